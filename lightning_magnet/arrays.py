@@ -1,0 +1,111 @@
+"""Array types, and the checks that turn what users pass into frozen, valid arrays and names."""
+
+import numbers
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightning_magnet import limits
+from lightning_magnet.errors import InputError, require_known
+
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.int64]
+BoolArray = NDArray[np.bool_]
+
+
+def as_numbers(name: str, values: Any, shape: tuple[int | None, ...], layout: str) -> FloatArray:
+    """Copy `values` into a read-only array of `shape`, in which None stands for any length."""
+    try:
+        given = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths, but must be {layout}.") from None
+    if given.dtype.kind not in "iuf":
+        for index, value in np.ndenumerate(np.asarray(values, dtype=object)):
+            with_index = name + "".join(f"[{i}]" for i in index)
+            as_number(with_index, value, least=-limits.MAGNITUDE)
+    if given.dtype == np.float32:
+        # Widening 0.1 bit for bit gives 0.10000000149, of which three no longer fit in 0.3.
+        given = given.astype(str)
+    array = given.astype(np.float64)
+    if array.shape == (0,) and len(shape) == 2 and not shape[0]:
+        array = array.reshape(0, shape[1] or 0)
+    if array.ndim != len(shape) or any(want not in (None, have) for want, have in zip(shape, array.shape)):
+        wanted = " x ".join("any" if length is None else str(length) for length in shape)
+        found = " x ".join(map(str, array.shape)) or "a single number"
+        raise InputError(f"{name} must be {layout} ({wanted}), but is {found}.")
+    array.setflags(write=False)
+    return array
+
+
+def as_number(name: str, value: Any, least: float = 0.0, most: float = limits.MAGNITUDE) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise InputError(f"{name} is {'empty' if value is None else repr(value)}, but must be a number.")
+    if not least <= float(min(max(value, -1e300), 1e300)) <= most:
+        rule = "not be negative" if value < least == 0 else f"lie between {least:g} and {most:g}"
+        raise InputError(f"{name} is {value}, but must {rule}.")
+    return float(value)
+
+
+def as_count(name: str, value: Any) -> int:
+    if not as_number(name, value).is_integer():
+        raise InputError(f"{name} is {value}, but must be a whole number.")
+    return int(value)
+
+
+def require_range(
+    array: FloatArray, describe: Callable[..., str], least: float = 0.0, most: float = limits.MAGNITUDE
+) -> None:
+    """Refuse the first entry out of range (NaN too). `describe` words the place from its index."""
+    outside = ~((array >= least) & (array <= most))
+    if outside.any():
+        index = np.unravel_index(outside.argmax(), array.shape)
+        as_number(describe(*index), float(array[index]), least, most)
+
+
+class Names:
+    """How the agents, tasks or robots of a problem are referred to: by name if given, else by index."""
+
+    def __init__(self, what: str, names: Sequence[str] | None, count: int) -> None:
+        self.what, self.count = what, count
+        self.given = None if names is None else self._validated(names)
+        self._index = {name: index for index, name in enumerate(self.given or ())}
+
+    def _validated(self, names: Any) -> tuple[str, ...]:
+        if not isinstance(names, list | tuple | np.ndarray) or not all(isinstance(n, str) for n in names):
+            raise InputError(f"{self.what}s must be a list of names, each in quotes.")
+        if len(names) != self.count:
+            raise InputError(f"{self.what}s lists {len(names)} names, but there are {self.count}.")
+        for name, uses in Counter(names).most_common(1):
+            if uses > 1:
+                raise InputError(f"{self.what}s lists {name!r} {uses} times. Give each its own name.")
+        return tuple(map(str, names))
+
+    def __getitem__(self, index: int) -> str | int:
+        return int(index) if self.given is None else self.given[index]
+
+    def __contains__(self, reference: object) -> bool:
+        try:
+            self.index(reference)
+        except InputError:
+            return False
+        return True
+
+    def describe(self, index: int) -> str:
+        return f"{self.what} {self[index]!r}"
+
+    def labels(self) -> list[str]:
+        return [str(self[index]) for index in range(self.count)]
+
+    def index(self, reference: Any) -> int:
+        if self.given is not None and isinstance(reference, str):
+            require_known(self.what, reference, self._index)
+            return self._index[reference]
+        if isinstance(reference, str) and reference.isdecimal():
+            reference = int(reference)
+        index = as_count(self.what, reference)
+        if index >= self.count:
+            raise InputError(f"there is no {self.what} {index}: there are {self.count}, numbered from 0.")
+        return index

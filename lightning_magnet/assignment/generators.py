@@ -1,0 +1,37 @@
+"""Seeded generators of the six kinds of assignment problem."""
+
+import numpy as np
+
+from lightning_magnet import limits
+from lightning_magnet.assignment.problem import AssignmentProblem
+
+# Each kind's usual shape: agents by tasks.
+KINDS = {
+    "continuous": (10, 10),
+    "discrete": (10, 10),
+    "scarce": (10, 50),
+    "low-probability": (20, 20),
+    "correlated": (20, 20),
+    "spatial": (20, 40),
+}
+
+
+def generate(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> AssignmentProblem:
+    agents, tasks = shape
+    limits.require_at_most(agents * tasks, limits.ASSIGNMENT_PAIRS, "pairs")
+    capacity = rng.uniform(1, 3, agents)
+    reward = rng.uniform(1, 10, tasks)
+    probability = rng.uniform(0.1, 0.9, shape)
+    cost = rng.uniform(0.5, 1, shape)
+    if kind == "discrete":
+        capacity, cost = rng.integers(1, 4, agents).astype(float), np.ones(shape)
+    elif kind == "low-probability":
+        probability = rng.uniform(0.02, 0.3, shape)
+    elif kind == "correlated":
+        probability = np.clip(0.8 * (cost - 0.4) + rng.normal(0, 0.03, shape), 0.01, 0.99)
+    elif kind == "spatial":
+        distance = np.linalg.norm(rng.random((agents, 1, 2)) - rng.random((1, tasks, 2)), axis=2)
+        probability = 0.9 * np.exp(-3 * distance) * (rng.random(shape) >= 0.4)
+        cost, reward = 0.4 + distance, rng.lognormal(1.0, 0.8, tasks)
+    # Six decimals keep stored datasets small, and the same on every platform.
+    return AssignmentProblem(capacity.round(6), reward.round(6), probability.round(6), cost.round(6))

@@ -1,0 +1,1 @@
+"""Networks that score assignments, their decoders and their training objectives."""

@@ -1,0 +1,85 @@
+"""The four backbones. PyG's layers hold the weights; the graph that they are given decides how they run."""
+
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import FAConv, GCN2Conv, GCNConv, MessagePassing, SimpleConv
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.plugins import import_class
+
+BACKBONES = ("gcn", "gcnii", "fagcn", "gprgnn")
+_GCNII_THETA = 0.5
+
+
+class Graph(Protocol):
+    def convolve(self, layer: Any, values: Tensor, first: Tensor) -> Tensor:
+        """Apply a PyG layer. `first` is the first layer's input, which GCNII and FAGCN mix back in."""
+
+
+class EdgeList:
+    """A graph with its edges written out, on which PyG's layers run as they are."""
+
+    def __init__(self, edges: Tensor, weights: Tensor, nodes: int) -> None:
+        self.edges, self.weights = edges, weights
+        self.normalised = gcn_norm(edges, weights, nodes)
+
+    def convolve(self, layer: Any, values: Tensor, first: Tensor) -> Tensor:
+        flat = values.flatten(end_dim=-2).to(self.weights.dtype)
+        if isinstance(layer, GCN2Conv | FAConv):
+            out = layer(flat, first.flatten(end_dim=-2).to(flat.dtype), *self.normalised)
+        elif isinstance(layer, SimpleConv) or (isinstance(layer, GCNConv) and not layer.normalize):
+            out = layer(flat, *self.normalised)
+        elif "edge_weight" in layer.forward.__code__.co_varnames:
+            out = layer(flat, self.edges, edge_weight=self.weights)
+        else:
+            out = layer(flat, self.edges)
+        return out.view(values.shape)
+
+
+class Convolution(nn.Module):
+    """One layer of a backbone. GPRGNN's are linear: it predicts first and propagates afterwards."""
+
+    def __init__(self, config: ModelConfig, depth: int) -> None:
+        super().__init__()
+        self.layer = _layer(config, depth)
+
+    def forward(self, values: Tensor, first: Tensor, graph: Graph) -> Tensor:
+        return self.layer(values) if isinstance(self.layer, nn.Linear) else graph.convolve(self.layer, values, first)
+
+
+def _layer(config: ModelConfig, depth: int) -> nn.Module:
+    width = config.hidden_size
+    if any(mark in config.backbone for mark in ":."):
+        if config.name == "magnet" and not config.explicit:
+            raise InputError(f"the layer {config.backbone!r} needs the line graph's edges. Set model.explicit=true.")
+        return import_class(config.backbone, MessagePassing)(width, width)
+    require_known("model.backbone", config.backbone, BACKBONES)
+    if config.backbone == "gcn":
+        return GCNConv(width, width, normalize=False)
+    if config.backbone == "gcnii":
+        return GCN2Conv(width, config.alpha, _GCNII_THETA, depth + 1, normalize=False)
+    if config.backbone == "fagcn":
+        return FAConv(width, config.epsilon, normalize=False, add_self_loops=False)
+    return nn.Linear(width, width)
+
+
+class PageRank(nn.Module):
+    """GPRGNN's propagation: a learned sum over hops, which starts as personalised PageRank."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        weights = config.alpha * (1 - config.alpha) ** torch.arange(config.hops + 1)
+        weights[-1] = (1 - config.alpha) ** config.hops
+        self.weights, self.hop = nn.Parameter(weights), SimpleConv("sum")
+
+    def forward(self, values: Tensor, graph: Graph) -> Tensor:
+        here, *further = self.weights.unbind()
+        total = here * values
+        for weight in further:
+            values = graph.convolve(self.hop, values, values)
+            total = torch.addcmul(total, weight, values)
+        return total

@@ -1,0 +1,76 @@
+"""What magnet-plus sees: the pairs still open in a batch of problems, as flat, unit-free tensors."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightning_magnet.arrays import IntArray
+from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
+
+LEVELS = 4  # a logit each for "at least 1 more attempt" up to "at least LEVELS more"
+
+
+def join(graphs: Sequence[PairGraph]) -> PairGraph:
+    """Several problems as one graph of unconnected parts, which needs no padding."""
+    agents = np.cumsum([0] + [graph.agents for graph in graphs])
+    tasks = np.cumsum([0] + [len(graph.reward) for graph in graphs])
+    shifted = [g._replace(agent=g.agent + a, task=g.task + t) for g, a, t in zip(graphs, agents, tasks)]
+    columns: Any = map(np.concatenate, zip(*shifted))
+    joined = PairGraph(*columns)
+    return joined._replace(first=np.searchsorted(joined.agent, np.arange(agents[-1] + 1)))
+
+
+class OpenPairs(NamedTuple):
+    """Sorted by agent and then cost. Once some attempts are made, what is left is a problem of the same kind."""
+
+    source: Tensor  # (pairs,) the index in the graph
+    agent: Tensor  # (pairs,)
+    task: Tensor  # (pairs,)
+    chance: Tensor  # (pairs,)
+    cost: Tensor  # (pairs,) as a share of the agent's unspent capacity
+    log_gain: Tensor  # (pairs,) of one attempt, if no one else made any
+    allowed: Tensor  # (pairs, LEVELS) whether so many more attempts fit
+    agents: int
+    tasks: int
+
+    @classmethod
+    def of(cls, graph: PairGraph, attempts: IntArray, device: torch.device) -> "OpenPairs":
+        share = graph.cost / np.maximum(BUDGET - graph.load(attempts), 1e-300)[graph.agent]
+        source = np.flatnonzero((share <= 1) & (attempts < graph.limit))
+        source = source[np.argsort(2 * graph.agent[source] + share[source], kind="stable")]
+        agent, task, chance, share = graph.agent[source], graph.task[source], graph.chance[source], share[source]
+        log_gain = np.log(graph.reward[task]) + np.log(chance) - graph.coverage(attempts)[task]
+        # Only ratios within an agent's row matter, so its best is taken off here, before float32 rounds.
+        best = np.full(graph.agents, -np.inf)
+        np.maximum.at(best, agent, log_gain)
+        room = np.minimum(1 / share, (graph.limit - attempts)[source])
+        exact = (torch.as_tensor(column, device=device) for column in (source, agent, task))
+        real = (torch.as_tensor(column, device=device).float() for column in (chance, share, log_gain - best[agent]))
+        allowed = torch.as_tensor(np.arange(1, LEVELS + 1) <= room[:, None], device=device)
+        return cls._make((*exact, *real, allowed, graph.agents, len(graph.reward)))
+
+    def select(self, kept: Tensor) -> "OpenPairs":
+        return OpenPairs._make(field[kept] if isinstance(field, Tensor) else field for field in self)
+
+    def agent_sum(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.agents, *values.shape[1:]).index_add_(0, self.agent, values)
+
+    def task_sum(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.tasks, *values.shape[1:]).index_add_(0, self.task, values)
+
+    def over_agent(self, values: Tensor) -> Tensor:
+        """For each pair, the sum of `values` over its agent's pairs."""
+        return self.agent_sum(values).index_select(0, self.agent)
+
+    def best_of_agent(self, values: Tensor) -> Tensor:
+        best = values.new_zeros(self.agents).scatter_reduce_(0, self.agent, values, "amax", include_self=False)
+        return best.index_select(0, self.agent)
+
+    def dearest_partner(self) -> tuple[Tensor, Tensor]:
+        """For each pair, its agent's dearest pair that still fits beside it, and whether there is one."""
+        row, cost = 2 * self.agent.double(), self.cost.double()
+        partner = (torch.searchsorted(row + cost, row + 1 - cost + 1e-6) - 1).clamp(min=0)
+        return partner, (self.agent[partner] == self.agent) & (cost + cost[partner] <= 1 + 1e-6)

@@ -1,0 +1,97 @@
+"""An assignment plan, its one objective and its one feasibility check."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.arrays import FloatArray, IntArray, as_count
+from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
+from lightning_magnet.errors import located, require_keys
+from lightning_magnet.family import Row, Verdict
+from lightning_magnet.files.table import Layout
+
+PLAN_LAYOUT = Layout(required=("agent", "task"), optional=("attempts",), text=("agent", "task"))
+
+
+class Assignment(NamedTuple):
+    """The pairs that a plan uses."""
+
+    agent: IntArray  # (used,)
+    task: IntArray  # (used,)
+    attempts: IntArray  # (used,)
+
+    @classmethod
+    def of(cls, agent: IntArray, task: IntArray, attempts: IntArray) -> "Assignment":
+        used = np.flatnonzero(attempts)
+        return cls(agent[used], task[used], attempts[used])
+
+    @classmethod
+    def from_matrix(cls, attempts: IntArray) -> "Assignment":
+        agent, task = np.nonzero(attempts)
+        return cls(agent, task, attempts[agent, task])
+
+    @classmethod
+    def from_counts(cls, counts: Mapping[tuple[int, int], int]) -> "Assignment":
+        columns = np.array([(*pair, count) for pair, count in sorted(counts.items())], dtype=np.int64)
+        return cls.of(*columns.reshape(-1, 3).T)
+
+    def counts(self) -> Counter[tuple[int, int]]:
+        return Counter(dict(zip(zip(self.agent.tolist(), self.task.tolist()), self.attempts.tolist())))
+
+
+class Effect(NamedTuple):
+    success: FloatArray  # (tasks,) the chance that some attempt succeeds
+    load: FloatArray  # (agents,)
+    impossible: IntArray  # positions in the plan of pairs with no chance
+
+
+def effect_of(problem: AssignmentProblem, plan: Assignment) -> Effect:
+    found = problem.find_pairs(plan.agent, plan.task)
+    pair, attempts = found[found >= 0], plan.attempts[found >= 0]
+    agents, tasks = problem.shape
+    # Through logarithms, so that tiny chances keep their digits. Certainty gives -inf, and so exactly 1.
+    with np.errstate(divide="ignore"):
+        log_failure = attempts * np.log1p(-problem.pairs.probability[pair])
+    success = 0.0 - np.expm1(np.bincount(problem.pairs.task[pair], log_failure, tasks))
+    load = np.bincount(problem.pairs.agent[pair], attempts * problem.pairs.cost[pair], agents)
+    return Effect(success, load, np.flatnonzero(found < 0))
+
+
+def check(problem: AssignmentProblem, plan: Assignment) -> Verdict:
+    """The expected reward, and every capacity or impossible pair that the plan breaks."""
+    effect, agents = effect_of(problem, plan), problem.agent_names
+    violations = [
+        f"{agents.describe(plan.agent[at])} cannot do {problem.task_names.describe(plan.task[at])}"
+        for at in effect.impossible
+    ] + [
+        f"{agents.describe(agent)} spends {effect.load[agent]:.12g}, "
+        f"but its capacity is {problem.capacity[agent]:.12g}"
+        for agent in np.flatnonzero(effect.load > problem.capacity * (1 + TOLERANCE))
+    ]
+    return Verdict(float(problem.reward @ effect.success), tuple(violations))
+
+
+def missed_reward(problem: AssignmentProblem, objective: float, best: float) -> dict[str, float]:
+    """The excess of missed reward, which tells plans apart where nearly all reward is collected."""
+    unavoidable = float(problem.reward.sum()) - best
+    return {"missed_excess": (best - objective) / unavoidable if unavoidable > 1e-9 * best else np.nan}
+
+
+def to_rows(problem: AssignmentProblem, plan: Assignment) -> list[Row]:
+    return [
+        {"agent": problem.agent_names[agent], "task": problem.task_names[task], "attempts": attempts}
+        for (agent, task), attempts in plan.counts().items()
+    ]
+
+
+def from_rows(problem: AssignmentProblem, rows: Mapping[str, Row]) -> Assignment:
+    """`rows` is keyed by where each row stands. Rows of one pair add up."""
+    counts: Counter[tuple[int, int]] = Counter()
+    for place, row in rows.items():
+        with located(place):
+            require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
+            pair = problem.agent_names.index(row["agent"]), problem.task_names.index(row["task"])
+            counts[pair] += as_count("attempts", row.get("attempts", 1))
+    return Assignment.from_counts(counts)

@@ -1,0 +1,35 @@
+"""Going on from attempts that were already made."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from lightning_magnet.assignment.plan import Assignment, check, effect_of, from_rows
+from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
+from lightning_magnet.errors import InputError
+from lightning_magnet.family import Outcome, Remainder, Row
+
+
+def remainder(
+    problem: AssignmentProblem, rows: Mapping[str, Row], now: float | None, lost: Collection, done: Collection
+) -> Remainder:
+    """`rows` are the attempts made, `done` the tasks that succeeded and `lost` the agents that can do no more.
+
+    The made attempts have used up capacity, and those at open tasks have failed: such a task is worth
+    its whole reward again. So the result is the plan for what is left, and is checked against that.
+    """
+    if now is not None:
+        raise InputError("an assignment has no times, so it takes no 'now'. Give the attempts already made as the plan.")
+    made = from_rows(problem, rows)
+    for violation in check(problem, made).violations:
+        raise InputError(f"the attempts already made do not fit the problem: {violation}.")
+    left = problem.capacity * (1 + TOLERANCE / 1000) - effect_of(problem, made).load
+    capacity, reward = np.clip(left, 0, problem.capacity), problem.reward.copy()
+    gone = [problem.agent_names.index(agent) for agent in lost]
+    capacity[gone] = 0
+    reward[[problem.task_names.index(task) for task in done]] = 0
+    pairs = [column[~np.isin(problem.pairs.agent, gone)] for column in problem.pairs]
+    rest = AssignmentProblem(capacity, reward, agents=problem.agents, tasks=problem.tasks, pairs=pairs)
+    return Remainder(rest, rest, lambda outcome: outcome)

@@ -1,0 +1,1 @@
+"""Assignment methods that need no network."""

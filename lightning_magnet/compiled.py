@@ -1,0 +1,58 @@
+"""How hot loops are compiled."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+from lightning_magnet.deadline import Deadline
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_SETTINGS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, and cache it on disk.
+
+    Without Numba's runtime, a named tuple of arrays is passed between kernels with no reference
+    counting, which would otherwise cost more than the kernels' own work.
+    """
+    return cast(Function, numba.njit(**_SETTINGS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is short or hot. A real call copies every array of its named tuples."""
+    return cast(Function, numba.njit(**_SETTINGS, forceinline=True)(function))
+
+
+@kernel
+def seed_kernels(seed: int) -> None:
+    """Seed the random numbers that kernels draw on this thread."""
+    np.random.seed(seed)
+
+
+class _CompileNotice(event.Listener):
+    """Says once that kernels are being compiled, and keeps that time out of time limits."""
+
+    def __init__(self) -> None:
+        self._told = threading.Event()
+        self._starts: list[float] = []
+
+    def on_start(self, event: event.Event) -> None:
+        if not self._told.is_set() and event.data["dispatcher"].__module__.startswith(__package__):
+            self._told.set()
+            print("Compiling the solvers. This happens once, and takes a few seconds.", file=sys.stderr)
+        self._starts.append(time.perf_counter())
+
+    def on_end(self, event: event.Event) -> None:
+        started = self._starts.pop()
+        if not self._starts:
+            Deadline.seconds_compiling += time.perf_counter() - started
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Parallel labelling and the on-disk store, for any family."""

@@ -1,0 +1,140 @@
+"""A dataset on disk: a journal of labels while it is built, and one Parquet file once it is whole."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lightning_magnet.errors import InputError, located
+from lightning_magnet.families import family_named
+from lightning_magnet.family import Family
+from lightning_magnet.files.text import replacing, require_version
+from lightning_magnet.reading import plan_rows, problem_from_dict
+from lightning_magnet.result import Result, Status
+
+VERSION = 1
+FILE_NAME = "dataset.parquet"
+_JOURNAL = "labels.jsonl"
+_ROWS_PER_GROUP = 512
+_SCHEMA = pa.schema(
+    {
+        "index": pa.int64(),
+        "kind": pa.string(),
+        "problem": pa.large_string(),
+        "plan": pa.large_string(),
+        "solver": pa.string(),
+        "status": pa.string(),
+        "objective": pa.float64(),
+        "bound": pa.float64(),
+        "seconds": pa.float64(),
+    }
+)
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A problem with its label."""
+
+    index: int
+    kind: str
+    problem: Any
+    plan: Any  # None where the solver found none
+    solver: str
+    status: Status
+    objective: float | None
+    bound: float | None
+    seconds: float
+
+    @property
+    def reference(self) -> tuple[float, str]:
+        """The value that gaps are measured against, and what it is."""
+        if self.objective is None:
+            return self.bound or 0.0, "bound"
+        return self.objective, "optimum" if self.status is Status.OPTIMAL else "incumbent"
+
+
+def record_of(index: int, kind: str, result: Result) -> Record:
+    return {
+        "index": index,
+        "kind": kind,
+        "problem": json.dumps(result.problem.to_dict()),
+        "plan": None if result.plan is None else json.dumps(result.rows),
+        "solver": result.solver,
+        "status": result.status.value,
+        "objective": result.objective,
+        "bound": result.bound,
+        "seconds": result.seconds,
+    }
+
+
+class Journal:
+    """Finished labels, a line each. A kill can cut off only the line that was being written."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._offsets: dict[int, int] = {}
+        file.seek(0)
+        end = 0
+        while (line := file.readline()).endswith("\n"):
+            self._offsets[json.loads(line)["index"]], end = end, end + len(line)
+        file.truncate(end)
+
+    @classmethod
+    @contextmanager
+    def open(cls, folder: Path) -> Iterator["Journal"]:
+        """The journal, which is deleted when the block ends without an error."""
+        with (folder / _JOURNAL).open("a+", encoding="ascii", newline="\n") as file:
+            yield cls(file)
+        (folder / _JOURNAL).unlink()
+
+    def __contains__(self, index: int) -> bool:
+        return index in self._offsets
+
+    def add(self, record: Record) -> None:
+        self._offsets[record["index"]] = self._file.seek(0, 2)
+        self._file.write(json.dumps(record) + "\n")
+        self._file.flush()
+
+    def records(self) -> Iterator[Record]:
+        for _, offset in sorted(self._offsets.items()):
+            self._file.seek(offset)
+            yield json.loads(self._file.readline())
+
+
+def write(path: Path, identity: dict[str, Any], records: Iterable[Record]) -> None:
+    schema, records = _SCHEMA.with_metadata({"lightning_magnet": json.dumps(identity)}), iter(records)
+    with replacing(path) as partial, pq.ParquetWriter(partial, schema, compression="zstd") as writer:
+        while group := list(islice(records, _ROWS_PER_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def load(path: Path) -> tuple[Family, list[Example]]:
+    """Read a stored dataset, and check every plan in it again."""
+    with located(path):
+        try:
+            file = pq.ParquetFile(path)
+            identity = json.loads((file.schema_arrow.metadata or {})[b"lightning_magnet"])
+        except (OSError, pa.ArrowException, KeyError):
+            raise InputError("this is not a whole dataset. Delete its folder to label it again.") from None
+        require_version(identity.get("version"), VERSION)
+        family = family_named(identity["family"])
+        batches = file.iter_batches(_ROWS_PER_GROUP)
+        return family, [_example(family, record) for batch in batches for record in batch.to_pylist()]
+
+
+def _example(family: Family, record: Record) -> Example:
+    with located(f"problem {record['index']}"):
+        problem, plan = problem_from_dict(json.loads(record["problem"])), None
+        if record["plan"] is not None:
+            plan = family.plan_from_rows(problem, plan_rows(family, json.loads(record["plan"])))
+            for violation in family.check(problem, plan).violations:
+                raise InputError(f"its plan is infeasible: {violation}.")
+    return Example(**record | {"problem": problem, "plan": plan, "status": Status(record["status"])})

@@ -1,0 +1,1 @@
+"""What the two families share in learning: a stored model, the base LightningModule and the DataModule."""

@@ -1,0 +1,32 @@
+"""Classes that a config names by import path."""
+
+import importlib.util
+import pkgutil
+from pathlib import Path
+
+from lightning_magnet.errors import InputError
+
+
+def import_class(path: str, base: type) -> type:
+    try:
+        found = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {path!r} ({error}). Install its module or put it on PYTHONPATH.") from None
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{path!r} is not a subclass of {base.__name__}.")
+    return found
+
+
+def require_installed(path: str, folder: Path) -> None:
+    """Refuse an import path in a stored model that would run a program, or code that came with the model."""
+    parts = path.partition(":")[0].split(".")
+    for count in range(1, len(parts) + 1):
+        try:
+            spec = importlib.util.find_spec(".".join(parts[:count]))
+        except (ImportError, ValueError):
+            return
+        if spec is None or spec.name == "__main__":
+            return
+        inside = spec.origin is not None and Path(spec.origin).resolve().is_relative_to(folder.resolve())
+        if inside or spec.name.endswith(".__main__"):
+            raise InputError(f"it names the code {path!r}, which is never run from a model. Install that code elsewhere.")

@@ -1,0 +1,63 @@
+"""The figures of runs and evaluations, and the parts that other figures share."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from lightning_magnet.reports.style import COLOURS, MARKERS, style
+
+
+def look(position: int) -> dict[str, Any]:
+    """The colour and marker of the series at `position`."""
+    turn, place = divmod(position, len(COLOURS))
+    return {"color": COLOURS[place], "marker": MARKERS[(place + 3 * turn) % len(MARKERS)]}
+
+
+def logarithmic(axes: Axes, which: str, linear_under: float | None = None) -> None:
+    """A log scale with plain numbers on it. Set it after plotting."""
+    axis = getattr(axes, f"{which}axis")
+    if linear_under is None:
+        getattr(axes, f"set_{which}scale")("log")
+        least, most = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 100 * least else (1,)))
+    else:
+        getattr(axes, f"set_{which}scale")("symlog", linthresh=linear_under, linscale=0.5)
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def shared_legend(figure: Figure, title: str | None = None) -> None:
+    entries = {line.get_label(): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
+    figure.legend(list(entries.values()), list(map(str, entries)), loc="outside right center", title=title)
+
+
+@style()
+def trade_off(records: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(7.5, 4))
+    axes = figure.subplots()
+    for position, (method, group) in enumerate(records.groupby("method", sort=False)):
+        point = 1000 * group["seconds"].mean(), 100 * group["gap"].mean()
+        axes.plot(*point, linestyle="", markersize=8, label=method, clip_on=False, **look(position))
+    logarithmic(axes, "x")
+    logarithmic(axes, "y", linear_under=0.01)
+    gaps = 100 * records.groupby("method")["gap"].mean().fillna(0)
+    axes.set(xlabel="time per problem (ms)", ylabel="gap (%)", ylim=(min(0, 2 * gaps.min()), max(0.1, 2 * gaps.max())))
+    shared_legend(figure)
+    return figure
+
+
+@style()
+def training_curves(history: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(7.5, 3))
+    loss, gap = figure.subplots(1, 2)
+    epoch, best = history["epoch"] + 1, history["val/gap"].idxmin()
+    loss.plot(epoch, history["train/loss"], marker=".")
+    gap.plot(epoch, 100 * history["val/gap"], marker=".")
+    gap.plot(epoch[best], 100 * history["val/gap"][best], markersize=8, **look(1))
+    for axes, label in ((loss, "training loss"), (gap, "validation gap (%)")):
+        axes.set(xlabel="epoch", ylabel=label)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return figure

@@ -1,0 +1,61 @@
+"""Reports that compare methods, from one record per method, seed and problem."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from lightning_magnet.reports import charts
+from lightning_magnet.reports.report import Chart, Report
+from lightning_magnet.reports.tables import SPREAD, Table
+
+# Each record column that can be shown: its heading, and the factor into the heading's unit.
+MEASURES = {
+    "gap": ("gap (%)", 100),
+    "gap_change": ("gap change (points)", 100),
+    "missed_excess": ("excess missed reward (%)", 100),
+    "objective": ("objective", 1),
+    "steps": ("decision steps", 1),
+    "seconds": ("time (ms)", 1000),
+    "scoring_seconds": ("scoring time (ms)", 1000),
+}
+_NOTE = "Mean ± standard deviation over problems and seeds."
+
+
+def summary(
+    name: str,
+    title: str,
+    records: pd.DataFrame,
+    by: Sequence[str] = ("method",),
+    measures: Sequence[str] = ("gap", "missed_excess", "seconds"),
+) -> Table:
+    failures, seeds = not records["solved"].all(), records.groupby(list(by))["seed"].nunique().max() > 1
+    rows = []
+    for key, group in records.groupby(list(by), sort=False):
+        row: dict[str, Any] = dict(zip(by, key))
+        if failures:
+            row["solved (%)"] = 100 * group["solved"].mean()
+        for measure in (measure for measure in measures if measure in records and records[measure].notna().any()):
+            heading, factor = MEASURES[measure]
+            values = factor * group[measure].astype(float)
+            row |= {heading: values.mean(), heading + SPREAD: values.std()}
+            if seeds and measure == measures[0]:
+                row["sd of seed means"] = values.groupby(group["seed"]).mean().std()
+        counts = group.drop_duplicates(["problem", "size", "reference"])["against"].value_counts()
+        rows.append(row | {"measured against": ", ".join(f"{what} ({count})" for what, count in counts.items())})
+    note = _NOTE + (" A failure has no gap: it counts against the share solved." if failures else "")
+    return Table(name, title, pd.DataFrame(rows), note)
+
+
+def comparison_report(title: str, split: str, records: pd.DataFrame, config: str, extra: Sequence[Chart] = ()) -> Report:
+    tables = [summary("results", f"Results on the {'validation' if split == 'val' else split} split", records)]
+    for column in ("kind", "size"):
+        if 1 < records[column].nunique() <= 12:
+            tables.append(summary(f"by-{column}", f"By {column} of problem", records, (column, "method")))
+    trade_off = Chart("gap-against-time", "Gap against time", charts.trade_off(records), "Means. Lower left is better.")
+    return Report(title, tables, [trade_off, *extra], config, records)
+
+
+def run_report(title: str, split: str, records: pd.DataFrame, history: pd.DataFrame, config: str) -> Report:
+    curves = [Chart("training", "Training", charts.training_curves(history), "The marked epoch is the one exported.")] if len(history) else []
+    return comparison_report(title, split, records, config, curves)

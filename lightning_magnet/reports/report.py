@@ -1,0 +1,72 @@
+"""A report: tables and figures, printed, saved one by one, and gathered in a self-contained page."""
+
+import base64
+import os
+import platform
+import sys
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lightning_magnet.files.text import replacing, write_text
+from lightning_magnet.files.writing import print_table
+from lightning_magnet.reports.style import picture
+from lightning_magnet.reports.tables import Table
+
+_PACKAGES = ("lightning-magnet", "torch", "pytorch-lightning", "torch-geometric", "numpy", "numba", "highspy", "ortools", "optuna")
+_PAGES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its files
+    title: str
+    figure: Figure
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    tables: list[Table]
+    charts: list[Chart] = field(default_factory=list)
+    config: str = ""
+    records: pd.DataFrame | None = None  # what the tables summarise
+
+    def print(self) -> None:
+        for table in self.tables:
+            print_table(table.title, table.headings, table.cells, table.numeric)
+            print(f"{table.note}\n" if table.note else "")
+
+    def write(self, folder: Path) -> None:
+        """Write `report.html`, and each table and figure under `report/`."""
+        parts, images = folder / "report", []
+        for table in self.tables:
+            write_text(parts / f"{table.name}.csv", table.csv())
+            write_text(parts / f"{table.name}.tex", table.latex())
+        if self.records is not None:
+            write_text(parts / "records.csv", Table("records", "", self.records).csv())
+        for chart in self.charts:
+            for kind in ("pdf", "png"):
+                content = picture(chart.figure, kind)
+                with replacing(parts / f"{chart.name}.{kind}") as partial:
+                    partial.write_bytes(content)
+            images.append(base64.b64encode(content).decode())
+        page = _PAGES.get_template("page.html").render(report=self, images=images, setting=setting(), zip=zip)
+        write_text(folder / "report.html", page)
+
+
+def setting() -> dict[str, str]:
+    """The hardware and versions that figures were measured with."""
+    cpu_info = Path("/proc/cpuinfo")
+    names = [line.partition(":")[2] for line in cpu_info.read_text().splitlines() if "model name" in line] if cpu_info.exists() else []
+    facts = {"CPU": f"{names[0].strip() if names else platform.machine()}, {os.cpu_count()} cores"}
+    if (torch := sys.modules.get("torch")) is not None:
+        facts["GPU"] = torch.cuda.get_device_name() if torch.cuda.is_available() else "none"
+        facts["torch threads"] = str(torch.get_num_threads())
+    facts |= {"system": platform.system(), "Python": platform.python_version()}
+    return facts | {name: metadata.version(name) for name in _PACKAGES}

@@ -1,0 +1,83 @@
+"""The look of every figure, and how one is saved."""
+
+import io
+import pkgutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from PIL import Image
+
+from lightning_magnet.arrays import Names
+from lightning_magnet.files.writing import printable
+from lightning_magnet.errors import require_known
+from lightning_magnet.files.text import replacing
+from lightning_magnet.result import Result
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31", "#7B3294", "#888888")
+MARKERS = "osD^vPX*<>"
+LABELLED = 40  # the most names along one axis
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
+
+_SETTINGS: Any = {
+    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "grid.alpha": 0.3,
+    "font.size": 10,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 150,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a name such as $x$ is text
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def name_ticks(axis: Axis, names: Names) -> None:
+    """Label an axis with users' names: all of them, or evenly spaced ones where they would not fit."""
+    shown = range(0, names.count, 1 + names.count // (LABELLED + 1))
+    labels = [shortened(str(names[at])) for at in shown]
+    slanted = axis.axis_name == "x" and max(map(len, labels), default=0) > 3  # type: ignore[attr-defined]
+    axis.set_ticks(shown, labels, **({"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}))
+
+
+def shortened(name: str, room: int = 28) -> str:
+    name = printable(name)
+    return name if len(name) <= room else name[: room - 1] + "…"
+
+
+@style()
+def picture(figure: Figure, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind)
+    return buffer.getvalue()
+
+
+@style()
+def plan_figure(result: Result) -> Figure:
+    return pkgutil.resolve_name(result.family.draw)(result.problem, result.plan)
+
+
+def render_plan(result: Result) -> Image.Image:
+    return Image.open(io.BytesIO(picture(plan_figure(result), "png")))
+
+
+def save_plan_figure(result: Result, path: Path) -> None:
+    require_known("picture format", path.suffix.lower(), PICTURE_SUFFIXES)
+    with replacing(path) as partial:
+        partial.write_bytes(picture(plan_figure(result), path.suffix.lower()[1:]))

@@ -1,0 +1,61 @@
+"""One table, shown in a terminal and written as CSV and LaTeX."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from lightning_magnet.files.writing import csv_text
+
+SPREAD = " sd"  # a column named "X sd" is shown inside the column "X", after a ±
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "}
+_LATEX |= {mark: f"\\{mark}" for mark in "&%$#_{}"}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    title: str
+    data: pd.DataFrame
+    note: str = ""
+
+    @property
+    def headings(self) -> list[str]:
+        return [column for column in self.data if not column.endswith(SPREAD)]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [pd.api.types.is_numeric_dtype(self.data[column]) for column in self.headings]
+
+    @property
+    def cells(self) -> list[list[str]]:
+        rows = self.data.to_dict("records")
+        return [[_shown(row[column], row.get(column + SPREAD)) for column in self.headings] for row in rows]
+
+    def csv(self) -> str:
+        return csv_text(list(self.data), self.data.astype(object).where(self.data.notna(), None).to_numpy().tolist())
+
+    def latex(self) -> str:
+        header, *rows = (" & ".join(map(_escaped, row)) + r" \\" for row in [self.headings, *self.cells])
+        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
+        lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(f'{self.title}. {self.note}'.strip())}}}"]
+        lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
+
+
+def _escaped(text: str) -> str:
+    return re.sub("|".join(map(re.escape, _LATEX)), lambda match: _LATEX[match[0]], text)
+
+
+def _shown(value: Any, spread: Any) -> str:
+    if pd.isna(value):
+        return "-"
+    if not isinstance(value, float):
+        return str(value)
+    if abs(value) < 5e-7 and (pd.isna(spread) or spread < 5e-7):
+        return "0"
+    decimals = min(6, max(0, 2 - math.floor(math.log10(max(abs(value), 1e-6)))))  # three digits
+    return f"{value:.{decimals}f}" + ("" if pd.isna(spread) else f" ± {spread:.{decimals}f}")

@@ -1,0 +1,103 @@
+"""One run: label, train or resume, export the best checkpoint, score it and report."""
+
+import pkgutil
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pytorch_lightning as pl
+import torch
+
+from lightning_magnet.datasets.splits import Splits
+from lightning_magnet.errors import InputError
+from lightning_magnet.families import family_named
+from lightning_magnet.learning.datamodule import ProblemDataModule
+from lightning_magnet.learning.model import DESCRIPTION, WEIGHTS, Model, model_for
+from lightning_magnet.learning.module import FAILURE_GAP, PlannerModule
+from lightning_magnet.reports.comparison import run_report
+from lightning_magnet.training.config import RunConfig, to_yaml
+from lightning_magnet.training.evaluation import Contestant, baselines, compare, label_records, records_of
+from lightning_magnet.training.folder import RunFolder
+from lightning_magnet.training.tracking import Tracker
+from lightning_magnet.training.trainer import EpochListener, build_trainer, read_checkpoint
+
+Metrics = dict[str, Any]
+
+
+def build_module(config: RunConfig) -> PlannerModule:
+    torch.manual_seed(config.seed)
+    model = Model(family_named(config.family), config.model)
+    if config.start_from is not None:
+        try:
+            model.load_state_dict(model_for(model.family, config.start_from).state_dict())
+        except RuntimeError:
+            raise InputError(f"start_from: the model in {config.start_from} has another shape than this one.") from None
+    return pkgutil.resolve_name(model.objective.module)(model, config.optimizer, config.seed)
+
+
+def train(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> Metrics | None:
+    """Run or resume `config`, and return its metrics. Ranks other than the first return None."""
+    module, tracker, folder = build_module(config), Tracker(config), RunFolder(config.output)
+    config = tracker.config = replace(config, model=module.model.config)
+    trainer = build_trainer(config, [tracker.log_epochs, *listeners])
+    folder.require_free_for(config)
+    metrics = folder.metrics()
+    if metrics is not None and (not config.test or "test_gap" in metrics):
+        return metrics if trainer.is_global_zero else None
+    data = ProblemDataModule(module.model.family, config.data, module.collate, config.seed)
+    if config.test and not data.splits.test:
+        raise InputError("the test split is empty. Change data.split, or set test=false.")
+    first, failed = trainer.is_global_zero, True
+    with folder.claimed(config) if first else nullcontext():
+        try:
+            if metrics is None:
+                trainer.fit(module, data, ckpt_path=folder.last_checkpoint if folder.last_checkpoint.exists() else None)
+            elif folder.last_checkpoint.exists():
+                module.history = read_checkpoint(folder.last_checkpoint)["history"]
+            if first:
+                if metrics is None:
+                    _export(module, folder)
+                metrics = _score(config, module.history, data.splits, tracker, trainer)
+                folder.write_metrics(metrics)
+            failed = False
+        finally:
+            tracker.close(failed)
+    return metrics if first else None
+
+
+def _export(module: PlannerModule, folder: RunFolder) -> None:
+    if folder.best_checkpoint.exists():
+        module.load_state_dict(read_checkpoint(folder.best_checkpoint)["state_dict"])
+    if not all(weight.isfinite().all() for weight in module.parameters()):
+        raise FloatingPointError("training left weights that are NaN. Lower the learning rate.")
+    module.model.save(folder.path)
+
+
+def _score(config: RunConfig, history: list[dict[str, float]], splits: Splits, tracker: Tracker, trainer: pl.Trainer) -> Metrics:
+    folder = RunFolder(config.output).path
+    model = Model.load(folder).to(trainer.strategy.root_device)
+    contestant = Contestant(_title(model), model=model, seed=config.seed)
+    metrics: Metrics = {"epochs": len(history), "parameters": sum(weight.numel() for weight in model.parameters())}
+    if history:
+        metrics["best_epoch"] = min(history, key=lambda epoch: epoch["val/gap"])["epoch"]
+    tracker.log_epochs(history)
+    for split in ("val", "test") if config.test else ("val",):
+        examples = getattr(splits, split)
+        results = contestant.solve(examples)
+        records = records_of(contestant, examples, results)
+        tracker.log_split(split, records, results)
+        gap = records["gap"].fillna(FAILURE_GAP).mean() if split == "val" else records["gap"].mean()
+        metrics[f"{split}_gap"] = None if pd.isna(gap) else float(gap)
+        metrics |= {f"{split}_solved": float(records["solved"].mean()), f"{split}_seconds": float(records["seconds"].mean())}
+    tracker.log_outcome(metrics, [folder / DESCRIPTION, folder / WEIGHTS])
+    rivals = compare(baselines(model.family, [model], config.seed), examples)
+    everyone = pd.concat([records, rivals, label_records(model.family, examples, config.data.solver)], ignore_index=True)
+    run_report(contestant.name, split, everyone, pd.DataFrame(history), to_yaml(config)).write(folder)
+    return metrics
+
+
+def _title(model: Model) -> str:
+    name = str(model.config.name)
+    return f"{name}-{model.config.backbone}" if name in ("magnet", "dot", "concat") else name
