@@ -3,8 +3,9 @@
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.errors import InputError, require_known
 from lightning_magnet.family import Family
+from lightning_magnet.scheduling.family import SCHEDULING
 
-FAMILIES = {family.name: family for family in (ASSIGNMENT,)}
+FAMILIES = {family.name: family for family in (ASSIGNMENT, SCHEDULING)}
 
 
 def family_named(name: str) -> Family:

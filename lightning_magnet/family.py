@@ -83,6 +83,7 @@ class Family:
 
     name: str
     problem_type: type
+    objective_name: str
     maximise: bool
     optimality_tolerance: float
     check: Callable[[Any, Any], Verdict]

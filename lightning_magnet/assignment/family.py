@@ -15,6 +15,7 @@ _IN_ROUNDS = f"{_LEARNING}.rounds:decode", f"{_LEARNING}.plus:RandomPairScorer"
 ASSIGNMENT = Family(
     name="assignment",
     problem_type=AssignmentProblem,
+    objective_name="expected reward",
     maximise=True,
     optimality_tolerance=1e-4,
     check=plan.check,

@@ -34,6 +34,7 @@ class Layout:
     optional: tuple[str, ...] = ()
     text: tuple[str, ...] = ()  # columns of names, which are never read as numbers
     open_ended: bool = False  # whether any other heading is a column of numbers too
+    excluded: tuple[str, ...] = ()  # headings that mark a table as another kind
     aliases: dict[str, str] = field(default_factory=dict)
 
     def column(self, heading: Cell) -> str:
@@ -41,6 +42,10 @@ class Layout:
         key = re.sub(r"[\s_-]+", "_", re.sub(r"\s*[(\[].*[)\]]$", "", as_text(heading)).lower())
         key = self.aliases.get(key, key)
         return key if key in self.required + self.optional else as_text(heading)
+
+    def fits(self, columns: list[str]) -> bool:
+        named = {column.lower() for column in columns if column}
+        return set(self.required) <= named and len(named) > 1 and not named & set(self.excluded)
 
 
 class Percent(float):
@@ -66,7 +71,7 @@ def read_table(path: Path, layouts: Sequence[Layout]) -> Table:
         for number, cells in numbered:
             for layout in layouts:
                 columns = [layout.column(cell) for cell in cells]
-                if set(layout.required) <= set(columns):
+                if layout.fits(columns):
                     return _table(layout, number, cells, numbered, separator)
             headings += map(as_text, cells)
             if number == _HEADER_WITHIN:

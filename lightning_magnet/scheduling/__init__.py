@@ -1,0 +1,1 @@
+"""Multi-robot scheduling under deadlines, waits and a safety radius."""

@@ -1,0 +1,101 @@
+"""A scheduling problem from a table with one row per task and a duration column per robot."""
+
+import re
+from typing import Any
+
+from lightning_magnet import limits
+from lightning_magnet.arrays import as_number
+from lightning_magnet.errors import InputError, located, require_known
+from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+_NOTES = ("notes", "comment", "description")
+LAYOUT = Layout(
+    required=("task",),
+    optional=("deadline", "x", "y", "safety_radius", "wait", "after", "delay", "release", *_NOTES),
+    text=("task", "wait", "after", *_NOTES),
+    open_ended=True,
+    excluded=("agent", "probability", "capacity", "reward", "robot"),
+    aliases={
+        **dict.fromkeys(("waits", "waits_for", "wait_for", "wait_after"), "after"),
+        **{"wait_delay": "delay", "radius": "safety_radius", "note": "notes", "comments": "comment"},
+    },
+)
+_CANNOT = ("-", "\u2013", "\u2014", "n/a", "na", "none", "null", "cannot")
+
+
+def from_table(table: Table) -> SchedulingProblem:
+    robots = [column for column in table.columns if column not in LAYOUT.required + LAYOUT.optional]
+    if not robots or not table.rows:
+        raise InputError("there are no rows under the header." if robots else "there is no duration column. Add one per robot.")
+    rows = {n: {c: v for c, v in row.items() if c == "task" or not _is_blank(c, v)} for n, row in table.rows.items()}
+    tasks = _task_rows(rows)
+    fields: dict[str, list[Any]] = {key: [] for key in ("duration", "location", "deadlines", "releases", "waits")}
+    for name, number in tasks.items():
+        row = rows[number]
+        with located(f"row {number}"):
+            fields["duration"].append([as_number(f"the duration on {r!r}", row[r]) if r in row else None for r in robots])
+            if not any(robot in row for robot in robots):
+                raise InputError(f"task {name!r} has no duration on any robot.")
+            placed = "x" in row or "y" in row
+            fields["location"].append([as_number(axis, row.get(axis), -limits.MAGNITUDE) for axis in "xy"] if placed else None)
+            for column in ("deadline", "release"):
+                if column in row:
+                    fields[f"{column}s"].append({"task": name, "time": as_number(column, row[column])})
+            fields["waits"] += _waits(row, tasks)
+    named: dict[str, Any] = fields | {"tasks": list(tasks), "robots": robots}
+    return SchedulingProblem(**named, safety_radius=_radius(rows))
+
+
+def _is_blank(column: str, value: Any) -> bool:
+    # A task may be called NA or none, so only a dash is blank among the columns of names.
+    return isinstance(value, str) and value.lower() in (_CANNOT[:3] if column in LAYOUT.text else _CANNOT)
+
+
+def _task_rows(rows: dict[int, dict[str, Any]]) -> dict[str, int]:
+    tasks: dict[str, int] = {}
+    for number, row in rows.items():
+        if row.keys() <= set(_NOTES):
+            continue
+        if "task" not in row:
+            raise InputError(f"row {number}: task is empty. Name the task in every row.")
+        if rows[first := tasks.setdefault(row["task"], number)] != row:
+            raise InputError(f"row {number}: task {row['task']!r} has other values in row {first}. Keep one.")
+    return tasks
+
+
+def _radius(rows: dict[int, dict[str, Any]]) -> float:
+    stated = {n: as_number(f"row {n}: safety_radius", row["safety_radius"]) for n, row in rows.items() if "safety_radius" in row}
+    first, radius = next(iter(stated.items()), (0, 0.0))
+    for number, other in stated.items():
+        if other != radius:
+            raise InputError(f"row {number}: safety_radius is {other:g}, but row {first} gives {radius:g}. Keep one.")
+    return radius
+
+
+def _waits(row: dict[str, Any], tasks: dict[str, int]) -> list[dict[str, Any]]:
+    """`wait` or `after` lists tasks, each as NAME or NAME+DELAY. Beside `after`, `wait` is the delay."""
+    listed, delay = row.get("after", row.get("wait")), row.get("delay", 0)
+    if "after" in row and "wait" in row:
+        if "delay" in row:
+            raise InputError("after, wait and delay are all filled in. Keep after and delay.")
+        delay = _delay(row["wait"])
+    if listed is None:
+        if delay:
+            raise InputError("there is a delay, but no task to wait for.")
+        return []
+    waits = []
+    for item in [listed] if listed in tasks else re.split(r";|,\s+|,(?!\d)|\n", listed):
+        if item := item.strip():
+            parts = None if item in tasks else re.fullmatch(r"(.*?)\s*[+:]\s*([\d.,]+)", item)
+            require_known("task to wait for", parts[1] if parts else item, tasks)
+            if (parts[1] if parts else item) == row["task"]:
+                raise InputError(f"task {row['task']!r} waits for itself.")
+            waits.append({"task": row["task"], "after": parts[1] if parts else item, "delay": _delay(parts[2]) if parts else as_number("delay", delay)})
+    return waits
+
+
+def _delay(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) or not re.fullmatch(r"\d*[.,]?\d+", text):
+        raise InputError(f"the delay is {text!r}, but must be a plain number, such as 1500 or 1.5.")
+    return float(text.replace(",", "."))

@@ -1,0 +1,1 @@
+"""Networks that schedule, their rollouts and their training objectives."""

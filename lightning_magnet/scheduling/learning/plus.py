@@ -1,0 +1,80 @@
+"""schedulenet-plus: a heterogeneous graph attention network that scores (task, robot) moves together."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from lightning_magnet.errors import InputError
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.scheduling.learning.frontier import MOVE_FEATURES, MOVES, NODE_FEATURES, RELATIONS, ROBOTS, ZONES, Frontier
+
+_MASKED = -1e4
+
+
+class FrontierGraph(NamedTuple):
+    """The tensors of a `Frontier`, which gives their shapes."""
+
+    moves: Tensor
+    others: Tensor
+    relation: Tensor
+    present: Tensor  # (rows, MOVES)
+    allowed: Tensor
+    prior: Tensor
+
+    @classmethod
+    def of(cls, front: Frontier, device: torch.device) -> "FrontierGraph":
+        arrays = front.moves, front.others, front.relation, front.task >= 0, front.allowed, front.prior
+        return cls._make(torch.as_tensor(array, device=device) for array in arrays)
+
+
+class _Attention(nn.Module):
+    """Every node attends to every other, with a learned preference per head for each relation."""
+
+    def __init__(self, config: ModelConfig, receivers: int | None) -> None:
+        super().__init__()
+        width, self.heads, self.receivers = config.hidden_size, config.heads, receivers
+        self.norm, self.project = nn.LayerNorm(width), nn.Linear(width, 3 * width)
+        self.preference = nn.Parameter(1.5 * torch.randn(config.heads, len(RELATIONS)))
+        self.update = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Dropout(config.dropout), nn.Linear(width, width))
+
+    def forward(self, nodes: Tensor, relation: Tensor, absent: Tensor) -> Tensor:
+        rows, count, width = nodes.shape
+        state, kept = self.norm(nodes), slice(self.receivers)
+        query, key, value = self.project(state).view(rows, count, 3, self.heads, -1).permute(2, 3, 0, 1, 4)
+        relation = relation[:, kept]
+        preference = self.preference.gather(1, relation.reshape(1, -1).expand(self.heads, -1)).view(-1, *relation.shape)
+        affinity = (query[:, :, kept] * key.shape[-1] ** -0.5) @ key.mT + preference + absent
+        heard = (affinity.softmax(-1).to(value.dtype) @ value).permute(1, 2, 0, 3).reshape(rows, -1, width)
+        return nodes[:, kept] + self.update(torch.cat([state[:, kept], heard], 2))
+
+
+class ScheduleNetPlus(nn.Module):
+    objective = "policy-gradient"
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        width = config.hidden_size
+        if width % config.heads:
+            raise InputError(f"model.hidden_size ({width}) must be a multiple of model.heads ({config.heads}).")
+        self.move = nn.Sequential(nn.Linear(MOVE_FEATURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+        self.zone, self.robot, self.state = (nn.Linear(NODE_FEATURES, width) for _ in range(3))
+        self.layers = nn.ModuleList(_Attention(config, MOVES if last == 1 else None) for last in range(config.depth, 0, -1))
+        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1, bias=False))
+
+    def forward(self, graph: FrontierGraph) -> Tensor:
+        """(rows, MOVES) logits."""
+        zones, robots, state = graph.others.split([ZONES, ROBOTS, 1], 1)
+        nodes = torch.cat([self.move(graph.moves), self.zone(zones), self.robot(robots), self.state(state)], 1)
+        absent = _MASKED * ~torch.cat([graph.present, graph.others[..., 0] > 0], 1)[:, None]
+        relation = graph.relation.long()
+        for layer in self.layers:
+            nodes = layer(nodes, relation, absent)
+        return (graph.prior + 2 * self.head(nodes)[..., 0].float()).masked_fill(~graph.allowed, _MASKED)
+
+
+class RandomLogits(nn.Module):
+    """Logits that are a scrambled function of each move's features: repeatable, and of no use."""
+
+    def forward(self, graph: FrontierGraph) -> Tensor:
+        return torch.sin(1e4 * graph.moves.double().sum(2)).float().masked_fill(~graph.allowed, _MASKED)

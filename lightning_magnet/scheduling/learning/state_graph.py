@@ -1,0 +1,116 @@
+"""ScheduleNet's heterogeneous graph of a partial schedule, for one robot's choice among some tasks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lightning_magnet import limits
+from lightning_magnet.arrays import FloatArray, IntArray
+from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.zones import sites_and_zones
+
+FEATURES = {"task": 6, "location": 1, "robot": 1, "state": 4, "value": 1}
+RELATIONS = (
+    ("task", "temporal", "task"),
+    ("task", "located_in", "location"),
+    ("location", "near", "location"),
+    ("task", "assigned_to", "robot"),
+    ("task", "takes_time", "robot"),
+    ("robot", "uses_time", "task"),
+    ("robot", "communicates", "robot"),
+    *((source, "in", "state") for source in ("task", "location", "robot", "state")),
+    *((source, "to", "value") for source in ("task", "robot", "state", "value")),
+)
+
+
+class State(NamedTuple):
+    features: list[FloatArray]  # per node type, (nodes, its features)
+    edges: IntArray  # (3, edges) relation, source and target, each end numbered within its type
+    weights: FloatArray  # (edges,) 0 in the relations that have none
+
+
+class StateBuilder:
+    """Holds what stays the same through one problem's rollout."""
+
+    def __init__(self, problem: SchedulingProblem) -> None:
+        limits.require_at_most(problem.shape[0], limits.SCHEDULENET_TASKS, "tasks for ScheduleNet")
+        self.problem, able = problem, problem.duration < np.inf
+        self.able = np.nonzero(able)
+        # The mean duration is the unit of time, so that the same problem in other units gives the same graph.
+        self.unit = float(problem.duration[able].sum() / max(1, able.sum())) or 1.0
+        times = np.ma.array(np.where(able, problem.duration, 0) / self.unit, mask=~able)
+        self.statistics = np.ma.stack([times.min(1), times.max(1) - times.min(1), times.mean(1), times.std(1)], 1).filled(0)
+        _, examples, self.site = np.unique(sites_and_zones(problem)[0], return_index=True, return_inverse=True)
+        near = np.array([problem.near(task, examples) for task in examples]) | np.eye(len(examples), dtype=bool)
+        self.near, self.crowd = np.nonzero(near), np.bincount(self.site)[:, None] / problem.shape[0] * len(examples)
+
+    def state(self, network: TemporalNetwork, robot: int, candidates: IntArray) -> State:
+        (tasks, robots), sites, placed = self.problem.shape, len(self.crowd), network.robot >= 0
+        done, each_task, value = np.flatnonzero(placed), np.arange(tasks), np.arange(len(candidates))
+        task_features = np.column_stack([placed, ~placed, self.statistics])
+        task_features[done, 2] = task_features[done, 4] = self.problem.duration[done, network.robot[done]] / self.unit
+        task_features[done, 3] = task_features[done, 5] = 0
+        features = [
+            task_features,
+            self.crowd,
+            np.bincount(network.robot[done], minlength=robots)[:, None] * robots / tasks,
+            np.array([[np.log(tasks) / 3, len(done) / tasks, np.log(robots), np.log(sites) / 2]]),
+            np.zeros((len(candidates), 1)),
+        ]
+        apart = network.distance[:tasks, :tasks].ravel() / self.unit
+        duration = self.problem.duration[self.able] / self.unit
+        relations = [
+            (*np.divmod(np.arange(tasks * tasks), tasks), np.arcsinh(apart) / 2),
+            (each_task, self.site, 0),
+            (*self.near, 0),
+            (done, network.robot[done], 0),
+            (*self.able, duration),
+            (*self.able[::-1], duration),
+            (*np.divmod(np.arange(robots * robots), robots), 0),
+            *((np.arange(count), 0, 0) for count in (tasks, sites, robots, 1)),
+            *((source, value, 0) for source in (candidates, robot, 0, value)),
+        ]
+        ends = np.cumsum([0] + [max(np.size(source), np.size(target)) for source, target, _ in relations])
+        edges, weights = np.empty((3, ends[-1]), np.int64), np.empty(ends[-1])
+        for kind, (source, target, weight) in enumerate(relations):
+            part = slice(ends[kind], ends[kind + 1])
+            edges[0, part], edges[1, part], edges[2, part], weights[part] = kind, source, target, weight
+        return State(features, edges, weights)
+
+
+_SOURCE_TYPE, _TARGET_TYPE = (np.array([list(FEATURES).index(relation[end]) for relation in RELATIONS]) for end in (0, 2))
+
+
+class StateGraph(NamedTuple):
+    """A batch of states as one graph, with each end of an edge numbered among all nodes of its type."""
+
+    features: list[Tensor]
+    relation: Tensor  # (edges,)
+    source: Tensor  # (edges,)
+    target: Tensor  # (edges,)
+    weight: Tensor  # (edges,)
+
+    @classmethod
+    def of(cls, states: Sequence[State], device: torch.device | None = None) -> "StateGraph":
+        counts = np.array([[len(nodes) for nodes in state.features] for state in states])
+        before = np.cumsum(counts, 0) - counts
+        owner = np.repeat(np.arange(len(states)), [len(state.weights) for state in states])
+        relation, source, target = np.concatenate([state.edges for state in states], 1)
+        source, target = source + before[owner, _SOURCE_TYPE[relation]], target + before[owner, _TARGET_TYPE[relation]]
+        *features, weight = (
+            torch.as_tensor(np.concatenate(parts), dtype=torch.float32, device=device)
+            for parts in zip(*((*state.features, state.weights) for state in states))
+        )
+        return cls._make((features, *(torch.as_tensor(column, device=device) for column in (relation, source, target)), weight))
+
+
+class RandomValues(nn.Module):
+    """Values that are a scrambled function of each candidate's features: repeatable, and of no use."""
+
+    def forward(self, graph: StateGraph) -> Tensor:
+        candidates = graph.source[graph.relation == RELATIONS.index(("task", "to", "value"))]
+        return torch.sin(1e4 * graph.features[0][candidates].double().sum(1)).float()

@@ -1,0 +1,119 @@
+"""Keeping what has started of a schedule, and posing the rest as a problem of its own."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lightning_magnet.arrays import FloatArray, as_number
+from lightning_magnet.errors import InputError, located, require_keys
+from lightning_magnet.family import Outcome, Remainder, Row
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, check, from_rows
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+
+def remainder(
+    problem: SchedulingProblem, rows: Mapping[str, Row], now: float | None, lost: Collection, done: Collection
+) -> Remainder:
+    """A robot is lost if it is in `lost` or no longer in the problem. A task that it had not finished starts again."""
+    if now is None or done:
+        raise InputError("a schedule is re-planned from a time: give 'now', and no 'done'.")
+    now = as_number("now", now)
+    for place, row in rows.items():
+        with located(place):
+            require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
+    rows = {place: row for place, row in rows.items() if row["task"] in problem.task_names}
+    whole = _with_departed_robots(problem, rows)
+    gone = [*(whole.robot_names.index(robot) for robot in lost), *range(problem.shape[1], whole.shape[1])]
+    kept = _started(whole, from_rows(whole, rows), now, gone)
+    todo = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
+    rest = _rest(whole, kept, todo, now, gone)
+    missed = tuple(
+        f"{whole.describe_deadline(task)}, but it has started and finishes at {finish:.12g}"
+        for task, finish in zip(kept.task, kept.finish)
+        if finish > whole.deadline[task] + whole.tolerance
+    )
+
+    def join(outcome: Outcome) -> Outcome:
+        if missed:
+            return Outcome(infeasible=True, conflict=missed)
+        bound = None if outcome.bound is None else max(outcome.bound, kept.finish.max(initial=0))
+        if outcome.plan is None:
+            return replace(outcome, bound=bound)
+        planned = outcome.plan._replace(task=todo[outcome.plan.task])
+        return replace(outcome, plan=Schedule._make(map(np.concatenate, zip(kept, planned))), bound=bound)
+
+    return Remainder(rest, whole, join)
+
+
+def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -> SchedulingProblem:
+    """The problem with a column for each robot that only the plan knows, so that its finished work counts."""
+    if problem.robots is None:
+        return problem
+    departed = list(dict.fromkeys(row["robot"] for row in rows.values() if row["robot"] not in problem.robot_names))
+    duration = np.pad(problem.duration, ((0, 0), (0, len(departed))), constant_values=np.inf)
+    for place, row in rows.items():
+        if row["robot"] in departed:
+            with located(place):
+                taken = as_number("finish", row.get("finish")) - as_number("start", row["start"])
+            duration[problem.task_names.index(row["task"]), problem.shape[1] + departed.index(row["robot"])] = taken
+    fields = problem.to_dict() | {"duration": duration, "robots": [*problem.robots, *map(str, departed)]}
+    del fields["version"]
+    return SchedulingProblem(**fields)
+
+
+def _started(problem: SchedulingProblem, plan: Schedule, now: float, gone: list[int]) -> Schedule:
+    """The entries that began before `now`, with the changed durations.
+
+    An entry that an overrun would have held up, or whose robot can no longer do it, did not happen.
+    """
+    plan = plan._replace(finish=plan.start + problem.duration[plan.task, plan.robot]).by_start()
+    slack, finish_of = problem.tolerance + 1e-14 * now, np.full(problem.shape[0], np.inf)
+    waits: dict[int, list[Any]] = {}
+    for wait in problem.waits:
+        waits.setdefault(wait.task, []).append(wait)
+    kept = np.zeros(len(plan.task), bool)
+    for at, (task, robot, start, finish) in enumerate(zip(*plan)):
+        running = kept & (plan.finish > start + slack)
+        held_up = (
+            (plan.robot[running] == robot).any()
+            or problem.near(task, plan.task[running]).any()
+            or any(start < finish_of[wait.after] + wait.delay - slack for wait in waits.get(task, ()))
+            or start < max(problem.release[task], problem.available[robot]) - slack
+        )
+        cut_short = finish == np.inf or (robot in gone and finish > now + slack)
+        if start < now and not (held_up or cut_short) and finish_of[task] == np.inf:
+            kept[at], finish_of[task] = True, finish
+    return plan.select(kept)
+
+
+def _rest(problem: SchedulingProblem, kept: Schedule, todo: np.ndarray, now: float, gone: list[int]) -> SchedulingProblem:
+    release, available = np.maximum(problem.release, now), np.maximum(problem.available, now)
+    np.maximum.at(available, kept.robot, kept.finish)
+    for task, finish in zip(kept.task, kept.finish):
+        if finish > now:
+            near = problem.near(task, np.arange(problem.shape[0]))
+            release[near] = np.maximum(release[near], finish)
+    finish_of, labels, waits = dict(zip(kept.task, kept.finish)), problem.task_names.labels(), []
+    for task, after, delay in problem.waits:
+        if after in finish_of:
+            release[task] = max(release[task], finish_of[after] + delay)
+        else:
+            waits.append({"task": labels[task], "after": labels[after], "delay": delay})
+    duration = problem.duration[todo]
+    duration[:, gone] = np.inf
+
+    def timed(times: FloatArray) -> list[Row]:
+        return [{"task": labels[task], "time": times[task]} for task in todo if times[task] < np.inf]
+
+    return SchedulingProblem(
+        duration,
+        [None if np.isnan(point[0]) else point for point in problem.location[todo].tolist()],
+        problem.safety_radius,
+        timed(problem.deadline),
+        waits,
+        [labels[task] for task in todo],
+        releases=timed(release),
+        available=[{"robot": robot, "time": time} for robot, time in enumerate(available)],
+    )

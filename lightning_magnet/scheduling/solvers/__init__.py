@@ -1,0 +1,1 @@
+"""Scheduling methods that need no network."""

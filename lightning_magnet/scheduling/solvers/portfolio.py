@@ -1,0 +1,123 @@
+"""`auto` and `exact`: the rule, the local search and CP-SAT in turn, until the bound is met or time is up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lightning_magnet.deadline import Deadline
+from lightning_magnet.family import Options, Outcome
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.bound import lower_bound
+from lightning_magnet.scheduling.solvers.conflict import deadline_conflict, evident_conflict
+from lightning_magnet.scheduling.solvers.partial import Partial, Solution, appended
+from lightning_magnet.scheduling.solvers.rules import complete, outcome_of
+from lightning_magnet.scheduling.solvers.search import improve
+from lightning_magnet.scheduling.solvers.shop import Shop
+
+_MOVES_PER_TASK = 600
+_MOST_VISITS = 100_000_000  # moves times tasks, where there is no time limit
+_CP_SAT_EFFORT = 0.2  # deterministic seconds, where there is no time limit
+_CP_SAT_PAIRS = 1000  # of a task and a robot, that CP-SAT can do something with in a second
+
+
+class _Run:
+    """The best schedule and the best bound so far, and the steps that improve them."""
+
+    def __init__(self, problem: SchedulingProblem, shop: Shop, options: Options) -> None:
+        self.problem, self.shop, self.options = problem, shop, options
+        self.best, self.bound = complete(shop, Partial.empty(shop)), lower_bound(shop)
+        self.pairs, self.searches = int((shop.duration < np.inf).sum()), 0
+        self.incumbents: list[tuple[float, float]] = []
+        self.offer(self.best)
+
+    @property
+    def open(self) -> bool:
+        unproved = self.best.lateness > 0 or self.best.makespan > self.bound + self._rounding
+        return unproved and self.bound < np.inf and not self.options.deadline.passed
+
+    @property
+    def _rounding(self) -> float:
+        return 0.0 if self.shop.whole else self.problem.tolerance * self.shop.ticks / self.shop.per
+
+    def offer(self, solution: Solution) -> None:
+        self.best = min(self.best, solution, key=lambda each: each.rank)
+        if not self.best.lateness:
+            self.incumbents.append((self.options.deadline.elapsed, float(self.shop.time(self.best.makespan))))
+
+    def search(self, effort: float, share: float | None = None) -> None:
+        """Search for `share` of the time left, or else for `effort` times the usual number of moves."""
+        deadline, tasks = self.options.deadline, len(self.shop.site)
+        timed = deadline.limited and share is not None
+        moves = None if timed else int(effort * min(_MOVES_PER_TASK * tasks, _MOST_VISITS / max(tasks, 1)))
+        seeds = [self.options.seed + 7919 * (self.searches + at) for at in range(self.options.threads if timed else 1)]
+        self.searches += len(seeds)
+        stage = deadline.share(0.25 if share is None else share)
+        if self.open:
+            self.offer(improve(self.shop, self.best, self.bound + self._rounding, moves, stage, seeds))
+
+    def meet_deadlines(self, effort: float | None) -> None:
+        if self.open and self.best.lateness:
+            from lightning_magnet.scheduling.solvers import cp_sat
+
+            answer = cp_sat.meet_deadlines(self.shop, replace(self.options, deadline=self.options.deadline.share(0.7)), effort)
+            if answer.order is not None:
+                self.offer(complete(self.shop, appended(self.shop, answer.order, answer.robot)))
+            elif answer.bound == np.inf:
+                self.bound = np.inf
+
+    def prove(self, deadline: Deadline, effort: float | None = None) -> None:
+        if self.open:
+            from lightning_magnet.scheduling.solvers import cp_sat
+
+            known = None if self.best.lateness else self.best
+            answer = cp_sat.minimise(self.shop, replace(self.options, deadline=deadline), self.bound, known, effort)
+            self.bound = max(self.bound, min(answer.bound, np.inf if known is None else known.makespan))
+            if answer.order is not None:
+                self.offer(Solution.of(self.shop, answer.order, answer.robot))
+
+    def outcome(self, solver: str) -> Outcome:
+        if self.bound == np.inf:
+            return Outcome(solver=solver, infeasible=True, conflict=deadline_conflict(self.problem, self.options))
+        proved = not self.best.lateness and self.best.makespan <= self.bound + self._rounding
+        bound = float(self.shop.time(self.best.makespan if proved else self.bound))
+        return replace(outcome_of(self.shop, self.best), bound=bound, solver=solver, incumbents=tuple(self.incumbents))
+
+
+def _begin(problem: SchedulingProblem, shop: Shop, options: Options, effort: float | None) -> _Run:
+    run = _Run(problem, shop, options)
+    run.search(0.1)
+    run.meet_deadlines(effort)
+    return run
+
+
+def auto(problem: SchedulingProblem, options: Options) -> Outcome:
+    if (shop := Shop.of(problem)) is None:
+        return Outcome(infeasible=True, conflict=evident_conflict(problem))
+    deadline = options.deadline
+    run = _begin(problem, shop, options, None if deadline.limited else 100 * _CP_SAT_EFFORT)
+    run.search(1.0, None if run.pairs <= _CP_SAT_PAIRS / 4 else 0.4)
+    if run.pairs <= _CP_SAT_PAIRS * (deadline.remaining**0.5 if deadline.limited else 0.5):
+        run.prove(deadline.share(0.4), None if deadline.limited else _CP_SAT_EFFORT)
+    if deadline.limited:
+        run.search(1.0, 0.98)
+    return run.outcome("auto")
+
+
+def exact(problem: SchedulingProblem, options: Options) -> Outcome:
+    """CP-SAT, started from the local search's schedule."""
+    if (shop := Shop.of(problem)) is None:
+        return Outcome(solver="cp-sat", infeasible=True, conflict=evident_conflict(problem))
+    run = _begin(problem, shop, options, None)
+    run.search(0.5)
+    run.prove(options.deadline)
+    return run.outcome("cp-sat")
+
+
+def cp_sat_alone(problem: SchedulingProblem, options: Options) -> Outcome:
+    """The same model with no start and no bound from us: the general solver's way."""
+    if (shop := Shop.of(problem)) is None:
+        return Outcome(solver="cp-sat", infeasible=True, conflict=evident_conflict(problem))
+    run = _Run(problem, shop, options)
+    run.best, run.bound, run.incumbents = run.best._replace(lateness=np.inf), 0.0, []
+    run.prove(options.deadline)
+    return run.outcome("cp-sat")
