@@ -18,5 +18,5 @@ optimizer:
   learning_rate: 0.002
   schedule: cosine
 trainer:
-  max_epochs: 12
+  max_epochs: 8
   gradient_clip_val: 1.0

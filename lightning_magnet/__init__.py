@@ -5,6 +5,7 @@ from lightning_magnet.errors import InputError
 from lightning_magnet.family import Verdict
 from lightning_magnet.reading import read
 from lightning_magnet.result import Result, Status
+from lightning_magnet.saving import save
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.solving import check, replan, solve, solve_many
 
@@ -18,6 +19,7 @@ __all__ = [
     "check",
     "read",
     "replan",
+    "save",
     "solve",
     "solve_many",
 ]

@@ -17,6 +17,8 @@ SCHEDULING_ROBOTS = 500
 SCHEDULING_WAITS = 1_000_000
 SCHEDULENET_TASKS = 500
 
+GRID_POINTS = 100_000
+
 
 def require_at_most(count: float, limit: int, what: str) -> None:
     if count > limit:

@@ -1,6 +1,5 @@
 """Solving, checking and re-planning, for any family."""
 
-import os
 import time
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from lightning_magnet.deadline import Deadline
 from lightning_magnet.errors import InputError
 from lightning_magnet.families import family_of
 from lightning_magnet.family import Family, Options, Outcome, Problem, Verdict
+from lightning_magnet.processes import available_cores
 from lightning_magnet.reading import PlanSource, plan_rows
 from lightning_magnet.result import Result, Status
 
@@ -19,13 +19,6 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Model
 
 ModelSource: TypeAlias = "Model | str | PathLike[str] | None"
-
-
-def available_cores() -> int:
-    """The cores that this process may use, or its share of them where OMP_NUM_THREADS states one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores, int(share))) if share.isdecimal() else cores
 
 
 def solve(

@@ -1,7 +1,5 @@
 """Building a dataset once, in parallel, under a hash of all that determines it."""
 
-import hashlib
-import json
 import os
 from collections.abc import Callable
 from functools import cache, partial
@@ -13,13 +11,14 @@ from joblib import Parallel, delayed
 
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.sources import Recipe, fingerprint, own_problems, source_files
+from lightning_magnet.datasets.sources import Recipe, fingerprint, own_problems
 from lightning_magnet.errors import InputError, require_known
 from lightning_magnet.families import family_named, family_of
 from lightning_magnet.family import Family, Outcome
-from lightning_magnet.processes import follow_parent
+from lightning_magnet.files.text import digest
+from lightning_magnet.processes import available_cores, follow_parent
 from lightning_magnet.result import Result, Status
-from lightning_magnet.solving import available_cores, solve
+from lightning_magnet.solving import solve
 from lightning_magnet.terminal import progress
 
 _MOST_DRAWS = 1000
@@ -35,7 +34,7 @@ def identity_of(family: Family, data: DataConfig) -> dict[str, Any]:
     identity = {"version": store.VERSION, "family": family.name, "seed": data.seed}
     identity |= {"solver": data.solver, "time_limit": data.time_limit}
     if data.source is not None:
-        return identity | {"files": fingerprint(source_files(family, Path(data.source))), "relabel": data.relabel}
+        return identity | {"content": fingerprint(family, Path(data.source)), "relabel": data.relabel}
     recipes = [[recipe.kind, recipe.least, recipe.most] for recipe in recipes_of(family, data)]
     return identity | {"size": data.size, "problems": recipes}
 
@@ -46,8 +45,7 @@ def label(family: Family, data: DataConfig) -> Path:
     if data.source is not None and Path(data.source).suffix == ".parquet":
         return Path(data.source)
     identity = identity_of(family, data)
-    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
-    path = Path(data.root) / f"{family.name}-{digest}" / store.FILE_NAME
+    path = Path(data.root) / f"{family.name}-{digest(identity)}" / store.FILE_NAME
     if path.exists():
         return path
     require_known("data.solver", data.solver, family.solvers)
@@ -87,7 +85,7 @@ def _generated(family: Family, data: DataConfig) -> list[Job]:
 
 def _own(family: Family, data: DataConfig, source: Path) -> list[Job]:
     jobs: list[Job] = []
-    for index, (place, problem, plan) in enumerate(own_problems(family, source_files(family, source))):
+    for index, (place, problem, plan) in enumerate(own_problems(family, source)):
         if plan is None or data.relabel:
             jobs.append(partial(_label_given, data, index, problem))
             continue

@@ -1,6 +1,5 @@
 """Where a dataset's problems come from: seeded generators, or users' files."""
 
-import hashlib
 import pkgutil
 import re
 from collections.abc import Iterator
@@ -14,13 +13,11 @@ from lightning_magnet.errors import InputError, located, require_known
 from lightning_magnet.families import family_of
 from lightning_magnet.family import Family
 from lightning_magnet.files.table import SUFFIXES
-from lightning_magnet.files.text import as_object, parse_json, read_text, require_readable
+from lightning_magnet.files.text import as_object, digest, parse_json, read_text, require_readable
 from lightning_magnet.reading import plan_rows, problem_from_dict, read
 
 _SHAPE = re.compile(r"(\d+)(?:-(\d+))?x(\d+)(?:-(\d+))?")
 _PROBLEM_SUFFIXES = (*SUFFIXES, ".json", ".jsonl", ".txt", ".fjs")
-# The four-file scheduling format is read once, through its `_dur` file.
-_COMPANIONS = ("_ddl", "_wait", "_loc")
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Recipe:
         return family.generate(self.kind, (rows, columns), rng)
 
 
-def source_files(family: Family, source: Path) -> list[Path]:
+def _source_files(family: Family, source: Path) -> list[Path]:
     if not source.is_dir():
         with located(source):
             require_readable(source)
@@ -59,23 +56,24 @@ def source_files(family: Family, source: Path) -> list[Path]:
     return [path for path in found if not path.name.startswith((".", "~$"))]
 
 
-def fingerprint(files: list[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+def fingerprint(family: Family, source: Path) -> str:
+    """A digest of the problems and plans themselves, whatever files they are spread over."""
+    examples = own_problems(family, source)
+    return digest([digest([problem.to_dict(), plan and family.plan_to_rows(problem, plan)]) for _, problem, plan in examples])
 
 
-def own_problems(family: Family, files: list[Path]) -> Iterator[tuple[str, Any, Any]]:
+def own_problems(family: Family, source: Path) -> Iterator[tuple[str, Any, Any]]:
     """Each problem, with its place and its plan where it has one: `a.plan.csv` is the plan of `a.csv`."""
+    files, last = _source_files(family, source), None
     plans = {path.stem.removesuffix(".plan"): path for path in files if path.stem.endswith(".plan")}
-    for path in files:
-        if path.stem.endswith((".plan", *_COMPANIONS)) and len(files) > 1:
-            continue
+    for path in (path for path in files if not path.stem.endswith(".plan")):
         for place, problem, plan in _read_file(family, path):
             if family_of(problem) is not family:
                 raise InputError(f"{place}: this is no {family.name} problem. Set family={family_of(problem).name}.")
+            # A text format may spread one problem over PREFIX_part files, any of which reads it whole.
+            last, before = (path.stem.rpartition("_")[0], problem.to_dict()) if path.suffix == ".txt" else None, last
+            if last is not None and last == before:
+                continue
             if path.stem in plans:
                 plan = family.plan_from_rows(problem, plan_rows(family, plans[path.stem]))
             yield place, problem, plan

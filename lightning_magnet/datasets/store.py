@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from lightning_magnet.errors import InputError, located
 from lightning_magnet.families import family_named
 from lightning_magnet.family import Family
-from lightning_magnet.files.text import replacing, require_version
+from lightning_magnet.files.text import digest, replacing, require_version
 from lightning_magnet.reading import plan_rows, problem_from_dict
 from lightning_magnet.result import Result, Status
 
@@ -52,6 +52,7 @@ class Example:
     objective: float | None
     bound: float | None
     seconds: float
+    digest: str  # of the problem
 
     @property
     def reference(self) -> tuple[float, str]:
@@ -137,4 +138,5 @@ def _example(family: Family, record: Record) -> Example:
             plan = family.plan_from_rows(problem, plan_rows(family, json.loads(record["plan"])))
             for violation in family.check(problem, plan).violations:
                 raise InputError(f"its plan is infeasible: {violation}.")
-    return Example(**record | {"problem": problem, "plan": plan, "status": Status(record["status"])})
+    parsed = {"problem": problem, "plan": plan, "status": Status(record["status"])}
+    return Example(**record | parsed, digest=digest(record["problem"]))

@@ -1,5 +1,6 @@
 """Text files: their bytes, JSON, and lines of numbers."""
 
+import hashlib
 import json
 import os
 import re
@@ -48,6 +49,11 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def digest(value: Any) -> str:
+    """A short name for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _object(items: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -30,8 +30,8 @@ def logarithmic(axes: Axes, which: str, linear_under: float | None = None) -> No
 
 
 def shared_legend(figure: Figure, title: str | None = None) -> None:
-    entries = {line.get_label(): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
-    figure.legend(list(entries.values()), list(map(str, entries)), loc="outside right center", title=title)
+    entries = {label: line for axes in figure.axes for line, label in zip(*axes.get_legend_handles_labels())}
+    figure.legend(list(entries.values()), list(entries), loc="outside right center", title=title)
 
 
 @style()

@@ -1,6 +1,7 @@
 """Reports that compare methods, from one record per method, seed and problem."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,10 +16,12 @@ MEASURES = {
     "gap_change": ("gap change (points)", 100),
     "missed_excess": ("excess missed reward (%)", 100),
     "objective": ("objective", 1),
+    "makespan": ("makespan", 1),
     "steps": ("decision steps", 1),
     "seconds": ("time (ms)", 1000),
     "scoring_seconds": ("scoring time (ms)", 1000),
 }
+_TITLES = {"val": "Results on the validation split", "test": "Results on the test split"}
 _NOTE = "Mean ± standard deviation over problems and seeds."
 
 
@@ -48,12 +51,17 @@ def summary(
 
 
 def comparison_report(title: str, split: str, records: pd.DataFrame, config: str, extra: Sequence[Chart] = ()) -> Report:
-    tables = [summary("results", f"Results on the {'validation' if split == 'val' else split} split", records)]
+    tables = [summary("results", _TITLES[split], records)]
     for column in ("kind", "size"):
         if 1 < records[column].nunique() <= 12:
             tables.append(summary(f"by-{column}", f"By {column} of problem", records, (column, "method")))
     trade_off = Chart("gap-against-time", "Gap against time", charts.trade_off(records), "Means. Lower left is better.")
-    return Report(title, tables, [trade_off, *extra], config, records)
+    return Report(title, tables, [trade_off, *extra], config, records.drop(columns="incumbents", errors="ignore"))
+
+
+def stored_results(folder: Path, split: str) -> Report:
+    """The main table of the report that is already in `folder`."""
+    return Report("", [Table("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)])
 
 
 def run_report(title: str, split: str, records: pd.DataFrame, history: pd.DataFrame, config: str) -> Report:

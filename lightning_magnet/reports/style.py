@@ -11,11 +11,10 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageOps
 
 from lightning_magnet.arrays import Names
 from lightning_magnet.files.writing import printable
-from lightning_magnet.errors import require_known
 from lightning_magnet.files.text import replacing
 from lightning_magnet.result import Result
 
@@ -23,7 +22,6 @@ from lightning_magnet.result import Result
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31", "#7B3294", "#888888")
 MARKERS = "osD^vPX*<>"
 LABELLED = 40  # the most names along one axis
-PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 
 _SETTINGS: Any = {
     "axes.prop_cycle": mpl.cycler(color=COLOURS),
@@ -35,7 +33,6 @@ _SETTINGS: Any = {
     "font.size": 10,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
-    "savefig.dpi": 150,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a name such as $x$ is text
 }
@@ -62,9 +59,9 @@ def shortened(name: str, room: int = 28) -> str:
 
 
 @style()
-def picture(figure: Figure, kind: str) -> bytes:
+def picture(figure: Figure, kind: str, dpi: int = 150) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind)
+    figure.savefig(buffer, format=kind, dpi=dpi)
     return buffer.getvalue()
 
 
@@ -74,10 +71,10 @@ def plan_figure(result: Result) -> Figure:
 
 
 def render_plan(result: Result) -> Image.Image:
-    return Image.open(io.BytesIO(picture(plan_figure(result), "png")))
+    """A picture of one size for any plan, as W&B's galleries need."""
+    return ImageOps.pad(Image.open(io.BytesIO(picture(plan_figure(result), "png", 90))), (1000, 640), color="white")
 
 
 def save_plan_figure(result: Result, path: Path) -> None:
-    require_known("picture format", path.suffix.lower(), PICTURE_SUFFIXES)
     with replacing(path) as partial:
         partial.write_bytes(picture(plan_figure(result), path.suffix.lower()[1:]))

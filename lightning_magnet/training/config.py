@@ -38,6 +38,7 @@ class RunConfig:
     seed: int = 0
     start_from: str | None = None  # a run whose weights training begins with
     test: bool = True  # whether to score the test split
+    compare_with: list[str] = field(default_factory=list)  # methods to add to the report
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
@@ -46,6 +47,8 @@ class RunConfig:
 
     def validate(self) -> None:
         require_version(self.version, VERSION)
+        for method in self.compare_with:
+            require_known("method", method, [*family_named(self.family).solvers, "learned"])
         family_named(self.family)
         as_number("seed", self.seed, most=2**32 - 1)
         self.data.validate()
@@ -152,12 +155,20 @@ def write_config(path: Path, config: Any) -> None:
     write_text(path, to_yaml(config))
 
 
-def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any], free: Sequence[str]) -> None:
-    """Refuse to go on in `folder` under settings that differ, other than in keys that start with one of `free`."""
-    before, after = flatten(stored), flatten(wanted)
-    for key in before | after:
-        if before.get(key) != after.get(key) and not any(f"{key}.".startswith(f"{name}.") for name in free):
-            raise InputError(
-                f"{folder} was made with {key}={before.get(key)}, not {after.get(key)}. "
-                "Give another output=FOLDER, or delete this one."
-            )
+def own_and_passed_on(schema: type, settings: Settings) -> tuple[Settings, Settings]:
+    """Split settings into the schema's own, and those that it passes on to every run."""
+    own = [entry.name for entry in fields(schema)]
+    for key in settings:
+        require_known("config key", key, [*own, *_known_keys(RunConfig())])
+    return {k: v for k, v in settings.items() if k in own}, {k: v for k, v in settings.items() if k not in own}
+
+
+def without(settings: Mapping[str, Any], free: Sequence[str]) -> Settings:
+    """Flat settings, less the keys and sections in `free`."""
+    return {k: v for k, v in flatten(settings).items() if not any(f"{k}.".startswith(f"{name}.") for name in free)}
+
+
+def first_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any], free: Sequence[str]) -> str | None:
+    before, after = without(stored, free), without(wanted, free)
+    changed = (key for key in before | after if before.get(key) != after.get(key))
+    return next((f"{key}={before.get(key)}, not {after.get(key)}" for key in changed), None)

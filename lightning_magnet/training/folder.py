@@ -8,13 +8,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from lightning_magnet.datasets.splits import Splits
 from lightning_magnet.errors import InputError, located
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version, write_json
-from lightning_magnet.training.config import RunConfig, load_config, require_same, write_config
+from lightning_magnet.training.config import RunConfig, first_difference, load_config, write_config
 
 VERSION = 1
 # Settings that change neither the weights nor the scores.
-FREE_KEYS = ("output", "test", "wandb", "data.root", "data.workers", "trainer.enable_progress_bar")
+FREE_KEYS = ("output", "test", "compare_with", "wandb", "data.root", "data.workers", "trainer.enable_progress_bar")
 _OUTPUTS = ("metrics.json", "model.json", "model.safetensors", "checkpoints", "report.html")
 
 
@@ -33,9 +34,29 @@ class RunFolder:
 
     def require_free_for(self, config: RunConfig) -> None:
         if self.config_file.exists():
-            require_same(self.path, asdict(self.config()), asdict(config), FREE_KEYS)
+            if difference := first_difference(asdict(self.config()), asdict(config), FREE_KEYS):
+                raise InputError(f"{self.path} was made with {difference}. Give another output=FOLDER, or delete this one.")
         elif self.path.is_file() or any((self.path / name).exists() for name in _OUTPUTS):
             raise InputError(f"{self.path} holds other results, which would be lost. Give another output=FOLDER.")
+
+    def require_no_run(self) -> None:
+        """For reports of other kinds, which would overwrite a run's or a sweep's."""
+        if self.config_file.exists() or (self.path / "best.yaml").exists():
+            raise InputError(f"{self.path} holds a run or a sweep, whose report would be lost. Give another output=FOLDER.")
+
+    def write_seen(self, splits: Splits) -> None:
+        seen = {split: [example.digest for example in getattr(splits, split)] for split in ("train", "val")}
+        write_json(self.path / "seen.json", {"version": VERSION} | seen)
+
+    def seen(self, split: str) -> list[str]:
+        """Digests of the problems that the model was trained or chosen on."""
+        return self._read(self.path / "seen.json")[split]
+
+    def _read(self, path: Path) -> dict[str, Any]:
+        with located(path):
+            stored = as_object(parse_json(read_text(path)))
+            require_version(stored.get("version"), VERSION)
+        return stored
 
     @contextmanager
     def claimed(self, config: RunConfig) -> Iterator[None]:
@@ -52,12 +73,7 @@ class RunFolder:
 
     def metrics(self) -> dict[str, Any] | None:
         """The metrics, which are written last and so prove that the run finished."""
-        if not self._metrics_file.exists():
-            return None
-        with located(self._metrics_file):
-            metrics = as_object(parse_json(read_text(self._metrics_file)))
-            require_version(metrics.get("version"), VERSION)
-        return metrics
+        return self._read(self._metrics_file) if self._metrics_file.exists() else None
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:
         write_json(self._metrics_file, {"version": VERSION} | metrics)

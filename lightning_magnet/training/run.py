@@ -24,6 +24,7 @@ from lightning_magnet.training.tracking import Tracker
 from lightning_magnet.training.trainer import EpochListener, build_trainer, read_checkpoint
 
 Metrics = dict[str, Any]
+_METHOD_TITLES = {"learned": "learned (shipped model)"}
 
 
 def build_module(config: RunConfig) -> PlannerModule:
@@ -59,6 +60,7 @@ def train(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> Metrics
             if first:
                 if metrics is None:
                     _export(module, folder)
+                    folder.write_seen(data.splits)
                 metrics = _score(config, module.history, data.splits, tracker, trainer)
                 folder.write_metrics(metrics)
             failed = False
@@ -85,14 +87,15 @@ def _score(config: RunConfig, history: list[dict[str, float]], splits: Splits, t
     tracker.log_epochs(history)
     for split in ("val", "test") if config.test else ("val",):
         examples = getattr(splits, split)
-        results = contestant.solve(examples)
-        records = records_of(contestant, examples, results)
-        tracker.log_split(split, records, results)
+        timed = contestant.solve(examples)
+        records = records_of(contestant, examples, timed).drop(columns="incumbents")
+        tracker.log_split(split, records, [each.result for each in timed])
         gap = records["gap"].fillna(FAILURE_GAP).mean() if split == "val" else records["gap"].mean()
         metrics[f"{split}_gap"] = None if pd.isna(gap) else float(gap)
         metrics |= {f"{split}_solved": float(records["solved"].mean()), f"{split}_seconds": float(records["seconds"].mean())}
     tracker.log_outcome(metrics, [folder / DESCRIPTION, folder / WEIGHTS])
-    rivals = compare(baselines(model.family, [model], config.seed), examples)
+    asked = [Contestant(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.compare_with]
+    rivals = compare([*baselines(model.family, [model], config.seed), *asked], examples)
     everyone = pd.concat([records, rivals, label_records(model.family, examples, config.data.solver)], ignore_index=True)
     run_report(contestant.name, split, everyone, pd.DataFrame(history), to_yaml(config)).write(folder)
     return metrics

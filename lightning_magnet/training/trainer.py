@@ -66,13 +66,17 @@ def quiet_libraries() -> None:
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
 
 
-def build_trainer(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> pl.Trainer:
-    quiet_libraries()
+def require_known_settings(config: RunConfig) -> None:
     known = [f"trainer.{name}" for name in inspect.signature(pl.Trainer).parameters if name not in _MANAGED]
     for name in config.trainer:
         if name in _MANAGED or (name == "logger" and config.trainer[name]):
             raise InputError(f"trainer.{name} is set by the run itself.")
         require_known("config key", f"trainer.{name}", known)
+
+
+def build_trainer(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> pl.Trainer:
+    quiet_libraries()
+    require_known_settings(config)
     settings = {"num_sanity_val_steps": 0, "enable_model_summary": False, "logger": False} | config.trainer
     # Lightning's bar would write to stdout, which is kept for results.
     shown = [_say_progress] if settings.pop("enable_progress_bar", True) else []

@@ -15,9 +15,9 @@ from lightning_magnet.scheduling.learning.sampling import Job, roll_out
 from lightning_magnet.scheduling.solvers.partial import Partial
 from lightning_magnet.scheduling.solvers.shop import Shop
 
-_DISCOUNT = 0.93
+_DISCOUNT = 0.95
 _FAILURE = 6.0  # what a missed deadline costs, in time units, on top of its lateness
-_ENTROPY = 0.02
+_ENTROPY = 0.03
 _STATES_PER_STEP = 768
 
 

@@ -100,7 +100,7 @@ def auto(problem: SchedulingProblem, options: Options) -> Outcome:
         run.prove(deadline.share(0.4), None if deadline.limited else _CP_SAT_EFFORT)
     if deadline.limited:
         run.search(1.0, 0.98)
-    return run.outcome("auto")
+    return run.outcome("")
 
 
 def exact(problem: SchedulingProblem, options: Options) -> Outcome:

@@ -1,0 +1,16 @@
+# CONCAT on GCN, trained on the MAGNET paper's continuous problems.
+# For its discrete problems, add 'data.problems=[discrete]'.
+data:
+  size: 200
+  problems: [continuous]
+  batch_size: 8
+model:
+  name: concat
+  backbone: gcn
+  hidden_size: 32
+  depth: 2
+  dropout: 0.5
+optimizer:
+  learning_rate: 0.003
+trainer:
+  max_epochs: 12

@@ -1,0 +1,34 @@
+"""The `magnet` command: argument parsing and printing only. Each command imports what it needs."""
+
+import sys
+
+import typer
+
+from lightning_magnet.cli import experiments, plans
+from lightning_magnet.errors import InputError
+from lightning_magnet.files.writing import printable
+from lightning_magnet.terminal import say
+
+app = typer.Typer(
+    help="Learned work allocation for robot teams.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (*plans.COMMANDS, *experiments.COMMANDS):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="magnet")
+    except InputError as error:
+        say(printable(str(error)))
+        sys.exit(2)
+    except OSError as error:
+        say(printable(f"{error.filename}: {error.strerror}." if error.filename else str(error)))
+        sys.exit(2)
+    except FloatingPointError as error:
+        say(f"Training failed: {error}")
+        sys.exit(1)

@@ -1,0 +1,34 @@
+"""A result's plan, written to a file that `check` reads back."""
+
+from os import PathLike
+from pathlib import Path
+
+from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.files.text import write_json
+from lightning_magnet.files.writing import write_csv, write_xlsx
+from lightning_magnet.result import Result
+
+PLAN_SUFFIXES = (".json", ".csv", ".xlsx")
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
+
+
+def plan_table(result: Result) -> tuple[tuple[str, ...], list[list[object]]]:
+    layout = result.family.plan_layout
+    headings = layout.required + layout.optional
+    return headings, [[row[heading] for heading in headings] for row in result.rows]
+
+
+def save(result: Result, path: str | PathLike[str]) -> None:
+    """Write the result as JSON, its plan as CSV or xlsx, or a picture of it, by the path's ending."""
+    path, suffix = Path(path), Path(path).suffix.lower()
+    require_known("file ending", suffix, PLAN_SUFFIXES + PICTURE_SUFFIXES)
+    if suffix == ".json":
+        write_json(path, result.to_dict())
+    elif result.plan is None:
+        raise InputError(f"there is no plan to write to {path}: the status is {result.status}.")
+    elif suffix in PICTURE_SUFFIXES:
+        from lightning_magnet.reports.style import save_plan_figure
+
+        save_plan_figure(result, path)
+    else:
+        (write_csv if suffix == ".csv" else write_xlsx)(path, *plan_table(result))

@@ -1,0 +1,108 @@
+"""Handing out a study's trials to workers on any number of machines.
+
+A worker holds a lock for as long as it runs a trial. So a RUNNING trial whose lock is free has lost its
+worker, and the next one adopts it, with its number, its parameters and its checkpoints.
+"""
+
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from lightning_magnet import limits
+from lightning_magnet.errors import InputError
+from lightning_magnet.training.config import RunConfig, Settings, first_difference
+from lightning_magnet.training.folder import FREE_KEYS
+from lightning_magnet.tuning.config import Sweep
+from lightning_magnet.tuning.space import grid, suggest
+from lightning_magnet.tuning.storage import Storage
+
+_STARTUP_TRIALS = 8  # drawn at random before TPE steers
+
+
+@dataclass(frozen=True)
+class Claim:
+    trial: optuna.Trial
+    values: Settings
+
+
+class Ledger:
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, self.storage, config = sweep, Storage(sweep), sweep.config
+        self.budget = min(config.trials, len(self._grid)) if config.sampler == "grid" else config.trials
+        with self.storage.lock("claims"):
+            directions = ["minimize"] * len(config.objectives)
+            self.study = optuna.create_study(storage=self.storage.optuna, study_name=config.study, directions=directions, load_if_exists=True)
+            if "settings" not in self.study.user_attrs:
+                self.study.set_user_attr("settings", sweep.identity())
+        if difference := first_difference(self.study.user_attrs["settings"], sweep.identity(), FREE_KEYS):
+            raise InputError(f"the study '{config.study}' was begun with {difference}. Give another output=FOLDER and study=NAME.")
+
+    @cached_property
+    def _grid(self) -> list[Settings]:
+        """Shuffled, so that fewer trials than points still cover the space evenly."""
+        points = list(islice(grid(self.sweep.space, self.sweep.base_settings), limits.GRID_POINTS + 1))
+        limits.require_at_most(len(points), limits.GRID_POINTS, "or more grid points")
+        random.Random(self.sweep.base.seed).shuffle(points)
+        return points
+
+    def trials(self, *states: TrialState) -> list[FrozenTrial]:
+        return self.study.get_trials(deepcopy=False, states=states or None)
+
+    @property
+    def finished(self) -> bool:
+        trials = self.trials()
+        return len(trials) >= self.budget and all(trial.state.is_finished() for trial in trials)
+
+    def _study_for(self, number: int) -> optuna.Study:
+        """Each trial has a sampler seeded by its number, so that workers and restarts never repeat a draw."""
+        seed = (self.sweep.base.seed * 1_000_003 + number) % 2**32
+        sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
+        if self.sweep.config.sampler == "tpe":
+            sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP_TRIALS)
+        elif self.sweep.config.sampler == "grid":
+            sampler = optuna.samplers.PartialFixedSampler(self._grid[number], sampler)
+        pruner = optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=2)
+        return optuna.load_study(study_name=self.study.study_name, storage=self.storage.optuna, sampler=sampler, pruner=pruner)
+
+    @contextmanager
+    def claim(self) -> Iterator[Claim | None]:
+        """An abandoned trial, or else a new one, or None if there is neither."""
+        with ExitStack() as held:
+            with self.storage.lock("claims"):
+                trial = self._adopt(held) or self._begin(held)
+                claim = trial and Claim(trial, suggest(self.sweep.space, trial, self.sweep.base_settings))
+            yield claim
+
+    def _adopt(self, held: ExitStack) -> optuna.Trial | None:
+        database = self.storage.optuna
+        for running in self.trials(TrialState.RUNNING):
+            with ExitStack() as attempt:
+                if attempt.enter_context(self.storage.lock(f"trial {running.number}", wait=False)):
+                    study_id = database.get_study_id_from_name(self.study.study_name)
+                    trial_id = database.get_trial_id_from_study_id_trial_number(study_id, running.number)
+                    # Its worker may have finished it, and let go, since the list was read.
+                    if database.get_trial(trial_id).state is TrialState.RUNNING:
+                        held.push(attempt.pop_all())
+                        return optuna.Trial(self._study_for(running.number), trial_id)
+        return None
+
+    def _begin(self, held: ExitStack) -> optuna.Trial | None:
+        count = len(self.trials())
+        if count >= self.budget and not self.trials(TrialState.WAITING):
+            return None
+        trial = self._study_for(min(count, self.budget - 1)).ask()
+        held.enter_context(self.storage.lock(f"trial {trial.number}"))
+        return trial
+
+    def run_of(self, trial: optuna.Trial | FrozenTrial, values: Settings) -> RunConfig:
+        """The trial's config. Its folder is in ours, unless another command began it elsewhere within reach."""
+        ours, theirs = self.sweep.folder / "trials" / f"{trial.number:03d}", trial.user_attrs.get("folder")
+        folder = Path(theirs) if theirs and Path(theirs).exists() and not ours.exists() else ours
+        return self.sweep.run(values, {"output": str(folder)})

@@ -1,0 +1,13 @@
+# Tunes DOT, over the same ranges as MAGNET. It has no edge activations, so it does not prune.
+experiment: ../experiments/dot-gprgnn.yaml
+trials: 30
+space:
+  model.backbone: [gprgnn, fagcn, gcnii, gcn]
+  model.alpha: {low: 0.1, high: 0.99, when: {model.backbone: [gprgnn, gcnii]}}
+  model.hops: {choices: [2, 5, 10], when: {model.backbone: [gprgnn]}}
+  model.epsilon: {low: 0.1, high: 1.0, when: {model.backbone: [fagcn]}}
+  model.hidden_size: [8, 16, 32, 64]
+  model.depth: {low: 1, high: 4}
+  model.dropout: {low: 0.1, high: 0.7}
+  model.l1_weight: {low: 0.0001, high: 0.5, log: true}
+  optimizer.learning_rate: {low: 0.0003, high: 0.02, log: true}
