@@ -15,5 +15,5 @@ optimizer:
   weight_decay: 0.0001
   schedule: cosine
 trainer:
-  max_epochs: 10
+  max_epochs: 6
   gradient_clip_val: 10.0

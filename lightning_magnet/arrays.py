@@ -1,9 +1,10 @@
 """Array types, and the checks that turn what users pass into frozen, valid arrays and names."""
 
 import numbers
+import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +44,9 @@ def as_numbers(name: str, values: Any, shape: tuple[int | None, ...], layout: st
 def as_number(name: str, value: Any, least: float = 0.0, most: float = limits.MAGNITUDE) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} is {'empty' if value is None else repr(value)}, but must be a number.")
-    if not least <= float(min(max(value, -1e300), 1e300)) <= most:
-        rule = "not be negative" if value < least == 0 else f"lie between {least:g} and {most:g}"
+    number = cast(float, value)
+    if not least <= number <= most:
+        rule = "not be negative" if number < least == 0 else f"lie between {least:g} and {most:g}"
         raise InputError(f"{name} is {value}, but must {rule}.")
     return float(value)
 
@@ -83,8 +85,8 @@ class Names:
                 raise InputError(f"{self.what}s lists {name!r} {uses} times. Give each its own name.")
         return tuple(map(str, names))
 
-    def __getitem__(self, index: int) -> str | int:
-        return int(index) if self.given is None else self.given[index]
+    def __getitem__(self, index: SupportsIndex) -> str | int:
+        return operator.index(index) if self.given is None else self.given[index]
 
     def __contains__(self, reference: object) -> bool:
         try:
@@ -93,7 +95,7 @@ class Names:
             return False
         return True
 
-    def describe(self, index: int) -> str:
+    def describe(self, index: SupportsIndex) -> str:
         return f"{self.what} {self[index]!r}"
 
     def labels(self) -> list[str]:

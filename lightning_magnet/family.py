@@ -52,6 +52,7 @@ class Outcome:
     solver: str = ""
     infeasible: bool = False
     conflict: tuple[str, ...] = ()
+    kept: tuple[Row, ...] = ()
     steps: int | None = None
     incumbents: tuple[tuple[float, float], ...] = ()
 

@@ -46,7 +46,7 @@ def problem_from_dict(value: Any) -> Any:
 
 
 def plan_rows(family: Family, source: PlanSource) -> dict[str, Row]:
-    """A plan's rows, keyed by where each stands."""
+    """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
     if isinstance(source, str | PathLike):
         path = Path(source)
         with located(path):
@@ -63,5 +63,5 @@ def _listed_rows(family: Family, value: Any) -> dict[str, Row]:
         require_version(value.get("version", RESULT_VERSION), RESULT_VERSION)
         if family.plan_key not in value:
             raise InputError(f"'{family.plan_key}' is missing, so this is no plan for this {family.name} problem.")
-        value = value[family.plan_key]
+        return as_rows("kept", value.get("kept", [])) | as_rows(family.plan_key, value[family.plan_key])
     return as_rows(family.plan_key, value)

@@ -28,6 +28,7 @@ class Result:
     family: Family = field(repr=False, compare=False)
     plan: Any = field(default=None, repr=False, compare=False)
     conflict: tuple[str, ...] = ()  # constraints that cannot all hold, where infeasible
+    kept: tuple[Row, ...] = field(default=(), repr=False)  # a re-planned assignment's earlier attempts
     steps: int | None = None  # decisions that a rollout took
     incumbents: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # (seconds, objective)
 
@@ -50,7 +51,7 @@ class Result:
                     status = Status.OPTIMAL
         return cls(
             status, objective, bound, method, seconds, outcome.solver or method, problem, family,
-            outcome.plan, outcome.conflict, outcome.steps, outcome.incumbents,
+            outcome.plan, outcome.conflict, outcome.kept, outcome.steps, outcome.incumbents,
         )  # fmt: skip
 
     @property
@@ -76,5 +77,6 @@ class Result:
             "solver": self.solver,
             "seconds": self.seconds,
             self.family.plan_key: self.rows,
+            **({"kept": list(self.kept)} if self.kept else {}),
             **({"conflict": list(self.conflict)} if self.status is Status.INFEASIBLE else {}),
         }

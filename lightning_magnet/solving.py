@@ -96,7 +96,9 @@ def _learned(
     deadline = Deadline(None if time_limit is None else time_limit * len(problems))
     outcomes = model.plan(problems, Options(deadline, seed, samples))
     seconds = (time.perf_counter() - started) / len(problems)
-    return [Result.checked(family, problem, outcome, "learned", seconds) for problem, outcome in zip(problems, outcomes)]
+    return [
+        Result.checked(family, problem, outcome, "learned", seconds) for problem, outcome in zip(problems, outcomes)
+    ]
 
 
 def check(problem: Problem, plan: PlanSource) -> Verdict:

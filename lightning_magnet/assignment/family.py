@@ -35,7 +35,7 @@ ASSIGNMENT = Family(
     kinds=generators.KINDS,
     generate=generators.generate,
     solvers={
-        "auto": f"{_HERE}.solvers.search:search",
+        "auto": f"{_HERE}.solvers.auto:auto",
         "exact": f"{_HERE}.solvers.exact:exact",
         "search": f"{_HERE}.solvers.search:search",
         "greedy": f"{_HERE}.solvers.greedy:greedy",

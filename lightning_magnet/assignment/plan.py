@@ -55,7 +55,7 @@ def effect_of(problem: AssignmentProblem, plan: Assignment) -> Effect:
     with np.errstate(divide="ignore"):
         log_failure = attempts * np.log1p(-problem.pairs.probability[pair])
     success = 0.0 - np.expm1(np.bincount(problem.pairs.task[pair], log_failure, tasks))
-    load = np.bincount(problem.pairs.agent[pair], attempts * problem.pairs.cost[pair], agents)
+    load = np.bincount(problem.pairs.agent[pair], attempts * problem.pairs.cost[pair], agents).astype(np.float64)
     return Effect(success, load, np.flatnonzero(found < 0))
 
 
@@ -66,8 +66,7 @@ def check(problem: AssignmentProblem, plan: Assignment) -> Verdict:
         f"{agents.describe(plan.agent[at])} cannot do {problem.task_names.describe(plan.task[at])}"
         for at in effect.impossible
     ] + [
-        f"{agents.describe(agent)} spends {effect.load[agent]:.12g}, "
-        f"but its capacity is {problem.capacity[agent]:.12g}"
+        f"{agents.describe(agent)} spends {effect.load[agent]:.12g}, but its capacity is {problem.capacity[agent]:.12g}"
         for agent in np.flatnonzero(effect.load > problem.capacity * (1 + TOLERANCE))
     ]
     return Verdict(float(problem.reward @ effect.success), tuple(violations))

@@ -15,13 +15,15 @@ def draw(problem: AssignmentProblem, plan: Assignment) -> Figure:
     figure.suptitle(f"Expected reward {problem.reward @ effect.success:.5g} of {problem.reward.sum():.5g}")
     layout = figure.add_gridspec(2, 2, width_ratios=[width, 1.9], height_ratios=[1.3, height])
     grid = figure.add_subplot(layout[1, 0], xlim=(-0.6, tasks - 0.4), ylim=(agents - 0.4, -0.6))
-    success, load = figure.add_subplot(layout[0, 0], sharex=grid), figure.add_subplot(layout[1, 1], sharey=grid)
+    success, load = (figure.add_subplot(layout[0, 0], sharex=grid), figure.add_subplot(layout[1, 1], sharey=grid))
 
     cell = 72 * min(width / max(tasks, 1), height / max(agents, 1), 0.34)
     grid.scatter(plan.task, plan.agent, s=max(0.85 * cell, 1.5) ** 2, color=COLOURS[0], zorder=2)
     if max(agents, tasks) <= LABELLED:
         for agent, task, attempts in zip(*plan):
-            grid.text(task, agent, str(attempts), color="white", ha="center", va="center_baseline", size=min(10, 0.55 * cell))
+            grid.text(
+                task, agent, str(attempts), color="white", ha="center", va="center_baseline", size=min(10, 0.55 * cell)
+            )
     name_ticks(grid.xaxis, problem.task_names)
     name_ticks(grid.yaxis, problem.agent_names)
     grid.set(xlabel="task (each dot gives the attempts)", ylabel="agent")

@@ -1,15 +1,14 @@
 """Going on from attempts that were already made."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.assignment.plan import Assignment, check, effect_of, from_rows
+from lightning_magnet.assignment.plan import check, effect_of, from_rows, to_rows
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.errors import InputError
-from lightning_magnet.family import Outcome, Remainder, Row
+from lightning_magnet.family import Remainder, Row
 
 
 def remainder(
@@ -18,11 +17,22 @@ def remainder(
     """`rows` are the attempts made, `done` the tasks that succeeded and `lost` the agents that can do no more.
 
     The made attempts have used up capacity, and those at open tasks have failed: such a task is worth
-    its whole reward again. So the result is the plan for what is left, and is checked against that.
+    its whole reward again. So the result's plan is the further attempts, checked against what is left,
+    and the attempts made stand beside it as `kept`.
     """
     if now is not None:
-        raise InputError("an assignment has no times, so it takes no 'now'. Give the attempts already made as the plan.")
-    made = from_rows(problem, rows)
+        raise InputError(
+            "an assignment has no times, so it takes no 'now'. Give the attempts already made as the plan."
+        )
+    # An agent that has left the problem takes its spent capacity with it.
+    made = from_rows(
+        problem,
+        {
+            at: row
+            for at, row in rows.items()
+            if problem.agents is None or row.get("agent") in problem.agent_names or "agent" not in row
+        },
+    )
     for violation in check(problem, made).violations:
         raise InputError(f"the attempts already made do not fit the problem: {violation}.")
     left = problem.capacity * (1 + TOLERANCE / 1000) - effect_of(problem, made).load
@@ -32,4 +42,4 @@ def remainder(
     reward[[problem.task_names.index(task) for task in done]] = 0
     pairs = [column[~np.isin(problem.pairs.agent, gone)] for column in problem.pairs]
     rest = AssignmentProblem(capacity, reward, agents=problem.agents, tasks=problem.tasks, pairs=pairs)
-    return Remainder(rest, rest, lambda outcome: outcome)
+    return Remainder(rest, rest, lambda outcome: replace(outcome, kept=tuple(to_rows(problem, made))))

@@ -13,16 +13,26 @@ if TYPE_CHECKING:
     from lightning_magnet.reports.report import Report
     from lightning_magnet.training.config import RunConfig
 
-ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="A YAML file. `magnet init` copies out some to start from.")]
+ConfigFile = Annotated[
+    Path, Argument(metavar="CONFIG", help="A YAML file. `magnet init` copies out some to start from.")
+]
 Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that override the file's.")]
 
 
-def demo(output: Annotated[Path, Option(metavar="DIR", help="Where the run and its dataset go.")] = Path("runs/demo")) -> None:
+def demo(
+    output: Annotated[Path, Option(metavar="DIR", help="Where the run and its dataset go.")] = Path("runs/demo"),
+) -> None:
     """Label problems, train MAGNET, and compare it with greedy and exact."""
     from lightning_magnet.training.config import read_settings, run_config
 
     settings = {"output": str(output), "data.root": str(output / "data"), "data.size": 100, "wandb.mode": "offline"}
-    _train(run_config(read_settings(starter_files.HOME / "experiments" / "magnet-gprgnn.yaml"), settings, {"compare_with": ["learned", "auto"]}))
+    _train(
+        run_config(
+            read_settings(starter_files.HOME / "experiments" / "magnet-gprgnn.yaml"),
+            settings,
+            {"compare_with": ["learned", "auto"]},
+        )
+    )
 
 
 def label(config: ConfigFile, overrides: Overrides = None) -> None:
@@ -53,7 +63,9 @@ def _train(config: "RunConfig") -> None:
         _show(stored_results(Path(config.output), "test" if config.test else "val"), config.output)
 
 
-def evaluate(words: Annotated[list[str], Argument(metavar="RUN... [KEY=VALUE]...", help="Run folders, methods and settings.")]) -> None:
+def evaluate(
+    words: Annotated[list[str], Argument(metavar="RUN... [KEY=VALUE]...", help="Run folders, methods and settings.")],
+) -> None:
     """Compare runs and solvers on a dataset, by default the first run's."""
     from lightning_magnet.training import comparison
 
@@ -99,7 +111,10 @@ def dashboards(
 def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path()) -> None:
     """Copy out the experiment, sweep and example files to start from."""
     copied, kept = starter_files.copy_to(folder)
-    say(f"Copied {len(copied)} files to {folder.resolve()}." + (f" {len(kept)} were already there, and are unchanged." if kept else ""))
+    say(
+        f"Copied {len(copied)} files to {folder.resolve()}."
+        + (f" {len(kept)} were already there, and are unchanged." if kept else "")
+    )
 
 
 COMMANDS = (demo, label, train, evaluate, sweep, reproduce, dashboards, init)

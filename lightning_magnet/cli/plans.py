@@ -16,7 +16,9 @@ from lightning_magnet.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES, plan_table
 ProblemFile = Annotated[Path, Argument(metavar="FILE", help="The problem: JSON, CSV, xlsx or a text format.")]
 PlanFile = Annotated[Path, Argument(metavar="PLAN", help="A plan: JSON, CSV or xlsx.")]
 Method = Annotated[str | None, Option(help="auto (the default), exact, learned; search, greedy, quiz; dispatch, edf.")]
-Run = Annotated[Path | None, Option(metavar="RUN", help="A run folder whose model 'learned' uses, in place of the shipped one.")]
+Run = Annotated[
+    Path | None, Option(metavar="RUN", help="A run folder whose model 'learned' uses, in place of the shipped one.")
+]
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Keep improving for this long.")]
 Samples = Annotated[int, Option(help="Plans that 'learned' or 'dispatch' draws, of which the best is kept.")]
 Seed = Annotated[int, Option(help="Without a time limit, the same seed gives the same answer.")]
@@ -38,16 +40,24 @@ def solve(
 ) -> None:
     """Solve a problem."""
     _require_writable(output, plot, [file])
-    result = lm.solve(lm.read(file), method or ("learned" if model else "auto"), time_limit, seed, model=model, samples=samples)
+    result = lm.solve(
+        lm.read(file), method or ("learned" if model else "auto"), time_limit, seed, model=model, samples=samples
+    )
     _deliver(result, as_json, output, plot)
 
 
 def replan(
     file: ProblemFile,
     plan: PlanFile,
-    now: Annotated[float | None, Option(help="For a schedule: the time now. Tasks that started before it are kept.")] = None,
-    lost: Annotated[list[str] | None, Option(metavar="NAME", help="A robot or agent that can do no more. Repeatable.")] = None,
-    done: Annotated[list[str] | None, Option(metavar="TASK", help="For an assignment: a task that succeeded. Repeatable.")] = None,
+    now: Annotated[
+        float | None, Option(help="For a schedule: the time now. Tasks that started before it are kept.")
+    ] = None,
+    lost: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A robot or agent that can do no more. Repeatable.")
+    ] = None,
+    done: Annotated[
+        list[str] | None, Option(metavar="TASK", help="For an assignment: a task that succeeded. Repeatable.")
+    ] = None,
     method: Method = None,
     model: Run = None,
     time_limit: TimeLimit = None,
@@ -59,8 +69,18 @@ def replan(
 ) -> None:
     """Keep what has happened of PLAN, and plan the rest of the changed problem FILE."""
     _require_writable(output, plot, [file, plan])
-    settings = {"method": method or ("learned" if model else "auto"), "time_limit": time_limit, "seed": seed, "samples": samples}
-    _deliver(lm.replan(lm.read(file), plan, now, lost=lost or (), done=done or (), model=model, **settings), as_json, output, plot)
+    settings = {
+        "method": method or ("learned" if model else "auto"),
+        "time_limit": time_limit,
+        "seed": seed,
+        "samples": samples,
+    }
+    _deliver(
+        lm.replan(lm.read(file), plan, now, lost=lost or (), done=done or (), model=model, **settings),
+        as_json,
+        output,
+        plot,
+    )
 
 
 def check(file: ProblemFile, plan: PlanFile, as_json: AsJson = False) -> None:
@@ -68,9 +88,15 @@ def check(file: ProblemFile, plan: PlanFile, as_json: AsJson = False) -> None:
     problem = lm.read(file)
     verdict = lm.check(problem, plan)
     if as_json:
-        print(json.dumps({"feasible": verdict.feasible, "objective": verdict.objective, "violations": verdict.violations}, indent=2))
+        print(
+            json.dumps(
+                {"feasible": verdict.feasible, "objective": verdict.objective, "violations": verdict.violations},
+                indent=2,
+            )
+        )
     else:
-        print(f"{'feasible' if verdict.feasible else 'infeasible'}: {family_of(problem).objective_name} {verdict.objective:.10g}")
+        status = "feasible" if verdict.feasible else "infeasible"
+        print(f"{status}: {family_of(problem).objective_name} {verdict.objective:.10g}")
         _print_list(verdict.violations)
     raise typer.Exit(0 if verdict.feasible else 1)
 
@@ -94,12 +120,14 @@ def _deliver(result: lm.Result, as_json: bool, output: Path | None, plot: Path |
     elif result.plan is not None:
         headings, rows = plan_table(result)
         cells = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-        print_table(_headline(result), headings, cells, [heading not in result.family.plan_layout.text for heading in headings])
+        print_table(
+            _headline(result), headings, cells, [heading not in result.family.plan_layout.text for heading in headings]
+        )
     elif result.status is lm.Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
         _print_list(result.conflict)
     else:
-        print(f"unknown: {result.method} found no plan, though there may be one. Try 'auto' or 'exact', with more time.")
+        print(f"unknown: {result.method} found no plan, though there may be one. Try 'exact', or more time.")
     for path in (output, plot):
         if path is not None and (result.plan is not None or path.suffix.lower() == ".json"):
             lm.save(result, path)
@@ -107,9 +135,14 @@ def _deliver(result: lm.Result, as_json: bool, output: Path | None, plot: Path |
 
 
 def _headline(result: lm.Result) -> str:
-    proof = "" if result.gap is None or result.status is lm.Status.OPTIMAL else f", within {result.gap:.2%} of the bound {result.bound:.6g}"
+    proof = (
+        ""
+        if result.gap is None or result.status is lm.Status.OPTIMAL
+        else f", within {result.gap:.2%} of the bound {result.bound:.6g}"
+    )
     solver = result.method if result.solver == result.method else f"{result.method} on {result.solver}"
-    return f"{result.status}: {result.family.objective_name} {result.objective:.6g}{proof} ({solver}, {result.seconds:.3g} s)"
+    score = f"{result.family.objective_name} {result.objective:.6g}"
+    return f"{result.status}: {score}{proof} ({solver}, {result.seconds:.3g} s)"
 
 
 COMMANDS = (solve, check, replan)

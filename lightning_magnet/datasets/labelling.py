@@ -80,7 +80,9 @@ def _run(jobs: list[Job], journal: store.Journal, workers: int) -> None:
 
 def _generated(family: Family, data: DataConfig) -> list[Job]:
     recipes = recipes_of(family, data)
-    return [partial(_label_drawn, family.name, data, index, recipes[index % len(recipes)]) for index in range(data.size)]
+    return [
+        partial(_label_drawn, family.name, data, index, recipes[index % len(recipes)]) for index in range(data.size)
+    ]
 
 
 def _own(family: Family, data: DataConfig, source: Path) -> list[Job]:
@@ -92,7 +94,9 @@ def _own(family: Family, data: DataConfig, source: Path) -> list[Job]:
         for violation in family.check(problem, plan).violations:
             raise InputError(f"{place}: the plan is infeasible: {violation}. Mend it, or set data.relabel=true.")
         # Nothing proves a given plan optimal, whatever its file calls it.
-        jobs.append(partial(dict, store.record_of(index, "own", Result.checked(family, problem, Outcome(plan), "given", 0))))
+        jobs.append(
+            partial(dict, store.record_of(index, "own", Result.checked(family, problem, Outcome(plan), "given", 0)))
+        )
     if not jobs:
         raise InputError(f"{source}: no problems were found.")
     return jobs

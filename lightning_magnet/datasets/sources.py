@@ -35,7 +35,7 @@ class Recipe:
         if not shape:
             return cls(kind, family.kinds[kind], family.kinds[kind])
         if match := _SHAPE.fullmatch(shape):
-            least, most = (int(match[1]), int(match[3])), (int(match[2] or match[1]), int(match[4] or match[3]))
+            least, most = ((int(match[1]), int(match[3])), (int(match[2] or match[1]), int(match[4] or match[3])))
             if all(0 < low <= high for low, high in zip(least, most)):
                 return cls(kind, least, most)
         raise InputError(f"the shape in {text!r} must look like 10x20 or 10-15x20-30.")
@@ -59,7 +59,9 @@ def _source_files(family: Family, source: Path) -> list[Path]:
 def fingerprint(family: Family, source: Path) -> str:
     """A digest of the problems and plans themselves, whatever files they are spread over."""
     examples = own_problems(family, source)
-    return digest([digest([problem.to_dict(), plan and family.plan_to_rows(problem, plan)]) for _, problem, plan in examples])
+    return digest(
+        [digest([problem.to_dict(), plan and family.plan_to_rows(problem, plan)]) for _, problem, plan in examples]
+    )
 
 
 def own_problems(family: Family, source: Path) -> Iterator[tuple[str, Any, Any]]:
@@ -71,7 +73,7 @@ def own_problems(family: Family, source: Path) -> Iterator[tuple[str, Any, Any]]
             if family_of(problem) is not family:
                 raise InputError(f"{place}: this is no {family.name} problem. Set family={family_of(problem).name}.")
             # A text format may spread one problem over PREFIX_part files, any of which reads it whole.
-            last, before = (path.stem.rpartition("_")[0], problem.to_dict()) if path.suffix == ".txt" else None, last
+            last, before = ((path.stem.rpartition("_")[0], problem.to_dict()) if path.suffix == ".txt" else None, last)
             if last is not None and last == before:
                 continue
             if path.stem in plans:

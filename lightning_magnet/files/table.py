@@ -144,7 +144,11 @@ def _workbook_cell(cell: Any, source: Any) -> Cell:
 
 
 def _table(
-    layout: Layout, header_row: int, headings: Sequence[Cell], body: Iterator[tuple[int, Sequence[Cell]]], separator: str
+    layout: Layout,
+    header_row: int,
+    headings: Sequence[Cell],
+    body: Iterator[tuple[int, Sequence[Cell]]],
+    separator: str,
 ) -> Table:
     columns = [layout.column(heading) for heading in headings]
     named = [column for column in columns if column]
@@ -160,9 +164,12 @@ def _table(
         if separator and max(filled) >= len(columns):
             raise InputError(f"row {number} has more cells than the header. Is a decimal comma not in quotes?")
         rows[number] = {columns[at]: cell for at, cell in filled.items() if at < len(columns) and columns[at]}
-    numeric = [c for c in named if c not in layout.text and (layout.open_ended or c in layout.required + layout.optional)]
+    numeric = [
+        c for c in named if c not in layout.text and (layout.open_ended or c in layout.required + layout.optional)
+    ]
     in_percent = {column for column, heading in zip(columns, headings) if "%" in as_text(heading)}
     _convert(rows, numeric, layout.text, in_percent, separator)
+    _refuse_stand_ins(layout, named, rows)
     kept = [column for column in named if column in numeric or column in layout.text]
     return Table(layout, kept, {n: {c: row[c] for c in kept if c in row} for n, row in rows.items() if row})
 
@@ -172,6 +179,19 @@ def _refuse_misspelling(column: str, layout: Layout) -> None:
     known = layout.required + layout.optional
     if column not in known and difflib.get_close_matches(column.lower(), [k for k in known if len(k) > 3], 1, 0.75):
         require_known("column", column.lower(), known)
+
+
+def _refuse_stand_ins(layout: Layout, columns: list[str], rows: dict[int, dict[str, Any]]) -> None:
+    """An unknown column of numbers may be a missing optional one under another name."""
+    missing = [column for column in layout.optional if column not in columns]
+    for column in columns if missing and not layout.open_ended else ():
+        cells = [as_text(row[column]) for row in rows.values() if column in row]
+        if (
+            column not in layout.required + layout.optional
+            and cells
+            and all(re.fullmatch(r"[\d.,\s%]+", c) for c in cells)
+        ):
+            raise InputError(f"there is no {missing[0]} column, but '{column}' holds numbers. Rename it, or remove it.")
 
 
 def _convert(

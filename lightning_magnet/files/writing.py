@@ -22,7 +22,10 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = (Column(printable(text), justify="right" if right else "left", overflow="fold") for text, right in zip(headings, numeric))
+    columns = (
+        Column(printable(text), justify="right" if right else "left", overflow="fold")
+        for text, right in zip(headings, numeric)
+    )
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
@@ -60,11 +63,15 @@ def write_xlsx(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]
         try:
             sheet.append(row)
         except IllegalCharacterError:
-            raise InputError(f"{path}: xlsx cannot hold the control characters in {row!r}. Write JSON or CSV.") from None
+            raise InputError(
+                f"{path}: xlsx cannot hold the control characters in {row!r}. Write JSON or CSV."
+            ) from None
     for column in sheet.columns:
         for cell in column:
             if isinstance(cell.value, str):
                 cell.data_type, cell.number_format = "s", "@"
-        sheet.column_dimensions[column[0].column_letter].width = min(60, 3 + max(len(str(cell.value)) for cell in column))
+        sheet.column_dimensions[column[0].column_letter].width = min(
+            60, 3 + max(len(str(cell.value)) for cell in column)
+        )
     with replacing(path) as partial:
         book.save(partial)

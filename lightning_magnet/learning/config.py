@@ -37,10 +37,12 @@ class ModelConfig:
         sizes = {"hidden_size": 4096, "depth": 128, "hops": 128, "heads": 64, "rounds": 1000, "samples": 4096}
         for name, most in sizes.items():
             as_number(f"model.{name}", getattr(self, name), 1, most)
-        for name, most in {"dropout": 0.99, "alpha": 1.0, "epsilon": 100.0, "l1_weight": 1e6}.items():
-            as_number(f"model.{name}", getattr(self, name), most=most)
+        for name, top in {"dropout": 0.99, "alpha": 1.0, "epsilon": 100.0, "l1_weight": 1e6}.items():
+            as_number(f"model.{name}", getattr(self, name), most=top)
         if self.pruning_factor is not None and not 0 < self.pruning_factor <= 1:
-            raise InputError(f"model.pruning_factor is {self.pruning_factor}, but must be above 0 and at most 1, or null.")
+            raise InputError(
+                f"model.pruning_factor is {self.pruning_factor}, but must be above 0 and at most 1, or null."
+            )
         for merge in self.merge:
             require_known("model.merge", merge, ("cat", "avg"))
 

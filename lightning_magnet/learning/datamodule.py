@@ -30,7 +30,9 @@ class Batch:
 class ProblemDataModule(pl.LightningDataModule):
     """It shards the problems itself, so give the Trainer `use_distributed_sampler=False`."""
 
-    def __init__(self, family: Family, data: DataConfig, collate: Callable[[list[Example]], Batch], seed: int = 0) -> None:
+    def __init__(
+        self, family: Family, data: DataConfig, collate: Callable[[list[Example]], Batch], seed: int = 0
+    ) -> None:
         super().__init__()
         self.data, self.collate, self.seed = data, collate, seed
         self.splits: Splits = load_splits(family, data)

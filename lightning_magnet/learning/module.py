@@ -7,7 +7,7 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
-from torchmetrics import MeanMetric
+from torchmetrics import MeanMetric, Metric
 
 from lightning_magnet.datasets.store import Example
 from lightning_magnet.deadline import Deadline
@@ -44,7 +44,9 @@ class PlannerModule(pl.LightningModule):
         torch.manual_seed(int(self.rng.integers(2**62)))
         loss = self.loss(batch)
         if not torch.isfinite(loss):
-            raise FloatingPointError(f"the loss is {loss.item()} in epoch {self.current_epoch}. Lower the learning rate.")
+            raise FloatingPointError(
+                f"the loss is {loss.item()} in epoch {self.current_epoch}. Lower the learning rate."
+            )
         self.mean_loss.update(loss.detach(), len(batch.examples))
         return loss
 
@@ -79,7 +81,9 @@ class PlannerModule(pl.LightningModule):
 
     def configure_optimizers(self) -> Any:
         config = self.optimizer_config
-        optimizer = torch.optim.AdamW(self.parameters(), config.learning_rate, weight_decay=config.weight_decay, foreach=True)
+        optimizer = torch.optim.AdamW(
+            self.parameters(), config.learning_rate, weight_decay=config.weight_decay, foreach=True
+        )
         if config.schedule == "constant":
             return optimizer
         steps = max(1, self.trainer.estimated_stepping_batches)
@@ -91,7 +95,7 @@ class PlannerModule(pl.LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
-def _take(metric: MeanMetric) -> float:
+def _take(metric: Metric) -> float:
     """The mean over all ranks since it was last taken."""
     value = float(metric.compute())
     metric.reset()

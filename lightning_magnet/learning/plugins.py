@@ -29,4 +29,6 @@ def require_installed(path: str, folder: Path) -> None:
             return
         inside = spec.origin is not None and Path(spec.origin).resolve().is_relative_to(folder.resolve())
         if inside or spec.name.endswith(".__main__"):
-            raise InputError(f"it names the code {path!r}, which is never run from a model. Install that code elsewhere.")
+            raise InputError(
+                f"it names the code {path!r}, which is never run from a model. Install that code elsewhere."
+            )

@@ -50,7 +50,9 @@ def summary(
     return Table(name, title, pd.DataFrame(rows), note)
 
 
-def comparison_report(title: str, split: str, records: pd.DataFrame, config: str, extra: Sequence[Chart] = ()) -> Report:
+def comparison_report(
+    title: str, split: str, records: pd.DataFrame, config: str, extra: Sequence[Chart] = ()
+) -> Report:
     tables = [summary("results", _TITLES[split], records)]
     for column in ("kind", "size"):
         if 1 < records[column].nunique() <= 12:
@@ -65,5 +67,9 @@ def stored_results(folder: Path, split: str) -> Report:
 
 
 def run_report(title: str, split: str, records: pd.DataFrame, history: pd.DataFrame, config: str) -> Report:
-    curves = [Chart("training", "Training", charts.training_curves(history), "The marked epoch is the one exported.")] if len(history) else []
+    curves = (
+        [Chart("training", "Training", charts.training_curves(history), "The marked epoch is the one exported.")]
+        if len(history)
+        else []
+    )
     return comparison_report(title, split, records, config, curves)

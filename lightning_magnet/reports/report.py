@@ -17,7 +17,17 @@ from lightning_magnet.files.writing import print_table
 from lightning_magnet.reports.style import picture
 from lightning_magnet.reports.tables import Table
 
-_PACKAGES = ("lightning-magnet", "torch", "pytorch-lightning", "torch-geometric", "numpy", "numba", "highspy", "ortools", "optuna")
+_PACKAGES = (
+    "lightning-magnet",
+    "torch",
+    "pytorch-lightning",
+    "torch-geometric",
+    "numpy",
+    "numba",
+    "highspy",
+    "ortools",
+    "optuna",
+)
 _PAGES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
 
 
@@ -63,7 +73,11 @@ class Report:
 def setting() -> dict[str, str]:
     """The hardware and versions that figures were measured with."""
     cpu_info = Path("/proc/cpuinfo")
-    names = [line.partition(":")[2] for line in cpu_info.read_text().splitlines() if "model name" in line] if cpu_info.exists() else []
+    names = (
+        [line.partition(":")[2] for line in cpu_info.read_text().splitlines() if "model name" in line]
+        if cpu_info.exists()
+        else []
+    )
     facts = {"CPU": f"{names[0].strip() if names else platform.machine()}, {os.cpu_count()} cores"}
     if (torch := sys.modules.get("torch")) is not None:
         facts["GPU"] = torch.cuda.get_device_name() if torch.cuda.is_available() else "none"

@@ -77,12 +77,19 @@ def _table(spec: TableSpec, records: pd.DataFrame) -> Table:
 
 
 def study_report(
-    title: str, records: pd.DataFrame, tables: list[TableSpec], figures: list[FigureSpec], chosen: pd.DataFrame, config: str
+    title: str,
+    records: pd.DataFrame,
+    tables: list[TableSpec],
+    figures: list[FigureSpec],
+    chosen: pd.DataFrame,
+    config: str,
 ) -> Report:
     shown = [_table(spec, part) for spec in tables if len(part := spec.select(records))]
     if len(chosen):
         shown.append(Table("settings", "Settings chosen on validation problems", chosen))
     charts = [
-        Chart(spec.name, spec.title, study_charts.draw(spec, part), spec.note) for spec in figures if len(part := spec.select(records))
+        Chart(spec.name, spec.title, study_charts.draw(spec, part), spec.note)
+        for spec in figures
+        if len(part := spec.select(records))
     ]
     return Report(title, shown, charts, config, records.drop(columns="incumbents", errors="ignore"))

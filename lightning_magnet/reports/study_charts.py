@@ -44,7 +44,9 @@ def _lines(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) 
 def _bars(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -> None:
     for at, (name, group, marks) in enumerate(_series(spec, records)):
         values = _values(group[group["solved"]], measure)
-        bars = axes.bar(at, values.mean(), yerr=np.nan_to_num(values.std()), color=marks["color"], label=name, capsize=3)
+        bars = axes.bar(
+            at, values.mean(), yerr=np.nan_to_num(values.std()), color=marks["color"], label=name, capsize=3
+        )
         axes.bar_label(bars, [f"{values.mean():.1f}"], size=8, padding=2)
     shares = [f"{group['solved'].mean():.0%}" for _, group, _ in _series(spec, records)]
     axes.set_xticks(range(len(shares)), shares)
@@ -65,8 +67,12 @@ def _histogram(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: s
         axes.bar(x, heights, 0.8 * step / len(series), color=marks["color"], label=name)
     ticks = edges[:-1:2] + 0.5
     failed = bool(records[measure].isna().any())
-    axes.set_xticks([*ticks, *[edges[-1] + 1.5 * step] * failed], [*(f"{tick:g}" for tick in ticks), *["failed"] * failed])
-    axes.set(xlabel=MEASURES[measure][0], ylabel="share of rollouts (%)", xlim=(edges[0], edges[-1] + 2.2 * step * failed))
+    axes.set_xticks(
+        [*ticks, *[edges[-1] + 1.5 * step] * failed], [*(f"{tick:g}" for tick in ticks), *["failed"] * failed]
+    )
+    axes.set(
+        xlabel=MEASURES[measure][0], ylabel="share of rollouts (%)", xlim=(edges[0], edges[-1] + 2.2 * step * failed)
+    )
 
 
 def _scatter(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -> None:
@@ -74,7 +80,9 @@ def _scatter(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str
     for name, group, marks in _series(spec, records):
         axes.scatter(_values(group, across), _values(group, measure), 26, label=name, alpha=0.55, linewidths=0, **marks)
     failed = int((~records["solved"]).sum())
-    axes.set(xlabel=f"{MEASURES[across][0]} ({failed} of {len(records)} failed: not drawn)", ylabel=MEASURES[measure][0])
+    axes.set(
+        xlabel=f"{MEASURES[across][0]} ({failed} of {len(records)} failed: not drawn)", ylabel=MEASURES[measure][0]
+    )
 
 
 def _incumbents(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -> None:
@@ -87,9 +95,13 @@ def _incumbents(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: 
             continue
         traces = [np.array(json.loads(trace)) for trace in group["incumbents"]]
         times = np.geomspace(max(trace[0, 0] for trace in traces), group["seconds"].max(), 200)
-        gaps = 100 * np.array([trace[np.searchsorted(trace[:, 0], times * (1 + 1e-9), "right") - 1, 1] for trace in traces])
+        gaps = 100 * np.array(
+            [trace[np.searchsorted(trace[:, 0], times * (1 + 1e-9), "right") - 1, 1] for trace in traces]
+        )
         axes.plot(1000 * times, gaps.mean(0), color=marks["color"], label=name)
-        axes.fill_between(1000 * times, *np.percentile(gaps, [25, 75], axis=0), color=marks["color"], alpha=0.2, linewidth=0)
+        axes.fill_between(
+            1000 * times, *np.percentile(gaps, [25, 75], axis=0), color=marks["color"], alpha=0.2, linewidth=0
+        )
     logarithmic(axes, "x")
     logarithmic(axes, "y", linear_under=_SMALLEST_GAP)
     axes.set(xlabel="time (ms)", ylabel="gap (%)", ylim=(-_SMALLEST_GAP / 4, 100))
@@ -110,7 +122,12 @@ def draw(spec: "FigureSpec", records: pd.DataFrame) -> Figure:
     records = records.assign(**{spec.series: pd.Categorical(records[spec.series], records[spec.series].unique())})
     panels = list(records.groupby(spec.panel, sort=False)) if spec.panel else [("", records)]
     measures = spec.measures[:1] if spec.kind in ("scatter", "incumbents") else spec.measures
-    figure = Figure(figsize=(2.2 + (5.2 if len(panels) == 1 else 3.9 if len(panels) == 2 else 2.5) * len(panels), 0.8 + 3 * len(measures)))
+    figure = Figure(
+        figsize=(
+            2.2 + (5.2 if len(panels) == 1 else 3.9 if len(panels) == 2 else 2.5) * len(panels),
+            0.8 + 3 * len(measures),
+        )
+    )
     grid = figure.subplots(len(measures), len(panels), squeeze=False, sharey="row")
     for row, measure in zip(grid, measures):
         for at, (axes, (title, part)) in enumerate(zip(row, panels)):

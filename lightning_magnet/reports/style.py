@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
 from lightning_magnet.arrays import Names
-from lightning_magnet.files.writing import printable
 from lightning_magnet.files.text import replacing
+from lightning_magnet.files.writing import printable
 from lightning_magnet.result import Result
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
@@ -24,7 +24,7 @@ MARKERS = "osD^vPX*<>"
 LABELLED = 40  # the most names along one axis
 
 _SETTINGS: Any = {
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -50,7 +50,8 @@ def name_ticks(axis: Axis, names: Names) -> None:
     shown = range(0, names.count, 1 + names.count // (LABELLED + 1))
     labels = [shortened(str(names[at])) for at in shown]
     slanted = axis.axis_name == "x" and max(map(len, labels), default=0) > 3  # type: ignore[attr-defined]
-    axis.set_ticks(shown, labels, **({"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}))
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axis.set_ticks(shown, labels, **slant)
 
 
 def shortened(name: str, room: int = 28) -> str:

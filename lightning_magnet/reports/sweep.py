@@ -9,7 +9,7 @@ from matplotlib import colormaps, colors
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from lightning_magnet.reports.charts import look
@@ -27,12 +27,18 @@ def sweep_report(study: optuna.Study, winner: int, metrics: dict[str, Any], conf
     rows = pd.DataFrame(map(_row, trials))
     complete = rows[rows["state"] == "complete"].sort_values(_GAP, kind="stable").drop(columns="state")
     counts = ", ".join(f"{count} {state}" for state, count in rows["state"].value_counts().items())
-    scores = {"trial": winner, _GAP: 100 * metrics["val_gap"], "test gap (%)": 100 * (np.nan if metrics["test_gap"] is None else metrics["test_gap"])}
+    scores = {
+        "trial": winner,
+        _GAP: 100 * metrics["val_gap"],
+        "test gap (%)": 100 * (np.nan if metrics["test_gap"] is None else metrics["test_gap"]),
+    }
     tables = [
         Table("winner", "The winner", pd.DataFrame([scores]), "The test split is scored for this trial alone."),
         Table("best-trials", "Best trials", complete.head(_SHOWN), f"{len(rows)} trials: {counts}."),
     ]
-    if failed := [{"trial": t.number, "reason": t.user_attrs.get("reason")} for t in trials if t.state is TrialState.FAIL]:
+    if failed := [
+        {"trial": t.number, "reason": t.user_attrs.get("reason")} for t in trials if t.state is TrialState.FAIL
+    ]:
         tables.append(Table("failures", "Failed trials", pd.DataFrame(failed)))
     scored = [trial for trial in trials if "metrics" in trial.user_attrs]
     charts = [Chart("history", "History", _history(rows))]
@@ -58,7 +64,12 @@ def _text(value: Any) -> str:
 def _row(trial: FrozenTrial) -> dict[str, Any]:
     metrics = trial.user_attrs.get("metrics", {})
     scores = {_GAP: 100 * metrics.get("val_gap", np.nan), _TIME: 1000 * metrics.get("val_seconds", np.nan)}
-    return {"trial": trial.number, "state": _STATES[trial.state], **scores, **{_short(k): _text(v) for k, v in trial.params.items()}}
+    return {
+        "trial": trial.number,
+        "state": _STATES[trial.state],
+        **scores,
+        **{_short(k): _text(v) for k, v in trial.params.items()},
+    }
 
 
 @style()
@@ -100,17 +111,21 @@ def _height(distribution: Any, value: Any) -> float:
 
 @style()
 def _parallel(trials: list[FrozenTrial]) -> Figure:
-    distributions: dict[str, BaseDistribution] = {key: each for trial in trials for key, each in trial.distributions.items()}
+    distributions: dict[str, Any] = {key: each for trial in trials for key, each in trial.distributions.items()}
     figure = Figure(figsize=(max(7.5, 1.05 * len(distributions) + 2), 4))
     axes, unused = figure.subplots(), -0.15
     gaps = [100 * trial.user_attrs["metrics"]["val_gap"] for trial in trials]
     shade = ScalarMappable(colors.Normalize(min(gaps), np.percentile(gaps, 90) + 1e-9), colormaps["viridis"])
     for gap, trial in sorted(zip(gaps, trials), key=lambda pair: -pair[0]):
-        heights = [_height(each, trial.params[key]) if key in trial.params else unused for key, each in distributions.items()]
+        heights = [
+            _height(each, trial.params[key]) if key in trial.params else unused for key, each in distributions.items()
+        ]
         axes.plot(heights, color=shade.to_rgba(np.array(gap)), linewidth=1.2, alpha=0.8, marker=".")
     for at, (key, each) in enumerate(distributions.items()):
         axes.axvline(at, color="black", linewidth=0.8)
-        marks = [(_height(each, value), _text(value)) for value in getattr(each, "choices", None) or (each.low, each.high)]  # type: ignore[attr-defined]
+        marks = [
+            (_height(each, value), _text(value)) for value in getattr(each, "choices", None) or (each.low, each.high)
+        ]
         for height, text in marks + [(unused, "not used")] * any(key not in trial.params for trial in trials):
             axes.text(at + 0.05, height, text, size=8, va="center", bbox={"color": "white", "alpha": 0.8, "pad": 1})
     axes.set_xticks(range(len(distributions)), [_short(key) for key in distributions], size=9)

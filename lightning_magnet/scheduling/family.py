@@ -47,10 +47,14 @@ SCHEDULING = Family(
     },
     objectives={
         "value-imitation": Objective(
-            f"{_LEARNING}.imitation:ValueImitation", f"{_LEARNING}.stepping:decode", f"{_LEARNING}.state_graph:RandomValues"
+            f"{_LEARNING}.imitation:ValueImitation",
+            f"{_LEARNING}.stepping:decode",
+            f"{_LEARNING}.state_graph:RandomValues",
         ),
         "policy-gradient": Objective(
-            f"{_LEARNING}.policy_gradient:PolicyGradient", f"{_LEARNING}.sampling:decode", f"{_LEARNING}.plus:RandomLogits"
+            f"{_LEARNING}.policy_gradient:PolicyGradient",
+            f"{_LEARNING}.sampling:decode",
+            f"{_LEARNING}.plus:RandomLogits",
         ),
     },
     shipped_model=Path(__file__).parents[1] / "weights" / "schedulenet-plus",

@@ -35,7 +35,9 @@ def generate(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> Sch
 
 def _draw_waits(tasks: int, rng: np.random.Generator) -> list[dict[str, int]]:
     pairs = tasks * (tasks - 1)
-    chosen = rng.choice(pairs, rng.binomial(pairs, _CONSTRAINED / (tasks - 1)), replace=False) if pairs else []
+    if not pairs:
+        return []
+    chosen = rng.choice(pairs, rng.binomial(pairs, _CONSTRAINED / (tasks - 1)), replace=False)
     return [
         {"task": task, "after": other + (other >= task), "delay": int(rng.integers(1, 11))}
         for task, other in (divmod(int(pair), tasks - 1) for pair in chosen)
@@ -48,7 +50,9 @@ def _earliest_finishes(shortest: np.ndarray, waits: list[dict[str, int]]) -> np.
     for _ in range(len(waits) + 1):
         before = finish.copy()
         for wait in waits:
-            finish[wait["task"]] = max(finish[wait["task"]], finish[wait["after"]] + wait["delay"] + shortest[wait["task"]])
+            finish[wait["task"]] = max(
+                finish[wait["task"]], finish[wait["after"]] + wait["delay"] + shortest[wait["task"]]
+            )
         if (finish == before).all():
             return finish
     return None

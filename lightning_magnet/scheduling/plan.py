@@ -47,14 +47,20 @@ def check(problem: SchedulingProblem, plan: Schedule) -> Verdict:
 def _coverage(problem: SchedulingProblem, plan: Schedule) -> Iterator[str]:
     counts = np.bincount(plan.task, minlength=problem.shape[0])
     for task in np.flatnonzero(counts != 1):
-        yield f"{problem.task_names.describe(task)} is " + (f"scheduled {counts[task]} times" if counts[task] else "not scheduled")
+        yield f"{problem.task_names.describe(task)} is " + (
+            f"scheduled {counts[task]} times" if counts[task] else "not scheduled"
+        )
 
 
 def _timing(problem: SchedulingProblem, plan: Schedule, slack: float) -> Iterator[str]:
     starts, finishes = {}, {}
     for task, robot, start, finish in zip(*(column.tolist() for column in plan)):
         starts[task], finishes[task] = start, finish
-        what, who, needed = problem.task_names.describe(task), problem.robot_names.describe(robot), problem.duration[task, robot]
+        what, who, needed = (
+            problem.task_names.describe(task),
+            problem.robot_names.describe(robot),
+            problem.duration[task, robot],
+        )
         if needed == np.inf:
             yield f"{who} cannot do {what}"
         elif abs(finish - start - needed) > slack:
@@ -66,7 +72,7 @@ def _timing(problem: SchedulingProblem, plan: Schedule, slack: float) -> Iterato
     for wait in problem.waits:
         earliest = finishes.get(wait.after, -np.inf) + wait.delay
         if starts.get(wait.task, np.inf) < earliest - slack:
-            yield f"{problem.describe_wait(wait)} (a wait until {earliest:.12g}), but starts at {starts[wait.task]:.12g}"
+            yield f"{problem.describe_wait(wait)} (a wait until {earliest:.12g}), not at {starts[wait.task]:.12g}"
 
 
 def _overlaps(problem: SchedulingProblem, plan: Schedule, slack: float) -> Iterator[str]:
@@ -85,7 +91,12 @@ def _overlaps(problem: SchedulingProblem, plan: Schedule, slack: float) -> Itera
 
 def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
     return [
-        {"task": problem.task_names[task], "robot": problem.robot_names[robot], "start": _plain(start), "finish": _plain(finish)}
+        {
+            "task": problem.task_names[task],
+            "robot": problem.robot_names[robot],
+            "start": _plain(start),
+            "finish": _plain(finish),
+        }
         for task, robot, start, finish in zip(*(column.tolist() for column in plan.by_start()))
     ]
 

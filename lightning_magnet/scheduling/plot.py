@@ -24,7 +24,13 @@ def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
     span = (makespan - left) or 1.0
     colours = np.where(due, _DUE, _PLAIN).tolist() or _PLAIN
     axes.barh(plan.robot, plan.finish - plan.start, _BAR, plan.start, color=colours, edgecolor="#333333", linewidth=0.6)
-    axes.set(xlim=(left, left + 1.04 * span), ylim=(robots - 0.4, -0.7), xlabel="time", ylabel="robot", title=f"Makespan {makespan:.6g}")
+    axes.set(
+        xlim=(left, left + 1.04 * span),
+        ylim=(robots - 0.4, -0.7),
+        xlabel="time",
+        ylabel="robot",
+        title=f"Makespan {makespan:.6g}",
+    )
     axes.grid(axis="y", visible=False)
     name_ticks(axes.yaxis, problem.robot_names)
     if tasks > _DETAILED:
@@ -33,14 +39,32 @@ def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
         room = int((finish - start) / span * width / _CHARACTER_INCHES)
         label = shortened(str(problem.task_names[task]), max(room, 9))
         upright = len(label) > max(room, 2)
-        axes.text((start + finish) / 2, robot, label, ha="center", va="center", size=6 if upright else 8, rotation=90 * upright)
+        axes.text(
+            (start + finish) / 2,
+            robot,
+            label,
+            ha="center",
+            va="center",
+            size=6 if upright else 8,
+            rotation=90 * upright,
+        )
         if due[task]:
-            shown, above = min(problem.deadline[task], left + 1.03 * span), robot - _BAR / 2 - 0.05 - 0.07 * (task % 3)
-            axes.plot([finish, finish, shown], [robot - _BAR / 2, above, above], color=_RED, linewidth=0.8, linestyle=":")
+            shown, above = (
+                min(problem.deadline[task], left + 1.03 * span),
+                robot - _BAR / 2 - 0.05 - 0.07 * (task % 3),
+            )
+            axes.plot(
+                [finish, finish, shown], [robot - _BAR / 2, above, above], color=_RED, linewidth=0.8, linestyle=":"
+            )
             axes.plot(shown, above, marker="v" if shown == problem.deadline[task] else ">", color=_RED, markersize=6)
     for wait in problem.waits:
-        ends = (plan.start[wait.task], plan.robot[wait.task] + 0.2), (plan.finish[wait.after], plan.robot[wait.after] + 0.2)
-        axes.annotate("", *ends, arrowprops={"arrowstyle": "->", "color": COLOURS[8], "linewidth": 1, "shrinkA": 0, "shrinkB": 0})
+        ends = (
+            (plan.start[wait.task], plan.robot[wait.task] + 0.2),
+            (plan.finish[wait.after], plan.robot[wait.after] + 0.2),
+        )
+        axes.annotate(
+            "", *ends, arrowprops={"arrowstyle": "->", "color": COLOURS[8], "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
+        )
     keys = [Line2D([], [], marker="v", color=_RED, linestyle=":", label="deadline")] * bool(due.any())
     keys += [Line2D([], [], marker="4", color=COLOURS[8], label="wait")] * bool(problem.waits)
     if keys:

@@ -57,10 +57,15 @@ class SchedulingProblem:
         fields["duration"] = as_numbers("duration", _fill(duration, np.inf), (None, columns), "tasks by robots")
         limits.require_at_most(self.shape[0], limits.SCHEDULING_TASKS, "tasks")
         limits.require_at_most(self.shape[1], limits.SCHEDULING_ROBOTS, "robots")
-        fields["task_names"], fields["robot_names"] = Names("task", tasks, self.shape[0]), Names("robot", robots, self.shape[1])
+        fields["task_names"], fields["robot_names"] = (
+            Names("task", tasks, self.shape[0]),
+            Names("robot", robots, self.shape[1]),
+        )
         require_range(
             np.where(self.duration == np.inf, 0, self.duration),
-            lambda task, robot: f"the duration of {self.task_names.describe(task)} on {self.robot_names.describe(robot)}",
+            lambda task, robot: (
+                f"the duration of {self.task_names.describe(task)} on {self.robot_names.describe(robot)}"
+            ),
         )
         fields["location"] = self._locations(location)
         fields["safety_radius"] = as_number("safety_radius", 0 if safety_radius is None else safety_radius)
@@ -127,7 +132,8 @@ class SchedulingProblem:
 
     def describe_wait(self, wait: Wait) -> str:
         delay = f"at least {wait.delay:.12g} " if wait.delay else ""
-        return f"{self.task_names.describe(wait.task)} must start {delay}after {self.task_names.describe(wait.after)} finishes"
+        name = self.task_names.describe
+        return f"{name(wait.task)} must start {delay}after {name(wait.after)} finishes"
 
     def to_dict(self) -> dict[str, Any]:
         """The problem's JSON form."""

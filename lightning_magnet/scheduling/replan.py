@@ -9,7 +9,7 @@ import numpy as np
 from lightning_magnet.arrays import FloatArray, as_number
 from lightning_magnet.errors import InputError, located, require_keys
 from lightning_magnet.family import Outcome, Remainder, Row
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, check, from_rows
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
@@ -58,7 +58,10 @@ def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -
             with located(place):
                 taken = as_number("finish", row.get("finish")) - as_number("start", row["start"])
             duration[problem.task_names.index(row["task"]), problem.shape[1] + departed.index(row["robot"])] = taken
-    fields = problem.to_dict() | {"duration": duration, "robots": [*problem.robots, *map(str, departed)]}
+    fields: dict[str, Any] = problem.to_dict() | {
+        "duration": duration,
+        "robots": [*problem.robots, *map(str, departed)],
+    }
     del fields["version"]
     return SchedulingProblem(**fields)
 
@@ -88,7 +91,9 @@ def _started(problem: SchedulingProblem, plan: Schedule, now: float, gone: list[
     return plan.select(kept)
 
 
-def _rest(problem: SchedulingProblem, kept: Schedule, todo: np.ndarray, now: float, gone: list[int]) -> SchedulingProblem:
+def _rest(
+    problem: SchedulingProblem, kept: Schedule, todo: np.ndarray, now: float, gone: list[int]
+) -> SchedulingProblem:
     release, available = np.maximum(problem.release, now), np.maximum(problem.available, now)
     np.maximum.at(available, kept.robot, kept.finish)
     for task, finish in zip(kept.task, kept.finish):

@@ -53,7 +53,9 @@ def evaluate(contestants: Sequence[str], overrides: Sequence[str] = ()) -> tuple
     RunFolder(config.output).require_no_run()
 
     changes = {key: value for key, value in asdict(config.model).items() if f"model.{key}" in given}
-    sources = {str(folder.path): folder.path for folder in folders} | ({"learned": None} if "learned" in methods else {})
+    sources = {str(folder.path): folder.path for folder in folders} | (
+        {"learned": None} if "learned" in methods else {}
+    )
     models = {name: model_for(family, source).with_settings(**changes) for name, source in sources.items()}
     budget = config.samples, config.time_limit, config.seed
     entered = [Contestant(name, "learned", model, *budget) for name, model in models.items()]
@@ -61,7 +63,9 @@ def evaluate(contestants: Sequence[str], overrides: Sequence[str] = ()) -> tuple
     entered += [each for each in baselines(family, list(models.values()), config.seed) if each.name not in methods]
 
     examples = unseen(getattr(load_splits(family, config.data), config.split), folders, config.split)
-    records = pd.concat([compare(entered, examples), label_records(family, examples, config.data.solver)], ignore_index=True)
+    records = pd.concat(
+        [compare(entered, examples), label_records(family, examples, config.data.solver)], ignore_index=True
+    )
     report = comparison_report("Evaluation", config.split, records, to_yaml(config))
     report.write(Path(config.output))
     return report, config.output

@@ -44,7 +44,9 @@ class Contestant:
         timed = []
         for example in [*examples[:warm_up], *examples]:
             with _scoring_clock(self.model) as laps:
-                result = solve(example.problem, self.method, self.time_limit, self.seed, model=self.model, samples=self.samples)
+                result = solve(
+                    example.problem, self.method, self.time_limit, self.seed, model=self.model, samples=self.samples
+                )
             timed.append(Timed(result, sum(laps[1::2]) - sum(laps[::2]) if laps else np.nan))
         return timed[warm_up:]
 
@@ -71,7 +73,9 @@ def unseen(examples: list[Example], runs: Sequence[RunFolder], split: str = "tes
     seen = {digest for run in runs for used in ("train", "val") if used != split for digest in run.seen(used)}
     kept = [example for example in examples if example.digest not in seen]
     if not kept:
-        raise InputError(f"the {split} split has no problem that the runs have not seen. Change data.seed or data.split.")
+        raise InputError(
+            f"the {split} split has no problem that the runs have not seen. Change data.seed or data.split."
+        )
     if len(kept) < len(examples):
         say(f"{len(examples) - len(kept)} problems that a run learned from are left out.")
     return kept
@@ -80,7 +84,9 @@ def unseen(examples: list[Example], runs: Sequence[RunFolder], split: str = "tes
 def baselines(family: Family, models: Sequence[Model], seed: int = 0) -> list[Contestant]:
     """What every comparison includes: the family's rules, and random scores under each decoder in use."""
     by_decoder = {model.objective.decoder: model for model in reversed(models)}
-    names = ["random scores" + (f" ({model.config.name})" if len(by_decoder) > 1 else "") for model in by_decoder.values()]
+    names = [
+        "random scores" + (f" ({model.config.name})" if len(by_decoder) > 1 else "") for model in by_decoder.values()
+    ]
     randoms = [Contestant(name, model=m.with_random_scores(), seed=seed) for name, m in zip(names, by_decoder.values())]
     return [Contestant(method, method, seed=seed) for method in family.baselines] + randoms
 
@@ -129,5 +135,7 @@ def _label_name(method: str, solver: str) -> str:
 
 def compare(contestants: Iterable[Contestant], examples: Sequence[Example], warm_each: bool = True) -> pd.DataFrame:
     """Without `warm_each`, the first contestant's warm-up serves for all."""
-    parts = [records_of(each, examples, each.solve(examples, warm_each or not at)) for at, each in enumerate(contestants)]
+    parts = [
+        records_of(each, examples, each.solve(examples, warm_each or not at)) for at, each in enumerate(contestants)
+    ]
     return pd.concat(parts, ignore_index=True)

@@ -24,7 +24,7 @@ class RunFolder:
         self.path = Path(path)
         self.config_file = self.path / "config.yaml"
         self.checkpoints = self.path / "checkpoints"
-        self.best_checkpoint, self.last_checkpoint = self.checkpoints / "best.ckpt", self.checkpoints / "last.ckpt"
+        self.best_checkpoint, self.last_checkpoint = (self.checkpoints / "best.ckpt", self.checkpoints / "last.ckpt")
         self._metrics_file = self.path / "metrics.json"
 
     def config(self) -> RunConfig:
@@ -35,14 +35,18 @@ class RunFolder:
     def require_free_for(self, config: RunConfig) -> None:
         if self.config_file.exists():
             if difference := first_difference(asdict(self.config()), asdict(config), FREE_KEYS):
-                raise InputError(f"{self.path} was made with {difference}. Give another output=FOLDER, or delete this one.")
+                raise InputError(
+                    f"{self.path} was made with {difference}. Give another output=FOLDER, or delete this one."
+                )
         elif self.path.is_file() or any((self.path / name).exists() for name in _OUTPUTS):
             raise InputError(f"{self.path} holds other results, which would be lost. Give another output=FOLDER.")
 
     def require_no_run(self) -> None:
         """For reports of other kinds, which would overwrite a run's or a sweep's."""
         if self.config_file.exists() or (self.path / "best.yaml").exists():
-            raise InputError(f"{self.path} holds a run or a sweep, whose report would be lost. Give another output=FOLDER.")
+            raise InputError(
+                f"{self.path} holds a run or a sweep, whose report would be lost. Give another output=FOLDER."
+            )
 
     def write_seen(self, splits: Splits) -> None:
         seen = {split: [example.digest for example in getattr(splits, split)] for split in ("train", "val")}

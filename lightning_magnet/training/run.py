@@ -77,7 +77,9 @@ def _export(module: PlannerModule, folder: RunFolder) -> None:
     module.model.save(folder.path)
 
 
-def _score(config: RunConfig, history: list[dict[str, float]], splits: Splits, tracker: Tracker, trainer: pl.Trainer) -> Metrics:
+def _score(
+    config: RunConfig, history: list[dict[str, float]], splits: Splits, tracker: Tracker, trainer: pl.Trainer
+) -> Metrics:
     folder = RunFolder(config.output).path
     model = Model.load(folder).to(trainer.strategy.root_device)
     contestant = Contestant(_title(model), model=model, seed=config.seed)
@@ -92,11 +94,16 @@ def _score(config: RunConfig, history: list[dict[str, float]], splits: Splits, t
         tracker.log_split(split, records, [each.result for each in timed])
         gap = records["gap"].fillna(FAILURE_GAP).mean() if split == "val" else records["gap"].mean()
         metrics[f"{split}_gap"] = None if pd.isna(gap) else float(gap)
-        metrics |= {f"{split}_solved": float(records["solved"].mean()), f"{split}_seconds": float(records["seconds"].mean())}
+        metrics |= {
+            f"{split}_solved": float(records["solved"].mean()),
+            f"{split}_seconds": float(records["seconds"].mean()),
+        }
     tracker.log_outcome(metrics, [folder / DESCRIPTION, folder / WEIGHTS])
     asked = [Contestant(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.compare_with]
     rivals = compare([*baselines(model.family, [model], config.seed), *asked], examples)
-    everyone = pd.concat([records, rivals, label_records(model.family, examples, config.data.solver)], ignore_index=True)
+    everyone = pd.concat(
+        [records, rivals, label_records(model.family, examples, config.data.solver)], ignore_index=True
+    )
     run_report(contestant.name, split, everyone, pd.DataFrame(history), to_yaml(config)).write(folder)
     return metrics
 

@@ -24,7 +24,9 @@ def resolve_mode(config: WandbConfig) -> str:
     mode = {"dryrun": "offline", "run": "online"}.get(mode, mode)
     require_known("W&B mode", mode, ("offline", "online", "disabled"))
     if mode == "online" and not _has_key():
-        raise InputError("W&B is set to online, but has no key. Run `wandb login`, set WANDB_API_KEY, or use wandb.mode=offline.")
+        raise InputError(
+            "W&B is set to online, but has no key. Run `wandb login`, set WANDB_API_KEY, or use wandb.mode=offline."
+        )
     return mode
 
 
@@ -90,16 +92,24 @@ class Tracker:
         run = self.run
         import wandb
 
-        by_size = records.groupby("size", sort=False).agg(gap=("gap", "mean"), seconds=("seconds", "mean")).reset_index()
+        by_size = (
+            records.groupby("size", sort=False).agg(gap=("gap", "mean"), seconds=("seconds", "mean")).reset_index()
+        )
         table = wandb.Table(dataframe=by_size)
-        drawn = [r for r in results if r.plan is not None and r.problem.shape[0] * r.problem.shape[1] <= _LARGEST_PICTURED]
+        drawn = [
+            r for r in results if r.plan is not None and r.problem.shape[0] * r.problem.shape[1] <= _LARGEST_PICTURED
+        ]
         run.log(
             {
                 f"{split}/problems": wandb.Table(dataframe=records),
                 f"{split}/by_size": wandb.Table(dataframe=by_size),
                 f"{split}/gap_by_size": wandb.plot.bar(table, "size", "gap", title="Gap by problem size"),
                 f"{split}/seconds_by_size": wandb.plot.bar(table, "size", "seconds", title="Latency by problem size"),
-                **({f"{split}/plans": [wandb.Image(render_plan(result)) for result in drawn[:_PICTURES]]} if drawn else {}),
+                **(
+                    {f"{split}/plans": [wandb.Image(render_plan(result)) for result in drawn[:_PICTURES]]}
+                    if drawn
+                    else {}
+                ),
             }
         )
 

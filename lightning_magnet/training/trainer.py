@@ -80,13 +80,17 @@ def build_trainer(config: RunConfig, listeners: Sequence[EpochListener] = ()) ->
     settings = {"num_sanity_val_steps": 0, "enable_model_summary": False, "logger": False} | config.trainer
     # Lightning's bar would write to stdout, which is kept for results.
     shown = [_say_progress] if settings.pop("enable_progress_bar", True) else []
-    where = {"dirpath": RunFolder(config.output).checkpoints, "enable_version_counter": False, "save_on_train_epoch_end": True}
+    where: dict[str, Any] = {
+        "dirpath": RunFolder(config.output).checkpoints,
+        "enable_version_counter": False,
+        "save_on_train_epoch_end": True,
+    }
 
     def trainer_with(**extra: Any) -> pl.Trainer:
         # `save_last` writes only when the best improves, so the last epoch has a callback of its own.
-        best = ModelCheckpoint(filename="best", monitor="val/gap", **where)  # type: ignore[arg-type]
-        callbacks = [_Epochs([*shown, *listeners]), best, ModelCheckpoint(filename="last", **where)]  # type: ignore[arg-type]
-        own = {"callbacks": callbacks, "plugins": [_Checkpoints()], "default_root_dir": config.output}
+        best = ModelCheckpoint(filename="best", monitor="val/gap", **where)
+        callbacks = [_Epochs([*shown, *listeners]), best, ModelCheckpoint(filename="last", **where)]
+        own: dict[str, Any] = {"callbacks": callbacks, "plugins": [_Checkpoints()], "default_root_dir": config.output}
         return pl.Trainer(**settings | own | extra, use_distributed_sampler=False, enable_progress_bar=False)
 
     try:

@@ -73,7 +73,9 @@ def load_sweep(path: str | Path, overrides: Sequence[str] = ()) -> Sweep:
     storage = [os.environ.get("MAGNET_STORAGE"), from_file.pop("storage", None), *urls]
     given = parse_overrides([word for word in overrides if not word.startswith("storage=")])
     spaces = {key.removeprefix("space."): given.pop(key) for key in list(given) if key.startswith("space.")}
-    own, passed_on = own_and_passed_on(SweepConfig, merge({"output": f"runs/sweep-{path.stem}", "study": path.stem}, from_file, given))
+    own, passed_on = own_and_passed_on(
+        SweepConfig, merge({"output": f"runs/sweep-{path.stem}", "study": path.stem}, from_file, given)
+    )
     config = structure(SweepConfig, own)
     config.space = {key: value for key, value in (config.space | spaces).items() if key not in given}
     _validate(config)

@@ -1,16 +1,23 @@
 """The W&B views of training runs and of sweeps, as code."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from lightning_magnet.errors import InputError
 from lightning_magnet.training.config import WandbConfig
 from lightning_magnet.training.tracking import resolve_mode
 
-TUNED = ("model.backbone", "model.hidden_size", "model.depth", "model.dropout", "model.pruning_factor", "model.l1_weight", "optimizer.learning_rate")
+TUNED = (
+    "model.backbone",
+    "model.hidden_size",
+    "model.depth",
+    "model.dropout",
+    "model.pruning_factor",
+    "model.l1_weight",
+    "optimizer.learning_rate",
+)
 
 
-def workspaces(entity: str, project: str, tuned: Sequence[str] = TUNED) -> list[Any]:
+def workspaces(entity: str, project: str) -> list[Any]:
     try:
         import wandb_workspaces.reports.v2 as panels
         import wandb_workspaces.workspaces as views
@@ -28,7 +35,8 @@ def workspaces(entity: str, project: str, tuned: Sequence[str] = TUNED) -> list[
 
     curves = [panels.LinePlot(title=name, x="epoch", y=[name]) for name in ("train/loss", "val/gap", "val/solved")]
     gap, seconds = panels.SummaryMetric("val_gap"), panels.SummaryMetric("val_seconds")
-    axes = [panels.ParallelCoordinatesPlotColumn(metric=metric) for metric in (*map(panels.Config, tuned), gap)]
+    shown: list[Any] = [*map(panels.Config, TUNED), gap]
+    axes = [panels.ParallelCoordinatesPlotColumn(metric=metric) for metric in shown]
     training = {
         "Curves": curves,
         "Test split": [
@@ -41,7 +49,10 @@ def workspaces(entity: str, project: str, tuned: Sequence[str] = TUNED) -> list[
     }
     sweep = {
         "Trials": [curves[1], panels.ScatterPlot(title="Gap against inference time", x=seconds, y=gap)],
-        "Parameters": [panels.ParallelCoordinatesPlot(columns=axes), panels.ParameterImportancePlot(with_respect_to="val_gap")],
+        "Parameters": [
+            panels.ParallelCoordinatesPlot(columns=axes),
+            panels.ParameterImportancePlot(with_respect_to="val_gap"),
+        ],
     }
     return [view("Training", training), view("Sweep", sweep)]
 

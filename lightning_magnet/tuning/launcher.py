@@ -57,7 +57,15 @@ class Launcher:
 
     def _run_once(self, folder: Path, environment: dict[str, str], listener: EpochListener) -> int:
         ours, theirs = socket.socketpair()
-        command = [sys.executable, "-P", "-m", trial.__name__, str(folder / "trial.yaml"), str(theirs.fileno()), str(os.getpid())]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            trial.__name__,
+            str(folder / "trial.yaml"),
+            str(theirs.fileno()),
+            str(os.getpid()),
+        ]
         with ours, ours.makefile("r") as channel:
             with theirs, (folder / "trial.log").open("a") as log, self._guard:
                 if self.stopping.is_set():

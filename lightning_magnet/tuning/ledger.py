@@ -37,12 +37,16 @@ class Ledger:
         self.sweep, self.storage, config = sweep, Storage(sweep), sweep.config
         self.budget = min(config.trials, len(self._grid)) if config.sampler == "grid" else config.trials
         with self.storage.lock("claims"):
-            directions = ["minimize"] * len(config.objectives)
-            self.study = optuna.create_study(storage=self.storage.optuna, study_name=config.study, directions=directions, load_if_exists=True)
+            directions = [optuna.study.StudyDirection.MINIMIZE] * len(config.objectives)
+            self.study = optuna.create_study(
+                storage=self.storage.optuna, study_name=config.study, directions=directions, load_if_exists=True
+            )
             if "settings" not in self.study.user_attrs:
                 self.study.set_user_attr("settings", sweep.identity())
         if difference := first_difference(self.study.user_attrs["settings"], sweep.identity(), FREE_KEYS):
-            raise InputError(f"the study '{config.study}' was begun with {difference}. Give another output=FOLDER and study=NAME.")
+            raise InputError(
+                f"the study '{config.study}' was begun with {difference}. Give another output=FOLDER and study=NAME."
+            )
 
     @cached_property
     def _grid(self) -> list[Settings]:
@@ -69,7 +73,9 @@ class Ledger:
         elif self.sweep.config.sampler == "grid":
             sampler = optuna.samplers.PartialFixedSampler(self._grid[number], sampler)
         pruner = optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=2)
-        return optuna.load_study(study_name=self.study.study_name, storage=self.storage.optuna, sampler=sampler, pruner=pruner)
+        return optuna.load_study(
+            study_name=self.study.study_name, storage=self.storage.optuna, sampler=sampler, pruner=pruner
+        )
 
     @contextmanager
     def claim(self) -> Iterator[Claim | None]:
@@ -77,7 +83,9 @@ class Ledger:
         with ExitStack() as held:
             with self.storage.lock("claims"):
                 trial = self._adopt(held) or self._begin(held)
-                claim = trial and Claim(trial, suggest(self.sweep.space, trial, self.sweep.base_settings))
+                claim = (
+                    None if trial is None else Claim(trial, suggest(self.sweep.space, trial, self.sweep.base_settings))
+                )
             yield claim
 
     def _adopt(self, held: ExitStack) -> optuna.Trial | None:

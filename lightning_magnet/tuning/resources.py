@@ -7,7 +7,18 @@ from typing import Any
 from lightning_magnet.errors import InputError
 
 # A trial starts its own ranks, so it must not take the launcher of the sweep for its own.
-_LAUNCHER = ("SLURM_", "TORCHELASTIC_", "MASTER_", "LOCAL_", "GROUP_", "RANK", "NODE_RANK", "WORLD_SIZE", "PMI_", "OMPI_")
+_LAUNCHER = (
+    "SLURM_",
+    "TORCHELASTIC_",
+    "MASTER_",
+    "LOCAL_",
+    "GROUP_",
+    "RANK",
+    "NODE_RANK",
+    "WORLD_SIZE",
+    "PMI_",
+    "OMPI_",
+)
 _SECRET = ("MAGNET_STORAGE", "PGPASSWORD")
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 

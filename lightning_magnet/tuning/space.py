@@ -30,11 +30,15 @@ class Parameter:
             if not isinstance(given, Mapping):
                 raise InputError("give a list of choices, or low and high.")
             require_keys(given, (), [entry.name for entry in fields(cls)[1:]])
-            when = {name: values if isinstance(values, list) else [values] for name, values in given.get("when", {}).items()}
+            when = {
+                name: values if isinstance(values, list) else [values] for name, values in given.get("when", {}).items()
+            }
             if "choices" in given:
                 if not (isinstance(given["choices"], list) and given["choices"]):
                     raise InputError("choices must be a list with something in it.")
-            elif not as_number("low", given.get("low"), -limits.MAGNITUDE) <= as_number("high", given.get("high"), -limits.MAGNITUDE):
+            elif not as_number("low", given.get("low"), -limits.MAGNITUDE) <= as_number(
+                "high", given.get("high"), -limits.MAGNITUDE
+            ):
                 raise InputError("low must not be above high.")
             elif given.get("log") and given["low"] <= 0:
                 raise InputError("a log range must start above 0.")

@@ -23,13 +23,19 @@ class Storage:
         self._postgres = self._url.get_backend_name() == "postgresql"
         try:
             if self._postgres:
-                self._engine = sqlalchemy.create_engine(self._url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT")
+                self._engine = sqlalchemy.create_engine(
+                    self._url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
+                )
             # Commands that start together would otherwise all try to create the tables.
             with self._lock("tables", wait=True):
-                waiting: dict[str, Any] = {"pool_pre_ping": True} if self._postgres else {"connect_args": {"timeout": 120}}
+                waiting: dict[str, Any] = (
+                    {"pool_pre_ping": True} if self._postgres else {"connect_args": {"timeout": 120}}
+                )
                 self.optuna = RDBStorage(self._url.render_as_string(hide_password=False), engine_kwargs=waiting)
         except ImportError:
-            raise InputError("PostgreSQL needs its driver. Install the 'postgres' extra: pip install '.[postgres]'.") from None
+            raise InputError(
+                "PostgreSQL needs its driver. Install the 'postgres' extra: pip install '.[postgres]'."
+            ) from None
         except sqlalchemy.exc.SQLAlchemyError as error:
             cause = str(getattr(error, "orig", error)).splitlines()[0]
             for secret in filter(None, (self._url.password, self._url.query.get("password"))):
@@ -47,7 +53,9 @@ class Storage:
             with self._engine.connect() as connection:
                 connection.exec_driver_sql(_KEEP_ALIVE)
                 take = sqlalchemy.func.pg_advisory_lock if wait else sqlalchemy.func.pg_try_advisory_lock
-                yield connection.scalar(sqlalchemy.select(take(sqlalchemy.cast(key, sqlalchemy.BigInteger)))) is not False
+                yield (
+                    connection.scalar(sqlalchemy.select(take(sqlalchemy.cast(key, sqlalchemy.BigInteger)))) is not False
+                )
             return
         lock = FileLock(Path(str(self._url.database)).parent / ".locks" / f"{key:x}")
         try:
@@ -64,7 +72,7 @@ class Storage:
 def _url_of(sweep: Sweep) -> sqlalchemy.URL:
     if sweep.storage is None:
         return sqlalchemy.URL.create("sqlite", database=str(sweep.folder.absolute() / "study.db"))
-    advice = "storage must look like postgresql://USER:PASSWORD@HOST/DATABASE, with any @ or / in the password percent-encoded."
+    advice = "storage must look like postgresql://USER:PASSWORD@HOST/DATABASE, with the password percent-encoded."
     try:
         url = sqlalchemy.make_url(sweep.storage)
     except (sqlalchemy.exc.ArgumentError, ValueError):

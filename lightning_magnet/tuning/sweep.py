@@ -37,7 +37,9 @@ class _Workers:
     def run(self, environments: list[dict[str, str]]) -> None:
         with ThreadPoolExecutor(len(environments)) as pool:
             try:
-                for worker in wait([pool.submit(self._work, each) for each in environments], return_when=FIRST_EXCEPTION).done:
+                for worker in wait(
+                    [pool.submit(self._work, each) for each in environments], return_when=FIRST_EXCEPTION
+                ).done:
                     worker.result()
             except BaseException:
                 self.launcher.stop()
@@ -89,8 +91,12 @@ class _Workers:
 def _require_a_success(ledger: Ledger) -> None:
     if not ledger.trials(TrialState.COMPLETE, TrialState.PRUNED):
         failed = ledger.trials(TrialState.FAIL)
-        reasons = "; ".join(dict.fromkeys(trial.user_attrs.get("reason", "unknown") for trial in failed[-_FAILURES_TO_STOP:]))
-        raise InputError(f"all {len(failed)} trials so far failed (logs in {ledger.sweep.folder / 'trials'}): {reasons}")
+        reasons = "; ".join(
+            dict.fromkeys(trial.user_attrs.get("reason", "unknown") for trial in failed[-_FAILURES_TO_STOP:])
+        )
+        raise InputError(
+            f"all {len(failed)} trials so far failed (logs in {ledger.sweep.folder / 'trials'}): {reasons}"
+        )
 
 
 def run_sweep(sweep: Sweep) -> Report:
@@ -124,7 +130,9 @@ def _conclude(ledger: Ledger, launcher: Launcher, environment: dict[str, str]) -
     except TrialFailed as error:
         raise InputError(f"the best trial, {winner.number}, could not be tested: {error}") from None
     alone = WandbConfig(config.wandb.mode, config.wandb.project, config.wandb.entity)
-    write_config(sweep.folder / "best.yaml", replace(config, output=str(sweep.folder / f"best-{winner.number:03d}"), wandb=alone))
+    write_config(
+        sweep.folder / "best.yaml", replace(config, output=str(sweep.folder / f"best-{winner.number:03d}"), wandb=alone)
+    )
     report = sweep_report(ledger.study, winner.number, metrics, to_yaml(sweep.identity()))
     report.write(sweep.folder)
     return report

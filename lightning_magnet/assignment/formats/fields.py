@@ -25,4 +25,5 @@ def from_dict(fields: dict[str, Any]) -> AssignmentProblem:
             require_keys(row, ("agent", "task"), ("probability", "cost"))
             values = (as_number(key, row.get(key, 1)) for key in ("probability", "cost"))
             pairs.append((agents.index(row["agent"]), tasks.index(row["task"]), *values))
-    return AssignmentProblem(**fields | {"pairs": list(zip(*pairs)) or [[]] * 4})
+    fields = fields | {"pairs": list(zip(*pairs)) or [()] * 4}
+    return AssignmentProblem(**fields)

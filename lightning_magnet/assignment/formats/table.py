@@ -53,9 +53,13 @@ def from_table(table: Table) -> AssignmentProblem:
             tasks.note(number, row)
             if "agent" in row and "task" in row:
                 values = _pair_values(row, table.columns)
-                earlier, where = pairs.setdefault((agents.index[row["agent"]], tasks.index[row["task"]]), (values, number))
+                earlier, where = pairs.setdefault(
+                    (agents.index[row["agent"]], tasks.index[row["task"]]), (values, number)
+                )
                 if earlier != values:
-                    raise InputError(f"{row['agent']!r} and {row['task']!r} have other values in row {where}. Keep one.")
+                    raise InputError(
+                        f"{row['agent']!r} and {row['task']!r} have other values in row {where}. Keep one."
+                    )
             elif "probability" in row or "cost" in row:
                 raise InputError(f"{'task' if 'agent' in row else 'agent'} is empty. Name both in every pair's row.")
     if not table.rows:

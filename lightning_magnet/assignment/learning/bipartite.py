@@ -84,7 +84,9 @@ class Dot(nn.Module):
             hidden = hidden + layer(grid.dropout(hidden, self.dropout, graph.live), first, weighted)
             activations.append(hidden)
         hidden = grid.dropout(hidden, self.dropout, graph.live)
-        return on_grid(grid, self.score(hidden.index_select(0, graph.copy), hidden.index_select(0, graph.task)), activations)
+        return on_grid(
+            grid, self.score(hidden.index_select(0, graph.copy), hidden.index_select(0, graph.task)), activations
+        )
 
 
 class Concat(Dot):

@@ -47,7 +47,7 @@ def choose(expansion: Expansion, graph: PairGraph, scores: FloatArray) -> IntArr
         pair_at = np.full(expansion.problem.shape, -1)
         pair_at[graph.agent, graph.task] = np.arange(len(attempts))
         task = scores[:copies, :tasks].argmax(1)
-        pairs, score, wanted = pair_at[expansion.agent, task], scores[np.arange(copies), task], np.ones_like(attempts)
+        pairs, score, wanted = (pair_at[expansion.agent, task], scores[np.arange(copies), task], np.ones_like(attempts))
     else:
         pairs, score, wanted = np.arange(len(attempts)), scores[graph.agent, graph.task], graph.limit
     order = np.argsort(-score, kind="stable")

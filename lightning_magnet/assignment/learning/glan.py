@@ -42,7 +42,7 @@ class _NodeUpdate(MessagePassing):
         messages = self.propagate(graph.both_ways(), x=nodes, edge=edges.repeat(2, 1))
         return self.combine(torch.cat([messages, nodes], 1))
 
-    def message(self, x_i: Tensor, x_j: Tensor, edge: Tensor) -> Tensor:  # type: ignore[override]
+    def message(self, x_i: Tensor, x_j: Tensor, edge: Tensor) -> Tensor:
         weight = self.neighbour_weight(torch.cat([x_i, x_j], 1)).sigmoid()
         return self.encode(torch.cat([edge, weight * x_j], 1))
 

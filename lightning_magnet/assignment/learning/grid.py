@@ -30,7 +30,9 @@ class PairGrid(NamedTuple):
     noise: tuple[torch.Generator, ...] | None  # one per problem, at inference
 
     @classmethod
-    def of(cls, expansions: Sequence[Expansion], seeds: Sequence[int] | None = None, device: torch.device | None = None) -> "PairGrid":
+    def of(
+        cls, expansions: Sequence[Expansion], seeds: Sequence[int] | None = None, device: torch.device | None = None
+    ) -> "PairGrid":
         probability = padded([each.problem.probability[each.agent] for each in expansions])
         tensors = (
             probability,

@@ -41,7 +41,7 @@ class OpenPairs(NamedTuple):
         share = graph.cost / np.maximum(BUDGET - graph.load(attempts), 1e-300)[graph.agent]
         source = np.flatnonzero((share <= 1) & (attempts < graph.limit))
         source = source[np.argsort(2 * graph.agent[source] + share[source], kind="stable")]
-        agent, task, chance, share = graph.agent[source], graph.task[source], graph.chance[source], share[source]
+        agent, task, chance, share = (graph.agent[source], graph.task[source], graph.chance[source], share[source])
         log_gain = np.log(graph.reward[task]) + np.log(chance) - graph.coverage(attempts)[task]
         # Only ratios within an agent's row matter, so its best is taken off here, before float32 rounds.
         best = np.full(graph.agents, -np.inf)

@@ -82,7 +82,9 @@ class _Layer(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.implied = nn.Linear(_IMPLIED_FEATURES, width, bias=False)
         self.pair = nn.Linear(width, width)
-        self.agent, self.task = (nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)) for _ in "at")
+        self.agent, self.task = (
+            nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)) for _ in "at"
+        )
         self.out = nn.Sequential(nn.ReLU(inplace=True), nn.Dropout(dropout), nn.Linear(width, width))
         self.head = nn.Linear(width, LEVELS)
 
@@ -122,7 +124,9 @@ class MagnetPlus(nn.Module):
                 activations.append(hidden.abs().mean())
             elif self.pruning_factor is not None and 0 < depth < len(self.layers) - 1:
                 least = _ALWAYS_KEPT + pairs.agent_sum(soft.sum(1))
-                kept = _best_of_each_agent(pairs, scores[:, 0], torch.maximum(degree * self.pruning_factor / depth, least))
+                kept = _best_of_each_agent(
+                    pairs, scores[:, 0], torch.maximum(degree * self.pruning_factor / depth, least)
+                )
                 pairs, hidden, soft, position = pairs.select(kept), hidden[kept], soft[kept], position[kept]
                 partners = pairs.dearest_partner()
         if self.training:

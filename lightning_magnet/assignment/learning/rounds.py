@@ -30,7 +30,9 @@ def decode(model: Model, problems: Sequence[AssignmentProblem], options: Options
     for batch in batches([len(graphs[at].task) for at, _ in work], room):
         jobs = [work[job] for job in batch if work[job][0] not in best or not options.deadline.passed]
         noise = [np.random.default_rng([options.seed, sample]) if sample else None for _, sample in jobs]
-        for (at, _), attempts in zip(jobs, _decode_together(model, [graphs[at] for at, _ in jobs], noise) if jobs else ()):
+        for (at, _), attempts in zip(
+            jobs, _decode_together(model, [graphs[at] for at, _ in jobs], noise) if jobs else ()
+        ):
             best[at] = max(best.get(at, attempts), attempts, key=graphs[at].value)
     return [Outcome(graph.plan(best[at])) for at, graph in enumerate(graphs)]
 

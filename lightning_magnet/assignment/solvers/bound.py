@@ -43,7 +43,7 @@ class _Descent(NamedTuple):
 
 def worth_at(reward: FloatArray, knee: FloatArray) -> Worth:
     slope = reward * np.exp(-knee)
-    return Worth(knee, slope, slope * (knee + 1), reward)
+    return Worth(knee, slope, -reward * np.expm1(-knee) - slope * knee, reward)
 
 
 def credit(graph: PairGraph, worth: Worth) -> FloatArray:
@@ -56,7 +56,7 @@ def credit(graph: PairGraph, worth: Worth) -> FloatArray:
 @kernel
 def _credit(graph: PairGraph, worth: Worth, values: FloatArray) -> None:
     for pair in range(len(values)):
-        values[pair] = worth_of(worth, graph.task[pair], graph.effort[pair], 1 - graph.chance[pair])
+        values[pair] = worth_of(worth, graph.task[pair], graph.effort[pair], graph.chance[pair])
 
 
 def price(graph: PairGraph, sack: Knapsack, start: IntArray, steps: int, deadline: Deadline) -> Prices:
@@ -82,7 +82,7 @@ def price(graph: PairGraph, sack: Knapsack, start: IntArray, steps: int, deadlin
 def _priced_total(graph: PairGraph, sack: Knapsack, descent: _Descent) -> float:
     worth, total = descent.worth, 0.0
     for task in range(len(graph.reward)):
-        total += graph.reward[task] - worth.top[task]
+        total += worth.toll[task]
         descent.demand[task] = descent.coverage[task] = 0.0
     for agent in range(len(graph.first) - 1):
         held = _held_worth(graph, descent, agent)
@@ -97,14 +97,19 @@ def _priced_total(graph: PairGraph, sack: Knapsack, descent: _Descent) -> float:
 
 
 @inlined
+def _worth_of_attempts(graph: PairGraph, worth: Worth, pair: int, attempts: int) -> float:
+    effort = attempts * graph.effort[pair]
+    return worth_of(worth, graph.task[pair], effort, -np.expm1(-effort) if attempts > 1 else graph.chance[pair])
+
+
+@inlined
 def _held_worth(graph: PairGraph, descent: _Descent, agent: int) -> float:
     """The last step's bundle at this step's prices. Having it to beat prunes most of the knapsack."""
     held = 0.0
     for pair in range(graph.first[agent], graph.first[agent + 1]):
         count = descent.attempts[pair]
         if count:
-            failure = (1 - graph.chance[pair]) ** count
-            held += worth_of(descent.worth, graph.task[pair], count * graph.effort[pair], failure)
+            held += _worth_of_attempts(graph, descent.worth, pair, count)
     return held
 
 
@@ -146,7 +151,7 @@ def _descend(graph: PairGraph, sack: Knapsack, descent: _Descent, sizes: FloatAr
             knee = worth.knee[task] + size * (min(worth.knee[task], 2.0) + 0.3) * descent.drift[task]
             worth.knee[task] = min(max(knee, 0.0), CERTAIN)
             worth.slope[task] = graph.reward[task] * np.exp(-worth.knee[task])
-            worth.top[task] = worth.slope[task] * (worth.knee[task] + 1)
+            worth.toll[task] = -graph.reward[task] * np.expm1(-worth.knee[task]) - worth.slope[task] * worth.knee[task]
 
 
 def regrets(graph: PairGraph, sack: Knapsack, worth: Worth, attempts: int = 1) -> FloatArray:
@@ -162,8 +167,7 @@ def _regrets(graph: PairGraph, sack: Knapsack, worth: Worth, attempts: int, regr
     for agent in range(len(graph.first) - 1):
         ceiling = best_bundle(graph, worth, sack, agent, _ROOM, 0.0, _PATIENCE)[0]
         for pair in range(graph.first[agent], graph.first[agent + 1]):
-            failure = (1 - graph.chance[pair]) ** attempts
-            forced = worth_of(worth, graph.task[pair], attempts * graph.effort[pair], failure)
+            forced = _worth_of_attempts(graph, worth, pair, attempts)
             room = _ROOM - attempts * graph.cost[pair]
             rest = best_bundle(graph, worth, sack, agent, room, 0.0, _PATIENCE // 10)[1] if room >= 0 else -np.inf
             regret[pair] = max(0.0, ceiling - forced - rest)

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from lightning_magnet.arrays import IntArray
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import conic
 from lightning_magnet.assignment.solvers.bound import price, useful_limits
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
-from lightning_magnet.assignment.solvers.outer import PROVED, outer_approximation
+from lightning_magnet.assignment.solvers.outer import PROVED, Improved, outer_approximation
 from lightning_magnet.assignment.solvers.search import improve
-from lightning_magnet.deadline import Deadline
 from lightning_magnet.family import Options, Outcome
 
 _PRICE_STEPS = 500
+_SECONDS_PER_PAIR = 2e-5  # to rule pairs out and build the model, which cannot be interrupted
 
 
 def exact(problem: AssignmentProblem, options: Options) -> Outcome:
@@ -23,40 +24,36 @@ def exact(problem: AssignmentProblem, options: Options) -> Outcome:
 
 
 def highs(problem: AssignmentProblem, options: Options) -> Outcome:
-    """Outer approximation, on the pairs that the bound cannot rule out against the search's plan."""
     graph, deadline = PairGraph.of(problem), options.deadline
     start = fill(graph, graph.no_attempts())
     incumbents = [(deadline.elapsed, graph.value(start))]
-    brief = Deadline(deadline.remaining / 2 if deadline.remaining < 0.01 * graph.agents else None)
-    attempts = improve(graph, start, replace(options, deadline=brief)).attempts
-    value, sack = graph.value(attempts), Knapsack.sized(graph)
-    incumbents.append((deadline.elapsed, value))
-    prices = price(graph, sack, attempts, _PRICE_STEPS, deadline.share(0.3))
-    bound = prices.bound
-    if bound > value * (1 + PROVED) and deadline.remaining > 2e-5 * len(attempts):
-        limit = np.maximum(useful_limits(graph, sack, prices, value * (1 + PROVED / 2)), attempts)
-        kept = np.flatnonzero(limit)
-        attempts[kept], inside = outer_approximation(
-            graph._replace(limit=limit).subset(kept),
-            attempts[kept],
-            deadline,
-            options.seed,
-            lambda value: incumbents.append((deadline.elapsed, value)),
-            prices.worth.knee,
-        )
-        # Plans that were ruled out may be this much better than the search's.
-        bound = min(bound, max(inside, value * (1 + PROVED / 2)))
+    attempts = improve(graph, start, replace(options, deadline=deadline.share(0.5)), use_all_time=False).attempts
+    incumbents.append((deadline.elapsed, graph.value(attempts)))
+    attempts, bound = prove(graph, attempts, options, lambda value: incumbents.append((deadline.elapsed, value)))
     return Outcome(graph.plan(attempts), bound, "highs", incumbents=tuple(incumbents))
+
+
+def prove(graph: PairGraph, attempts: IntArray, options: Options, improved: Improved) -> tuple[IntArray, float]:
+    """Outer approximation, on the pairs that the bound cannot rule out against a good plan."""
+    value, sack, deadline = graph.value(attempts), Knapsack.sized(graph), options.deadline
+    prices = price(graph, sack, attempts, _PRICE_STEPS, deadline.share(0.3))
+    if prices.bound <= value * (1 + PROVED) or deadline.remaining < _SECONDS_PER_PAIR * len(attempts):
+        return attempts, prices.bound
+    ruled_out_under = value * (1 + PROVED / 2)
+    limit = np.maximum(useful_limits(graph, sack, prices, ruled_out_under), attempts)
+    kept, best = np.flatnonzero(limit), graph.no_attempts()
+    reduced = graph._replace(limit=limit).subset(kept)
+    best[kept], bound = outer_approximation(reduced, attempts[kept], options, improved, prices.worth.knee)
+    return best, min(prices.bound, max(bound, ruled_out_under))
 
 
 def plain(problem: AssignmentProblem, options: Options) -> Outcome:
     """Outer approximation from the greedy plan with evenly spaced tangents: the general solver's way."""
     graph, deadline = PairGraph.of(problem), options.deadline
-    attempts, bound = fill(graph, graph.no_attempts()), float(graph.reward.sum())
+    attempts, bound = fill(graph, graph.no_attempts()), 0.0
     incumbents = [(deadline.elapsed, graph.value(attempts))]
     if len(attempts):
-        attempts, inside = outer_approximation(
-            graph, attempts, deadline, options.seed, lambda value: incumbents.append((deadline.elapsed, value))
+        attempts, bound = outer_approximation(
+            graph, attempts, options, lambda value: incumbents.append((deadline.elapsed, value))
         )
-    bound = min(bound, inside) if len(attempts) else 0.0
-    return Outcome(graph.plan(attempts), bound, "highs", incumbents=tuple(incumbents))
+    return Outcome(graph.plan(attempts), min(bound, graph.reward.sum()), "highs", incumbents=tuple(incumbents))

@@ -16,11 +16,11 @@ _QUEUED, _DRAWN, TAKEN = 0, 1, 2
 
 
 class Worth(NamedTuple):
-    """What effort z at each task is worth: `slope * z` up to the knee, then `top - stake * exp(-z)`."""
+    """What effort z at each task is worth: `slope * z` up to the knee, then `stake * success - toll`."""
 
     knee: FloatArray  # (tasks,)
     slope: FloatArray  # (tasks,)
-    top: FloatArray  # (tasks,)
+    toll: FloatArray  # (tasks,)
     stake: FloatArray  # (tasks,)
 
 
@@ -29,7 +29,7 @@ class Knapsack(NamedTuple):
 
     heap: Heap  # the agent's pairs, by the rate of their next attempt
     drawn: IntArray  # (degree,) items drawn so far of each pair
-    failure: FloatArray  # (degree,) the chance that they and the next all fail
+    success: FloatArray  # (degree,) the chance that they or the next succeed
     total: FloatArray  # (degree,) their worth with the next
     pair: IntArray  # (items,)
     rate: FloatArray  # (items,)
@@ -51,24 +51,31 @@ class Knapsack(NamedTuple):
 
 
 @inlined
-def worth_of(worth: Worth, task: int, effort: float, failure: float) -> float:
+def worth_of(worth: Worth, task: int, effort: float, success: float) -> float:
     if effort <= worth.knee[task]:
         return worth.slope[task] * effort
-    return worth.top[task] - worth.stake[task] * failure
+    return worth.stake[task] * success - worth.toll[task]
 
 
 @inlined
-def _queue_pairs(graph: PairGraph, worth: Worth, sack: Knapsack, first: int, degree: int) -> float:
-    """Queue each pair's first attempt, and return the least cost."""
-    cheapest = np.inf
+def _queue_pairs(
+    graph: PairGraph, worth: Worth, sack: Knapsack, first: int, degree: int, room: float, to_beat: float
+) -> float:
+    """Queue the first attempt of each pair that could be in a better bundle, and return their least cost."""
+    best_rate, cheapest, size = 0.0, np.inf, 0
     for local in range(degree):
         pair = first + local
-        sack.drawn[local], sack.failure[local] = 0, 1 - graph.chance[pair]
-        sack.total[local] = worth_of(worth, graph.task[pair], graph.effort[pair], sack.failure[local])
-        sack.heap.key[local], sack.heap.item[local] = sack.total[local] / graph.cost[pair], local
-        cheapest = min(cheapest, graph.cost[pair])
-    heapify(sack.heap, degree)
-    sack.sizes[_QUEUED], sack.sizes[_DRAWN] = degree, 0
+        sack.total[local] = worth_of(worth, graph.task[pair], graph.effort[pair], graph.chance[pair])
+        if sack.total[local] > best_rate * graph.cost[pair] and graph.cost[pair] <= room:
+            best_rate = sack.total[local] / graph.cost[pair]
+    for local in range(degree):
+        cost = graph.cost[first + local]
+        if sack.total[local] + best_rate * (room - cost) > to_beat and cost <= room:
+            sack.drawn[local], sack.success[local] = 0, graph.chance[first + local]
+            sack.heap.key[size], sack.heap.item[size] = sack.total[local] / cost, local
+            cheapest, size = min(cheapest, cost), size + 1
+    heapify(sack.heap, size)
+    sack.sizes[_QUEUED], sack.sizes[_DRAWN] = size, 0
     return cheapest
 
 
@@ -85,8 +92,8 @@ def _draw_item(graph: PairGraph, worth: Worth, sack: Knapsack, first: int) -> bo
     if sack.drawn[local] == graph.limit[pair]:
         sack.sizes[_QUEUED] = drop_top(sack.heap, sack.sizes[_QUEUED])
         return True
-    sack.failure[local] *= 1 - graph.chance[pair]
-    total = worth_of(worth, graph.task[pair], (sack.drawn[local] + 1) * graph.effort[pair], sack.failure[local])
+    sack.success[local] += (1 - sack.success[local]) * graph.chance[pair]
+    total = worth_of(worth, graph.task[pair], (sack.drawn[local] + 1) * graph.effort[pair], sack.success[local])
     replace_top(sack.heap, sack.sizes[_QUEUED], (total - sack.total[local]) / graph.cost[pair])
     sack.total[local] = total
     return True
@@ -115,7 +122,7 @@ def best_bundle(
     equal unless `patience` steps ran out, as they can where an agent makes hundreds of attempts.
     """
     first = graph.first[agent]
-    cheapest = _queue_pairs(graph, worth, sack, first, graph.first[agent + 1] - first)
+    cheapest = _queue_pairs(graph, worth, sack, first, graph.first[agent + 1] - first, room, to_beat)
     sack.sizes[TAKEN] = depth = item = np.int64(0)
     ceiling = _relaxed(graph, worth, sack, first, item, room)[0]  # type: ignore[arg-type]
     best, value = to_beat, 0.0

@@ -10,11 +10,13 @@ from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.problem import TOLERANCE
 from lightning_magnet.assignment.solvers.bound import credit, worth_at
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.deadline import Deadline
+from lightning_magnet.family import Options
 
 PROVED = 9e-5  # inside the relative 1e-4 that `optimal` stands for
 _GRID = np.arange(0, 6, 0.15)
 _NEARBY = np.array([-0.9, -0.6, -0.4, -0.2, 0.2, 0.4, 0.6, 0.9])
+
+Improved = Callable[[float], None]  # is told the value of each better plan
 
 
 class Relaxation:
@@ -23,6 +25,10 @@ class Relaxation:
     def __init__(self, graph: PairGraph, scale: float, seed: int) -> None:
         self.graph, self.scale = graph, scale
         self.pairs, self.tasks = len(graph.task), len(graph.reward)
+        # Coverage is in units of each task's largest effort, since HiGHS drops coefficients under 1e-9.
+        self._unit = np.zeros(self.tasks)
+        np.maximum.at(self._unit, graph.task, graph.effort)
+        self._unit[self._unit == 0] = 1
         self.highs = highs = highspy.Highs()
         settings = {"output_flag": False, "threads": 1, "mip_rel_gap": 2e-5, "random_seed": seed % 2**31}
         for name, value in (settings | {"mip_feasibility_tolerance": 1e-8}).items():
@@ -36,7 +42,9 @@ class Relaxation:
         pair, task = np.arange(self.pairs), np.arange(self.tasks)
         self._add_rows(np.full(graph.agents, 1 + TOLERANCE), (graph.agent, pair, graph.cost))
         self._add_rows(
-            np.zeros(self.tasks), (graph.task, pair, -graph.effort), (task, self.pairs + task, np.ones(self.tasks))
+            np.zeros(self.tasks),
+            (graph.task, pair, -graph.effort / self._unit[graph.task]),
+            (task, self.pairs + task, np.ones(self.tasks)),
         )
 
     def _add_rows(self, upper: FloatArray, *entries: tuple[IntArray, IntArray, FloatArray]) -> None:
@@ -49,18 +57,19 @@ class Relaxation:
         """One tangent per task, at the coverage `knee`."""
         worth, task = worth_at(self.graph.reward / self.scale, knee), np.arange(self.tasks)
         values = (task, self._value_column, np.ones(self.tasks))
-        self._add_rows(worth.stake - worth.top, values, (task, self.pairs + task, -worth.slope))
+        self._add_rows(worth.toll, values, (task, self.pairs + task, -worth.slope * self._unit))
 
     def add_lifted_tangents(self, knee: FloatArray) -> None:
         """The same tangents, with attempts past the knee credited as the bound credits them."""
         worth, task = worth_at(self.graph.reward / self.scale, knee), np.arange(self.tasks)
         credits = (self.graph.task, np.arange(self.pairs), -credit(self.graph, worth))
-        self._add_rows(worth.stake - worth.top, (task, self._value_column, np.ones(self.tasks)), credits)
+        self._add_rows(worth.toll, (task, self._value_column, np.ones(self.tasks)), credits)
 
     def solve(self, start: IntArray, seconds: float, found: Callable[[IntArray], None]) -> float:
         """Report each integer solution to `found`, and return a bound on the true optimum."""
         highs, coverage = self.highs, self.graph.coverage(start)
-        point = np.concatenate([start, coverage, self.graph.reward / self.scale * -np.expm1(-coverage)])
+        values = self.graph.reward / self.scale * -np.expm1(-coverage)
+        point = np.concatenate([start, coverage / self._unit, values], dtype=np.float64)
         highs.setSolution(len(point), np.arange(len(point)), point)
         highs.setOptionValue("time_limit", seconds)
 
@@ -77,16 +86,11 @@ class Relaxation:
 
 
 def outer_approximation(
-    graph: PairGraph,
-    start: IntArray,
-    deadline: Deadline,
-    seed: int,
-    improved: Callable[[float], None],
-    knee: FloatArray | None = None,
+    graph: PairGraph, start: IntArray, options: Options, improved: Improved, knee: FloatArray | None = None
 ) -> tuple[IntArray, float]:
     """The best plan and an upper bound. Given the bound's `knee`s, cuts are lifted and placed near them."""
     best, value, bound = start, graph.value(start), np.inf
-    relaxation = Relaxation(graph, value / 100, seed)
+    relaxation = Relaxation(graph, value / 100, options.seed)
     if knee is None:
         for point in _GRID:
             relaxation.add_tangents(np.full(len(graph.reward), point))
@@ -107,8 +111,8 @@ def outer_approximation(
             best, value = attempts, graph.value(attempts)
             improved(value)
 
-    while fresh and bound > value * (1 + PROVED) and not deadline.passed:
+    while fresh and bound > value * (1 + PROVED) and not options.deadline.passed:
         while fresh:
             add_cuts(graph.coverage(fresh.pop()))
-        bound = min(bound, relaxation.solve(best, deadline.remaining, found))
+        bound = min(bound, relaxation.solve(best, options.deadline.remaining, found))
     return best, bound

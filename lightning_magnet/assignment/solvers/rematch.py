@@ -70,7 +70,9 @@ def _lift(graph: PairGraph, state: State, match: Matching) -> None:
 
 
 @inlined
-def _scan(graph: PairGraph, state: State, match: Matching, slot: int, base: float, size: int, seen: int) -> tuple[int, int]:
+def _scan(
+    graph: PairGraph, state: State, match: Matching, slot: int, base: float, size: int, seen: int
+) -> tuple[int, int]:
     agent = graph.agent[match.lifted[slot]]
     for pair in range(graph.first[agent], graph.first[agent + 1]):
         task = graph.task[pair]

@@ -46,8 +46,8 @@ def search(problem: AssignmentProblem, options: Options) -> Outcome:
     return Outcome(graph.plan(found.attempts), found.prices.bound, "search")
 
 
-def improve(graph: PairGraph, start: IntArray, options: Options) -> Found:
-    """Improve `start` until the deadline, or with a fixed effort where there is none."""
+def improve(graph: PairGraph, start: IntArray, options: Options, use_all_time: bool = True) -> Found:
+    """Improve `start` until the deadline, or with a fixed effort where there is none or it is only a cap."""
     deadline, sack = options.deadline, Knapsack.sized(graph)
     prices = price(graph, sack, start, _PRICE_STEPS * (1 if len(start) <= 400 else 2), deadline.share(0.4))
     if not len(start) or deadline.passed:
@@ -60,8 +60,10 @@ def improve(graph: PairGraph, start: IntArray, options: Options) -> Found:
     hopeful = np.flatnonzero((regret <= slack) | (best > 0))
     odds = np.exp(-regret[hopeful] / (_FOCUS * slack / graph.agents))
     attempts = graph.no_attempts()
-    attempts[kept[hopeful]] = _anneal(short.subset(hopeful), best[hopeful], sack, odds, prices.bound, deadline)
-    return Found(fill(graph, attempts), prices)
+    attempts[kept[hopeful]] = _anneal(
+        short.subset(hopeful), best[hopeful], sack, odds, prices.bound, deadline, use_all_time
+    )
+    return Found(max(fill(graph, attempts), start, key=graph.value), prices)
 
 
 def _settled(graph: PairGraph, sack: Knapsack, attempts: IntArray) -> IntArray:
@@ -90,18 +92,26 @@ def _mark_best(graph: PairGraph, score: FloatArray, counts: IntArray, heap: Heap
             size = drop_top(heap, size)
 
 
-def _anneal(graph: PairGraph, start: IntArray, sack: Knapsack, odds: FloatArray, bound: float, deadline: Deadline) -> IntArray:
+def _anneal(
+    graph: PairGraph,
+    start: IntArray,
+    sack: Knapsack,
+    odds: FloatArray,
+    bound: float,
+    deadline: Deadline,
+    use_all_time: bool,
+) -> IntArray:
     state, match, origin = State.of(graph, start), Matching.sized(graph), graph.value(start)
     walk = _Walk(np.cumsum(odds), start.copy(), np.zeros(1), np.zeros(1, np.int64))
     # A wide gap to the bound marks a rugged problem, which repays more work.
-    ruggedness = (1 - origin / bound) / _USUAL_GAP * max(1.0, graph.agents / 10) ** 0.5
+    ruggedness = (1 - origin / bound) / _USUAL_GAP * min(max(graph.agents / 10, 1.0), 10.0) ** 0.5
     effort = int(_RESPONSES_PER_AGENT * graph.agents * min(max(ruggedness, 0.5), 3.0) ** 2)
     # Few agents can afford to wander; many must each be near their best at the same moment.
     heat = (bound - origin) / graph.agents * min(max(40 / graph.agents, 0.4), 4.0)
     stride = 1 + min(effort // 8, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
     rest, done = deadline.share(0.97), 0
     while origin + walk.best_gained[0] < bound * (1 - _CLOSED):
-        progress = rest.elapsed / max(rest.seconds, 1e-9) if rest.limited else done / effort
+        progress = max(rest.elapsed / max(rest.seconds, 1e-9), 0 if rest.limited and use_all_time else done / effort)
         if progress >= 1:
             break
         done += _walk(graph, state, sack, match, walk, stride, heat * _COOLING**progress)
@@ -124,7 +134,9 @@ def _kick(graph: PairGraph, state: State, sack: Knapsack, walk: _Walk) -> int:
 
 
 @kernel
-def _walk(graph: PairGraph, state: State, sack: Knapsack, match: Matching, walk: _Walk, effort: int, heat: float) -> int:
+def _walk(
+    graph: PairGraph, state: State, sack: Knapsack, match: Matching, walk: _Walk, effort: int, heat: float
+) -> int:
     done = 0
     while done < effort:
         before = state.gained[0]

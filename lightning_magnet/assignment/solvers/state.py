@@ -107,7 +107,7 @@ def respond(graph: PairGraph, state: State, sack: Knapsack, agent: int, forced: 
         if wanted != state.attempts[pair]:
             change(graph, state, pair, wanted - state.attempts[pair])
     to_beat = 0.0 if forced >= 0 else max(0.0, held - state.gained[0]) * (1 + 1e-9)
-    worth = Worth(state.zero, state.missed, state.missed, state.missed)
+    worth = Worth(state.zero, state.missed, state.zero, state.missed)
     found = best_bundle(graph, worth, sack, agent, BUDGET - state.load[agent], to_beat, _PATIENCE)[0]
     for at in range(sack.sizes[TAKEN]):
         if state.attempts[sack.bundle[at]] < graph.limit[sack.bundle[at]]:

@@ -27,18 +27,24 @@ _CANNOT = ("-", "\u2013", "\u2014", "n/a", "na", "none", "null", "cannot")
 def from_table(table: Table) -> SchedulingProblem:
     robots = [column for column in table.columns if column not in LAYOUT.required + LAYOUT.optional]
     if not robots or not table.rows:
-        raise InputError("there are no rows under the header." if robots else "there is no duration column. Add one per robot.")
+        raise InputError(
+            "there are no rows under the header." if robots else "there is no duration column. Add one per robot."
+        )
     rows = {n: {c: v for c, v in row.items() if c == "task" or not _is_blank(c, v)} for n, row in table.rows.items()}
     tasks = _task_rows(rows)
     fields: dict[str, list[Any]] = {key: [] for key in ("duration", "location", "deadlines", "releases", "waits")}
     for name, number in tasks.items():
         row = rows[number]
         with located(f"row {number}"):
-            fields["duration"].append([as_number(f"the duration on {r!r}", row[r]) if r in row else None for r in robots])
+            fields["duration"].append(
+                [as_number(f"the duration on {r!r}", row[r]) if r in row else None for r in robots]
+            )
             if not any(robot in row for robot in robots):
                 raise InputError(f"task {name!r} has no duration on any robot.")
             placed = "x" in row or "y" in row
-            fields["location"].append([as_number(axis, row.get(axis), -limits.MAGNITUDE) for axis in "xy"] if placed else None)
+            fields["location"].append(
+                [as_number(axis, row.get(axis), -limits.MAGNITUDE) for axis in "xy"] if placed else None
+            )
             for column in ("deadline", "release"):
                 if column in row:
                     fields[f"{column}s"].append({"task": name, "time": as_number(column, row[column])})
@@ -65,7 +71,11 @@ def _task_rows(rows: dict[int, dict[str, Any]]) -> dict[str, int]:
 
 
 def _radius(rows: dict[int, dict[str, Any]]) -> float:
-    stated = {n: as_number(f"row {n}: safety_radius", row["safety_radius"]) for n, row in rows.items() if "safety_radius" in row}
+    stated = {
+        n: as_number(f"row {n}: safety_radius", row["safety_radius"])
+        for n, row in rows.items()
+        if "safety_radius" in row
+    }
     first, radius = next(iter(stated.items()), (0, 0.0))
     for number, other in stated.items():
         if other != radius:
@@ -91,7 +101,13 @@ def _waits(row: dict[str, Any], tasks: dict[str, int]) -> list[dict[str, Any]]:
             require_known("task to wait for", parts[1] if parts else item, tasks)
             if (parts[1] if parts else item) == row["task"]:
                 raise InputError(f"task {row['task']!r} waits for itself.")
-            waits.append({"task": row["task"], "after": parts[1] if parts else item, "delay": _delay(parts[2]) if parts else as_number("delay", delay)})
+            waits.append(
+                {
+                    "task": row["task"],
+                    "after": parts[1] if parts else item,
+                    "delay": _delay(parts[2]) if parts else as_number("delay", delay),
+                }
+            )
     return waits
 
 

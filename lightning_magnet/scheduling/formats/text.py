@@ -60,7 +60,7 @@ def _four_files(paths: dict[str, Path]) -> SchedulingProblem:
 def _job_shop(lines: list[tuple[int, list[float]]]) -> SchedulingProblem:
     (first, header), *body = lines
     with located(f"line {first}"):
-        jobs, machines = as_count("the number of jobs", header[0]), as_count("the number of machines", header[1])
+        jobs, machines = (as_count("the number of jobs", header[0]), as_count("the number of machines", header[1]))
         limits.require_at_most(machines, limits.SCHEDULING_ROBOTS, "machines")
         if len(body) != jobs:
             raise InputError(f"as a job shop file it has {jobs} jobs, but {len(body)} lines follow. Is it cut off?")
@@ -77,7 +77,9 @@ def _job_shop(lines: list[tuple[int, list[float]]]) -> SchedulingProblem:
         raise InputError(f"it uses both machine 0 and machine {machines}, but has only {machines} machines.")
     # Where neither end is used, both readings give the same problem but for the robots' numbers.
     base = int(machines in used or (0 not in used and len(header) == 3))
-    return SchedulingProblem([[op.get(machine + base) for machine in range(machines)] for op in operations], waits=waits)
+    return SchedulingProblem(
+        [[op.get(machine + base) for machine in range(machines)] for op in operations], waits=waits
+    )
 
 
 def _job(values: Iterator[float], machines: int) -> list[dict[int, float]]:

@@ -158,7 +158,9 @@ def _survey(shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Fro
     zones, smooth = zone_outlook(shop, partial.zone_free[row], partial.zone_work[row], time, softness, scratch.outlook)
     robots = _robot_bound(partial.robot_free[row], time, work)
     bound = max(zones, robots, chain)
-    odds = np.exp((smooth - bound) / softness) + np.exp((robots - bound) / softness) + np.exp((chain - bound) / softness)
+    odds = (
+        np.exp((smooth - bound) / softness) + np.exp((robots - bound) / softness) + np.exp((chain - bound) / softness)
+    )
     front.estimate[row] = (bound + softness * np.log(odds)) / shop.unit
     return _Now(time, work, chain, largest_load(shop, partial, row), zones, robots, smooth, bound)
 
@@ -182,8 +184,16 @@ def _describe_resources(shop: Shop, partial: Partial, row: int, scratch: Scratch
     for node in range(ZONES):
         zone = scratch.node_of[node] = _take_highest(scratch.rank, zones)
         if zone >= 0:
-            features, bound, work = front.others[row, node], scratch.outlook.zone_bound[zone], partial.zone_work[row, zone]
-            features[0], features[1], features[2] = 1.0, _squashed((now.bound - bound) / unit), _squashed(work / unit) - 2
+            features, bound, work = (
+                front.others[row, node],
+                scratch.outlook.zone_bound[zone],
+                partial.zone_work[row, zone],
+            )
+            features[0], features[1], features[2] = (
+                1.0,
+                _squashed((now.bound - bound) / unit),
+                _squashed(work / unit) - 2,
+            )
             features[3] = _squashed((partial.zone_free[row, zone] - now.time) / unit)
             features[4] = _squashed((bound - work - now.time) / unit)
     for robot in range(robots):
@@ -194,18 +204,24 @@ def _describe_resources(shop: Shop, partial: Partial, row: int, scratch: Scratch
             front.others[row, node, 0] = 1.0
             front.others[row, node, 1] = _squashed((partial.robot_free[row, robot] - now.time) / unit)
     state = front.others[row, -1]
-    state[0], state[1], state[2] = 1.0, _squashed((now.bound - now.time) / unit) - 2, _squashed((now.bound - now.chain) / unit)
+    state[0], state[1], state[2] = (
+        1.0,
+        _squashed((now.bound - now.time) / unit) - 2,
+        _squashed((now.bound - now.chain) / unit),
+    )
     state[3], state[4] = _squashed((now.zones - now.robots) / unit), np.log(min(robots, 20) / 5)
 
 
 @kernel
-def _describe_move(shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier, now: _Now, move: int) -> None:
+def _describe_move(
+    shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier, now: _Now, move: int
+) -> None:
     task, robot, unit, look = front.task[row, move], front.robot[row, move], shop.unit, scratch.outlook
     site, ready, length = shop.site[task], ready_time(shop, partial, row, task), shop.duration[task, robot]
     start = max(ready, partial.robot_free[row, robot])
     finish, slower, busiest = start + length, length - shop.shortest[task], now.time
     for zone in range(len(look.zone_free)):
-        look.zone_free[zone], look.zone_work[zone] = partial.zone_free[row, zone], partial.zone_work[row, zone]
+        look.zone_free[zone], look.zone_work[zone] = (partial.zone_free[row, zone], partial.zone_work[row, zone])
     for at in range(shop.zone_first[site], shop.zone_first[site + 1]):
         busiest = max(busiest, partial.zone_free[row, shop.zone[at]] + look.zone_work[shop.zone[at]])
         look.zone_work[shop.zone[at]] -= shop.shortest[task]
@@ -219,7 +235,10 @@ def _describe_move(shop: Shop, partial: Partial, row: int, scratch: Scratch, fro
         rivals += rival >= 0 and rival != task and site_free(shop, look.zone_free, shop.site[rival]) == finish
     lateness, slack = deadline_outlook(shop, partial, row, task, robot, finish, look)
     priority = task_priority(shop, partial, row, task, ready, now.largest_load, _HASTE)
-    scratch.move_cost[move], scratch.lateness[move] = (pair_cost(shop, partial, row, task, robot, ready) - priority) / unit, lateness / unit
+    scratch.move_cost[move], scratch.lateness[move] = (
+        (pair_cost(shop, partial, row, task, robot, ready) - priority) / unit,
+        lateness / unit,
+    )
     wasted = start - max(now.time, partial.robot_free[row, robot])
     times = (
         start - now.time, slower, wasted, start - ready, partial.robot_free[row, robot] - now.time,
@@ -229,12 +248,12 @@ def _describe_move(shop: Shop, partial: Partial, row: int, scratch: Scratch, fro
     features = front.moves[row, move]
     for at in range(len(times)):
         features[at] = _squashed(times[at] / unit)
-    features[12], features[13] = min(length / (3 * unit), 8.0) - 1.5, _squashed((now.bound - now.time) / unit) - 2
+    features[12], features[13] = (min(length / (3 * unit), 8.0) - 1.5, _squashed((now.bound - now.time) / unit) - 2)
     features[14] = 2 * np.exp(-max(0.0, shop.latest[task] - finish) / (8 * unit))
     features[15], features[16] = 2 * np.exp(-max(0.0, slack) / (4 * unit)), shop.latest[task] < np.inf
     features[17] = 3 * task_load(shop, partial, row, task) / now.largest_load - 2
     features[18], features[19] = 3 * rivals / MOVES, np.log(min(look.waiting[site], 20)) - 1
-    features[20], features[21] = (shop.zone_first[site + 1] - shop.zone_first[site]) ** 0.5 - 1.5, start == now.time
+    features[20], features[21] = ((shop.zone_first[site + 1] - shop.zone_first[site]) ** 0.5 - 1.5, start == now.time)
 
 
 @inlined
@@ -258,7 +277,11 @@ def _relate(shop: Shop, row: int, scratch: Scratch, front: Frontier, count: int)
             kind = 2 if task == front.task[row, other] else 4 + same_robot if near else 3 * same_robot
             relation[move, other] = relation[other, move] = kind
         for node in range(ZONES + ROBOTS):
-            if _in_zone(shop, shop.site[task], scratch.node_of[node]) if node < ZONES else robot == scratch.node_of[node]:
+            if (
+                _in_zone(shop, shop.site[task], scratch.node_of[node])
+                if node < ZONES
+                else robot == scratch.node_of[node]
+            ):
                 relation[move, MOVES + node] = relation[MOVES + node, move] = 6 if node < ZONES else 7
     for node in range(NODES):
         relation[node, node] = 1

@@ -46,12 +46,16 @@ class ValueImitation(PlannerModule):
         drawn = [
             lesson
             for example in batch.examples
-            for lesson in lessons(example, set(self.rng.permutation(example.problem.shape[0])[:_STEPS_PER_PROBLEM].tolist()))
+            for lesson in lessons(
+                example, set(self.rng.permutation(example.problem.shape[0])[:_STEPS_PER_PROBLEM].tolist())
+            )
         ]
         values = self.model.scorer(StateGraph.of([lesson.state for lesson in drawn], self.device)).float()
         counts = np.array([len(lesson.state.features[-1]) for lesson in drawn])
         expert = torch.as_tensor(np.cumsum(counts) - counts + [lesson.expert for lesson in drawn], device=self.device)
         worth = np.array([lesson.worth for lesson in drawn])
-        ceiling, share = (values.new_tensor(np.repeat(each, counts)) for each in (worth - _MARGIN, 1 / np.maximum(1, counts - 1)))
+        ceiling, share = (
+            values.new_tensor(np.repeat(each, counts)) for each in (worth - _MARGIN, 1 / np.maximum(1, counts - 1))
+        )
         others = ((values - ceiling).relu().square() * share).index_fill(0, expert, 0).sum()
         return ((values[expert] - values.new_tensor(worth)).square().sum() + _OTHERS_WEIGHT * others) / len(drawn)

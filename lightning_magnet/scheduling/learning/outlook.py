@@ -86,5 +86,5 @@ def deadline_outlook(
         chosen, end = first_to_finish(shop, look.robot_free, urgent, ready)
         look.robot_free[chosen] = look.finish[urgent] = end
         occupy(shop, look.zone_free, shop.site[urgent], end)
-        lateness, slack = lateness + max(0.0, end - shop.latest[urgent]), min(slack, shop.latest[urgent] - end)
+        lateness, slack = (lateness + max(0.0, end - shop.latest[urgent]), min(slack, shop.latest[urgent] - end))
     return lateness, slack

@@ -7,7 +7,15 @@ from torch import Tensor, nn
 
 from lightning_magnet.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.scheduling.learning.frontier import MOVE_FEATURES, MOVES, NODE_FEATURES, RELATIONS, ROBOTS, ZONES, Frontier
+from lightning_magnet.scheduling.learning.frontier import (
+    MOVE_FEATURES,
+    MOVES,
+    NODE_FEATURES,
+    RELATIONS,
+    ROBOTS,
+    ZONES,
+    Frontier,
+)
 
 _MASKED = -1e4
 
@@ -36,7 +44,9 @@ class _Attention(nn.Module):
         width, self.heads, self.receivers = config.hidden_size, config.heads, receivers
         self.norm, self.project = nn.LayerNorm(width), nn.Linear(width, 3 * width)
         self.preference = nn.Parameter(1.5 * torch.randn(config.heads, len(RELATIONS)))
-        self.update = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Dropout(config.dropout), nn.Linear(width, width))
+        self.update = nn.Sequential(
+            nn.Linear(2 * width, width), nn.ReLU(), nn.Dropout(config.dropout), nn.Linear(width, width)
+        )
 
     def forward(self, nodes: Tensor, relation: Tensor, absent: Tensor) -> Tensor:
         rows, count, width = nodes.shape
@@ -59,7 +69,9 @@ class ScheduleNetPlus(nn.Module):
             raise InputError(f"model.hidden_size ({width}) must be a multiple of model.heads ({config.heads}).")
         self.move = nn.Sequential(nn.Linear(MOVE_FEATURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
         self.zone, self.robot, self.state = (nn.Linear(NODE_FEATURES, width) for _ in range(3))
-        self.layers = nn.ModuleList(_Attention(config, MOVES if last == 1 else None) for last in range(config.depth, 0, -1))
+        self.layers = nn.ModuleList(
+            _Attention(config, MOVES if last == 1 else None) for last in range(config.depth, 0, -1)
+        )
         self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1, bias=False))
 
     def forward(self, graph: FrontierGraph) -> Tensor:

@@ -29,9 +29,14 @@ class PolicyGradient(PlannerModule):
         shops = [shop for example in batch.examples if (shop := Shop.of(example.problem)) and len(shop.site)]
         steps: list[tuple[list[int], Frontier, IntArray]] = []
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            partials = roll_out(self.model, [Job(shop, np.ones(samples), self.rng) for shop in shops], lambda *step: steps.append(step))
+            partials = roll_out(
+                self.model, [Job(shop, np.ones(samples), self.rng) for shop in shops], lambda *step: steps.append(step)
+            )
         front = Frontier._make(map(np.concatenate, zip(*(front for _, front, _ in steps))))
-        job, choice = np.concatenate([np.repeat(active, samples) for active, _, _ in steps]), np.concatenate([c for _, _, c in steps])
+        job, choice = (
+            np.concatenate([np.repeat(active, samples) for active, _, _ in steps]),
+            np.concatenate([c for _, _, c in steps]),
+        )
         advantage = np.empty(len(job))
         for at, (shop, partial) in enumerate(zip(shops, partials)):
             advantage[job == at] = _advantages(shop, partial, front.estimate[job == at].reshape(-1, samples)).ravel()

@@ -1,5 +1,6 @@
 """schedulenet-plus's rollout: all samples of all problems take each step together."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -26,7 +27,9 @@ class Job(NamedTuple):
     rng: np.random.Generator
 
 
-def roll_out(model: Model, jobs: Sequence[Job], witness: Callable[[list[int], Frontier, IntArray], None] | None = None) -> list[Partial]:
+def roll_out(
+    model: Model, jobs: Sequence[Job], witness: Callable[[list[int], Frontier, IntArray], None] | None = None
+) -> list[Partial]:
     """Build every job's schedules. `witness` is shown each step's unfinished jobs, frontier and choices."""
     partials = [Partial.empty(job.shop, len(job.temperatures)) for job in jobs]
     scratches = [Scratch.sized(job.shop) for job in jobs]
@@ -34,11 +37,14 @@ def roll_out(model: Model, jobs: Sequence[Job], witness: Callable[[list[int], Fr
         active = [at for at, job in enumerate(jobs) if step < len(job.shop.site)]
         ends = np.cumsum([0] + [len(jobs[at].temperatures) for at in active])
         front = Frontier.blank(ends[-1])
-        parts = [front.rows(slice(begin, end)) for begin, end in zip(ends, ends[1:])]
+        parts = [front.rows(slice(begin, end)) for begin, end in itertools.pairwise(ends)]
         for at, part in zip(active, parts):
             observe(jobs[at].shop, partials[at], scratches[at], part)
         logits = model.scorer(FrontierGraph.of(front, model.device)).float().cpu().numpy()
-        noise = [job.temperatures[:, None] * job.rng.gumbel(size=(len(job.temperatures), MOVES)) for job in (jobs[at] for at in active)]
+        noise = [
+            job.temperatures[:, None] * job.rng.gumbel(size=(len(job.temperatures), MOVES))
+            for job in (jobs[at] for at in active)
+        ]
         choice = np.where(front.allowed, np.nan_to_num(logits) + np.concatenate(noise), -np.inf).argmax(1)
         for at, part, chosen in zip(active, parts, np.split(choice, ends[1:-1])):
             advance(jobs[at].shop, partials[at], part, chosen)

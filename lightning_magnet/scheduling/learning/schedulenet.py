@@ -37,15 +37,22 @@ class Routes(NamedTuple):
             first, stride = node.new_tensor(table).index_select(0, graph.relation).unbind(1)
             return first + stride * node
 
-        return cls(torch.stack([rows(_SOURCES, graph.source), rows(_TARGETS, graph.target)]), rows(_TARGETS, graph.target, False))
+        return cls(
+            torch.stack([rows(_SOURCES, graph.source), rows(_TARGETS, graph.target)]),
+            rows(_TARGETS, graph.target, False),
+        )
 
 
 class HeteroAttention(MessagePassing):
     def __init__(self, inputs: list[int], width: int, heads: int, merge: str) -> None:
         super().__init__(aggr="sum", node_dim=0)
         self.width, self.heads, self.merge = width, heads, merge
-        self.send = nn.ModuleList(nn.Linear(size, _SOURCES.count(kind) * heads * width) for kind, size in zip(FEATURES, inputs))
-        self.receive = nn.ModuleList(nn.Linear(size, _TARGETS.count(kind) * heads) for kind, size in zip(FEATURES, inputs))
+        self.send = nn.ModuleList(
+            nn.Linear(size, _SOURCES.count(kind) * heads * width) for kind, size in zip(FEATURES, inputs)
+        )
+        self.receive = nn.ModuleList(
+            nn.Linear(size, _TARGETS.count(kind) * heads) for kind, size in zip(FEATURES, inputs)
+        )
         self.edge = nn.Parameter(torch.randn(len(RELATIONS), heads, width) / 2)
         self.attention = nn.Parameter(torch.randn(len(RELATIONS), heads, width) / width**0.5)
 
@@ -64,7 +71,7 @@ class HeteroAttention(MessagePassing):
         )
         return list((heard.flatten(1) if self.merge == "cat" else heard.mean(1)).split(counts))
 
-    def message(self, x_j: Tensor, wanted: Tensor, row: Tensor, relation: Tensor, weight: Tensor) -> Tensor:  # type: ignore[override]
+    def message(self, x_j: Tensor, wanted: Tensor, row: Tensor, relation: Tensor, weight: Tensor) -> Tensor:
         message = torch.addcmul(x_j, weight[:, None, None], self.edge.index_select(0, relation))
         affinity = (message * self.attention.index_select(0, relation)).sum(2) + wanted.index_select(0, row)
         return message * softmax(nn.functional.leaky_relu(affinity, 0.2), row, num_nodes=len(wanted))[..., None]
@@ -78,7 +85,7 @@ class ScheduleNet(nn.Module):
         merges = config.merge or ["cat"] * (config.depth - 1) + ["avg"]
         if len(merges) != config.depth:
             raise InputError(f"model.merge lists {len(merges)} layers, but model.depth is {config.depth}.")
-        self.layers, self.dropout, inputs = nn.ModuleList(), nn.Dropout(config.dropout), list(FEATURES.values())
+        self.layers, self.dropout, inputs = (nn.ModuleList(), nn.Dropout(config.dropout), list(FEATURES.values()))
         for depth, merge in enumerate(merges, start=1):
             width = 1 if depth == config.depth else config.hidden_size
             self.layers.append(HeteroAttention(inputs, width, config.heads, merge))

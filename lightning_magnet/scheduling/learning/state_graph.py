@@ -1,7 +1,7 @@
 """ScheduleNet's heterogeneous graph of a partial schedule, for one robot's choice among some tasks."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -43,10 +43,12 @@ class StateBuilder:
         # The mean duration is the unit of time, so that the same problem in other units gives the same graph.
         self.unit = float(problem.duration[able].sum() / max(1, able.sum())) or 1.0
         times = np.ma.array(np.where(able, problem.duration, 0) / self.unit, mask=~able)
-        self.statistics = np.ma.stack([times.min(1), times.max(1) - times.min(1), times.mean(1), times.std(1)], 1).filled(0)
+        self.statistics = np.ma.stack(
+            [times.min(1), times.max(1) - times.min(1), times.mean(1), times.std(1)], 1
+        ).filled(0)
         _, examples, self.site = np.unique(sites_and_zones(problem)[0], return_index=True, return_inverse=True)
         near = np.array([problem.near(task, examples) for task in examples]) | np.eye(len(examples), dtype=bool)
-        self.near, self.crowd = np.nonzero(near), np.bincount(self.site)[:, None] / problem.shape[0] * len(examples)
+        self.near, self.crowd = (np.nonzero(near), np.bincount(self.site)[:, None] / problem.shape[0] * len(examples))
 
     def state(self, network: TemporalNetwork, robot: int, candidates: IntArray) -> State:
         (tasks, robots), sites, placed = self.problem.shape, len(self.crowd), network.robot >= 0
@@ -55,16 +57,17 @@ class StateBuilder:
         task_features[done, 2] = task_features[done, 4] = self.problem.duration[done, network.robot[done]] / self.unit
         task_features[done, 3] = task_features[done, 5] = 0
         features = [
-            task_features,
+            np.vstack([task_features, np.eye(1, FEATURES["task"])]),  # time zero is a placed task of no length
             self.crowd,
             np.bincount(network.robot[done], minlength=robots)[:, None] * robots / tasks,
             np.array([[np.log(tasks) / 3, len(done) / tasks, np.log(robots), np.log(sites) / 2]]),
             np.zeros((len(candidates), 1)),
         ]
-        apart = network.distance[:tasks, :tasks].ravel() / self.unit
+        starts = np.append(each_task, network.zero)
+        apart = network.distance[np.ix_(starts, starts)].ravel() / self.unit
         duration = self.problem.duration[self.able] / self.unit
-        relations = [
-            (*np.divmod(np.arange(tasks * tasks), tasks), np.arcsinh(apart) / 2),
+        relations: list[tuple[Any, Any, Any]] = [
+            (*np.divmod(np.arange(len(apart)), len(starts)), np.arcsinh(apart)),
             (each_task, self.site, 0),
             (*self.near, 0),
             (done, network.robot[done], 0),
@@ -82,7 +85,9 @@ class StateBuilder:
         return State(features, edges, weights)
 
 
-_SOURCE_TYPE, _TARGET_TYPE = (np.array([list(FEATURES).index(relation[end]) for relation in RELATIONS]) for end in (0, 2))
+_SOURCE_TYPE, _TARGET_TYPE = (
+    np.array([list(FEATURES).index(relation[end]) for relation in RELATIONS]) for end in (0, 2)
+)
 
 
 class StateGraph(NamedTuple):
@@ -100,12 +105,17 @@ class StateGraph(NamedTuple):
         before = np.cumsum(counts, 0) - counts
         owner = np.repeat(np.arange(len(states)), [len(state.weights) for state in states])
         relation, source, target = np.concatenate([state.edges for state in states], 1)
-        source, target = source + before[owner, _SOURCE_TYPE[relation]], target + before[owner, _TARGET_TYPE[relation]]
+        source, target = (
+            source + before[owner, _SOURCE_TYPE[relation]],
+            target + before[owner, _TARGET_TYPE[relation]],
+        )
         *features, weight = (
             torch.as_tensor(np.concatenate(parts), dtype=torch.float32, device=device)
             for parts in zip(*((*state.features, state.weights) for state in states))
         )
-        return cls._make((features, *(torch.as_tensor(column, device=device) for column in (relation, source, target)), weight))
+        return cls._make(
+            (features, *(torch.as_tensor(column, device=device) for column in (relation, source, target)), weight)
+        )
 
 
 class RandomValues(nn.Module):

@@ -21,7 +21,7 @@ Rollout = Generator[State, FloatArray, Outcome]
 
 def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Rollout:
     """Yields each state whose values it needs. A decision step is a free robot's turn, used or not."""
-    (tasks, robots), able = problem.shape, problem.duration < np.inf
+    tasks, able = problem.shape[0], problem.duration < np.inf
     if not able.any(1).all() or wait_cycle(problem):
         return Outcome(steps=0)
     if not tasks:
@@ -46,7 +46,9 @@ def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Roll
         # With nothing ahead, tasks that took no time have freed their robots for another turn now.
         now = float(events[events > now].min()) if (events > now).any() else now
     finish = start + problem.duration[np.arange(tasks), network.robot]
-    return Outcome(Schedule(np.arange(tasks), network.robot, start, finish) if network.consistent else None, steps=steps)
+    return Outcome(
+        Schedule(np.arange(tasks), network.robot, start, finish) if network.consistent else None, steps=steps
+    )
 
 
 def _run_together(model: Model, rollouts: list[Rollout]) -> list[Outcome]:
@@ -59,7 +61,9 @@ def _run_together(model: Model, rollouts: list[Rollout]) -> list[Outcome]:
                 states[at] = rollouts[at].send(answer)  # type: ignore[arg-type]
             except StopIteration as stop:
                 outcomes[at] = stop.value
-        values = model.scorer(StateGraph.of(list(states.values()), model.device)).cpu().numpy() if states else np.zeros(0)
+        values = (
+            model.scorer(StateGraph.of(list(states.values()), model.device)).cpu().numpy() if states else np.zeros(0)
+        )
         answers = dict(zip(states, np.split(values, np.cumsum([len(state.features[-1]) for state in states.values()]))))
     return [outcomes[at] for at in range(len(rollouts))]
 
@@ -70,9 +74,15 @@ def decode(model: Model, problems: Sequence[SchedulingProblem], options: Options
     room = _EDGES_PER_BATCH.get(model.device.type, _EDGES_PER_BATCH["cpu"])
     for sample in range(options.samples):
         for batch in batches([problem.shape[0] ** 2 for problem in problems], room):
-            rollouts = [rollout(problems[at], np.random.default_rng([options.seed, sample]) if sample else None) for at in batch]
+            rollouts = [
+                rollout(problems[at], np.random.default_rng([options.seed, sample]) if sample else None) for at in batch
+            ]
             for at, outcome in zip(batch, _run_together(model, rollouts)):
-                best[at] = min(best.get(at, outcome), outcome, key=lambda o: np.inf if o.plan is None else o.plan.finish.max(initial=0))
+                best[at] = min(
+                    best.get(at, outcome),
+                    outcome,
+                    key=lambda o: np.inf if o.plan is None else o.plan.finish.max(initial=0),
+                )
         if options.deadline.passed:
             break
     return [best[at] for at in range(len(problems))]

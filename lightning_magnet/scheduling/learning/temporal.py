@@ -36,8 +36,14 @@ class TemporalNetwork:
         horizon = longest.sum() + sum(wait.delay for wait in problem.waits) + self.slack
         horizon += problem.release.max(initial=0) + problem.available.max(initial=0)
         limit = np.full((self.zero + 1, self.zero + 1), np.inf)
-        limit[start, finish], limit[finish, start] = longest + self.slack, -np.minimum(longest, problem.duration.min(1, initial=np.inf))
-        limit[start, self.zero], limit[self.zero, finish] = -problem.release, np.minimum(problem.deadline + self.slack, 2 * horizon)
+        limit[start, finish], limit[finish, start] = (
+            longest + self.slack,
+            -np.minimum(longest, problem.duration.min(1, initial=np.inf)),
+        )
+        limit[start, self.zero], limit[self.zero, finish] = (
+            -problem.release,
+            np.minimum(problem.deadline + self.slack, 2 * horizon),
+        )
         for task, after, delay in problem.waits:
             limit[task, self.tasks + after] = min(limit[task, self.tasks + after], -delay)
         return limit

@@ -12,7 +12,9 @@ def lower_bound(shop: Shop) -> float:
     if not tasks:
         return 0.0
     able = shop.duration < np.inf
-    alone = [np.flatnonzero(able[:, robot] & (able.sum(1) == 1)) for robot in np.unique(able.argmax(1)[able.sum(1) == 1])]
+    alone = [
+        np.flatnonzero(able[:, robot] & (able.sum(1) == 1)) for robot in np.unique(able.argmax(1)[able.sum(1) == 1])
+    ]
     bounds = [_shared(shop, members, 1) for members in [*shop.zone_tasks(), *alone]]
     bound = max((shop.head + shop.shortest + shop.tail).max(), _shared(shop, np.arange(tasks), robots), *bounds)
     return float(np.ceil(bound - 1e-6) if shop.whole else bound)

@@ -20,7 +20,9 @@ def evident_conflict(problem: SchedulingProblem) -> tuple[str, ...]:
         return (f"no robot can do {problem.task_names.describe(task)}",)
     cycle = wait_cycle(problem)
     if not any(wait.delay or shortest[wait.task] for wait in cycle):
-        raise InputError(f"{problem.task_names.describe(cycle[0].task)} is in a cycle of waits that takes no time. Break the cycle.")
+        raise InputError(
+            f"{problem.task_names.describe(cycle[0].task)} is in a cycle of waits that takes no time. Break the cycle."
+        )
     return tuple(map(problem.describe_wait, cycle))
 
 

@@ -53,7 +53,7 @@ class _Model:
             self.on_robot[robot].append((span, time * chosen[robot]))
             if shop.available[robot] > shop.release[task]:
                 model.add(start >= int(shop.available[robot])).only_enforce_if(chosen[robot])
-        self.starts[task], self.ends[task], self.lengths[task], self.runs_on[task] = start, end, length, chosen
+        self.starts[task], self.ends[task], self.lengths[task], self.runs_on[task] = (start, end, length, chosen)
         self.spans[task] = model.new_interval_var(start, length, end, "")
 
     def minimise_makespan(self, least: int, most: int) -> None:
@@ -107,10 +107,14 @@ def _interruptibly(solver: cp_model.CpSolver, model: cp_model.CpModel) -> cp_mod
 
 def _horizon(shop: Shop) -> int:
     longest = np.where(shop.duration < np.inf, shop.duration, 0).max(1, initial=0)
-    return math.ceil(longest.sum() + shop.before_delay.sum() + shop.release.max(initial=0) + shop.available.max(initial=0))
+    return math.ceil(
+        longest.sum() + shop.before_delay.sum() + shop.release.max(initial=0) + shop.available.max(initial=0)
+    )
 
 
-def minimise(shop: Shop, options: Options, bound: float = 0, known: Solution | None = None, effort: float | None = None) -> Answer:
+def minimise(
+    shop: Shop, options: Options, bound: float = 0, known: Solution | None = None, effort: float | None = None
+) -> Answer:
     """The best schedule, or with `known`, the best that is shorter than it."""
     most = _horizon(shop) if known is None else math.ceil(known.makespan) - 1
     model = _Model(shop, np.arange(len(shop.site)), most)

@@ -31,7 +31,9 @@ class Partial(NamedTuple):
         return cls._make((*tiled, np.zeros(rows, np.int64), np.zeros(rows), np.zeros(rows)))
 
     def solution(self, row: int) -> "Solution":
-        return Solution(float(self.lateness[row]), float(self.makespan[row]), self.order[row], self.robot[row], self.start[row])
+        return Solution(
+            float(self.lateness[row]), float(self.makespan[row]), self.order[row], self.robot[row], self.start[row]
+        )
 
     def best(self) -> "Solution":
         return self.solution(int(np.lexsort((self.makespan, self.lateness))[0]))

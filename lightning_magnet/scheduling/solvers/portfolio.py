@@ -59,7 +59,9 @@ class _Run:
         if self.open and self.best.lateness:
             from lightning_magnet.scheduling.solvers import cp_sat
 
-            answer = cp_sat.meet_deadlines(self.shop, replace(self.options, deadline=self.options.deadline.share(0.7)), effort)
+            answer = cp_sat.meet_deadlines(
+                self.shop, replace(self.options, deadline=self.options.deadline.share(0.7)), effort
+            )
             if answer.order is not None:
                 self.offer(complete(self.shop, appended(self.shop, answer.order, answer.robot)))
             elif answer.bound == np.inf:

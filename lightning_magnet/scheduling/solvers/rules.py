@@ -59,7 +59,9 @@ def largest_load(shop: Shop, partial: Partial, row: int) -> float:
 
 
 @inlined
-def task_priority(shop: Shop, partial: Partial, row: int, task: int, ready: float, largest: float, haste: float) -> float:
+def task_priority(
+    shop: Shop, partial: Partial, row: int, task: int, ready: float, largest: float, haste: float
+) -> float:
     slack = shop.latest[task] - ready - shop.shortest[task]
     load = task_load(shop, partial, row, task) / largest
     return _LOAD * shop.unit * load + haste * max(0.0, _URGENT_UNDER * shop.unit - slack)

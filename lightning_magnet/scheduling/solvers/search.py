@@ -46,7 +46,9 @@ class _Walk(NamedTuple):
     times: FloatArray  # (2,) the makespan aimed at, and the best one that met every deadline
 
 
-def improve(shop: Shop, start: Solution, bound: float, moves: int | None, deadline: Deadline, seeds: list[int]) -> Solution:
+def improve(
+    shop: Shop, start: Solution, bound: float, moves: int | None, deadline: Deadline, seeds: list[int]
+) -> Solution:
     """Search on a thread per seed, until the bound is met, the deadline passes or `moves` are made."""
     closed = threading.Event()
 
@@ -112,7 +114,9 @@ def _heads(shop: Shop, walk: _Walk, count: int) -> float:
     for place in range(count):
         task = walk.order[place]
         site, robot = shop.site[task], walk.robot[task]
-        walk.head[task] = max(_released(shop, walk, task), walk.robot_ahead[robot], site_free(shop, walk.zone_time, site))
+        walk.head[task] = max(
+            _released(shop, walk, task), walk.robot_ahead[robot], site_free(shop, walk.zone_time, site)
+        )
         finish = walk.robot_ahead[robot] = walk.head[task] + walk.length[task]
         occupy(shop, walk.zone_time, site, finish)
         makespan = max(makespan, finish if finish <= shop.deadline[task] else np.inf)
@@ -129,7 +133,9 @@ def _tails(shop: Shop, walk: _Walk, count: int, watched: int) -> float:
         task = walk.order[place]
         site, robot = shop.site[task], walk.robot[task]
         walk.robot_tail[task] = walk.robot_behind[robot]
-        walk.tail[task] = max(_needed(shop, walk, task), walk.robot_behind[robot], site_free(shop, walk.zone_time, site))
+        walk.tail[task] = max(
+            _needed(shop, walk, task), walk.robot_behind[robot], site_free(shop, walk.zone_time, site)
+        )
         needs = walk.robot_behind[robot] = walk.length[task] + walk.tail[task]
         occupy(shop, walk.zone_time, site, needs)
         longest = max(longest, walk.head[task] + needs)
@@ -191,7 +197,7 @@ def _choose_place(shop: Shop, walk: _Walk, task: int, thrift: float, heat: float
                     least, best_place, best_robot = cost, place, robot
         if place < last:
             passed = walk.order[place]
-            low, high, finish = walk.robot[passed], walk.robot[passed] + 1, walk.head[passed] + walk.length[passed]
+            low, high, finish = (walk.robot[passed], walk.robot[passed] + 1, walk.head[passed] + walk.length[passed])
             walk.robot_ahead[low], walk.robot_behind[low] = finish, walk.robot_tail[passed]
             if walk.shares[place]:
                 ahead, near, low, high = max(ahead, finish), walk.near_tail[place], 0, robots

@@ -4,7 +4,7 @@ import graphlib
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class Shop(NamedTuple):
         def scaled(times: FloatArray) -> FloatArray:
             return np.rint(times * ticks / per) if whole else times * ticks / per
 
-        duration, release, available = scaled(problem.duration), scaled(problem.release), scaled(problem.available)
+        duration, release, available = (scaled(problem.duration), scaled(problem.release), scaled(problem.available))
         deadline = (problem.deadline * (1 + 1e-15) + problem.tolerance / 2) * ticks / per
         deadline = np.floor(deadline) if whole else deadline
         waiting, awaited, delay = np.reshape(problem.waits, (-1, 3)).T
@@ -93,9 +93,11 @@ class Shop(NamedTuple):
     def zone_tasks(self) -> list[IntArray]:
         counts = np.diff(self.zone_first)[self.site]
         task = np.repeat(np.arange(len(counts)), counts)
-        zone = self.zone[np.arange(len(task)) - np.repeat(np.cumsum(counts) - counts - self.zone_first[self.site], counts)]
+        zone = self.zone[
+            np.arange(len(task)) - np.repeat(np.cumsum(counts) - counts - self.zone_first[self.site], counts)
+        ]
         first, members = _grouped(zone, len(self.zone_work), task)
-        return [members[begin:end] for begin, end in zip(first, first[1:])]
+        return [members[begin:end] for begin, end in pairwise(first)]
 
 
 def _grouped(key: IntArray, count: int, *columns: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -116,13 +118,13 @@ def wait_cycle(problem: SchedulingProblem) -> list[Wait]:
         _sorter(problem).prepare()
     except graphlib.CycleError as error:
         cycle, by_ends = error.args[1], {(wait.after, wait.task): wait for wait in sorted(problem.waits)}
-        return [by_ends[ends] for ends in zip(cycle, cycle[1:])]
+        return [by_ends[ends] for ends in pairwise(cycle)]
     return []
 
 
 def _time_base(problem: SchedulingProblem) -> tuple[int, float, bool]:
     """The longest tick that divides every time, or else a very short one."""
-    able, delays = np.where(problem.duration < np.inf, problem.duration, 0), [wait.delay for wait in problem.waits]
+    able, delays = (np.where(problem.duration < np.inf, problem.duration, 0), [wait.delay for wait in problem.waits])
     starts = np.concatenate([problem.release, problem.available])
     horizon = float(able.max(1, initial=0).sum() + sum(delays) + starts.max(initial=0)) or 1.0
     tick = _common_divisor(np.unique(np.concatenate([able.ravel(), delays, starts])).tolist())
@@ -135,7 +137,7 @@ def _common_divisor(times: Iterable[float]) -> Fraction | None:
     numerator, denominator = 0, 1
     for time in times:
         exact = Fraction(int(time)) if time.is_integer() else Fraction(time).limit_denominator(_FINEST)
-        numerator, denominator = math.gcd(numerator, exact.numerator), math.lcm(denominator, exact.denominator)
+        numerator, denominator = (math.gcd(numerator, exact.numerator), math.lcm(denominator, exact.denominator))
         if not math.isclose(exact, time, rel_tol=1e-14) or denominator > 100 * _FINEST:
             return None
     return Fraction(numerator or 1, denominator)

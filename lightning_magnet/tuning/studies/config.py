@@ -9,7 +9,14 @@ from lightning_magnet.arrays import as_number
 from lightning_magnet.errors import InputError
 from lightning_magnet.files.text import require_version
 from lightning_magnet.reports.study import FigureSpec, TableSpec
-from lightning_magnet.training.config import Settings, merge, own_and_passed_on, parse_overrides, read_settings, structure
+from lightning_magnet.training.config import (
+    Settings,
+    merge,
+    own_and_passed_on,
+    parse_overrides,
+    read_settings,
+    structure,
+)
 
 VERSION = 1
 

@@ -47,31 +47,57 @@ def _untrained(config: RunConfig, seed: int) -> Model:
     return build_module(replace(config, seed=seed)).model.eval()
 
 
-def _score(entry: Entry, examples: list[Example], seeds: list[int], model_of: Callable[[int], Model | None]) -> pd.DataFrame:
-    contestants = (Contestant(entry.name, entry.method or "learned", model_of(seed), entry.samples, entry.time_limit, seed) for seed in seeds)
+def _score(
+    entry: Entry, examples: list[Example], seeds: list[int], model_of: Callable[[int], Model | None]
+) -> pd.DataFrame:
+    contestants = (
+        Contestant(entry.name, entry.method or "learned", model_of(seed), entry.samples, entry.time_limit, seed)
+        for seed in seeds
+    )
     return compare(contestants, examples, warm_each=not entry.untrained)
 
 
 def _scorings(study: Study, entries: list[Entry], dataset: str, runs: dict[int, list[RunConfig]]) -> Iterator[_Scoring]:
     config = study.config
     lead = config_of(study, next((entry for entry in entries if entry.experiment), entries[0]), dataset)
-    family, folders = family_named(lead.family), [RunFolder(run.output) for each in runs.values() for run in each]
+    family, folders = (family_named(lead.family), [RunFolder(run.output) for each in runs.values() for run in each])
     for test, changes in (config.tests or {"": {}}).items():
         data = run_config(asdict(lead), changes).data
         examples = unseen(load_splits(family, data).test, folders)
-        where, tested_on = {"dataset": dataset, "test": test, "variant": ""}, [(e.digest, e.objective) for e in examples]
+        where, tested_on = (
+            {"dataset": dataset, "test": test, "variant": ""},
+            [(e.digest, e.objective) for e in examples],
+        )
         for at, entry in enumerate(entries):
-            run, seeds = config_of(study, entry, dataset), config.seeds if entry.experiment else config.seeds[:1]
+            run, seeds = (config_of(study, entry, dataset), config.seeds if entry.experiment else config.seeds[:1])
             trained = dict(zip(seeds, (each.output for each in runs.get(at, ()))))
             if entry.untrained and test in config.realisations:
                 seeds = list(range(config.realisations[test]))
-            for variant, settings in (config.inference if trained and config.inference else {entry.variant: {}}).items():
+            for variant, settings in (
+                config.inference if trained and config.inference else {entry.variant: {}}
+            ).items():
                 model_of = partial(_model, entry, run, trained, settings)
-                identity = [asdict(entry), asdict(run.model), [Path(f).name for f in trained.values()], settings, seeds, tested_on]
-                yield _Scoring(where | {"variant": variant}, identity, partial(_score, entry, examples, seeds, model_of))
+                identity = [
+                    asdict(entry),
+                    asdict(run.model),
+                    [Path(f).name for f in trained.values()],
+                    settings,
+                    seeds,
+                    tested_on,
+                ]
+                yield _Scoring(
+                    where | {"variant": variant}, identity, partial(_score, entry, examples, seeds, model_of)
+                )
         models = [_untrained(config_of(study, entry, dataset), 0) for entry in entries if entry.experiment]
-        rivals = [each for seed in config.seeds for each in baselines(family, models, seed) if each.model or seed == config.seeds[0]]
-        yield _Scoring(where, [[(each.name, each.seed) for each in rivals], tested_on], partial(compare, rivals, examples))
+        rivals = [
+            each
+            for seed in config.seeds
+            for each in baselines(family, models, seed)
+            if each.model or seed == config.seeds[0]
+        ]
+        yield _Scoring(
+            where, [[(each.name, each.seed) for each in rivals], tested_on], partial(compare, rivals, examples)
+        )
         yield _Scoring(where, [data.solver, tested_on], partial(label_records, family, examples, data.solver))
 
 
@@ -91,7 +117,9 @@ def run_study(study: Study) -> Report:
     scorings = [
         scoring
         for dataset in config.datasets
-        for scoring in _scorings(study, entries, dataset, {at: runs for (at, name), (_, runs) in chosen.items() if name == dataset})
+        for scoring in _scorings(
+            study, entries, dataset, {at: runs for (at, name), (_, runs) in chosen.items() if name == dataset}
+        )
     ]
     parts = []
     with progress("Scoring", len(scorings)) as advance:
@@ -99,11 +127,17 @@ def run_study(study: Study) -> Report:
             parts.append(scoring.result(folder))
             advance()
     settings = pd.DataFrame(
-        {"dataset": dataset, "method": f"{entries[at].name} {entries[at].variant}".strip(), "chosen": ", ".join(f"{k}={v}" for k, v in point.items())}
+        {
+            "dataset": dataset,
+            "method": f"{entries[at].name} {entries[at].variant}".strip(),
+            "chosen": ", ".join(f"{k}={v}" for k, v in point.items()),
+        }
         for (at, dataset), (point, _) in chosen.items()
         if point
     )
     described = to_yaml(asdict(config) | {"runs": study.shared, "overrides": study.overrides})
-    report = study_report(config.title, pd.concat(parts, ignore_index=True), config.tables, config.figures, settings, described)
+    report = study_report(
+        config.title, pd.concat(parts, ignore_index=True), config.tables, config.figures, settings, described
+    )
     report.write(folder)
     return report

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from pytest import approx
+
+import lightning_magnet as lm
+from lightning_magnet.assignment.family import ASSIGNMENT
+from lightning_magnet.assignment.learning.backbones import BACKBONES
+from lightning_magnet.assignment.learning.decoding import choose
+from lightning_magnet.assignment.learning.expansion import Expansion
+from lightning_magnet.assignment.learning.grid import PairGrid
+from lightning_magnet.assignment.learning.line_graph import Nodes, explicit_line_graph
+from lightning_magnet.assignment.solvers.graph import PairGraph
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.model import Model, model_for
+from tests.assignment.oracle import tiny_problems
+from tests.support import assignment
+
+PUBLISHED = [(name, backbone) for name in ("magnet", "dot", "concat") for backbone in BACKBONES] + [("glan", "gcn")]
+MIXED = [assignment("spatial", (4, 9)), assignment(shape=(6, 5)), assignment("discrete", (2, 7))]
+
+
+def build(name="magnet", backbone="gprgnn", **settings):
+    torch.manual_seed(0)
+    return Model(
+        ASSIGNMENT, ModelConfig(name, backbone=backbone, **{"hidden_size": 16, "depth": 3, "alpha": 0.3} | settings)
+    ).eval()
+
+
+def grid_of(problems):
+    grid = PairGrid.of([Expansion.of(problem) for problem in problems], [5] * len(problems))
+    return PairGrid._make(
+        part.double() if torch.is_tensor(part) and part.is_floating_point() else part for part in grid
+    )
+
+
+def logits_of(model, problems):
+    return model.double().scorer(grid_of(problems)).logits
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+@pytest.mark.parametrize("pruning_factor", [None, 0.7])
+def test_tuned_path_equals_pygs_layers_in_values_and_gradients(backbone, pruning_factor):
+    found = []
+    for explicit in (False, True):
+        model = build(backbone=backbone, explicit=explicit, pruning_factor=pruning_factor, dropout=0.3)
+        logits = logits_of(model, MIXED)
+        logits[logits.isfinite()].sin().sum().backward()
+        found.append([logits, *(weight.grad for weight in model.parameters())])
+    torch.testing.assert_close(*found, rtol=1e-8, atol=1e-9)
+
+
+def test_explicit_line_graph_is_the_definition():
+    grid = grid_of(MIXED[:1])
+    graph, tasks = explicit_line_graph(Nodes(grid.live, None, grid.capacity, grid.reward)), grid.live.shape[2]
+    pairs = grid.live[0].nonzero().tolist()
+    expected = {
+        (a * tasks + b, c * tasks + d): float(grid.capacity[0, a] if a == c else grid.reward[0, b])
+        for a, b in pairs
+        for c, d in pairs
+        if (a == c) != (b == d)
+    }
+    assert dict(zip(map(tuple, graph.edges.T.tolist()), graph.weights.tolist())) == expected
+
+
+@pytest.mark.parametrize(("name", "backbone"), PUBLISHED)
+def test_a_batch_gives_what_its_problems_give_alone(name, backbone):
+    for pruning_factor in (None, 0.6) if name == "magnet" else (None,):
+        model = build(name, backbone, dropout=0.4, pruning_factor=pruning_factor)
+        for problem, together in zip(MIXED, logits_of(model, MIXED)):
+            (alone,) = logits_of(model, [problem])
+            torch.testing.assert_close(together[: len(alone), : alone.shape[1]], alone)
+
+
+def renumbered(problem, agents, tasks):
+    both = np.ix_(agents, tasks)
+    return lm.AssignmentProblem(
+        problem.capacity[agents], problem.reward[tasks], problem.probability[both], problem.cost[both]
+    )
+
+
+@pytest.mark.parametrize(("name", "backbone"), PUBLISHED)
+def test_renumbering_only_renumbers_the_scores(name, backbone):
+    problem, agents, tasks = MIXED[1], [3, 0, 5, 1, 4, 2], [4, 2, 0, 1, 3]
+    before, after = (
+        logits_of(build(name, backbone), [each])[0][np.searchsorted(Expansion.of(each).agent, range(6))]
+        for each in (problem, renumbered(problem, agents, tasks))
+    )
+    assert before.std() > 1e-6
+    torch.testing.assert_close(before[agents][:, tasks], after)
+
+
+def test_pruning_keeps_the_published_number_of_tasks():
+    logits = logits_of(build(pruning_factor=0.5, depth=2), [assignment(shape=(3, 10))])
+    assert (logits.isfinite().sum(2) == 3).all()  # ceil(10 * 0.5 / 2)
+
+
+def test_expansion_keeps_every_attempt_of_the_label():
+    problem = assignment(shape=(8, 4))
+    expansion, plan = Expansion.of(problem), lm.solve(problem).plan
+    assert np.bincount(expansion.agent).tolist() == (problem.capacity // problem.cost.min(1)).tolist()
+    labels, graph = expansion.labels(plan), PairGraph.of(problem)
+    assert labels.sum(1).max() == 1 and labels.sum() == plan.attempts.sum()
+    assert graph.plan(choose(expansion, graph, np.where(labels, 1, -np.inf))).counts() == plan.counts()
+
+
+def test_without_probabilities_there_are_no_copies_and_no_repeats():
+    problem = lm.AssignmentProblem([2.5], [1, 2, 3], cost=[[1, 1, 2]])
+    expansion, graph = Expansion.of(problem), PairGraph.of(problem)
+    assert expansion.shape == (1, 3)
+    assert choose(expansion, graph, np.array([[3.0, 1, 2]])).tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["magnet", "concat", "glan", "magnet-plus"])
+@given(tiny_problems())
+def test_any_scores_decode_to_a_feasible_plan(name, problem):
+    assert lm.check(problem, lm.solve(problem, "learned", model=build(name, depth=1, dropout=0.5))).feasible
+
+
+@pytest.mark.parametrize(("name", "backbone"), [*PUBLISHED, ("magnet-plus", "gcn")])
+def test_empty_problems_decode(name, backbone):
+    empty = [lm.AssignmentProblem([], [1]), lm.AssignmentProblem([1], []), lm.AssignmentProblem([0], [1], [[0.5]])]
+    assert [lm.solve(problem, "learned", model=build(name, backbone)).objective for problem in empty] == [0, 0, 0]
+
+
+def test_another_pyg_layer_runs_on_the_explicit_graph_only():
+    model = build(backbone="torch_geometric.nn:GraphConv", explicit=True)
+    assert lm.solve(MIXED[0], "learned", model=model).objective > 0
+    with pytest.raises(lm.InputError, match="explicit=true"):
+        Model(ASSIGNMENT, replace(model.config, explicit=False))
+
+
+@pytest.mark.parametrize("kind", ASSIGNMENT.kinds)
+def test_the_shipped_model_halves_greedys_gap(kind):
+    problems = [assignment(kind, ASSIGNMENT.kinds[kind], seed) for seed in range(900, 908)]
+    best, learned, greedy = (
+        sum(r.objective for r in lm.solve_many(problems, m)) for m in ("auto", "learned", "greedy")
+    )
+    assert best - learned < (best - greedy) / 2
+
+
+def test_the_shipped_model_is_indifferent_to_order_and_gains_from_samples():
+    problem = assignment("correlated", (12, 12))
+    once = lm.solve(problem, "learned").objective
+    assert lm.solve(renumbered(problem, np.arange(12)[::-1], np.roll(np.arange(12), 5)), "learned").objective == approx(
+        once
+    )
+    assert lm.solve(problem, "learned", samples=16).objective >= once
+
+
+def test_pruned_magnet_plus_does_less_work_and_still_beats_greedy():
+    problem, rows = assignment(shape=(40, 40)), []
+    model = model_for(ASSIGNMENT, None).with_settings(pruning_factor=0.5)
+    model.scorer.layers[-1].register_forward_hook(lambda layer, inputs, output: rows.append(len(inputs[0])))
+    assert lm.solve(problem, "learned", model=model).objective > lm.solve(problem, "greedy").objective
+    assert rows[0] < 1600 / 3

@@ -1,0 +1,202 @@
+import subprocess
+import sys
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given
+from pytest import approx
+from scipy.optimize import linear_sum_assignment
+
+import lightning_magnet as lm
+from lightning_magnet.assignment.generators import KINDS
+from lightning_magnet.assignment.solvers import conic, rematch
+from lightning_magnet.assignment.solvers.graph import PairGraph
+from lightning_magnet.assignment.solvers.greedy import fill
+from lightning_magnet.assignment.solvers.knapsack import Knapsack
+from lightning_magnet.assignment.solvers.state import State, respond
+from lightning_magnet.compiled import seed_kernels
+from lightning_magnet.deadline import Deadline
+from lightning_magnet.family import Options, Outcome
+from tests.assignment.oracle import best_by_enumeration, tiny_problems
+from tests.support import assignment
+
+METHODS = ["auto", "exact", "search", "greedy", "quiz", "learned", "highs-plain"]
+PROBLEM = lm.AssignmentProblem
+
+KNOWN = {
+    "certain success": (PROBLEM([3], [5, 2], [[1, 1]]), 7),
+    "no chance": (PROBLEM([3], [5, 2], [[0, 0]]), 0),
+    "nothing affordable": (PROBLEM([0.5, 1], [4], [[0.9], [0.5]]), 2),
+    "no agents": (PROBLEM([], [1, 2]), 0),
+    "no tasks": (PROBLEM([1, 2], []), 0),
+    "three tenths in 0.3": (PROBLEM([0.3], [8], [[0.5]], [[0.1]]), 7),
+    "float32 tenths": (PROBLEM(np.float32([0.3]), [8], [[0.5]], np.float32([[0.1]])), 7),
+    "hundreds of attempts": (PROBLEM([600], [1, 1], [[0.002, 0.002]]), 2 * (1 - 0.998**300)),
+    "free and certain": (PROBLEM([0], [3, 4], [[1, 1]], [[0, 0]]), 7),
+    "tiny chances": (PROBLEM([2], [1, 3], [[1e-12, 1e-12]]), 6e-12),
+    "ample capacity": (PROBLEM([1e12], [5], [[0.5]]), 5),
+}
+
+
+@pytest.mark.parametrize("method", ["exact", "highs-plain"])
+@given(tiny_problems())
+def test_exact_solvers_match_enumeration(method, problem):
+    result = lm.solve(problem, method)
+    assert result.status == "optimal"
+    assert result.objective == approx(best_by_enumeration(problem), rel=1e-4)
+
+
+@given(tiny_problems())
+def test_no_plan_is_above_the_bound(problem):
+    result = lm.solve(problem)
+    assert result.bound >= best_by_enumeration(problem) * (1 - 1e-12) >= result.objective * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_lifted_cuts_and_ruled_out_pairs_lose_no_optimum(kind):
+    for seed in range(3):
+        problem = assignment(kind, (4, 7), seed)
+        plain, ours, quick = (lm.solve(problem, method) for method in ("highs-plain", "exact", "auto"))
+        assert plain.status == ours.status == "optimal"
+        assert ours.objective == approx(plain.objective, rel=1e-4)
+        assert min(ours.bound, quick.bound) >= plain.objective * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize("method", METHODS)
+def test_edge_cases_have_their_known_value(name, method):
+    problem, best = KNOWN[name]
+    result = lm.solve(problem, method)
+    assert lm.check(problem, result).feasible
+    assert result.objective == approx(
+        best, rel=0.5 if method == "quiz" else 1e-3 if method == "learned" else 1e-4, abs=0
+    )
+    assert method != "exact" or result.status == "optimal"
+
+
+@pytest.mark.parametrize("method", ["exact", "auto", "greedy", "learned"])
+@pytest.mark.parametrize(("money", "fuel"), [(1e-7, 1e6), (1e9, 1e-8)])
+def test_other_units_give_the_same_plan(method, money, fuel):
+    problem = assignment()
+    other = PROBLEM(problem.capacity * fuel, problem.reward * money, problem.probability, problem.cost * fuel)
+    assert lm.solve(other, method).rows == lm.solve(problem, method).rows
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_greedy_matches_the_rule_written_plainly(kind):
+    problem = assignment(kind, (9, 12))
+    missed, room = problem.reward.copy(), problem.capacity + 1e-9
+    while (rate := missed * problem.probability / problem.cost * (problem.cost <= room[:, None])).any():
+        agent, task = np.unravel_index(rate.argmax(), rate.shape)
+        missed[task] *= 1 - problem.probability[agent, task]
+        room[agent] -= problem.cost[agent, task]
+    assert lm.solve(problem, "greedy").objective == approx((problem.reward - missed).sum())
+
+
+def test_quiz_spends_all_on_each_agents_favourite():
+    problem = PROBLEM([2, 2.5], [5, 4], [[0.6, 0.5], [0.5, 0.9]], [[1, 1], [0.5, 1]])
+    assert [tuple(row.values()) for row in lm.solve(problem, "quiz").rows] == [(0, 0, 2), (1, 0, 1), (1, 1, 2)]
+
+
+@given(tiny_problems())
+def test_best_response_is_exact(problem):
+    alone = PROBLEM(problem.capacity[:1], problem.reward, problem.probability[:1], problem.cost[:1])
+    graph = PairGraph.of(alone)
+    state = State.of(graph, graph.no_attempts())
+    respond(graph, state, Knapsack.sized(graph), 0, -1)
+    assert graph.value(state.attempts) == approx(best_by_enumeration(alone))
+
+
+def test_rematching_alone_reaches_the_optimal_matching():
+    rng = np.random.default_rng(0)
+    problem = PROBLEM(np.ones(12), rng.uniform(5, 6, 30), rng.uniform(0.5, 0.9, (12, 30)))
+    gains, graph = problem.reward * problem.probability, PairGraph.of(problem)
+    state, values = State.of(graph, fill(graph, graph.no_attempts())), []
+    seed_kernels(0)
+    for _ in range(40):
+        values.append(graph.value(state.attempts))
+        rematch.rematch(graph, state, rematch.Matching.sized(graph))
+    assert (np.diff(values) > -1e-12).all()
+    assert values[0] < values[-1] == approx(gains[linear_sum_assignment(gains, maximize=True)].sum())
+
+
+@pytest.mark.parametrize("method", METHODS[:-1])
+def test_a_seed_fixes_the_answer_alone_and_in_a_batch(method):
+    problems = [assignment(kind, (4, 6)) for kind in KINDS]
+    together = lm.solve_many(problems, method, seed=3, threads=2)
+    assert [result.rows for result in together] == [lm.solve(problem, method, seed=3).rows for problem in problems]
+
+
+def test_an_incumbent_is_not_called_optimal():
+    result = lm.solve(assignment("correlated", (30, 30)), "exact", time_limit=0.05)
+    assert result.status == "feasible" and result.gap > 1e-4
+
+
+def test_auto_proves_a_small_problem_when_given_time():
+    assert lm.solve(assignment(shape=(5, 5)), time_limit=60).status == "optimal"
+
+
+def test_a_sparse_problem_needs_no_dense_matrix():
+    rng, count = np.random.default_rng(0), 40_000
+    agent = np.repeat(np.arange(count), 3)
+    pairs = (agent, (agent + np.tile([0, 1, 7], count)) % count, rng.uniform(0.1, 0.9, len(agent)), np.ones(len(agent)))
+    problem = PROBLEM(np.ones(count), rng.uniform(1, 10, count), pairs=pairs)
+    assert lm.solve(problem, time_limit=2).objective >= lm.solve(problem, "greedy").objective > 0
+
+
+def test_a_plan_that_breaks_a_capacity_never_becomes_a_result():
+    problem = PROBLEM([1], [1], [[0.5]])
+    family = lm.solve(problem).family
+    plan = family.plan_from_rows(problem, {"row": {"agent": 0, "task": 0, "attempts": 2}})
+    with pytest.raises(RuntimeError, match="infeasible"):
+        lm.Result.checked(family, problem, Outcome(plan), "broken", 0)
+
+
+@pytest.mark.parametrize(("capacity", "optimum"), [(1, 3786.697722), (2, 5397.161542), (3, 5500.409984)])
+def test_auto_reaches_the_published_optima(public, capacity, optimum):
+    result = lm.solve(lm.read(public / "unit-cost" / f"wta_50x100x{capacity}.txt"))
+    assert result.objective == approx(optimum, rel=2e-4)
+    assert result.bound >= optimum - 1e-6
+
+
+def test_conic_model_agrees_with_the_objective_and_bounds_the_optimum():
+    problem = assignment(shape=(3, 4))
+    graph = PairGraph.of(problem)
+    model, attempts = conic.conic_model(graph, 1.0, integer=False)
+    assert best_by_enumeration(problem) <= model.solve(solver=cp.CLARABEL) + 1e-6 < problem.reward.sum()
+    for method in ("greedy", "quiz", "auto"):
+        result = lm.solve(problem, method)
+        fixed = cp.Problem(model.objective, [*model.constraints, attempts == graph.attempts_of(result.plan)])
+        assert fixed.solve(solver=cp.CLARABEL) == approx(result.objective, rel=1e-6)
+
+
+def test_mosek_accepts_the_model_and_the_parameters():
+    import mosek
+
+    data, _, inverse = conic.conic_model(PairGraph.of(assignment()), 1.0)[0].get_problem_data(cp.MOSEK)
+    assert data["K_dir"]["e"] == 7 and inverse[-1]["obj_offset"] == approx(-assignment().reward.sum())
+    with mosek.Task() as task:
+        for name, value in conic.mosek_parameters(Options(Deadline(5))).items():
+            (task.putnadouparam if "DPAR" in name else task.putnaintparam)(name, value)
+        assert task.getdouparam(mosek.dparam.optimizer_max_time) == approx(5, abs=1)
+
+
+@pytest.mark.skipif(not conic.licensed(), reason="MOSEK has no licence here")
+@given(tiny_problems())
+def test_mosek_matches_enumeration(problem):
+    result = lm.solve(problem, "mosek")
+    assert (result.solver, result.status) == ("mosek", "optimal")
+    assert result.objective == approx(best_by_enumeration(problem), rel=1e-4)
+
+
+def test_without_a_licence_exact_says_highs_and_mosek_is_refused(monkeypatch):
+    monkeypatch.setattr(conic, "licensed", lambda: False)
+    assert lm.solve(assignment(shape=(2, 2)), "exact").solver == "highs"
+    with pytest.raises(lm.InputError, match="no licence"):
+        lm.solve(assignment(), "mosek")
+
+
+@pytest.mark.parametrize("order", ["highspy, ortools.sat.python.cp_model", "ortools.sat.python.cp_model, highspy"])
+def test_highs_and_or_tools_load_in_either_order(order):
+    assert subprocess.run([sys.executable, "-c", f"import {order}; highspy.Highs()"]).returncode == 0

@@ -1,0 +1,94 @@
+"""What several test files share."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from lightning_magnet.assignment import generators as assignment_generators
+from lightning_magnet.scheduling import generators as scheduling_generators
+from lightning_magnet.training.config import load_config
+
+ROOT = Path(__file__).parents[1]
+MAGNET = str(Path(sys.executable).with_name("magnet"))
+TINY = [
+    "data.size=25",
+    "data.problems=['continuous:3-5x3-6']",
+    "data.solver=search",
+    "data.time_limit=null",
+    "data.batch_size=4",
+]
+TINY_SCHEDULING = [
+    "data.size=15",
+    "data.problems=['standard:5-8x2-3']",
+    "data.split=[0.6,0.2,0.2]",
+    "data.batch_size=3",
+]
+
+
+def assignment(kind="continuous", shape=(6, 7), seed=0):
+    return assignment_generators.generate(kind, shape, np.random.default_rng(seed))
+
+
+def scheduling(shape=(17, 5), seed=0):
+    return scheduling_generators.generate("standard", shape, np.random.default_rng(seed))
+
+
+def experiment(name):
+    return ROOT / "experiments" / f"{name}.yaml"
+
+
+def tiny_config(name, output, *overrides):
+    data = TINY_SCHEDULING if name.startswith("schedulenet") else [*TINY, "data.split=[0.6,0.2,0.2]"]
+    return load_config(
+        experiment(name), [*data, f"output={output}", "trainer.max_epochs=2", "wandb.mode=disabled", *overrides]
+    )
+
+
+def start(*words, **options):
+    return subprocess.Popen(
+        [MAGNET, *map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=400)
+    assert process.returncode == 0, err
+    return out, err
+
+
+def wait_until(condition, process=None, seconds=300):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < end, "it never happened"
+        time.sleep(0.02)
+
+
+def interrupt(process, signal_number):
+    """Signal one process, and wait until all that it started are gone too."""
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(signal_number)
+
+    def alive(member):
+        try:
+            return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_until(lambda: not any(map(alive, family)), seconds=60)
+    process.communicate()
+    return family
+
+
+def wandb_runs(folder):
+    """What each offline W&B run under `folder` holds, read back by W&B's own tool."""
+    runs = []
+    for path in sorted(Path(folder).glob("**/offline-run-*")):
+        command = [str(Path(sys.executable).with_name("wandb")), "leet", "summary", str(path)]
+        runs.append(json.loads(subprocess.run(command, capture_output=True, check=True).stdout) | {"path": path})
+    return runs

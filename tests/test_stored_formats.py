@@ -1,0 +1,40 @@
+"""Files as each released format version wrote them. They are never rewritten: a new version adds its own."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lightning_magnet as lm
+from lightning_magnet.datasets import store
+from lightning_magnet.training.folder import RunFolder
+from lightning_magnet.tuning.config import load_sweep
+from lightning_magnet.tuning.ledger import Ledger
+
+V1 = Path(__file__).parent / "fixtures" / "v1"
+
+
+@pytest.mark.parametrize(("family", "objective"), [("assignment", 9.7), ("scheduling", 9)])
+def test_problems_and_plans_of_version_1_open(family, objective):
+    verdict = lm.check(lm.read(V1 / f"{family}.json"), V1 / f"{family}.plan.json")
+    assert verdict == lm.Verdict(pytest.approx(objective), ())
+
+
+@pytest.mark.parametrize("name", ["assignment", "scheduling"])
+def test_datasets_runs_and_models_of_version_1_open_and_score_as_they_did(name):
+    (family, examples), run = store.load(V1 / f"{name}.parquet"), RunFolder(V1 / f"{name}-run")
+    assert (family.name, len(examples), run.config().family) == (name, 5, name)
+    (tested,) = [example for example in examples if example.digest not in run.seen("train") + run.seen("val")]
+    result = lm.solve(tested.problem, "learned", model=run.path)
+    assert family.gap(result.objective, tested.objective) == pytest.approx(run.metrics()["test_gap"], abs=1e-9)
+
+
+def test_a_study_of_version_1_can_be_joined(tmp_path):
+    shutil.copy(V1 / "study.db", tmp_path)
+    assert Ledger(load_sweep(V1 / "sweep.yaml", [f"output={tmp_path}"])).finished
+
+
+def test_a_later_version_is_refused_with_advice(tmp_path):
+    store.write(tmp_path / "later.parquet", {"version": 99}, [])
+    with pytest.raises(lm.InputError, match=r"version is 99.*Upgrade"):
+        store.load(tmp_path / "later.parquet")

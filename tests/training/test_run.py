@@ -1,0 +1,149 @@
+import json
+import shutil
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+import lightning_magnet as lm
+from lightning_magnet.datasets.splits import load_splits
+from lightning_magnet.learning.model import Model
+from lightning_magnet.training import comparison
+from lightning_magnet.training.config import load_config
+from lightning_magnet.training.run import build_module, train
+from tests.support import ROOT, assignment, experiment, scheduling, tiny_config
+
+EXPERIMENTS = sorted(path.stem for path in (ROOT / "experiments").glob("*.yaml"))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    train(tiny_config("magnet-gprgnn", folder, "trainer.max_epochs=6", "optimizer.learning_rate=0.05"))
+    return folder
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
+    config = tiny_config(name, tmp_path / "run", "trainer.max_epochs=1", "model.samples=2")
+    metrics = train(config)
+    moved = shutil.move(tmp_path / "run", tmp_path / "moved")
+    model = Model.load(moved)
+    examples = load_splits(model.family, config.data).test
+    results = lm.solve_many([example.problem for example in examples], "learned", model=moved)
+    gaps = [model.family.gap(r.objective, e.objective) for r, e in zip(results, examples) if r.plan is not None]
+    assert metrics["test_gap"] == pytest.approx(sum(gaps) / len(gaps), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "schedulenet-plus" and "tuned" not in name])
+def test_every_supervised_model_can_fit_a_tiny_dataset(name):
+    module = build_module(load_config(experiment(name), ["model.dropout=0", "model.depth=2", "model.hidden_size=32"]))
+    chances = [[0.9, 0.1, 0.2], [0.1, 0.3, 0.8], [0.2, 0.7, 0.1]]
+    problem = scheduling((4, 2)) if "schedule" in name else lm.AssignmentProblem([1, 1.4, 1.9], [3, 5, 8], chances)
+    best = lm.solve(problem, "exact")
+    batch, losses = module.collate([SimpleNamespace(problem=problem, plan=best.plan)]), []
+    optimizer = torch.optim.Adam(module.parameters(), 0.01)
+    while len(losses) < 1500 and (not losses or losses[-1] > losses[0] / 10):
+        optimizer.zero_grad()
+        loss = module.loss(batch)
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    assert losses[-1] <= losses[0] / 10
+    assert "schedule" in name or lm.solve(problem, "learned", model=module.model).rows == best.rows
+
+
+def test_policy_gradient_shortens_the_schedules_that_it_trains_on():
+    module = build_module(load_config(experiment("schedulenet-plus")))
+    problems = [
+        lm.SchedulingProblem(p.duration, p.location, 1) for p in (scheduling((12, 4), seed) for seed in range(4))
+    ]
+    batch, optimizer = (
+        module.collate([SimpleNamespace(problem=p) for p in problems]),
+        torch.optim.Adam(module.parameters(), 0.003),
+    )
+    before = sum(result.objective for result in lm.solve_many(problems, "learned", model=module.model))
+    for _ in range(40):
+        optimizer.zero_grad()
+        module.loss(batch).backward()
+        optimizer.step()
+    assert sum(result.objective for result in lm.solve_many(problems, "learned", model=module.model)) < before
+
+
+def test_the_exported_model_is_the_epoch_of_least_validation_gap(run):
+    gaps = [epoch["val/gap"] for epoch in torch.load(run / "checkpoints" / "last.ckpt", weights_only=True)["history"]]
+    assert len(gaps) == 6 and min(gaps) < gaps[-1]
+    assert json.loads((run / "metrics.json").read_text())["val_gap"] == pytest.approx(min(gaps))
+
+
+def test_another_config_is_refused_and_changes_nothing(run):
+    before = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+    with pytest.raises(lm.InputError, match=r"was made with optimizer\.learning_rate=0\.05, not 0\.003"):
+        train(tiny_config("magnet-gprgnn", run, "trainer.max_epochs=6", "optimizer.learning_rate=0.003"))
+    assert train(load_config(run / "config.yaml"))["epochs"] == 6
+    assert before == {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("model.hiden_size=8", "Did you mean 'model.hidden_size'"),
+        ("trainer.max_epoch=1", "Did you mean 'trainer.max_epochs'"),
+        ("model.depth=deep", "model.depth: Value 'deep'"),
+        ("model.dropout=1.5", "model.dropout is 1.5"),
+        ("model.backbone=gcn2", "Did you mean 'gcn"),
+        ("model=magnet", "model is a section"),
+        ("data.problems=[contnuous]", "Did you mean 'continuous'"),
+        ("data.size=1", "too few"),
+        ("trainer.precision=7", "trainer: Precision"),
+        ("wandb.mode=online", "has no key"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_the_folder_is_made(tmp_path, monkeypatch, override, message):
+    monkeypatch.delenv("WANDB_API_KEY", raising=False)
+    monkeypatch.setenv("NETRC", str(tmp_path / "none"))
+    with pytest.raises(lm.InputError, match=message):
+        train(tiny_config("magnet-gprgnn", tmp_path / "run", override))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["magnet-fagcn", "magnet-gcnii", "dot-gprgnn", "glan", "magnet-plus", "schedulenet", "schedulenet-plus"]
+)
+def test_mixed_precision_trains(tmp_path, name):
+    assert (
+        train(tiny_config(name, tmp_path, "trainer.precision=bf16-mixed", "trainer.max_epochs=1", "test=false"))[
+            "val_gap"
+        ]
+        < 1
+    )
+
+
+def test_evaluation_never_scores_a_run_on_what_it_learned_from(run, tmp_path):
+    report, _ = comparison.evaluate([str(run), "auto"], ["data.split=[0,0,1]", "data.size=30", f"output={tmp_path}"])
+    assert set(report.records.groupby("method").size()) == {30 - 15 - 5}
+    assert {"greedy", "random scores", "auto"} < set(report.records["method"])
+
+
+def test_loading_never_runs_code_that_came_with_the_model(run, tmp_path, monkeypatch):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    (copy / "planted.py").write_text("class Scorer: ...")
+    monkeypatch.syspath_prepend(tmp_path)
+    stored = json.loads((copy / "model.json").read_text())
+    for name in ("copy.planted:Scorer", "os:getcwd"):
+        monkeypatch.syspath_prepend(copy)
+        stored["model"]["name"] = name.removeprefix("copy.")
+        (copy / "model.json").write_text(json.dumps(stored))
+        with pytest.raises(lm.InputError, match=r"never run from a model|not a subclass"):
+            lm.solve(assignment(), "learned", model=copy)
+    assert "planted" not in sys.modules
+
+
+def test_a_damaged_or_foreign_model_is_refused(run, tmp_path):
+    with pytest.raises(lm.InputError, match="is for assignment problems"):
+        lm.solve(scheduling(), "learned", model=run)
+    weights = shutil.copytree(run, tmp_path / "copy") / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:100])
+    with pytest.raises(lm.InputError, match="cut off"):
+        Model.load(weights.parent)

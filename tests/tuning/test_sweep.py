@@ -1,0 +1,134 @@
+"""Sweeps with real processes."""
+
+import json
+import signal
+from collections import Counter
+
+import optuna
+import pytest
+from optuna.trial import TrialState
+
+from lightning_magnet.training.config import flatten, load_config
+from lightning_magnet.tuning.dashboards import workspaces
+from tests.support import ROOT, TINY, finish, interrupt, start, wait_until, wandb_runs
+
+SWEEP = ROOT / "sweeps" / "magnet.yaml"
+
+
+def trials_in(folder):
+    return optuna.load_study(study_name=None, storage=f"sqlite:///{folder}/study.db").trials
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    """A sweep of three trials that was killed, then interrupted with Ctrl-C, and then finished."""
+    folder = tmp_path_factory.mktemp("sweep")
+    words, seen = (["sweep", SWEEP, *TINY, f"output={folder}", "trials=3", "workers=2", "trainer.max_epochs=25"], {})
+    for signal_number, begun in (
+        (signal.SIGKILL, "trials/*/checkpoints/last.ckpt"),
+        (signal.SIGINT, "trials/002/trial.log"),
+    ):
+        process = start(*words)
+        wait_until(lambda pattern=begun: any(folder.glob(pattern)), process)
+        assert interrupt(process, signal_number)
+        assert any(trial.state is TrialState.RUNNING for trial in trials_in(folder))
+        seen = {trial.number: trial.params for trial in trials_in(folder)} | seen
+    return folder, seen, *finish(start(*words))
+
+
+def test_an_interrupted_sweep_finishes_with_exactly_its_trials(swept):
+    folder, seen, _, _ = swept
+    assert [trial.state for trial in trials_in(folder)] == [TrialState.COMPLETE] * 3
+    assert {trial.number: trial.params for trial in trials_in(folder)} == seen
+
+
+def test_only_the_winner_is_tested_and_best_yaml_is_its_config(swept):
+    folder, winner = swept[0], min(trials_in(swept[0]), key=lambda trial: trial.value)
+    tested = [
+        path.parent.name for path in folder.glob("trials/*/metrics.json") if "test_gap" in json.loads(path.read_text())
+    ]
+    assert tested == [f"{winner.number:03d}"]
+    best = load_config(folder / "best.yaml")
+    assert (best.model.dropout, best.model.depth, best.test) == (
+        winner.params["model.dropout"],
+        winner.params["model.depth"],
+        True,
+    )
+
+
+def test_the_sweep_is_quiet_and_its_report_is_whole(swept):
+    folder, _, out, err = swept
+    assert "Best trials" in out and all(line.startswith(("trial ", "Report: ")) for line in err.splitlines())
+    assert all(
+        title in (folder / "report.html").read_text()
+        for title in ("History", "Parameter importance", "Parallel coordinates")
+    )
+
+
+def test_optuna_dashboard_opens_the_study(swept):
+    from wsgiref.util import setup_testing_defaults
+
+    from optuna_dashboard import wsgi
+
+    request = {"PATH_INFO": "/api/studies/1"}
+    setup_testing_defaults(request)
+    assert len(json.loads(b"".join(wsgi(f"sqlite:///{swept[0]}/study.db")(request, lambda *_: None)))["trials"]) == 3
+
+
+@pytest.fixture(scope="module")
+def logged(swept):
+    """The last W&B record of each trial; an offline run that is resumed has one per attempt."""
+    return [wandb_runs(trial)[-1] for trial in sorted(swept[0].glob("trials/*"))]
+
+
+def test_each_trial_is_one_wandb_run_with_its_config_curves_tables_pictures_and_model(swept, logged):
+    assert len({path.name.rpartition("-")[2] for path in swept[0].glob("trials/*/wandb/offline-run-*")}) == 3
+    for trial, run in zip(trials_in(swept[0]), logged):
+        assert run["config"]["model"]["dropout"] == pytest.approx(trial.params["model.dropout"])
+        assert run["history_keys"]["val/gap"]["count"] == 25 and run["summary"]["val_gap"] == pytest.approx(trial.value)
+        assert list(run["path"].glob("files/media/images/val/plans*.png"))
+        by_size = json.loads(next(run["path"].glob("files/media/table/val/by_size*.json")).read_text())
+        assert by_size["columns"] == ["size", "gap", "seconds"]
+        record, weights = (next(run["path"].glob("*.wandb")).read_bytes(), run["path"].parents[1] / "model.safetensors")
+        assert swept[0].name.encode() in record and b"model.safetensors" in record
+        assert weights.read_bytes() in [path.read_bytes() for path in run["path"].parent.glob("artifacts/staging/*")]
+
+
+def test_every_dashboard_panel_shows_something_that_was_logged(logged):
+    (winner,) = [run for run in logged if "test_gap" in run["summary"]]
+    keys = {key.partition(".")[0] for key in [*winner["history_keys"], *winner["summary"]]} | set(
+        flatten(winner["config"])
+    )
+    for view in workspaces("team", "project"):
+        assert view._to_model()
+        for panel in (panel for section in view.sections for panel in section.panels):
+            named = [
+                getattr(panel, name, None)
+                for name in ("x", "y", "metrics", "media_keys", "table_name", "with_respect_to")
+            ]
+            named += [column.metric for column in getattr(panel, "columns", ())]
+            named += [getattr(panel, "query", {}).get("summaryTable", {}).get("tableKey")]
+            names = {
+                getattr(one, "name", one)
+                for each in named
+                if each
+                for one in (each if isinstance(each, list) else [each])
+            }
+            assert names and names <= keys, panel
+
+
+def test_a_failing_trial_fails_alone_and_ranks_share_one_trial(tmp_path):
+    rates = "space.optimizer.learning_rate=[0.01,1e30]"
+    settings = [
+        "sampler=grid",
+        "objectives=[gap,seconds]",
+        "trainer.max_epochs=2",
+        "trainer.devices=2",
+        "trainer.accelerator=cpu",
+    ]
+    (tmp_path / "sweep.yaml").write_text("wandb: {mode: disabled}\n")
+    finish(start("sweep", tmp_path / "sweep.yaml", *TINY, f"output={tmp_path}", rates, *settings))
+    trials = {trial.params["optimizer.learning_rate"]: trial for trial in trials_in(tmp_path)}
+    assert Counter(trial.state for trial in trials_in(tmp_path)) == {TrialState.COMPLETE: 1, TrialState.FAIL: 1}
+    assert "Lower the learning rate" in trials[1e30].user_attrs["reason"]
+    assert (tmp_path / "report" / "pareto.png").exists()
