@@ -9,9 +9,9 @@ model:
   backbone: gprgnn
   hidden_size: 32
   depth: 2
-  dropout: 0.5
+  dropout: 0.3
   alpha: 0.9
 optimizer:
-  learning_rate: 0.003
+  learning_rate: 0.005
 trainer:
-  max_epochs: 12
+  max_epochs: 24

@@ -9,8 +9,8 @@ model:
   backbone: gcn
   hidden_size: 32
   depth: 2
-  dropout: 0.5
+  dropout: 0.3
 optimizer:
-  learning_rate: 0.003
+  learning_rate: 0.005
 trainer:
-  max_epochs: 12
+  max_epochs: 24

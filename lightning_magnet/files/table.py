@@ -177,7 +177,8 @@ def _table(
 def _refuse_misspelling(column: str, layout: Layout) -> None:
     """Other columns, such as notes, are passed over. One that is nearly ours would be lost silently."""
     known = layout.required + layout.optional
-    if column not in known and difflib.get_close_matches(column.lower(), [k for k in known if len(k) > 3], 1, 0.75):
+    alike = [name for name in known if len(name) > 3 and name[0] == column[0].lower()]
+    if column not in known and difflib.get_close_matches(column.lower(), alike, 1, 0.75):
         require_known("column", column.lower(), known)
 
 

@@ -91,7 +91,7 @@ def _importance(study: optuna.Study) -> Figure:
     figure = Figure(figsize=(7.5, 3))
     axes = figure.subplots(subplot_kw={"xlabel": "share of importance for the validation gap", "ylabel": "parameter"})
     if len(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])) < 2:
-        axes.text(0.5, 0.5, "Too few trials are complete.", ha="center")
+        axes.text(0.5, 0.5, "Too few trials are complete.", ha="center", transform=axes.transAxes)
         return figure
     shares = optuna.importance.get_param_importances(study, target=lambda trial: trial.values[0])
     axes.bar_label(axes.barh([_short(key) for key in shares][::-1], list(shares.values())[::-1]), fmt="%.2f", padding=3)
@@ -115,7 +115,9 @@ def _parallel(trials: list[FrozenTrial]) -> Figure:
     figure = Figure(figsize=(max(7.5, 1.05 * len(distributions) + 2), 4))
     axes, unused = figure.subplots(), -0.15
     gaps = [100 * trial.user_attrs["metrics"]["val_gap"] for trial in trials]
-    shade = ScalarMappable(colors.Normalize(min(gaps), np.percentile(gaps, 90) + 1e-9), colormaps["viridis"])
+    shade = ScalarMappable(
+        colors.Normalize(min(gaps), max(float(np.percentile(gaps, 90)), min(gaps) + 0.1)), colormaps["viridis"]
+    )
     for gap, trial in sorted(zip(gaps, trials), key=lambda pair: -pair[0]):
         heights = [
             _height(each, trial.params[key]) if key in trial.params else unused for key, each in distributions.items()

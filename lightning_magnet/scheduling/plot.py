@@ -1,5 +1,7 @@
 """A Gantt chart with deadlines and waits."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -37,17 +39,11 @@ def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
         return figure
     for task, robot, start, finish in zip(*plan):
         room = int((finish - start) / span * width / _CHARACTER_INCHES)
-        label = shortened(str(problem.task_names[task]), max(room, 9))
-        upright = len(label) > max(room, 2)
-        axes.text(
-            (start + finish) / 2,
-            robot,
-            label,
-            ha="center",
-            va="center",
-            size=6 if upright else 8,
-            rotation=90 * upright,
-        )
+        name = shortened(str(problem.task_names[task]), 40)
+        upright = max(map(len, name.split()), default=0) > max(room, 2)
+        label = shortened(name, 11) if upright else textwrap.fill(name, max(room, 2), max_lines=3, placeholder="…")
+        placing = {"ha": "center", "va": "center", "size": 6 if upright else 8, "rotation": 90 * upright}
+        axes.annotate(label, ((start + finish) / 2, robot), **placing)  # type: ignore[arg-type]
         if due[task]:
             shown, above = (
                 min(problem.deadline[task], left + 1.03 * span),

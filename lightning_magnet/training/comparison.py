@@ -45,7 +45,8 @@ def evaluate(contestants: Sequence[str], overrides: Sequence[str] = ()) -> tuple
     first = [asdict(folder.config()) for folder in folders][:1]
     inherited = [{key: run[key] for key in ("family", "data", "seed")} for run in first]
     given = parse_overrides(overrides)
-    config = structure(EvaluationConfig, *inherited, given)
+    fresh_limit = {"data.time_limit": "default"} if "data.solver" in given else {}
+    config = structure(EvaluationConfig, *inherited, fresh_limit, given)
     family, methods = family_named(config.family), list(dict.fromkeys([*methods, *config.methods]))
     require_known("split", config.split, ("val", "test"))
     for method in methods:

@@ -37,7 +37,13 @@ def test_a_label_cut_short_is_an_incumbent(data):
 def test_the_cache_key_is_what_determines_the_labels(data):
     path = label(ASSIGNMENT, data)
     assert label(ASSIGNMENT, replace(data, batch_size=2, workers=2, split=[0.8, 0.1, 0.1])) == path
-    changes = [{"seed": 1}, {"size": 3}, {"solver": "search"}, {"time_limit": 9.0}, {"problems": ["discrete:2x2"]}]
+    changes = [
+        {"seed": 1},
+        {"size": 3},
+        {"solver": "search", "time_limit": "default"},
+        {"time_limit": 9.0},
+        {"problems": ["discrete:2x2"]},
+    ]
     assert len({path, *(label(ASSIGNMENT, replace(data, **change)) for change in changes)}) == 6
 
 

@@ -57,7 +57,7 @@ def test_every_supervised_model_can_fit_a_tiny_dataset(name):
 def test_policy_gradient_shortens_the_schedules_that_it_trains_on():
     module = build_module(load_config(experiment("schedulenet-plus")))
     problems = [
-        lm.SchedulingProblem(p.duration, p.location, 1) for p in (scheduling((12, 4), seed) for seed in range(4))
+        lm.SchedulingProblem(p.duration, p.location, 1) for p in (scheduling((24, 6), seed) for seed in range(4))
     ]
     batch, optimizer = (
         module.collate([SimpleNamespace(problem=p) for p in problems]),

@@ -11,6 +11,7 @@ from lightning_magnet.learning.config import ModelConfig
 
 NODE_FEATURES = 3
 _USUAL_CAPACITY, _USUAL_REWARD = 2.0, 5.0
+_SLOWEST_WAVE = 20.0
 
 
 def mlp(inputs: int, width: int, outputs: int) -> nn.Module:
@@ -43,6 +44,23 @@ def on_grid(grid: PairGrid, scores: Tensor, activations: list[Tensor]) -> Scores
     return Scores(logits, torch.stack([part.abs().sum() / max(1, part.numel()) for part in activations]).mean())
 
 
+class _Encoder(nn.Module):
+    """A node's capacity or reward, and fast waves of it.
+
+    The waves tell nodes apart without depending on their numbering. Only then can a sum over tasks, weighted by
+    probability, still say which task an agent is good at.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(NODE_FEATURES, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        channel = torch.arange(self.linear.out_features, device=features.device, dtype=features.dtype)
+        frequency = _SLOWEST_WAVE * (1 + channel / len(channel)) ** 5
+        return self.linear(features) + torch.sin(features[:, :2].sum(1, keepdim=True) * frequency + channel)
+
+
 class _Layer(nn.Module):
     """One convolution weighted by probability and one by cost, joined by an MLP."""
 
@@ -50,7 +68,8 @@ class _Layer(nn.Module):
         super().__init__()
         self.convolutions = nn.ModuleList(Convolution(config, depth) for _ in range(2))
         self.page_ranks = nn.ModuleList(PageRank(config) for _ in range(2 * (config.backbone == "gprgnn")))
-        self.join = mlp(2 * config.hidden_size, config.hidden_size, config.hidden_size)
+        both = 2 * config.hidden_size
+        self.join = nn.Sequential(nn.LayerNorm(both), mlp(both, both, config.hidden_size))
 
     def forward(self, hidden: Tensor, first: Tensor, graphs: list[EdgeList]) -> Tensor:
         parts = [convolution(hidden, first, graph) for convolution, graph in zip(self.convolutions, graphs)]
@@ -67,7 +86,7 @@ class Dot(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.dropout = config.dropout
-        self.encoder = mlp(NODE_FEATURES, config.hidden_size, config.hidden_size)
+        self.encoder = _Encoder(config.hidden_size)
         self.layers = nn.ModuleList(_Layer(config, depth) for depth in range(config.depth))
 
     def score(self, copy: Tensor, task: Tensor) -> Tensor:
@@ -94,7 +113,8 @@ class Concat(Dot):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
-        self.head = mlp(2 * config.hidden_size, config.hidden_size, 1)
+        both = 2 * config.hidden_size
+        self.head = nn.Sequential(nn.LayerNorm(both), nn.Linear(both, both), nn.GELU(), nn.Linear(both, 1))
 
     def score(self, copy: Tensor, task: Tensor) -> Tensor:
         return self.head(torch.cat([copy, task], 1))[:, 0]

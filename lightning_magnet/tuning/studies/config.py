@@ -46,7 +46,7 @@ class StudyConfig:
     full: bool = False  # whether the file's `when_full` section applies
     seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
     grid: dict[str, Any] = field(default_factory=dict)  # tuned on validation problems, with the first seed
-    datasets: dict[str, dict[str, Any]] = field(default_factory=lambda: {"": {}})  # to train on, by name
+    datasets: dict[str, dict[str, Any]] = field(default_factory=dict)  # to train on, if not the experiments' own
     tests: dict[str, dict[str, Any]] = field(default_factory=dict)  # to test on, if not the dataset's test split
     inference: dict[str, dict[str, Any]] = field(default_factory=dict)  # model settings to test each model under
     realisations: dict[str, int] = field(default_factory=dict)  # per test, how many untrained networks
@@ -86,6 +86,7 @@ def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
     config = structure(StudyConfig, {"output": f"runs/paper/{path.stem}{'-full' if full else ''}"}, own, own_given)
     require_version(config.version, VERSION)
     as_number("workers", 1 if config.workers is None else config.workers, least=1)
+    config.datasets = config.datasets or {"": {}}
     if "seed" in run_given:
         config.seeds = [run_given.pop("seed")]
     if not config.entries or not config.seeds:

@@ -1,0 +1,49 @@
+"""What the benchmarks share. Each compares its contestants within one run."""
+
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lightning_magnet.families import FAMILIES
+from lightning_magnet.reports.report import Report
+from lightning_magnet.reports.tables import Table
+
+UNSEEN = 2027  # a seed that no model was trained on and no solver was tuned on
+
+
+def problems(kind: str, shape: tuple[int, int], count: int) -> list[Any]:
+    family = next(family for family in FAMILIES.values() if kind in family.kinds)
+    return [family.generate(kind, shape, np.random.default_rng([UNSEEN, *shape, at])) for at in range(count)]
+
+
+def median_seconds(*contestants: Callable[[], object], repeats: int = 5) -> list[float]:
+    """Time the contestants in turn, after a warm-up, so that a busy moment falls on all alike."""
+    times = []
+    for _ in range(repeats + 1):
+        times.append([])
+        for contestant in contestants:
+            started = time.perf_counter()
+            contestant()
+            times[-1].append(time.perf_counter() - started)
+    return [statistics.median(column) for column in zip(*times[1:])]
+
+
+def _with_peak(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    return job(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def in_fresh_process(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    """The job's answer, and its whole process's peak memory in GB."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, job, *arguments).result()
+
+
+def show(title: str, rows: list[dict[str, Any]]) -> None:
+    Report("", [Table("", title, pd.DataFrame(rows))]).print()

@@ -1,0 +1,68 @@
+"""The README's and the manual's examples, run as they are written but on tiny datasets."""
+
+import json
+import re
+import shlex
+import sys
+from dataclasses import asdict
+
+import pytest
+
+import lightning_magnet as lm
+from lightning_magnet.reading import problem_from_dict
+from lightning_magnet.starter_files import copy_to
+from lightning_magnet.training.config import RunConfig, flatten
+from tests.support import ROOT, TINY, finish, start
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+SMALL = [*TINY, "trainer.max_epochs=1"]
+SHRUNK = {
+    "label": SMALL,
+    "train": SMALL,
+    "sweep": [*SMALL, "trials=1"],
+    "reproduce": [*SMALL, "seeds=[0]", "workers=1", "only=[MAGNET-GCN]"]
+    + [f"tests.{size}.data={{size: 1, time_limit: null}}" for size in ("10-15", "20-25", "50-55")],
+}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python|json)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+def test_the_examples_run(page, tmp_path, monkeypatch, magnet):
+    copy_to(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for language, text in blocks(page):
+        if language == "python":
+            exec(text, {})
+        elif language == "json":
+            assert lm.solve(problem_from_dict(json.loads(text))).plan is not None
+        for program, command, *words in map(shlex.split, text.splitlines()) if language == "sh" else ():
+            if program == "export":
+                monkeypatch.setattr(sys, "path", [str(tmp_path / command.removeprefix("PYTHONPATH=")), *sys.path])
+                continue
+            status, _, err = magnet(command, *words, *SHRUNK.get(command, ()))
+            assert (program, status) == ("magnet", 0), err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or anchor in [
+            h.lower().replace(" ", "-") for h in re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE)
+        ]
+
+
+def test_the_reference_has_every_run_key():
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    assert [key for key in flatten(asdict(RunConfig())) if f"`{key}`" not in reference and "trainer" not in key] == []
+
+
+def test_the_demo_compares_magnet_with_greedy_and_exact_and_makes_no_noise(tmp_path):
+    out, err = finish(start("demo", cwd=tmp_path))
+    assert all(name in out for name in ("magnet-gprgnn", "greedy", "exact"))
+    assert all(line.startswith(("Compiling", "Labelling", "epoch", "Report")) for line in err.splitlines()), err
+    assert 0 < json.loads((tmp_path / "runs" / "demo" / "metrics.json").read_text())["test_gap"] < 0.22
