@@ -23,7 +23,7 @@ def as_numbers(name: str, values: Any, shape: tuple[int | None, ...], layout: st
         given = np.asarray(values)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths, but must be {layout}.") from None
-    if given.dtype.kind not in "iuf":
+    if given.dtype.kind not in "iuf" or _holds_truth_values(values):
         for index, value in np.ndenumerate(np.asarray(values, dtype=object)):
             with_index = name + "".join(f"[{i}]" for i in index)
             as_number(with_index, value, least=-limits.MAGNITUDE)
@@ -39,6 +39,12 @@ def as_numbers(name: str, values: Any, shape: tuple[int | None, ...], layout: st
         raise InputError(f"{name} must be {layout} ({wanted}), but is {found}.")
     array.setflags(write=False)
     return array
+
+
+def _holds_truth_values(values: Any) -> bool:
+    """NumPy would turn a true among numbers into 1."""
+    kinds = set(map(type, values)) if isinstance(values, list) else set()
+    return bool in kinds or (list in kinds and any(map(_holds_truth_values, values)))
 
 
 def as_number(name: str, value: Any, least: float = 0.0, most: float = limits.MAGNITUDE) -> float:
@@ -88,12 +94,11 @@ class Names:
     def __getitem__(self, index: SupportsIndex) -> str | int:
         return operator.index(index) if self.given is None else self.given[index]
 
-    def __contains__(self, reference: object) -> bool:
-        try:
-            self.index(reference)
-        except InputError:
+    def has_left(self, reference: object) -> bool:
+        """Whether an earlier plan's name is no longer here. One that differs only in case is a slip, not a change."""
+        if self.given is None or not isinstance(reference, str) or reference in self._index:
             return False
-        return True
+        return reference.strip().casefold() not in {name.casefold() for name in self.given}
 
     def describe(self, index: SupportsIndex) -> str:
         return f"{self.what} {self[index]!r}"

@@ -15,7 +15,10 @@ PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 def plan_table(result: Result) -> tuple[tuple[str, ...], list[list[object]]]:
     layout = result.family.plan_layout
     headings = layout.required + layout.optional
-    return headings, [[row[heading] for heading in headings] for row in result.rows]
+    rows = [[row[heading] for heading in headings] for row in (*result.kept, *result.rows)]
+    if not result.kept:
+        return headings, rows
+    return (*headings, "kept"), [[*row, "yes" if at < len(result.kept) else "no"] for at, row in enumerate(rows)]
 
 
 def save(result: Result, path: str | PathLike[str]) -> None:

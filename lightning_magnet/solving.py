@@ -123,6 +123,7 @@ def replan(
     `settings` are those of `solve`.
     """
     started, family = time.perf_counter(), family_of(problem)
+    lost, done = ([names] if isinstance(names, str | int) else names for names in (lost, done))
     remainder = family.remainder(problem, plan_rows(family, plan), now, lost, done)
     rest = solve(remainder.problem, **settings)
     outcome = Outcome(rest.plan, rest.bound, rest.solver, rest.status is Status.INFEASIBLE, rest.conflict)

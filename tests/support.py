@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -50,6 +51,8 @@ def tiny_config(name, output, *overrides):
 
 
 def start(*words, **options):
+    # A shell that runs the tests in the background makes them, and so their children, ignore Ctrl-C.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         [MAGNET, *map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )

@@ -25,14 +25,8 @@ def remainder(
             "an assignment has no times, so it takes no 'now'. Give the attempts already made as the plan."
         )
     # An agent that has left the problem takes its spent capacity with it.
-    made = from_rows(
-        problem,
-        {
-            at: row
-            for at, row in rows.items()
-            if problem.agents is None or row.get("agent") in problem.agent_names or "agent" not in row
-        },
-    )
+    rows = {place: row for place, row in rows.items() if not problem.agent_names.has_left(row.get("agent"))}
+    made = from_rows(problem, rows)
     for violation in check(problem, made).violations:
         raise InputError(f"the attempts already made do not fit the problem: {violation}.")
     left = problem.capacity * (1 + TOLERANCE / 1000) - effect_of(problem, made).load

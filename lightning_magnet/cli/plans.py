@@ -40,9 +40,7 @@ def solve(
 ) -> None:
     """Solve a problem."""
     _require_writable(output, plot, [file])
-    result = lm.solve(
-        lm.read(file), method or ("learned" if model else "auto"), time_limit, seed, model=model, samples=samples
-    )
+    result = lm.solve(lm.read(file), _chosen(method, model), time_limit, seed, model=model, samples=samples)
     _deliver(result, as_json, output, plot)
 
 
@@ -70,7 +68,7 @@ def replan(
     """Keep what has happened of PLAN, and plan the rest of the changed problem FILE."""
     _require_writable(output, plot, [file, plan])
     settings = {
-        "method": method or ("learned" if model else "auto"),
+        "method": _chosen(method, model),
         "time_limit": time_limit,
         "seed": seed,
         "samples": samples,
@@ -99,6 +97,10 @@ def check(file: ProblemFile, plan: PlanFile, as_json: AsJson = False) -> None:
         print(f"{status}: {family_of(problem).objective_name} {verdict.objective:.10g}")
         _print_list(verdict.violations)
     raise typer.Exit(0 if verdict.feasible else 1)
+
+
+def _chosen(method: str | None, model: Path | None) -> str:
+    return method or ("learned" if model else "auto")
 
 
 def _require_writable(output: Path | None, plot: Path | None, inputs: list[Path]) -> None:

@@ -30,11 +30,21 @@ def recipes_of(family: Family, data: DataConfig) -> list[Recipe]:
     return [Recipe.parse(family, text) for text in data.problems or [next(iter(family.kinds))]]
 
 
+def own_content(family: Family, data: DataConfig) -> dict[str, str]:
+    """What a config cannot tell from the path in `data.source`: which problems are there now."""
+    if data.source is None:
+        return {}
+    source = Path(data.source)
+    if source.suffix == ".parquet":
+        return {"content": digest([example.digest for example in store.load(source)[1]])}
+    return {"content": fingerprint(family, source)}
+
+
 def identity_of(family: Family, data: DataConfig) -> dict[str, Any]:
     identity = {"version": store.VERSION, "family": family.name, "seed": data.seed}
     identity |= {"solver": data.solver, "time_limit": data.time_limit}
     if data.source is not None:
-        return identity | {"content": fingerprint(family, Path(data.source)), "relabel": data.relabel}
+        return identity | own_content(family, data) | {"relabel": data.relabel}
     recipes = [[recipe.kind, recipe.least, recipe.most] for recipe in recipes_of(family, data)]
     return identity | {"size": data.size, "problems": recipes}
 

@@ -25,9 +25,11 @@ class Splits(NamedTuple):
 @functools.lru_cache(maxsize=2)
 def _load(path: Path, modified: int) -> tuple[Family, list[Example]]:
     family, examples = store.load(path)
-    usable = [example for example in examples if example.status is not Status.INFEASIBLE]
+    # A problem that is there twice could otherwise be both trained and tested on.
+    distinct = {example.digest: example for example in examples}
+    usable = [example for example in distinct.values() if example.status is not Status.INFEASIBLE]
     if len(usable) < len(examples):
-        say(f"{len(examples) - len(usable)} infeasible problems are left out of the splits.")
+        say(f"{len(examples) - len(usable)} repeated or infeasible problems are left out of the splits.")
     return family, usable
 
 

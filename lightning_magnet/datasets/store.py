@@ -120,11 +120,13 @@ def write(path: Path, identity: dict[str, Any], records: Iterable[Record]) -> No
 def load(path: Path) -> tuple[Family, list[Example]]:
     """Read a stored dataset, and check every plan in it again."""
     with located(path):
+        if not path.is_file():
+            raise InputError("there is no such file.")
         try:
             file = pq.ParquetFile(path)
             identity = json.loads((file.schema_arrow.metadata or {})[b"lightning_magnet"])
         except (OSError, pa.ArrowException, KeyError):
-            raise InputError("this is not a whole dataset. Delete its folder to label it again.") from None
+            raise InputError("this is not a whole dataset as `magnet label` writes them.") from None
         require_version(identity.get("version"), VERSION)
         family = family_named(identity["family"])
         batches = file.iter_batches(_ROWS_PER_GROUP)

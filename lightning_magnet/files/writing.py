@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning_magnet.errors import InputError
-from lightning_magnet.files.table import FORMULA_START
+from lightning_magnet.files.cells import FORMULA_START
 from lightning_magnet.files.text import replacing
 
 

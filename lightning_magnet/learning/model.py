@@ -23,6 +23,10 @@ VERSION = 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 class Model(nn.Module):
     def __init__(self, family: Family, config: ModelConfig, scorer: nn.Module | None = None) -> None:
         super().__init__()
@@ -77,8 +81,8 @@ class Model(nn.Module):
         write_json(folder / DESCRIPTION, {"version": VERSION, "family": self.family.name, "model": asdict(self.config)})
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "Model":
-        """Load the model in a run folder, onto the GPU if there is one."""
+    def load(cls, folder: str | PathLike[str], device: str | torch.device | None = None) -> "Model":
+        """Load the model in a run folder, by default onto the GPU if there is one."""
         folder = Path(folder)
         if not (folder / DESCRIPTION).is_file():
             raise InputError(f"{folder}: there is no {DESCRIPTION} here. Give the folder of a finished run.")
@@ -96,7 +100,7 @@ class Model(nn.Module):
             model.scorer.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
         except (OSError, RuntimeError, safetensors.SafetensorError):
             raise InputError(f"{folder / WEIGHTS}: the weights are missing, cut off, or of another model.") from None
-        return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        return model.to(device or best_device()).eval()
 
 
 @functools.lru_cache(maxsize=8)

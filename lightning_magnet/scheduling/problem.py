@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from lightning_magnet.arrays import BoolArray, FloatArray, IntArray, Names, as_n
 from lightning_magnet.errors import InputError, located, require_keys
 from lightning_magnet.files.text import as_rows
 
-TOLERANCE = 1e-9  # as a share of the longest task, and of the safety radius
+TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
 
 Entries = Sequence[Mapping[str, Any]] | None
 
@@ -109,23 +110,23 @@ class SchedulingProblem:
     def robots(self) -> tuple[str, ...] | None:
         return self.robot_names.given
 
-    @property
+    @cached_property
     def tolerance(self) -> float:
         """How far a time may be out through rounding alone."""
         shortest = self.duration.min(1, initial=np.inf)
-        return TOLERANCE * float(shortest[shortest < np.inf].max(initial=0))
+        usual = shortest[(shortest > 0) & (shortest < np.inf)]
+        return TOLERANCE * float(np.percentile(usual, 50, method="lower")) if len(usual) else 0.0
 
     def near(self, task: int, others: IntArray) -> BoolArray:
         """Which of `others` are within the safety radius of `task`."""
         offset = self.location[others] - self.location[task]
         return np.hypot(offset[:, 0], offset[:, 1]) <= self.safety_radius * (1 + TOLERANCE)
 
-    def with_only(self, due: Sequence[int], waits: Sequence[Wait]) -> "SchedulingProblem":
-        """The problem with only these tasks' deadlines and these waits."""
-        relaxed, deadline = copy.copy(self), np.full(self.shape[0], np.inf)
-        deadline[list(due)] = self.deadline[list(due)]
-        relaxed.__dict__.update(deadline=deadline, waits=tuple(waits))
-        return relaxed
+    def altered(self, **fields: Any) -> "SchedulingProblem":
+        """A copy with other values in some fields, which are not validated again."""
+        other = copy.copy(self)
+        other.__dict__.update(fields)
+        return other
 
     def describe_deadline(self, task: int) -> str:
         return f"{self.task_names.describe(task)} must finish by {self.deadline[task]:.12g}"

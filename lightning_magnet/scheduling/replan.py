@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, as_number
+from lightning_magnet.arrays import FloatArray, Names, as_number
 from lightning_magnet.errors import InputError, located, require_keys
 from lightning_magnet.family import Outcome, Remainder, Row
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
 
 
 def remainder(
@@ -23,10 +22,12 @@ def remainder(
     for place, row in rows.items():
         with located(place):
             require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
-    rows = {place: row for place, row in rows.items() if row["task"] in problem.task_names}
-    whole = _with_departed_robots(problem, rows)
+    current = {place: row for place, row in rows.items() if not problem.task_names.has_left(row["task"])}
+    if rows and not current:
+        raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
+    whole = _with_departed_robots(problem, current)
     gone = [*(whole.robot_names.index(robot) for robot in lost), *range(problem.shape[1], whole.shape[1])]
-    kept = _started(whole, from_rows(whole, rows), now, gone)
+    kept = _started(whole, from_rows(whole, current), now, gone)
     todo = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
     rest = _rest(whole, kept, todo, now, gone)
     missed = tuple(
@@ -44,26 +45,24 @@ def remainder(
         planned = outcome.plan._replace(task=todo[outcome.plan.task])
         return replace(outcome, plan=Schedule._make(map(np.concatenate, zip(kept, planned))), bound=bound)
 
-    return Remainder(rest, whole, join)
+    return Remainder(rest, _with_the_past_allowed(whole, kept), join)
 
 
 def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -> SchedulingProblem:
     """The problem with a column for each robot that only the plan knows, so that its finished work counts."""
-    if problem.robots is None:
+    departed = list(dict.fromkeys(row["robot"] for row in rows.values() if problem.robot_names.has_left(row["robot"])))
+    if not departed:
         return problem
-    departed = list(dict.fromkeys(row["robot"] for row in rows.values() if row["robot"] not in problem.robot_names))
     duration = np.pad(problem.duration, ((0, 0), (0, len(departed))), constant_values=np.inf)
     for place, row in rows.items():
         if row["robot"] in departed:
             with located(place):
                 taken = as_number("finish", row.get("finish")) - as_number("start", row["start"])
             duration[problem.task_names.index(row["task"]), problem.shape[1] + departed.index(row["robot"])] = taken
-    fields: dict[str, Any] = problem.to_dict() | {
-        "duration": duration,
-        "robots": [*problem.robots, *map(str, departed)],
-    }
-    del fields["version"]
-    return SchedulingProblem(**fields)
+    names = Names("robot", [*problem.robot_names.labels(), *departed], duration.shape[1])
+    return problem.altered(
+        duration=duration, robot_names=names, available=np.pad(problem.available, (0, len(departed)))
+    )
 
 
 def _started(problem: SchedulingProblem, plan: Schedule, now: float, gone: list[int]) -> Schedule:
@@ -73,9 +72,12 @@ def _started(problem: SchedulingProblem, plan: Schedule, now: float, gone: list[
     """
     plan = plan._replace(finish=plan.start + problem.duration[plan.task, plan.robot]).by_start()
     slack, finish_of = problem.tolerance + 1e-14 * now, np.full(problem.shape[0], np.inf)
-    waits: dict[int, list[Any]] = {}
+    waits: dict[int, list[Wait]] = {}
+    position = {task: at for at, task in enumerate(plan.task.tolist())}
     for wait in problem.waits:
-        waits.setdefault(wait.task, []).append(wait)
+        # A wait for a task that the plan did not have earlier is new, and so held nothing up.
+        if position.get(wait.after, np.inf) < position.get(wait.task, -1):
+            waits.setdefault(wait.task, []).append(wait)
     kept = np.zeros(len(plan.task), bool)
     for at, (task, robot, start, finish) in enumerate(zip(*plan)):
         running = kept & (plan.finish > start + slack)
@@ -83,12 +85,21 @@ def _started(problem: SchedulingProblem, plan: Schedule, now: float, gone: list[
             (plan.robot[running] == robot).any()
             or problem.near(task, plan.task[running]).any()
             or any(start < finish_of[wait.after] + wait.delay - slack for wait in waits.get(task, ()))
-            or start < max(problem.release[task], problem.available[robot]) - slack
         )
         cut_short = finish == np.inf or (robot in gone and finish > now + slack)
         if start < now and not (held_up or cut_short) and finish_of[task] == np.inf:
             kept[at], finish_of[task] = True, finish
     return plan.select(kept)
+
+
+def _with_the_past_allowed(problem: SchedulingProblem, kept: Schedule) -> SchedulingProblem:
+    """Releases, availability and waits that came too late for a started task do not apply to it."""
+    release, available = problem.release.copy(), problem.available.copy()
+    np.minimum.at(release, kept.task, kept.start)
+    np.minimum.at(available, kept.robot, kept.start)
+    started = set(kept.task.tolist())
+    waits = tuple(wait for wait in problem.waits if wait.task not in started)
+    return problem.altered(release=release, available=available, waits=waits)
 
 
 def _rest(
@@ -104,7 +115,7 @@ def _rest(
     for task, after, delay in problem.waits:
         if after in finish_of:
             release[task] = max(release[task], finish_of[after] + delay)
-        else:
+        elif task not in finish_of:
             waits.append({"task": labels[task], "after": labels[after], "delay": delay})
     duration = problem.duration[todo]
     duration[:, gone] = np.inf

@@ -12,6 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from lightning_magnet.arrays import as_number
 from lightning_magnet.datasets.config import DataConfig
+from lightning_magnet.datasets.labelling import own_content
 from lightning_magnet.errors import InputError, located, require_known
 from lightning_magnet.families import family_named
 from lightning_magnet.files.text import read_text, require_version, write_text
@@ -54,6 +55,10 @@ class RunConfig:
         self.data.validate()
         self.model.validate()
         self.optimizer.validate()
+
+    def identity(self) -> Settings:
+        """The settings, with a digest of the user's own problems where it has any."""
+        return asdict(self) | own_content(family_named(self.family), self.data)
 
 
 @contextmanager

@@ -25,7 +25,8 @@ class RunFolder:
         self.config_file = self.path / "config.yaml"
         self.checkpoints = self.path / "checkpoints"
         self.best_checkpoint, self.last_checkpoint = (self.checkpoints / "best.ckpt", self.checkpoints / "last.ckpt")
-        self._metrics_file = self.path / "metrics.json"
+        self._metrics_file, self._source_file = self.path / "metrics.json", self.path / "source.json"
+        self.seen_file = self.path / "seen.json"
 
     def config(self) -> RunConfig:
         if not self.config_file.is_file():
@@ -38,6 +39,10 @@ class RunFolder:
                 raise InputError(
                     f"{self.path} was made with {difference}. Give another output=FOLDER, or delete this one."
                 )
+            if self._source_file.exists() and self._read(self._source_file)["content"] != config.identity()["content"]:
+                raise InputError(
+                    f"{config.data.source} has changed since {self.path} was made. Give another output=FOLDER."
+                )
         elif self.path.is_file() or any((self.path / name).exists() for name in _OUTPUTS):
             raise InputError(f"{self.path} holds other results, which would be lost. Give another output=FOLDER.")
 
@@ -48,13 +53,15 @@ class RunFolder:
                 f"{self.path} holds a run or a sweep, whose report would be lost. Give another output=FOLDER."
             )
 
-    def write_seen(self, splits: Splits) -> None:
+    def write_seen(self, splits: Splits, parents: "list[RunFolder]") -> None:
         seen = {split: [example.digest for example in getattr(splits, split)] for split in ("train", "val")}
-        write_json(self.path / "seen.json", {"version": VERSION} | seen)
+        for parent in parents:
+            seen = {split: digests + parent.seen(split) for split, digests in seen.items()}
+        write_json(self.seen_file, {"version": VERSION} | seen)
 
     def seen(self, split: str) -> list[str]:
         """Digests of the problems that the model was trained or chosen on."""
-        return self._read(self.path / "seen.json")[split]
+        return self._read(self.seen_file)[split]
 
     def _read(self, path: Path) -> dict[str, Any]:
         with located(path):
@@ -72,6 +79,8 @@ class RunFolder:
             raise InputError(f"{self.path} is in use by another command.") from None
         with held:
             self.require_free_for(config)
+            if config.data.source is not None:
+                write_json(self._source_file, {"version": VERSION, "content": config.identity()["content"]})
             write_config(self.config_file, config)
             yield
 

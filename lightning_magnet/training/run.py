@@ -14,11 +14,11 @@ from lightning_magnet.datasets.splits import Splits
 from lightning_magnet.errors import InputError
 from lightning_magnet.families import family_named
 from lightning_magnet.learning.datamodule import ProblemDataModule
-from lightning_magnet.learning.model import DESCRIPTION, WEIGHTS, Model, model_for
+from lightning_magnet.learning.model import DESCRIPTION, WEIGHTS, Model
 from lightning_magnet.learning.module import FAILURE_GAP, PlannerModule
 from lightning_magnet.reports.comparison import run_report
 from lightning_magnet.training.config import RunConfig, to_yaml
-from lightning_magnet.training.evaluation import Contestant, baselines, compare, label_records, records_of
+from lightning_magnet.training.evaluation import Contestant, baselines, compare, label_records, records_of, unseen
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.tracking import Tracker
 from lightning_magnet.training.trainer import EpochListener, build_trainer, read_checkpoint
@@ -32,7 +32,7 @@ def build_module(config: RunConfig) -> PlannerModule:
     model = Model(family_named(config.family), config.model)
     if config.start_from is not None:
         try:
-            model.load_state_dict(model_for(model.family, config.start_from).state_dict())
+            model.load_state_dict(Model.load(config.start_from, "cpu").state_dict())
         except RuntimeError:
             raise InputError(f"start_from: the model in {config.start_from} has another shape than this one.") from None
     return pkgutil.resolve_name(model.objective.module)(model, config.optimizer, config.seed)
@@ -50,6 +50,9 @@ def train(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> Metrics
     data = ProblemDataModule(module.model.family, config.data, module.collate, config.seed)
     if config.test and not data.splits.test:
         raise InputError("the test split is empty. Change data.split, or set test=false.")
+    parents = [run for run in [RunFolder(config.start_from or "")] if config.start_from and run.seen_file.exists()]
+    for split in ("val", "test") if config.test else ("val",):
+        data.splits = data.splits._replace(**{split: unseen(getattr(data.splits, split), parents, split)})
     first, failed = trainer.is_global_zero, True
     with folder.claimed(config) if first else nullcontext():
         try:
@@ -60,7 +63,7 @@ def train(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> Metrics
             if first:
                 if metrics is None:
                     _export(module, folder)
-                    folder.write_seen(data.splits)
+                    folder.write_seen(data.splits, parents)
                 metrics = _score(config, module.history, data.splits, tracker, trainer)
                 folder.write_metrics(metrics)
             failed = False
@@ -81,7 +84,7 @@ def _score(
     config: RunConfig, history: list[dict[str, float]], splits: Splits, tracker: Tracker, trainer: pl.Trainer
 ) -> Metrics:
     folder = RunFolder(config.output).path
-    model = Model.load(folder).to(trainer.strategy.root_device)
+    model = Model.load(folder, trainer.strategy.root_device)
     contestant = Contestant(_title(model), model=model, seed=config.seed)
     metrics: Metrics = {"epochs": len(history), "parameters": sum(weight.numel() for weight in model.parameters())}
     if history:
@@ -110,4 +113,4 @@ def _score(
 
 def _title(model: Model) -> str:
     name = str(model.config.name)
-    return f"{name}-{model.config.backbone}" if name in ("magnet", "dot", "concat") else name
+    return f"{name}-{model.config.backbone}" if getattr(model.scorer, "has_backbone", False) else name

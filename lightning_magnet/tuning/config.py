@@ -61,7 +61,7 @@ class Sweep:
     def identity(self) -> Settings:
         """What two commands must agree on to share a study."""
         shared = {key: getattr(self.config, key) for key in ("version", "sampler", "objectives", "stop_early")}
-        return shared | {"space": {each.key: asdict(each) for each in self.space}} | asdict(self.base)
+        return shared | {"space": {each.key: asdict(each) for each in self.space}} | self.base.identity()
 
 
 def load_sweep(path: str | Path, overrides: Sequence[str] = ()) -> Sweep:

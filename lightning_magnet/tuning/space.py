@@ -30,6 +30,8 @@ class Parameter:
             if not isinstance(given, Mapping):
                 raise InputError("give a list of choices, or low and high.")
             require_keys(given, (), [entry.name for entry in fields(cls)[1:]])
+            if not isinstance(given.get("when", {}), Mapping):
+                raise InputError("when must look like {model.backbone: [fagcn]}.")
             when = {
                 name: values if isinstance(values, list) else [values] for name, values in given.get("when", {}).items()
             }

@@ -35,6 +35,7 @@ def test_the_checker_names_each_broken_constraint():
         ({"cost": [[-1, 1]]}, "cost of agent 0 and task 0 is -1.0, but must not be negative"),
         ({"cost": [[1, 0]]}, "cost of agent 0 and task 1 is 0 and success is not certain"),
         ({"reward": [1, "2"]}, r"reward\[1\] is '2'"),
+        ({"reward": [1, True]}, r"reward\[1\] is True"),
         ({"reward": [1, None]}, r"reward\[1\] is empty"),
         ({"capacity": [np.inf]}, "capacity of agent 0 is inf"),
         ({"capacity": [1e9], "probability": [[1e-9, 0]]}, "past the limit"),
@@ -96,3 +97,8 @@ def test_replanning_spends_only_what_is_left_on_open_tasks():
     assert failed.objective == approx(8 * 0.5 + 3 * 0.9)
     assert succeeded.rows == [{"agent": "a", "task": "x", "attempts": 1}]
     assert succeeded.to_dict()["kept"] == made and lm.check(MISSION, succeeded).objective == approx(4 + 3)
+
+
+def test_a_second_replanning_from_a_csv_plan_knows_the_first_attempts(tmp_path):
+    lm.save(lm.replan(MISSION, [{"agent": "a", "task": "z"}]), tmp_path / "plan.csv")
+    assert lm.replan(MISSION, tmp_path / "plan.csv").rows == []

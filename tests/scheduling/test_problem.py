@@ -131,3 +131,18 @@ def test_replanning_an_optimal_schedule_keeps_its_past_and_its_makespan(problem,
         assert [r["task"] for r in again.rows if r["start"] < now * (1 - 1e-9)] == [
             r["task"] for r in first.rows if r["start"] < now * (1 - 1e-9)
         ]
+
+
+def test_new_availability_and_waits_do_not_undo_finished_work():
+    late = {"available": [{"robot": "s", "time": 40}], "waits": [{"task": "c", "after": "d"}]}
+    assert replanned(30, **late) == [("c", "s", 0, 2), ("a", "r", 0, 4), ("b", "s", 2, 6), ("d", "r", 4, 7)]
+
+
+def test_a_name_in_another_case_is_a_slip_and_not_a_lost_robot():
+    with pytest.raises(lm.InputError, match="unknown robot 's'"):
+        replanned(3, robots=["r", "S"])
+
+
+def test_one_huge_task_does_not_loosen_the_others_deadlines():
+    problem = lm.SchedulingProblem([[1e10], [3], [3]], deadlines=[{"task": task, "time": 3} for task in (1, 2)])
+    assert lm.solve(problem).status == "infeasible"

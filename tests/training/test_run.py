@@ -3,15 +3,19 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 import torch
 
 import lightning_magnet as lm
+from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.splits import load_splits
+from lightning_magnet.learning.datamodule import ProblemDataModule
 from lightning_magnet.learning.model import Model
 from lightning_magnet.training import comparison
 from lightning_magnet.training.config import load_config
 from lightning_magnet.training.run import build_module, train
+from lightning_magnet.training.trainer import build_trainer
 from tests.support import ROOT, assignment, experiment, scheduling, tiny_config
 
 EXPERIMENTS = sorted(path.stem for path in (ROOT / "experiments").glob("*.yaml"))
@@ -147,3 +151,35 @@ def test_a_damaged_or_foreign_model_is_refused(run, tmp_path):
     weights.write_bytes(weights.read_bytes()[:100])
     with pytest.raises(lm.InputError, match="cut off"):
         Model.load(weights.parent)
+
+
+def test_fine_tuning_is_not_scored_on_what_the_earlier_run_learned_from(run, tmp_path):
+    config = tiny_config("magnet-gprgnn", tmp_path, f"start_from={run}", "data.size=60", "trainer.max_epochs=1")
+    train(config)
+    tested = set(pd.read_csv(tmp_path / "report" / "records.csv")["problem"])
+    earlier = load_splits(ASSIGNMENT, load_config(run / "config.yaml").data)
+    assert tested == {each.index for each in load_splits(ASSIGNMENT, config.data).test} - {
+        each.index for each in earlier.train + earlier.val
+    }
+    assert len(tested) < 12
+
+
+def test_a_run_on_own_files_ignores_repeats_and_notices_changes(tmp_path):
+    source = tmp_path / "mine.jsonl"
+    lines = [json.dumps(assignment(shape=(2, 3), seed=seed).to_dict()) + "\n" for seed in range(6)]
+    source.write_text("".join(lines[:5] * 3))
+    config = tiny_config("magnet-gcn", tmp_path / "run", f"data.source={source}", "trainer.max_epochs=1")
+    train(config)
+    assert list(map(len, load_splits(ASSIGNMENT, config.data))) == [3, 1, 1]
+    source.write_text("".join(lines))
+    with pytest.raises(lm.InputError, match="has changed"):
+        train(config)
+
+
+def test_lightnings_own_test_loop_gives_the_runs_test_gap(run):
+    config = load_config(run / "config.yaml", [f"start_from={run}"])
+    module = build_module(config)
+    (scores,) = build_trainer(config).test(
+        module, ProblemDataModule(ASSIGNMENT, config.data, module.collate), verbose=False
+    )
+    assert scores["test/gap"] == pytest.approx(json.loads((run / "metrics.json").read_text())["test_gap"])

@@ -8,7 +8,10 @@ from lightning_magnet.errors import InputError, located
 from lightning_magnet.files.table import Layout, Table
 
 LAYOUT = Layout(
-    required=("agent", "task", "capacity", "reward"), optional=("probability", "cost"), text=("agent", "task")
+    required=("agent", "task", "capacity", "reward"),
+    optional=("probability", "cost"),
+    text=("agent", "task"),
+    shares=("probability",),
 )
 
 
@@ -18,14 +21,16 @@ class _Stated:
     def __init__(self, owner: str, column: str) -> None:
         self.owner, self.column = owner, column
         self.index: dict[str, int] = {}
-        self._first_row: dict[str, int] = {}
+        self._first: dict[str, tuple[str, int]] = {}
         self._values: dict[str, tuple[float, int]] = {}
 
     def note(self, number: int, row: dict[str, Any]) -> None:
         name = row.get(self.owner)
         if name is not None:
             self.index.setdefault(name, len(self.index))
-            self._first_row.setdefault(name, number)
+            spelling, first = self._first.setdefault(name.casefold(), (name, number))
+            if spelling != name:
+                raise InputError(f"is {name!r} the {spelling!r} of row {first}? Spell it the same, or name it apart.")
         if self.column not in row:
             return
         if name is None:
@@ -38,7 +43,7 @@ class _Stated:
             )
 
     def values(self) -> list[float]:
-        for name, number in self._first_row.items():
+        for name, number in self._first.values():
             if name not in self._values:
                 raise InputError(f"row {number}: {self.owner} {name!r} has no {self.column} in any row.")
         return [self._values[name][0] for name in self.index]

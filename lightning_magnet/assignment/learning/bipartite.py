@@ -82,6 +82,7 @@ class Dot(nn.Module):
     """Scores a pair by the dot product of its two nodes' embeddings."""
 
     objective = "balanced-bce"
+    has_backbone = True
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

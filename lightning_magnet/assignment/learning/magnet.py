@@ -11,7 +11,7 @@ from lightning_magnet.learning.config import ModelConfig
 
 class Magnet(nn.Module):
     objective = "balanced-bce"
-    prunes = True
+    prunes = has_backbone = True
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

@@ -9,7 +9,10 @@ from lightning_magnet.errors import InputError, located, require_known
 from lightning_magnet.files.table import Layout, Table
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_NOTES = ("notes", "comment", "description")
+# Columns that are no robots, and have no bearing on the schedule.
+_NOTES = ("notes", "comment", "description", "id", "priority")
+# Columns that are no robots either, but stand for something that would be lost if they were passed over.
+_UNSUPPORTED = ("zone", "area", "location", "z", "start", "finish", "end", "total", "weight", "cost")
 LAYOUT = Layout(
     required=("task",),
     optional=("deadline", "x", "y", "safety_radius", "wait", "after", "delay", "release", *_NOTES),
@@ -17,7 +20,12 @@ LAYOUT = Layout(
     open_ended=True,
     excluded=("agent", "probability", "capacity", "reward", "robot"),
     aliases={
-        **dict.fromkeys(("waits", "waits_for", "wait_for", "wait_after"), "after"),
+        **dict.fromkeys(("waits", "waits_for", "wait_for", "wait_after", "depends_on"), "after"),
+        **dict.fromkeys(("predecessor", "predecessors"), "after"),
+        **dict.fromkeys(("due", "due_date", "due_time", "due_by", "finish_by", "latest_finish"), "deadline"),
+        **dict.fromkeys(("earliest_start", "release_time", "not_before"), "release"),
+        **{name.format(axis): axis for axis in "xy" for name in ("{}_pos", "pos_{}", "{}_position", "location_{}")},
+        **dict.fromkeys(("#", "no.", "number", "index", "task_id"), "id"),
         **{"wait_delay": "delay", "radius": "safety_radius", "note": "notes", "comments": "comment"},
     },
 )
@@ -25,7 +33,9 @@ _CANNOT = ("-", "\u2013", "\u2014", "n/a", "na", "none", "null", "cannot")
 
 
 def from_table(table: Table) -> SchedulingProblem:
-    robots = [column for column in table.columns if column not in LAYOUT.required + LAYOUT.optional]
+    robots = [column for column in table.columns if column not in LAYOUT.known]
+    for column in (column for column in robots if column.lower() in _UNSUPPORTED):
+        raise InputError(f"the column '{column}' would be read as a robot. Remove it, or rename it if it is one.")
     if not robots or not table.rows:
         raise InputError(
             "there are no rows under the header." if robots else "there is no duration column. Add one per robot."
@@ -65,6 +75,8 @@ def _task_rows(rows: dict[int, dict[str, Any]]) -> dict[str, int]:
             continue
         if "task" not in row:
             raise InputError(f"row {number}: task is empty. Name the task in every row.")
+        if row["task"].lower() in ("total", "sum") and number == max(rows):
+            raise InputError(f"row {number}: '{row['task']}' would be read as a task. Remove it, or rename it.")
         if rows[first := tasks.setdefault(row["task"], number)] != row:
             raise InputError(f"row {number}: task {row['task']!r} has other values in row {first}. Keep one.")
     return tasks
@@ -95,7 +107,7 @@ def _waits(row: dict[str, Any], tasks: dict[str, int]) -> list[dict[str, Any]]:
             raise InputError("there is a delay, but no task to wait for.")
         return []
     waits = []
-    for item in [listed] if listed in tasks else re.split(r";|,\s+|,(?!\d)|\n", listed):
+    for item in [listed] if listed in tasks else _items(listed, tasks):
         if item := item.strip():
             parts = None if item in tasks else re.fullmatch(r"(.*?)\s*[+:]\s*([\d.,]+)", item)
             require_known("task to wait for", parts[1] if parts else item, tasks)
@@ -109,6 +121,14 @@ def _waits(row: dict[str, Any], tasks: dict[str, int]) -> list[dict[str, Any]]:
                 }
             )
     return waits
+
+
+def _items(listed: str, tasks: dict[str, int]) -> list[str]:
+    """A comma parts two waits, unless it stands between the digits of a delay."""
+    for doubtful in re.finditer(r"[+:]\s*\d+,(\d+)", listed):
+        if doubtful[1] in tasks:
+            raise InputError(f"the comma in {listed!r} could be decimal. Part waits with ';', or use a decimal point.")
+    return re.split("[;,\n]", re.sub(r"([+:]\s*\d+),(\d{1,2})\b", r"\1.\2", listed))
 
 
 def _delay(text: str) -> float:

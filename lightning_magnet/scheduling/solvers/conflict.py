@@ -31,7 +31,9 @@ def deadline_conflict(problem: SchedulingProblem, options: Options) -> tuple[str
     from lightning_magnet.scheduling.solvers.cp_sat import meet_deadlines
 
     def infeasible(due: list[int], waits: Sequence[Wait]) -> bool:
-        shop = None if options.deadline.passed else Shop.of(problem.with_only(due, waits))
+        deadline = np.full(problem.shape[0], np.inf)
+        deadline[due] = problem.deadline[due]
+        shop = None if options.deadline.passed else Shop.of(problem.altered(deadline=deadline, waits=tuple(waits)))
         return shop is not None and meet_deadlines(shop, options, _EFFORT).bound == np.inf
 
     # Late deadlines go first, since they are the least likely to matter.

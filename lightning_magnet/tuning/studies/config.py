@@ -42,7 +42,7 @@ class StudyConfig:
     title: str = "Study"
     output: str = "runs/study"
     models: str | None = None  # where runs are kept for any study to reuse; by default beside `output`
-    workers: int | None = None  # runs trained side by side; all cores by default, or one with a GPU
+    workers: int | None = None  # runs trained side by side; all cores by default, and always one on a GPU
     full: bool = False  # whether the file's `when_full` section applies
     seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
     grid: dict[str, Any] = field(default_factory=dict)  # tuned on validation problems, with the first seed

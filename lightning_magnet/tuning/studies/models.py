@@ -30,7 +30,7 @@ def config_of(study: Study, entry: Entry, dataset: str, *layers: Settings) -> Ru
     )
     if config.trainer.get("devices") != 1 or config.trainer.get("num_nodes", 1) != 1:
         raise InputError("a study trains each run on one device. Use workers=N to train several at once.")
-    name = f"{config.model.name}-{digest(without(asdict(config), FREE_KEYS))}"
+    name = f"{config.model.name}-{digest(without(config.identity(), FREE_KEYS))}"
     return replace(config, output=str(study.models / name.replace(":", "-")))
 
 
@@ -41,7 +41,7 @@ def _train_all(study: Study, what: str, configs: Iterable[RunConfig]) -> None:
         return
     for config in waiting:
         label(family_named(config.family), config.data)
-    workers = study.config.workers or (1 if torch.cuda.is_available() else available_cores())
+    workers = 1 if torch.cuda.is_available() else study.config.workers or available_cores()  # one GPU is not shared
     parallel = Parallel(
         workers, return_as="generator_unordered", batch_size=1, initializer=follow_parent, initargs=(os.getpid(),)
     )

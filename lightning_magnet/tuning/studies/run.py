@@ -12,7 +12,7 @@ from lightning_magnet.datasets.store import Example
 from lightning_magnet.errors import require_known
 from lightning_magnet.families import family_named
 from lightning_magnet.files.text import digest, replacing
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.model import Model, best_device
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.study import study_report
 from lightning_magnet.terminal import progress
@@ -44,7 +44,7 @@ class _Scoring:
 
 
 def _untrained(config: RunConfig, seed: int) -> Model:
-    return build_module(replace(config, seed=seed)).model.eval()
+    return build_module(replace(config, seed=seed)).model.to(best_device()).eval()
 
 
 def _score(
