@@ -15,7 +15,7 @@ def require_known(what: str, name: object, known: Collection[str]) -> None:
         return
     nearest = difflib.get_close_matches(str(name), list(known), n=1, cutoff=0.5)
     choices = ", ".join(list(known)[:12]) + (", ..." if len(known) > 12 else "")
-    advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {choices}."
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {choices}."
     raise InputError(f"unknown {what} {name!r}. {advice}")
 
 

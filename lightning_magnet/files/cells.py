@@ -22,7 +22,7 @@ class Percent(float):
 
 
 def as_text(cell: Cell) -> str:
-    return "" if cell is None else cell.strip() if isinstance(cell, str) else f"{cell:.15g}"
+    return "" if cell is None else cell.strip().replace("\xa0", " ") if isinstance(cell, str) else f"{cell:.15g}"
 
 
 def decimal_mark(cells: Iterable[str]) -> str:

@@ -91,7 +91,8 @@ def as_rows(name: str, value: Any) -> dict[str, dict[str, Any]]:
 
 def require_version(found: Any, newest: int) -> None:
     if found not in range(1, newest + 1):
-        raise InputError(f"its format version is {found!r}, but this release reads up to {newest}. Upgrade.")
+        advice = "Upgrade." if isinstance(found, int) and found > newest else "It must be a whole number."
+        raise InputError(f"its format version is {found!r}, but this release reads 1 to {newest}. {advice}")
 
 
 @dataclass(frozen=True)

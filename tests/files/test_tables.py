@@ -30,6 +30,7 @@ HABITS = {
     "empty rows": lambda text: text.replace("\n", "\n,,,\n\n"),
     "a title": lambda text: "Night shift, north side\n\nTask,north\n" + text,
     "other names for columns": lambda text: text.replace("deadline", "Due date").replace("wait", "Predecessors"),
+    "a column of remarks": lambda text: "Remarks," + text.replace("\n", "\nchecked,").removesuffix("checked,"),
     "percent": lambda text: text.replace("0.85", "85%"),
     "thousands": lambda text: text.replace("1200", '"1,200"'),
     "spaces": lambda text: text.replace(",", ", "),

@@ -33,7 +33,7 @@ _CANNOT = ("-", "\u2013", "\u2014", "n/a", "na", "none", "null", "cannot")
 
 
 def from_table(table: Table) -> SchedulingProblem:
-    robots = [column for column in table.columns if column not in LAYOUT.known]
+    robots = [column for column in table.columns if column not in LAYOUT.known and not _is_remarks(table, column)]
     for column in (column for column in robots if column.lower() in _UNSUPPORTED):
         raise InputError(f"the column '{column}' would be read as a robot. Remove it, or rename it if it is one.")
     if not robots or not table.rows:
@@ -61,6 +61,16 @@ def from_table(table: Table) -> SchedulingProblem:
             fields["waits"] += _waits(row, tasks)
     named: dict[str, Any] = fields | {"tasks": list(tasks), "robots": robots}
     return SchedulingProblem(**named, safety_radius=_radius(rows))
+
+
+def _is_remarks(table: Table, column: str) -> bool:
+    """A column of words, with no digit and no task's name in it, can hold neither durations nor waits."""
+    cells = {row[column] for row in table.rows.values() if column in row and not _is_blank(column, row[column])}
+    tasks = {row.get("task") for row in table.rows.values()}
+    return bool(cells) and all(
+        isinstance(cell, str) and not re.search(r"\d|^#", cell) and tasks.isdisjoint(re.split(r"\s*[;,]\s*", cell))
+        for cell in cells
+    )
 
 
 def _is_blank(column: str, value: Any) -> bool:
