@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ class AssignmentProblem:
                 f"the cost of {self._describe(self.pairs, free)} is 0 and success is not certain, so one "
                 "more attempt would always be better. Give it a cost above 0."
             )
-        most = self.most_attempts()
+        most = self.most_attempts
         if most.max(initial=0) > limits.ATTEMPTS_PER_AGENT:
             busiest = self.agent_names.describe(int(most.argmax()))
             limits.require_at_most(most.max(), limits.ATTEMPTS_PER_AGENT, f"affordable attempts of {busiest}")
@@ -118,27 +119,31 @@ class AssignmentProblem:
     def _describe(self, pairs: Pairs, index: int) -> str:
         return f"{self.agent_names.describe(pairs.agent[index])} and {self.task_names.describe(pairs.task[index])}"
 
+    @cached_property
     def effort(self) -> FloatArray:
         """-log(1 - p) for each pair: attempts' efforts add up, and a task fails with chance exp(-sum)."""
         with np.errstate(divide="ignore"):
             return np.minimum(-np.log1p(-self.pairs.probability), CERTAIN)
 
+    @cached_property
     def affordable(self) -> FloatArray:
         """How many attempts at each pair its agent could pay for."""
         budget, cost = self.capacity[self.pairs.agent] * (1 + TOLERANCE), self.pairs.cost
         with np.errstate(over="ignore"):
             return np.floor(np.divide(budget, cost, out=np.full(len(cost), np.inf), where=cost > 0))
 
+    @cached_property
     def attempt_limits(self) -> FloatArray:
         """How many attempts at each pair are both affordable and of any use."""
         with np.errstate(over="ignore"):
-            return np.minimum(self.affordable(), np.ceil(CERTAIN / self.effort()))
+            return np.minimum(self.affordable, np.ceil(CERTAIN / self.effort))
 
+    @cached_property
     def most_attempts(self) -> FloatArray:
         """For each agent, the most attempts that a plan can need."""
         cheapest = np.zeros(len(self.capacity))
-        np.maximum.at(cheapest, self.pairs.agent, self.affordable())
-        return np.minimum(cheapest, np.bincount(self.pairs.agent, self.attempt_limits(), len(cheapest)))
+        np.maximum.at(cheapest, self.pairs.agent, self.affordable)
+        return np.minimum(cheapest, np.bincount(self.pairs.agent, self.attempt_limits, len(cheapest)))
 
     @property
     def shape(self) -> tuple[int, int]:

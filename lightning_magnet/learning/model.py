@@ -3,6 +3,7 @@
 import functools
 import pkgutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -58,7 +59,8 @@ class Model(nn.Module):
         if was_training:
             self.eval()
         try:
-            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            mixed = torch.is_autocast_enabled(self.device.type)
+            with torch.inference_mode(), torch.autocast(self.device.type, enabled=False) if mixed else nullcontext():
                 return pkgutil.resolve_name(self.objective.decoder)(self, problems, options)
         finally:
             if was_training:

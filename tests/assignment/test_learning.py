@@ -31,7 +31,7 @@ def build(name="magnet", backbone="gprgnn", **settings):
 
 
 def grid_of(problems):
-    grid = PairGrid.of([Expansion.of(problem) for problem in problems], [5] * len(problems))
+    grid = PairGrid.of([Expansion.of(problem) for problem in problems], [5])
     return PairGrid._make(
         part.double() if torch.is_tensor(part) and part.is_floating_point() else part for part in grid
     )

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.generators import KINDS
-from lightning_magnet.assignment.solvers import conic, rematch
+from lightning_magnet.assignment.solvers import columns, conic, exact, rematch
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
@@ -54,12 +54,18 @@ def test_no_plan_is_above_the_bound(problem):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_lifted_cuts_and_ruled_out_pairs_lose_no_optimum(kind):
+@pytest.mark.parametrize("most_bundles", [6000, 0])
+def test_lifted_cuts_and_ruled_out_pairs_lose_no_optimum(kind, most_bundles, monkeypatch):
+    monkeypatch.setattr(columns, "_MOST_BUNDLES", most_bundles)
     for seed in range(3):
         problem = assignment(kind, (4, 7), seed)
         plain, ours, quick = (lm.solve(problem, method) for method in ("highs-plain", "exact", "auto"))
         assert plain.status == ours.status == "optimal"
         assert ours.objective == approx(plain.objective, rel=1e-4)
+        # From a poor start, the optimum has to come from the MILP and not from the search.
+        graph = PairGraph.of(problem)
+        attempts, bound = exact.prove(graph, fill(graph, graph.no_attempts()), Options(Deadline(None)), lambda _: None)
+        assert (graph.value(attempts), bound) == approx((plain.objective, plain.objective), rel=1e-4)
         assert min(ours.bound, quick.bound) >= plain.objective * (1 - 1e-9)
 
 

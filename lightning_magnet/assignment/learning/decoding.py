@@ -24,10 +24,9 @@ def decode(model: Model, problems: Sequence[AssignmentProblem], options: Options
     best = [graph.no_attempts() for graph in graphs]
     room = _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_PER_BATCH["cpu"])
     for sample in range(options.samples):
-        seed = int(np.random.SeedSequence([options.seed, sample]).generate_state(1)[0])
         # Padding is to the most copies and the most tasks, which different problems may have.
         for batch in batches([max(each.shape[0], 3 * each.shape[1]) ** 2 // 3 for each in expansions], room):
-            grid = PairGrid.of([expansions[at] for at in batch], [seed] * len(batch), model.device)
+            grid = PairGrid.of([expansions[at] for at in batch], [options.seed, sample], model.device)
             logits = Scores.of(model.scorer(grid)).logits.masked_fill(~grid.live, -np.inf).cpu().numpy()
             for at, scores in zip(batch, logits):
                 attempts = choose(expansions[at], graphs[at], scores)

@@ -21,7 +21,7 @@ class Expansion:
         # Where every attempt succeeds, none is worth repeating.
         expanded = enabled and bool((problem.pairs.probability < 1).any())
         agents, tasks = problem.shape
-        copies = problem.most_attempts().astype(np.int64) if expanded else np.ones(agents, np.int64)
+        copies = problem.most_attempts.astype(np.int64) if expanded else np.ones(agents, np.int64)
         limits.require_at_most(copies.sum() * tasks, limits.EXPANDED_PAIRS, "pairs of an agent copy and a task")
         return cls(problem, np.repeat(np.arange(agents), copies), expanded)
 

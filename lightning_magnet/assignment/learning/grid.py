@@ -12,11 +12,11 @@ from lightning_magnet.assignment.learning.expansion import Expansion
 COPY_AXIS, TASK_AXIS = 1, 2
 
 
-def padded(arrays: Sequence[np.ndarray]) -> Tensor:
-    stack = np.zeros((len(arrays), *np.max([array.shape for array in arrays], 0).clip(min=1)), np.float32)
+def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    stack = np.zeros((len(arrays), *(max(1, *sizes) for sizes in zip(*(each.shape for each in arrays)))), np.float32)
     for row, array in zip(stack, arrays):
         row[tuple(map(slice, array.shape))] = array
-    return torch.from_numpy(stack)
+    return stack
 
 
 class PairGrid(NamedTuple):
@@ -27,23 +27,35 @@ class PairGrid(NamedTuple):
     live: Tensor  # (problems, copies, tasks) neither padding nor impossible
     live_copies: Tensor  # (problems, copies)
     live_tasks: Tensor  # (problems, tasks)
-    noise: tuple[torch.Generator, ...] | None  # one per problem, at inference
+    noise: tuple[np.random.BitGenerator, ...] | None  # one per problem, at inference
 
     @classmethod
     def of(
-        cls, expansions: Sequence[Expansion], seeds: Sequence[int] | None = None, device: torch.device | None = None
+        cls, expansions: Sequence[Expansion], seed: Sequence[int] | None = None, device: torch.device | None = None
     ) -> "PairGrid":
         probability = padded([each.problem.probability[each.agent] for each in expansions])
-        tensors = (
+        shapes = np.array([each.shape for each in expansions])
+        arrays = (
             probability,
             padded([each.problem.cost[each.agent] for each in expansions]),
             padded([each.problem.capacity[each.agent] for each in expansions]),
             padded([each.problem.reward for each in expansions]),
             probability > 0,
-            *(padded([np.ones(each.shape[axis]) for each in expansions]).bool() for axis in (0, 1)),
+            np.arange(probability.shape[COPY_AXIS]) < shapes[:, :1],
+            np.arange(probability.shape[TASK_AXIS]) < shapes[:, 1:],
         )
-        noise = None if seeds is None else tuple(torch.Generator().manual_seed(seed) for seed in seeds)
-        return cls._make((*(tensor.to(device) for tensor in tensors), noise))
+        noise = None if seed is None else tuple(np.random.SFC64(seed) for _ in expansions)
+        return cls._make((*(torch.from_numpy(array).to(device) for array in arrays), noise))
+
+    def draw(self, live: Tensor, width: int) -> np.ndarray:
+        """Sixteen random bits for each of `width` channels of each real row, from its own problem's generator.
+
+        They are raw NumPy bits, since drawing torch's floats would take longer than the layers themselves.
+        """
+        assert self.noise is not None
+        counts = [np.count_nonzero(rows) * width for rows in live.cpu().numpy()]
+        draws = [bits.random_raw(count // 4 + 1).view(np.uint16)[:count] for count, bits in zip(counts, self.noise)]
+        return np.concatenate(draws).reshape(-1, width)
 
     def dropout(self, values: Tensor, rate: float, live: Tensor | None = None) -> Tensor:
         """Dropout that stays on at inference, where it is all that tells an agent's copies apart.
@@ -54,9 +66,8 @@ class PairGrid(NamedTuple):
         if rate == 0 or self.noise is None:
             return nn.functional.dropout(values, rate, training=True)
         live = self.live if live is None else live
-        counts = live.flatten(1).sum(1).tolist()
-        draws = torch.cat([torch.rand(count, values.shape[-1], generator=g) for count, g in zip(counts, self.noise)])
-        kept = draws.to(values.device).ge_(rate).div_(1 - rate)
+        mask = (self.draw(live, values.shape[-1]) >= int(rate * 2**16)).astype(np.float32) * (1 / (1 - rate))
+        kept = torch.from_numpy(mask).to(values.device)
         if kept.numel() == values.numel():
             return values * kept.view(values.shape)
         return values * kept.new_zeros(values.shape).index_put_((live,), kept)
@@ -74,7 +85,5 @@ class Scores(NamedTuple):
 
 class RandomScorer(nn.Module):
     def forward(self, grid: PairGrid) -> Tensor:
-        assert grid.noise is not None
-        counts = grid.live.flatten(1).sum(1).tolist()
-        draws = torch.cat([torch.rand(count, generator=generator) for count, generator in zip(counts, grid.noise)])
-        return torch.zeros_like(grid.cost).masked_scatter_(grid.live, draws.to(grid.cost.device))
+        draws = torch.from_numpy(grid.draw(grid.live, 1).astype(np.float32)).to(grid.cost.device)
+        return torch.zeros_like(grid.cost).masked_scatter_(grid.live, draws)

@@ -26,7 +26,7 @@ class BalancedBce(PlannerModule):
     def collate(self, examples: list[Example]) -> Batch:
         expansions = [Expansion.of(example.problem, self.model.config.expansion) for example in examples]
         labels = padded([expansion.labels(example.plan) for expansion, example in zip(expansions, examples)])
-        return Batch(examples, (PairGrid.of(expansions), labels))
+        return Batch(examples, (PairGrid.of(expansions), torch.from_numpy(labels)))
 
     def loss(self, batch: Batch) -> Tensor:
         grid, labels = batch.tensors

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.arrays import FloatArray, IntArray
-from lightning_magnet.assignment.problem import CERTAIN, TOLERANCE
-from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
+from lightning_magnet.assignment.problem import CERTAIN
+from lightning_magnet.assignment.solvers.graph import BUDGET, ROOM, PairGraph
 from lightning_magnet.assignment.solvers.knapsack import TAKEN, Knapsack, Worth, best_bundle, worth_of
 from lightning_magnet.compiled import inlined, kernel
 from lightning_magnet.deadline import Deadline
 
-_ROOM = 1 + 1.01 * TOLERANCE  # a hair more than the checker allows
 _PATIENCE = 5000
 _FIRST_STEP, _LAST_STEP = 0.2, 0.007
 _PAIRS_BETWEEN_CLOCKS = 200_000
@@ -46,17 +45,17 @@ def worth_at(reward: FloatArray, knee: FloatArray) -> Worth:
     return Worth(knee, slope, -reward * np.expm1(-knee) - slope * knee, reward)
 
 
-def credit(graph: PairGraph, worth: Worth) -> FloatArray:
-    """What one attempt at each pair is worth at these prices."""
-    values = np.empty(len(graph.task))
-    _credit(graph, worth, values)
+def credit(graph: PairGraph, worth: Worth, pairs: IntArray, attempts: IntArray) -> FloatArray:
+    """What so many attempts at each of `pairs` are worth at these prices."""
+    values = np.empty(len(pairs))
+    _credit(graph, worth, pairs, attempts, values)
     return values
 
 
 @kernel
-def _credit(graph: PairGraph, worth: Worth, values: FloatArray) -> None:
-    for pair in range(len(values)):
-        values[pair] = worth_of(worth, graph.task[pair], graph.effort[pair], graph.chance[pair])
+def _credit(graph: PairGraph, worth: Worth, pairs: IntArray, attempts: IntArray, values: FloatArray) -> None:
+    for at in range(len(values)):
+        values[at] = _worth_of_attempts(graph, worth, pairs[at], attempts[at])
 
 
 def price(graph: PairGraph, sack: Knapsack, start: IntArray, steps: int, deadline: Deadline) -> Prices:
@@ -86,7 +85,7 @@ def _priced_total(graph: PairGraph, sack: Knapsack, descent: _Descent) -> float:
         descent.demand[task] = descent.coverage[task] = 0.0
     for agent in range(len(graph.first) - 1):
         held = _held_worth(graph, descent, agent)
-        found, ceiling = best_bundle(graph, worth, sack, agent, _ROOM, held * (1 + 1e-12), _PATIENCE)
+        found, ceiling = best_bundle(graph, worth, sack, agent, ROOM, held * (1 + 1e-12), _PATIENCE)
         total += ceiling
         if found > held * (1 + 1e-12):
             for pair in range(graph.first[agent], graph.first[agent + 1]):
@@ -99,7 +98,7 @@ def _priced_total(graph: PairGraph, sack: Knapsack, descent: _Descent) -> float:
 @inlined
 def _worth_of_attempts(graph: PairGraph, worth: Worth, pair: int, attempts: int) -> float:
     effort = attempts * graph.effort[pair]
-    return worth_of(worth, graph.task[pair], effort, -np.expm1(-effort) if attempts > 1 else graph.chance[pair])
+    return worth_of(worth, graph.task[pair], effort, -np.expm1(-effort) if attempts != 1 else graph.chance[pair])
 
 
 @inlined
@@ -165,10 +164,10 @@ def regrets(graph: PairGraph, sack: Knapsack, worth: Worth, attempts: int = 1) -
 def _regrets(graph: PairGraph, sack: Knapsack, worth: Worth, attempts: int, regret: FloatArray) -> None:
     # Worth is concave, so the forced attempts plus a free bundle in the room left overstate any bundle.
     for agent in range(len(graph.first) - 1):
-        ceiling = best_bundle(graph, worth, sack, agent, _ROOM, 0.0, _PATIENCE)[0]
+        ceiling = best_bundle(graph, worth, sack, agent, ROOM, 0.0, _PATIENCE)[0]
         for pair in range(graph.first[agent], graph.first[agent + 1]):
             forced = _worth_of_attempts(graph, worth, pair, attempts)
-            room = _ROOM - attempts * graph.cost[pair]
+            room = ROOM - attempts * graph.cost[pair]
             rest = best_bundle(graph, worth, sack, agent, room, 0.0, _PATIENCE // 10)[1] if room >= 0 else -np.inf
             regret[pair] = max(0.0, ceiling - forced - rest)
 

@@ -11,7 +11,7 @@ from lightning_magnet.assignment.solvers.bound import price, useful_limits
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
-from lightning_magnet.assignment.solvers.outer import PROVED, Improved, outer_approximation
+from lightning_magnet.assignment.solvers.outer import MARGIN, PROVED, Improved, outer_approximation
 from lightning_magnet.assignment.solvers.search import improve
 from lightning_magnet.family import Options, Outcome
 
@@ -39,11 +39,11 @@ def prove(graph: PairGraph, attempts: IntArray, options: Options, improved: Impr
     prices = price(graph, sack, attempts, _PRICE_STEPS, deadline.share(0.3))
     if prices.bound <= value * (1 + PROVED) or deadline.remaining < _SECONDS_PER_PAIR * len(attempts):
         return attempts, prices.bound
-    ruled_out_under = value * (1 + PROVED / 2)
+    ruled_out_under = value * (1 + MARGIN)
     limit = np.maximum(useful_limits(graph, sack, prices, ruled_out_under), attempts)
     kept, best = np.flatnonzero(limit), graph.no_attempts()
     reduced = graph._replace(limit=limit).subset(kept)
-    best[kept], bound = outer_approximation(reduced, attempts[kept], options, improved, prices.worth.knee)
+    best[kept], bound = outer_approximation(reduced, attempts[kept], options, improved, prices)
     return best, min(prices.bound, max(bound, ruled_out_under))
 
 

@@ -11,6 +11,8 @@ from lightning_magnet.compiled import kernel
 
 # Every agent's capacity. It is a hair inside the checker's, since sums round differently here.
 BUDGET = 1 + 0.99 * TOLERANCE
+# And what bounds allow, which is a hair outside it.
+ROOM = 1 + 1.01 * TOLERANCE
 
 
 class PairGraph(NamedTuple):
@@ -26,7 +28,7 @@ class PairGraph(NamedTuple):
 
     @classmethod
     def of(cls, problem: AssignmentProblem) -> "PairGraph":
-        pairs, limit = problem.pairs, problem.attempt_limits()
+        pairs, limit = problem.pairs, problem.attempt_limits
         useful = np.flatnonzero((limit >= 1) & (problem.reward[pairs.task] > 0))
         agent, capacity = pairs.agent[useful], np.where(problem.capacity > 0, problem.capacity, 1)
         # A free attempt gets a cost far inside the tolerance, so that gain per cost is defined.
@@ -38,7 +40,7 @@ class PairGraph(NamedTuple):
             agent,
             pairs.task[useful],
             pairs.probability[useful],
-            problem.effort()[useful],
+            problem.effort[useful],
             cost,
             limit[useful].astype(np.int64),
         )

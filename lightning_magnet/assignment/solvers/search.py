@@ -20,7 +20,7 @@ from lightning_magnet.family import Options, Outcome
 _PRICE_STEPS = 60
 _SHORTLIST = 24  # pairs per agent, beyond two for each attempt that it can make
 _FOCUS = 1.5  # the regret that makes a kick e times less likely, in agents' shares of the gap
-_RESPONSES_PER_AGENT = 200  # at the usual gap, where there is no time limit
+_RESPONSES_PER_AGENT = 200  # at the usual gap, where there is no time limit; small problems need fewer
 _USUAL_GAP = 0.003
 _RESPONSES_PER_REMATCH = 4  # per agent
 _CHAIN = 60  # responses that one kick may set off
@@ -74,7 +74,9 @@ def _settled(graph: PairGraph, sack: Knapsack, attempts: IntArray) -> IntArray:
 
 def _shortlist(graph: PairGraph, sack: Knapsack, prices: Prices, used: IntArray) -> IntArray:
     """The pairs worth searching: in use, or near the top of their agent's by priced worth per cost."""
-    listed, rate = used > 0, credit(graph, prices.worth) / graph.cost
+    if len(sack.drawn) <= _SHORTLIST:
+        return np.arange(len(used))
+    listed, rate = used > 0, credit(graph, prices.worth, np.arange(len(used)), np.ones_like(used)) / graph.cost
     _mark_best(graph, rate, _SHORTLIST + 2 * graph.most_attempts(), sack.heap, listed)
     return np.flatnonzero(listed)
 
@@ -105,10 +107,11 @@ def _anneal(
     walk = _Walk(np.cumsum(odds), start.copy(), np.zeros(1), np.zeros(1, np.int64))
     # A wide gap to the bound marks a rugged problem, which repays more work.
     ruggedness = (1 - origin / bound) / _USUAL_GAP * min(max(graph.agents / 10, 1.0), 10.0) ** 0.5
-    effort = int(_RESPONSES_PER_AGENT * graph.agents * min(max(ruggedness, 0.5), 3.0) ** 2)
+    responses = min(_RESPONSES_PER_AGENT, max(50, 0.8 * graph.agents * len(graph.reward)))
+    effort = int(responses * graph.agents * min(max(ruggedness, 0.5), 3.0) ** 2)
     # Few agents can afford to wander; many must each be near their best at the same moment.
     heat = (bound - origin) / graph.agents * min(max(40 / graph.agents, 0.4), 4.0)
-    stride = 1 + min(effort // 8, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
+    stride = 1 + min(effort // 5, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
     rest, done = deadline.share(0.97), 0
     while origin + walk.best_gained[0] < bound * (1 - _CLOSED):
         progress = max(rest.elapsed / max(rest.seconds, 1e-9), 0 if rest.limited and use_all_time else done / effort)

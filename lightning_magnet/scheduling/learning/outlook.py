@@ -10,6 +10,8 @@ from lightning_magnet.scheduling.solvers.partial import Partial, occupy, ready_t
 from lightning_magnet.scheduling.solvers.rules import first_to_finish
 from lightning_magnet.scheduling.solvers.shop import Shop
 
+_ORDERS = 30
+
 
 class Outlook(NamedTuple):
     """Scratch space, in which a move is tried."""
@@ -24,11 +26,28 @@ class Outlook(NamedTuple):
 
     @classmethod
     def sized(cls, shop: Shop) -> "Outlook":
-        urgent = shop.topological[shop.latest[shop.topological] < np.inf]
-        return cls._make((
-            urgent[np.argsort(shop.latest[urgent], kind="stable")], np.zeros(len(shop.zone_first) - 1, np.int64),
+        look = cls._make((
+            shop.topological[shop.latest[shop.topological] < np.inf], np.zeros(len(shop.zone_first) - 1, np.int64),
             *np.zeros((3, len(shop.zone_work))), np.zeros(len(shop.available)), np.zeros(len(shop.site)),
         ))  # fmt: skip
+        return look._replace(urgent=_urgent_order(shop, look)) if len(look.urgent) else look
+
+
+def _urgent_order(shop: Shop, look: Outlook) -> IntArray:
+    """Earliest deadline first. While that order misses deadlines, its late tasks are moved up a little."""
+    key, rng, empty, tried = shop.latest.copy(), np.random.default_rng(0), Partial.empty(shop), []
+    for _ in range(_ORDERS):
+        order = look.urgent[np.argsort(key[look.urgent], kind="stable")]
+        look.zone_free[:] = 0
+        tried.append((deadline_outlook(shop, empty, 0, -1, -1, 0.0, look._replace(urgent=order))[0], order))
+        if not tried[-1][0]:
+            break
+        late = order[look.finish[order] > shop.latest[order]]
+        key[late] -= rng.exponential(2 * shop.unit, len(late))
+        for task in look.urgent[::-1]:
+            awaited = shop.before[shop.before_first[task] : shop.before_first[task + 1]]
+            key[awaited] = np.minimum(key[awaited], key[task])
+    return min(tried, key=lambda attempt: attempt[0])[1]
 
 
 @kernel
@@ -68,14 +87,16 @@ def first_urgent_move(shop: Shop, partial: Partial, row: int, look: Outlook) -> 
 def deadline_outlook(
     shop: Shop, partial: Partial, row: int, task: int, robot: int, finish: float, look: Outlook
 ) -> tuple[float, float]:
-    """The lateness and the least slack if this move were followed by the urgent tasks, earliest deadline first.
+    """The lateness and the least slack if this move were followed by the urgent tasks, in order.
 
-    `look.zone_free` must already hold the move, and is used up.
+    `look.zone_free` must already hold the move, and is used up. A task of -1 stands for no move.
     """
     for other in range(len(look.robot_free)):
         look.robot_free[other] = partial.robot_free[row, other]
-    look.robot_free[robot] = look.finish[task] = finish
-    lateness, slack = max(0.0, finish - shop.latest[task]), np.inf
+    lateness, slack = 0.0, np.inf
+    if task >= 0:
+        look.robot_free[robot] = look.finish[task] = finish
+        lateness = max(0.0, finish - shop.latest[task])
     for urgent in look.urgent:
         if urgent == task or partial.robot[row, urgent] >= 0:
             continue
