@@ -5,7 +5,7 @@ weighted by its reward. A sum over neighbours is therefore a row sum plus a colu
 number of pairs, where the edges are cubic.
 """
 
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -16,6 +16,7 @@ from lightning_magnet.assignment.learning.backbones import EdgeList
 from lightning_magnet.assignment.learning.grid import COPY_AXIS, TASK_AXIS
 
 _GATES_PER_CHUNK = {"cpu": 250_000, "cuda": 100_000_000}
+_SMALL_CLIQUE = 32
 
 
 class Nodes(NamedTuple):
@@ -91,20 +92,29 @@ class ImplicitLineGraph:
         out.addcmul_(self._row_weight, _within_cliques(*(part.flatten(end_dim=1) for part in parts)).view_as(out))
         return out.addcmul_(self._column_weight, self._within_columns(*parts))
 
-    @cached_property
-    def _members(self) -> Tensor:
-        return self.nodes.column_members()
-
     def _within_columns(self, *parts: Tensor) -> Tensor:
         problems, copies, _, width = shape = parts[0].shape
         if self._columns is None:
             sums = _within_cliques(*(part.transpose(COPY_AXIS, TASK_AXIS).flatten(end_dim=1) for part in parts))
             return sums.view(problems, -1, copies, width).transpose(COPY_AXIS, TASK_AXIS)
-        members = self._members.flatten()
-        rows = (torch.nn.functional.pad(part.flatten(end_dim=-2), (0, 0, 0, 1)) for part in parts)
-        sums = _within_cliques(*(row.index_select(0, members).view(*self._members.shape, -1) for row in rows))
-        out = sums.new_zeros(self.nodes.live.numel() + 1, width).index_add_(0, members, sums.flatten(end_dim=1))
+        rows = [torch.nn.functional.pad(part.flatten(end_dim=-2), (0, 0, 0, 1)) for part in parts]
+        out = torch.zeros_like(rows[0])
+        for members in _by_size(self.nodes.column_members(), self.nodes.live.numel()):
+            flat = members.flatten()
+            sums = _within_cliques(*(row.index_select(0, flat).view(*members.shape, -1) for row in rows))
+            out.index_add_(0, flat, sums.flatten(end_dim=1).to(out.dtype))
         return out[:-1].view(shape)
+
+
+def _by_size(members: Tensor, padding: int) -> Iterator[Tensor]:
+    """Cliques in groups of like size. Pruning leaves a few tasks crowded, and the rest must not be padded to them."""
+    sizes, order = (members < padding).sum(1).sort(descending=True)
+    counts, begin = sizes.tolist(), 0
+    while begin < len(counts) and counts[begin]:
+        least = counts[begin] // 2 if counts[begin] > _SMALL_CLIQUE else 0
+        end = begin + sum(count > least for count in counts[begin:])
+        yield members[order[begin:end], : counts[begin]]
+        begin = end
 
 
 def _within_cliques(values: Tensor, sending: Tensor, receiving: Tensor) -> Tensor:
