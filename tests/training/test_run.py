@@ -30,7 +30,7 @@ def run(tmp_path_factory):
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
-    config = tiny_config(name, tmp_path / "run", "trainer.max_epochs=1", "model.samples=2")
+    config = tiny_config(name, tmp_path / "run", "trainer.max_epochs=1", "model.samples=2", "start_from=null")
     metrics = train(config)
     moved = shutil.move(tmp_path / "run", tmp_path / "moved")
     model = Model.load(moved)
@@ -40,7 +40,7 @@ def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
     assert metrics["test_gap"] == pytest.approx(sum(gaps) / len(gaps), abs=1e-9)
 
 
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "schedulenet-plus" and "tuned" not in name])
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "schedulenet-plus" and "self" not in name])
 def test_every_supervised_model_can_fit_a_tiny_dataset(name):
     module = build_module(load_config(experiment(name), ["model.dropout=0", "model.depth=2", "model.hidden_size=32"]))
     chances = [[0.9, 0.1, 0.2], [0.1, 0.3, 0.8], [0.2, 0.7, 0.1]]

@@ -1,5 +1,6 @@
 """What the MAGNET paper's scorers see and return: a padded batch of copies-by-tasks grids."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -44,7 +45,9 @@ class PairGrid(NamedTuple):
             np.arange(probability.shape[COPY_AXIS]) < shapes[:, :1],
             np.arange(probability.shape[TASK_AXIS]) < shapes[:, 1:],
         )
-        noise = None if seed is None else tuple(np.random.SFC64(seed) for _ in expansions)
+        # The rewards join the seed, or every problem of one shape would share one draw's luck.
+        salts = (zlib.crc32(each.problem.reward.tobytes()) for each in expansions)
+        noise = None if seed is None else tuple(np.random.SFC64([*seed, salt]) for salt in salts)
         return cls._make((*(torch.from_numpy(array).to(device) for array in arrays), noise))
 
     def draw(self, live: Tensor, width: int) -> np.ndarray:
