@@ -36,7 +36,7 @@ def start_up() -> None:
 
 
 @app.command()
-def workers(trials: int = 12) -> None:
+def workers(trials: int = 20) -> None:
     """The same trials with one worker and with two. A trial of one batch shows what each costs beyond its training."""
     run(MAGNET, "label", HOME / "experiments" / "magnet-gprgnn.yaml")
 
@@ -53,12 +53,12 @@ def workers(trials: int = 12) -> None:
             )
 
     one, two = (sweep(f"trials={trials}", f"workers={count}") for count in (1, 2))
-    few, more = (sweep(f"trials={count}", "trainer.max_epochs=1", "trainer.limit_train_batches=1") for count in (1, 4))
+    few, more = (sweep(f"trials={count}", "trainer.max_epochs=1", "trainer.limit_train_batches=1") for count in (1, 3))
     row = {
         "one worker (s)": one,
         "two workers (s)": two,
         "speed-up": one / two,
-        "overhead per trial (s)": (more - few) / 3,
+        "overhead per trial (s)": (more - few) / 2,
     }
     show(f"A sweep of {trials} trials", [row])
 

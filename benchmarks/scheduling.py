@@ -28,11 +28,12 @@ def row_of(name: str, results: list[lm.Result], optima: list[lm.Result]) -> dict
     """Where the optimum is not proved, its lower bound stands in, so no ratio is flattered."""
     ratios = [result.objective / best.bound for result, best in zip(results, optima) if result.plan is not None]
     shares = {"solved (%)": 100 * len(ratios) / len(results), "over optimum (%)": 100 * np.mean(ratios or np.nan) - 100}
-    worst = 100 * float(max(ratios, default=np.nan)) - 100
+    proved = [r.objective / best.bound for r, best in zip(results, optima) if r.plan and best.status == "optimal"]
+    worst = 100 * float(max(proved, default=np.nan)) - 100
     return {
         "method": name,
         **shares,
-        "worst (%)": worst,
+        "worst of proved (%)": worst,
         "time (ms)": 1000 * np.mean([result.seconds for result in results]),
     }
 

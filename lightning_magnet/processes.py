@@ -1,9 +1,11 @@
 """How many processes and threads there is room for, and keeping them from outliving their parent."""
 
+import gc
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 
 def machine_cores() -> int:
@@ -15,6 +17,17 @@ def available_cores() -> int:
     """Those cores, or this process's share of them where OMP_NUM_THREADS states one."""
     share = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(machine_cores(), int(share))) if share.isdecimal() else machine_cores()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """For heavy imports, whose objects the garbage collector would otherwise go through again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def follow_parent(parent: int, end: Callable[[], object] = lambda: os._exit(1)) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from lightning_magnet import starter_files
+from lightning_magnet.processes import importing
 from lightning_magnet.terminal import say
 
 if TYPE_CHECKING:
@@ -56,8 +57,9 @@ def train(config: ConfigFile, overrides: Overrides = None) -> None:
 
 
 def _train(config: "RunConfig") -> None:
-    from lightning_magnet.reports.comparison import stored_results
-    from lightning_magnet.training import run
+    with importing():
+        from lightning_magnet.reports.comparison import stored_results
+        from lightning_magnet.training import run
 
     if run.train(config) is not None:
         _show(stored_results(Path(config.output), "test" if config.test else "val"), config.output)
@@ -78,7 +80,8 @@ def sweep(config: ConfigFile, overrides: Overrides = None) -> None:
     from lightning_magnet.tuning.config import load_sweep
 
     loaded = load_sweep(config, overrides or ())
-    from lightning_magnet.tuning.sweep import run_sweep
+    with importing():
+        from lightning_magnet.tuning.sweep import run_sweep
 
     _show(run_sweep(loaded), loaded.config.output)
 

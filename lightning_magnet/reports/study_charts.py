@@ -51,13 +51,13 @@ def _bars(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -
     shares = [f"{group['solved'].mean():.0%}" for _, group, _ in _series(spec, records)]
     axes.set_xticks(range(len(shares)), shares)
     axes.margins(y=0.12)
-    axes.set(xlabel="share solved", ylabel=f"{MEASURES[measure][0]} of those solved")
+    axes.set(xlabel="share solved", ylabel=f"{MEASURES[measure][0]} of those solved", xlim=(-0.6, len(shares) - 0.4))
 
 
 def _histogram(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -> None:
     """Failures have no objective, so they stand in a bar of their own."""
     series = list(_series(spec, records))
-    edges = np.histogram_bin_edges(_values(records, measure).dropna(), 12)
+    edges = np.linspace(*np.nan_to_num(records[["least", "most"]].iloc[0]), 13)
     edges = np.floor(edges[0]) - 0.5 + np.ceil(edges[1] - edges[0] + 0.1) * np.arange(13)
     step = edges[1] - edges[0]
     for at, (name, group, marks) in enumerate(series):
@@ -66,7 +66,7 @@ def _histogram(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: s
         heights = 100 * np.append(counts, group[measure].isna().sum()) / len(group)
         axes.bar(x, heights, 0.8 * step / len(series), color=marks["color"], label=name)
     ticks = edges[:-1:2] + 0.5
-    failed = bool(records[measure].isna().any())
+    failed = bool(records["failures"].iloc[0])
     axes.set_xticks(
         [*ticks, *[edges[-1] + 1.5 * step] * failed], [*(f"{tick:g}" for tick in ticks), *["failed"] * failed]
     )
@@ -128,10 +128,14 @@ def draw(spec: "FigureSpec", records: pd.DataFrame) -> Figure:
             0.8 + 3 * len(measures),
         )
     )
-    grid = figure.subplots(len(measures), len(panels), squeeze=False, sharey="row")
+    grid = figure.subplots(
+        len(measures), len(panels), squeeze=False, sharex="row" if spec.kind == "scatter" else False, sharey="row"
+    )
     for row, measure in zip(grid, measures):
+        values = _values(records, measure)  # over all panels, so that histograms share their bins
+        extent = {"least": values.min(), "most": values.max(), "failures": values.isna().any()}
         for at, (axes, (title, part)) in enumerate(zip(row, panels)):
-            KINDS[spec.kind](axes, spec, part, measure)
+            KINDS[spec.kind](axes, spec, part.assign(**extent), measure)
             axes.set(title=title, **({"ylabel": ""} if at else {}))
     shared_legend(figure, spec.series_label or None)
     return figure

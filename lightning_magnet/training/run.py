@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-import pytorch_lightning as pl
 import torch
 
-from lightning_magnet.datasets.splits import Splits
+from lightning_magnet.datasets.splits import Splits, load_splits
 from lightning_magnet.errors import InputError
 from lightning_magnet.families import family_named
 from lightning_magnet.learning.datamodule import ProblemDataModule
@@ -40,36 +39,48 @@ def build_module(config: RunConfig) -> PlannerModule:
 
 def train(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> Metrics | None:
     """Run or resume `config`, and return its metrics. Ranks other than the first return None."""
-    module, tracker, folder = build_module(config), Tracker(config), RunFolder(config.output)
-    config = tracker.config = replace(config, model=module.model.config)
+    module, folder = build_module(config), RunFolder(config.output)
+    config = replace(config, model=module.model.config)
+    tracker = Tracker(config)
     trainer = build_trainer(config, [tracker.log_epochs, *listeners])
     folder.require_free_for(config)
+    first = trainer.is_global_zero
+    if folder.metrics() is not None:
+        return conclude(config) if first else None
+    data = ProblemDataModule(module.model.family, config.data, module.collate, config.seed)
+    data.splits = _held_out(config, data.splits)
+    with folder.claimed(config) if first else nullcontext(), tracker:
+        trainer.fit(module, data, ckpt_path=folder.last_checkpoint if folder.last_checkpoint.exists() else None)
+        if not first:
+            return None
+        _export(module, folder)
+        folder.write_seen(data.splits, _parents(config))
+        return _score(config, module.history, data.splits, tracker, trainer.strategy.root_device)
+
+
+def conclude(config: RunConfig) -> Metrics:
+    """A finished run's metrics. Its test split is scored now, if that is asked for and was left out then."""
+    folder = RunFolder(config.output)
     metrics = folder.metrics()
     if metrics is not None and (not config.test or "test_gap" in metrics):
-        return metrics if trainer.is_global_zero else None
-    data = ProblemDataModule(module.model.family, config.data, module.collate, config.seed)
-    if config.test and not data.splits.test:
+        return metrics
+    history = read_checkpoint(folder.last_checkpoint)["history"] if folder.last_checkpoint.exists() else []
+    splits = _held_out(config, load_splits(family_named(config.family), config.data))
+    with folder.claimed(config), Tracker(config) as tracker:
+        return _score(config, history, splits, tracker, "cpu" if config.trainer.get("accelerator") == "cpu" else None)
+
+
+def _parents(config: RunConfig) -> list[RunFolder]:
+    """The run that this one starts from, unless that is a bare model with no record of what it has seen."""
+    parents = [RunFolder(config.start_from)] if config.start_from else []
+    return [parent for parent in parents if parent.seen_file.exists()]
+
+
+def _held_out(config: RunConfig, splits: Splits) -> Splits:
+    if config.test and not splits.test:
         raise InputError("the test split is empty. Change data.split, or set test=false.")
-    parents = [run for run in [RunFolder(config.start_from or "")] if config.start_from and run.seen_file.exists()]
-    for split in ("val", "test") if config.test else ("val",):
-        data.splits = data.splits._replace(**{split: unseen(getattr(data.splits, split), parents, split)})
-    first, failed = trainer.is_global_zero, True
-    with folder.claimed(config) if first else nullcontext():
-        try:
-            if metrics is None:
-                trainer.fit(module, data, ckpt_path=folder.last_checkpoint if folder.last_checkpoint.exists() else None)
-            elif folder.last_checkpoint.exists():
-                module.history = read_checkpoint(folder.last_checkpoint)["history"]
-            if first:
-                if metrics is None:
-                    _export(module, folder)
-                    folder.write_seen(data.splits, parents)
-                metrics = _score(config, module.history, data.splits, tracker, trainer)
-                folder.write_metrics(metrics)
-            failed = False
-        finally:
-            tracker.close(failed)
-    return metrics if first else None
+    test = unseen(splits.test, _parents(config)) if config.test else splits.test
+    return splits._replace(val=unseen(splits.val, _parents(config), "val"), test=test)
 
 
 def _export(module: PlannerModule, folder: RunFolder) -> None:
@@ -81,10 +92,14 @@ def _export(module: PlannerModule, folder: RunFolder) -> None:
 
 
 def _score(
-    config: RunConfig, history: list[dict[str, float]], splits: Splits, tracker: Tracker, trainer: pl.Trainer
+    config: RunConfig,
+    history: list[dict[str, float]],
+    splits: Splits,
+    tracker: Tracker,
+    device: torch.device | str | None,
 ) -> Metrics:
     folder = RunFolder(config.output).path
-    model = Model.load(folder, trainer.strategy.root_device)
+    model = Model.load(folder, device)
     contestant = Contestant(_title(model), model=model, seed=config.seed)
     metrics: Metrics = {"epochs": len(history), "parameters": sum(weight.numel() for weight in model.parameters())}
     if history:
@@ -108,6 +123,7 @@ def _score(
         [records, rivals, label_records(model.family, examples, config.data.solver)], ignore_index=True
     )
     run_report(contestant.name, split, everyone, pd.DataFrame(history), to_yaml(config)).write(folder)
+    RunFolder(folder).write_metrics(metrics)
     return metrics
 
 

@@ -125,6 +125,9 @@ class Tracker:
             artifact.add_file(str(path))
         run.log_artifact(artifact, aliases=["best"])
 
-    def close(self, failed: bool) -> None:
+    def __enter__(self) -> "Tracker":
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if self._run is not None:
-            self._run.finish(exit_code=int(failed))
+            self._run.finish(exit_code=int(error is not None))

@@ -48,7 +48,7 @@ class Launcher:
             if self.stopping.is_set():
                 raise Stopped
             # Lightning exits with 0 on SIGTERM, so only the metrics prove that the run finished.
-            if (metrics := folder.metrics()) is not None and (not config.test or "test_gap" in metrics):
+            if (metrics := folder.metrics()) is not None:
                 return metrics
             if failure.exists():
                 raise TrialFailed(failure.read_text().partition("\n")[0])

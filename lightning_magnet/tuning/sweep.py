@@ -17,7 +17,7 @@ from lightning_magnet.reports.sweep import sweep_report
 from lightning_magnet.terminal import say
 from lightning_magnet.training.config import WandbConfig, to_yaml, write_config
 from lightning_magnet.training.folder import RunFolder
-from lightning_magnet.training.run import build_module
+from lightning_magnet.training.run import build_module, conclude
 from lightning_magnet.training.tracking import resolve_mode
 from lightning_magnet.training.trainer import require_known_settings
 from lightning_magnet.tuning.config import OBJECTIVES, Sweep
@@ -119,16 +119,21 @@ def run_sweep(sweep: Sweep) -> Report:
     workers.run(environments)
     _require_a_success(ledger)
     with ledger.storage.lock("winner"):
-        return _conclude(ledger, workers.launcher, environments[0])
+        return _test_winner(ledger, workers.launcher, environments[0])
 
 
-def _conclude(ledger: Ledger, launcher: Launcher, environment: dict[str, str]) -> Report:
+def _test_winner(ledger: Ledger, launcher: Launcher, environment: dict[str, str]) -> Report:
     sweep, winner = ledger.sweep, min(ledger.trials(TrialState.COMPLETE), key=lambda trial: trial.values)
-    config = replace(ledger.run_of(winner, winner.params), test=True)
+    config = ledger.run_of(winner, winner.params)
     try:
-        metrics = launcher.run(config, environment, lambda history: False)
+        if RunFolder(config.output).metrics() is None:  # it ran on a machine whose disk is out of reach
+            launcher.run(config, environment, lambda history: False)
     except TrialFailed as error:
-        raise InputError(f"the best trial, {winner.number}, could not be tested: {error}") from None
+        raise InputError(f"the best trial, {winner.number}, could not be trained again here: {error}") from None
+    config = replace(
+        RunFolder(config.output).config(), output=config.output, test=True, data=config.data, wandb=config.wandb
+    )
+    metrics = conclude(config)
     alone = WandbConfig(config.wandb.mode, config.wandb.project, config.wandb.entity)
     write_config(
         sweep.folder / "best.yaml", replace(config, output=str(sweep.folder / f"best-{winner.number:03d}"), wandb=alone)

@@ -11,7 +11,7 @@ import socket
 import sys
 from pathlib import Path
 
-from lightning_magnet.processes import follow_parent
+from lightning_magnet.processes import follow_parent, importing
 
 FAILURE_FILE = "failure.txt"
 
@@ -21,8 +21,9 @@ def main(config_file: Path, descriptor: int, parent: int) -> None:
     # The worker gave this process a group of its own, which the other ranks share.
     follow_parent(parent if first else os.getppid(), lambda: os.killpg(0, signal.SIGKILL))
     try:
-        from lightning_magnet.training.config import load_config
-        from lightning_magnet.training.run import train
+        with importing():
+            from lightning_magnet.training.config import load_config
+            from lightning_magnet.training.run import train
 
         channel = socket.socket(fileno=descriptor).makefile("rw") if first else None
 

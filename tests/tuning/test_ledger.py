@@ -62,9 +62,10 @@ def test_weak_trials_are_stopped_early(tmp_path, monkeypatch):
         while len(history) < 10 and not (history and listener(history)):
             history.append({"val/gap": config.model.dropout})
         epochs[config.output] = len(history)
-        return {"val_gap": config.model.dropout, "val_seconds": 1.0, "test_gap": 0.0}
+        return {"val_gap": config.model.dropout, "val_seconds": 1.0}
 
     monkeypatch.setattr(Launcher, "run", run)
+    monkeypatch.setattr(sweeping, "_test_winner", lambda *_: None)
     sweeping.run_sweep(load(tmp_path, "trials=14", "sampler=random"))
     pruned = Ledger(load(tmp_path, "sampler=random")).trials(TrialState.PRUNED)
     assert pruned and all(epochs[trial.user_attrs["folder"]] < 10 for trial in pruned)

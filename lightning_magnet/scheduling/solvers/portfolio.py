@@ -97,8 +97,10 @@ def auto(problem: SchedulingProblem, options: Options) -> Outcome:
         return Outcome(infeasible=True, conflict=evident_conflict(problem))
     deadline = options.deadline
     run = _begin(problem, shop, options, None if deadline.limited else 100 * _CP_SAT_EFFORT)
-    run.search(1.0, None if run.pairs <= _CP_SAT_PAIRS / 4 else 0.4)
-    if run.pairs <= _CP_SAT_PAIRS * (deadline.remaining**0.5 if deadline.limited else 0.5):
+    provable = run.pairs <= _CP_SAT_PAIRS * (deadline.remaining**0.5 if deadline.limited else 0.5)
+    if provable or not deadline.limited:
+        run.search(1.0, None if run.pairs <= _CP_SAT_PAIRS / 4 else 0.4)
+    if provable:
         run.prove(deadline.share(0.4), None if deadline.limited else _CP_SAT_EFFORT)
     if deadline.limited:
         run.search(1.0, 0.98)

@@ -59,6 +59,8 @@ def improve(
         seed_kernels(seed % 2**32)
         while not (closed.is_set() or deadline.passed or (moves is not None and done >= moves)):
             rounds, phase = divmod((done / (_MOVES_PER_ROUND * len(shop.site))) ** 0.7, 1)
+            # However few rounds there is time for, the search ends cold.
+            phase = max(phase, done / moves if moves else deadline.elapsed / deadline.seconds)
             thrift = _THRIFTS[int(rounds) % len(_THRIFTS)]
             _walk(shop, walk, stride, bound, thrift, shop.unit * _HOT * (_COLD / _HOT) ** phase)
             done += stride
