@@ -57,7 +57,7 @@ def _bars(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -
 def _histogram(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: str) -> None:
     """Failures have no objective, so they stand in a bar of their own."""
     series = list(_series(spec, records))
-    edges = np.linspace(*np.nan_to_num(records[["least", "most"]].iloc[0]), 13)
+    edges = np.nan_to_num(np.linspace(records["least"].iloc[0], records["most"].iloc[0], 13))
     edges = np.floor(edges[0]) - 0.5 + np.ceil(edges[1] - edges[0] + 0.1) * np.arange(13)
     step = edges[1] - edges[0]
     for at, (name, group, marks) in enumerate(series):

@@ -77,7 +77,11 @@ def require_known_settings(config: RunConfig) -> None:
 def build_trainer(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> pl.Trainer:
     quiet_libraries()
     require_known_settings(config)
-    settings = {"num_sanity_val_steps": 0, "enable_model_summary": False, "logger": False} | config.trainer
+    settings: dict[str, Any] = {
+        "num_sanity_val_steps": 0,
+        "enable_model_summary": False,
+        "logger": False,
+    } | config.trainer
     # Lightning's bar would write to stdout, which is kept for results.
     shown = [_say_progress] if settings.pop("enable_progress_bar", True) else []
     where: dict[str, Any] = {

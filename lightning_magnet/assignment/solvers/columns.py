@@ -36,7 +36,8 @@ class Columns(NamedTuple):
         """
         if np.diff(graph.first).max() > _MOST_PAIRS or graph.limit.sum() > _MOST_STEPS:
             return None
-        lister, owners, bundles = _Lister(graph, prices), [], []
+        lister, owners = _Lister(graph, prices), []
+        bundles: list[Bundle] = []
         for agent in range(graph.agents):
             held = tuple((pair, int(start[pair])) for pair in range(*graph.first[agent : agent + 2]) if start[pair])
             found = dict.fromkeys([held, *lister.bundles(agent, prices.total - to_beat)])
