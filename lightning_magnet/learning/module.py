@@ -70,7 +70,7 @@ class PlannerModule(pl.LightningModule):
 
     def _log_scores(self, split: str) -> dict[str, float]:
         scores = {f"{split}/gap": _take(self.mean_gap), f"{split}/solved": _take(self.mean_solved)}
-        self.log_dict(scores, logger=False)
+        self.log_dict(scores)
         return scores
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
