@@ -57,7 +57,7 @@ def main() -> None:
         }
         for name, race in races.items():
             if backbone != "gprgnn" or not name.startswith("layer"):
-                implicit, explicit = median_seconds(*race, repeats=3)
+                implicit, explicit = median_seconds(*race, repeats=25 if name.startswith("solve") else 3)
                 implicit, explicit = implicit / 10, explicit / (10 if name.startswith("solve") else 1)
                 row |= {f"{name} (ms)": 1000 * implicit, f"{name.split()[0]} speed-up": explicit / implicit}
         row["200x200 (s)"], row["200x200 (GB)"] = in_fresh_process(solve_large, backbone)

@@ -53,6 +53,14 @@ def test_tuned_path_equals_pygs_layers_in_values_and_gradients(backbone, pruning
     torch.testing.assert_close(*found, rtol=1e-8, atol=1e-9)
 
 
+def test_dropout_at_inference_keeps_its_share_independently():
+    grid = grid_of([assignment(shape=(30, 30))])
+    first, second = (grid.dropout(torch.ones(*grid.live.shape, 32), 0.3)[0] for _ in range(2))
+    assert first.unique().tolist() == approx([0, 1 / 0.7])
+    for other in (second, *(first.roll(1, axis) for axis in range(3))):
+        assert float(((first > 0) & (other > 0)).float().mean()) == approx(0.7**2, abs=0.01)
+
+
 def test_explicit_line_graph_is_the_definition():
     grid = grid_of(MIXED[:1])
     graph, tasks = explicit_line_graph(Nodes(grid.live, None, grid.capacity, grid.reward)), grid.live.shape[2]

@@ -27,7 +27,7 @@ def decode(model: Model, problems: Sequence[AssignmentProblem], options: Options
         # Padding is to the most copies and the most tasks, which different problems may have.
         for batch in batches([max(each.shape[0], 3 * each.shape[1]) ** 2 // 3 for each in expansions], room):
             grid = PairGrid.of([expansions[at] for at in batch], [options.seed, sample], model.device)
-            logits = Scores.of(model.scorer(grid)).logits.masked_fill(~grid.live, -np.inf).cpu().numpy()
+            logits = np.where(grid.live.cpu().numpy(), Scores.of(model.scorer(grid)).logits.cpu().numpy(), -np.inf)
             for at, scores in zip(batch, logits):
                 attempts = choose(expansions[at], graphs[at], scores)
                 best[at] = max(best[at], attempts, key=graphs[at].value) if sample else attempts

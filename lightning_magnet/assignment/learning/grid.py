@@ -1,6 +1,5 @@
 """What the MAGNET paper's scorers see and return: a padded batch of copies-by-tasks grids."""
 
-import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,15 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from lightning_magnet.assignment.learning.expansion import Expansion
+from lightning_magnet.assignment.learning.noise import Noise
 
 COPY_AXIS, TASK_AXIS = 1, 2
-
-
-def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    stack = np.zeros((len(arrays), *(max(1, *sizes) for sizes in zip(*(each.shape for each in arrays)))), np.float32)
-    for row, array in zip(stack, arrays):
-        row[tuple(map(slice, array.shape))] = array
-    return stack
 
 
 class PairGrid(NamedTuple):
@@ -28,52 +21,36 @@ class PairGrid(NamedTuple):
     live: Tensor  # (problems, copies, tasks) neither padding nor impossible
     live_copies: Tensor  # (problems, copies)
     live_tasks: Tensor  # (problems, tasks)
-    noise: tuple[np.random.BitGenerator, ...] | None  # one per problem, at inference
+    noise: Noise | None  # at inference
 
     @classmethod
     def of(
         cls, expansions: Sequence[Expansion], seed: Sequence[int] | None = None, device: torch.device | None = None
     ) -> "PairGrid":
-        probability = padded([each.problem.probability[each.agent] for each in expansions])
-        shapes = np.array([each.shape for each in expansions])
-        arrays = (
-            probability,
-            padded([each.problem.cost[each.agent] for each in expansions]),
-            padded([each.problem.capacity[each.agent] for each in expansions]),
-            padded([each.problem.reward for each in expansions]),
-            probability > 0,
-            np.arange(probability.shape[COPY_AXIS]) < shapes[:, :1],
-            np.arange(probability.shape[TASK_AXIS]) < shapes[:, 1:],
+        shape = (len(expansions), *(max(1, *sizes) for sizes in zip(*(each.shape for each in expansions))))
+        probability, cost = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        capacity, reward, live_copies, live_tasks = (
+            np.zeros((len(expansions), shape[axis]), kind) for kind in ("f", "?") for axis in (COPY_AXIS, TASK_AXIS)
         )
-        # The rewards join the seed, or every problem of one shape would share one draw's luck.
-        salts = (zlib.crc32(each.problem.reward.tobytes()) for each in expansions)
-        noise = None if seed is None else tuple(np.random.SFC64([*seed, salt]) for salt in salts)
-        return cls._make((*(torch.from_numpy(array).to(device) for array in arrays), noise))
-
-    def draw(self, live: Tensor, width: int) -> np.ndarray:
-        """Sixteen random bits for each of `width` channels of each real row, from its own problem's generator.
-
-        They are raw NumPy bits, since drawing torch's floats would take longer than the layers themselves.
-        """
-        assert self.noise is not None
-        counts = [np.count_nonzero(rows) * width for rows in live.cpu().numpy()]
-        draws = [bits.random_raw(count // 4 + 1).view(np.uint16)[:count] for count, bits in zip(counts, self.noise)]
-        return np.concatenate(draws).reshape(-1, width)
+        for at, each in enumerate(expansions):
+            problem, (copies, tasks) = each.problem, each.shape
+            probability[at, :copies, :tasks] = problem.probability[each.agent]
+            cost[at, :copies, :tasks] = problem.cost[each.agent]
+            capacity[at, :copies], reward[at, :tasks] = problem.capacity[each.agent], problem.reward
+            live_copies[at, :copies] = live_tasks[at, :tasks] = True
+        arrays = (probability, cost, capacity, reward, probability > 0, live_copies, live_tasks)
+        noise = None if seed is None else Noise([each.problem for each in expansions], seed)
+        return cls._make((*(torch.as_tensor(array, device=device) for array in arrays), noise))
 
     def dropout(self, values: Tensor, rate: float, live: Tensor | None = None) -> Tensor:
         """Dropout that stays on at inference, where it is all that tells an agent's copies apart.
 
         `live` is a (problems, ...) mask of the real rows: `values` has either its shape and a width, or
-        just those rows. Each problem draws for its own rows, so its scores do not depend on its batch.
+        just those rows.
         """
         if rate == 0 or self.noise is None:
             return nn.functional.dropout(values, rate, training=True)
-        live = self.live if live is None else live
-        mask = (self.draw(live, values.shape[-1]) >= int(rate * 2**16)).astype(np.float32) * (1 / (1 - rate))
-        kept = torch.from_numpy(mask).to(values.device)
-        if kept.numel() == values.numel():
-            return values * kept.view(values.shape)
-        return values * kept.new_zeros(values.shape).index_put_((live,), kept)
+        return values * self.noise.dropout_mask(self.live if live is None else live, values.shape, rate)
 
 
 class Scores(NamedTuple):
@@ -88,5 +65,7 @@ class Scores(NamedTuple):
 
 class RandomScorer(nn.Module):
     def forward(self, grid: PairGrid) -> Tensor:
-        draws = torch.from_numpy(grid.draw(grid.live, 1).astype(np.float32)).to(grid.cost.device)
-        return torch.zeros_like(grid.cost).masked_scatter_(grid.live, draws)
+        assert grid.noise is not None
+        counts = grid.live.sum((COPY_AXIS, TASK_AXIS)).tolist()
+        draws = np.concatenate([rng.random(count) for rng, count in zip(grid.noise.generators(), counts)])
+        return torch.zeros_like(grid.cost).masked_scatter_(grid.live, grid.cost.new_tensor(draws))

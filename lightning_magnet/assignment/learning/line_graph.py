@@ -120,8 +120,9 @@ def _by_size(members: Tensor, padding: int) -> Iterator[Tensor]:
 def _within_cliques(values: Tensor, sending: Tensor, receiving: Tensor) -> Tensor:
     """For (cliques, members, ...) tensors, each member's gated sum over its clique, a few cliques at a time."""
     step = max(1, _GATES_PER_CHUNK.get(values.device.type, _GATES_PER_CHUNK["cpu"]) // values.shape[1] ** 2)
-    chunks = zip(values.split(step), sending.mT.contiguous().split(step), receiving.contiguous().split(step))
-    return torch.cat([(receiver + sender).tanh_() @ chunk for chunk, sender, receiver in chunks])
+    if len(values) > step:
+        return torch.cat([*map(_within_cliques, values.split(step), sending.split(step), receiving.split(step))])
+    return torch.bmm((receiving.contiguous() + sending.mT.contiguous()).tanh_(), values)
 
 
 def explicit_line_graph(nodes: Nodes) -> EdgeList:

@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lightning_magnet.arrays import IntArray
 from lightning_magnet.assignment.learning.expansion import Expansion
-from lightning_magnet.assignment.learning.grid import PairGrid, Scores, padded
+from lightning_magnet.assignment.learning.grid import PairGrid, Scores
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs, join
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.solvers.graph import PairGraph
@@ -25,8 +25,11 @@ class BalancedBce(PlannerModule):
 
     def collate(self, examples: list[Example]) -> Batch:
         expansions = [Expansion.of(example.problem, self.model.config.expansion) for example in examples]
-        labels = padded([expansion.labels(example.plan) for expansion, example in zip(expansions, examples)])
-        return Batch(examples, (PairGrid.of(expansions), torch.from_numpy(labels)))
+        grid = PairGrid.of(expansions)
+        labels = torch.zeros_like(grid.cost)
+        for padded, expansion, example in zip(labels, expansions, examples):
+            padded[: expansion.shape[0], : expansion.shape[1]] = torch.from_numpy(expansion.labels(example.plan))
+        return Batch(examples, (grid, labels))
 
     def loss(self, batch: Batch) -> Tensor:
         grid, labels = batch.tensors
