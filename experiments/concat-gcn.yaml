@@ -13,4 +13,4 @@ model:
 optimizer:
   learning_rate: 0.005
 trainer:
-  max_epochs: 24
+  max_epochs: 60

@@ -46,7 +46,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self._told.is_set() and event.data["dispatcher"].__module__.startswith(__package__):
             self._told.set()
-            print("Compiling the solvers. This happens once, and takes a few seconds.", file=sys.stderr)
+            print("Compiling the solvers. This happens once, and takes up to half a minute.", file=sys.stderr)
         self._starts.append(time.perf_counter())
 
     def on_end(self, event: event.Event) -> None:

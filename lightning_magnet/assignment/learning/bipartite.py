@@ -110,12 +110,18 @@ class Dot(nn.Module):
 
 
 class Concat(Dot):
-    """Scores a pair by an MLP on its two nodes' embeddings."""
+    """Scores a pair by an MLP on its two nodes' embeddings.
+
+    Its hidden units are products. With plain ones the score stays nearly a sum of a copy's part and a task's
+    part, so that all copies choose the same task.
+    """
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         both = 2 * config.hidden_size
-        self.head = nn.Sequential(nn.LayerNorm(both), nn.Linear(both, both), nn.GELU(), nn.Linear(both, 1))
+        self.factors = nn.Sequential(nn.LayerNorm(both), nn.Linear(both, 2 * both))
+        self.head = nn.Linear(both, 1)
 
     def score(self, copy: Tensor, task: Tensor) -> Tensor:
-        return self.head(torch.cat([copy, task], 1))[:, 0]
+        left, right = self.factors(torch.cat([copy, task], 1)).chunk(2, 1)
+        return self.head(left * right)[:, 0]
