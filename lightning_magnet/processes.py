@@ -1,11 +1,15 @@
-"""How many processes and threads there is room for, and keeping them from outliving their parent."""
+"""How many processes and threads there is room for, and ending them along with the program."""
 
 import gc
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
 
 
 def machine_cores() -> int:
@@ -28,6 +32,15 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def interruptibly(run: Callable[[], Answer], stop: Callable[[], object]) -> Answer:
+    """Run a native solver on another thread, so that Ctrl-C stops the program and does not pass for a time limit."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(run).result()
+        finally:
+            stop()
 
 
 def follow_parent(parent: int, end: Callable[[], object] = lambda: os._exit(1)) -> None:

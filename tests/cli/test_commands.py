@@ -1,12 +1,15 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
-from tests.support import ROOT, TINY, experiment
+import lightning_magnet as lm
+from tests.support import ROOT, TINY, assignment, experiment, scheduling, start, wait_until
 
 MISSION = '{"capacity": [2, 1], "reward": [5, 3, 8], "probability": [[0.6, 0.2, 0.5], [0.1, 0.9, 0.4]]}'
 
@@ -119,3 +122,18 @@ def test_a_read_only_install_from_a_wheel_solves_in_an_empty_folder(tmp_path):
     assert "Compiling" in first.stderr and not second.stderr and "Drone 1" in first.stdout
     assert (empty / "experiments" / "paper" / "table1.yaml").exists()
     assert [path.stat().st_size < 2_000_000 for path in site.rglob("*.safetensors")] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("problem", "method"), [(assignment("correlated", (40, 40)), "highs-plain"), (scheduling((300, 10)), "cp-sat")]
+)
+def test_ctrl_c_ends_a_proof_that_has_no_time_limit(tmp_path, problem, method):
+    assert lm.solve(problem, method, time_limit=0.2).status in ("feasible", "unknown")
+    (tmp_path / "hard.json").write_text(json.dumps(problem.to_dict()))
+    process = start("solve", tmp_path / "hard.json", "--method", method)
+    try:
+        wait_until(lambda: psutil.Process(process.pid).cpu_times().user > 4, process)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=120)[0] == "" and process.returncode == 130
+    finally:
+        process.kill()

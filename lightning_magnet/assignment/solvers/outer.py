@@ -1,5 +1,6 @@
 """Outer approximation on HiGHS: bound each task's concave reward by tangents, solve, add more, repeat."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from lightning_magnet.assignment.solvers.bound import Prices, credit, worth_at
 from lightning_magnet.assignment.solvers.columns import Columns
 from lightning_magnet.assignment.solvers.graph import BUDGET, ROOM, PairGraph
 from lightning_magnet.family import Options
+from lightning_magnet.processes import interruptibly
 
 PROVED = 9e-5  # inside the relative 1e-4 that `optimal` stands for
 MARGIN = PROVED / 2  # plans that are less than this much better than the start may be ruled out
@@ -79,9 +81,11 @@ class Relaxation:
         def report(values: FloatArray) -> None:
             found(np.rint(values[: self.count]).astype(np.int64) @ self.columns.attempts)
 
-        highs.cbMipImprovingSolution.clear()
+        stop = threading.Event()
+        highs.clearCallbacks()
+        highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
         highs.cbMipImprovingSolution.subscribe(lambda event: report(event.data_out.mip_solution))
-        highs.run()
+        interruptibly(highs.run, stop.set)
         if highs.getSolution().value_valid:
             report(np.asarray(highs.getSolution().col_value))
         bounded = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit)

@@ -1,7 +1,6 @@
 """The CP-SAT model, with one no-overlap constraint per robot and per zone."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from ortools.sat.python import cp_model
 
 from lightning_magnet.arrays import IntArray
 from lightning_magnet.family import Options
+from lightning_magnet.processes import interruptibly
 from lightning_magnet.scheduling.solvers.partial import Solution
 from lightning_magnet.scheduling.solvers.shop import Shop
 
@@ -82,7 +82,7 @@ class _Model:
         solver.parameters.catch_sigint_signal = False
         if effort is not None:
             solver.parameters.max_deterministic_time = effort
-        status = _interruptibly(solver, self.model)
+        status = interruptibly(lambda: solver.solve(self.model), solver.stop_search)
         if status == cp_model.MODEL_INVALID:
             raise RuntimeError(f"CP-SAT refused the model, which is a bug: {self.model.validate()}")
         if status == cp_model.INFEASIBLE:
@@ -94,15 +94,6 @@ class _Model:
         tasks = [task for task in self.shop.topological.tolist() if task in self.starts]
         tasks.sort(key=lambda task: (solver.value(self.starts[task]), solver.value(self.ends[task])))
         return Answer(np.array(tasks, np.int64), robot, solver.best_objective_bound)
-
-
-def _interruptibly(solver: cp_model.CpSolver, model: cp_model.CpModel) -> cp_model.CpSolverStatus:
-    """Solve on another thread, so that Ctrl-C stops the program and does not pass for a time limit."""
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(solver.solve, model).result()
-        finally:
-            solver.stop_search()
 
 
 def _horizon(shop: Shop) -> int:
