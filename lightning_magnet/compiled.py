@@ -1,5 +1,6 @@
 """How hot loops are compiled."""
 
+import multiprocessing
 import sys
 import threading
 import time
@@ -46,7 +47,8 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self._told.is_set() and event.data["dispatcher"].__module__.startswith(__package__):
             self._told.set()
-            print("Compiling the solvers. This happens once, and takes up to half a minute.", file=sys.stderr)
+            if multiprocessing.parent_process() is None:  # workers would each repeat it
+                print("Compiling the solvers. This happens once, and takes up to half a minute.", file=sys.stderr)
         self._starts.append(time.perf_counter())
 
     def on_end(self, event: event.Event) -> None:

@@ -51,16 +51,16 @@ def solve_many(
     """Solve each problem as `solve` would: in batches for "learned", and otherwise side by side on threads."""
     problems = list(problems)
     _require_valid(method, time_limit, seed, model, samples, threads)
-    families = [family_of(problem) for problem in problems]
+    families, cores = [family_of(problem) for problem in problems], int(threads or available_cores())
     if method == "learned":
         results: dict[int, Result] = {}
         for family in {family.name: family for family in families}.values():
             members = [at for at, other in enumerate(families) if other is family]
-            planned = _learned(family, [problems[at] for at in members], model, time_limit, int(seed), int(samples))
-            results.update(zip(members, planned))
+            seconds = None if time_limit is None else time_limit * len(members)
+            options = Options(Deadline(seconds), int(seed), int(samples), cores)
+            results.update(zip(members, _learned(family, [problems[at] for at in members], model, options)))
         return [results[at] for at in range(len(problems))]
     solvers = [family.solver(method) for family in families]
-    cores = int(threads or available_cores())
 
     def run(at: int) -> Result:
         started = time.perf_counter()
@@ -86,15 +86,13 @@ def _require_valid(
         raise InputError(f"a model is given, but the method is {method!r}. Use the method 'learned'.")
 
 
-def _learned(
-    family: Family, problems: Sequence[Problem], source: ModelSource, time_limit: float | None, seed: int, samples: int
-) -> list[Result]:
+def _learned(family: Family, problems: Sequence[Problem], source: ModelSource, options: Options) -> list[Result]:
     from lightning_magnet.learning.model import model_for
 
     model = model_for(family, source)
     started = time.perf_counter()
-    deadline = Deadline(None if time_limit is None else time_limit * len(problems))
-    outcomes = model.plan(problems, Options(deadline, seed, samples))
+    options.deadline.restart()  # loading the model is no part of the time limit
+    outcomes = model.plan(problems, options)
     seconds = (time.perf_counter() - started) / len(problems)
     return [
         Result.checked(family, problem, outcome, "learned", seconds) for problem, outcome in zip(problems, outcomes)

@@ -1,6 +1,7 @@
 """A scorer with its decoder, and the two files that store it. This loads torch, but not Lightning."""
 
 import functools
+import math
 import pkgutil
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -11,6 +12,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from lightning_magnet.errors import InputError, located, require_keys, require_known
@@ -22,6 +24,9 @@ from lightning_magnet.learning.plugins import import_class, require_installed
 
 VERSION = 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+_PAIRS_PER_THREAD = 5000
+# Unlike torch.set_num_threads, this affects the calling thread alone and rebuilds no pool.
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 def best_device() -> str:
@@ -58,9 +63,13 @@ class Model(nn.Module):
         was_training = self.training
         if was_training:
             self.eval()
+        # Small tensors gain nothing from threads, and on a busy machine each call waits for the slowest.
+        pairs = options.samples * sum(math.prod(problem.shape) for problem in problems)
+        threads = max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))
+        mixed = torch.is_autocast_enabled(self.device.type)
+        full_precision = torch.autocast(self.device.type, enabled=False) if mixed else nullcontext()
         try:
-            mixed = torch.is_autocast_enabled(self.device.type)
-            with torch.inference_mode(), torch.autocast(self.device.type, enabled=False) if mixed else nullcontext():
+            with torch.inference_mode(), full_precision, _OPENMP.limit(limits=threads):
                 return pkgutil.resolve_name(self.objective.decoder)(self, problems, options)
         finally:
             if was_training:

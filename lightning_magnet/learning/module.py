@@ -52,7 +52,8 @@ class PlannerModule(pl.LightningModule):
 
     def validation_step(self, batch: Batch, batch_index: int) -> None:
         family = self.model.family
-        outcomes = self.model.plan([example.problem for example in batch.examples], Options(Deadline(None), self.seed))
+        options = Options(Deadline(None), self.seed, threads=torch.get_num_threads())
+        outcomes = self.model.plan([example.problem for example in batch.examples], options)
         for example, outcome in zip(batch.examples, outcomes):
             objective = Result.checked(family, example.problem, outcome, "learned", 0.0).objective
             self.mean_gap.update(FAILURE_GAP if objective is None else family.gap(objective, example.reference[0]))

@@ -61,6 +61,18 @@ def test_dropout_at_inference_keeps_its_share_independently():
         assert float(((first > 0) & (other > 0)).float().mean()) == approx(0.7**2, abs=0.01)
 
 
+def test_a_small_problem_is_scored_on_one_thread_and_the_setting_is_restored():
+    model, seen, usual = build(), [], torch.get_num_threads()
+    model.scorer.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    try:
+        for shape, threads in (((5, 5), 2), ((100, 100), 2), ((100, 100), 1)):
+            lm.solve(assignment(shape=shape), "learned", model=model, threads=threads)
+        assert [*seen, torch.get_num_threads()] == [1, 2, 1, 2]
+    finally:
+        torch.set_num_threads(usual)
+
+
 def test_explicit_line_graph_is_the_definition():
     grid = grid_of(MIXED[:1])
     graph, tasks = explicit_line_graph(Nodes(grid.live, None, grid.capacity, grid.reward)), grid.live.shape[2]

@@ -74,5 +74,6 @@ class SelfLabelling(Imitation):
     """Imitates the best of the model's own samples, so the training labels go unused."""
 
     def teacher(self, examples: list[Example]) -> Sequence[Assignment]:
-        options = Options(Deadline(None), int(self.rng.integers(2**31)), self.model.config.samples)
+        seed = int(self.rng.integers(2**31))
+        options = Options(Deadline(None), seed, self.model.config.samples, torch.get_num_threads())
         return [outcome.plan for outcome in self.model.plan([example.problem for example in examples], options)]
