@@ -80,6 +80,7 @@ class _Model:
         solver.parameters.random_seed = options.seed % 2**31
         solver.parameters.max_time_in_seconds = options.deadline.remaining
         solver.parameters.catch_sigint_signal = False
+        solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
         if effort is not None:
             solver.parameters.max_deterministic_time = effort
         status = interruptibly(lambda: solver.solve(self.model), solver.stop_search)

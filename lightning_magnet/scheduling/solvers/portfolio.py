@@ -4,20 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from lightning_magnet.compiled import seed_kernels
 from lightning_magnet.deadline import Deadline
 from lightning_magnet.family import Options, Outcome
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.bound import lower_bound
 from lightning_magnet.scheduling.solvers.conflict import deadline_conflict, evident_conflict
 from lightning_magnet.scheduling.solvers.partial import Partial, Solution, appended
-from lightning_magnet.scheduling.solvers.rules import complete, outcome_of
+from lightning_magnet.scheduling.solvers.rules import complete, outcome_of, randomised
 from lightning_magnet.scheduling.solvers.search import improve
 from lightning_magnet.scheduling.solvers.shop import Shop
 
 _MOVES_PER_TASK = 600
 _MOST_VISITS = 100_000_000  # moves times tasks, where there is no time limit
 _CP_SAT_EFFORT = 0.2  # deterministic seconds, where there is no time limit
-_CP_SAT_PAIRS = 1000  # of a task and a robot, that CP-SAT can do something with in a second
+_CP_SAT_PAIRS = 1300  # of a task and a robot, that CP-SAT can do something with in a second
+_CP_SAT_PAIRS_UNTIMED = 500
+_STAGE_SECONDS = 1.6e-5  # per task squared: about 300 moves for each task
 
 
 class _Run:
@@ -44,7 +47,7 @@ class _Run:
         if not self.best.lateness:
             self.incumbents.append((self.options.deadline.elapsed, float(self.shop.time(self.best.makespan))))
 
-    def search(self, effort: float, share: float | None = None) -> None:
+    def search(self, effort: float, share: float | None = None, start: Solution | None = None) -> None:
         """Search for `share` of the time left, or else for `effort` times the usual number of moves."""
         deadline, tasks = self.options.deadline, len(self.shop.site)
         timed = deadline.limited and share is not None
@@ -53,7 +56,7 @@ class _Run:
         self.searches += len(seeds)
         stage = deadline.share(0.25 if share is None else share)
         if self.open:
-            self.offer(improve(self.shop, self.best, self.bound + self._rounding, moves, stage, seeds))
+            self.offer(improve(self.shop, start or self.best, self.bound + self._rounding, moves, stage, seeds))
 
     def meet_deadlines(self, effort: float | None) -> None:
         if self.open and self.best.lateness:
@@ -97,14 +100,35 @@ def auto(problem: SchedulingProblem, options: Options) -> Outcome:
         return Outcome(infeasible=True, conflict=evident_conflict(problem))
     deadline = options.deadline
     run = _begin(problem, shop, options, None if deadline.limited else 100 * _CP_SAT_EFFORT)
-    provable = run.pairs <= _CP_SAT_PAIRS * (deadline.remaining**0.5 if deadline.limited else 0.5)
-    if provable or not deadline.limited:
-        run.search(1.0, None if run.pairs <= _CP_SAT_PAIRS / 4 else 0.4)
-    if provable:
-        run.prove(deadline.share(0.4), None if deadline.limited else _CP_SAT_EFFORT)
     if deadline.limited:
-        run.search(1.0, 0.98)
+        _use_the_time(run)
+    else:
+        run.search(1.0)
+        if run.pairs <= _CP_SAT_PAIRS_UNTIMED:
+            run.prove(deadline, _CP_SAT_EFFORT)
     return run.outcome("")
+
+
+def _use_the_time(run: _Run) -> None:
+    """Search in stages, since one long walk can stay stuck on how it met the deadlines.
+
+    Of the stages that gain nothing, every other one is followed by a fresh start, and the second by CP-SAT.
+    """
+    deadline, stalls, start = run.options.deadline, 0, None
+    seconds = _STAGE_SECONDS * max(len(run.shop.site), 10) ** 2
+    seed_kernels(run.options.seed % 2**32)
+    while run.open and deadline.remaining > 1.5 * seconds:
+        before = run.best.rank
+        run.search(1.0, seconds / max(seconds, deadline.remaining), start)
+        stalled, start = run.best.rank == before, None
+        stalls += stalled
+        if stalled and stalls % 2:
+            start = randomised(run.shop, 1)
+        elif stalled:
+            seconds *= 1.5
+            if stalls == 2 and run.pairs <= _CP_SAT_PAIRS * deadline.remaining**0.25:
+                run.prove(deadline.share(0.7))
+    run.search(1.0, 0.98)
 
 
 def exact(problem: SchedulingProblem, options: Options) -> Outcome:

@@ -30,9 +30,13 @@ def dispatch(problem: SchedulingProblem, options: Options) -> Outcome:
     left = 10**9 if deadline.limited and options.samples == 1 else options.samples - 1
     together = min(64, 1 + _PAIRS_BETWEEN_CLOCKS // (1 + len(shop.site) * shop.duration.size))
     while left > 0 and not deadline.passed:
-        best = min(best, complete(shop, Partial.empty(shop, min(left, together)), _NOISE), key=lambda s: s.rank)
+        best = min(best, randomised(shop, min(left, together)), key=lambda s: s.rank)
         left -= together
     return outcome_of(shop, best)
+
+
+def randomised(shop: Shop, runs: int) -> Solution:
+    return complete(shop, Partial.empty(shop, runs), _NOISE)
 
 
 def complete(shop: Shop, partial: Partial, noise: float = 0.0) -> Solution:
