@@ -46,6 +46,20 @@ def test_the_warm_start_changes_no_optimum():
         assert (ours.status, ours.objective) == (alone.status, alone.objective)
 
 
+@given(tiny_problems())
+def test_auto_under_a_time_limit_matches_enumeration(problem):
+    result = lm.solve(problem, time_limit=60)
+    assert result.status in ("optimal", "infeasible")
+    assert (math.inf if result.plan is None else result.objective) == approx(best_by_enumeration(problem), rel=1e-9)
+
+
+def test_autos_stages_reach_the_optimum_that_cp_sat_proves_alone():
+    for seed in range(6):
+        problem = scheduling((30, 4), seed)
+        ours, alone = lm.solve(problem, time_limit=300, threads=1), lm.solve(problem, "cp-sat")
+        assert (ours.status, ours.objective) == (alone.status, alone.objective)
+
+
 def test_times_on_no_common_grid_are_still_proved():
     rng = np.random.default_rng(0)
     problem = lm.SchedulingProblem(rng.uniform(1, 9, (4, 2)), waits=[{"task": 1, "after": 0, "delay": rng.random()}])
