@@ -8,9 +8,9 @@ model:
   name: magnet
   backbone: gprgnn
   hidden_size: 32
-  depth: 2
+  depth: 3
   dropout: 0.5
-  alpha: 0.9
+  alpha: 0.1
 optimizer:
   learning_rate: 0.003
 trainer:
