@@ -20,7 +20,7 @@ from lightning_magnet.errors import InputError
 from lightning_magnet.training.config import RunConfig, Settings, first_difference
 from lightning_magnet.training.folder import FREE_KEYS
 from lightning_magnet.tuning.config import Sweep
-from lightning_magnet.tuning.space import grid, suggest
+from lightning_magnet.tuning.space import grid, nearest, suggest
 from lightning_magnet.tuning.storage import Storage
 
 _STARTUP_TRIALS = 8  # drawn at random before TPE steers
@@ -70,6 +70,10 @@ class Ledger:
         sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
         if self.sweep.config.sampler == "tpe":
             sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP_TRIALS)
+            if not number:  # the experiment as it stands, which is the one to beat
+                sampler = optuna.samplers.PartialFixedSampler(
+                    nearest(self.sweep.space, self.sweep.base_settings), sampler
+                )
         elif self.sweep.config.sampler == "grid":
             sampler = optuna.samplers.PartialFixedSampler(self._grid[number], sampler)
         pruner = optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=2)

@@ -79,6 +79,19 @@ def suggest(space: list[Parameter], trial: Trial, base: Settings) -> Settings:
     return chosen
 
 
+def nearest(space: list[Parameter], base: Settings) -> Settings:
+    """The base's own values, moved into their ranges. One that is not among its choices is left out."""
+    point = {}
+    for parameter in (parameter for parameter in space if parameter.key in base):
+        value = base[parameter.key]
+        if parameter.choices is None and isinstance(value, int | float):
+            value = min(max(value, parameter.low), parameter.high)
+            point[parameter.key] = round(value) if parameter.whole else float(value)
+        elif value in (parameter.choices or ()):
+            point[parameter.key] = value
+    return point
+
+
 def grid(space: list[Parameter], base: Settings) -> Iterator[Settings]:
     """Every combination once, with no copies that differ only in a parameter that does not apply."""
     if not space:

@@ -40,6 +40,13 @@ def test_a_key_on_the_command_line_is_no_longer_tuned(tmp_path):
     assert sweep.base.model.depth == 1 and "model.depth" not in [parameter.key for parameter in sweep.space]
 
 
+def test_tpe_begins_with_the_experiments_own_settings_moved_into_their_ranges(tmp_path):
+    ledger = Ledger(load(tmp_path, "space.model.hidden_size=[8]"))
+    own = ledger.sweep.base_settings | {"model.l1_weight": 0.0001, "model.hidden_size": 8}
+    with ledger.claim() as claim:
+        assert len(claim.values) == 9 and claim.values == {key: own[key] for key in claim.values}
+
+
 def test_a_held_trial_is_not_handed_out_again_but_an_abandoned_one_is(tmp_path):
     ledger, other = Ledger(load(tmp_path, "trials=1")), Ledger(load(tmp_path, "trials=1"))
     with ledger.claim() as first, other.claim() as second:
