@@ -1,6 +1,6 @@
 # Tunes MAGNET. Keys other than a sweep's own, here or on the command line, go to every trial.
 experiment: ../experiments/magnet-gprgnn.yaml
-trials: 30
+trials: 80
 space:
   model.backbone: [gprgnn, fagcn, gcnii, gcn]
   model.alpha: {low: 0.1, high: 0.99, when: {model.backbone: [gprgnn, gcnii]}}
