@@ -12,9 +12,6 @@ class Deadline:
     def __init__(self, seconds: float | None) -> None:
         self.limited = seconds is not None
         self.seconds = math.inf if seconds is None else seconds
-        self.restart()
-
-    def restart(self) -> None:
         self._started = self._now()
 
     def _now(self) -> float:

@@ -56,9 +56,8 @@ def solve_many(
         results: dict[int, Result] = {}
         for family in {family.name: family for family in families}.values():
             members = [at for at, other in enumerate(families) if other is family]
-            seconds = None if time_limit is None else time_limit * len(members)
-            options = Options(Deadline(seconds), int(seed), int(samples), cores)
-            results.update(zip(members, _learned(family, [problems[at] for at in members], model, options)))
+            batch = [problems[at] for at in members]
+            results.update(zip(members, _learned(family, batch, model, time_limit, int(seed), int(samples), cores)))
         return [results[at] for at in range(len(problems))]
     solvers = [family.solver(method) for family in families]
 
@@ -86,13 +85,21 @@ def _require_valid(
         raise InputError(f"a model is given, but the method is {method!r}. Use the method 'learned'.")
 
 
-def _learned(family: Family, problems: Sequence[Problem], source: ModelSource, options: Options) -> list[Result]:
+def _learned(
+    family: Family,
+    problems: Sequence[Problem],
+    source: ModelSource,
+    time_limit: float | None,
+    seed: int,
+    samples: int,
+    threads: int,
+) -> list[Result]:
     from lightning_magnet.learning.model import model_for
 
     model = model_for(family, source)
     started = time.perf_counter()
-    options.deadline.restart()  # loading the model is no part of the time limit
-    outcomes = model.plan(problems, options)
+    deadline = Deadline(None if time_limit is None else time_limit * len(problems))
+    outcomes = model.plan(problems, Options(deadline, seed, samples, threads))
     seconds = (time.perf_counter() - started) / len(problems)
     return [
         Result.checked(family, problem, outcome, "learned", seconds) for problem, outcome in zip(problems, outcomes)

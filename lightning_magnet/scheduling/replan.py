@@ -28,8 +28,8 @@ def remainder(
     whole = _with_departed_robots(problem, current)
     gone = [*(whole.robot_names.index(robot) for robot in lost), *range(problem.shape[1], whole.shape[1])]
     kept = _started(whole, from_rows(whole, current), now, gone)
-    todo = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
-    rest = _rest(whole, kept, todo, now, gone)
+    pending = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
+    rest = _rest(whole, kept, pending, now, gone)
     missed = tuple(
         f"{whole.describe_deadline(task)}, but it has started and finishes at {finish:.12g}"
         for task, finish in zip(kept.task, kept.finish)
@@ -42,7 +42,7 @@ def remainder(
         bound = None if outcome.bound is None else max(outcome.bound, kept.finish.max(initial=0))
         if outcome.plan is None:
             return replace(outcome, bound=bound)
-        planned = outcome.plan._replace(task=todo[outcome.plan.task])
+        planned = outcome.plan._replace(task=pending[outcome.plan.task])
         return replace(outcome, plan=Schedule._make(map(np.concatenate, zip(kept, planned))), bound=bound)
 
     return Remainder(rest, _with_the_past_allowed(whole, kept), join)
@@ -103,7 +103,7 @@ def _with_the_past_allowed(problem: SchedulingProblem, kept: Schedule) -> Schedu
 
 
 def _rest(
-    problem: SchedulingProblem, kept: Schedule, todo: np.ndarray, now: float, gone: list[int]
+    problem: SchedulingProblem, kept: Schedule, pending: np.ndarray, now: float, gone: list[int]
 ) -> SchedulingProblem:
     release, available = np.maximum(problem.release, now), np.maximum(problem.available, now)
     np.maximum.at(available, kept.robot, kept.finish)
@@ -117,19 +117,19 @@ def _rest(
             release[task] = max(release[task], finish_of[after] + delay)
         elif task not in finish_of:
             waits.append({"task": labels[task], "after": labels[after], "delay": delay})
-    duration = problem.duration[todo]
+    duration = problem.duration[pending]
     duration[:, gone] = np.inf
 
     def timed(times: FloatArray) -> list[Row]:
-        return [{"task": labels[task], "time": times[task]} for task in todo if times[task] < np.inf]
+        return [{"task": labels[task], "time": times[task]} for task in pending if times[task] < np.inf]
 
     return SchedulingProblem(
         duration,
-        [None if np.isnan(point[0]) else point for point in problem.location[todo].tolist()],
+        [None if np.isnan(point[0]) else point for point in problem.location[pending].tolist()],
         problem.safety_radius,
         timed(problem.deadline),
         waits,
-        [labels[task] for task in todo],
+        [labels[task] for task in pending],
         releases=timed(release),
         available=[{"robot": robot, "time": time} for robot, time in enumerate(available)],
     )

@@ -27,11 +27,11 @@ class PairGrid(NamedTuple):
     def of(
         cls, expansions: Sequence[Expansion], seed: Sequence[int] | None = None, device: torch.device | None = None
     ) -> "PairGrid":
-        shape = (len(expansions), *(max(1, *sizes) for sizes in zip(*(each.shape for each in expansions))))
-        probability, cost = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-        capacity, reward, live_copies, live_tasks = (
-            np.zeros((len(expansions), shape[axis]), kind) for kind in ("f", "?") for axis in (COPY_AXIS, TASK_AXIS)
-        )
+        count = len(expansions)
+        rows, columns = (max(1, *sizes) for sizes in zip(*(each.shape for each in expansions)))
+        probability, cost = np.zeros((count, rows, columns), np.float32), np.zeros((count, rows, columns), np.float32)
+        capacity, live_copies = np.zeros((count, rows), np.float32), np.zeros((count, rows), bool)
+        reward, live_tasks = np.zeros((count, columns), np.float32), np.zeros((count, columns), bool)
         for at, each in enumerate(expansions):
             problem, (copies, tasks) = each.problem, each.shape
             probability[at, :copies, :tasks] = problem.probability[each.agent]

@@ -47,16 +47,21 @@ class _Run:
         if not self.best.lateness:
             self.incumbents.append((self.options.deadline.elapsed, float(self.shop.time(self.best.makespan))))
 
-    def search(self, effort: float, share: float | None = None, start: Solution | None = None) -> None:
-        """Search for `share` of the time left, or else for `effort` times the usual number of moves."""
-        deadline, tasks = self.options.deadline, len(self.shop.site)
-        timed = deadline.limited and share is not None
-        moves = None if timed else int(effort * min(_MOVES_PER_TASK * tasks, _MOST_VISITS / max(tasks, 1)))
-        seeds = [self.options.seed + 7919 * (self.searches + at) for at in range(self.options.threads if timed else 1)]
-        self.searches += len(seeds)
-        stage = deadline.share(0.25 if share is None else share)
+    def search(self, effort: float) -> None:
+        """Make `effort` times the usual number of moves on one thread, in at most a quarter of the time left."""
+        tasks = len(self.shop.site)
+        self._improve(self.best, int(effort * min(_MOVES_PER_TASK * tasks, _MOST_VISITS / max(tasks, 1))), 0.25, 1)
+
+    def search_for(self, share: float, start: Solution) -> None:
+        """Search on all threads for `share` of the time left."""
+        self._improve(start, None, share, self.options.threads)
+
+    def _improve(self, start: Solution, moves: int | None, share: float, threads: int) -> None:
+        seeds = [self.options.seed + 7919 * (self.searches + at) for at in range(threads)]
+        self.searches += threads
         if self.open:
-            self.offer(improve(self.shop, start or self.best, self.bound + self._rounding, moves, stage, seeds))
+            stage = self.options.deadline.share(share)
+            self.offer(improve(self.shop, start, self.bound + self._rounding, moves, stage, seeds))
 
     def meet_deadlines(self, effort: float | None) -> None:
         if self.open and self.best.lateness:
@@ -119,7 +124,7 @@ def _use_the_time(run: _Run) -> None:
     seed_kernels(run.options.seed % 2**32)
     while run.open and deadline.remaining > 1.5 * seconds:
         before = run.best.rank
-        run.search(1.0, seconds / max(seconds, deadline.remaining), start)
+        run.search_for(seconds / max(seconds, deadline.remaining), start or run.best)
         stalled, start = run.best.rank == before, None
         stalls += stalled
         if stalled and stalls % 2:
@@ -128,7 +133,7 @@ def _use_the_time(run: _Run) -> None:
             seconds *= 1.5
             if stalls == 2 and run.pairs <= _CP_SAT_PAIRS * deadline.remaining**0.25:
                 run.prove(deadline.share(0.7))
-    run.search(1.0, 0.98)
+    run.search_for(0.98, run.best)
 
 
 def exact(problem: SchedulingProblem, options: Options) -> Outcome:
