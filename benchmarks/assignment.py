@@ -13,8 +13,8 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.search import improve
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.family import Options
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options
 from lightning_magnet.learning.model import Model, model_for
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.style import picture
@@ -40,7 +40,10 @@ def untrained() -> Model:
 def quality(count: int = 40, model: Path | None = None) -> None:
     """Gaps to the best known plan: the best of all methods and of a search 30 times as long as `auto`."""
     rows = []
-    for kind, shape in [*ASSIGNMENT.kinds.items(), ("continuous", (50, 50))]:
+    for kind, shape in [
+        *((kind, each.shape) for kind, each in ASSIGNMENT.generators.items()),
+        ("continuous", (50, 50)),
+    ]:
         batch = problems(kind, shape, count if shape != (50, 50) else count // 4)
         found = {"greedy": solved(batch, "greedy"), "untrained": solved(batch, "learned", model=untrained())}
         found |= {"learned": solved(batch, "learned", model=model), "auto": solved(batch, "auto")}

@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 from measuring import median_seconds, show
 
-from lightning_magnet.starter_files import HOME
+from lightning_magnet.files.starter_files import HOME
 
 app = typer.Typer()
 MAGNET = Path(sys.executable).with_name("magnet")

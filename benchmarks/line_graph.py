@@ -11,8 +11,8 @@ from lightning_magnet.assignment.learning.backbones import BACKBONES
 from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid
 from lightning_magnet.assignment.learning.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
+from lightning_magnet.files.starter_files import HOME
 from lightning_magnet.learning.model import Model
-from lightning_magnet.starter_files import HOME
 from lightning_magnet.training.config import load_config
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

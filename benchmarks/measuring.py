@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lightning_magnet.families import FAMILIES
+from lightning_magnet.core.registry import families
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.tables import Table
 
@@ -19,8 +19,8 @@ UNSEEN = 2027  # a seed that no model was trained on and no solver was tuned on
 
 
 def problems(kind: str, shape: tuple[int, int], count: int) -> list[Any]:
-    family = next(family for family in FAMILIES.values() if kind in family.kinds)
-    return [family.generate(kind, shape, np.random.default_rng([UNSEEN, *shape, at])) for at in range(count)]
+    family = next(family for family in families() if kind in family.generators)
+    return [family.generators[kind].draw(shape, np.random.default_rng([UNSEEN, *shape, at])) for at in range(count)]
 
 
 def median_seconds(*contestants: Callable[[], object], repeats: int = 5) -> list[float]:

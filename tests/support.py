@@ -36,7 +36,7 @@ def assignment(kind="continuous", shape=(6, 7), seed=0):
 
 
 def scheduling(shape=(17, 5), seed=0):
-    return scheduling_generators.generate("standard", shape, np.random.default_rng(seed))
+    return scheduling_generators.standard(shape, np.random.default_rng(seed))
 
 
 def experiment(name):

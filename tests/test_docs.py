@@ -9,8 +9,8 @@ from dataclasses import asdict
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.reading import problem_from_dict
-from lightning_magnet.starter_files import copy_to
+from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.files.starter_files import copy_to
 from lightning_magnet.training.config import RunConfig, flatten
 from tests.support import ROOT, TINY, finish, start
 

@@ -26,7 +26,7 @@ def test_datasets_runs_and_models_of_version_1_open_and_score_as_they_did(name):
     assert (family.name, len(examples), run.config().family) == (name, 5, name)
     (tested,) = [example for example in examples if example.digest not in run.seen("train") + run.seen("val")]
     result = lm.solve(tested.problem, "learned", model=run.path)
-    assert family.gap(result.objective, tested.objective) == pytest.approx(run.metrics()["test_gap"], abs=1e-9)
+    assert family.rules.gap(result.objective, tested.objective) == pytest.approx(run.metrics()["test_gap"], abs=1e-9)
 
 
 def test_a_study_of_version_1_can_be_joined(tmp_path):

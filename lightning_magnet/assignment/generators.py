@@ -1,12 +1,15 @@
 """Seeded generators of the six kinds of assignment problem."""
 
+from functools import partial
+
 import numpy as np
 
-from lightning_magnet import limits
 from lightning_magnet.assignment.problem import AssignmentProblem
+from lightning_magnet.core import limits
+from lightning_magnet.core.generator import Generator
 
 # Each kind's usual shape: agents by tasks.
-KINDS = {
+_SHAPES = {
     "continuous": (10, 10),
     "discrete": (10, 10),
     "scarce": (10, 50),
@@ -35,3 +38,6 @@ def generate(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> Ass
         cost, reward = 0.4 + distance, rng.lognormal(1.0, 0.8, tasks)
     # Six decimals keep stored datasets small, and the same on every platform.
     return AssignmentProblem(capacity.round(6), reward.round(6), probability.round(6), cost.round(6))
+
+
+GENERATORS = {kind: Generator(partial(generate, kind), shape) for kind, shape in _SHAPES.items()}

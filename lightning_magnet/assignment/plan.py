@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray, as_count
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
-from lightning_magnet.errors import located, require_keys
-from lightning_magnet.family import Row, Verdict
+from lightning_magnet.core.arrays import FloatArray, IntArray, as_count
+from lightning_magnet.core.errors import located, require_keys
+from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.table import Layout
 
 PLAN_LAYOUT = Layout(required=("agent", "task"), optional=("attempts",), text=("agent", "task"))
@@ -70,6 +70,10 @@ def check(problem: AssignmentProblem, plan: Assignment) -> Verdict:
         for agent in np.flatnonzero(effect.load > problem.capacity * (1 + TOLERANCE))
     ]
     return Verdict(float(problem.reward @ effect.success), tuple(violations))
+
+
+def proof_tolerance(problem: AssignmentProblem, objective: float) -> float:
+    return 1e-4 * objective
 
 
 def missed_reward(problem: AssignmentProblem, objective: float, best: float) -> dict[str, float]:

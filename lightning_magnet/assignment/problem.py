@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import FloatArray, IntArray, Names, as_numbers, require_range
-from lightning_magnet.errors import InputError
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import FloatArray, IntArray, Names, as_numbers, require_range
+from lightning_magnet.core.errors import InputError
 
 # A load may pass a capacity by this share of it, so that 0.1 + 0.1 + 0.1 fits in 0.3.
 TOLERANCE = 1e-9

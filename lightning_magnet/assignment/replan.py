@@ -1,26 +1,27 @@
 """Going on from attempts that were already made."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.assignment.plan import check, effect_of, from_rows, to_rows
+from lightning_magnet.assignment.plan import Assignment, check, effect_of, from_rows, to_rows
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
-from lightning_magnet.errors import InputError
-from lightning_magnet.family import Remainder, Row
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.problem import Events, Remainder, Row
 
 
 def remainder(
-    problem: AssignmentProblem, rows: Mapping[str, Row], now: float | None, lost: Collection, done: Collection
-) -> Remainder:
+    problem: AssignmentProblem, rows: Mapping[str, Row], events: Events
+) -> Remainder[AssignmentProblem, Assignment]:
     """`rows` are the attempts made, `done` the tasks that succeeded and `lost` the agents that can do no more.
 
     The made attempts have used up capacity, and those at open tasks have failed: such a task is worth
     its whole reward again. So the result's plan is the further attempts, checked against what is left,
     and the attempts made stand beside it as `kept`.
     """
-    if now is not None:
+    lost, done = events.lost, events.done
+    if events.now is not None:
         raise InputError(
             "an assignment has no times, so it takes no 'now'. Give the attempts already made as the plan."
         )

@@ -5,9 +5,9 @@ import sys
 import typer
 
 from lightning_magnet.cli import experiments, plans
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.terminal import say
 from lightning_magnet.files.writing import printable
-from lightning_magnet.terminal import say
 
 app = typer.Typer(
     help="Learned work allocation for robot teams.",

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lightning_magnet import starter_files
-from lightning_magnet.processes import importing
-from lightning_magnet.terminal import say
+from lightning_magnet.core.processes import importing
+from lightning_magnet.core.terminal import say
+from lightning_magnet.files import starter_files
 
 if TYPE_CHECKING:
     from lightning_magnet.reports.report import Report
@@ -38,8 +38,8 @@ def demo(
 
 def label(config: ConfigFile, overrides: Overrides = None) -> None:
     """Build a config's dataset, or finish one that was interrupted."""
+    from lightning_magnet.core.registry import family_named
     from lightning_magnet.datasets import labelling, store
-    from lightning_magnet.families import family_named
     from lightning_magnet.training.config import load_config
 
     run = load_config(config, overrides or ())
@@ -88,10 +88,10 @@ def sweep(config: ConfigFile, overrides: Overrides = None) -> None:
 
 def reproduce(config: ConfigFile, overrides: Overrides = None) -> None:
     """Make one of the papers' tables or figures. Add full=true for the papers' sizes."""
-    from lightning_magnet.tuning.studies.config import load_study
+    from lightning_magnet.studies.config import load_study
 
     study = load_study(config, overrides or ())
-    from lightning_magnet.tuning.studies.run import run_study
+    from lightning_magnet.studies.run import run_study
 
     _show(run_study(study), study.config.output)
 

@@ -8,10 +8,10 @@ import typer
 from typer import Argument, Option
 
 import lightning_magnet as lm
-from lightning_magnet.errors import InputError, require_known
-from lightning_magnet.families import family_of
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.registry import family_of
 from lightning_magnet.files.writing import print_table, printable
-from lightning_magnet.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES, plan_table
+from lightning_magnet.reports.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES, plan_table
 
 ProblemFile = Annotated[Path, Argument(metavar="FILE", help="The problem: JSON, CSV, xlsx or a text format.")]
 PlanFile = Annotated[Path, Argument(metavar="PLAN", help="A plan: JSON, CSV or xlsx.")]
@@ -94,7 +94,7 @@ def check(file: ProblemFile, plan: PlanFile, as_json: AsJson = False) -> None:
         )
     else:
         status = "feasible" if verdict.feasible else "infeasible"
-        print(f"{status}: {family_of(problem).objective_name} {verdict.objective:.10g}")
+        print(f"{status}: {family_of(problem).rules.objective_name} {verdict.objective:.10g}")
         _print_list(verdict.violations)
     raise typer.Exit(0 if verdict.feasible else 1)
 
@@ -123,7 +123,10 @@ def _deliver(result: lm.Result, as_json: bool, output: Path | None, plot: Path |
         headings, rows = plan_table(result)
         cells = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
         print_table(
-            _headline(result), headings, cells, [heading not in result.family.plan_layout.text for heading in headings]
+            _headline(result),
+            headings,
+            cells,
+            [heading not in result.family.formats.plan_layout.text for heading in headings],
         )
     elif result.status is lm.Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
@@ -143,7 +146,7 @@ def _headline(result: lm.Result) -> str:
         else f", within {result.gap:.2%} of the bound {result.bound:.6g}"
     )
     solver = result.method if result.solver == result.method else f"{result.method} on {result.solver}"
-    score = f"{result.family.objective_name} {result.objective:.6g}"
+    score = f"{result.family.rules.objective_name} {result.objective:.6g}"
     return f"{result.status}: {score}{proof} ({solver}, {result.seconds:.3g} s)"
 
 

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from lightning_magnet.arrays import as_number
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError
 
 _SECONDS = 60.0
 

@@ -9,17 +9,19 @@ from typing import Any
 from filelock import FileLock
 from joblib import Parallel, delayed
 
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.processes import available_cores, follow_parent
+from lightning_magnet.core.registry import family_named, family_of, solver_named
+from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.solver import Outcome
+from lightning_magnet.core.solving import solve
+from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.sources import Recipe, fingerprint, own_problems
-from lightning_magnet.errors import InputError, require_known
-from lightning_magnet.families import family_named, family_of
-from lightning_magnet.family import Family, Outcome
+from lightning_magnet.datasets.own_files import fingerprint, own_problems
+from lightning_magnet.datasets.sources import Recipe
 from lightning_magnet.files.text import digest
-from lightning_magnet.processes import available_cores, follow_parent
-from lightning_magnet.result import Result, Status
-from lightning_magnet.solving import solve
-from lightning_magnet.terminal import progress
 
 _MOST_DRAWS = 1000
 
@@ -27,7 +29,7 @@ Job = Callable[[], store.Record]
 
 
 def recipes_of(family: Family, data: DataConfig) -> list[Recipe]:
-    return [Recipe.parse(family, text) for text in data.problems or [next(iter(family.kinds))]]
+    return [Recipe.parse(family, text) for text in data.problems or [next(iter(family.generators))]]
 
 
 def own_content(family: Family, data: DataConfig) -> dict[str, str]:
@@ -58,8 +60,8 @@ def label(family: Family, data: DataConfig) -> Path:
     path = Path(data.root) / f"{family.name}-{digest(identity)}" / store.FILE_NAME
     if path.exists():
         return path
-    require_known("data.solver", data.solver, family.solvers)
-    family.solver(data.solver)
+    require_known("data.solver", data.solver, family.solvers())
+    solver_named(family, data.solver)
     jobs = _generated(family, data) if data.source is None else _own(family, data, Path(data.source))
     path.parent.mkdir(parents=True, exist_ok=True)
     # Other ranks and trials wait here, and then find the file.
@@ -101,7 +103,7 @@ def _own(family: Family, data: DataConfig, source: Path) -> list[Job]:
         if plan is None or data.relabel:
             jobs.append(partial(_label_given, data, index, problem))
             continue
-        for violation in family.check(problem, plan).violations:
+        for violation in family.rules.check(problem, plan).violations:
             raise InputError(f"{place}: the plan is infeasible: {violation}. Mend it, or set data.relabel=true.")
         # Nothing proves a given plan optimal, whatever its file calls it.
         jobs.append(
@@ -116,7 +118,7 @@ def _own(family: Family, data: DataConfig, source: Path) -> list[Job]:
 def _warm_up(family_name: str, solver: str) -> None:
     """Keep compiling and loading the solver out of the first label's time and time limit."""
     family = family_named(family_name)
-    solve(Recipe.parse(family, next(iter(family.kinds))).draw(family, 0), solver, time_limit=0.3, threads=1)
+    solve(Recipe.parse(family, next(iter(family.generators))).draw(family, 0), solver, time_limit=0.3, threads=1)
 
 
 def _solve(data: DataConfig, problem: Any) -> Result:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.result import Status
+from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.labelling import label
 from lightning_magnet.datasets.store import Example
-from lightning_magnet.errors import InputError
-from lightning_magnet.family import Family
-from lightning_magnet.result import Status
-from lightning_magnet.terminal import say
 
 
 class Splits(NamedTuple):

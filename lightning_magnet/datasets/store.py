@@ -11,12 +11,12 @@ from typing import Any, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lightning_magnet.errors import InputError, located
-from lightning_magnet.families import family_named
-from lightning_magnet.family import Family
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.result import Result, Status
+from lightning_magnet.files.reading import problem_from_dict
 from lightning_magnet.files.text import digest, replacing, require_version
-from lightning_magnet.reading import plan_rows, problem_from_dict
-from lightning_magnet.result import Result, Status
 
 VERSION = 1
 FILE_NAME = "dataset.parquet"
@@ -137,8 +137,8 @@ def _example(family: Family, record: Record) -> Example:
     with located(f"problem {record['index']}"):
         problem, plan = problem_from_dict(json.loads(record["problem"])), None
         if record["plan"] is not None:
-            plan = family.plan_from_rows(problem, plan_rows(family, json.loads(record["plan"])))
-            for violation in family.check(problem, plan).violations:
+            plan = family.formats.plan_from_rows(problem, family.formats.plan_rows(json.loads(record["plan"])))
+            for violation in family.rules.check(problem, plan).violations:
                 raise InputError(f"its plan is infeasible: {violation}.")
     parsed = {"problem": problem, "plan": plan, "status": Status(record["status"])}
     return Example(**record | parsed, digest=digest(record["problem"]))

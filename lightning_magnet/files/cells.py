@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 
 Cell = str | float | None
 FORMULA_START = r"[=+\-@\t\r']"

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lightning_magnet import limits
-from lightning_magnet.errors import InputError
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import Cell, Percent
 from lightning_magnet.files.text import read_text, require_readable
 

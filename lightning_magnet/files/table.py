@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.files.cells import FORMULA_START, Cell, Percent, as_text, decimal_mark, parse_number
 from lightning_magnet.files.sheets import sheets_of
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lightning_magnet import limits
-from lightning_magnet.errors import InputError, located
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError, located
 
 
 def require_readable(path: Path) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import FORMULA_START
 from lightning_magnet.files.text import replacing
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from lightning_magnet.arrays import as_number
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, require_known
 
 
 @dataclass

@@ -8,11 +8,11 @@ import torch
 from lightning_fabric.utilities import move_data_to_device
 from torch.utils.data import DataLoader, DistributedSampler
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.family import Family
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.splits import Splits, load_splits
 from lightning_magnet.datasets.store import Example
-from lightning_magnet.errors import InputError
-from lightning_magnet.family import Family
 
 _SCORED_TOGETHER = 64
 

@@ -15,12 +15,13 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import nn
 
-from lightning_magnet.errors import InputError, located, require_keys, require_known
-from lightning_magnet.families import family_named
-from lightning_magnet.family import Family, Options, Outcome
+from lightning_magnet.core.errors import InputError, located, require_keys, require_known
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.plugins import import_class, require_installed
+from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.files.text import as_object, parse_json, read_text, replacing, require_version, write_json
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.plugins import import_class, require_installed
 
 VERSION = 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
@@ -37,15 +38,18 @@ class Model(nn.Module):
     def __init__(self, family: Family, config: ModelConfig, scorer: nn.Module | None = None) -> None:
         super().__init__()
         config.validate()
-        name = config.name or next(iter(family.scorers))
+        name = config.name or next(iter(family.learning().scorers))
         if not any(mark in name for mark in ":."):
-            require_known(f"{family.name} model", name, family.scorers)
-        scorer_type = import_class(family.scorers.get(name, name), nn.Module)
-        objective = config.objective or getattr(scorer_type, "objective", next(iter(family.objectives)))
-        require_known("model.objective", objective, family.objectives)
-        self.family, self.objective = family, family.objectives[objective]
+            require_known(f"{family.name} model", name, family.learning().scorers)
+        scorer_type = import_class(family.learning().scorers.get(name, name), nn.Module)
+        objective = config.objective or getattr(scorer_type, "objective", next(iter(family.learning().objectives)))
+        require_known("model.objective", objective, family.learning().objectives)
+        self.family, self.objective = family, family.learning().objectives[objective]
         self.config = replace(config, name=name, objective=objective)
-        if name in family.scorers and self.objective.decoder != family.objectives[scorer_type.objective].decoder:  # type: ignore[attr-defined]
+        if (
+            name in family.learning().scorers
+            and self.objective.decoder != family.learning().objectives[scorer_type.objective].decoder
+        ):  # type: ignore[attr-defined]
             raise InputError(f"model '{name}' cannot be trained with the objective '{objective}'.")
         if config.pruning_factor is not None and not getattr(scorer_type, "prunes", False):
             raise InputError(f"model '{name}' does not prune. Set model.pruning_factor=null.")
@@ -122,7 +126,7 @@ def _cached(folder: Path, written: tuple[int, ...]) -> Model:
 def model_for(family: Family, source: Model | str | PathLike[str] | None) -> Model:
     """The given model, the one in the given run folder, or else the family's shipped one."""
     if not isinstance(source, Model):
-        folder = Path(family.shipped_model if source is None else source).absolute()
+        folder = Path(family.learning().shipped_model if source is None else source).absolute()
         source = _cached(folder, tuple(path.stat().st_mtime_ns for path in sorted(folder.glob("model.*"))))
     if source.family is not family:
         raise InputError(f"the model is for {source.family.name} problems, not for {family.name} problems.")

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torchmetrics import MeanMetric, Metric
 
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.result import Result
+from lightning_magnet.core.solver import Options
 from lightning_magnet.datasets.store import Example
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.family import Options
 from lightning_magnet.learning.config import OptimizerConfig
 from lightning_magnet.learning.datamodule import Batch
 from lightning_magnet.learning.model import Model
-from lightning_magnet.result import Result
 
 # What a problem with no plan adds to the validation gap, so that failing is never the way to a better score.
 FAILURE_GAP = 1.0
@@ -56,7 +56,9 @@ class PlannerModule(pl.LightningModule):
         outcomes = self.model.plan([example.problem for example in batch.examples], options)
         for example, outcome in zip(batch.examples, outcomes):
             objective = Result.checked(family, example.problem, outcome, "learned", 0.0).objective
-            self.mean_gap.update(FAILURE_GAP if objective is None else family.gap(objective, example.reference[0]))
+            self.mean_gap.update(
+                FAILURE_GAP if objective is None else family.rules.gap(objective, example.reference[0])
+            )
             self.mean_solved.update(float(objective is not None))
 
     test_step = validation_step

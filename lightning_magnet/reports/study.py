@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.reports import study_charts
 from lightning_magnet.reports.comparison import MEASURES, summary
 from lightning_magnet.reports.report import Chart, Report

@@ -1,7 +1,6 @@
 """The look of every figure, and how one is saved."""
 
 import io
-import pkgutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +12,12 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from lightning_magnet.arrays import Names
+from lightning_magnet.core.arrays import Names
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.result import Result
 from lightning_magnet.files.text import replacing
 from lightning_magnet.files.writing import printable
-from lightning_magnet.result import Result
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31", "#7B3294", "#888888")
@@ -67,15 +68,17 @@ def picture(figure: Figure, kind: str, dpi: int = 150) -> bytes:
 
 
 @style()
-def plan_figure(result: Result) -> Figure:
-    return pkgutil.resolve_name(result.family.draw)(result.problem, result.plan)
+def plan_figure(result: Result[ProblemT, PlanT]) -> Figure:
+    if result.family.formats.draw is None or result.plan is None:
+        raise InputError(f"there is no picture of this {result.family.name} result.")
+    return result.family.formats.draw(result.problem, result.plan)
 
 
-def render_plan(result: Result) -> Image.Image:
+def render_plan(result: Result[ProblemT, PlanT]) -> Image.Image:
     """A picture of one size for any plan, as W&B's galleries need."""
     return ImageOps.pad(Image.open(io.BytesIO(picture(plan_figure(result), "png", 90))), (1000, 640), color="white")
 
 
-def save_plan_figure(result: Result, path: Path) -> None:
+def save_plan_figure(result: Result[ProblemT, PlanT], path: Path) -> None:
     with replacing(path) as partial:
         partial.write_bytes(picture(plan_figure(result), path.suffix.lower()[1:]))

@@ -1,61 +1,69 @@
-"""The scheduling family, as shared code sees it."""
+"""The scheduling family, as shared code sees it. What is slow to import is imported when it is first used."""
 
-from pathlib import Path
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from lightning_magnet.family import Family, Objective
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.problem import Rules
+from lightning_magnet.core.solver import Solver
+from lightning_magnet.files.formats import Formats, TableFormat
 from lightning_magnet.scheduling import generators, plan, replan
 from lightning_magnet.scheduling.formats import fields, table, text
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_HERE = "lightning_magnet.scheduling"
-_LEARNING = f"{_HERE}.learning"
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from lightning_magnet.learning.parts import Learning
+
+
+def _solvers() -> Mapping[str, Solver[SchedulingProblem, Schedule]]:
+    from lightning_magnet.scheduling.solvers.methods import SOLVERS
+
+    return SOLVERS
+
+
+def _learning() -> "Learning[SchedulingProblem, Schedule]":
+    from lightning_magnet.scheduling.learning.parts import LEARNING
+
+    return LEARNING
+
+
+def _draw(problem: SchedulingProblem, schedule: Schedule) -> "Figure":
+    from lightning_magnet.scheduling.plot import draw
+
+    return draw(problem, schedule)
+
+
+def _measures(problem: SchedulingProblem, objective: float, best: float) -> dict[str, float]:
+    return {"makespan": objective}
+
 
 SCHEDULING = Family(
     name="scheduling",
-    problem_type=SchedulingProblem,
-    objective_name="makespan",
-    maximise=False,
-    optimality_tolerance=1e-14,
-    check=plan.check,
-    remainder=replan.remainder,
-    extra_metrics=lambda problem, objective, best: {"makespan": objective},
-    plan_key="schedule",
-    plan_layout=plan.PLAN_LAYOUT,
-    plan_to_rows=plan.to_rows,
-    plan_from_rows=plan.from_rows,
-    draw=f"{_HERE}.plot:draw",
-    json_keys=frozenset(fields.REQUIRED + fields.OPTIONAL),
-    from_dict=fields.from_dict,
-    table_layout=table.LAYOUT,
-    from_table=table.from_table,
-    from_text=text.from_text,
-    dataset_readers={},
-    kinds=generators.KINDS,
-    generate=generators.generate,
-    solvers={
-        "auto": f"{_HERE}.solvers.portfolio:auto",
-        "exact": f"{_HERE}.solvers.portfolio:exact",
-        "dispatch": f"{_HERE}.solvers.rules:dispatch",
-        "edf": f"{_HERE}.solvers.rules:edf",
-        "cp-sat": f"{_HERE}.solvers.portfolio:cp_sat_alone",
-    },
-    preconditions={},
+    rules=Rules(
+        problem_type=SchedulingProblem,
+        size_names=("tasks", "robots"),
+        objective_name="makespan",
+        maximise=False,
+        check=plan.check,
+        measures=_measures,
+        remainder=replan.remainder,
+    ),
+    formats=Formats(
+        json_keys=fields.REQUIRED + fields.OPTIONAL,
+        from_dict=fields.from_dict,
+        plan_key="schedule",
+        plan_layout=plan.PLAN_LAYOUT,
+        plan_to_rows=plan.to_rows,
+        plan_from_rows=plan.from_rows,
+        table=TableFormat(table.LAYOUT, table.from_table),
+        from_text=text.from_text,
+        draw=_draw,
+    ),
+    generators=generators.GENERATORS,
+    solvers=_solvers,
+    learning=_learning,
     baselines=("dispatch", "edf"),
-    scorers={
-        "schedulenet": f"{_LEARNING}.schedulenet:ScheduleNet",
-        "schedulenet-plus": f"{_LEARNING}.plus:ScheduleNetPlus",
-    },
-    objectives={
-        "value-imitation": Objective(
-            f"{_LEARNING}.imitation:ValueImitation",
-            f"{_LEARNING}.stepping:decode",
-            f"{_LEARNING}.state_graph:RandomValues",
-        ),
-        "policy-gradient": Objective(
-            f"{_LEARNING}.policy_gradient:PolicyGradient",
-            f"{_LEARNING}.sampling:decode",
-            f"{_LEARNING}.plus:RandomLogits",
-        ),
-    },
-    shipped_model=Path(__file__).parents[1] / "weights" / "schedulenet-plus",
 )

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from lightning_magnet import limits
+from lightning_magnet.core import limits
+from lightning_magnet.core.generator import Generator
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-# The usual shape: tasks by robots.
-KINDS = {"standard": (17, 5)}
 _CONSTRAINED = 0.25  # the share of tasks with a deadline, and the waits per task
 
 
-def generate(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> SchedulingProblem:
+def standard(shape: tuple[int, int], rng: np.random.Generator) -> SchedulingProblem:
     tasks, robots = shape
     limits.require_at_most(tasks, limits.SCHEDULING_TASKS, "tasks")
     limits.require_at_most(robots, limits.SCHEDULING_ROBOTS, "robots")
@@ -56,3 +55,6 @@ def _earliest_finishes(shortest: np.ndarray, waits: list[dict[str, int]]) -> np.
         if (finish == before).all():
             return finish
     return None
+
+
+GENERATORS = {"standard": Generator(standard, (17, 5))}

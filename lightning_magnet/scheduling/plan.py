@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import FloatArray, IntArray, as_number
-from lightning_magnet.errors import located, require_keys
-from lightning_magnet.family import Row, Verdict
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import FloatArray, IntArray, as_number
+from lightning_magnet.core.errors import located, require_keys
+from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.table import Layout
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

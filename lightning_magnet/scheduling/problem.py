@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import BoolArray, FloatArray, IntArray, Names, as_number, as_numbers, require_range
-from lightning_magnet.errors import InputError, located, require_keys
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number, as_numbers, require_range
+from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.files.text import as_rows
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius

@@ -1,24 +1,25 @@
 """Keeping what has started of a schedule, and posing the rest as a problem of its own."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, Names, as_number
-from lightning_magnet.errors import InputError, located, require_keys
-from lightning_magnet.family import Outcome, Remainder, Row
+from lightning_magnet.core.arrays import FloatArray, Names, as_number
+from lightning_magnet.core.errors import InputError, located, require_keys
+from lightning_magnet.core.problem import Events, Remainder, Row
+from lightning_magnet.core.solver import Outcome
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows
 from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
 
 
 def remainder(
-    problem: SchedulingProblem, rows: Mapping[str, Row], now: float | None, lost: Collection, done: Collection
-) -> Remainder:
+    problem: SchedulingProblem, rows: Mapping[str, Row], events: Events
+) -> Remainder[SchedulingProblem, Schedule]:
     """A robot is lost if it is in `lost` or no longer in the problem. A task that it had not finished starts again."""
-    if now is None or done:
+    if events.now is None or events.done:
         raise InputError("a schedule is re-planned from a time: give 'now', and no 'done'.")
-    now = as_number("now", now)
+    now = as_number("now", events.now)
     for place, row in rows.items():
         with located(place):
             require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
@@ -26,7 +27,7 @@ def remainder(
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
     whole = _with_departed_robots(problem, current)
-    gone = [*(whole.robot_names.index(robot) for robot in lost), *range(problem.shape[1], whole.shape[1])]
+    gone = [*(whole.robot_names.index(robot) for robot in events.lost), *range(problem.shape[1], whole.shape[1])]
     kept = _started(whole, from_rows(whole, current), now, gone)
     pending = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
     rest = _rest(whole, kept, pending, now, gone)
@@ -36,7 +37,7 @@ def remainder(
         if finish > whole.deadline[task] + whole.tolerance
     )
 
-    def join(outcome: Outcome) -> Outcome:
+    def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
         if missed:
             return Outcome(infeasible=True, conflict=missed)
         bound = None if outcome.bound is None else max(outcome.bound, kept.finish.max(initial=0))

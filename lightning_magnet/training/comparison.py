@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from lightning_magnet.core.errors import require_known
+from lightning_magnet.core.registry import families, family_named
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.splits import load_splits
-from lightning_magnet.errors import require_known
-from lightning_magnet.families import FAMILIES, family_named
 from lightning_magnet.learning.model import model_for
 from lightning_magnet.reports.comparison import comparison_report
 from lightning_magnet.reports.report import Report
@@ -39,7 +39,7 @@ class EvaluationConfig:
 
 def evaluate(contestants: Sequence[str], overrides: Sequence[str] = ()) -> tuple[Report, str]:
     """Compare run folders and methods, given by name, and write the report. Returns it and its folder."""
-    every_method = {"learned", *(method for family in FAMILIES.values() for method in family.solvers)}
+    every_method = {"learned", *(method for family in families() for method in family.solvers())}
     methods = [name for name in contestants if name in every_method and not Path(name).is_dir()]
     folders = [RunFolder(name) for name in dict.fromkeys(contestants) if name not in methods]
     first = [asdict(folder.config()) for folder in folders][:1]
@@ -50,7 +50,7 @@ def evaluate(contestants: Sequence[str], overrides: Sequence[str] = ()) -> tuple
     family, methods = family_named(config.family), list(dict.fromkeys([*methods, *config.methods]))
     require_known("split", config.split, ("val", "test"))
     for method in methods:
-        require_known(f"{family.name} method", method, [*family.solvers, "learned"])
+        require_known(f"{family.name} method", method, [*family.solvers(), "learned"])
     RunFolder(config.output).require_no_run()
 
     changes = {key: value for key, value in asdict(config.model).items() if f"model.{key}" in given}

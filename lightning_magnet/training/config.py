@@ -10,11 +10,11 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from lightning_magnet.arrays import as_number
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, located, require_known
+from lightning_magnet.core.registry import family_named
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.labelling import own_content
-from lightning_magnet.errors import InputError, located, require_known
-from lightning_magnet.families import family_named
 from lightning_magnet.files.text import read_text, require_version, write_text
 from lightning_magnet.learning.config import ModelConfig, OptimizerConfig
 
@@ -49,7 +49,7 @@ class RunConfig:
     def validate(self) -> None:
         require_version(self.version, VERSION)
         for method in self.compare_with:
-            require_known("method", method, [*family_named(self.family).solvers, "learned"])
+            require_known("method", method, [*family_named(self.family).solvers(), "learned"])
         family_named(self.family)
         as_number("seed", self.seed, most=2**32 - 1)
         self.data.validate()

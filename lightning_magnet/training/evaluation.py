@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.result import Result
+from lightning_magnet.core.solving import solve
+from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.store import Example
-from lightning_magnet.errors import InputError
-from lightning_magnet.family import Family
 from lightning_magnet.learning.model import Model
-from lightning_magnet.result import Result
-from lightning_magnet.solving import solve
-from lightning_magnet.terminal import say
 from lightning_magnet.training.folder import RunFolder
 
 
@@ -102,16 +102,18 @@ def _record(family: Family, example: Example, name: str, objective: float | None
         "objective": np.nan if objective is None else objective,
         "reference": best,
         "against": against,
-        "gap": np.nan if objective is None else family.gap(objective, best),
+        "gap": np.nan if objective is None else family.rules.gap(objective, best),
         "seconds": seconds,
-        **({} if objective is None else family.extra_metrics(example.problem, objective, best)),
+        **({} if objective is None else family.rules.measures(example.problem, objective, best)),
     }
 
 
 def records_of(contestant: Contestant, examples: Sequence[Example], timed: Sequence[Timed]) -> pd.DataFrame:
     rows = []
     for example, (result, scoring_seconds) in zip(examples, timed):
-        trace = [(seconds, result.family.gap(value, example.reference[0])) for seconds, value in result.incumbents]
+        trace = [
+            (seconds, result.family.rules.gap(value, example.reference[0])) for seconds, value in result.incumbents
+        ]
         rows.append(
             _record(result.family, example, contestant.name, result.objective, result.seconds)
             | {"seed": contestant.seed, "steps": np.nan if result.steps is None else result.steps}

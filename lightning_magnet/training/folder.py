@@ -8,8 +8,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.datasets.splits import Splits
-from lightning_magnet.errors import InputError, located
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version, write_json
 from lightning_magnet.training.config import RunConfig, first_difference, load_config, write_config
 

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 import torch
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.registry import family_named
 from lightning_magnet.datasets.splits import Splits, load_splits
-from lightning_magnet.errors import InputError
-from lightning_magnet.families import family_named
 from lightning_magnet.learning.datamodule import ProblemDataModule
 from lightning_magnet.learning.model import DESCRIPTION, WEIGHTS, Model
 from lightning_magnet.learning.module import FAILURE_GAP, PlannerModule

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.result import Result
 from lightning_magnet.reports.style import render_plan
-from lightning_magnet.result import Result
 from lightning_magnet.training.config import RunConfig, WandbConfig
 
 _PICTURES = 3

@@ -14,9 +14,9 @@ from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.plugins import TorchCheckpointIO
 
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.terminal import say
 from lightning_magnet.files.text import replacing
-from lightning_magnet.terminal import say
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import RunFolder
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lightning_magnet.arrays import as_number
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.files.text import require_version
 from lightning_magnet.training.config import (
     RunConfig,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.training.config import WandbConfig
 from lightning_magnet.training.tracking import resolve_mode
 

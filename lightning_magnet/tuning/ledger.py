@@ -15,8 +15,8 @@ from pathlib import Path
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from lightning_magnet import limits
-from lightning_magnet.errors import InputError
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.training.config import RunConfig, Settings, first_difference
 from lightning_magnet.training.folder import FREE_KEYS
 from lightning_magnet.tuning.config import Sweep

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 
 # A trial starts its own ranks, so it must not take the launcher of the sweep for its own.
 _LAUNCHER = (

@@ -6,9 +6,9 @@ from typing import Any
 
 from optuna import Trial
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import as_number
-from lightning_magnet.errors import InputError, located, require_keys
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.training.config import Settings
 
 

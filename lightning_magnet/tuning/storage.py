@@ -10,7 +10,7 @@ import sqlalchemy
 from filelock import FileLock, Timeout
 from optuna.storages import RDBStorage
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.tuning.config import Sweep
 
 # So that the server notices, within about a minute, a machine that lost power or its network.

@@ -8,13 +8,13 @@ from pathlib import Path
 import optuna
 from optuna.trial import TrialState
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.processes import machine_cores
+from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.labelling import label
-from lightning_magnet.errors import InputError
-from lightning_magnet.families import family_named
-from lightning_magnet.processes import machine_cores
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.sweep import sweep_report
-from lightning_magnet.terminal import say
 from lightning_magnet.training.config import WandbConfig, to_yaml, write_config
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.run import build_module, conclude

@@ -11,7 +11,7 @@ import socket
 import sys
 from pathlib import Path
 
-from lightning_magnet.processes import follow_parent, importing
+from lightning_magnet.core.processes import follow_parent, importing
 
 FAILURE_FILE = "failure.txt"
 

@@ -153,9 +153,9 @@ def test_another_pyg_layer_runs_on_the_explicit_graph_only():
         Model(ASSIGNMENT, replace(model.config, explicit=False))
 
 
-@pytest.mark.parametrize("kind", ASSIGNMENT.kinds)
+@pytest.mark.parametrize("kind", ASSIGNMENT.generators)
 def test_the_shipped_model_halves_greedys_gap(kind):
-    problems = [assignment(kind, ASSIGNMENT.kinds[kind], seed) for seed in range(900, 908)]
+    problems = [assignment(kind, ASSIGNMENT.generators[kind].shape, seed) for seed in range(900, 908)]
     best, learned, greedy = (
         sum(r.objective for r in lm.solve_many(problems, m)) for m in ("auto", "learned", "greedy")
     )

@@ -8,7 +8,7 @@ from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.labelling import label
-from lightning_magnet.reading import problem_from_dict
+from lightning_magnet.files.reading import problem_from_dict
 from tests.support import assignment
 
 MISSION = lm.AssignmentProblem(
@@ -64,7 +64,7 @@ def test_dense_and_sparse_json_forms_round_trip(problem):
 
 
 def test_generators_draw_what_their_kind_says():
-    drawn = {kind: assignment(kind, (60, 60)) for kind in ASSIGNMENT.kinds}
+    drawn = {kind: assignment(kind, (60, 60)) for kind in ASSIGNMENT.generators}
     assert set(drawn["discrete"].capacity) == {1, 2, 3} and (drawn["discrete"].cost == 1).all()
     assert drawn["low-probability"].probability.max() <= 0.3
     assert np.corrcoef(drawn["correlated"].pairs.cost, drawn["correlated"].pairs.probability)[0, 1] > 0.9

@@ -9,15 +9,15 @@ from pytest import approx
 from scipy.optimize import linear_sum_assignment
 
 import lightning_magnet as lm
-from lightning_magnet.assignment.generators import KINDS
+from lightning_magnet.assignment.generators import GENERATORS
 from lightning_magnet.assignment.solvers import columns, conic, exact, rematch
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
 from lightning_magnet.assignment.solvers.state import State, respond
-from lightning_magnet.compiled import seed_kernels
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.compiled import seed_kernels
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options, Outcome
 from tests.assignment.oracle import best_by_enumeration, tiny_problems
 from tests.support import assignment
 
@@ -53,7 +53,7 @@ def test_no_plan_is_above_the_bound(problem):
     assert result.bound >= best_by_enumeration(problem) * (1 - 1e-12) >= result.objective * (1 - 1e-9)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", GENERATORS)
 @pytest.mark.parametrize("most_bundles", [6000, 0])
 def test_lifted_cuts_and_ruled_out_pairs_lose_no_optimum(kind, most_bundles, monkeypatch):
     monkeypatch.setattr(columns, "_MOST_BUNDLES", most_bundles)
@@ -89,7 +89,7 @@ def test_other_units_give_the_same_plan(method, money, fuel):
     assert lm.solve(other, method).rows == lm.solve(problem, method).rows
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", GENERATORS)
 def test_greedy_matches_the_rule_written_plainly(kind):
     problem = assignment(kind, (9, 12))
     missed, room = problem.reward.copy(), problem.capacity + 1e-9
@@ -129,7 +129,7 @@ def test_rematching_alone_reaches_the_optimal_matching():
 
 @pytest.mark.parametrize("method", METHODS[:-1])
 def test_a_seed_fixes_the_answer_alone_and_in_a_batch(method):
-    problems = [assignment(kind, (4, 6)) for kind in KINDS]
+    problems = [assignment(kind, (4, 6)) for kind in GENERATORS]
     together = lm.solve_many(problems, method, seed=3, threads=2)
     assert [result.rows for result in together] == [lm.solve(problem, method, seed=3).rows for problem in problems]
 
@@ -154,7 +154,7 @@ def test_a_sparse_problem_needs_no_dense_matrix():
 def test_a_plan_that_breaks_a_capacity_never_becomes_a_result():
     problem = PROBLEM([1], [1], [[0.5]])
     family = lm.solve(problem).family
-    plan = family.plan_from_rows(problem, {"row": {"agent": 0, "task": 0, "attempts": 2}})
+    plan = family.formats.plan_from_rows(problem, {"row": {"agent": 0, "task": 0, "attempts": 2}})
     with pytest.raises(RuntimeError, match="infeasible"):
         lm.Result.checked(family, problem, Outcome(plan), "broken", 0)
 

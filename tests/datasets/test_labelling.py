@@ -25,7 +25,7 @@ def test_labels_record_their_solver_status_bound_and_time(data):
     assert [example.kind for example in examples] == ["continuous", "spatial"] * 5
     for example in examples:
         assert example.solver in ("highs", "mosek") and example.status == "optimal" and example.seconds > 0
-        assert example.objective == pytest.approx(ASSIGNMENT.check(example.problem, example.plan).objective)
+        assert example.objective == pytest.approx(ASSIGNMENT.rules.check(example.problem, example.plan).objective)
         assert example.objective <= example.bound <= example.objective * 1.0001
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lightning_magnet as lm
-from lightning_magnet.reading import problem_from_dict
+from lightning_magnet.files.reading import problem_from_dict
 from tests.scheduling.oracle import tiny_problems
 from tests.support import scheduling
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from pytest import approx
 
 import lightning_magnet as lm
+from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.bound import lower_bound
-from lightning_magnet.scheduling.solvers.shop import Shop
 from tests.scheduling.oracle import best_by_enumeration, tiny_problems
 from tests.support import scheduling
 

@@ -1,8 +1,8 @@
 import pytest
 
-from lightning_magnet.tuning.studies import models
-from lightning_magnet.tuning.studies.config import load_study
-from lightning_magnet.tuning.studies.run import run_study
+from lightning_magnet.studies import models
+from lightning_magnet.studies.config import load_study
+from lightning_magnet.studies.run import run_study
 from tests.support import ROOT, TINY_SCHEDULING
 
 PAPER = ROOT / "experiments" / "paper"

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from lightning_magnet.arrays import Names, as_number, as_numbers
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.errors import located, require_keys
+from lightning_magnet.core.arrays import Names, as_number, as_numbers
+from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.files.text import as_rows
 
 REQUIRED = ("capacity", "reward")

@@ -7,11 +7,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import as_numbers, require_range
 from lightning_magnet.assignment.plan import Assignment, effect_of
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.errors import InputError, located
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import as_numbers, require_range
+from lightning_magnet.core.errors import InputError, located
 
 _FLOAT32_ROUNDING = 1e-6
 _NEARLY_WHOLE = 1e-3

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from lightning_magnet.arrays import as_number
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.errors import InputError, located
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.table import Layout, Table
 
 LAYOUT = Layout(

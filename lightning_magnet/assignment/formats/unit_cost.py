@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import Names, as_count, as_number
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.errors import InputError, located
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import Names, as_count, as_number
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.text import NumberLines
 
 

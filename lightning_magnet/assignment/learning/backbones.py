@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch_geometric.nn import FAConv, GCN2Conv, GCNConv, MessagePassing, SimpleConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.plugins import import_class
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.plugins import import_class
 
 BACKBONES = ("gcn", "gcnii", "fagcn", "gprgnn")
 _GCNII_THETA = 0.5

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid, Scores
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import take_in_order
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.batching import batches
 from lightning_magnet.learning.model import Model
 

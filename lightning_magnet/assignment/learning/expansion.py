@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import FloatArray, IntArray
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from lightning_magnet.arrays import IntArray
 from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid, Scores
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs, join
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.solvers.graph import PairGraph
+from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options
 from lightning_magnet.datasets.store import Example
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.family import Options
 from lightning_magnet.learning.datamodule import Batch
 from lightning_magnet.learning.module import PlannerModule
 

@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lightning_magnet.arrays import BoolArray
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.compiled import inlined, kernel
+from lightning_magnet.core.arrays import BoolArray
+from lightning_magnet.core.compiled import inlined, kernel
 
 _STRIDE = 0x9E3779B9  # odd, so that a stream repeats only after 2**32 numbers
 

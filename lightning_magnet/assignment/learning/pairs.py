@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_magnet.arrays import IntArray
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
+from lightning_magnet.core.arrays import IntArray
 
 LEVELS = 4  # a logit each for "at least 1 more attempt" up to "at least LEVELS more"
 

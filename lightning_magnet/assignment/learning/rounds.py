@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs, join
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill, take_in_order
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.batching import batches
 from lightning_magnet.learning.model import Model
 

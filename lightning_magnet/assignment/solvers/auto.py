@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.search import improve, search
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.solver import Options, Outcome
 
 _PAIRS_PROVED_IN_A_SECOND = 120
 
 
-def auto(problem: AssignmentProblem, options: Options) -> Outcome:
+def auto(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     deadline = options.deadline
     if (
         not 1 <= deadline.seconds < float("inf")

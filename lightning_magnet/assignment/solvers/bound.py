@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.problem import CERTAIN
 from lightning_magnet.assignment.solvers.graph import BUDGET, ROOM, PairGraph
 from lightning_magnet.assignment.solvers.knapsack import TAKEN, Knapsack, Worth, best_bundle, worth_of
-from lightning_magnet.compiled import inlined, kernel
-from lightning_magnet.deadline import Deadline
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.deadline import Deadline
 
 _PATIENCE = 5000
 _FIRST_STEP, _LAST_STEP = 0.2, 0.007

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.solvers.bound import Prices, credit
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
+from lightning_magnet.core.arrays import FloatArray, IntArray
 
 _MOST_BUNDLES = 6000
 _MOST_STEPS = 150_000

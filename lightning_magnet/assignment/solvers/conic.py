@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
-from lightning_magnet.errors import InputError
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.solver import Options, Outcome
 
 
 @functools.cache
@@ -48,7 +49,7 @@ def conic_model(graph: PairGraph, scale: float, integer: bool = True) -> tuple[A
     return cp.Problem(cp.Maximize(reward), constraints), attempts
 
 
-def mosek_parameters(options: Options) -> dict[str, float]:
+def mosek_parameters(options: Options[Assignment]) -> dict[str, float]:
     return {
         "MSK_DPAR_OPTIMIZER_MAX_TIME": options.deadline.remaining if options.deadline.limited else -1.0,
         # MOSEK's gap is relative to the missed reward, so the absolute gap on a scaled objective is used.
@@ -60,7 +61,7 @@ def mosek_parameters(options: Options) -> dict[str, float]:
     }
 
 
-def mosek(problem: AssignmentProblem, options: Options) -> Outcome:
+def mosek(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     import cvxpy as cp
     from mosek import dinfitem, iinfitem
 

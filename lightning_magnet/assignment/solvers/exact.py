@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.arrays import IntArray
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import conic
 from lightning_magnet.assignment.solvers.bound import price, useful_limits
@@ -13,27 +13,30 @@ from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
 from lightning_magnet.assignment.solvers.outer import MARGIN, PROVED, Improved, outer_approximation
 from lightning_magnet.assignment.solvers.search import improve
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.solver import Options, Outcome
 
 _PRICE_STEPS = 500
 _SECONDS_PER_PAIR = 2e-5  # to rule pairs out and build the model, which cannot be interrupted
 
 
-def exact(problem: AssignmentProblem, options: Options) -> Outcome:
+def exact(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     return conic.mosek(problem, options) if conic.licensed() else highs(problem, options)
 
 
-def highs(problem: AssignmentProblem, options: Options) -> Outcome:
+def highs(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     graph, deadline = PairGraph.of(problem), options.deadline
     start = fill(graph, graph.no_attempts())
-    incumbents = [(deadline.elapsed, graph.value(start))]
+    options.monitor.found(graph.value(start))
     attempts = improve(graph, start, replace(options, deadline=deadline.share(0.5)), use_all_time=False).attempts
-    incumbents.append((deadline.elapsed, graph.value(attempts)))
-    attempts, bound = prove(graph, attempts, options, lambda value: incumbents.append((deadline.elapsed, value)))
-    return Outcome(graph.plan(attempts), bound, "highs", incumbents=tuple(incumbents))
+    options.monitor.found(graph.value(attempts))
+    attempts, bound = prove(graph, attempts, options, options.monitor.found)
+    return Outcome(graph.plan(attempts), bound, "highs")
 
 
-def prove(graph: PairGraph, attempts: IntArray, options: Options, improved: Improved) -> tuple[IntArray, float]:
+def prove(
+    graph: PairGraph, attempts: IntArray, options: Options[Assignment], improved: Improved
+) -> tuple[IntArray, float]:
     """Outer approximation, on the pairs that the bound cannot rule out against a good plan."""
     value, sack, deadline = graph.value(attempts), Knapsack.sized(graph), options.deadline
     prices = price(graph, sack, attempts, _PRICE_STEPS, deadline.share(0.3))
@@ -47,13 +50,11 @@ def prove(graph: PairGraph, attempts: IntArray, options: Options, improved: Impr
     return best, min(prices.bound, max(bound, ruled_out_under))
 
 
-def plain(problem: AssignmentProblem, options: Options) -> Outcome:
+def plain(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     """Outer approximation from the greedy plan with evenly spaced tangents: the general solver's way."""
-    graph, deadline = PairGraph.of(problem), options.deadline
+    graph = PairGraph.of(problem)
     attempts, bound = fill(graph, graph.no_attempts()), 0.0
-    incumbents = [(deadline.elapsed, graph.value(attempts))]
+    options.monitor.found(graph.value(attempts))
     if len(attempts):
-        attempts, bound = outer_approximation(
-            graph, attempts, options, lambda value: incumbents.append((deadline.elapsed, value))
-        )
-    return Outcome(graph.plan(attempts), min(bound, graph.reward.sum()), "highs", incumbents=tuple(incumbents))
+        attempts, bound = outer_approximation(graph, attempts, options, options.monitor.found)
+    return Outcome(graph.plan(attempts), min(bound, graph.reward.sum()), "highs")

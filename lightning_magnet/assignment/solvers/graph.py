@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
-from lightning_magnet.compiled import kernel
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import kernel
 
 # Every agent's capacity. It is a hair inside the checker's, since sums round differently here.
 BUDGET = 1 + 0.99 * TOLERANCE

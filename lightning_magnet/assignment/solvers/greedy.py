@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, replace_top
-from lightning_magnet.compiled import inlined, kernel
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.solver import Options, Outcome
 
 
-def greedy(problem: AssignmentProblem, options: Options) -> Outcome:
+def greedy(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     graph = PairGraph.of(problem)
     return Outcome(graph.plan(fill(graph, graph.no_attempts())))
 
@@ -53,7 +54,7 @@ def _fill(graph: PairGraph, attempts: IntArray, missed: FloatArray, load: FloatA
             missed[graph.task[pair]] *= 1 - graph.chance[pair]
 
 
-def quiz(problem: AssignmentProblem, options: Options) -> Outcome:
+def quiz(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     """Each agent, blind to the others, takes all the attempts that fit in order of reward * p / (1 - p)."""
     graph = PairGraph.of(problem)
     value = graph.reward[graph.task] * graph.chance * np.exp(graph.effort)

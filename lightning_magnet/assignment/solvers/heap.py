@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
-from lightning_magnet.compiled import inlined
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined
 
 
 class Heap(NamedTuple):

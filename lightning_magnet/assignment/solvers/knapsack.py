@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, replace_top
-from lightning_magnet.compiled import inlined, kernel
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
 
 _QUEUED, _DRAWN, TAKEN = 0, 1, 2
 

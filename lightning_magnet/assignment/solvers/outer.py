@@ -4,16 +4,17 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import highspy
 import numpy as np
-import scipy.sparse
+from scipy.sparse import csr_array
 
-from lightning_magnet.arrays import FloatArray, IntArray
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.solvers.bound import Prices, credit, worth_at
 from lightning_magnet.assignment.solvers.columns import Columns
 from lightning_magnet.assignment.solvers.graph import BUDGET, ROOM, PairGraph
-from lightning_magnet.family import Options
-from lightning_magnet.processes import interruptibly
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.processes import interruptibly
+from lightning_magnet.core.solver import Options
 
 PROVED = 9e-5  # inside the relative 1e-4 that `optimal` stands for
 MARGIN = PROVED / 2  # plans that are less than this much better than the start may be ruled out
@@ -31,6 +32,8 @@ class Relaxation:
     """A MILP over the columns, each task's coverage, and a value per task that lies under its cuts."""
 
     def __init__(self, graph: PairGraph, columns: Columns, scale: float, seed: int) -> None:
+        import highspy
+
         self.graph, self.columns, self.scale = graph, columns, scale
         self.count, self.tasks = len(columns.agent), len(graph.reward)
         entries = columns.attempts.tocoo()
@@ -55,7 +58,7 @@ class Relaxation:
 
     def _add_rows(self, upper: FloatArray, *entries: tuple[IntArray, IntArray, FloatArray]) -> None:
         row, column, value = (np.concatenate(part) for part in zip(*entries))
-        matrix = scipy.sparse.csr_array((value, (row, column)), (len(upper), self.count + 2 * self.tasks))
+        matrix = csr_array((value, (row, column)), (len(upper), self.count + 2 * self.tasks))
         lower = np.full(len(upper), -np.inf)
         self.highs.addRows(len(upper), lower, upper, matrix.nnz, matrix.indptr, matrix.indices, matrix.data)
 
@@ -70,13 +73,15 @@ class Relaxation:
         credits = credit(self.graph, worth, self._pair, self._attempts)
         self._add_rows(worth.toll, self._values, (self.graph.task[self._pair], self._column, -credits))
 
-    def solve(self, start: IntArray, seconds: float, found: Callable[[IntArray], None]) -> float:
+    def solve(self, start: IntArray, deadline: Deadline, found: Callable[[IntArray], None]) -> float:
         """Report each integer solution to `found`, and return a bound on the true optimum."""
+        import highspy
+
         highs, coverage = self.highs, self.graph.coverage(start)
         values = self.graph.reward / self.scale * -np.expm1(-coverage)
         point = np.concatenate([self.columns.encode(self.graph, start), coverage / self._unit, values], dtype=float)
         highs.setSolution(len(point), np.arange(len(point)), point)
-        highs.setOptionValue("time_limit", seconds)
+        highs.setOptionValue("time_limit", deadline.remaining)
 
         def report(values: FloatArray) -> None:
             found(np.rint(values[: self.count]).astype(np.int64) @ self.columns.attempts)
@@ -85,7 +90,7 @@ class Relaxation:
         highs.clearCallbacks()
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
         highs.cbMipImprovingSolution.subscribe(lambda event: report(event.data_out.mip_solution))
-        interruptibly(highs.run, stop.set)
+        interruptibly(highs.run, stop.set, deadline)
         if highs.getSolution().value_valid:
             report(np.asarray(highs.getSolution().col_value))
         bounded = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit)
@@ -93,7 +98,7 @@ class Relaxation:
 
 
 def outer_approximation(
-    graph: PairGraph, start: IntArray, options: Options, improved: Improved, prices: Prices | None = None
+    graph: PairGraph, start: IntArray, options: Options[Assignment], improved: Improved, prices: Prices | None = None
 ) -> tuple[IntArray, float]:
     """The best plan, and a bound on any that is `MARGIN` better than the start.
 
@@ -127,5 +132,5 @@ def outer_approximation(
     while fresh and bound > value * (1 + PROVED) and not options.deadline.passed:
         while fresh:
             add_cuts(graph.coverage(fresh.pop()))
-        bound = min(bound, relaxation.solve(best, options.deadline.remaining, found))
+        bound = min(bound, relaxation.solve(best, options.deadline, found))
     return best, bound

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.heap import Heap, drop_top, push
 from lightning_magnet.assignment.solvers.state import State, change, wake, wake_rivals
-from lightning_magnet.compiled import inlined, kernel
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
 
 _LIFTED_SHARE = 0.85
 

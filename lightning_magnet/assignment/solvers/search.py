@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.bound import Prices, credit, price, regrets
 from lightning_magnet.assignment.solvers.graph import PairGraph
@@ -13,9 +13,10 @@ from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
 from lightning_magnet.assignment.solvers.rematch import Matching, rematch
 from lightning_magnet.assignment.solvers.state import State, commit, respond, settle, undo, wake
-from lightning_magnet.compiled import kernel, seed_kernels
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.compiled import kernel, seed_kernels
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options, Outcome
 
 _PRICE_STEPS = 60
 _SHORTLIST = 24  # pairs per agent, beyond two for each attempt that it can make
@@ -40,13 +41,13 @@ class _Walk(NamedTuple):
     since_rematch: IntArray  # (1,) responses
 
 
-def search(problem: AssignmentProblem, options: Options) -> Outcome:
+def search(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     graph = PairGraph.of(problem)
     found = improve(graph, fill(graph, graph.no_attempts()), options)
     return Outcome(graph.plan(found.attempts), found.prices.bound, "search")
 
 
-def improve(graph: PairGraph, start: IntArray, options: Options, use_all_time: bool = True) -> Found:
+def improve(graph: PairGraph, start: IntArray, options: Options[Assignment], use_all_time: bool = True) -> Found:
     """Improve `start` until the deadline, or with a fixed effort where there is none or it is only a cap."""
     deadline, sack = options.deadline, Knapsack.sized(graph)
     prices = price(graph, sack, start, _PRICE_STEPS * (1 if len(start) <= 400 else 2), deadline.share(0.4))

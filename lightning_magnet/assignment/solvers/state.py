@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.knapsack import TAKEN, Knapsack, Worth, best_bundle
-from lightning_magnet.compiled import inlined, kernel
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
 
 _JOURNALLED, _HEAD, _WAITING = 0, 1, 2
 _PATIENCE = 600

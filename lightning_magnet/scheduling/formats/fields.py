@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lightning_magnet.errors import require_keys
+from lightning_magnet.core.errors import require_keys
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 REQUIRED = ("duration",)

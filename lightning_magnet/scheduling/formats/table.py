@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import as_number
-from lightning_magnet.errors import InputError, located, require_known
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.files.table import Layout, Table
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

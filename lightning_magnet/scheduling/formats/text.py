@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import as_count, as_number
-from lightning_magnet.errors import InputError, located
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import as_count, as_number
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.text import NumberLines
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_magnet.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.compiled import inlined, kernel
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
 from lightning_magnet.scheduling.learning.outlook import Outlook, deadline_outlook, first_urgent_move, zone_outlook
-from lightning_magnet.scheduling.solvers.partial import Partial, is_open, occupy, place, ready_time, site_free
+from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import largest_load, pair_cost, task_load, task_priority
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.scheduling.state import Partial, is_open, occupy, place, ready_time, site_free
 
 MOVES, ZONES, ROBOTS = 14, 5, 4
 NODES = MOVES + ZONES + ROBOTS + 1

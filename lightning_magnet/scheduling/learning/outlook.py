@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
-from lightning_magnet.compiled import kernel
-from lightning_magnet.scheduling.solvers.partial import Partial, occupy, ready_time, site_free
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import kernel
+from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import first_to_finish
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.scheduling.state import Partial, occupy, ready_time, site_free
 
 _ORDERS = 30
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.scheduling.learning.frontier import (
     MOVE_FEATURES,

@@ -5,15 +5,15 @@ import torch
 from scipy.signal import lfilter
 from torch import Tensor
 
-from lightning_magnet.arrays import FloatArray, IntArray
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.datamodule import Batch
 from lightning_magnet.learning.module import PlannerModule
 from lightning_magnet.scheduling.learning.frontier import Frontier
 from lightning_magnet.scheduling.learning.plus import FrontierGraph
 from lightning_magnet.scheduling.learning.sampling import Job, roll_out
-from lightning_magnet.scheduling.solvers.partial import Partial
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Partial
 
 _DISCOUNT = 0.95
 _FAILURE = 6.0  # what a missed deadline costs, in time units, on top of its lateness

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.frontier import MOVES, Frontier, Scratch, advance, observe
 from lightning_magnet.scheduling.learning.plus import FrontierGraph
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.solvers.partial import Partial, Solution
+from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import outcome_of
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.scheduling.state import Partial, Solution
 
 _ROWS_PER_BATCH = {"cpu": 128, "cuda": 8192}
 _SAMPLES_TOGETHER = 64

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import softmax
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.scheduling.learning.state_graph import FEATURES, RELATIONS, StateGraph
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet import limits
-from lightning_magnet.arrays import FloatArray, IntArray
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.solvers.zones import sites_and_zones
+from lightning_magnet.scheduling.zones import sites_and_zones
 
 FEATURES = {"task": 6, "location": 1, "robot": 1, "state": 4, "value": 1}
 RELATIONS = (

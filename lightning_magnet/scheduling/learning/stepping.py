@@ -4,15 +4,15 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.batching import batches
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.state_graph import State, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.solvers.shop import wait_cycle
+from lightning_magnet.scheduling.shop import wait_cycle
 
 _EDGES_PER_BATCH = {"cpu": 12_000, "cuda": 1_000_000}
 

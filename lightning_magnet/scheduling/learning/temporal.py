@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import NegativeCycleError, csgraph_from_dense, floyd_warshall
 
-from lightning_magnet.arrays import FloatArray, IntArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lightning_magnet.arrays import IntArray
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.scheduling.shop import Shop
 
 
 def lower_bound(shop: Shop) -> float:

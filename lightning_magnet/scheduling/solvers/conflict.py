@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from lightning_magnet.errors import InputError
-from lightning_magnet.family import Options
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.solver import Options
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
-from lightning_magnet.scheduling.solvers.shop import Shop, wait_cycle
+from lightning_magnet.scheduling.shop import Shop, wait_cycle
 
 _EFFORT = 0.5  # CP-SAT's deterministic seconds per question. A constraint in doubt stays in the set.
 
@@ -26,7 +27,7 @@ def evident_conflict(problem: SchedulingProblem) -> tuple[str, ...]:
     return tuple(map(problem.describe_wait, cycle))
 
 
-def deadline_conflict(problem: SchedulingProblem, options: Options) -> tuple[str, ...]:
+def deadline_conflict(problem: SchedulingProblem, options: Options[Schedule]) -> tuple[str, ...]:
     """Drop deadlines and waits for as long as what is left is still proved infeasible."""
     from lightning_magnet.scheduling.solvers.cp_sat import meet_deadlines
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from ortools.sat.python import cp_model
 
-from lightning_magnet.arrays import IntArray
-from lightning_magnet.family import Options
-from lightning_magnet.processes import interruptibly
-from lightning_magnet.scheduling.solvers.partial import Solution
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.processes import interruptibly
+from lightning_magnet.core.solver import Options
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Solution
 
 
 class Answer(NamedTuple):
@@ -73,7 +74,7 @@ class _Model:
             for robot, literal in chosen.items():
                 self.model.add_hint(literal, bool(robot == solution.robot[task]))
 
-    def solve(self, options: Options, effort: float | None) -> Answer:
+    def solve(self, options: Options[Schedule], effort: float | None) -> Answer:
         solver, robot = cp_model.CpSolver(), np.zeros(len(self.shop.site), np.int64)
         # Several workers race, so they are used only where a clock decides the answer anyway.
         solver.parameters.num_workers = options.threads if options.deadline.limited else 1
@@ -83,7 +84,7 @@ class _Model:
         solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
         if effort is not None:
             solver.parameters.max_deterministic_time = effort
-        status = interruptibly(lambda: solver.solve(self.model), solver.stop_search)
+        status = interruptibly(lambda: solver.solve(self.model), solver.stop_search, options.deadline)
         if status == cp_model.MODEL_INVALID:
             raise RuntimeError(f"CP-SAT refused the model, which is a bug: {self.model.validate()}")
         if status == cp_model.INFEASIBLE:
@@ -105,7 +106,7 @@ def _horizon(shop: Shop) -> int:
 
 
 def minimise(
-    shop: Shop, options: Options, bound: float = 0, known: Solution | None = None, effort: float | None = None
+    shop: Shop, options: Options[Schedule], bound: float = 0, known: Solution | None = None, effort: float | None = None
 ) -> Answer:
     """The best schedule, or with `known`, the best that is shorter than it."""
     most = _horizon(shop) if known is None else math.ceil(known.makespan) - 1
@@ -116,6 +117,6 @@ def minimise(
     return model.solve(options, effort)
 
 
-def meet_deadlines(shop: Shop, options: Options, effort: float | None = None) -> Answer:
+def meet_deadlines(shop: Shop, options: Options[Schedule], effort: float | None = None) -> Answer:
     """Schedule only the tasks with deadlines and those they wait for. The others can always follow."""
     return _Model(shop, np.flatnonzero(shop.latest < np.inf), _horizon(shop)).solve(options, effort)

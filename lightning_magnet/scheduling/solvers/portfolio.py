@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.compiled import seed_kernels
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.compiled import seed_kernels
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.bound import lower_bound
 from lightning_magnet.scheduling.solvers.conflict import deadline_conflict, evident_conflict
-from lightning_magnet.scheduling.solvers.partial import Partial, Solution, appended
 from lightning_magnet.scheduling.solvers.rules import complete, outcome_of, randomised
 from lightning_magnet.scheduling.solvers.search import improve
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.scheduling.state import Partial, Solution, appended
 
 _MOVES_PER_TASK = 600
 _MOST_VISITS = 100_000_000  # moves times tasks, where there is no time limit
@@ -26,11 +27,10 @@ _STAGE_SECONDS = 1.6e-5  # per task squared: about 300 moves for each task
 class _Run:
     """The best schedule and the best bound so far, and the steps that improve them."""
 
-    def __init__(self, problem: SchedulingProblem, shop: Shop, options: Options) -> None:
+    def __init__(self, problem: SchedulingProblem, shop: Shop, options: Options[Schedule]) -> None:
         self.problem, self.shop, self.options = problem, shop, options
         self.best, self.bound = complete(shop, Partial.empty(shop)), lower_bound(shop)
         self.pairs, self.searches = int((shop.duration < np.inf).sum()), 0
-        self.incumbents: list[tuple[float, float]] = []
         self.offer(self.best)
 
     @property
@@ -45,7 +45,7 @@ class _Run:
     def offer(self, solution: Solution) -> None:
         self.best = min(self.best, solution, key=lambda each: each.rank)
         if not self.best.lateness:
-            self.incumbents.append((self.options.deadline.elapsed, float(self.shop.time(self.best.makespan))))
+            self.options.monitor.found(float(self.shop.time(self.best.makespan)))
 
     def search(self, effort: float) -> None:
         """Make `effort` times the usual number of moves on one thread, in at most a quarter of the time left."""
@@ -85,22 +85,22 @@ class _Run:
             if answer.order is not None:
                 self.offer(Solution.of(self.shop, answer.order, answer.robot))
 
-    def outcome(self, solver: str) -> Outcome:
+    def outcome(self, solver: str) -> Outcome[Schedule]:
         if self.bound == np.inf:
             return Outcome(solver=solver, infeasible=True, conflict=deadline_conflict(self.problem, self.options))
         proved = not self.best.lateness and self.best.makespan <= self.bound + self._rounding
         bound = float(self.shop.time(self.best.makespan if proved else self.bound))
-        return replace(outcome_of(self.shop, self.best), bound=bound, solver=solver, incumbents=tuple(self.incumbents))
+        return replace(outcome_of(self.shop, self.best), bound=bound, solver=solver)
 
 
-def _begin(problem: SchedulingProblem, shop: Shop, options: Options, effort: float | None) -> _Run:
+def _begin(problem: SchedulingProblem, shop: Shop, options: Options[Schedule], effort: float | None) -> _Run:
     run = _Run(problem, shop, options)
     run.search(0.1)
     run.meet_deadlines(effort)
     return run
 
 
-def auto(problem: SchedulingProblem, options: Options) -> Outcome:
+def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     if (shop := Shop.of(problem)) is None:
         return Outcome(infeasible=True, conflict=evident_conflict(problem))
     deadline = options.deadline
@@ -136,7 +136,7 @@ def _use_the_time(run: _Run) -> None:
     run.search_for(0.98, run.best)
 
 
-def exact(problem: SchedulingProblem, options: Options) -> Outcome:
+def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """CP-SAT, started from the local search's schedule."""
     if (shop := Shop.of(problem)) is None:
         return Outcome(solver="cp-sat", infeasible=True, conflict=evident_conflict(problem))
@@ -146,11 +146,12 @@ def exact(problem: SchedulingProblem, options: Options) -> Outcome:
     return run.outcome("cp-sat")
 
 
-def cp_sat_alone(problem: SchedulingProblem, options: Options) -> Outcome:
+def cp_sat_alone(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """The same model with no start and no bound from us: the general solver's way."""
     if (shop := Shop.of(problem)) is None:
         return Outcome(solver="cp-sat", infeasible=True, conflict=evident_conflict(problem))
     run = _Run(problem, shop, options)
-    run.best, run.bound, run.incumbents = run.best._replace(lateness=np.inf), 0.0, []
+    run.best, run.bound = run.best._replace(lateness=np.inf), 0.0
+    options.monitor.incumbents.clear()
     run.prove(options.deadline)
     return run.outcome("cp-sat")

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from lightning_magnet.compiled import inlined, kernel, seed_kernels
-from lightning_magnet.family import Options, Outcome
+from lightning_magnet.core.compiled import inlined, kernel, seed_kernels
+from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.solvers.partial import Partial, Solution, is_open, place, ready_time
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Partial, Solution, is_open, place, ready_time
 
 # The rule's weights. The last three are in the shop's time units.
 _SLOWNESS = 1.5
@@ -16,12 +17,12 @@ _NOISE = 0.25
 _PAIRS_BETWEEN_CLOCKS = 500_000
 
 
-def outcome_of(shop: Shop, solution: Solution | None) -> Outcome:
+def outcome_of(shop: Shop, solution: Solution | None) -> Outcome[Schedule]:
     feasible = solution is not None and not solution.lateness
     return Outcome(shop.schedule(solution.robot, solution.start) if solution and feasible else None)
 
 
-def dispatch(problem: SchedulingProblem, options: Options) -> Outcome:
+def dispatch(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """The rule itself, then randomised runs of it: `samples` in all, or as many as fit in a time limit."""
     if (shop := Shop.of(problem)) is None:
         return Outcome()
@@ -100,7 +101,7 @@ def _dispatch(shop: Shop, partial: Partial, noise: float) -> None:
             place(shop, partial, row, best_task, best_robot)
 
 
-def edf(problem: SchedulingProblem, options: Options) -> Outcome:
+def edf(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """Earliest deadline first, with deadlines pushed back through waits, on the robot that finishes first."""
     if (shop := Shop.of(problem)) is None:
         return Outcome()

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.compiled import inlined, kernel, seed_kernels
-from lightning_magnet.deadline import Deadline
-from lightning_magnet.scheduling.solvers.partial import Solution, occupy, site_free
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel, seed_kernels
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Solution, occupy, site_free
 
 _TARGET, _BEST = 0, 1
 _VISITS_BETWEEN_CLOCKS = 60_000

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lightning_magnet.arrays import IntArray
+from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 

@@ -5,11 +5,14 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
+from lightning_magnet.core.deadline import Deadline
+
 Answer = TypeVar("Answer")
+_POLL_SECONDS = 0.03
 
 
 def machine_cores() -> int:
@@ -34,13 +37,20 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
-def interruptibly(run: Callable[[], Answer], stop: Callable[[], object]) -> Answer:
-    """Run a native solver on another thread, so that Ctrl-C stops the program and does not pass for a time limit."""
+def interruptibly(run: Callable[[], Answer], stop: Callable[[], object], deadline: Deadline) -> Answer:
+    """Run a native solver on another thread, and call `stop` once the deadline passes or on Ctrl-C."""
     with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(run)
         try:
-            return pool.submit(run).result()
+            while wait([answer], _POLL_SECONDS).not_done:
+                if deadline.passed:
+                    stop()
         finally:
-            stop()
+            # A solver that has not begun yet misses the request, so it is repeated.
+            while not answer.done():
+                stop()
+                wait([answer], _POLL_SECONDS)
+        return answer.result()
 
 
 def follow_parent(parent: int, end: Callable[[], object] = lambda: os._exit(1)) -> None:

@@ -7,21 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
+from lightning_magnet.core.errors import require_known
+from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets.splits import load_splits
 from lightning_magnet.datasets.store import Example
-from lightning_magnet.errors import require_known
-from lightning_magnet.families import family_named
 from lightning_magnet.files.text import digest, replacing
 from lightning_magnet.learning.model import Model, best_device
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.study import study_report
-from lightning_magnet.terminal import progress
+from lightning_magnet.studies.config import Entry, Study
+from lightning_magnet.studies.models import config_of, trained_models
 from lightning_magnet.training.config import RunConfig, Settings, run_config, to_yaml
 from lightning_magnet.training.evaluation import Contestant, baselines, compare, label_records, unseen
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.run import build_module
-from lightning_magnet.tuning.studies.config import Entry, Study
-from lightning_magnet.tuning.studies.models import config_of, trained_models
 
 VERSION = 1  # of the kept scores
 

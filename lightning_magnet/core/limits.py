@@ -1,6 +1,6 @@
 """The stated limits on input. Anything past them is refused before work starts."""
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
 
 FILE_BYTES = 512 * 2**20
 MAGNITUDE = 1e15

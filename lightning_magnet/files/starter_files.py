@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 _FOLDERS = ("experiments", "sweeps", "examples")
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # A wheel holds them inside the package, and a checkout beside it.
 HOME = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent
 

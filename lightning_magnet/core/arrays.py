@@ -9,8 +9,8 @@ from typing import Any, SupportsIndex, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_magnet import limits
-from lightning_magnet.errors import InputError, require_known
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError, require_known
 
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]

@@ -7,17 +7,17 @@ from dataclasses import asdict, replace
 import torch
 from joblib import Parallel, delayed
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.processes import available_cores, follow_parent
+from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets.labelling import label
-from lightning_magnet.errors import InputError
-from lightning_magnet.families import family_named
 from lightning_magnet.files.text import digest
-from lightning_magnet.processes import available_cores, follow_parent
-from lightning_magnet.terminal import progress
+from lightning_magnet.studies.config import Entry, Study
 from lightning_magnet.training.config import RunConfig, Settings, flatten, read_settings, run_config, without
 from lightning_magnet.training.folder import FREE_KEYS, RunFolder
 from lightning_magnet.training.run import train
 from lightning_magnet.tuning.space import grid, parse_space
-from lightning_magnet.tuning.studies.config import Entry, Study
 
 _QUIET = {"test": False, "trainer.enable_progress_bar": False}
 

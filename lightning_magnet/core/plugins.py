@@ -1,17 +1,28 @@
-"""Classes that a config names by import path."""
+"""Users' own parts, which a config names as `module:name`."""
 
 import importlib.util
 import pkgutil
 from pathlib import Path
+from typing import TypeVar
 
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.errors import InputError
+
+Base = TypeVar("Base")
 
 
-def import_class(path: str, base: type) -> type:
+def is_import_path(name: str) -> bool:
+    return ":" in name or "." in name
+
+
+def import_object(path: str) -> object:
     try:
-        found = pkgutil.resolve_name(path)
+        return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"cannot import {path!r} ({error}). Install its module or put it on PYTHONPATH.") from None
+
+
+def import_class(path: str, base: type[Base]) -> type[Base]:
+    found = import_object(path)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{path!r} is not a subclass of {base.__name__}.")
     return found

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
-from lightning_magnet.compiled import inlined, kernel
-from lightning_magnet.scheduling.solvers.shop import Shop
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.scheduling.shop import Shop
 
 
 class Partial(NamedTuple):

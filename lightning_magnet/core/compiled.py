@@ -2,8 +2,6 @@
 
 import multiprocessing
 import sys
-import threading
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -11,7 +9,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from lightning_magnet.deadline import Deadline
+from lightning_magnet.core import clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SETTINGS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
@@ -37,24 +35,31 @@ def seed_kernels(seed: int) -> None:
     np.random.seed(seed)
 
 
-class _CompileNotice(event.Listener):
-    """Says once that kernels are being compiled, and keeps that time out of time limits."""
-
-    def __init__(self) -> None:
-        self._told = threading.Event()
-        self._starts: list[float] = []
+class _OffTheClock(event.Listener):
+    """Numba holds its compiler lock while it compiles a kernel, and while it loads one from the cache."""
 
     def on_start(self, event: event.Event) -> None:
-        if not self._told.is_set() and event.data["dispatcher"].__module__.startswith(__package__):
-            self._told.set()
-            if multiprocessing.parent_process() is None:  # workers would each repeat it
-                print("Compiling the solvers. This happens once, and takes up to half a minute.", file=sys.stderr)
-        self._starts.append(time.perf_counter())
+        clock.pause()
 
     def on_end(self, event: event.Event) -> None:
-        started = self._starts.pop()
-        if not self._starts:
-            Deadline.seconds_compiling += time.perf_counter() - started
+        clock.resume()
 
 
+class _CompileNotice(event.Listener):
+    """Says once that kernels are being compiled."""
+
+    def __init__(self) -> None:
+        self._told = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self._told and event.data["dispatcher"].__module__.startswith("lightning_magnet."):
+            self._told = True
+            if multiprocessing.parent_process() is None:  # workers would each repeat it
+                print("Compiling the solvers. This happens once, and takes up to half a minute.", file=sys.stderr)
+
+    def on_end(self, event: event.Event) -> None:
+        """Only the start is announced."""
+
+
+event.register("numba:compiler_lock", _OffTheClock())
 event.register("numba:compile", _CompileNotice())

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.arrays import FloatArray, IntArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
-from lightning_magnet.scheduling.solvers.zones import sites_and_zones
+from lightning_magnet.scheduling.zones import sites_and_zones
 
 _MOST_TICKS = 2.0**44  # in a whole schedule, so that CP-SAT's sums of them stay in 64 bits
 _FINEST = 10**6

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lightning_magnet.arrays import as_number
-from lightning_magnet.errors import InputError
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.text import require_version
 from lightning_magnet.reports.study import FigureSpec, TableSpec
 from lightning_magnet.training.config import (

@@ -1,0 +1,15 @@
+"""The assignment methods, by name."""
+
+from lightning_magnet.assignment.solvers import auto, conic, exact, greedy, search
+from lightning_magnet.core.solver import Solver
+
+SOLVERS = {
+    "auto": Solver(auto.auto),
+    "exact": Solver(exact.exact),
+    "search": Solver(search.search),
+    "greedy": Solver(greedy.greedy),
+    "quiz": Solver(greedy.quiz),
+    "highs": Solver(exact.highs),
+    "highs-plain": Solver(exact.plain),
+    "mosek": Solver(conic.mosek, prepare=conic.require_licence),
+}

@@ -1,0 +1,68 @@
+"""Following a solve as it runs, and stopping it."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lightning_magnet.core import clock
+
+_SECONDS_BETWEEN_CALLS = 0.1
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a solve stands. `objective` and `bound` are None until the method has one."""
+
+    seconds: float
+    objective: float | None
+    bound: float | None
+
+
+ProgressCallback = Callable[[Progress], bool | None]  # returns True to stop the solve
+
+
+class Monitor:
+    """Keeps one solve's best objective and bound, and shows them to the user's callback.
+
+    The callback is called at each better plan and about ten times a second, on one thread at a time.
+    """
+
+    def __init__(self, maximise: bool = False, callback: ProgressCallback | None = None) -> None:
+        self.incumbents: list[tuple[float, float]] = []  # (seconds, objective)
+        self._sign = -1 if maximise else 1
+        self._callback = callback
+        self._bound: float | None = None
+        self._stopped = False
+        self._started = self._last_call = clock.now()
+        self._guard = threading.RLock()
+
+    def found(self, objective: float) -> None:
+        """Note the objective of a feasible plan."""
+        with self._guard:
+            if not self.incumbents or self._sign * objective < self._sign * self.incumbents[-1][1]:
+                self.incumbents.append((clock.now() - self._started, float(objective)))
+                self._call()
+
+    def bounded(self, bound: float) -> None:
+        """Note a bound that no plan can beat."""
+        with self._guard:
+            if math.isfinite(bound) and (self._bound is None or self._sign * bound > self._sign * self._bound):
+                self._bound = float(bound)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the user has asked to stop. Asking this is what keeps the callback informed."""
+        if self._callback is not None and clock.now() - self._last_call >= _SECONDS_BETWEEN_CALLS:
+            with self._guard:
+                self._call()
+        return self._stopped
+
+    def _call(self) -> None:
+        if self._callback is None or self._stopped:
+            return
+        self._last_call = clock.now()
+        objective = self.incumbents[-1][1] if self.incumbents else None
+        # If the callback raises, the solve's other threads must end too.
+        self._stopped = True
+        self._stopped = bool(self._callback(Progress(self._last_call - self._started, objective, self._bound)))

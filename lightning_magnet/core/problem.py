@@ -1,0 +1,105 @@
+"""What every problem offers, and the rules by which its plans are judged."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol
+
+from typing_extensions import TypeVar
+
+if TYPE_CHECKING:
+    from lightning_magnet.core.solver import Outcome
+
+Row = dict[str, Any]  # one line of a plan, as a file holds it
+_ROUNDING = 1e-14
+
+
+class Problem(Protocol):
+    """Frozen data with a size and a JSON form."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+# With these defaults a bare `Family` or `Result` is one of any family, which is how shared code sees them.
+ProblemT = TypeVar("ProblemT", bound=Problem, default=Problem)
+PlanT = TypeVar("PlanT", default=object)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A plan's objective, and a sentence for each constraint that it breaks."""
+
+    objective: float
+    violations: tuple[str, ...] = ()
+
+    @property
+    def feasible(self) -> bool:
+        return not self.violations
+
+
+@dataclass(frozen=True)
+class Events:
+    """What has happened since a plan was made."""
+
+    now: float | None = None
+    lost: Collection[str | int] = ()  # robots or agents that can do no more
+    done: Collection[str | int] = ()  # tasks that succeeded
+
+
+@dataclass(frozen=True)
+class Remainder(Generic[ProblemT, PlanT]):
+    """The part of a changed problem that is still to plan, and how to join its answer to what is kept."""
+
+    problem: ProblemT
+    whole: ProblemT  # what the joined plan is checked against
+    join: "Callable[[Outcome[PlanT]], Outcome[PlanT]]"
+
+
+def _rounding(problem: Problem, objective: float) -> float:
+    return _ROUNDING * abs(objective)
+
+
+def _no_features(problem: Problem) -> Sequence[str]:
+    return ()
+
+
+def _no_measures(problem: Problem, objective: float, best: float) -> Mapping[str, float]:
+    return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules(Generic[ProblemT, PlanT]):
+    """What a family's problems are, and what makes one plan better than another.
+
+    Attributes:
+        problem_type: The class of the problems.
+        size_names: What the two numbers of a problem's `shape` count, such as ("agents", "tasks").
+        objective_name: What a plan's value is called, such as "makespan".
+        maximise: Whether a larger objective is better.
+        check: Scores a plan and names what it breaks. It should share no code with the solvers.
+        tolerance: How far a bound may be from a plan's objective and still prove it optimal.
+        features: The kinds of constraint that a problem uses, which a solver must support.
+        measures: Further columns of a comparison, from a plan's objective and the best known one.
+        remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
+    """
+
+    problem_type: type[ProblemT]
+    size_names: tuple[str, str]
+    objective_name: str
+    maximise: bool
+    check: Callable[[ProblemT, PlanT], Verdict]
+    tolerance: Callable[[ProblemT, float], float] = _rounding
+    features: Callable[[ProblemT], Sequence[str]] = _no_features
+    measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
+    remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
+
+    def shortfall(self, objective: float, best: float) -> float:
+        """By how much `objective` is worse than `best`."""
+        return best - objective if self.maximise else objective - best
+
+    def gap(self, objective: float, best: float) -> float:
+        """The shortfall as a share of the size of `best`. Against a best of zero, any shortfall is a gap of 1."""
+        size = abs(best) or abs(objective)
+        return self.shortfall(objective, best) / size if size else 0.0

@@ -1,0 +1,133 @@
+"""The checked result that users get."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Generic
+
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.problem import PlanT, ProblemT, Row
+from lightning_magnet.core.solver import Outcome
+
+VERSION = 1
+# A bound may be passed by this much through rounding alone: a share of its size, and an amount near zero.
+_BOUND_ERROR, _BOUND_ERROR_NEAR_ZERO = 1e-6, 1e-9
+
+
+class Status(StrEnum):
+    """What is known of a problem after a solve."""
+
+    OPTIMAL = "optimal"  # proved
+    FEASIBLE = "feasible"
+    INFEASIBLE = "infeasible"  # proved
+    UNKNOWN = "unknown"  # no plan was found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Generic[ProblemT, PlanT]):
+    """A method's answer. Its plan, if it has one, has passed the family's checker.
+
+    Attributes:
+        status: Whether there is a plan, and what is proved.
+        objective: The plan's value, or None without a plan.
+        bound: A value that no plan can beat, or None if the method gives none.
+        method: The method that was asked for.
+        solver: What ran, such as "highs" or "mosek" for the method "exact".
+        seconds: The time taken, less any loading or compiling of code.
+        problem: The problem that the plan is for.
+        conflict: Where the problem is infeasible, constraints that cannot all hold.
+        notes: What else there is to know, such as a deadline that was missed before a re-plan.
+        kept: A re-planned assignment's earlier attempts.
+        steps: The decisions that a rollout took.
+        incumbents: The seconds and the objective of each better plan along the way.
+    """
+
+    status: Status
+    objective: float | None
+    bound: float | None
+    method: str
+    seconds: float
+    solver: str
+    problem: ProblemT = field(repr=False, compare=False)
+    family: Family[ProblemT, PlanT] = field(repr=False, compare=False)
+    plan: PlanT | None = field(default=None, repr=False, compare=False)
+    conflict: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    kept: tuple[Row, ...] = field(default=(), repr=False)
+    steps: int | None = None
+    incumbents: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+
+    @classmethod
+    def checked(
+        cls,
+        family: Family[ProblemT, PlanT],
+        problem: ProblemT,
+        outcome: Outcome[PlanT],
+        method: str,
+        seconds: float = 0.0,
+        incumbents: Sequence[tuple[float, float]] = (),
+    ) -> "Result[ProblemT, PlanT]":
+        """The only way from a method's outcome to a result: score the plan, and decide what is proved."""
+        objective, bound = None, outcome.bound
+        status = Status.INFEASIBLE if outcome.infeasible else Status.UNKNOWN
+        if outcome.plan is not None:
+            verdict = family.rules.check(problem, outcome.plan)
+            if not verdict.feasible:
+                raise RuntimeError(f"{method} made an infeasible plan, which is a bug: {verdict.violations[0]}")
+            objective, status = float(verdict.objective), Status.FEASIBLE
+            if bound is not None:
+                shortfall = family.rules.shortfall(objective, bound)
+                if shortfall < -max(_BOUND_ERROR * abs(objective), _BOUND_ERROR_NEAR_ZERO):
+                    raise RuntimeError(f"{method} beat its own bound ({objective}, {bound}), which is a bug.")
+                bound = objective if shortfall <= 0 else float(bound)
+                if shortfall <= family.rules.tolerance(problem, objective):
+                    status = Status.OPTIMAL
+        return cls(
+            status=status,
+            objective=objective,
+            bound=bound,
+            method=method,
+            seconds=seconds,
+            solver=outcome.solver or method,
+            problem=problem,
+            family=family,
+            plan=outcome.plan,
+            conflict=outcome.conflict,
+            notes=outcome.notes,
+            kept=outcome.kept,
+            steps=outcome.steps,
+            incumbents=tuple(incumbents),
+        )
+
+    @property
+    def gap(self) -> float | None:
+        """How far the plan can be from the optimum, as a fraction of the bound's size."""
+        if self.objective is None or self.bound is None:
+            return None
+        return self.family.rules.gap(self.objective, self.bound)
+
+    @property
+    def rows(self) -> list[Row]:
+        """The plan, in the problem's own names."""
+        return [] if self.plan is None else self.family.formats.plan_to_rows(self.problem, self.plan)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result's JSON form."""
+        fields: dict[str, Any] = {
+            "version": VERSION,
+            "status": self.status.value,
+            "objective": self.objective,
+            "bound": self.bound,
+            "gap": self.gap,
+            "method": self.method,
+            "solver": self.solver,
+            "seconds": self.seconds,
+            self.family.formats.plan_key: self.rows,
+        }
+        if self.kept:
+            fields["kept"] = list(self.kept)
+        if self.notes:
+            fields["notes"] = list(self.notes)
+        if self.status is Status.INFEASIBLE:
+            fields["conflict"] = list(self.conflict)
+        return fields

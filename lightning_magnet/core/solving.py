@@ -1,0 +1,276 @@
+"""Solving, checking and re-planning, for any family."""
+
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
+
+from lightning_magnet.core import clock
+from lightning_magnet.core.arrays import as_count, as_number
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.monitor import Monitor, ProgressCallback
+from lightning_magnet.core.problem import Events, Problem, ProblemT, Verdict
+from lightning_magnet.core.processes import available_cores
+from lightning_magnet.core.registry import family_of, solver_named
+from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.solver import Options, Outcome, Solver
+
+if TYPE_CHECKING:
+    from lightning_magnet.files.formats import PlanSource
+    from lightning_magnet.learning.parts import ModelSource
+
+_MOST_SAMPLES_OR_THREADS = 100_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What each solve may spend."""
+
+    time_limit: float | None = None
+    seed: int = 0
+    samples: int = 1
+    threads: int = 1
+
+    @classmethod
+    def of(cls, time_limit: float | None, seed: int, samples: int, threads: int | None) -> "Budget":
+        def count(name: str, value: int) -> int:
+            return as_count(name, as_number(name, value, least=1, most=_MOST_SAMPLES_OR_THREADS))
+
+        return cls(
+            time_limit=None if time_limit is None else as_number("time_limit", time_limit),
+            seed=as_count("seed", seed),
+            samples=count("samples", samples),
+            threads=available_cores() if threads is None else count("threads", threads),
+        )
+
+    def options(self, monitor: Monitor | None = None) -> Options:
+        """Starts the clock."""
+        return Options(Deadline(self.time_limit, monitor), self.seed, self.samples, self.threads)
+
+
+def solve(
+    problem: ProblemT,
+    method: str = "auto",
+    time_limit: float | None = None,
+    seed: int = 0,
+    *,
+    model: "ModelSource | None" = None,
+    samples: int = 1,
+    threads: int | None = None,
+    start: "PlanSource | None" = None,
+    progress: ProgressCallback | None = None,
+) -> Result[ProblemT]:
+    """Solve one problem.
+
+    Args:
+        problem: A problem of any family.
+        method: A built-in method such as "auto", "exact" or "learned", or your own as "module:name".
+        time_limit: Seconds to spend, not counting the loading or compiling of code.
+        seed: Without a time limit, the same seed gives the same answer.
+        model: For "learned": a run folder, a checkpoint or a PlannerModule. By default the shipped model.
+        samples: Plans that a sampling method draws, of which the best is kept.
+        threads: The most cores to use. By default all.
+        start: A feasible plan to improve on, as `check` takes it. The result is never worse.
+        progress: Is given a `Progress` at each better plan and about ten times a second. If it returns True,
+            the solve ends with its best plan so far.
+
+    Returns:
+        The result, whose plan has been checked.
+
+    Raises:
+        InputError: If a setting is wrong, or the method does not support the problem.
+
+    Example:
+        >>> problem = lm.AssignmentProblem(capacity=[1], reward=[4, 6], probability=[[0.5, 0.5]])
+        >>> lm.solve(problem).rows
+        [{'agent': 0, 'task': 1, 'attempts': 1}]
+    """
+    budget = Budget.of(time_limit, seed, samples, threads)
+    family = cast(Family, family_of(problem))
+    first_plan = None if start is None else _feasible_start(family, problem, start)
+    solver = solver_named(family, method, model)
+    return cast("Result[ProblemT]", run(solver, method, problem, budget, first_plan, progress))
+
+
+def _feasible_start(family: Family, problem: Problem, start: "PlanSource") -> object:
+    plan = family.formats.read_plan(problem, start)
+    for violation in family.rules.check(problem, plan).violations:
+        raise InputError(f"the plan to start from is infeasible: {violation}. Mend it, or use replan.")
+    return plan
+
+
+def _require_support(solver: Solver, method: str, problem: Problem) -> None:
+    if solver.supports is None:
+        return
+    missing = [feature for feature in family_of(problem).rules.features(problem) if feature not in solver.supports]
+    if missing:
+        raise InputError(f"the method {method!r} does not support {' or '.join(missing)}. Choose another method.")
+
+
+def run(
+    solver: Solver,
+    method: str,
+    problem: Problem,
+    budget: Budget,
+    start: object = None,
+    progress: ProgressCallback | None = None,
+) -> Result:
+    """One timed and checked solve, by a solver that is already loaded."""
+    _require_support(solver, method, problem)
+    family = family_of(problem)
+    monitor = Monitor(family.rules.maximise, progress)
+    options = replace(budget.options(monitor), start=start)
+    to_beat = None if start is None else family.rules.check(problem, start).objective
+    if to_beat is not None:
+        monitor.found(to_beat)
+    outcome = solver.solve(problem, options)
+    if to_beat is not None and not _beats(family, problem, outcome, to_beat):
+        outcome = replace(outcome, plan=start)
+    result = Result.checked(family, problem, outcome, method, options.deadline.elapsed)
+    if result.bound is not None:
+        monitor.bounded(result.bound)
+    if result.objective is not None:
+        monitor.found(result.objective)
+    return replace(result, incumbents=tuple(monitor.incumbents))
+
+
+def _beats(family: Family, problem: Problem, outcome: Outcome, objective: float) -> bool:
+    if outcome.plan is None:
+        return False
+    return family.rules.shortfall(family.rules.check(problem, outcome.plan).objective, objective) < 0
+
+
+def solve_many(
+    problems: Iterable[ProblemT],
+    method: str = "auto",
+    time_limit: float | None = None,
+    seed: int = 0,
+    *,
+    model: "ModelSource | None" = None,
+    samples: int = 1,
+    threads: int | None = None,
+) -> list[Result[ProblemT]]:
+    """Solve each problem as `solve` would: in batches for a network, and otherwise side by side on threads.
+
+    Args:
+        problems: Problems of any mix of families and sizes.
+        method: As for `solve`, like the other arguments. `time_limit` is for each problem, and `threads` for all.
+
+    Returns:
+        A result for each problem, in order.
+    """
+    budget = Budget.of(time_limit, seed, samples, threads)
+    positions: dict[Family, list[int]] = {}
+    listed: list[Problem] = list(problems)
+    for at, problem in enumerate(listed):
+        positions.setdefault(family_of(problem), []).append(at)
+    results: dict[int, Result] = {}
+    for family, members in positions.items():
+        solver = solver_named(family, method, model)
+        results.update(zip(members, run_many(solver, method, [listed[at] for at in members], budget)))
+    return [cast("Result[ProblemT]", results[at]) for at in range(len(listed))]
+
+
+def run_many(solver: Solver, method: str, problems: Sequence[Problem], budget: Budget) -> list[Result]:
+    """Like `run`, for problems of one family."""
+    if solver.solve_batch is None or len(problems) == 1:
+        return _side_by_side(solver, method, problems, budget)
+    for problem in problems:
+        _require_support(solver, method, problem)
+    time_limit = None if budget.time_limit is None else budget.time_limit * len(problems)
+    options = replace(budget, time_limit=time_limit).options()
+    outcomes = solver.solve_batch(problems, options)
+    seconds = options.deadline.elapsed / len(problems)
+    return [
+        Result.checked(family_of(problem), problem, outcome, method, seconds)
+        for problem, outcome in zip(problems, outcomes)
+    ]
+
+
+def _side_by_side(solver: Solver, method: str, problems: Sequence[Problem], budget: Budget) -> list[Result]:
+    if min(budget.threads, len(problems)) <= 1:
+        return [run(solver, method, problem, budget) for problem in problems]
+    share = replace(budget, threads=max(1, budget.threads // len(problems)))
+    abandoned = threading.Event()
+
+    def run_one(problem: Problem) -> Result:
+        return run(solver, method, problem, share, progress=lambda _: abandoned.is_set())
+
+    with ThreadPoolExecutor(budget.threads) as pool:
+        try:
+            return list(pool.map(run_one, problems))
+        finally:
+            abandoned.set()  # so that Ctrl-C or an error does not wait for the problems that are running
+
+
+def check(problem: Problem, plan: "PlanSource") -> Verdict:
+    """Score a plan, and name each constraint that it breaks.
+
+    Args:
+        problem: A problem of any family.
+        plan: A result, the path of a plan file, or a list of rows such as `{"agent": 0, "task": 1}`.
+
+    Returns:
+        The plan's objective and its violations.
+
+    Raises:
+        InputError: If the plan cannot be read, or names something that is not in the problem.
+    """
+    family = family_of(problem)
+    return family.rules.check(problem, family.formats.read_plan(problem, plan))
+
+
+def replan(
+    problem: ProblemT,
+    plan: "PlanSource",
+    now: float | None = None,
+    *,
+    lost: Collection[str | int] = (),
+    done: Collection[str | int] = (),
+    method: str = "auto",
+    time_limit: float | None = None,
+    seed: int = 0,
+    model: "ModelSource | None" = None,
+    samples: int = 1,
+    threads: int | None = None,
+    progress: ProgressCallback | None = None,
+) -> Result[ProblemT]:
+    """Keep what has happened of a plan, and plan the rest of the changed problem.
+
+    Args:
+        problem: The problem as it now stands.
+        plan: The schedule that was being followed, or an assignment's attempts so far, as `check` takes them.
+        now: For a schedule, the time. Tasks that started before it are kept.
+        lost: Robots or agents that can do no more.
+        done: For an assignment, the tasks that succeeded.
+        method: As for `solve`, like the other arguments.
+
+    Returns:
+        The new plan. Its `notes` list what had already gone wrong, such as a missed deadline.
+    """
+    started, family = clock.now(), family_of(problem)
+    if family.rules.remainder is None:
+        raise InputError(f"{family.name} problems cannot be re-planned.")
+    events = Events(now, lost=_listed(lost), done=_listed(done))
+    remainder = family.rules.remainder(problem, family.formats.plan_rows(plan), events)
+    if time_limit is not None:
+        time_limit = max(0.0, as_number("time_limit", time_limit) - (clock.now() - started))
+    rest = solve(
+        remainder.problem, method, time_limit, seed, model=model, samples=samples, threads=threads, progress=progress
+    )
+    outcome = Outcome(
+        plan=rest.plan,
+        bound=rest.bound,
+        solver=rest.solver,
+        infeasible=rest.status is Status.INFEASIBLE,
+        conflict=rest.conflict,
+        notes=rest.notes,
+    )
+    return Result.checked(family, remainder.whole, remainder.join(outcome), method, clock.now() - started)
+
+
+def _listed(names: Collection[str | int]) -> Collection[str | int]:
+    return [names] if isinstance(names, str | int) else names

@@ -1,0 +1,1 @@
+"""Comparing solvers on problems, and the statistics of a comparison."""

@@ -1,0 +1,90 @@
+"""The part of a family that puts its problems and plans into files, and reads them back."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_checkable
+
+from lightning_magnet.core import result
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.problem import PlanT, ProblemT, Row
+from lightning_magnet.files import table
+from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@runtime_checkable
+class _Result(Protocol):
+    @property
+    def rows(self) -> list[Row]: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+PlanSource: TypeAlias = _Result | str | PathLike[str] | Mapping[str, Any] | Iterable[Row]
+# Each problem of a file that holds many, with its place in the file and its plan if it has one.
+DatasetReader: TypeAlias = Callable[[Path], Iterable[tuple[str, ProblemT, PlanT | None]]]
+
+
+@dataclass(frozen=True)
+class TableFormat(Generic[ProblemT]):
+    """A problem as a spreadsheet holds it."""
+
+    layout: Layout
+    read: Callable[[Table], ProblemT]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Formats(Generic[ProblemT, PlanT]):
+    """A family's problems and plans in files. JSON is all that a family needs.
+
+    Attributes:
+        json_keys: The keys of a problem's JSON form, by which a file is known for one of this family.
+        from_dict: Makes a problem from that form.
+        plan_key: The key under which a result's JSON lists the plan's rows.
+        plan_layout: The columns of those rows.
+        plan_to_rows: Gives a plan's rows, in the problem's own names.
+        plan_from_rows: Makes a plan from rows, which are keyed by where each stands for the sake of messages.
+        table: The problem as a spreadsheet.
+        from_text: Reads a file of bare numbers, or gives None if it is in another family's layout.
+        dataset_readers: By file ending, the readers of files that hold many problems.
+        draw: Makes a picture of a plan.
+    """
+
+    json_keys: Collection[str]
+    from_dict: Callable[[dict[str, Any]], ProblemT]
+    plan_key: str
+    plan_layout: Layout
+    plan_to_rows: Callable[[ProblemT, PlanT], list[Row]]
+    plan_from_rows: Callable[[ProblemT, Mapping[str, Row]], PlanT]
+    table: TableFormat[ProblemT] | None = None
+    from_text: Callable[[NumberLines], ProblemT | None] | None = None
+    dataset_readers: Mapping[str, DatasetReader[ProblemT, PlanT]] = field(default_factory=dict)
+    draw: "Callable[[ProblemT, PlanT], Figure] | None" = None
+
+    def read_plan(self, problem: ProblemT, source: PlanSource) -> PlanT:
+        return self.plan_from_rows(problem, self.plan_rows(source))
+
+    def plan_rows(self, source: PlanSource) -> dict[str, Row]:
+        """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
+        if not isinstance(source, str | PathLike):
+            return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source)
+        path = Path(source)
+        with located(path):
+            if path.suffix.lower() in table.SUFFIXES:
+                rows = {f"row {n}": row for n, row in table.read_plan(path, self.plan_layout).rows.items()}
+            else:
+                rows = self._listed_rows(parse_json(read_text(path)))
+        return {f"{path}: {place}": row for place, row in rows.items()}
+
+    def _listed_rows(self, value: object) -> dict[str, Row]:
+        if not isinstance(value, Mapping):
+            return as_rows(self.plan_key, value)
+        require_version(value.get("version", result.VERSION), result.VERSION)
+        if self.plan_key not in value:
+            raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
+        return as_rows("kept", value.get("kept", [])) | as_rows(self.plan_key, value[self.plan_key])
