@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.parts import Learning
 
 
+def _features(problem: AssignmentProblem) -> list[str]:
+    return [] if problem.presence is None else ["presence"]
+
+
 def _solvers() -> Mapping[str, Solver[AssignmentProblem, Assignment]]:
     from lightning_magnet.assignment.solvers.methods import SOLVERS
 
@@ -52,6 +56,7 @@ ASSIGNMENT = Family(
         maximise=True,
         check=plan.check,
         tolerance=plan.proof_tolerance,
+        features=_features,
         measures=plan.missed_reward,
         remainder=replan.remainder,
     ),

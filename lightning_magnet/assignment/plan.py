@@ -42,34 +42,43 @@ class Assignment(NamedTuple):
 
 
 class Effect(NamedTuple):
-    success: FloatArray  # (tasks,) the chance that some attempt succeeds
+    log_failure: FloatArray  # (tasks,) the logarithm of the probability that every attempt fails
     load: FloatArray  # (agents,)
-    impossible: IntArray  # positions in the plan of pairs with no chance
+    impossible: IntArray  # positions in the plan of pairs that cannot succeed
+
+    @property
+    def success(self) -> FloatArray:
+        """(tasks,) the probability that some attempt succeeds."""
+        return 0.0 - np.expm1(self.log_failure)
 
 
 def effect_of(problem: AssignmentProblem, plan: Assignment) -> Effect:
     found = problem.find_pairs(plan.agent, plan.task)
-    pair, attempts = found[found >= 0], plan.attempts[found >= 0]
+    pair = found[found >= 0]
+    attempts = plan.attempts[found >= 0]
     agents, tasks = problem.shape
-    # Through logarithms, so that tiny chances keep their digits. Certainty gives -inf, and so exactly 1.
+    # Through logarithms, so that tiny probabilities keep their digits. Certainty gives -inf, and so exactly 1.
     with np.errstate(divide="ignore"):
         log_failure = attempts * np.log1p(-problem.pairs.probability[pair])
-    success = 0.0 - np.expm1(np.bincount(problem.pairs.task[pair], log_failure, tasks))
-    load = np.bincount(problem.pairs.agent[pair], attempts * problem.pairs.cost[pair], agents).astype(np.float64)
-    return Effect(success, load, np.flatnonzero(found < 0))
+    spent = attempts * problem.pairs.cost[pair]
+    return Effect(
+        log_failure=np.bincount(problem.pairs.task[pair], log_failure, tasks).astype(np.float64),
+        load=np.bincount(problem.pairs.agent[pair], spent, agents).astype(np.float64),
+        impossible=np.flatnonzero(found < 0),
+    )
 
 
 def check(problem: AssignmentProblem, plan: Assignment) -> Verdict:
     """The expected reward, and every capacity or impossible pair that the plan breaks."""
-    effect, agents = effect_of(problem, plan), problem.agent_names
-    violations = [
-        f"{agents.describe(plan.agent[at])} cannot do {problem.task_names.describe(plan.task[at])}"
-        for at in effect.impossible
-    ] + [
-        f"{agents.describe(agent)} spends {effect.load[agent]:.12g}, but its capacity is {problem.capacity[agent]:.12g}"
-        for agent in np.flatnonzero(effect.load > problem.capacity * (1 + TOLERANCE))
-    ]
-    return Verdict(float(problem.reward @ effect.success), tuple(violations))
+    effect = effect_of(problem, plan)
+    violations = []
+    for at in effect.impossible:
+        who = problem.agent_names.describe(plan.agent[at])
+        violations.append(f"{who} cannot do {problem.task_names.describe(plan.task[at])}")
+    for agent in np.flatnonzero(effect.load > problem.capacity * (1 + TOLERANCE)):
+        who = problem.agent_names.describe(agent)
+        violations.append(f"{who} spends {effect.load[agent]:.12g}, but its capacity is {problem.capacity[agent]:.12g}")
+    return Verdict(float(problem.worth @ effect.success), tuple(violations))
 
 
 def proof_tolerance(problem: AssignmentProblem, objective: float) -> float:
@@ -78,7 +87,7 @@ def proof_tolerance(problem: AssignmentProblem, objective: float) -> float:
 
 def missed_reward(problem: AssignmentProblem, objective: float, best: float) -> dict[str, float]:
     """The excess of missed reward, which tells plans apart where nearly all reward is collected."""
-    unavoidable = float(problem.reward.sum()) - best
+    unavoidable = float(problem.worth.sum()) - best
     return {"missed_excess": (best - objective) / unavoidable if unavoidable > 1e-9 * best else np.nan}
 
 

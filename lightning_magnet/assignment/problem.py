@@ -2,80 +2,158 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import FloatArray, IntArray, Names, as_numbers, require_range
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_numbers, require_range
 from lightning_magnet.core.errors import InputError
 
 # A load may pass a capacity by this share of it, so that 0.1 + 0.1 + 0.1 fits in 0.3.
 TOLERANCE = 1e-9
-# Once a task's chance of failure is exp(-CERTAIN), it is lost in the rounding of its reward.
+# Once a task's probability of failure is exp(-CERTAIN), it is lost in the rounding of its reward.
 CERTAIN = 37.0
+# Presences that sum to within this of 1 are taken to sum to 1. It covers single precision.
+PRESENCE_ROUNDING = 1e-6
 
 
 class Pairs(NamedTuple):
-    """The pairs with a chance of success, sorted by agent and then task."""
+    """The pairs that can succeed, sorted by agent and then task."""
 
     agent: IntArray  # (pairs,)
     task: IntArray  # (pairs,)
     probability: FloatArray  # (pairs,)
     cost: FloatArray  # (pairs,)
 
+    def select(self, which: IntArray | BoolArray) -> "Pairs":
+        return Pairs(self.agent[which], self.task[which], self.probability[which], self.cost[which])
+
+
+class _Origin(NamedTuple):
+    """What `dataclasses.replace` hands on, so that carried pairs can be told from given ones."""
+
+    pairs: Pairs
+    shape: tuple[int, int]
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class AssignmentProblem:
     """Agents spend capacity on attempts at tasks; a task pays once if any attempt succeeds.
 
-    Only the possible pairs are stored, so that a sparse problem stays small.
+    Only the possible pairs are stored, so that a sparse problem stays small. `dataclasses.replace` takes any of
+    the arguments below, and validates the new problem.
+
+    Args:
+        capacity: What each agent can spend.
+        reward: What each task pays. With `presence`, it is 1 by default.
+        probability: Agents by tasks: the probability that one attempt succeeds. 0 means "cannot". By default 1.
+        cost: Agents by tasks: the capacity that one attempt takes. By default 1.
+        agents: The agents' names. Without them, plans use indices.
+        tasks: The tasks' names, likewise.
+        pairs: In place of the two matrices, four arrays: agent index, task index, probability and cost.
+        presence: For a search, the probability that the one thing searched for is at each task. These sum to at
+            most 1, and a task is worth `reward * presence`.
+
+    Raises:
+        InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
+
+    Example:
+        >>> problem = lm.AssignmentProblem(capacity=[2], presence=[0.7, 0.3], probability=[[0.5, 0.9]])
+        >>> dataclasses.replace(problem, reward=[10, 20]).worth
+        array([7., 6.])
     """
 
     capacity: FloatArray  # (agents,)
     reward: FloatArray  # (tasks,)
+    agents: tuple[str, ...] | None
+    tasks: tuple[str, ...] | None
     pairs: Pairs
-    agent_names: Names
-    task_names: Names
+    presence: FloatArray | None  # (tasks,)
+    _origin: _Origin
 
+    # The matrices are arguments but not fields, which a generated __init__ cannot express.
     def __init__(
         self,
         capacity: ArrayLike,
-        reward: ArrayLike,
+        reward: ArrayLike | None = None,
         probability: ArrayLike | None = None,
         cost: ArrayLike | None = None,
         agents: Sequence[str] | None = None,
         tasks: Sequence[str] | None = None,
         *,
         pairs: Sequence[ArrayLike] | None = None,
+        presence: ArrayLike | None = None,
+        _origin: _Origin | None = None,
     ) -> None:
-        """Give agents-by-tasks matrices, or `pairs` as four arrays: agent, task, probability and cost."""
-        fields = self.__dict__
-        fields["capacity"] = as_numbers("capacity", capacity, (None,), "one number per agent")
-        fields["reward"] = as_numbers("reward", reward, (None,), "one number per task")
+        set_field = partial(object.__setattr__, self)
+        set_field("capacity", as_numbers("capacity", capacity, (None,), "one number per agent"))
+        set_field("reward", as_rewards(reward, presence))
         limits.require_at_most(len(self.capacity), limits.ASSIGNMENT_AGENTS, "agents")
         limits.require_at_most(len(self.reward), limits.ASSIGNMENT_TASKS, "tasks")
-        fields["agent_names"] = Names("agent", agents, len(self.capacity))
-        fields["task_names"] = Names("task", tasks, len(self.reward))
-        require_range(self.capacity, lambda i: f"the capacity of {self.agent_names.describe(i)}")
-        require_range(self.reward, lambda j: f"the reward of {self.task_names.describe(j)}")
-        if pairs is not None and not (probability is None and cost is None):
+        set_field("agents", Names("agent", agents, len(self.capacity)).given)
+        set_field("tasks", Names("task", tasks, len(self.reward)).given)
+        require_range(self.capacity, lambda agent: f"the capacity of {self.agent_names.describe(agent)}")
+        require_range(self.reward, lambda task: f"the reward of {self.task_names.describe(task)}")
+        set_field("presence", None if presence is None else self._valid_presence(presence))
+        if _origin is not None and (pairs is None or pairs is _origin.pairs):
+            listed = self._carried_over(_origin, probability, cost)
+        elif pairs is None:
+            listed = self._from_matrices(probability, cost)
+        elif probability is None and cost is None:
+            listed = self._from_lists(pairs)
+        else:
             raise InputError("give either pairs, or the probability and cost matrices, but not both.")
-        listed = self._from_matrices(probability, cost) if pairs is None else self._from_lists(pairs)
-        fields["pairs"] = self._possible(listed)
+        set_field("pairs", self._possible(listed))
+        set_field("_origin", _Origin(self.pairs, self.shape))
         self._refuse_endless_attempts()
 
+    def _valid_presence(self, given: ArrayLike) -> FloatArray:
+        presence = as_numbers("presence", given, (len(self.reward),), "one number per task")
+        require_range(presence, lambda task: f"the presence of {self.task_names.describe(task)}", most=1)
+        if presence.sum() > 1 + PRESENCE_ROUNDING:
+            raise InputError(
+                f"presence sums to {presence.sum():.7g}, but the one thing searched for is in one place at most. "
+                "Scale it to sum to 1 or less, or give it as the reward if there are several things to find."
+            )
+        return presence
+
+    def _carried_over(self, origin: _Origin, probability: ArrayLike | None, cost: ArrayLike | None) -> Pairs:
+        """The pairs of a copy, in which either matrix may be new."""
+        pairs = origin.pairs
+        if origin.shape != self.shape:
+            if probability is None or (cost is None and (pairs.cost != 1).any()):
+                raise InputError(
+                    f"the problem had {origin.shape[0]} agents and {origin.shape[1]} tasks, but capacity and reward "
+                    f"now give {self.shape[0]} and {self.shape[1]}. Replace probability and cost, or pairs, as well."
+                )
+            return self._from_matrices(probability, cost)
+        if probability is None and cost is None:
+            return pairs
+        limits.require_at_most(self.shape[0] * self.shape[1], limits.ASSIGNMENT_PAIRS, "pairs")
+        if probability is None:
+            probability = self._matrix(pairs, pairs.probability, 0.0)
+        if cost is None:
+            cost = self._matrix(pairs, pairs.cost, 1.0)
+        return self._from_matrices(probability, cost)
+
     def _from_matrices(self, probability: ArrayLike | None, cost: ArrayLike | None) -> Pairs:
-        count = len(self.capacity) * len(self.reward)
-        limits.require_at_most(count, limits.ASSIGNMENT_PAIRS, "pairs")
-        flat = [
-            np.ones(count) if given is None else as_numbers(name, given, self.shape, "agents by tasks").ravel()
-            for name, given in (("probability", probability), ("cost", cost))
-        ]
-        agent, task = np.divmod(np.arange(count), max(1, len(self.reward)))
-        return Pairs(agent, task, *flat)
+        agents, tasks = self.shape
+        limits.require_at_most(agents * tasks, limits.ASSIGNMENT_PAIRS, "pairs")
+
+        def flat(name: str, matrix: ArrayLike | None) -> FloatArray:
+            if matrix is None:
+                return np.ones(agents * tasks)
+            return as_numbers(name, matrix, self.shape, "agents by tasks").ravel()
+
+        return Pairs(
+            agent=np.repeat(np.arange(agents), tasks),
+            task=np.tile(np.arange(tasks), agents),
+            probability=flat("probability", probability),
+            cost=flat("cost", cost),
+        )
 
     def _from_lists(self, pairs: Sequence[ArrayLike]) -> Pairs:
         if len(pairs) != len(Pairs._fields):
@@ -85,29 +163,29 @@ class AssignmentProblem:
         agent, task, probability, cost = (
             as_numbers(name, given, (count,), "one number per pair") for name, given in zip(Pairs._fields, pairs)
         )
-        for names, index in ((self.agent_names, agent), (self.task_names, task)):
-            for wrong in index[(index < 0) | (index >= names.count) | (index != np.floor(index))][:1]:
-                names.index(float(wrong))
-        key = agent * len(self.reward) + task
+        given = Pairs(_as_indices(agent, self.agent_names), _as_indices(task, self.task_names), probability, cost)
+        key = given.agent * len(self.reward) + given.task
         order = np.argsort(key, kind="stable")
-        listed = Pairs(agent[order].astype(np.int64), task[order].astype(np.int64), probability[order], cost[order])
-        for twice in np.flatnonzero(np.diff(key[order]) == 0)[:1]:
-            raise InputError(f"{self._describe(listed, twice)} are listed twice as a pair.")
+        listed = given.select(order)
+        repeated = np.flatnonzero(np.diff(key[order]) == 0)
+        if len(repeated):
+            raise InputError(f"{self._describe(listed, repeated[0])} are listed twice as a pair.")
         return listed
 
     def _possible(self, listed: Pairs) -> Pairs:
-        require_range(listed.probability, lambda k: f"the probability of {self._describe(listed, k)}", most=1)
-        require_range(listed.cost, lambda k: f"the cost of {self._describe(listed, k)}")
+        require_range(listed.probability, lambda pair: f"the probability of {self._describe(listed, pair)}", most=1)
+        require_range(listed.cost, lambda pair: f"the cost of {self._describe(listed, pair)}")
         possible = listed.probability > 0
-        pairs = listed if possible.all() else Pairs._make(column[possible] for column in listed)
+        pairs = listed if possible.all() else listed.select(possible)
         for column in pairs:
             column.setflags(write=False)
         return pairs
 
     def _refuse_endless_attempts(self) -> None:
-        for free in np.flatnonzero((self.pairs.cost == 0) & (self.pairs.probability < 1))[:1]:
+        free = np.flatnonzero((self.pairs.cost == 0) & (self.pairs.probability < 1))
+        if len(free):
             raise InputError(
-                f"the cost of {self._describe(self.pairs, free)} is 0 and success is not certain, so one "
+                f"the cost of {self._describe(self.pairs, free[0])} is 0 and success is not certain, so one "
                 "more attempt would always be better. Give it a cost above 0."
             )
         most = self.most_attempts
@@ -120,15 +198,33 @@ class AssignmentProblem:
         return f"{self.agent_names.describe(pairs.agent[index])} and {self.task_names.describe(pairs.task[index])}"
 
     @cached_property
+    def agent_names(self) -> Names:
+        return Names("agent", self.agents, len(self.capacity))
+
+    @cached_property
+    def task_names(self) -> Names:
+        return Names("task", self.tasks, len(self.reward))
+
+    @cached_property
+    def worth(self) -> FloatArray:
+        """(tasks,) what success at each task adds to the objective: its reward, times its presence if there is one."""
+        if self.presence is None:
+            return self.reward
+        worth = self.reward * self.presence
+        worth.setflags(write=False)
+        return worth
+
+    @cached_property
     def effort(self) -> FloatArray:
-        """-log(1 - p) for each pair: attempts' efforts add up, and a task fails with chance exp(-sum)."""
+        """-log(1 - p) for each pair: attempts' efforts add up, and a task fails with probability exp(-sum)."""
         with np.errstate(divide="ignore"):
             return np.minimum(-np.log1p(-self.pairs.probability), CERTAIN)
 
     @cached_property
     def affordable(self) -> FloatArray:
         """How many attempts at each pair its agent could pay for."""
-        budget, cost = self.capacity[self.pairs.agent] * (1 + TOLERANCE), self.pairs.cost
+        budget = self.capacity[self.pairs.agent] * (1 + TOLERANCE)
+        cost = self.pairs.cost
         with np.errstate(over="ignore"):
             return np.floor(np.divide(budget, cost, out=np.full(len(cost), np.inf), where=cost > 0))
 
@@ -150,48 +246,75 @@ class AssignmentProblem:
         return len(self.capacity), len(self.reward)
 
     @property
-    def agents(self) -> tuple[str, ...] | None:
-        return self.agent_names.given
-
-    @property
-    def tasks(self) -> tuple[str, ...] | None:
-        return self.task_names.given
-
-    @property
     def probability(self) -> FloatArray:
         """(agents, tasks), built on each use."""
-        return self._matrix(self.pairs.probability, 0.0)
+        return self._matrix(self.pairs, self.pairs.probability, 0.0)
 
     @property
     def cost(self) -> FloatArray:
         """(agents, tasks), built on each use. It is 1 for an impossible pair."""
-        return self._matrix(self.pairs.cost, 1.0)
+        return self._matrix(self.pairs, self.pairs.cost, 1.0)
 
-    def _matrix(self, values: FloatArray, elsewhere: float) -> FloatArray:
+    def _matrix(self, pairs: Pairs, values: FloatArray, elsewhere: float) -> FloatArray:
         matrix = np.full(self.shape, elsewhere)
-        matrix[self.pairs.agent, self.pairs.task] = values
+        matrix[pairs.agent, pairs.task] = values
         matrix.setflags(write=False)
         return matrix
 
+    @cached_property
+    def _pair_keys(self) -> IntArray:
+        keys = self.pairs.agent * len(self.reward)
+        keys += self.pairs.task
+        return keys
+
     def find_pairs(self, agent: IntArray, task: IntArray) -> IntArray:
         """Each (agent, task)'s index in `pairs`, or -1 where it is impossible."""
-        keys = np.append(self.pairs.agent * len(self.reward) + self.pairs.task, np.iinfo(np.int64).max)
+        keys = self._pair_keys
+        if not len(keys):
+            return np.full(len(agent), -1)
         wanted = agent * len(self.reward) + task
-        found = np.searchsorted(keys, wanted)
+        found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         return np.where(keys[found] == wanted, found, -1)
 
     def to_dict(self) -> dict[str, Any]:
         """The problem's JSON form."""
         fields: dict[str, Any] = {"version": 1, "capacity": self.capacity.tolist(), "reward": self.reward.tolist()}
+        if self.presence is not None:
+            fields["presence"] = self.presence.tolist()
         if 10 * len(self.pairs.agent) < self.shape[0] * self.shape[1]:
             fields["pairs"] = [
-                dict(zip(Pairs._fields, (self.agent_names[agent], self.task_names[task], *values)))
-                for agent, task, *values in zip(*(column.tolist() for column in self.pairs))
+                {
+                    "agent": self.agent_names[agent],
+                    "task": self.task_names[task],
+                    "probability": probability,
+                    "cost": cost,
+                }
+                for agent, task, probability, cost in zip(*(column.tolist() for column in self.pairs))
             ]
         else:
-            fields |= {"probability": self.probability.tolist(), "cost": self.cost.tolist()}
-        names = {"agents": self.agents, "tasks": self.tasks}
-        return fields | {key: list(given) for key, given in names.items() if given is not None}
+            fields["probability"] = self.probability.tolist()
+            fields["cost"] = self.cost.tolist()
+        if self.agents is not None:
+            fields["agents"] = list(self.agents)
+        if self.tasks is not None:
+            fields["tasks"] = list(self.tasks)
+        return fields
 
     def __repr__(self) -> str:
-        return "AssignmentProblem({} agents, {} tasks)".format(*self.shape)
+        return f"AssignmentProblem({len(self.capacity)} agents, {len(self.reward)} tasks)"
+
+
+def as_rewards(reward: ArrayLike | None, presence: ArrayLike | None) -> FloatArray:
+    """The reward of each task, which is 1 where only a presence is given."""
+    if reward is None:
+        if presence is None:
+            raise InputError("'reward' is missing. Give each task a reward, a presence or both.")
+        reward = np.ones_like(as_numbers("presence", presence, (None,), "one number per task"))
+    return as_numbers("reward", reward, (None,), "one number per task")
+
+
+def _as_indices(numbers: FloatArray, names: Names) -> IntArray:
+    wrong = numbers[(numbers < 0) | (numbers >= names.count) | (numbers != np.floor(numbers))]
+    if len(wrong):
+        names.index(float(wrong[0]))  # refuses it in its own words
+    return numbers.astype(np.int64)

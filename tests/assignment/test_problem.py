@@ -1,3 +1,5 @@
+from dataclasses import FrozenInstanceError, replace
+
 import h5py
 import numpy as np
 import pytest
@@ -102,3 +104,46 @@ def test_replanning_spends_only_what_is_left_on_open_tasks():
 def test_a_second_replanning_from_a_csv_plan_knows_the_first_attempts(tmp_path):
     lm.save(lm.replan(MISSION, [{"agent": "a", "task": "z"}]), tmp_path / "plan.csv")
     assert lm.replan(MISSION, tmp_path / "plan.csv").rows == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"capacity": [4, 4]},
+        {"reward": [1, 2, 3]},
+        {"probability": [[0.1, 0, 0.3], [0.4, 0.5, 0.6]]},
+        {"cost": [[3, 2, 1], [1, 1, 1]]},
+        {"agents": ["c", "d"]},
+        {"tasks": ["u", "v", "w"]},
+        {"presence": [0.1, 0.2, 0.3]},
+        {"capacity": [1], "probability": [[0.5, 0.5, 0.5]], "cost": [[1, 2, 3]]},
+    ],
+)
+def test_replace_gives_what_the_constructor_gives(change):
+    given = {
+        "capacity": [2, 1],
+        "reward": [5, 3, 8],
+        "probability": MISSION.probability,
+        "cost": [[2, 3, 4], [1, 5, 6]],
+    }
+    assert (
+        replace(lm.AssignmentProblem(**given), **change).to_dict() == lm.AssignmentProblem(**given | change).to_dict()
+    )
+
+
+def test_replace_validates_again_and_the_original_is_frozen():
+    with pytest.raises(lm.InputError, match="capacity of agent 'b'"):
+        replace(MISSION, capacity=[1, -1])
+    with pytest.raises(lm.InputError, match="had 2 agents and 3 tasks"):
+        replace(MISSION, capacity=[1, 1, 1], agents=None)
+    with pytest.raises(lm.InputError, match="not both"):
+        replace(MISSION, pairs=([0], [0], [0.5], [1]), cost=MISSION.cost)
+    with pytest.raises(FrozenInstanceError):
+        MISSION.capacity = np.ones(2)
+
+
+def test_replace_keeps_a_sparse_problem_sparse():
+    ones = np.ones(200_000)
+    problem = lm.AssignmentProblem(ones, ones, pairs=([0, 7], [3, 1], [0.5, 0.25], [1, 1]))
+    assert replace(problem, reward=2 * ones).pairs.probability.tolist() == [0.5, 0.25]
+    assert replace(problem, pairs=([5], [6], [0.1], [1])).pairs.task.tolist() == [6]

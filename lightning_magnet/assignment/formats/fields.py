@@ -2,28 +2,36 @@
 
 from typing import Any
 
-from lightning_magnet.assignment.problem import AssignmentProblem
+from lightning_magnet.assignment.problem import AssignmentProblem, as_rewards
 from lightning_magnet.core.arrays import Names, as_number, as_numbers
 from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.files.text import as_rows
 
-REQUIRED = ("capacity", "reward")
-OPTIONAL = ("probability", "cost", "agents", "tasks", "pairs")
+REQUIRED = ("capacity",)
+OPTIONAL = ("reward", "presence", "probability", "cost", "agents", "tasks", "pairs")
 
 
 def from_dict(fields: dict[str, Any]) -> AssignmentProblem:
     require_keys(fields, REQUIRED, OPTIONAL)
-    if fields.get("pairs") is None:
-        return AssignmentProblem(**fields)
-    agents, tasks = (
-        Names(what, fields.get(f"{what}s"), len(as_numbers(key, fields[key], (None,), f"one number per {what}")))
-        for what, key in (("agent", "capacity"), ("task", "reward"))
-    )
-    pairs = []
+    if fields.get("pairs") is not None:
+        fields = fields | {"pairs": _pair_columns(fields)}
+    return AssignmentProblem(**fields)
+
+
+def _pair_columns(fields: dict[str, Any]) -> list[list[float]]:
+    capacity = as_numbers("capacity", fields["capacity"], (None,), "one number per agent")
+    reward = as_rewards(fields.get("reward"), fields.get("presence"))
+    agent_names = Names("agent", fields.get("agents"), len(capacity))
+    task_names = Names("task", fields.get("tasks"), len(reward))
+    agent: list[float] = []
+    task: list[float] = []
+    probability: list[float] = []
+    cost: list[float] = []
     for place, row in as_rows("pairs", fields["pairs"]).items():
         with located(place):
             require_keys(row, ("agent", "task"), ("probability", "cost"))
-            values = (as_number(key, row.get(key, 1)) for key in ("probability", "cost"))
-            pairs.append((agents.index(row["agent"]), tasks.index(row["task"]), *values))
-    fields = fields | {"pairs": list(zip(*pairs)) or [()] * 4}
-    return AssignmentProblem(**fields)
+            agent.append(agent_names.index(row["agent"]))
+            task.append(task_names.index(row["task"]))
+            probability.append(as_number("probability", row.get("probability", 1)))
+            cost.append(as_number("cost", row.get("cost", 1)))
+    return [agent, task, probability, cost]

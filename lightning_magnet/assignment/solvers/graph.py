@@ -29,12 +29,12 @@ class PairGraph(NamedTuple):
     @classmethod
     def of(cls, problem: AssignmentProblem) -> "PairGraph":
         pairs, limit = problem.pairs, problem.attempt_limits
-        useful = np.flatnonzero((limit >= 1) & (problem.reward[pairs.task] > 0))
+        useful = np.flatnonzero((limit >= 1) & (problem.worth[pairs.task] > 0))
         agent, capacity = pairs.agent[useful], np.where(problem.capacity > 0, problem.capacity, 1)
         # A free attempt gets a cost far inside the tolerance, so that gain per cost is defined.
         cost = np.maximum(pairs.cost[useful] / capacity[agent], 1e-30)
         return cls(
-            problem.reward.copy(),
+            problem.worth.copy(),
             capacity,
             np.searchsorted(agent, np.arange(len(problem.capacity) + 1)),
             agent,
