@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,13 +9,13 @@ from scipy.optimize import linear_sum_assignment
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.generators import GENERATORS
-from lightning_magnet.assignment.solvers import columns, conic, exact, rematch
+from lightning_magnet.assignment.solvers import columns, exact, greedy, rematch
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
-from lightning_magnet.assignment.solvers.state import State, respond
+from lightning_magnet.assignment.solvers.response import LocalSearch, respond
+from lightning_magnet.assignment.solvers.work import Work
 from lightning_magnet.core.compiled import seed_kernels
-from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 from tests.assignment.oracle import best_by_enumeration, tiny_problems
 from tests.support import assignment
@@ -37,6 +36,7 @@ KNOWN = {
     "tiny chances": (PROBLEM([2], [1, 3], [[1e-12, 1e-12]]), 6e-12),
     "ample capacity": (PROBLEM([1e12], [5], [[0.5]]), 5),
 }
+QUIZ_VALUES = {"hundreds of attempts": 1 - 0.998**600}  # it spends all on one task
 
 
 @pytest.mark.parametrize("method", ["exact", "highs-plain"])
@@ -48,9 +48,11 @@ def test_exact_solvers_match_enumeration(method, problem):
 
 
 @given(tiny_problems())
-def test_no_plan_is_above_the_bound(problem):
+def test_auto_finds_the_optimum_of_a_tiny_problem_and_bounds_it(problem):
     result = lm.solve(problem)
-    assert result.bound >= best_by_enumeration(problem) * (1 - 1e-12) >= result.objective * (1 - 1e-9)
+    best = best_by_enumeration(problem)
+    assert result.objective == approx(best, rel=1e-4)
+    assert result.bound >= best * (1 - 1e-12)
 
 
 @pytest.mark.parametrize("kind", GENERATORS)
@@ -64,8 +66,8 @@ def test_lifted_cuts_and_ruled_out_pairs_lose_no_optimum(kind, most_bundles, mon
         assert ours.objective == approx(plain.objective, rel=1e-4)
         # From a poor start, the optimum has to come from the MILP and not from the search.
         graph = PairGraph.of(problem)
-        attempts, bound = exact.prove(graph, fill(graph, graph.no_attempts()), Options(Deadline(None)), lambda _: None)
-        assert (graph.value(attempts), bound) == approx((plain.objective, plain.objective), rel=1e-4)
+        proof = exact.prove(graph, fill(graph, graph.no_attempts()), Options())
+        assert (graph.value(proof.attempts), proof.bound) == approx((plain.objective, plain.objective), rel=1e-4)
         assert min(ours.bound, quick.bound) >= plain.objective * (1 - 1e-9)
 
 
@@ -75,9 +77,8 @@ def test_edge_cases_have_their_known_value(name, method):
     problem, best = KNOWN[name]
     result = lm.solve(problem, method)
     assert lm.check(problem, result).feasible
-    assert result.objective == approx(
-        best, rel=0.5 if method == "quiz" else 1e-3 if method == "learned" else 1e-4, abs=0
-    )
+    expected = QUIZ_VALUES.get(name, best) if method == "quiz" else best
+    assert result.objective == approx(expected, rel=1e-3 if method == "learned" else 1e-4, abs=0)
     assert method != "exact" or result.status == "optimal"
 
 
@@ -86,11 +87,14 @@ def test_edge_cases_have_their_known_value(name, method):
 def test_other_units_give_the_same_plan(method, money, fuel):
     problem = assignment()
     other = PROBLEM(problem.capacity * fuel, problem.reward * money, problem.probability, problem.cost * fuel)
-    assert lm.solve(other, method).rows == lm.solve(problem, method).rows
+    assert lm.solve(other, method).rows == lm.solve(problem, method).rows != []
 
 
 @pytest.mark.parametrize("kind", GENERATORS)
-def test_greedy_matches_the_rule_written_plainly(kind):
+@pytest.mark.parametrize("scans_before_queues", [10**9, 300, 0])
+def test_greedy_matches_the_rule_written_plainly(kind, scans_before_queues, monkeypatch):
+    monkeypatch.setattr(greedy, "_MOST_SCANS_PER_PAIR", 0)
+    monkeypatch.setattr(greedy, "_FREE_SCANS", scans_before_queues)
     problem = assignment(kind, (9, 12))
     missed, room = problem.reward.copy(), problem.capacity + 1e-9
     while (rate := missed * problem.probability / problem.cost * (problem.cost <= room[:, None])).any():
@@ -100,7 +104,29 @@ def test_greedy_matches_the_rule_written_plainly(kind):
     assert lm.solve(problem, "greedy").objective == approx((problem.reward - missed).sum())
 
 
-def test_quiz_spends_all_on_each_agents_favourite():
+@pytest.mark.parametrize("method", ["greedy", "auto"])
+def test_one_agent_with_a_large_capacity_takes_the_best_gains(method):
+    rng = np.random.default_rng(0)
+    reward = rng.uniform(1, 10, 100_000)
+    probability = rng.uniform(0.1, 0.9, 100_000)
+    gains = reward * probability * (1 - probability) ** np.arange(10)[:, None]
+    result = lm.solve(PROBLEM([30_000], reward, [probability]), method)
+    assert result.objective == approx(np.sort(gains, axis=None)[-30_000:].sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("method", ["greedy", "auto"])
+def test_very_many_like_agents_all_work_on_the_one_task(method):
+    result = lm.solve(PROBLEM(np.ones(100_000), [1], np.full((100_000, 1), 1e-5)), method)
+    assert result.objective == approx(1 - (1 - 1e-5) ** 100_000)
+
+
+def test_no_attempt_is_spent_on_a_task_that_is_already_certain():
+    assert len(lm.solve(PROBLEM([1, 1], [3], [[1], [1]])).rows) == 1
+
+
+@pytest.mark.parametrize("block", [1, 3, 100])
+def test_quiz_spends_all_on_each_agents_favourite(block, monkeypatch):
+    monkeypatch.setattr(greedy, "_QUIZ_BLOCK", block)
     problem = PROBLEM([2, 2.5], [5, 4], [[0.6, 0.5], [0.5, 0.9]], [[1, 1], [0.5, 1]])
     assert [tuple(row.values()) for row in lm.solve(problem, "quiz").rows] == [(0, 0, 2), (1, 0, 1), (1, 1, 2)]
 
@@ -109,20 +135,21 @@ def test_quiz_spends_all_on_each_agents_favourite():
 def test_best_response_is_exact(problem):
     alone = PROBLEM(problem.capacity[:1], problem.reward, problem.probability[:1], problem.cost[:1])
     graph = PairGraph.of(alone)
-    state = State.of(graph, graph.no_attempts())
-    respond(graph, state, Knapsack.sized(graph), 0, -1)
-    assert graph.value(state.attempts) == approx(best_by_enumeration(alone))
+    search = LocalSearch.of(graph, graph.no_attempts())
+    respond(graph, search, Knapsack.sized(graph), 0, -1)
+    assert graph.value(search.state.attempts) == approx(best_by_enumeration(alone))
 
 
 def test_rematching_alone_reaches_the_optimal_matching():
     rng = np.random.default_rng(0)
     problem = PROBLEM(np.ones(12), rng.uniform(5, 6, 30), rng.uniform(0.5, 0.9, (12, 30)))
     gains, graph = problem.reward * problem.probability, PairGraph.of(problem)
-    state, values = State.of(graph, fill(graph, graph.no_attempts())), []
+    search = LocalSearch.of(graph, fill(graph, graph.no_attempts()))
+    values = []
     seed_kernels(0)
     for _ in range(40):
-        values.append(graph.value(state.attempts))
-        rematch.rematch(graph, state, rematch.Matching.sized(graph))
+        values.append(graph.value(search.state.attempts))
+        rematch.rematch(graph, search, rematch.Matching.sized(graph), Work.unlimited())
     assert (np.diff(values) > -1e-12).all()
     assert values[0] < values[-1] == approx(gains[linear_sum_assignment(gains, maximize=True)].sum())
 
@@ -131,12 +158,15 @@ def test_rematching_alone_reaches_the_optimal_matching():
 def test_a_seed_fixes_the_answer_alone_and_in_a_batch(method):
     problems = [assignment(kind, (4, 6)) for kind in GENERATORS]
     together = lm.solve_many(problems, method, seed=3, threads=2)
+    assert all(result.rows for result in together)
     assert [result.rows for result in together] == [lm.solve(problem, method, seed=3).rows for problem in problems]
 
 
 def test_an_incumbent_is_not_called_optimal():
-    result = lm.solve(assignment("correlated", (30, 30)), "exact", time_limit=0.05)
+    problem = assignment("correlated", (30, 30))
+    result = lm.solve(problem, "exact", time_limit=0.05)
     assert result.status == "feasible" and result.gap > 1e-4
+    assert result.objective >= lm.solve(problem, "greedy").objective
 
 
 def test_auto_proves_a_small_problem_when_given_time():
@@ -148,7 +178,7 @@ def test_a_sparse_problem_needs_no_dense_matrix():
     agent = np.repeat(np.arange(count), 3)
     pairs = (agent, (agent + np.tile([0, 1, 7], count)) % count, rng.uniform(0.1, 0.9, len(agent)), np.ones(len(agent)))
     problem = PROBLEM(np.ones(count), rng.uniform(1, 10, count), pairs=pairs)
-    assert lm.solve(problem, time_limit=2).objective >= lm.solve(problem, "greedy").objective > 0
+    assert lm.solve(problem, time_limit=0.5).objective >= lm.solve(problem, "greedy").objective > 0
 
 
 def test_a_plan_that_breaks_a_capacity_never_becomes_a_result():
@@ -164,43 +194,6 @@ def test_auto_reaches_the_published_optima(public, capacity, optimum):
     result = lm.solve(lm.read(public / "unit-cost" / f"wta_50x100x{capacity}.txt"))
     assert result.objective == approx(optimum, rel=2e-4)
     assert result.bound >= optimum - 1e-6
-
-
-def test_conic_model_agrees_with_the_objective_and_bounds_the_optimum():
-    problem = assignment(shape=(3, 4))
-    graph = PairGraph.of(problem)
-    model, attempts = conic.conic_model(graph, 1.0, integer=False)
-    assert best_by_enumeration(problem) <= model.solve(solver=cp.CLARABEL) + 1e-6 < problem.reward.sum()
-    for method in ("greedy", "quiz", "auto"):
-        result = lm.solve(problem, method)
-        fixed = cp.Problem(model.objective, [*model.constraints, attempts == graph.attempts_of(result.plan)])
-        assert fixed.solve(solver=cp.CLARABEL) == approx(result.objective, rel=1e-6)
-
-
-def test_mosek_accepts_the_model_and_the_parameters():
-    import mosek
-
-    data, _, inverse = conic.conic_model(PairGraph.of(assignment()), 1.0)[0].get_problem_data(cp.MOSEK)
-    assert data["K_dir"]["e"] == 7 and inverse[-1]["obj_offset"] == approx(-assignment().reward.sum())
-    with mosek.Task() as task:
-        for name, value in conic.mosek_parameters(Options(Deadline(5))).items():
-            (task.putnadouparam if "DPAR" in name else task.putnaintparam)(name, value)
-        assert task.getdouparam(mosek.dparam.optimizer_max_time) == approx(5, abs=1)
-
-
-@pytest.mark.skipif(not conic.licensed(), reason="MOSEK has no licence here")
-@given(tiny_problems())
-def test_mosek_matches_enumeration(problem):
-    result = lm.solve(problem, "mosek")
-    assert (result.solver, result.status) == ("mosek", "optimal")
-    assert result.objective == approx(best_by_enumeration(problem), rel=1e-4)
-
-
-def test_without_a_licence_exact_says_highs_and_mosek_is_refused(monkeypatch):
-    monkeypatch.setattr(conic, "licensed", lambda: False)
-    assert lm.solve(assignment(shape=(2, 2)), "exact").solver == "highs"
-    with pytest.raises(lm.InputError, match="no licence"):
-        lm.solve(assignment(), "mosek")
 
 
 @pytest.mark.parametrize("order", ["highspy, ortools.sat.python.cp_model", "ortools.sat.python.cp_model, highspy"])

@@ -1,18 +1,22 @@
 """What the MILP's integer variables stand for: single attempts, or an agent's whole bundle of them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from lightning_magnet.assignment.solvers.bound import Prices, credit
+from lightning_magnet.assignment.solvers.bound import Prices
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
+from lightning_magnet.assignment.solvers.tangents import credit
 from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+
+Bundle = tuple[tuple[int, int], ...]  # (pair, attempts), by pair
 
 _MOST_BUNDLES = 6000
 _MOST_STEPS = 150_000
 _MOST_PAIRS = 100  # per agent
+_STEPS_BETWEEN_CLOCKS = 5000
 
 
 class Columns(NamedTuple):
@@ -24,32 +28,41 @@ class Columns(NamedTuple):
 
     @classmethod
     def of_pairs(cls, graph: PairGraph) -> "Columns":
-        return cls(
-            eye_array(len(graph.task), dtype=np.int64, format="csr"), graph.agent, graph.cost, graph.limit, False
-        )
+        attempts = eye_array(len(graph.task), dtype=np.int64, format="csr")
+        return cls(attempts=attempts, agent=graph.agent, cost=graph.cost, limit=graph.limit, whole=False)
 
     @classmethod
-    def of_bundles(cls, graph: PairGraph, prices: Prices, to_beat: float, start: IntArray) -> "Columns | None":
+    def of_bundles(
+        cls, graph: PairGraph, prices: Prices, to_beat: float, start: IntArray, deadline: Deadline
+    ) -> "Columns | None":
         """The start's bundles and every one that a plan worth over `to_beat` could use; None if they are too many.
 
         One bundle per agent gives the MILP a relaxation as tight as the bound, which single attempts do not.
         """
-        if np.diff(graph.first).max() > _MOST_PAIRS or graph.limit.sum() > _MOST_STEPS:
+        if graph.agents > _MOST_BUNDLES or np.diff(graph.first).max() > _MOST_PAIRS or graph.limit.sum() > _MOST_STEPS:
             return None
-        lister, owners = _Lister(graph, prices), []
+        lister = _Lister(graph, prices, deadline)
+        owners: list[int] = []
         bundles: list[Bundle] = []
         for agent in range(graph.agents):
-            held = tuple((pair, int(start[pair])) for pair in range(*graph.first[agent : agent + 2]) if start[pair])
-            found = dict.fromkeys([held, *lister.bundles(agent, prices.total - to_beat)])
+            pairs = range(graph.first[agent], graph.first[agent + 1])
+            held = tuple((pair, int(start[pair])) for pair in pairs if start[pair])
+            found = dict.fromkeys([held, *lister.bundles(pairs, prices.total - to_beat)])
             owners += [agent] * len(found)
             bundles += found
-            if lister.steps > _MOST_STEPS or len(bundles) > _MOST_BUNDLES:
+            if lister.gave_up or len(bundles) > _MOST_BUNDLES:
                 return None
         column, pair, count = np.array([(at, *entry) for at, bundle in enumerate(bundles) for entry in bundle]).T
-        attempts = csr_array((count, (column, pair)), (len(bundles), len(graph.task)))
-        return cls(attempts, np.array(owners), np.ones(len(bundles)), np.ones(len(bundles), np.int64), True)
+        return cls(
+            attempts=csr_array((count, (column, pair)), (len(bundles), len(graph.task))),
+            agent=np.array(owners),
+            cost=np.ones(len(bundles)),
+            limit=np.ones(len(bundles), np.int64),
+            whole=True,
+        )
 
     def encode(self, graph: PairGraph, attempts: IntArray) -> IntArray:
+        """The variables' values that make these attempts."""
         if not self.whole:
             return attempts
         own = np.bincount(graph.agent, attempts**2, graph.agents)[self.agent]
@@ -57,36 +70,50 @@ class Columns(NamedTuple):
         return (distance == 0).astype(np.int64)
 
 
-Bundle = tuple[tuple[int, int], ...]  # (pair, attempts), by pair
-
-
 class _Lister:
-    def __init__(self, graph: PairGraph, prices: Prices) -> None:
-        self.graph, self.steps = graph, 0
-        self.cost, self.limit = graph.cost.tolist(), graph.limit.tolist()
+    """Lists bundles by depth-first search, and gives up after too many steps or at the deadline."""
+
+    def __init__(self, graph: PairGraph, prices: Prices, deadline: Deadline) -> None:
+        self.gave_up = False
+        self._steps = 0
+        self._deadline = deadline
+        self._cost = graph.cost.tolist()
+        self._limit = graph.limit.tolist()
         pair = np.repeat(np.arange(len(graph.task)), graph.limit + 1)
         first = np.cumsum(graph.limit + 1) - graph.limit - 1
-        worths = credit(graph, prices.worth, pair, np.arange(len(pair)) - first[pair])
-        self.worth = [part.tolist() for part in np.split(worths, first[1:])]  # by pair, then attempts
+        credited = credit(graph, prices.tangents, pair, np.arange(len(pair)) - first[pair])
+        self._credit = [part.tolist() for part in np.split(credited, first[1:])]  # by pair, then attempts
 
-    def bundles(self, agent: int, slack: float) -> Iterator[Bundle]:
-        """The agent's bundles that have no room for more, and are priced within `slack` of its best."""
-        rate = {pair: self.worth[pair][1] / self.cost[pair] for pair in range(*self.graph.first[agent : agent + 2])}
-        pairs, found, best = sorted(rate, key=rate.__getitem__, reverse=True), [], 0.0
+    def _step(self) -> None:
+        self._steps += 1
+        if self._steps % _STEPS_BETWEEN_CLOCKS == 0:
+            self.gave_up = self._steps >= _MOST_STEPS or self._deadline.passed
 
-        def extend(at: int, room: float, worth: float, cheapest_left: float, bundle: Bundle) -> None:
+    def bundles(self, pairs: range, slack: float) -> list[Bundle]:
+        """One agent's bundles that have no room for more, and are credited within `slack` of its best."""
+        rate = {pair: self._credit[pair][1] / self._cost[pair] for pair in pairs}
+        order = sorted(pairs, key=lambda pair: -rate[pair])
+        found: list[tuple[float, Bundle]] = []
+        best = 0.0
+
+        def extend(at: int, room: float, total: float, cheapest_left: float, bundle: Bundle) -> None:
             nonlocal best
-            self.steps += 1
-            if at == len(pairs):
-                best = max(best, worth)
+            self._step()
+            if at == len(order):
+                best = max(best, total)
                 if room < cheapest_left + 1e-8:
-                    found.append((worth, bundle))
-            elif worth + room * rate[pairs[at]] >= best - slack and self.steps <= _MOST_STEPS:
-                pair, cost = pairs[at], self.cost[pairs[at]]
-                for count in range(int(min(room / cost, self.limit[pair])), -1, -1):
-                    left = cheapest_left if count == self.limit[pair] else min(cheapest_left, cost)
-                    more = ((pair, count),) if count else ()
-                    extend(at + 1, room - count * cost, worth + self.worth[pair][count], left, bundle + more)
+                    found.append((total, bundle))
+                return
+            pair = order[at]
+            if total + room * rate[pair] < best - slack:
+                return
+            cost = self._cost[pair]
+            for count in range(int(min(room / cost, self._limit[pair])), -1, -1):
+                if self.gave_up:
+                    return
+                left = cheapest_left if count == self._limit[pair] else min(cheapest_left, cost)
+                longer = (*bundle, (pair, count)) if count else bundle
+                extend(at + 1, room - count * cost, total + self._credit[pair][count], left, longer)
 
         extend(0, ROOM, 0.0, np.inf, ())
-        return (tuple(sorted(bundle)) for worth, bundle in found if worth >= best - slack)
+        return [] if self.gave_up else [tuple(sorted(bundle)) for total, bundle in found if total >= best - slack]

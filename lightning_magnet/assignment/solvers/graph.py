@@ -1,11 +1,11 @@
 """The problem as the compiled solvers see it: useful pairs only, free of units."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lightning_magnet.assignment.plan import Assignment
-from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
+from lightning_magnet.assignment.problem import CERTAIN, TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel
 
@@ -13,10 +13,17 @@ from lightning_magnet.core.compiled import kernel
 BUDGET = 1 + 0.99 * TOLERANCE
 # And what bounds allow, which is a hair outside it.
 ROOM = 1 + 1.01 * TOLERANCE
+# A free attempt gets a cost far inside the tolerance, so that gain per cost is defined.
+_LEAST_COST = 1e-30
+
+
+class PairsByTask(NamedTuple):
+    first: IntArray  # (tasks + 1,) where each task's pairs begin
+    pair: IntArray  # (pairs,)
 
 
 class PairGraph(NamedTuple):
-    reward: FloatArray  # (tasks,)
+    reward: FloatArray  # (tasks,) the problem's `worth`
     capacity: FloatArray  # (agents,) what a whole budget is in the problem's units
     first: IntArray  # (agents + 1,) where each agent's pairs begin
     agent: IntArray  # (pairs,)
@@ -28,21 +35,22 @@ class PairGraph(NamedTuple):
 
     @classmethod
     def of(cls, problem: AssignmentProblem) -> "PairGraph":
-        pairs, limit = problem.pairs, problem.attempt_limits
-        useful = np.flatnonzero((limit >= 1) & (problem.worth[pairs.task] > 0))
-        agent, capacity = pairs.agent[useful], np.where(problem.capacity > 0, problem.capacity, 1)
-        # A free attempt gets a cost far inside the tolerance, so that gain per cost is defined.
-        cost = np.maximum(pairs.cost[useful] / capacity[agent], 1e-30)
+        pairs = problem.pairs
+        useful = np.flatnonzero((problem.attempt_limits >= 1) & (problem.worth > 0)[pairs.task])
+        agent = pairs.agent[useful]
+        capacity = np.where(problem.capacity > 0, problem.capacity, 1)
+        cost = pairs.cost[useful]
+        cost /= capacity[agent]
         return cls(
-            problem.worth.copy(),
-            capacity,
-            np.searchsorted(agent, np.arange(len(problem.capacity) + 1)),
-            agent,
-            pairs.task[useful],
-            pairs.probability[useful],
-            problem.effort[useful],
-            cost,
-            limit[useful].astype(np.int64),
+            reward=problem.worth.copy(),
+            capacity=capacity,
+            first=np.searchsorted(agent, np.arange(len(capacity) + 1)),
+            agent=agent,
+            task=pairs.task[useful],
+            chance=pairs.probability[useful],
+            effort=problem.effort[useful],
+            cost=np.maximum(cost, _LEAST_COST, out=cost),
+            limit=problem.attempt_limits[useful].astype(np.int64),
         )
 
     @property
@@ -51,18 +59,35 @@ class PairGraph(NamedTuple):
 
     def subset(self, kept: IntArray) -> "PairGraph":
         """The graph of the pairs at the sorted indices `kept`."""
-        columns: list[Any] = [column[kept] for column in self[3:]]
-        return PairGraph(self.reward, self.capacity, np.searchsorted(kept, self.first), *columns)
+        return self._replace(
+            first=np.searchsorted(kept, self.first),
+            agent=self.agent[kept],
+            task=self.task[kept],
+            chance=self.chance[kept],
+            effort=self.effort[kept],
+            cost=self.cost[kept],
+            limit=self.limit[kept],
+        )
+
+    def by_task(self) -> PairsByTask:
+        first = np.zeros(len(self.reward) + 1, np.int64)
+        np.cumsum(np.bincount(self.task, minlength=len(self.reward)), out=first[1:])
+        grouped = PairsByTask(first=first, pair=np.empty(len(self.task), np.int64))
+        _counting_sort(self.task, first.copy(), grouped.pair)
+        return grouped
 
     def no_attempts(self) -> IntArray:
         return np.zeros(len(self.task), np.int64)
 
     def attempts_of(self, plan: Assignment) -> IntArray:
         """The plan's attempts at this graph's pairs."""
-        keys, wanted = self.agent * len(self.reward) + self.task, plan.agent * len(self.reward) + plan.task
-        _, here, there = np.intersect1d(keys, wanted, assume_unique=True, return_indices=True)
         attempts = self.no_attempts()
-        attempts[here] = np.minimum(plan.attempts[there], self.limit[here])
+        if len(attempts):
+            keys = self.agent * len(self.reward) + self.task
+            wanted = plan.agent * len(self.reward) + plan.task
+            pair = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+            found = keys[pair] == wanted
+            attempts[pair[found]] = np.minimum(plan.attempts[found], self.limit[pair[found]])
         return attempts
 
     def plan(self, attempts: IntArray) -> Assignment:
@@ -70,13 +95,18 @@ class PairGraph(NamedTuple):
 
     def coverage(self, attempts: IntArray) -> FloatArray:
         """The summed effort at each task."""
-        return np.bincount(self.task, attempts * self.effort, len(self.reward)).astype(np.float64)
+        coverage = np.zeros(len(self.reward))
+        _add_up(self.task, attempts, self.effort, coverage)
+        return coverage
 
     def load(self, attempts: IntArray) -> FloatArray:
-        return np.bincount(self.agent, attempts * self.cost, self.agents).astype(np.float64)
+        load = np.zeros(self.agents)
+        _add_up(self.agent, attempts, self.cost, load)
+        return load
 
     def value(self, attempts: IntArray) -> float:
-        return float(self.reward @ -np.expm1(-self.coverage(attempts)))
+        coverage = np.minimum(self.coverage(attempts), CERTAIN)
+        return -float(self.reward @ np.expm1(-coverage))
 
     def most_attempts(self) -> IntArray:
         """For each agent, a limit on its attempts at all tasks together."""
@@ -84,11 +114,30 @@ class PairGraph(NamedTuple):
         _count_attempts(self, most)
         return most
 
+    def larger_than(self, size: int) -> bool:
+        """Whether the pairs and the attempts that a plan can make come to more than `size`."""
+        return len(self.task) > size or len(self.task) + int(self.most_attempts().sum()) > size
+
+
+@kernel
+def _add_up(group: IntArray, attempts: IntArray, amount: FloatArray, total: FloatArray) -> None:
+    for pair in range(len(group)):
+        if attempts[pair]:
+            total[group[pair]] += attempts[pair] * amount[pair]
+
+
+@kernel
+def _counting_sort(task: IntArray, next_place: IntArray, order: IntArray) -> None:
+    for pair in range(len(task)):
+        order[next_place[task[pair]]] = pair
+        next_place[task[pair]] += 1
+
 
 @kernel
 def _count_attempts(graph: PairGraph, most: IntArray) -> None:
     for agent in range(len(most)):
-        cheapest, useful = BUDGET, 0
+        cheapest = BUDGET
+        useful = 0
         for pair in range(graph.first[agent], graph.first[agent + 1]):
             cheapest = min(cheapest, graph.cost[pair])
             useful += graph.limit[pair]

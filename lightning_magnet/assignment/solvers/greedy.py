@@ -1,65 +1,207 @@
 """The two greedy rules: marginal gain per cost, and the MAGNET paper's quiz rule."""
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, replace_top
+from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put, replace_top
+from lightning_magnet.assignment.solvers.integers import ONE
+from lightning_magnet.assignment.solvers.work import Work, exhausted, time_to_solve, with_grace
+from lightning_magnet.assignment.state import State, add_attempts, fits, gain
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
+
+_WATCHED_SIZE = 100_000
+_MOST_SCANS_PER_PAIR = 80  # past which filling by task is quicker than filling by agent
+_STALE_SCANS_PER_PAIR = 10
+_FREE_SCANS = 100_000
+_MOST_REQUEUES = 16
+_QUIZ_BLOCK = 100_000  # pairs that are sorted between two looks at the clock
+_QUIZ_SECONDS_PER_PAIR = 1e-7
+_CUT_SHORT = ("The solve ended before its first plan was complete, so capacity is left unused. Give it more time.",)
+
+
+class FirstPlan(NamedTuple):
+    attempts: IntArray  # (pairs,)
+    notes: tuple[str, ...]
+
+
+class _TaskQueues(NamedTuple):
+    """For each task, a heap of its pairs by probability per cost. The heaps lie end to end."""
+
+    pairs: Heap
+    first: IntArray  # (tasks + 1,) where each task's heap begins
+    size: IntArray  # (tasks,)
 
 
 def greedy(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
+    deadline = time_to_solve(problem, options.deadline)
     graph = PairGraph.of(problem)
-    return Outcome(graph.plan(fill(graph, graph.no_attempts())))
+    first = first_plan(graph, deadline)
+    return Outcome(graph.plan(first.attempts), notes=first.notes)
 
 
-def fill(graph: PairGraph, attempts: IntArray) -> IntArray:
-    """Add the attempt of highest marginal gain per cost to `attempts`, until none fits."""
-    missed = graph.reward * np.exp(-graph.coverage(attempts))
-    _fill(graph, attempts, missed, graph.load(attempts), Heap.sized(graph.agents))
+def first_plan(graph: PairGraph, deadline: Deadline, start: Assignment | None = None) -> FirstPlan:
+    """The greedy plan, or `start` with its spare capacity filled if that is as good."""
+    deadline = with_grace(deadline)
+    attempts = graph.no_attempts()
+    complete = _fill(graph, attempts, deadline)
+    if start is not None:
+        attempts = max(fill(graph, graph.attempts_of(start), deadline), attempts, key=graph.value)
+    deadline.monitor.found(graph.value(attempts))
+    return FirstPlan(attempts=attempts, notes=() if complete else _CUT_SHORT)
+
+
+def fill(graph: PairGraph, attempts: IntArray, deadline: Deadline | None = None) -> IntArray:
+    """Add the attempt of highest marginal gain per cost to `attempts`, until none fits or the deadline passes."""
+    _fill(graph, attempts, deadline)
     return attempts
 
 
+def _fill(graph: PairGraph, attempts: IntArray, deadline: Deadline | None) -> bool:
+    """Returns whether it finished.
+
+    Scanning an agent's pairs for each of its attempts needs no preparation, and is usually quickest. It is quadratic
+    where an agent makes many attempts or many agents want one task, and there queues by task take over.
+    """
+    pairs = len(graph.task)
+    most = graph.most_attempts()
+    watched = deadline is not None and pairs + int(most.sum()) > _WATCHED_SIZE
+    state = State.of(graph, attempts)
+    work = Work.unlimited()
+    least_scans = int(most @ (graph.first[1:] - graph.first[:-1]))
+    scans = _FREE_SCANS
+    if least_scans <= _MOST_SCANS_PER_PAIR * pairs:
+        scans += 3 * least_scans + _STALE_SCANS_PER_PAIR * pairs
+
+    def job() -> bool:
+        return _fill_by_agent(graph, state, Heap.sized(graph.agents), work, scans) or _fill_by_task(graph, state, work)
+
+    return work.run(job, deadline or Deadline(), watched=watched)
+
+
+def _fill_by_task(graph: PairGraph, state: State, work: Work) -> bool:
+    if work.exhausted:
+        return False
+    pairs = len(graph.task)
+    tasks = len(graph.reward)
+    first = np.append(0, np.cumsum(np.bincount(graph.task, minlength=tasks)))
+    queues = _TaskQueues(pairs=Heap.sized(pairs), first=first, size=np.zeros(tasks, np.int64))
+    while not work.exhausted:
+        # Once an agent is full, queueing afresh is quicker than dropping its pairs one by one.
+        queues.size.fill(0)
+        _queue_by_task(graph, state, queues, work)
+        if _serve_queues(graph, state, queues, Heap.sized(tasks), work, pairs // _MOST_REQUEUES + 1):
+            return True
+    return False
+
+
 @inlined
-def _best_pair(graph: PairGraph, agent: int, attempts: IntArray, missed: FloatArray, load: float) -> tuple[int, float]:
-    best, best_rate = -1, 0.0
+def _best_pair(graph: PairGraph, state: State, agent: int) -> tuple[int, float]:
+    """The agent's best pair, or -1, and its gain per cost."""
+    best = -1
+    best_rate = 0.0
+    load = state.load[agent]
     for pair in range(graph.first[agent], graph.first[agent + 1]):
-        gain = missed[graph.task[pair]] * graph.chance[pair]
-        fits = load + graph.cost[pair] <= BUDGET and attempts[pair] < graph.limit[pair]
-        if fits and gain > best_rate * graph.cost[pair]:
-            best, best_rate = pair, gain / graph.cost[pair]
+        if gain(graph, state, pair) > best_rate * graph.cost[pair] and fits(graph, state, pair, load):
+            best = pair
+            best_rate = gain(graph, state, pair) / graph.cost[pair]
     return best, best_rate / graph.capacity[agent]
 
 
 @kernel
-def _fill(graph: PairGraph, attempts: IntArray, missed: FloatArray, load: FloatArray, heap: Heap) -> None:
+def _fill_by_agent(graph: PairGraph, state: State, agents: Heap, work: Work, scans: int) -> bool:
+    """Returns whether it finished within `scans` looks at a pair."""
     # Gains only fall, so an agent's stale rate is an upper bound and is refreshed when it comes on top.
-    size = len(load)
+    size = len(state.load)
     for agent in range(size):
-        heap.key[agent], heap.item[agent] = _best_pair(graph, agent, attempts, missed, load[agent])[1], agent
-    heapify(heap, size)
-    while size:
-        agent = heap.item[0]
-        pair, rate = _best_pair(graph, agent, attempts, missed, load[agent])
+        put(agents, agent, _best_pair(graph, state, agent)[1], agent)
+    heapify(agents, size)
+    while size and scans > 0 and not exhausted(work):
+        agent = agents.item[0]
+        scans -= graph.first[agent + 1] - graph.first[agent]
+        pair, rate = _best_pair(graph, state, agent)
         if pair < 0:
-            size = drop_top(heap, size)
-        elif rate < heap.key[0]:
-            replace_top(heap, size, rate)
+            size = drop_top(agents, size)
+        elif rate < agents.key[0]:
+            replace_top(agents, size, rate)
         else:
-            attempts[pair] += 1
-            load[agent] += graph.cost[pair]
-            missed[graph.task[pair]] *= 1 - graph.chance[pair]
+            add_attempts(graph, state, pair, ONE)
+    return size == 0
+
+
+@inlined
+def _queue_of(queues: _TaskQueues, task: int) -> Heap:
+    first = queues.first[task]
+    return Heap(key=queues.pairs.key[first:], item=queues.pairs.item[first:])
+
+
+@kernel
+def _queue_by_task(graph: PairGraph, state: State, queues: _TaskQueues, work: Work) -> None:
+    for pair in range(len(graph.task)):
+        if exhausted(work):
+            return
+        agent = graph.agent[pair]
+        task = graph.task[pair]
+        if state.missed[task] > 0 and fits(graph, state, pair, state.load[agent]):
+            rate = graph.chance[pair] / graph.cost[pair] / graph.capacity[agent]
+            put(queues.pairs, queues.first[task] + queues.size[task], rate, pair)
+            queues.size[task] += 1
+
+
+@kernel
+def _serve_queues(graph: PairGraph, state: State, queues: _TaskQueues, tasks: Heap, work: Work, drops: int) -> bool:
+    """Returns whether it finished before it had met `drops` pairs that no longer fit."""
+    # An attempt scales all of a task's gains alike, so its pairs keep their order, and each is dropped only once.
+    size = 0
+    for task in range(len(graph.reward)):
+        if exhausted(work):
+            return False
+        if queues.size[task]:
+            queue = _queue_of(queues, task)
+            heapify(queue, queues.size[task])
+            put(tasks, size, state.missed[task] * queue.key[0], task)
+            size += 1
+    heapify(tasks, size)
+    while size and drops and not exhausted(work):
+        task = tasks.item[0]
+        queue = _queue_of(queues, task)
+        pair = queue.item[0]
+        if not fits(graph, state, pair, state.load[graph.agent[pair]]):
+            queues.size[task] = drop_top(queue, queues.size[task])
+            drops -= 1
+        elif gain(graph, state, pair) > 0:
+            add_attempts(graph, state, pair, ONE)
+        else:
+            queues.size[task] = 0
+        if queues.size[task]:
+            replace_top(tasks, size, state.missed[task] * queue.key[0])
+        else:
+            size = drop_top(tasks, size)
+    return size == 0
 
 
 def quiz(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
     """Each agent, blind to the others, takes all the attempts that fit in order of reward * p / (1 - p)."""
+    sorting = _QUIZ_SECONDS_PER_PAIR * len(problem.pairs.task)
+    deadline = with_grace(time_to_solve(problem, options.deadline, sorting))
     graph = PairGraph.of(problem)
-    value = graph.reward[graph.task] * graph.chance * np.exp(graph.effort)
     attempts = graph.no_attempts()
-    take_in_order(graph, np.lexsort((-value, graph.agent)), graph.limit, attempts, np.zeros(graph.agents))
+    load = np.zeros(graph.agents)
+    # Each block holds whole agents.
+    edges = np.append(np.unique(graph.first[graph.agent[::_QUIZ_BLOCK]]), len(attempts))
+    for begin, end in pairwise(edges):
+        if begin and deadline.passed:
+            return Outcome(graph.plan(attempts), notes=_CUT_SHORT)
+        block = slice(begin, end)
+        value = graph.reward[graph.task[block]] * graph.chance[block] * np.exp(graph.effort[block])
+        take_in_order(graph, begin + np.lexsort((-value, graph.agent[block])), graph.limit, attempts, load)
     return Outcome(graph.plan(attempts))
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lightning_magnet.assignment.solvers.integers import ZERO
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined
 
@@ -14,37 +15,44 @@ class Heap(NamedTuple):
 
     @classmethod
     def sized(cls, room: int) -> "Heap":
-        return cls(np.empty(room + 1), np.empty(room + 1, np.int64))
+        return cls(key=np.empty(room + 1), item=np.empty(room + 1, np.int64))
 
 
 @inlined
-def sink(heap: Heap, size: int, at: int, key: float, item: int) -> None:
+def put(heap: Heap, at: int, key: float, item: int) -> None:
+    """Write an entry, without regard to the order."""
+    heap.key[at] = key
+    heap.item[at] = item
+
+
+@inlined
+def _sink(heap: Heap, size: int, at: int, key: float, item: int) -> None:
     """Put an entry at position `at`, and move it down to its place."""
     while 2 * at + 1 < size:
         child = 2 * at + 1
         child += (child + 1 < size) & (heap.key[child + 1] > heap.key[child])
         if heap.key[child] <= key:
             break
-        heap.key[at], heap.item[at] = heap.key[child], heap.item[child]
+        put(heap, at, heap.key[child], heap.item[child])
         at = child
-    heap.key[at], heap.item[at] = key, item
+    put(heap, at, key, item)
 
 
 @inlined
 def heapify(heap: Heap, size: int) -> None:
     for at in range(size // 2 - 1, -1, -1):
-        sink(heap, size, at, heap.key[at], heap.item[at])
+        _sink(heap, size, at, heap.key[at], heap.item[at])
 
 
 @inlined
 def drop_top(heap: Heap, size: int) -> int:
-    sink(heap, size - 1, np.int64(0), heap.key[size - 1], heap.item[size - 1])  # type: ignore[arg-type]
+    _sink(heap, size - 1, ZERO, heap.key[size - 1], heap.item[size - 1])
     return size - 1
 
 
 @inlined
 def replace_top(heap: Heap, size: int, key: float) -> None:
-    sink(heap, size, np.int64(0), key, heap.item[0])  # type: ignore[arg-type]
+    _sink(heap, size, ZERO, key, heap.item[0])
 
 
 @inlined
@@ -52,7 +60,7 @@ def push(heap: Heap, size: int, key: float, item: int) -> int:
     at = size
     while at > 0 and heap.key[(at - 1) // 2] < key:
         parent = (at - 1) // 2
-        heap.key[at], heap.item[at] = heap.key[parent], heap.item[parent]
+        put(heap, at, heap.key[parent], heap.item[parent])
         at = parent
-    heap.key[at], heap.item[at] = key, item
+    put(heap, at, key, item)
     return size + 1

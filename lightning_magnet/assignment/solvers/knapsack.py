@@ -1,6 +1,6 @@
 """One agent's best bundle of attempts, by branch and bound.
 
-The search uses it for best responses and the bound for priced tasks; they differ only in the `Worth`.
+The search uses it for best responses and the bound for priced tasks; they differ only in the `Tangents`.
 """
 
 from typing import NamedTuple
@@ -8,20 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, replace_top
+from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put, replace_top
+from lightning_magnet.assignment.solvers.integers import ZERO
+from lightning_magnet.assignment.solvers.tangents import Tangents, credit_effort
+from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel
 
+WATCHED_SIZE = 2000  # of a graph on which one call of a kernel may take long enough to need stopping
 _QUEUED, _DRAWN, TAKEN = 0, 1, 2
-
-
-class Worth(NamedTuple):
-    """What effort z at each task is worth: `slope * z` up to the knee, then `stake * success - toll`."""
-
-    knee: FloatArray  # (tasks,)
-    slope: FloatArray  # (tasks,)
-    toll: FloatArray  # (tasks,)
-    stake: FloatArray  # (tasks,)
+_STEPS_PER_CALL = 20
+_STEPS_PER_ITEM = 10
 
 
 class Knapsack(NamedTuple):
@@ -29,14 +26,15 @@ class Knapsack(NamedTuple):
 
     heap: Heap  # the agent's pairs, by the rate of their next attempt
     drawn: IntArray  # (degree,) items drawn so far of each pair
-    success: FloatArray  # (degree,) the chance that they or the next succeed
-    total: FloatArray  # (degree,) their worth with the next
+    success: FloatArray  # (degree,) the probability that they or the next succeed
+    total: FloatArray  # (degree,) their credit with the next
     pair: IntArray  # (items,)
     rate: FloatArray  # (items,)
     cost: FloatArray  # (items,)
     path: IntArray  # (attempts,) the items on the current branch
     bundle: IntArray  # (attempts,) the pairs of the best bundle, one entry an attempt
     sizes: IntArray  # (3,) of the heap, the items and the bundle
+    work: Work
 
     @classmethod
     def sized(cls, graph: PairGraph) -> "Knapsack":
@@ -44,107 +42,136 @@ class Knapsack(NamedTuple):
         attempts = int(graph.most_attempts().max(initial=0)) + 1
         items = 8 * (degree + attempts)
         return cls(
-            Heap.sized(degree), np.empty(degree, np.int64), np.empty(degree), np.empty(degree),
-            np.empty(items, np.int64), np.empty(items), np.empty(items),
-            np.empty(attempts, np.int64), np.empty(attempts, np.int64), np.zeros(3, np.int64),
-        )  # fmt: skip
-
-
-@inlined
-def worth_of(worth: Worth, task: int, effort: float, success: float) -> float:
-    if effort <= worth.knee[task]:
-        return worth.slope[task] * effort
-    return worth.stake[task] * success - worth.toll[task]
+            heap=Heap.sized(degree),
+            drawn=np.empty(degree, np.int64),
+            success=np.empty(degree),
+            total=np.empty(degree),
+            pair=np.empty(items, np.int64),
+            rate=np.empty(items),
+            cost=np.empty(items),
+            path=np.empty(attempts, np.int64),
+            bundle=np.empty(attempts, np.int64),
+            sizes=np.zeros(3, np.int64),
+            work=Work.unlimited(),
+        )
 
 
 @inlined
 def _queue_pairs(
-    graph: PairGraph, worth: Worth, sack: Knapsack, first: int, degree: int, room: float, to_beat: float
+    graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: int, degree: int, room: float, to_beat: float
 ) -> float:
     """Queue the first attempt of each pair that could be in a better bundle, and return their least cost."""
-    best_rate, cheapest, size = 0.0, np.inf, 0
+    best_rate = 0.0
     for local in range(degree):
         pair = first + local
-        sack.total[local] = worth_of(worth, graph.task[pair], graph.effort[pair], graph.chance[pair])
-        if sack.total[local] > best_rate * graph.cost[pair] and graph.cost[pair] <= room:
-            best_rate = sack.total[local] / graph.cost[pair]
+        knapsack.total[local] = credit_effort(tangents, graph.task[pair], graph.effort[pair], graph.chance[pair])
+        if knapsack.total[local] > best_rate * graph.cost[pair] and graph.cost[pair] <= room:
+            best_rate = knapsack.total[local] / graph.cost[pair]
+    cheapest = np.inf
+    size = 0
     for local in range(degree):
         cost = graph.cost[first + local]
-        if sack.total[local] + best_rate * (room - cost) > to_beat and cost <= room:
-            sack.drawn[local], sack.success[local] = 0, graph.chance[first + local]
-            sack.heap.key[size], sack.heap.item[size] = sack.total[local] / cost, local
-            cheapest, size = min(cheapest, cost), size + 1
-    heapify(sack.heap, size)
-    sack.sizes[_QUEUED], sack.sizes[_DRAWN] = size, 0
+        if knapsack.total[local] + best_rate * (room - cost) > to_beat and cost <= room:
+            knapsack.drawn[local] = 0
+            knapsack.success[local] = graph.chance[first + local]
+            put(knapsack.heap, size, knapsack.total[local] / cost, local)
+            cheapest = min(cheapest, cost)
+            size += 1
+    heapify(knapsack.heap, size)
+    knapsack.sizes[_QUEUED] = size
+    knapsack.sizes[_DRAWN] = 0
     return cheapest
 
 
 @inlined
-def _draw_item(graph: PairGraph, worth: Worth, sack: Knapsack, first: int) -> bool:
-    item = sack.sizes[_DRAWN]
-    if sack.sizes[_QUEUED] == 0 or sack.heap.key[0] <= 0 or item == len(sack.pair):
+def _draw_item(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: int) -> bool:
+    item = knapsack.sizes[_DRAWN]
+    queued = knapsack.sizes[_QUEUED]
+    if queued == 0 or knapsack.heap.key[0] <= 0 or item == len(knapsack.pair) or exhausted(knapsack.work):
         return False
-    local = sack.heap.item[0]
+    local = knapsack.heap.item[0]
     pair = first + local
-    sack.pair[item], sack.rate[item], sack.cost[item] = pair, sack.heap.key[0], graph.cost[pair]
-    sack.sizes[_DRAWN] += 1
-    sack.drawn[local] += 1
-    if sack.drawn[local] == graph.limit[pair]:
-        sack.sizes[_QUEUED] = drop_top(sack.heap, sack.sizes[_QUEUED])
+    knapsack.pair[item] = pair
+    knapsack.rate[item] = knapsack.heap.key[0]
+    knapsack.cost[item] = graph.cost[pair]
+    knapsack.sizes[_DRAWN] += 1
+    knapsack.drawn[local] += 1
+    if knapsack.drawn[local] == graph.limit[pair]:
+        knapsack.sizes[_QUEUED] = drop_top(knapsack.heap, queued)
         return True
-    sack.success[local] += (1 - sack.success[local]) * graph.chance[pair]
-    total = worth_of(worth, graph.task[pair], (sack.drawn[local] + 1) * graph.effort[pair], sack.success[local])
-    replace_top(sack.heap, sack.sizes[_QUEUED], (total - sack.total[local]) / graph.cost[pair])
-    sack.total[local] = total
+    knapsack.success[local] += (1 - knapsack.success[local]) * graph.chance[pair]
+    effort = (knapsack.drawn[local] + 1) * graph.effort[pair]
+    total = credit_effort(tangents, graph.task[pair], effort, knapsack.success[local])
+    replace_top(knapsack.heap, queued, (total - knapsack.total[local]) / graph.cost[pair])
+    knapsack.total[local] = total
     return True
 
 
 @inlined
-def _relaxed(graph: PairGraph, worth: Worth, sack: Knapsack, first: int, item: int, room: float) -> tuple[float, int]:
+def _relaxed(
+    graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: int, item: int, room: float
+) -> tuple[float, int]:
     """The most that the items from `item` on could add if they could be split, and how many that took."""
-    value, at = 0.0, item
-    while at < sack.sizes[_DRAWN] or _draw_item(graph, worth, sack, first):
-        if sack.cost[at] >= room:
-            return value + sack.rate[at] * room, at - item + 1
-        value += sack.rate[at] * sack.cost[at]
-        room -= sack.cost[at]
+    value = 0.0
+    at = item
+    while at < knapsack.sizes[_DRAWN] or _draw_item(graph, tangents, knapsack, first):
+        if knapsack.cost[at] >= room:
+            return value + knapsack.rate[at] * room, at - item + 1
+        value += knapsack.rate[at] * knapsack.cost[at]
+        room -= knapsack.cost[at]
         at += 1
     return value, at - item + 1
 
 
+@inlined
+def _keep_path(knapsack: Knapsack, depth: int) -> None:
+    knapsack.sizes[TAKEN] = depth
+    for at in range(depth):
+        knapsack.bundle[at] = knapsack.pair[knapsack.path[at]]
+
+
 @kernel
 def best_bundle(
-    graph: PairGraph, worth: Worth, sack: Knapsack, agent: int, room: float, to_beat: float, patience: int
+    graph: PairGraph, tangents: Tangents, knapsack: Knapsack, agent: int, room: float, to_beat: float, max_steps: int
 ) -> tuple[float, float]:
-    """Look for the best bundle worth more than `to_beat`, and leave it in `sack.bundle`.
+    """Look for the best bundle that is credited more than `to_beat`, and leave it in `knapsack.bundle`.
 
-    Returns its worth (`to_beat` if there is none) and a limit on the worth of any bundle. The two are
-    equal unless `patience` steps ran out, as they can where an agent makes hundreds of attempts.
+    Returns its credit (`to_beat` if there is none) and a limit on that of any bundle. The two are equal unless
+    `max_steps` ran out, as they can where an agent makes hundreds of attempts. The limit is infinite if the
+    knapsack's work ran out.
     """
     first = graph.first[agent]
-    cheapest = _queue_pairs(graph, worth, sack, first, graph.first[agent + 1] - first, room, to_beat)
-    sack.sizes[TAKEN] = depth = item = np.int64(0)
-    ceiling = _relaxed(graph, worth, sack, first, item, room)[0]  # type: ignore[arg-type]
-    best, value = to_beat, 0.0
-    while patience > 0:
-        more, steps = _relaxed(graph, worth, sack, first, item, room) if room >= cheapest else (0.0, 1)  # type: ignore[arg-type]
-        patience -= steps
+    degree = graph.first[agent + 1] - first
+    cheapest = _queue_pairs(graph, tangents, knapsack, first, degree, room, to_beat)
+    knapsack.sizes[TAKEN] = 0
+    depth = item = steps = ZERO
+    ceiling = _relaxed(graph, tangents, knapsack, first, item, room)[0]
+    best = to_beat
+    value = 0.0
+    while steps < max_steps:
+        more, looked_at = _relaxed(graph, tangents, knapsack, first, item, room) if room >= cheapest else (0.0, 1)
+        steps += looked_at
         if more > 0 and value + more > best * (1 + 1e-8):
-            while item < sack.sizes[_DRAWN] and sack.cost[item] <= room and depth < len(sack.path):
-                sack.path[depth] = item
-                value, room = value + sack.rate[item] * sack.cost[item], room - sack.cost[item]
-                depth, item = depth + 1, item + 1
-            item = min(item + 1, sack.sizes[_DRAWN])
+            while item < knapsack.sizes[_DRAWN] and knapsack.cost[item] <= room and depth < len(knapsack.path):
+                knapsack.path[depth] = item
+                value += knapsack.rate[item] * knapsack.cost[item]
+                room -= knapsack.cost[item]
+                depth += 1
+                item += 1
+            item = min(item + 1, knapsack.sizes[_DRAWN])
             if value > best:
-                best, sack.sizes[TAKEN] = value, depth
-                for at in range(depth):
-                    sack.bundle[at] = sack.pair[sack.path[at]]
+                best = value
+                _keep_path(knapsack, depth)
         elif depth:
             depth -= 1
-            item = sack.path[depth]
-            value, room = value - sack.rate[item] * sack.cost[item], room + sack.cost[item]
+            item = knapsack.path[depth]
+            value -= knapsack.rate[item] * knapsack.cost[item]
+            room += knapsack.cost[item]
             item += 1
         else:
             break
-    exhaustive = patience > 0 and sack.sizes[_DRAWN] < len(sack.pair)
+    if exhausted(knapsack.work):
+        return best, np.inf
+    spend(knapsack.work, _STEPS_PER_CALL + degree + steps + _STEPS_PER_ITEM * knapsack.sizes[_DRAWN])
+    exhaustive = steps < max_steps and knapsack.sizes[_DRAWN] < len(knapsack.pair)
     return best, best * (1 + 1e-8) if exhaustive else max(ceiling, best)

@@ -1,6 +1,6 @@
 """The assignment methods, by name."""
 
-from lightning_magnet.assignment.solvers import auto, conic, exact, greedy, search
+from lightning_magnet.assignment.solvers import auto, exact, greedy, licence, search
 from lightning_magnet.core.solver import Solver
 
 SOLVERS = {
@@ -11,5 +11,5 @@ SOLVERS = {
     "quiz": Solver(greedy.quiz),
     "highs": Solver(exact.highs),
     "highs-plain": Solver(exact.plain),
-    "mosek": Solver(conic.mosek, prepare=conic.require_licence),
+    "mosek": Solver(exact.mosek, prepare=licence.require_licence),
 }

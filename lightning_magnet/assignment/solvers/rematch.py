@@ -10,11 +10,15 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.heap import Heap, drop_top, push
-from lightning_magnet.assignment.solvers.state import State, change, wake, wake_rivals
+from lightning_magnet.assignment.solvers.integers import ONE, ZERO
+from lightning_magnet.assignment.solvers.response import LocalSearch, change, wake, wake_rivals
+from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
+from lightning_magnet.assignment.state import State, gain
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel
 
 _LIFTED_SHARE = 0.85
+_WORK_PER_SCAN = 10
 
 
 class Matching(NamedTuple):
@@ -37,101 +41,130 @@ class Matching(NamedTuple):
     @classmethod
     def sized(cls, graph: PairGraph) -> "Matching":
         tasks = len(graph.reward)
-        whole, real = np.zeros((6, tasks), np.int64), np.zeros((3, tasks))
         return cls(
-            whole[0], real[0], whole[1], real[1], whole[2], real[2], np.full(tasks, np.inf), whole[3], whole[4],
-            np.zeros(tasks, np.bool_), whole[5], np.zeros(graph.agents), Heap.sized(4 * (len(graph.task) + tasks)),
-        )  # fmt: skip
+            lifted=np.zeros(tasks, np.int64),
+            room=np.zeros(tasks),
+            placed=np.zeros(tasks, np.int64),
+            profit=np.zeros(tasks),
+            holder=np.zeros(tasks, np.int64),
+            price=np.zeros(tasks),
+            distance=np.full(tasks, np.inf),
+            via_slot=np.zeros(tasks, np.int64),
+            via_pair=np.zeros(tasks, np.int64),
+            done=np.zeros(tasks, np.bool_),
+            reached=np.zeros(tasks, np.int64),
+            spare=np.zeros(graph.agents),
+            heap=Heap.sized(4 * (len(graph.task) + tasks)),
+        )
+
+
+@inlined
+def _random_user(search: LocalSearch, task: int) -> int:
+    """One of the pairs that have attempts at the task, or -1."""
+    chosen = -1
+    users = 0
+    for at in range(search.by_task.first[task], search.by_task.first[task + 1]):
+        pair = search.by_task.pair[at]
+        if search.state.attempts[pair]:
+            users += 1
+            if np.random.random() * users < 1:
+                chosen = pair
+    return chosen
 
 
 @kernel
-def _lift(graph: PairGraph, state: State, match: Matching) -> None:
+def _lift(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) -> None:
     for agent in range(len(match.spare)):
-        match.spare[agent] = BUDGET - state.load[agent]
+        match.spare[agent] = BUDGET - search.state.load[agent]
     tasks = len(match.lifted)
     offset = np.random.randint(tasks)
     for step in range(tasks):
         task = (offset + step) % tasks
         match.lifted[task] = match.placed[task] = match.holder[task] = -1
-        match.price[task], users = 0.0, 0
-        for at in range(state.task_first[task], state.task_first[task + 1]):
-            if state.attempts[state.task_pairs[at]]:
-                users += 1
-                if np.random.random() * users < 1:
-                    match.lifted[task] = state.task_pairs[at]
-        if users and np.random.random() < _LIFTED_SHARE:
-            pair = match.lifted[task]
+        match.price[task] = 0.0
+        pair = -1 if exhausted(work) else _random_user(search, task)
+        if pair >= 0 and np.random.random() < _LIFTED_SHARE:
+            match.lifted[task] = pair
             # An agent's spare capacity goes to one of its slots, so that any outcome fits.
             match.room[task] = graph.cost[pair] + match.spare[graph.agent[pair]]
             match.spare[graph.agent[pair]] = 0.0
-            change(graph, state, pair, np.int64(-1))  # type: ignore[arg-type]
-        else:
-            match.lifted[task] = -1
+            change(graph, search, pair, -ONE)
+    spend(work, len(graph.task) + _WORK_PER_SCAN * tasks)
 
 
 @inlined
 def _scan(
-    graph: PairGraph, state: State, match: Matching, slot: int, base: float, size: int, seen: int
+    graph: PairGraph, state: State, match: Matching, work: Work, slot: int, base: float, size: int, seen: int
 ) -> tuple[int, int]:
+    """Relax the tasks that the slot could move to. Returns the new sizes of the heap and of `reached`."""
     agent = graph.agent[match.lifted[slot]]
     for pair in range(graph.first[agent], graph.first[agent + 1]):
         task = graph.task[pair]
         if match.done[task] or graph.cost[pair] > match.room[slot] or state.attempts[pair] >= graph.limit[pair]:
             continue
-        distance = base + match.price[task] - state.missed[task] * graph.chance[pair]
+        distance = base + match.price[task] - gain(graph, state, pair)
         if distance < match.distance[task] and size + 1 < len(match.heap.key):
             if match.distance[task] == np.inf:
                 match.reached[seen] = task
                 seen += 1
-            match.distance[task], match.via_slot[task], match.via_pair[task] = distance, slot, pair
+            match.distance[task] = distance
+            match.via_slot[task] = slot
+            match.via_pair[task] = pair
             size = push(match.heap, size, -distance, task)
+    spend(work, _WORK_PER_SCAN + graph.first[agent + 1] - graph.first[agent])
     return size, seen
 
 
 @kernel
-def _augment(graph: PairGraph, state: State, match: Matching, root: int) -> None:
+def _augment(graph: PairGraph, state: State, match: Matching, work: Work, root: int) -> None:
     """Add one slot to the matching, along the cheapest path to a free task or to dropping a slot."""
-    size, seen = _scan(graph, state, match, root, 0.0, np.int64(0), np.int64(0))  # type: ignore[arg-type]
-    least, end = 0.0, -1
-    while size and -match.heap.key[0] < least:
+    size, seen = _scan(graph, state, match, work, root, 0.0, ZERO, ZERO)
+    least = 0.0
+    end = -1
+    while size and -match.heap.key[0] < least and not exhausted(work):
         task = match.heap.item[0]
         size = drop_top(match.heap, size)
         if match.done[task]:
             continue
-        match.done[task], slot = True, match.holder[task]
+        match.done[task] = True
+        slot = match.holder[task]
         base = match.distance[task] + (match.profit[slot] if slot >= 0 else 0.0)
         if base < least:
-            least, end = base, task
+            least = base
+            end = task
         if slot >= 0:
-            size, seen = _scan(graph, state, match, slot, base, size, seen)
+            size, seen = _scan(graph, state, match, work, slot, base, size, seen)
     for at in range(seen):
         task = match.reached[at]
         if match.done[task] and match.holder[task] >= 0:
             rise = max(0.0, least - match.distance[task])
             match.price[task] += rise
             match.profit[match.holder[task]] -= rise
-        match.done[task], match.distance[task] = False, np.inf
+        match.done[task] = False
+        match.distance[task] = np.inf
     match.profit[root] = -least
     if end >= 0 and match.holder[end] >= 0:
         match.placed[match.holder[end]] = -1
     while end >= 0:
         slot = match.via_slot[end]
         left = match.placed[slot]
-        match.holder[end], match.placed[slot] = slot, match.via_pair[end]
+        match.holder[end] = slot
+        match.placed[slot] = match.via_pair[end]
         end = graph.task[left] if left >= 0 else -1
 
 
 @kernel
-def rematch(graph: PairGraph, state: State, match: Matching) -> None:
-    """Re-match the plan, which makes it no worse, and queue the agents that this affects."""
-    _lift(graph, state, match)
+def rematch(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) -> None:
+    """Re-match the plan, and queue the agents that this affects. It gets no worse, unless the work runs out."""
+    _lift(graph, search, match, work)
     for slot in range(len(match.lifted)):
-        if match.lifted[slot] >= 0:
-            _augment(graph, state, match, slot)
+        if match.lifted[slot] >= 0 and not exhausted(work):
+            _augment(graph, search.state, match, work, slot)
     for slot in range(len(match.lifted)):
         if match.placed[slot] >= 0:
-            change(graph, state, match.placed[slot], np.int64(1))  # type: ignore[arg-type]
+            change(graph, search, match.placed[slot], ONE)
     for slot in range(len(match.lifted)):
-        if match.placed[slot] != match.lifted[slot]:
-            wake(state, graph.agent[match.lifted[slot]])
-            wake_rivals(graph, state, match.lifted[slot], np.bool_(False))  # type: ignore[arg-type]
+        left = match.lifted[slot]
+        if match.placed[slot] != left and not exhausted(work):
+            wake(search, graph.agent[left])
+            spend(work, wake_rivals(graph, search, left, search.state.attempts[left] + 1))

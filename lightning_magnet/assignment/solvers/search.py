@@ -1,163 +1,156 @@
-"""Iterated local search: best responses, re-matching and kicks, guided by the bound's prices."""
+"""Iterated local search, on the pairs that the bound's prices cannot rule out."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.assignment.solvers.bound import Prices, credit, price, regrets
+from lightning_magnet.assignment.solvers.annealing import anneal
+from lightning_magnet.assignment.solvers.bound import Prices, price, reachable_reward, reduced_costs
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.greedy import fill
-from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify
-from lightning_magnet.assignment.solvers.knapsack import Knapsack
-from lightning_magnet.assignment.solvers.rematch import Matching, rematch
-from lightning_magnet.assignment.solvers.state import State, commit, respond, settle, undo, wake
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel, seed_kernels
+from lightning_magnet.assignment.solvers.greedy import fill, first_plan
+from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put
+from lightning_magnet.assignment.solvers.integers import ONE
+from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
+from lightning_magnet.assignment.solvers.response import LocalSearch, settle
+from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts
+from lightning_magnet.assignment.solvers.work import Work, affords, exhausted, sooner, time_to_solve, with_grace
+from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.compiled import kernel
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 
 _PRICE_STEPS = 60
 _SHORTLIST = 24  # pairs per agent, beyond two for each attempt that it can make
-_FOCUS = 1.5  # the regret that makes a kick e times less likely, in agents' shares of the gap
-_RESPONSES_PER_AGENT = 200  # at the usual gap, where there is no time limit; small problems need fewer
-_USUAL_GAP = 0.003
-_RESPONSES_PER_REMATCH = 4  # per agent
-_CHAIN = 60  # responses that one kick may set off
-_COOLING = 0.2
-_CLOSED = 1e-6
+_FOCUS = 1.5  # the reduced cost that makes a kick e times less likely, in agents' shares of the gap
+_SETTLING_WORK = 250_000_000
+# What a stage's arrays take to set up, which cannot be interrupted.
+_PRICING_SECONDS_PER_PAIR = 2e-8
+_SEARCH_SECONDS_PER_PAIR = 1e-7
+_SECONDS_PER_NODE = 1e-7  # for each agent and task
 
 
 class Found(NamedTuple):
     attempts: IntArray  # (pairs,)
-    prices: Prices
-
-
-class _Walk(NamedTuple):
-    kicks: FloatArray  # (pairs,) the cumulative odds of forcing each pair
-    best: IntArray  # (pairs,)
-    best_gained: FloatArray  # (1,)
-    since_rematch: IntArray  # (1,) responses
+    bound: float
 
 
 def search(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
+    options = replace(options, deadline=time_to_solve(problem, options.deadline))
     graph = PairGraph.of(problem)
-    found = improve(graph, fill(graph, graph.no_attempts()), options)
-    return Outcome(graph.plan(found.attempts), found.prices.bound, "search")
+    first = first_plan(graph, options.deadline, options.start)
+    found = improve(graph, first.attempts, options)
+    return Outcome(graph.plan(found.attempts), found.bound, "search", notes=first.notes)
 
 
 def improve(graph: PairGraph, start: IntArray, options: Options[Assignment], use_all_time: bool = True) -> Found:
-    """Improve `start` until the deadline, or with a fixed effort where there is none or it is only a cap."""
-    deadline, sack = options.deadline, Knapsack.sized(graph)
-    prices = price(graph, sack, start, _PRICE_STEPS * (1 if len(start) <= 400 else 2), deadline.share(0.4))
-    if not len(start) or deadline.passed:
-        return Found(start, prices)
-    seed_kernels(options.seed % 2**32)
-    kept = _shortlist(graph, sack, prices, start + prices.attempts)
-    short = graph.subset(kept)
-    best = max((_settled(short, sack, plan[kept]) for plan in (start, prices.attempts)), key=short.value)
-    regret, slack = regrets(short, sack, prices.worth), max(prices.total - short.value(best), 1e-300)
-    hopeful = np.flatnonzero((regret <= slack) | (best > 0))
-    odds = np.exp(-regret[hopeful] / (_FOCUS * slack / graph.agents))
-    attempts = graph.no_attempts()
-    attempts[kept[hopeful]] = _anneal(
-        short.subset(hopeful), best[hopeful], sack, odds, prices.bound, deadline, use_all_time
+    """Improve `start` until the deadline, or with a fixed amount of work where there is none or it is only a cap."""
+    pricing = _setup_seconds(graph, _PRICING_SECONDS_PER_PAIR)
+    if graph.larger_than(WATCHED_SIZE) and not affords(options.deadline, 2 * pricing):
+        return Found(attempts=start, bound=reachable_reward(graph))
+    deadline = sooner(options.deadline, pricing)
+    knapsack = Knapsack.sized(graph)
+    steps = _PRICE_STEPS if len(start) <= 400 else 2 * _PRICE_STEPS
+    prices = price(graph, knapsack, start, steps, deadline.share(0.4))
+    attempts = prices.attempts
+    if len(start) and affords(deadline, pricing):
+        kept = _shortlist(graph, knapsack, prices.tangents, (start > 0) | (prices.attempts > 0), deadline)
+        if affords(deadline, 2 * (pricing + _SEARCH_SECONDS_PER_PAIR * len(kept))):
+            attempts = graph.no_attempts()
+            attempts[kept] = _search_from(
+                graph.subset(kept),
+                [start[kept], prices.attempts[kept]],
+                knapsack,
+                prices,
+                replace(options, deadline=deadline),
+                use_all_time,
+            )
+            fill(graph, attempts, with_grace(deadline))
+    attempts = max(attempts, start, key=graph.value)
+    options.monitor.found(graph.value(attempts))
+    return Found(attempts=attempts, bound=prices.bound)
+
+
+def _setup_seconds(graph: PairGraph, seconds_per_pair: float) -> float:
+    return seconds_per_pair * len(graph.task) + _SECONDS_PER_NODE * (graph.agents + len(graph.reward))
+
+
+def _search_from(
+    graph: PairGraph,
+    starts: list[IntArray],
+    knapsack: Knapsack,
+    prices: Prices,
+    options: Options[Assignment],
+    use_all_time: bool,
+) -> IntArray:
+    """Settle each of the `starts`, and anneal from the best."""
+    deadline = options.deadline
+    setup = _setup_seconds(graph, _SEARCH_SECONDS_PER_PAIR)
+    settled = [_settled(graph, knapsack, start, deadline) if affords(deadline, setup) else start for start in starts]
+    best = max(settled, key=graph.value)
+    value = graph.value(best)
+    options.monitor.found(value)
+    if not value or not affords(deadline, 2 * setup):
+        return best
+    reduced_cost = reduced_costs(graph, knapsack, prices.tangents, deadline.share(0.5))
+    if not affords(deadline, 2 * setup):
+        return best
+    slack = max(prices.total - value, 1e-300)
+    hopeful = np.flatnonzero((reduced_cost <= slack) | (best > 0))
+    best[hopeful] = anneal(
+        graph.subset(hopeful),
+        best[hopeful],
+        knapsack,
+        odds=np.exp(-reduced_cost[hopeful] / (_FOCUS * slack / graph.agents)),
+        bound=prices.bound,
+        deadline=deadline,
+        seed=options.seed,
+        use_all_time=use_all_time,
     )
-    return Found(max(fill(graph, attempts), start, key=graph.value), prices)
+    return best
 
 
-def _settled(graph: PairGraph, sack: Knapsack, attempts: IntArray) -> IntArray:
-    state = State.of(graph, attempts)
-    settle(graph, state, sack, 10 * graph.agents)
-    return state.attempts
+def _settled(graph: PairGraph, knapsack: Knapsack, attempts: IntArray, deadline: Deadline) -> IntArray:
+    local = LocalSearch.of(graph, attempts)
+    knapsack.work.run(
+        lambda: settle(graph, local, knapsack, 10 * graph.agents),
+        deadline,
+        watched=graph.larger_than(WATCHED_SIZE),
+        steps=_SETTLING_WORK,
+    )
+    return local.state.attempts
 
 
-def _shortlist(graph: PairGraph, sack: Knapsack, prices: Prices, used: IntArray) -> IntArray:
-    """The pairs worth searching: in use, or near the top of their agent's by priced worth per cost."""
-    if len(sack.drawn) <= _SHORTLIST:
+def _shortlist(
+    graph: PairGraph, knapsack: Knapsack, tangents: Tangents, used: BoolArray, deadline: Deadline
+) -> IntArray:
+    """The pairs worth searching: in use, or near the top of their agent's by credit per cost."""
+    if len(knapsack.drawn) <= _SHORTLIST:
         return np.arange(len(used))
-    listed, rate = used > 0, credit(graph, prices.worth, np.arange(len(used)), np.ones_like(used)) / graph.cost
-    _mark_best(graph, rate, _SHORTLIST + 2 * graph.most_attempts(), sack.heap, listed)
+    counts = _SHORTLIST + 2 * graph.most_attempts()
+    listed = used.copy()
+    knapsack.work.run(
+        lambda: _mark_best(graph, tangents, counts, knapsack.heap, knapsack.work, listed),
+        deadline,
+        watched=graph.larger_than(WATCHED_SIZE),
+    )
     return np.flatnonzero(listed)
 
 
 @kernel
-def _mark_best(graph: PairGraph, score: FloatArray, counts: IntArray, heap: Heap, marked: BoolArray) -> None:
+def _mark_best(
+    graph: PairGraph, tangents: Tangents, counts: IntArray, heap: Heap, work: Work, marked: BoolArray
+) -> None:
     for agent in range(len(counts)):
         first = graph.first[agent]
         size = graph.first[agent + 1] - first
-        for local in range(size):
-            heap.key[local], heap.item[local] = score[first + local], first + local
+        for pair in range(first, first + size):
+            put(heap, pair - first, credit_attempts(graph, tangents, pair, ONE) / graph.cost[pair], pair)
         heapify(heap, size)
         for _ in range(min(size, counts[agent])):
+            if exhausted(work):
+                return
             marked[heap.item[0]] = True
             size = drop_top(heap, size)
-
-
-def _anneal(
-    graph: PairGraph,
-    start: IntArray,
-    sack: Knapsack,
-    odds: FloatArray,
-    bound: float,
-    deadline: Deadline,
-    use_all_time: bool,
-) -> IntArray:
-    state, match, origin = State.of(graph, start), Matching.sized(graph), graph.value(start)
-    walk = _Walk(np.cumsum(odds), start.copy(), np.zeros(1), np.zeros(1, np.int64))
-    # A wide gap to the bound marks a rugged problem, which repays more work.
-    ruggedness = (1 - origin / bound) / _USUAL_GAP * min(max(graph.agents / 10, 1.0), 10.0) ** 0.5
-    responses = min(_RESPONSES_PER_AGENT, max(50, 0.8 * graph.agents * len(graph.reward)))
-    effort = int(responses * graph.agents * min(max(ruggedness, 0.5), 3.0) ** 2)
-    # Few agents can afford to wander; many must each be near their best at the same moment.
-    heat = (bound - origin) / graph.agents * min(max(40 / graph.agents, 0.4), 4.0)
-    stride = 1 + min(effort // 5, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
-    rest, done = deadline.share(0.97), 0
-    while origin + walk.best_gained[0] < bound * (1 - _CLOSED):
-        progress = max(rest.elapsed / max(rest.seconds, 1e-9), 0 if rest.limited and use_all_time else done / effort)
-        if progress >= 1:
-            break
-        done += _walk(graph, state, sack, match, walk, stride, heat * _COOLING**progress)
-    return walk.best
-
-
-@kernel
-def _kick(graph: PairGraph, state: State, sack: Knapsack, walk: _Walk) -> int:
-    """Force an attempt on an agent, let the others react while it is held, and then free it."""
-    pair = min(np.searchsorted(walk.kicks, np.random.random() * walk.kicks[-1]), len(walk.kicks) - 1)
-    agent = graph.agent[pair]
-    if state.attempts[pair] >= graph.limit[pair] or (state.attempts[pair] + 1) * graph.cost[pair] > 1:
-        return 0
-    state.queued[agent] = True
-    respond(graph, state, sack, agent, pair)
-    responses = settle(graph, state, sack, _CHAIN + len(state.load))
-    state.queued[agent] = False
-    wake(state, agent)
-    return responses
-
-
-@kernel
-def _walk(
-    graph: PairGraph, state: State, sack: Knapsack, match: Matching, walk: _Walk, effort: int, heat: float
-) -> int:
-    done = 0
-    while done < effort:
-        before = state.gained[0]
-        if walk.since_rematch[0] >= _RESPONSES_PER_REMATCH * len(state.load):
-            walk.since_rematch[0], responses = 0, 0
-            rematch(graph, state, match)
-        else:
-            responses = _kick(graph, state, sack, walk)
-        responses += 1 + settle(graph, state, sack, _CHAIN + len(state.load))
-        walk.since_rematch[0] += responses
-        done += responses
-        if state.gained[0] < before + heat * np.log(1 - np.random.random()):
-            undo(graph, state)
-            continue
-        commit(state)
-        if state.gained[0] > walk.best_gained[0]:
-            walk.best_gained[0] = state.gained[0]
-            for pair in range(len(walk.best)):
-                walk.best[pair] = state.attempts[pair]
-    return done
