@@ -37,7 +37,7 @@ def solve_large(backbone: str) -> float:
 
 @torch.no_grad()
 def main() -> None:
-    grid = PairGrid.of([Expansion.of(problems("continuous", (50, 50), 1)[0])], [0], DEVICE)
+    grid = PairGrid.of([Expansion.of(problems("continuous", (50, 50), 1)[0])], [[0]], DEVICE)
     nodes, small = Nodes(grid.live, None, grid.capacity, grid.reward), problems("continuous", (10, 10), 10)
     graphs, values = (
         (ImplicitLineGraph(nodes), explicit_line_graph(nodes)),

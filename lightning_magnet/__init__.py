@@ -1,31 +1,118 @@
-"""Learned work allocation for robot teams. Importing this loads no torch."""
+"""Learned work allocation for robot teams. Importing this loads no torch: the names for training load on first use."""
+
+import importlib
+from typing import TYPE_CHECKING
 
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.generator import Generator
 from lightning_magnet.core.monitor import Progress
-from lightning_magnet.core.problem import Verdict
+from lightning_magnet.core.problem import Problem, Row, Rules, Verdict
 from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.core.solving import check, replan, solve, solve_many
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.reading import read
+from lightning_magnet.files.table import Layout
+from lightning_magnet.learning.parts import Learning
 from lightning_magnet.reports.saving import save
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.problem import SchedulingProblem
+
+if TYPE_CHECKING:
+    from lightning_magnet.assignment.learning.grid_losses import GridBatch, GridLoss
+    from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines
+    from lightning_magnet.learning.config import ModelConfig
+    from lightning_magnet.learning.datamodule import ProblemDataModule
+    from lightning_magnet.learning.decoding import Decoder, Draw
+    from lightning_magnet.learning.loss import Loss, OnHost, Step
+    from lightning_magnet.learning.model import Model
+    from lightning_magnet.learning.module import PlannerModule
+    from lightning_magnet.learning.scorer import Scorer
+    from lightning_magnet.reports.report import Report
+    from lightning_magnet.studies.run import reproduce
+    from lightning_magnet.training.evaluating import evaluate
+    from lightning_magnet.tuning.seeds import Run, train
+    from lightning_magnet.tuning.sweep import sweep
+
+_LOADED_ON_USE = {
+    "assignment.learning.grid_losses": ("GridBatch", "GridLoss"),
+    "learning.callbacks": ("BestAndLast", "History", "ProgressLines"),
+    "learning.config": ("ModelConfig",),
+    "learning.datamodule": ("ProblemDataModule",),
+    "learning.decoding": ("Decoder", "Draw"),
+    "learning.loss": ("Loss", "OnHost", "Step"),
+    "learning.model": ("Model",),
+    "learning.module": ("PlannerModule",),
+    "learning.scorer": ("Scorer",),
+    "reports.report": ("Report",),
+    "studies.run": ("reproduce",),
+    "training.evaluating": ("evaluate",),
+    "tuning.seeds": ("Run", "train"),
+    "tuning.sweep": ("sweep",),
+}
 
 __all__ = [
     "ASSIGNMENT",
     "SCHEDULING",
     "AssignmentProblem",
+    "BestAndLast",
+    "Decoder",
+    "Draw",
+    "Example",
+    "Family",
+    "Formats",
+    "Generator",
+    "GridBatch",
+    "GridLoss",
+    "History",
     "InputError",
+    "Layout",
+    "Learning",
+    "Loss",
+    "Model",
+    "ModelConfig",
+    "OnHost",
+    "Options",
+    "Outcome",
+    "PlannerModule",
+    "Problem",
+    "ProblemDataModule",
     "Progress",
+    "ProgressLines",
+    "Report",
     "Result",
+    "Row",
+    "Rules",
+    "Run",
     "SchedulingProblem",
+    "Scorer",
+    "Solver",
     "Status",
+    "Step",
     "Verdict",
     "check",
+    "evaluate",
     "read",
     "replan",
+    "reproduce",
     "save",
     "solve",
     "solve_many",
+    "sweep",
+    "train",
 ]
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LOADED_ON_USE.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -95,3 +95,9 @@ def wandb_runs(folder):
         command = [str(Path(sys.executable).with_name("wandb")), "leet", "summary", str(path)]
         runs.append(json.loads(subprocess.run(command, capture_output=True, check=True).stdout) | {"path": path})
     return runs
+
+
+def train(config):
+    from lightning_magnet.training.run import Training
+
+    return Training(config).run()

@@ -4,17 +4,17 @@ import json
 import re
 import shlex
 import sys
-from dataclasses import asdict
 
 import pytest
 
 import lightning_magnet as lm
 from lightning_magnet.files.reading import problem_from_dict
 from lightning_magnet.files.starter_files import copy_to
-from lightning_magnet.training.config import RunConfig, flatten
+from lightning_magnet.training.config import RunConfig
 from tests.support import ROOT, TINY, finish, start
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+SECTIONS = ("data", "model", "optimizer", "trainer", "wandb")
 SMALL = [*TINY, "trainer.max_epochs=1"]
 SHRUNK = {
     "label": SMALL,
@@ -58,11 +58,15 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_has_every_run_key():
     reference = (ROOT / "docs" / "reference.md").read_text()
-    assert [key for key in flatten(asdict(RunConfig())) if f"`{key}`" not in reference and "trainer" not in key] == []
+    assert [
+        key for key in RunConfig.known_keys() if "." in key or key not in SECTIONS if f"`{key}`" not in reference
+    ] == []
 
 
 def test_the_demo_compares_magnet_with_greedy_and_exact_and_makes_no_noise(tmp_path):
     out, err = finish(start("demo", cwd=tmp_path))
     assert all(name in out for name in ("magnet-gprgnn", "greedy", "exact"))
-    assert all(line.startswith(("Compiling", "Labelling", "epoch", "Report")) for line in err.splitlines()), err
+    assert all(
+        line.startswith(("Compiling", "Labelling", "Training on", "epoch", "Report")) for line in err.splitlines()
+    ), err
     assert 0 < json.loads((tmp_path / "runs" / "demo" / "metrics.json").read_text())["test_gap"] < 0.22

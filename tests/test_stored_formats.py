@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 import lightning_magnet as lm
+from lightning_magnet.core.registry import family_named
 from lightning_magnet.datasets import store
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.tuning.config import load_sweep
-from lightning_magnet.tuning.ledger import Ledger
+from lightning_magnet.tuning.trial_queue import TrialQueue
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 
@@ -22,19 +23,20 @@ def test_problems_and_plans_of_version_1_open(family, objective):
 
 @pytest.mark.parametrize("name", ["assignment", "scheduling"])
 def test_datasets_runs_and_models_of_version_1_open_and_score_as_they_did(name):
-    (family, examples), run = store.load(V1 / f"{name}.parquet"), RunFolder(V1 / f"{name}-run")
+    family, run = family_named(name), RunFolder(V1 / f"{name}-run")
+    examples = store.load(V1 / f"{name}.parquet", family)
     assert (family.name, len(examples), run.config().family) == (name, 5, name)
-    (tested,) = [example for example in examples if example.digest not in run.seen("train") + run.seen("val")]
+    (tested,) = [example for example in examples if example.digest not in run.seen()["train"] + run.seen()["val"]]
     result = lm.solve(tested.problem, "learned", model=run.path)
     assert family.rules.gap(result.objective, tested.objective) == pytest.approx(run.metrics()["test_gap"], abs=1e-9)
 
 
 def test_a_study_of_version_1_can_be_joined(tmp_path):
     shutil.copy(V1 / "study.db", tmp_path)
-    assert Ledger(load_sweep(V1 / "sweep.yaml", [f"output={tmp_path}"])).finished
+    assert TrialQueue(load_sweep(V1 / "sweep.yaml", [f"output={tmp_path}"])).finished
 
 
 def test_a_later_version_is_refused_with_advice(tmp_path):
     store.write(tmp_path / "later.parquet", {"version": 99}, [])
     with pytest.raises(lm.InputError, match=r"version is 99.*Upgrade"):
-        store.load(tmp_path / "later.parquet")
+        store.load(tmp_path / "later.parquet", lm.ASSIGNMENT)

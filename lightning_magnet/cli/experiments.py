@@ -1,18 +1,20 @@
 """The commands that label, train, compare and tune."""
 
+import json
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+import lightning_magnet as lm
 from lightning_magnet.core.processes import importing
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files import starter_files
 
 if TYPE_CHECKING:
+    from lightning_magnet.files.settings import Override
     from lightning_magnet.reports.report import Report
-    from lightning_magnet.training.config import RunConfig
 
 ConfigFile = Annotated[
     Path, Argument(metavar="CONFIG", help="A YAML file. `magnet init` copies out some to start from.")
@@ -24,16 +26,9 @@ def demo(
     output: Annotated[Path, Option(metavar="DIR", help="Where the run and its dataset go.")] = Path("runs/demo"),
 ) -> None:
     """Label problems, train MAGNET, and compare it with greedy and exact."""
-    from lightning_magnet.training.config import read_settings, run_config
-
-    settings = {"output": str(output), "data.root": str(output / "data"), "data.size": 100, "wandb.mode": "offline"}
-    _train(
-        run_config(
-            read_settings(starter_files.HOME / "experiments" / "magnet-gprgnn.yaml"),
-            settings,
-            {"compare_with": ["learned", "auto"]},
-        )
-    )
+    experiment = starter_files.HOME / "experiments" / "magnet-gprgnn.yaml"
+    settings = {"output": output, "data.root": output / "data", "data.size": 100, "wandb.mode": "offline"}
+    _train(experiment, settings, {"compare_with": ["learned", "auto"]})
 
 
 def label(config: ConfigFile, overrides: Overrides = None) -> None:
@@ -43,72 +38,65 @@ def label(config: ConfigFile, overrides: Overrides = None) -> None:
     from lightning_magnet.training.config import load_config
 
     run = load_config(config, overrides or ())
-    path = labelling.label(family_named(run.family), run.data)
-    counts = Counter((example.solver, example.status) for example in store.load(path)[1])
+    family = family_named(run.family)
+    path = labelling.label(family, run.data)
+    counts = Counter((example.solver, example.status) for example in store.load(path, family))
     say(", ".join(f"{count} {status} ({solver})" for (solver, status), count in counts.items()))
     print(path)
 
 
 def train(config: ConfigFile, overrides: Overrides = None) -> None:
-    """Train and test a model. The same command again resumes."""
+    """Train and test a model. The same command again resumes, and a higher trainer.max_epochs goes on."""
+    _train(config, overrides or ())
+
+
+def _train(config: Path, *overrides: "Override") -> None:
     from lightning_magnet.training.config import load_config
 
-    _train(load_config(config, overrides or ()))
-
-
-def _train(config: "RunConfig") -> None:
+    load_config(config, *overrides)  # so that a slip is refused before torch is imported
     with importing():
-        from lightning_magnet.reports.comparison import stored_results
-        from lightning_magnet.training import run
-
-    if run.train(config) is not None:
-        _show(stored_results(Path(config.output), "test" if config.test else "val"), config.output)
+        train = lm.train
+    run = train(config, *overrides)
+    if run.report is not None:
+        _show(run.report)
+    elif run.metrics:
+        print(json.dumps(run.metrics, indent=2))
 
 
 def evaluate(
     words: Annotated[list[str], Argument(metavar="RUN... [KEY=VALUE]...", help="Run folders, methods and settings.")],
 ) -> None:
     """Compare runs and solvers on a dataset, by default the first run's."""
-    from lightning_magnet.training import comparison
-
-    settings = [word for word in words if "=" in word and not Path(word).is_dir()]
-    _show(*comparison.evaluate([word for word in words if word not in settings], settings))
+    _show(lm.evaluate(*words))
 
 
 def sweep(config: ConfigFile, overrides: Overrides = None) -> None:
     """Run, resume or join an Optuna study."""
-    from lightning_magnet.tuning.config import load_sweep
-
-    loaded = load_sweep(config, overrides or ())
-    with importing():
-        from lightning_magnet.tuning.sweep import run_sweep
-
-    _show(run_sweep(loaded), loaded.config.output)
+    _show(lm.sweep(config, overrides or ()))
 
 
 def reproduce(config: ConfigFile, overrides: Overrides = None) -> None:
     """Make one of the papers' tables or figures. Add full=true for the papers' sizes."""
-    from lightning_magnet.studies.config import load_study
-
-    study = load_study(config, overrides or ())
-    from lightning_magnet.studies.run import run_study
-
-    _show(run_study(study), study.config.output)
+    _show(lm.reproduce(config, overrides or ()))
 
 
-def _show(report: "Report", folder: str) -> None:
+def _show(report: "Report") -> None:
     report.print()
-    say(f"Report: {Path(folder) / 'report.html'}")
+    say(f"Report: {Path(report.folder or '') / 'report.html'}")
 
 
 def dashboards(
     entity: Annotated[str, Option(help="Your W&B user or team.")],
-    project: Annotated[str, Option(help="The W&B project.")] = "lightning-magnet",
+    project: Annotated[str | None, Option(help="The W&B project, if not the sweep's.")] = None,
+    sweep: Annotated[
+        Path | None, Option(metavar="CONFIG", help="The sweep whose space gives the axes; by default MAGNET's.")
+    ] = None,
 ) -> None:
     """Make the training and sweep views in a W&B project."""
+    from lightning_magnet.tuning.config import load_sweep
     from lightning_magnet.tuning.dashboards import publish
 
-    print("\n".join(publish(entity, project)))
+    print("\n".join(publish(entity, project, load_sweep(sweep or starter_files.HOME / "sweeps" / "magnet.yaml"))))
 
 
 def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path()) -> None:

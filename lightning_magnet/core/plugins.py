@@ -8,13 +8,36 @@ from typing import TypeVar
 from lightning_magnet.core.errors import InputError
 
 Base = TypeVar("Base")
+# Classes and functions that were given as objects, and that no import can find.
+_UNIMPORTABLE: dict[str, object] = {}
 
 
 def is_import_path(name: str) -> bool:
     return ":" in name or "." in name
 
 
+def path_of(part: object) -> str:
+    """The name of a class or function that was given as an object."""
+    name = getattr(part, "__qualname__", type(part).__qualname__)
+    path = f"{getattr(part, '__module__', type(part).__module__)}:{name}"
+    try:
+        if pkgutil.resolve_name(path) is part:
+            return path
+    except (ImportError, AttributeError, ValueError):
+        pass
+    path = f"__main__:{name.rpartition('.')[2].strip('<>')}_{id(part):x}"
+    _UNIMPORTABLE[path] = part
+    return path
+
+
+def is_in_this_process_only(path: str) -> bool:
+    """Whether a part was defined in the running script or notebook, where other processes cannot import it."""
+    return path.startswith("__main__:")
+
+
 def import_object(path: str) -> object:
+    if path in _UNIMPORTABLE:
+        return _UNIMPORTABLE[path]
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
@@ -30,6 +53,8 @@ def import_class(path: str, base: type[Base]) -> type[Base]:
 
 def require_installed(path: str, folder: Path) -> None:
     """Refuse an import path in a stored model that would run a program, or code that came with the model."""
+    if not is_import_path(path):
+        return
     parts = path.partition(":")[0].split(".")
     for count in range(1, len(parts) + 1):
         try:

@@ -7,9 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from lightning_magnet.core.deadline import Deadline
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 Answer = TypeVar("Answer")
 _POLL_SECONDS = 0.03
@@ -51,6 +55,13 @@ def interruptibly(run: Callable[[], Answer], stop: Callable[[], object], deadlin
                 stop()
                 wait([answer], _POLL_SECONDS)
         return answer.result()
+
+
+def file_lock(path: Path) -> "BaseFileLock":
+    """A lock that the system frees when its holder dies. A filesystem with no such locks is refused."""
+    from filelock import FileLock
+
+    return FileLock(path, fallback_to_soft=False)
 
 
 def follow_parent(parent: int, end: Callable[[], object] = lambda: os._exit(1)) -> None:

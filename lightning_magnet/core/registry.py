@@ -1,5 +1,6 @@
 """From names to families and solvers: a built-in name, or `module:name`."""
 
+import copyreg
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
@@ -8,7 +9,7 @@ from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.family import DEFINED, Family
 from lightning_magnet.core.plugins import import_object, is_import_path
-from lightning_magnet.core.problem import Problem, ProblemT, Row
+from lightning_magnet.core.problem import PlanT, Problem, ProblemT, Row
 from lightning_magnet.core.solver import Options, Outcome, Solver
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def families() -> list[Family]:
     return list(DEFINED.values())
 
 
-def _is_built_in(family: Family) -> bool:
+def _is_built_in(family: Family[ProblemT, PlanT]) -> bool:
     return family.rules.problem_type.__module__.startswith("lightning_magnet.")
 
 
@@ -37,7 +38,7 @@ def family_named(name: str) -> Family:
     return built_in[name]
 
 
-def name_of(family: Family) -> str:
+def name_of(family: Family[ProblemT, PlanT]) -> str:
     """The name under which another process finds the family."""
     if _is_built_in(family):
         return family.name
@@ -47,6 +48,10 @@ def name_of(family: Family) -> str:
             if value is family:
                 return f"{module}:{name}"
     raise InputError(f"the family {family.name!r} must be a variable of a module, so that it can be imported again.")
+
+
+# A family is pickled and copied by name, since there is only ever one of it.
+copyreg.pickle(Family, lambda family: (family_named, (name_of(family),)))
 
 
 def family_of(problem: ProblemT) -> Family[ProblemT]:
@@ -60,13 +65,14 @@ def methods_of(family: Family) -> list[str]:
     return [*family.solvers(), LEARNED]
 
 
-def solver_named(family: Family, method: str, model: "ModelSource | None" = None) -> Solver:
+def solver_named(family: Family, method: str, model: "ModelSource | None" = None, device: str | None = None) -> Solver:
     """A solver that is ready to run. Loading it is kept out of any time limit."""
-    if model is not None and method != LEARNED:
-        raise InputError(f"a model is given, but the method is {method!r}. Use the method {LEARNED!r}.")
+    if method != LEARNED and (model is not None or device not in (None, "cpu")):
+        given = "a model" if model is not None else f"the device {device!r}"
+        raise InputError(f"{given} is given, but the method is {method!r}. Use the method {LEARNED!r}.")
     with clock.loading():
         if method == LEARNED:
-            solver = family.learning().solver(family, model)
+            solver = family.learning().solver(family, model, device)
         elif is_import_path(method):
             solver = _own_solver(family, method)
         else:

@@ -60,6 +60,7 @@ def solve(
     model: "ModelSource | None" = None,
     samples: int = 1,
     threads: int | None = None,
+    device: str | None = None,
     start: "PlanSource | None" = None,
     progress: ProgressCallback | None = None,
 ) -> Result[ProblemT]:
@@ -73,6 +74,7 @@ def solve(
         model: For "learned": a run folder, a checkpoint or a PlannerModule. By default the shipped model.
         samples: Plans that a sampling method draws, of which the best is kept.
         threads: The most cores to use. By default all.
+        device: For "learned": "cpu", "cuda" or "cuda:N". By default a GPU if there is one that works.
         start: A feasible plan to improve on, as `check` takes it. The result is never worse.
         progress: Is given a `Progress` at each better plan and about ten times a second. If it returns True,
             the solve ends with its best plan so far.
@@ -91,7 +93,7 @@ def solve(
     budget = Budget.of(time_limit, seed, samples, threads)
     family = cast(Family, family_of(problem))
     first_plan = None if start is None else _feasible_start(family, problem, start)
-    solver = solver_named(family, method, model)
+    solver = solver_named(family, method, model, device)
     return cast("Result[ProblemT]", run(solver, method, problem, budget, first_plan, progress))
 
 
@@ -152,6 +154,7 @@ def solve_many(
     model: "ModelSource | None" = None,
     samples: int = 1,
     threads: int | None = None,
+    device: str | None = None,
 ) -> list[Result[ProblemT]]:
     """Solve each problem as `solve` would: in batches for a network, and otherwise side by side on threads.
 
@@ -169,7 +172,7 @@ def solve_many(
         positions.setdefault(family_of(problem), []).append(at)
     results: dict[int, Result] = {}
     for family, members in positions.items():
-        solver = solver_named(family, method, model)
+        solver = solver_named(family, method, model, device)
         results.update(zip(members, run_many(solver, method, [listed[at] for at in members], budget)))
     return [cast("Result[ProblemT]", results[at]) for at in range(len(listed))]
 
@@ -236,6 +239,7 @@ def replan(
     model: "ModelSource | None" = None,
     samples: int = 1,
     threads: int | None = None,
+    device: str | None = None,
     progress: ProgressCallback | None = None,
 ) -> Result[ProblemT]:
     """Keep what has happened of a plan, and plan the rest of the changed problem.
@@ -259,7 +263,15 @@ def replan(
     if time_limit is not None:
         time_limit = max(0.0, as_number("time_limit", time_limit) - (clock.now() - started))
     rest = solve(
-        remainder.problem, method, time_limit, seed, model=model, samples=samples, threads=threads, progress=progress
+        remainder.problem,
+        method,
+        time_limit,
+        seed,
+        model=model,
+        samples=samples,
+        threads=threads,
+        device=device,
+        progress=progress,
     )
     outcome = Outcome(
         plan=rest.plan,

@@ -1,39 +1,47 @@
 """What determines a dataset."""
 
 import os
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from lightning_magnet.core.arrays import as_number
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.settings import Config, PartName, PathName
 
 _SECONDS = 60.0
 
 
-@dataclass
-class DataConfig:
-    size: int = 100  # problems to generate
-    problems: list[str] = field(default_factory=list)  # KIND or KIND:SHAPE, taken in turn
-    source: str | None = None  # your own problems, in place of generated ones
+class DataConfig(Config):
+    size: int = Field(default=100, ge=1, le=10_000_000)  # problems to generate
+    problems: list[PartName] = []  # KIND or KIND:SHAPE, taken in turn
+    source: PathName | None = None  # your own problems, in place of generated ones
     relabel: bool = False  # solve your problems even where they come with plans
-    seed: int = 0
-    solver: str = "exact"
-    time_limit: Any = "default"  # seconds per problem, or null; by default 60, but none for the searches
-    split: list[float] = field(default_factory=lambda: [0.6, 0.2, 0.2])
-    batch_size: int = 16
-    root: str = field(default_factory=lambda: os.environ.get("MAGNET_DATA", "data"))
-    workers: int | None = None  # labelling processes; all cores by default
+    seed: NonNegativeInt = 0
+    solver: PartName = "exact"
+    time_limit: NonNegativeFloat | None = None  # seconds per problem
+    split: list[NonNegativeFloat] = [0.6, 0.2, 0.2]
+    batch_size: PositiveInt = 16
+    root: PathName = Field(default_factory=lambda: os.environ.get("MAGNET_DATA", "data"))
+    workers: PositiveInt | None = None  # labelling processes; all cores by default
+    num_workers: int = Field(default=0, ge=0, le=1024)  # DataLoader processes per device
+    fresh: bool = True  # whether a loss that needs no labels gets new generated problems each epoch
 
-    def validate(self) -> None:
-        """Check the values, and settle the default time limit."""
-        as_number("data.size", self.size, least=1, most=10_000_000)
-        as_number("data.batch_size", self.batch_size, least=1)
-        as_number("data.seed", self.seed)
-        if self.time_limit == "default":
+    @model_validator(mode="before")
+    @classmethod
+    def _settle_time_limit(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("time_limit", "default") == "default":
             # A search would use up any limit on every problem, and stops by itself without one.
-            self.time_limit = None if self.solver in ("search", "auto") else _SECONDS
-        if self.time_limit is not None:
-            self.time_limit = as_number("data.time_limit", self.time_limit)
-        as_number("data.workers", 1 if self.workers is None else self.workers, least=1)
-        if len(self.split) != 3 or min(self.split) < 0 or not abs(sum(self.split) - 1) < 1e-6:
+            return given | {"time_limit": None if given.get("solver") in ("search", "auto") else _SECONDS}
+        return given
+
+    @model_validator(mode="after")
+    def _require_three_shares(self) -> Self:
+        if len(self.split) != 3 or not abs(sum(self.split) - 1) < 1e-6:
             raise InputError(f"data.split is {self.split}, but must be three shares that add up to 1.")
+        return self
+
+    def split_sizes(self, count: int) -> tuple[int, int, int]:
+        """How many of `count` problems go to training, validation and test."""
+        val, test = (max(round(share * count), int(share > 0)) for share in self.split[1:])
+        train = max(0, count - val - test) if self.split[0] else 0
+        return train, val, test

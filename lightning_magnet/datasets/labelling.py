@@ -1,139 +1,140 @@
 """Building a dataset once, in parallel, under a hash of all that determines it."""
 
 import os
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from filelock import FileLock
+import numpy as np
 from joblib import Parallel, delayed
 
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.processes import available_cores, follow_parent
-from lightning_magnet.core.registry import family_named, family_of, solver_named
+from lightning_magnet.core.plugins import is_import_path, is_in_this_process_only
+from lightning_magnet.core.problem import Problem
+from lightning_magnet.core.processes import available_cores, file_lock, follow_parent, machine_cores
+from lightning_magnet.core.registry import solver_named
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.core.solving import solve
 from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.own_files import fingerprint, own_problems
-from lightning_magnet.datasets.sources import Recipe
-from lightning_magnet.files.text import digest
+from lightning_magnet.datasets.example import GIVEN, UNLABELLED, Example
+from lightning_magnet.datasets.identity import identity_of, is_stored_dataset, path_for, plug_ins
+from lightning_magnet.datasets.own_files import own_problems
+from lightning_magnet.datasets.recipes import Recipe, recipes_of
 
 _MOST_DRAWS = 1000
 
 Job = Callable[[], store.Record]
 
 
-def recipes_of(family: Family, data: DataConfig) -> list[Recipe]:
-    return [Recipe.parse(family, text) for text in data.problems or [next(iter(family.generators))]]
+def shuffled_positions(count: int, data: DataConfig) -> list[int]:
+    """The order in which problems are dealt to training, validation and test."""
+    return np.random.default_rng(data.seed).permutation(count).tolist()
 
 
-def own_content(family: Family, data: DataConfig) -> dict[str, str]:
-    """What a config cannot tell from the path in `data.source`: which problems are there now."""
-    if data.source is None:
-        return {}
-    source = Path(data.source)
-    if source.suffix == ".parquet":
-        return {"content": digest([example.digest for example in store.load(source)[1]])}
-    return {"content": fingerprint(family, source)}
+def label(family: Family, data: DataConfig, training_labels: bool = True) -> Path:
+    """The dataset's file, which is built, or finished after an interruption, if it is not there.
 
-
-def identity_of(family: Family, data: DataConfig) -> dict[str, Any]:
-    identity = {"version": store.VERSION, "family": family.name, "seed": data.seed}
-    identity |= {"solver": data.solver, "time_limit": data.time_limit}
-    if data.source is not None:
-        return identity | own_content(family, data) | {"relabel": data.relabel}
-    recipes = [[recipe.kind, recipe.least, recipe.most] for recipe in recipes_of(family, data)]
-    return identity | {"size": data.size, "problems": recipes}
-
-
-def label(family: Family, data: DataConfig) -> Path:
-    """The dataset's file, which is built, or finished after an interruption, if it is not there."""
-    data.validate()
-    if data.source is not None and Path(data.source).suffix == ".parquet":
-        return Path(data.source)
+    Without `training_labels`, only the validation and test problems are solved, unless all already have been.
+    """
+    if is_stored_dataset(data):
+        return Path(str(data.source))
     identity = identity_of(family, data)
-    path = Path(data.root) / f"{family.name}-{digest(identity)}" / store.FILE_NAME
+    path = path_for(family, data, identity)
+    if not (training_labels or path.exists() or not data.split[0]):
+        identity |= {store.HELD_OUT: data.split}
+        path = path_for(family, data, identity)
     if path.exists():
         return path
-    require_known("data.solver", data.solver, family.solvers())
+    if not is_import_path(data.solver):
+        require_known("data.solver", data.solver, family.solvers())
     solver_named(family, data.solver)
-    jobs = _generated(family, data) if data.source is None else _own(family, data, Path(data.source))
+    held_out_only = store.HELD_OUT in identity
+    jobs = (_generated if data.source is None else _own)(family, data, held_out_only)
     path.parent.mkdir(parents=True, exist_ok=True)
     # Other ranks and trials wait here, and then find the file.
-    with FileLock(path.with_name(".lock")):
+    with file_lock(path.with_name(".lock")):
         if not path.exists():
-            if data.source is None:
-                _warm_up(family.name, data.solver)  # so that the workers do not each compile
             with store.Journal.open(path.parent) as journal:
-                _run(jobs, journal, data.workers or available_cores())
+                _run(jobs, journal, _workers(family, data))
                 store.write(path, identity, journal.records())
     return path
 
 
-def _run(jobs: list[Job], journal: store.Journal, workers: int) -> None:
-    waiting = [job for index, job in enumerate(jobs) if index not in journal]
+def _workers(family: Family, data: DataConfig) -> int:
+    if any(map(is_in_this_process_only, plug_ins(family, data))):
+        return 1
+    # torchrun gives each rank one thread, but the other ranks only wait while one labels.
+    return data.workers or (machine_cores() if "TORCHELASTIC_RUN_ID" in os.environ else available_cores())
+
+
+def _run(jobs: dict[int, Job], journal: store.Journal, workers: int) -> None:
+    waiting = [job for index, job in jobs.items() if index not in journal]
     parallel = Parallel(
-        max(1, min(workers, len(waiting))),
+        max(1, min(workers, len(waiting) - 1)),
         return_as="generator_unordered",
         batch_size=1,
         initializer=follow_parent,
         initargs=(os.getpid(),),
     )
     with progress("Labelling", len(jobs), len(jobs) - len(waiting)) as advance:
-        for record in parallel(delayed(job)() for job in waiting):
+        # The first is labelled here, so that the workers do not each compile the solver.
+        for job in waiting[:1]:
+            journal.add(job())
+            advance()
+        for record in parallel(delayed(job)() for job in waiting[1:]):
             journal.add(record)
             advance()
 
 
-def _generated(family: Family, data: DataConfig) -> list[Job]:
+def _to_label(count: int, data: DataConfig, held_out_only: bool) -> Collection[int]:
+    return set(shuffled_positions(count, data)[data.split_sizes(count)[0] :]) if held_out_only else range(count)
+
+
+def _generated(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job]:
     recipes = recipes_of(family, data)
-    return [
-        partial(_label_drawn, family.name, data, index, recipes[index % len(recipes)]) for index in range(data.size)
-    ]
+    return {
+        index: partial(_label_drawn, data, index, recipes[index % len(recipes)])
+        for index in sorted(_to_label(data.size, data, held_out_only))
+    }
 
 
-def _own(family: Family, data: DataConfig, source: Path) -> list[Job]:
-    jobs: list[Job] = []
-    for index, (place, problem, plan) in enumerate(own_problems(family, source)):
-        if plan is None or data.relabel:
-            jobs.append(partial(_label_given, data, index, problem))
-            continue
-        for violation in family.rules.check(problem, plan).violations:
-            raise InputError(f"{place}: the plan is infeasible: {violation}. Mend it, or set data.relabel=true.")
-        # Nothing proves a given plan optimal, whatever its file calls it.
-        jobs.append(
-            partial(dict, store.record_of(index, "own", Result.checked(family, problem, Outcome(plan), "given", 0)))
-        )
-    if not jobs:
-        raise InputError(f"{source}: no problems were found.")
+def _own(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job]:
+    given = list(own_problems(family, Path(str(data.source))))
+    if not given:
+        raise InputError(f"{data.source}: no problems were found.")
+    if held_out_only:
+        given = list({Example(problem).digest: (place, problem, plan) for place, problem, plan in given}.values())
+    to_label = _to_label(len(given), data, held_out_only)
+    jobs: dict[int, Job] = {}
+    for index, (place, problem, plan) in enumerate(given):
+        if plan is not None and not data.relabel:
+            for violation in family.rules.check(problem, plan).violations:
+                raise InputError(f"{place}: the plan is infeasible: {violation}. Mend it, or set data.relabel=true.")
+            # Nothing proves a given plan optimal, whatever its file calls it.
+            jobs[index] = partial(store.record_of, index, "own", Result.checked(family, problem, Outcome(plan), GIVEN))
+        elif index in to_label:
+            jobs[index] = partial(_label_given, data, index, problem)
+        else:
+            jobs[index] = partial(store.record_of, index, "own", Result.checked(family, problem, Outcome(), UNLABELLED))
     return jobs
 
 
-@cache
-def _warm_up(family_name: str, solver: str) -> None:
-    """Keep compiling and loading the solver out of the first label's time and time limit."""
-    family = family_named(family_name)
-    solve(Recipe.parse(family, next(iter(family.generators))).draw(family, 0), solver, time_limit=0.3, threads=1)
-
-
-def _solve(data: DataConfig, problem: Any) -> Result:
-    _warm_up(family_of(problem).name, data.solver)
+def _solve(data: DataConfig, problem: Problem) -> Result:
     return solve(problem, data.solver, data.time_limit, data.seed, threads=1)
 
 
-def _label_given(data: DataConfig, index: int, problem: Any) -> store.Record:
+def _label_given(data: DataConfig, index: int, problem: Problem) -> store.Record:
     return store.record_of(index, "own", _solve(data, problem))
 
 
-def _label_drawn(family_name: str, data: DataConfig, index: int, recipe: Recipe) -> store.Record:
+def _label_drawn(data: DataConfig, index: int, recipe: Recipe) -> store.Record:
     """A draw that is proved infeasible is replaced by the next."""
     for draw in range(_MOST_DRAWS):
-        result = _solve(data, recipe.draw(family_named(family_name), data.seed, index, draw))
+        result = _solve(data, recipe.draw(data.seed, index, draw))
         if result.status is not Status.INFEASIBLE:
             return store.record_of(index, recipe.kind, result)
     raise InputError(f"{_MOST_DRAWS} problems in a row of kind '{recipe.kind}' were infeasible. Try another shape.")

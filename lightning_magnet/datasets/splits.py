@@ -1,10 +1,9 @@
 """A dataset's seeded split into training, validation and test problems."""
 
 import functools
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.family import Family
@@ -12,34 +11,61 @@ from lightning_magnet.core.result import Status
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.labelling import label
-from lightning_magnet.datasets.store import Example
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.datasets.labelling import label, shuffled_positions
 
 
 class Splits(NamedTuple):
-    train: list[Example]
+    train: list[Example]  # empty where generated problems were labelled for scoring alone
     val: list[Example]
     test: list[Example]
+    digest: str = ""  # of the dataset
+
+    def named(self, split: str) -> list[Example]:
+        return {"train": self.train, "val": self.val, "test": self.test}[split]
 
 
 @functools.lru_cache(maxsize=2)
-def _load(path: Path, modified: int) -> tuple[Family, list[Example]]:
-    family, examples = store.load(path)
+def _load(path: Path, family: Family, modified: int) -> list[Example]:
+    return store.load(path, family)
+
+
+def _usable(examples: list[Example]) -> list[Example]:
     # A problem that is there twice could otherwise be both trained and tested on.
     distinct = {example.digest: example for example in examples}
     usable = [example for example in distinct.values() if example.status is not Status.INFEASIBLE]
     if len(usable) < len(examples):
         say(f"{len(examples) - len(usable)} repeated or infeasible problems are left out of the splits.")
-    return family, usable
+    return usable
 
 
-def load_splits(family: Family, data: DataConfig) -> Splits:
+def load_splits(family: Family, data: DataConfig, training_labels: bool = True) -> Splits:
     """Label the dataset if need be, and split it by `data.seed`, so that runs of any seed share the split."""
-    path = label(family, data)
-    stored_family, examples = _load(path.resolve(), path.stat().st_mtime_ns if path.exists() else 0)
-    if stored_family is not family:
-        raise InputError(f"{path} holds {stored_family.name} problems, not {family.name} problems.")
-    shuffled = [examples[at] for at in np.random.default_rng(data.seed).permutation(len(examples))]
-    val, test = (max(round(share * len(examples)), int(share > 0)) for share in data.split[1:])
-    train = max(0, len(examples) - val - test) if data.split[0] else 0
-    return Splits(shuffled[:train], shuffled[train : train + val], shuffled[train + val :])
+    path = label(family, data, training_labels)
+    examples = _load(path.resolve(), family, path.stat().st_mtime_ns if path.exists() else 0)
+    identity = store.identity_in(path)
+    if store.HELD_OUT in identity:
+        # The split was made before the labelling, so it goes by the problems' own numbers.
+        data = data.changed(split=identity[store.HELD_OUT], seed=identity["seed"])
+        count = identity.get("size", len(examples))
+        at_position = {example.index: example for example in _usable(examples)}
+    else:
+        at_position = dict(enumerate(_usable(examples)))
+        count = len(at_position)
+    order = shuffled_positions(count, data)
+    train, val, _ = data.split_sizes(count)
+    parts = order[:train], order[train : train + val], order[train + val :]
+    chosen = [[at_position[position] for position in part if position in at_position] for part in parts]
+    return Splits(chosen[0], chosen[1], chosen[2], digest=store.content_digest(examples))
+
+
+def without_seen(examples: list[Example], seen: Collection[str], split: str) -> list[Example]:
+    """Leave out what a model learned from, as a dataset of another size or split may well hold it."""
+    kept = [example for example in examples if example.digest not in seen]
+    if not kept:
+        raise InputError(
+            f"the {split} split has no problem that the runs have not seen. Change data.seed or data.split."
+        )
+    if len(kept) < len(examples):
+        say(f"{len(examples) - len(kept)} problems that a run learned from are left out.")
+    return kept

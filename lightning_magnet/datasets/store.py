@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -13,13 +12,14 @@ import pyarrow.parquet as pq
 
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.registry import family_named
 from lightning_magnet.core.result import Result, Status
+from lightning_magnet.datasets.example import Example
 from lightning_magnet.files.reading import problem_from_dict
 from lightning_magnet.files.text import digest, replacing, require_version
 
 VERSION = 1
 FILE_NAME = "dataset.parquet"
+HELD_OUT = "held_out"  # the key of the split, in a dataset whose training problems have no labels
 _JOURNAL = "labels.jsonl"
 _ROWS_PER_GROUP = 512
 _SCHEMA = pa.schema(
@@ -37,29 +37,6 @@ _SCHEMA = pa.schema(
 )
 
 Record = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Example:
-    """A problem with its label."""
-
-    index: int
-    kind: str
-    problem: Any
-    plan: Any  # None where the solver found none
-    solver: str
-    status: Status
-    objective: float | None
-    bound: float | None
-    seconds: float
-    digest: str  # of the problem
-
-    @property
-    def reference(self) -> tuple[float, str]:
-        """The value that gaps are measured against, and what it is."""
-        if self.objective is None:
-            return self.bound or 0.0, "bound"
-        return self.objective, "optimum" if self.status is Status.OPTIMAL else "incumbent"
 
 
 def record_of(index: int, kind: str, result: Result) -> Record:
@@ -117,28 +94,41 @@ def write(path: Path, identity: dict[str, Any], records: Iterable[Record]) -> No
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-def load(path: Path) -> tuple[Family, list[Example]]:
-    """Read a stored dataset, and check every plan in it again."""
+def identity_in(path: Path) -> dict[str, Any]:
+    """What a stored dataset says that it is."""
     with located(path):
         if not path.is_file():
             raise InputError("there is no such file.")
         try:
-            file = pq.ParquetFile(path)
-            identity = json.loads((file.schema_arrow.metadata or {})[b"lightning_magnet"])
+            identity = json.loads((pq.read_schema(path).metadata or {})[b"lightning_magnet"])
         except (OSError, pa.ArrowException, KeyError):
             raise InputError("this is not a whole dataset as `magnet label` writes them.") from None
         require_version(identity.get("version"), VERSION)
-        family = family_named(identity["family"])
-        batches = file.iter_batches(_ROWS_PER_GROUP)
-        return family, [_example(family, record) for batch in batches for record in batch.to_pylist()]
+    return identity
+
+
+def load(path: Path, family: Family) -> list[Example]:
+    """Read a stored dataset, and check every plan in it again. The file never decides what code is run."""
+    stored_family = identity_in(path).get("family")
+    if stored_family != family.name:
+        raise InputError(f"{path} holds {stored_family} problems, not {family.name} problems.")
+    with located(path):
+        batches = pq.ParquetFile(path).iter_batches(_ROWS_PER_GROUP)
+        return [_example(family, record) for batch in batches for record in batch.to_pylist()]
 
 
 def _example(family: Family, record: Record) -> Example:
+    plan = None
     with located(f"problem {record['index']}"):
-        problem, plan = problem_from_dict(json.loads(record["problem"])), None
+        problem = problem_from_dict(json.loads(record["problem"]), family)
         if record["plan"] is not None:
-            plan = family.formats.plan_from_rows(problem, family.formats.plan_rows(json.loads(record["plan"])))
+            plan = family.formats.read_plan(problem, json.loads(record["plan"]))
             for violation in family.rules.check(problem, plan).violations:
                 raise InputError(f"its plan is infeasible: {violation}.")
-    parsed = {"problem": problem, "plan": plan, "status": Status(record["status"])}
-    return Example(**record | parsed, digest=digest(record["problem"]))
+    parsed: Record = {"problem": problem, "plan": plan, "status": Status(record["status"])}
+    return Example(**record | parsed, stored_digest=digest(record["problem"]))
+
+
+def content_digest(examples: Iterable[Example]) -> str:
+    """A digest of the problems and of what their labels are worth."""
+    return digest([[example.digest, example.objective] for example in examples])

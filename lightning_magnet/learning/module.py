@@ -1,105 +1,312 @@
-"""The LightningModule that every training objective extends."""
+"""The LightningModule that trains any model with any loss."""
 
-import math
-from typing import Any
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import IO, Self, cast
 
 import numpy as np
 import pytorch_lightning as pl
 import torch
+from lightning_fabric.utilities.types import _MAP_LOCATION_TYPE
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
-from torchmetrics import MeanMetric, Metric
+from torch.optim import Optimizer
 
-from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.registry import LEARNED, family_named, name_of
 from lightning_magnet.core.result import Result
-from lightning_magnet.core.solver import Options
-from lightning_magnet.datasets.store import Example
-from lightning_magnet.learning.config import OptimizerConfig
-from lightning_magnet.learning.datamodule import Batch
+from lightning_magnet.core.solving import Budget, run_many
+from lightning_magnet.datasets.example import FAILURE_GAP, Example
+from lightning_magnet.learning import model_files
+from lightning_magnet.learning.architecture import Architecture, family_with_model
+from lightning_magnet.learning.code_record import CodeRecord, release
+from lightning_magnet.learning.config import ModelConfig, OptimizerConfig
+from lightning_magnet.learning.devices import NO_MPS
+from lightning_magnet.learning.loading import Batch
+from lightning_magnet.learning.loss import Step
 from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.model_files import Checkpoint
+from lightning_magnet.learning.optimizers import build_optimizer, build_schedule
 
-# What a problem with no plan adds to the validation gap, so that failing is never the way to a better score.
-FAILURE_GAP = 1.0
-_WARM_UP = 0.03
+# The optimiser's keys as arguments of the module, where two of them would clash with the model's.
+OPTIMIZER_ARGUMENTS = {key: key for key in OptimizerConfig.model_fields if key not in ("name", "options")}
+OPTIMIZER_ARGUMENTS |= {"optimizer": "name", "optimizer_options": "options"}
+_PRECISIONS = ("32-true", "bf16-mixed", "16-mixed")
+
+
+class Results(list[Result]):
+    """A batch's results. They hold no tensors, so Lightning has nothing in them to move."""
+
+    def to(self, *_: object, **__: object) -> Self:
+        return self
 
 
 class PlannerModule(pl.LightningModule):
-    """An objective supplies `loss`, and `collate` if it needs tensors. Scoring is by the gap of decoded plans."""
+    """A model and its loss, for any `pl.Trainer`. It is scored by the gap of the plans that it decodes.
 
-    def __init__(self, model: Model, optimizer: OptimizerConfig, seed: int = 0) -> None:
+    It logs `train/loss`, `train/learning_rate`, `train/gradient_norm` and `train/problems_per_second`, and for
+    each of `val` and `test` the `gap` and the share `solved`. `val/loss` is logged where the loss needs no rollout.
+
+    Args:
+        name: A built-in model such as "magnet", or your own scorer, as a class or as "module:Class".
+        family: Needed only where the name and the objective do not tell it.
+        seed: For the weights, the batches and decoding. By default the first two follow `pl.seed_everything`.
+        **settings: The `model.*` and `optimizer.*` keys of a config. `optimizer.name` and `optimizer.options`
+            are called `optimizer` and `optimizer_options` here.
+
+    Attributes:
+        model: The network with its decoder.
+        loss: What it is trained on.
+
+    Raises:
+        InputError: If a setting is unknown, wrong, or not used by this model.
+
+    Example:
+        >>> module = lm.PlannerModule("magnet", backbone="fagcn", hidden_size=32, learning_rate=1e-3)
+        >>> pl.Trainer(max_epochs=10).fit(module, lm.ProblemDataModule("assignment", size=200))
+    """
+
+    def __init__(
+        self,
+        name: str | type[torch.nn.Module] | None = None,
+        *,
+        family: str | Family[ProblemT, PlanT] | None = None,
+        seed: int | None = None,
+        **settings: object,
+    ) -> None:
         super().__init__()
-        self.model, self.optimizer_config, self.seed = model, optimizer, seed
-        self.history: list[dict[str, float]] = []
-        self.rng = np.random.default_rng(seed)
-        self.mean_loss, self.mean_gap, self.mean_solved = (MeanMetric().set_dtype(torch.float64) for _ in range(3))
+        config, optimizer = _configs({"name": name, **settings})
+        if family is None:
+            family = name_of(family_with_model(config.name, config.objective))
+        family_name = family if isinstance(family, str) else name_of(family)
+        architecture = Architecture.of(family_named(family_name), config)
+        architecture.refuse_unused(settings)
+        with torch.random.fork_rng(devices=[], enabled=seed is not None):
+            if seed is not None:
+                torch.default_generator.manual_seed(seed)
+            self.model = Model(architecture.family, architecture.config)
+            self.loss = architecture.loss_type(architecture.config)
+        self.seed = seed
+        # Checkpoints hold no random state, so each step is seeded from this and from its position.
+        self._step_seed = int(torch.randint(2**31, ())) if seed is None else seed
+        self._code = architecture.model_code() | architecture.loss_code()
+        self._seen: dict[str, set[str]] = {"train": set(), "val": set()}
+        self._sums = _Sums()
+        self._pace = _Pace()
+        self.save_hyperparameters({"family": family_name, "seed": seed} | arguments_for(architecture, optimizer))
 
-    def collate(self, examples: list[Example]) -> Batch:
-        return Batch(examples)
+    # Training
 
-    def loss(self, batch: Batch) -> Tensor:
-        raise NotImplementedError
+    def setup(self, stage: str) -> None:
+        self.require_suitable(self.trainer)
 
-    def training_step(self, batch: Batch, batch_index: int) -> Tensor:
-        # Checkpoints hold no random state, so each step is seeded afresh and a resumed run repeats exactly.
-        self.rng = np.random.default_rng([self.seed, self.current_epoch, batch_index, self.global_rank])
-        torch.manual_seed(int(self.rng.integers(2**62)))
-        loss = self.loss(batch)
-        if not torch.isfinite(loss):
-            raise FloatingPointError(
-                f"the loss is {loss.item()} in epoch {self.current_epoch}. Lower the learning rate."
+    def require_suitable(self, trainer: pl.Trainer) -> None:
+        if trainer.strategy.root_device.type == "mps":
+            raise InputError(f"{NO_MPS} Give the Trainer accelerator='cpu'.")
+        if trainer.precision not in _PRECISIONS:
+            raise InputError(
+                f"the precision is {trainer.precision}, but features and losses are computed in 32 bits. "
+                f"Choose from: {', '.join(_PRECISIONS)}."
             )
-        self.mean_loss.update(loss.detach(), len(batch.examples))
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        config = OptimizerConfig.of({key: self.hparams[argument] for argument, key in OPTIMIZER_ARGUMENTS.items()})
+        optimizer = build_optimizer(config, self.parameters())
+        schedule = build_schedule(config, optimizer, lambda: self.trainer.estimated_stepping_batches)
+        return optimizer if schedule is None else {"optimizer": optimizer, "lr_scheduler": schedule}
+
+    def on_train_epoch_start(self) -> None:
+        self._pace = _Pace()
+
+    def training_step(self, batch: Batch | Sequence[Example], batch_index: int) -> Tensor:
+        rng = np.random.default_rng([self._step_seed, self.current_epoch, batch_index, self.global_rank])
+        self._seed_torch(int(rng.integers(2**62)))
+        batch = self._with_tensors(batch, rng)
+        logged: dict[str, Tensor | float] = {}
+        loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__))
+        self._pace.problems += batch.size * self.trainer.world_size
+        self._pace.last = {f"train/{name}": value for name, value in logged.items()} | {"train/loss": loss.detach()}
+        for name, value in self._pace.last.items():
+            self.log(name, value, batch_size=batch.size, prog_bar=name == "train/loss")
+        if self.trainer.world_size > 1:
+            # A batch need not reach every weight, and DDP would wait for the gradients of those that it missed.
+            loss = loss + 0 * torch.stack([weight.flatten()[:1].sum() for weight in self.parameters()]).sum()
         return loss
 
-    def validation_step(self, batch: Batch, batch_index: int) -> None:
-        family = self.model.family
-        options = Options(Deadline(None), self.seed, threads=torch.get_num_threads())
-        outcomes = self.model.plan([example.problem for example in batch.examples], options)
-        for example, outcome in zip(batch.examples, outcomes):
-            objective = Result.checked(family, example.problem, outcome, "learned", 0.0).objective
-            self.mean_gap.update(
-                FAILURE_GAP if objective is None else family.rules.gap(objective, example.reference[0])
-            )
-            self.mean_solved.update(float(objective is not None))
+    def _seed_torch(self, seed: int) -> None:
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
 
-    test_step = validation_step
+    def _with_tensors(self, batch: Batch | Sequence[Example], rng: np.random.Generator) -> Batch:
+        """A DataLoader of the user's own gives bare examples."""
+        if isinstance(batch, Batch) and batch.tensors is not None:
+            return batch
+        examples = batch.examples if isinstance(batch, Batch) else batch
+        return Batch(examples, self.loss.collate(examples, rng)).to(self.device)
+
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        if self._is_logged(self.global_step + 1) or self.trainer.is_last_batch:
+            gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
+            measured = {
+                "train/learning_rate": optimizer.param_groups[0]["lr"],
+                "train/gradient_norm": torch.nn.utils.get_total_norm(gradients),
+                "train/problems_per_second": self._pace.take(),
+            }
+            self._pace.last |= measured
+            self.log_dict(measured, batch_size=1)
+
+    def _is_logged(self, step: int) -> bool:
+        every: int = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
+        return every > 0 and step % every == 0
+
+    def on_train_epoch_end(self) -> None:
+        # An epoch's last step is always logged, or a run of fewer than `log_every_n_steps` would log nothing.
+        if not self._is_logged(self.global_step):
+            self.log_dict(self._pace.last, sync_dist=True)
+
+    # Scoring
+
+    def predict_step(self, batch: Batch | Sequence[Example], batch_index: int = 0) -> Results:
+        """Decode and check a plan for each problem."""
+        examples = batch.examples if isinstance(batch, Batch) else batch
+        budget = Budget(seed=self.seed or 0, threads=torch.get_num_threads())
+        problems = [example.problem for example in examples]
+        return Results(run_many(self.model.solver, LEARNED, problems, budget) if problems else ())
+
+    def test_step(self, batch: Batch | Sequence[Example], batch_index: int) -> None:
+        examples = batch.examples if isinstance(batch, Batch) else batch
+        for example, result in zip(examples, self.predict_step(examples)):
+            self._sums.problems += 1
+            if result.objective is not None:
+                self._sums.solved += 1
+                self._sums.gap += result.family.rules.gap(result.objective, example.reference[0])
+
+    def validation_step(self, batch: Batch | Sequence[Example], batch_index: int) -> None:
+        started = time.perf_counter()
+        self.test_step(batch, batch_index)
+        examples = batch.examples if isinstance(batch, Batch) else batch
+        usable = [example for example in examples if example.plan is not None or not self.loss.needs_labels]
+        if usable and not self.loss.samples_plans:
+            rng = np.random.default_rng([self.seed or 0, batch_index])
+            with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
+                self._seed_torch(self.seed or 0)
+                loss = self.loss(self.model, self._with_tensors(usable, rng).tensors, Step(rng))
+            self._sums.loss += float(loss) * len(usable)
+            self._sums.with_loss += len(usable)
+        self._pace.since += time.perf_counter() - started
 
     def on_validation_epoch_end(self) -> None:
-        scores = self._log_scores("val")
-        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
-            self.history.append({"epoch": self.current_epoch, "train/loss": _take(self.mean_loss), **scores})
+        self._log_scores("val")
 
     def on_test_epoch_end(self) -> None:
         self._log_scores("test")
 
-    def _log_scores(self, split: str) -> dict[str, float]:
-        scores = {f"{split}/gap": _take(self.mean_gap), f"{split}/solved": _take(self.mean_solved)}
-        self.log_dict(scores)
-        return scores
+    def _log_scores(self, split: str) -> None:
+        sums, self._sums = self._sums, _Sums()
+        if self.trainer.world_size > 1:
+            own = torch.tensor(astuple(sums), dtype=torch.float64, device=self.device)
+            sums = _Sums(*cast(Tensor, self.trainer.strategy.reduce(own, reduce_op="sum")).tolist())
+        if not sums.problems:
+            return
+        scores = {
+            f"{split}/gap": (sums.gap + FAILURE_GAP * (sums.problems - sums.solved)) / sums.problems,
+            f"{split}/solved": sums.solved / sums.problems,
+        }
+        if sums.with_loss:
+            scores[f"{split}/loss"] = sums.loss / sums.with_loss
+        self.log_dict(scores, prog_bar=True, sync_dist=True)
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["history"] = self.history
+    # What the model has learned from
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history = checkpoint["history"]
+    def note_seen(self, train: Iterable[Example | str] = (), val: Iterable[Example | str] = ()) -> None:
+        """Remember problems, or their digests, so that the model is never scored on them as if they were new."""
+        for split, examples in (("train", train), ("val", val)):
+            self._seen[split] |= {each if isinstance(each, str) else each.digest for each in examples}
 
-    def configure_optimizers(self) -> Any:
-        config = self.optimizer_config
-        optimizer = torch.optim.AdamW(
-            self.parameters(), config.learning_rate, weight_decay=config.weight_decay, foreach=True
-        )
-        if config.schedule == "constant":
-            return optimizer
-        steps = max(1, self.trainer.estimated_stepping_batches)
+    def seen(self, split: str) -> list[str]:
+        return sorted(self._seen[split])
 
-        def factor(step: int) -> float:
-            return min(1, (step + 1) / (_WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+    def seen_before(self, split: str) -> set[str]:
+        """What may not be in a score on `split`."""
+        return self._seen["train"] | (self._seen["val"] if split == "test" else set())
 
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+    # Checkpoints
+
+    @property
+    def code(self) -> dict[str, str]:
+        """A digest of each piece of code that makes this model."""
+        return dict(self._code)
+
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        checkpoint["code"] = CodeRecord(release(), None, self._code).to_dict()
+        checkpoint["step_seed"] = self._step_seed
+        checkpoint["seen"] = {split: " ".join(self.seen(split)) for split in self._seen}
+
+    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self._step_seed = checkpoint.get("step_seed", self._step_seed)
+        self.note_seen(**{split: digests.split() for split, digests in checkpoint.get("seen", {}).items()})
+        model_files.warn_of_changed_code(self.model, model_files.code_record_in(checkpoint), "The checkpoint")
+
+    @classmethod
+    def load_from_checkpoint(
+        cls,
+        checkpoint_path: str | Path | IO[bytes],
+        map_location: _MAP_LOCATION_TYPE = None,
+        hparams_file: str | Path | None = None,
+        strict: bool | None = None,
+        weights_only: bool | None = True,
+        **settings: object,
+    ) -> Self:
+        """As Lightning's own, but a checkpoint cannot make it run code. `settings` replace the stored ones."""
+        if not isinstance(checkpoint_path, str | Path) or "://" in str(checkpoint_path):
+            raise InputError("a checkpoint is loaded from a local file. Save or download it first.")
+        path = Path(checkpoint_path)
+        model_files.hyperparameters_in(model_files.read_checkpoint(path), path)
+        return super().load_from_checkpoint(path, map_location, hparams_file, strict, weights_only, **settings)
 
 
-def _take(metric: Metric) -> float:
-    """The mean over all ranks since it was last taken."""
-    value = float(metric.compute())
-    metric.reset()
-    return value
+@dataclass
+class _Sums:
+    """Over the problems that one rank has scored. Shards are uneven, so means are taken only of all ranks' sums."""
+
+    problems: float = 0
+    solved: float = 0
+    gap: float = 0
+    with_loss: float = 0
+    loss: float = 0
+
+
+@dataclass
+class _Pace:
+    """The training since the last step that was logged."""
+
+    problems: int = 0
+    since: float = field(default_factory=time.perf_counter)
+    last: dict[str, Tensor | float] = field(default_factory=dict)
+
+    def take(self) -> float:
+        """Problems per second."""
+        now = time.perf_counter()
+        rate = self.problems / max(now - self.since, 1e-9)
+        self.problems, self.since = 0, now
+        return rate
+
+
+def _configs(arguments: dict[str, object]) -> tuple[ModelConfig, OptimizerConfig]:
+    for key in arguments:
+        require_known("setting", key, [*ModelConfig.model_fields, *OPTIMIZER_ARGUMENTS])
+    of_model = {key: value for key, value in arguments.items() if key not in OPTIMIZER_ARGUMENTS}
+    of_optimizer = {key: arguments[argument] for argument, key in OPTIMIZER_ARGUMENTS.items() if argument in arguments}
+    return ModelConfig.of(of_model, "model"), OptimizerConfig.of(of_optimizer, "optimizer")
+
+
+def arguments_for(architecture: Architecture, optimizer: OptimizerConfig) -> dict[str, object]:
+    """The settings that are used, as arguments of a PlannerModule."""
+    of_optimizer = optimizer.model_dump()
+    renamed = {argument: of_optimizer[key] for argument, key in OPTIMIZER_ARGUMENTS.items()}
+    return architecture.config.model_dump(include=architecture.used) | renamed

@@ -1,35 +1,49 @@
-"""The part of a family that learns."""
+"""The part of a family that learns. Importing this loads no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias
 
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.solver import Solver
 
-ModelSource: TypeAlias = "Any | str | PathLike[str]"
+if TYPE_CHECKING:
+    from torch import nn
+
+    from lightning_magnet.learning.loss import Loss
+    from lightning_magnet.learning.model import Model
 
 
-@dataclass(frozen=True)
-class Objective:
-    """A way to train scorers, and the decoder that turns such a scorer's output into plans."""
+class HasModel(Protocol):
+    """A PlannerModule or a finished run."""
 
-    module: str
-    decoder: str
-    random_scorer: str
+    @property
+    def model(self) -> "Model": ...
 
 
-@dataclass(frozen=True)
+ModelSource: TypeAlias = "Model | HasModel | str | PathLike[str]"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Learning(Generic[ProblemT, PlanT]):
-    scorers: Mapping[str, str]
-    objectives: Mapping[str, Objective]
-    shipped_model: Path
+    """A family's networks and losses.
 
-    def solver(self, family: Family, source: "ModelSource | None") -> Solver:
-        from lightning_magnet.learning.model import model_for
+    Attributes:
+        scorers: By name, a function that gives each network's class, so that its libraries load on first use.
+            The first is the default.
+        losses: The losses by name. The first is the default. Each names its decoder.
+        shipped_model: The folder of the weights that `learned` uses where no model is given.
+    """
 
-        model = model_for(family, source)
-        return Solver(lambda problem, options: model.plan([problem], options)[0], solve_batch=model.plan)
+    scorers: "Mapping[str, Callable[[], type[nn.Module]]]"
+    losses: "Mapping[str, type[Loss[ProblemT, PlanT, Any]]]"  # each has a batch type of its own
+    shipped_model: Path | None = None
+
+    def solver(self, family: Family, source: "ModelSource | None", device: str | None = None) -> Solver:
+        """A trained network with its decoder."""
+        from lightning_magnet.learning.model_files import model_for
+
+        return model_for(family, source, device).solver

@@ -54,6 +54,8 @@ def training_curves(history: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(7.5, 3))
     loss, gap = figure.subplots(1, 2)
     epoch, best = history["epoch"] + 1, history["val/gap"].idxmin()
+    if "step" in history and history["step"].notna().all() and history["step"].max() > 0:
+        epoch = history["step"] / history["step"].max() * epoch.max()  # there may be several validations in an epoch
     loss.plot(epoch, history["train/loss"], marker=".")
     gap.plot(epoch, 100 * history["val/gap"], marker=".")
     gap.plot(epoch[best], 100 * history["val/gap"][best], markersize=8, **look(1))

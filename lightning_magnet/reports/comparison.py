@@ -1,12 +1,13 @@
 """Reports that compare methods, from one record per method, seed and problem."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from lightning_magnet.reports import charts
+from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import SPREAD, Table
 
@@ -22,6 +23,7 @@ MEASURES = {
     "scoring_seconds": ("scoring time (ms)", 1000),
 }
 _TITLES = {"val": "Results on the validation split", "test": "Results on the test split"}
+_MOST_GROUPS = 12
 _NOTE = "Mean ± standard deviation over problems and seeds."
 
 
@@ -35,7 +37,7 @@ def summary(
     failures, seeds = not records["solved"].all(), records.groupby(list(by))["seed"].nunique().max() > 1
     rows = []
     for key, group in records.groupby(list(by), sort=False):
-        row: dict[str, Any] = dict(zip(by, key))
+        row: dict[str, object] = dict(zip(by, key))
         if failures:
             row["solved (%)"] = 100 * group["solved"].mean()
         for measure in (measure for measure in measures if measure in records and records[measure].notna().any()):
@@ -51,25 +53,35 @@ def summary(
 
 
 def comparison_report(
-    title: str, split: str, records: pd.DataFrame, config: str, extra: Sequence[Chart] = ()
+    title: str, split: str, records: pd.DataFrame, config: str, baseline: str | None = None, extra: Sequence[Chart] = ()
 ) -> Report:
     tables = [summary("results", _TITLES[split], records)]
     for column in ("kind", "size"):
-        if 1 < records[column].nunique() <= 12:
+        if 1 < records[column].nunique() <= _MOST_GROUPS:
             tables.append(summary(f"by-{column}", f"By {column} of problem", records, (column, "method")))
+    if baseline is not None:
+        tables.append(paired_table("paired", records, baseline))
+    named = records["test"] if "test" in records and records["test"].any() else records["kind"] + " " + records["size"]
+    test_sets = records.assign(test=named if named.nunique() <= _MOST_GROUPS else records["kind"])
+    across = across_table("by-test-set", "Gap by test set", test_sets, "test")
+    tables.append(replace(across, printed=test_sets["test"].nunique() > 1))
     trade_off = Chart("gap-against-time", "Gap against time", charts.trade_off(records), "Means. Lower left is better.")
     return Report(title, tables, [trade_off, *extra], config, records.drop(columns="incumbents", errors="ignore"))
 
 
 def stored_results(folder: Path, split: str) -> Report:
     """The main table of the report that is already in `folder`."""
-    return Report("", [Table("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)])
+    return Report(
+        "", [Table("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)], folder=folder
+    )
 
 
-def run_report(title: str, split: str, records: pd.DataFrame, history: pd.DataFrame, config: str) -> Report:
+def run_report(
+    title: str, split: str, records: pd.DataFrame, history: pd.DataFrame, config: str, baseline: str | None
+) -> Report:
     curves = (
-        [Chart("training", "Training", charts.training_curves(history), "The marked epoch is the one exported.")]
+        [Chart("training", "Training", charts.training_curves(history), "The marked validation is the one exported.")]
         if len(history)
         else []
     )
-    return comparison_report(title, split, records, config, curves)
+    return comparison_report(title, split, records, config, baseline, curves)

@@ -4,7 +4,7 @@ import base64
 import os
 import platform
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from lightning_magnet.core.errors import require_known
 from lightning_magnet.files.text import replacing, write_text
 from lightning_magnet.files.writing import print_table
 from lightning_magnet.reports.style import picture
@@ -39,26 +40,41 @@ class Chart:
     note: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Report:
+    """What an evaluation, a sweep or a study found.
+
+    Attributes:
+        tables: Each with its `data` as a DataFrame, and a `latex()`.
+        charts: Each with its Matplotlib `figure`.
+        records: Every measurement that the tables summarise.
+        folder: Where `report.html` was written.
+    """
+
     title: str
     tables: list[Table]
     charts: list[Chart] = field(default_factory=list)
     config: str = ""
-    records: pd.DataFrame | None = None  # what the tables summarise
+    records: pd.DataFrame = field(default_factory=pd.DataFrame)
+    folder: Path | None = None
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The numbers of the table whose files are called `name`, such as "results" or "paired"."""
+        require_known("table", name, [table.name for table in self.tables])
+        return next(table.data for table in self.tables if table.name == name)
 
     def print(self) -> None:
-        for table in self.tables:
+        for table in (table for table in self.tables if table.printed):
             print_table(table.title, table.headings, table.cells, table.numeric)
             print(f"{table.note}\n" if table.note else "")
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path) -> "Report":
         """Write `report.html`, and each table and figure under `report/`."""
         parts, images = folder / "report", []
         for table in self.tables:
             write_text(parts / f"{table.name}.csv", table.csv())
             write_text(parts / f"{table.name}.tex", table.latex())
-        if self.records is not None:
+        if len(self.records):
             write_text(parts / "records.csv", Table("records", "", self.records).csv())
         for chart in self.charts:
             for kind in ("pdf", "png"):
@@ -68,6 +84,7 @@ class Report:
             images.append(base64.b64encode(content).decode())
         page = _PAGES.get_template("page.html").render(report=self, images=images, setting=setting(), zip=zip)
         write_text(folder / "report.html", page)
+        return replace(self, folder=folder)
 
 
 def setting() -> dict[str, str]:

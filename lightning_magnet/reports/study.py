@@ -1,64 +1,69 @@
 """A study's report, from the tables and figures that its YAML asks for."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import pandas as pd
+from pydantic import AfterValidator
 
 from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.settings import Config
 from lightning_magnet.reports import study_charts
 from lightning_magnet.reports.comparison import MEASURES, summary
+from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import Table
 
-LABELS = ("method", "variant", "dataset", "test", "kind", "size")
+Label = Literal["method", "variant", "dataset", "test", "kind", "size"]
 
 
-@dataclass
-class _Spec:
-    name: str = "results"  # of its files
+def _file_name(name: str) -> str:
+    if not name.replace("-", "").replace("_", "").isalnum():
+        raise InputError(f"the name {name!r} is used for files, so keep to letters, digits and dashes.")
+    return name
+
+
+def _one_of(what: str, known: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        require_known(what, name, known)
+        return name
+
+    return AfterValidator(check)
+
+
+Measure = Annotated[str, _one_of("measure", MEASURES)]
+
+
+class _Spec(Config):
+    name: Annotated[str, AfterValidator(_file_name)] = "results"  # of its files
     title: str = ""
     note: str = ""
-    where: dict[str, Any] = field(default_factory=dict)  # the value, or list of values, to keep of each label
-    measures: list[str] = field(default_factory=lambda: ["gap", "seconds"])
-
-    def _validate(self, labels: list[str]) -> None:
-        if not self.name.replace("-", "").replace("_", "").isalnum():
-            raise InputError(f"the name {self.name!r} is used for files, so keep to letters, digits and dashes.")
-        for label in (*labels, *self.where):
-            require_known("label", label, LABELS)
-        for measure in self.measures:
-            require_known("measure", measure, MEASURES)
+    where: dict[Label, object] = {}  # the value, or list of values, to keep of each label
+    measures: list[Measure] = ["gap", "seconds"]
 
     def select(self, records: pd.DataFrame) -> pd.DataFrame:
         return records[_matches(records, self.where)]
 
 
-@dataclass
 class TableSpec(_Spec):
-    by: list[str] = field(default_factory=lambda: ["method"])
+    by: list[Label] = ["method"]
     minus: str | None = None  # a variant: `gap_change` is each other variant's gap less this one's
-    published: dict[str, str] = field(default_factory=dict)  # a paper's figure for each method
+    published: dict[str, str] = {}  # a paper's figure for each method
+    across: Label | None = None  # a column of gaps for each of its values, with the best in bold
+    baseline: str | None = None  # a method that each row is tested against
 
-    def validate(self) -> None:
-        self._validate(self.by)
 
-
-@dataclass
 class FigureSpec(_Spec):
-    kind: str = "lines"
-    x: str = "test"
+    kind: Annotated[str, _one_of("kind of figure", study_charts.KINDS)] = "lines"
+    x: Label = "test"
     x_label: str = ""
-    series: str = "method"
+    series: Label = "method"
     series_label: str = ""
-    panel: str | None = None
-
-    def validate(self) -> None:
-        require_known("kind of figure", self.kind, study_charts.KINDS)
-        self._validate([self.x, self.series, self.panel or "method"])
+    panel: Label | None = None
 
 
-def _matches(records: pd.DataFrame, where: dict[str, Any]) -> pd.Series:
+def _matches(records: pd.DataFrame, where: dict[Label, object]) -> pd.Series:
     kept = pd.Series(True, records.index)
     for label, values in where.items():
         kept &= records[label].isin(values if isinstance(values, list) else [values])
@@ -70,10 +75,16 @@ def _table(spec: TableSpec, records: pd.DataFrame) -> Table:
         keys, is_other = ["dataset", "test", "method", "seed", "problem"], records["variant"] == spec.minus
         records = records[~is_other].merge(records.loc[is_other, [*keys, "gap"]], on=keys, suffixes=("", "_other"))
         records["gap_change"] = records["gap"] - records["gap_other"]
-    table = summary(spec.name, spec.title, records, spec.by, spec.measures)
+    if spec.baseline is not None:
+        require_known("baseline", spec.baseline, list(records["method"].unique()))
+        table = paired_table(spec.name, records, spec.baseline, spec.by)
+    elif spec.across is not None:
+        table = across_table(spec.name, spec.title, records, spec.across, spec.by)
+    else:
+        table = summary(spec.name, spec.title, records, spec.by, spec.measures)
     if spec.published and len(table.data):
         table.data.insert(len(spec.by), "paper", table.data["method"].map(spec.published))
-    return replace(table, note=f"{table.note} {spec.note}".strip())
+    return replace(table, title=spec.title or table.title, note=f"{table.note} {spec.note}".strip())
 
 
 def study_report(

@@ -1,28 +1,41 @@
 """A sweep's report: its best trials, history, parameter importance, parallel coordinates and Pareto front."""
 
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import optuna
 import pandas as pd
-from matplotlib import colormaps, colors
+from matplotlib import colormaps, colors, pyplot
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from optuna.distributions import CategoricalDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial, TrialState
+from optuna.visualization import matplotlib as optuna_plots
 
 from lightning_magnet.reports.charts import look
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.style import style
-from lightning_magnet.reports.tables import Table
+from lightning_magnet.reports.tables import SPREAD, Table
 
 _GAP, _TIME = "validation gap (%)", "time (ms)"
 _STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "stopped early", TrialState.FAIL: "failed"}
 _SHOWN = 10
+# With fewer trials than these, in all and for each parameter, the ranking of parameters is mostly chance.
+_TRIALS_FOR_IMPORTANCE, _TRIALS_PER_PARAMETER = 20, 4
+_BEST_SHARE = 0.25
 
 
-def sweep_report(study: optuna.Study, winner: int, metrics: dict[str, Any], config: str) -> Report:
+def sweep_report(
+    study: optuna.Study,
+    winner: int,
+    metrics: Mapping[str, float],
+    by_seed: Mapping[int, Mapping[int, float]],
+    config: str,
+) -> Report:
+    """`by_seed` holds the finalists' validation gaps, if they were trained again."""
     trials = study.get_trials(states=list(_STATES))
     rows = pd.DataFrame(map(_row, trials))
     complete = rows[rows["state"] == "complete"].sort_values(_GAP, kind="stable").drop(columns="state")
@@ -32,24 +45,27 @@ def sweep_report(study: optuna.Study, winner: int, metrics: dict[str, Any], conf
         _GAP: 100 * metrics["val_gap"],
         "test gap (%)": 100 * (np.nan if metrics["test_gap"] is None else metrics["test_gap"]),
     }
+    scored = [trial for trial in trials if "metrics" in trial.user_attrs]
+    needed = trials_needed_for_importance(scored)
+    too_few = f" Parameter importance is shown from {needed} trials on." if len(scored) < needed else ""
     tables = [
         Table("winner", "The winner", pd.DataFrame([scores]), "The test split is scored for this trial alone."),
-        Table("best-trials", "Best trials", complete.head(_SHOWN), f"{len(rows)} trials: {counts}."),
+        Table("best-trials", "Best trials", complete.head(_SHOWN), f"{len(rows)} trials: {counts}.{too_few}"),
     ]
+    if by_seed:
+        tables.insert(1, _finalists(by_seed))
     if failed := [
         {"trial": t.number, "reason": t.user_attrs.get("reason")} for t in trials if t.state is TrialState.FAIL
     ]:
         tables.append(Table("failures", "Failed trials", pd.DataFrame(failed)))
-    scored = [trial for trial in trials if "metrics" in trial.user_attrs]
     charts = [Chart("history", "History", _history(rows))]
     if any(trial.params for trial in scored):
-        note = "PED-ANOVA over the complete trials: how far each parameter's values among the best differ from all."
-        charts.append(Chart("importance", "Parameter importance", _importance(study), note))
+        charts += _importance(scored)
         charts.append(Chart("parallel-coordinates", "Parallel coordinates", _parallel(scored), "A line per trial."))
     if len(study.directions) > 1:
         front = complete[complete["trial"].isin([trial.number for trial in study.best_trials])]
         tables.append(Table("pareto", "Pareto front", front, "No other trial is both better and faster than these."))
-        charts.append(Chart("pareto", "Pareto front: gap against inference time", _pareto(complete, front)))
+        charts.append(Chart("pareto", "Pareto front: gap against inference time", _pareto(study)))
     return Report(f"Sweep {study.study_name}", tables, charts, config, rows)
 
 
@@ -57,11 +73,11 @@ def _short(key: str) -> str:
     return key.rpartition(".")[2].replace("_", " ")
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return "none" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def _row(trial: FrozenTrial) -> dict[str, Any]:
+def _row(trial: FrozenTrial) -> dict[str, object]:
     metrics = trial.user_attrs.get("metrics", {})
     scores = {_GAP: 100 * metrics.get("val_gap", np.nan), _TIME: 1000 * metrics.get("val_seconds", np.nan)}
     return {
@@ -86,32 +102,73 @@ def _history(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-@style()
-def _importance(study: optuna.Study) -> Figure:
-    figure = Figure(figsize=(7.5, 3))
-    axes = figure.subplots(subplot_kw={"xlabel": "share of importance for the validation gap", "ylabel": "parameter"})
-    if len(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])) < 2:
-        axes.text(0.5, 0.5, "Too few trials are complete.", ha="center", transform=axes.transAxes)
-        return figure
-    shares = optuna.importance.get_param_importances(study, target=lambda trial: trial.values[0])
-    axes.bar_label(axes.barh([_short(key) for key in shares][::-1], list(shares.values())[::-1]), fmt="%.2f", padding=3)
-    axes.margins(x=0.1)
+def _finalists(by_seed: Mapping[int, Mapping[int, float]]) -> Table:
+    gaps = 100 * pd.DataFrame(by_seed).T
+    means = pd.DataFrame({"trial": gaps.index, _GAP: gaps.mean(axis=1), _GAP + SPREAD: gaps.std(axis=1)})
+    data = means.join(gaps.add_prefix("seed ")).sort_values(_GAP, kind="stable").reset_index(drop=True)
+    return Table("finalists", "Finalists", data, "Mean ± standard deviation over seeds. The least mean wins.")
+
+
+def trials_needed_for_importance(trials: Sequence[FrozenTrial]) -> int:
+    return max(_TRIALS_FOR_IMPORTANCE, _TRIALS_PER_PARAMETER * len({key for trial in trials for key in trial.params}))
+
+
+def importance_study(trials: Sequence[FrozenTrial]) -> optuna.Study:
+    """Optuna looks at complete trials alone, but those that were stopped early show which values are bad."""
+    study = optuna.create_study()
+    study.add_trials(
+        optuna.trial.create_trial(
+            params=trial.params, distributions=trial.distributions, value=trial.user_attrs["metrics"]["val_gap"]
+        )
+        for trial in trials
+    )
+    return study
+
+
+def _importance(scored: Sequence[FrozenTrial]) -> list[Chart]:
+    if len(scored) < trials_needed_for_importance(scored):
+        return []
+    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=_BEST_SHARE)
+    figure = _from_optuna(lambda: optuna_plots.plot_param_importances(importance_study(scored), evaluator))
+    figure.axes[0].set(xlabel="share of importance for the validation gap", ylabel="")
+    figure.axes[0].legend([], [])
+    note = "PED-ANOVA: how far each parameter's values among the best quarter of the trials differ from those of all."
+    return [Chart("importance", "Parameter importance", figure, note)]
+
+
+def _from_optuna(plot: Callable[[], Axes]) -> Figure:
+    """Optuna draws through pyplot, whose style it changes and whose list of figures it adds to."""
+    with style():
+        figure = cast(Figure, plot().figure)
+    pyplot.close(figure)
+    figure.set_size_inches(7.5, 3.8)
+    figure.axes[0].set_title("")
+    figure.axes[0].set_title("", loc="left")
+    figure.set_layout_engine("constrained")
     return figure
 
 
-def _height(distribution: Any, value: Any) -> float:
+def _height(distribution: BaseDistribution, value: float) -> float:
     """Where a value stands on its axis, from 0 to 1."""
     if distribution.single():
         return 0.5
     if isinstance(distribution, CategoricalDistribution):
         return distribution.to_internal_repr(value) / (len(distribution.choices) - 1)
+    assert isinstance(distribution, FloatDistribution | IntDistribution)
     low, at, high = (np.log if distribution.log else np.array)([distribution.low, value, distribution.high])
     return float((at - low) / (high - low))
 
 
+def _marked_values(distribution: BaseDistribution) -> Sequence[object]:
+    if isinstance(distribution, FloatDistribution | IntDistribution):
+        return distribution.low, distribution.high
+    return cast(CategoricalDistribution, distribution).choices
+
+
 @style()
 def _parallel(trials: list[FrozenTrial]) -> Figure:
-    distributions: dict[str, Any] = {key: each for trial in trials for key, each in trial.distributions.items()}
+    """Optuna's own leaves out every trial that lacks a conditional parameter."""
+    distributions = {key: each for trial in trials for key, each in trial.distributions.items()}
     figure = Figure(figsize=(max(7.5, 1.05 * len(distributions) + 2), 4))
     axes, unused = figure.subplots(), -0.15
     gaps = [100 * trial.user_attrs["metrics"]["val_gap"] for trial in trials]
@@ -125,9 +182,7 @@ def _parallel(trials: list[FrozenTrial]) -> Figure:
         axes.plot(heights, color=shade.to_rgba(np.array(gap)), linewidth=1.2, alpha=0.8, marker=".")
     for at, (key, each) in enumerate(distributions.items()):
         axes.axvline(at, color="black", linewidth=0.8)
-        marks = [
-            (_height(each, value), _text(value)) for value in getattr(each, "choices", None) or (each.low, each.high)
-        ]
+        marks = [(_height(each, cast(float, value)), _text(value)) for value in _marked_values(each)]
         for height, text in marks + [(unused, "not used")] * any(key not in trial.params for trial in trials):
             axes.text(at + 0.05, height, text, size=8, va="center", bbox={"color": "white", "alpha": 0.8, "pad": 1})
     axes.set_xticks(range(len(distributions)), [_short(key) for key in distributions], size=9)
@@ -137,14 +192,9 @@ def _parallel(trials: list[FrozenTrial]) -> Figure:
     return figure
 
 
-@style()
-def _pareto(complete: pd.DataFrame, front: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(7.5, 3.8))
-    axes = figure.subplots(subplot_kw={"xlabel": "inference time per problem (ms)", "ylabel": _GAP})
-    front = front.sort_values(_TIME)
-    axes.plot(complete[_TIME], complete[_GAP], linestyle="", label="trial", **look(0))
-    axes.step(front[_TIME], front[_GAP], where="post", label="Pareto front", **look(1))
-    for number, time, gap in zip(front["trial"], front[_TIME], front[_GAP]):
-        axes.annotate(str(number), (time, gap), (4, 4), textcoords="offset points", size=8)
-    figure.legend(loc="outside right center")
-    return figure
+def _pareto(study: optuna.Study) -> Figure:
+    def time_and_gap(trial: FrozenTrial) -> tuple[float, float]:
+        return 1000 * trial.values[1], 100 * trial.values[0]
+
+    names = ["inference time per problem (ms)", _GAP]
+    return _from_optuna(lambda: optuna_plots.plot_pareto_front(study, targets=time_and_gap, target_names=names))

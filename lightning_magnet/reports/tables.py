@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -21,6 +20,9 @@ class Table:
     title: str
     data: pd.DataFrame
     note: str = ""
+    bold: frozenset[tuple[int, str]] = frozenset()  # cells, by row and heading
+    printed: bool = True  # in a terminal too
+    spread_name: str = "sd"  # what follows the ± is, for the headings of the CSV
 
     @property
     def headings(self) -> list[str]:
@@ -33,13 +35,21 @@ class Table:
     @property
     def cells(self) -> list[list[str]]:
         rows = self.data.to_dict("records")
-        return [[_shown(row[column], row.get(column + SPREAD)) for column in self.headings] for row in rows]
+        return [[_shown(row[column], row.get(column + SPREAD), column) for column in self.headings] for row in rows]
 
     def csv(self) -> str:
-        return csv_text(list(self.data), self.data.astype(object).where(self.data.notna(), None).to_numpy().tolist())
+        headings = [name.removesuffix(SPREAD) + f" {self.spread_name}" * name.endswith(SPREAD) for name in self.data]
+        return csv_text(headings, self.data.astype(object).where(self.data.notna(), None).to_numpy().tolist())
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(map(_escaped, row)) + r" \\" for row in [self.headings, *self.cells])
+        header = " & ".join(map(_escaped, self.headings)) + r" \\"
+        rows = []
+        for at, row in enumerate(self.cells):
+            cells = [
+                rf"\textbf{{{_escaped(cell)}}}" if (at, heading) in self.bold else _escaped(cell)
+                for heading, cell in zip(self.headings, row)
+            ]
+            rows.append(" & ".join(cells) + r" \\")
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(f'{self.title}. {self.note}'.strip())}}}"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
@@ -50,12 +60,14 @@ def _escaped(text: str) -> str:
     return re.sub("|".join(map(re.escape, _LATEX)), lambda match: _LATEX[match[0]], text)
 
 
-def _shown(value: Any, spread: Any) -> str:
+def _shown(value: object, spread: float | None, heading: str) -> str:
     if pd.isna(value):
         return "-"
     if not isinstance(value, float):
         return str(value)
-    if abs(value) < 5e-7 and (pd.isna(spread) or spread < 5e-7):
+    if heading.startswith("p (") and value < 1e-3:
+        return "< 0.001"
+    if abs(value) < 5e-7 and (spread is None or not spread >= 5e-7):
         return "0"
     decimals = min(6, max(0, 2 - math.floor(math.log10(max(abs(value), 1e-6)))))  # three digits
     return f"{value:.{decimals}f}" + ("" if pd.isna(spread) else f" ± {spread:.{decimals}f}")

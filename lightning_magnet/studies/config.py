@@ -1,60 +1,65 @@
-"""A study's typed config."""
+"""A study's config."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from lightning_magnet.core.arrays import as_number
-from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.text import require_version
-from lightning_magnet.reports.study import FigureSpec, TableSpec
-from lightning_magnet.training.config import (
-    Settings,
+from pydantic import NonNegativeFloat, PositiveInt, model_validator
+
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.settings import Config, PartName, PathName, Settings
+from lightning_magnet.files.settings import (
+    ConfigSource,
+    Override,
+    home_of,
     merge,
-    own_and_passed_on,
     parse_overrides,
     read_settings,
+    stem_of,
     structure,
 )
+from lightning_magnet.reports.study import FigureSpec, TableSpec
+from lightning_magnet.training.config import VERSION, Seeds, Version, own_and_passed_on
 
-VERSION = 1
 
-
-@dataclass
-class Entry:
+class Entry(Config):
     """A model to train (`experiment`), or a solver (`method`)."""
 
     name: str = ""
     variant: str = ""
-    experiment: str | None = None  # relative to the study file
-    set: dict[str, Any] = field(default_factory=dict)  # on top of the experiment
-    grid: dict[str, Any] = field(default_factory=dict)  # on top of the study's grid
+    experiment: PathName | None = None  # relative to the study file
+    set: Settings = {}  # on top of the experiment
+    grid: Settings = {}  # on top of the study's grid
     untrained: bool = False  # fresh random weights for each seed or realisation
-    method: str | None = None
-    samples: int = 1
-    time_limit: float | None = None
+    method: PartName | None = None
+    samples: PositiveInt = 1
+    time_limit: NonNegativeFloat | None = None
+
+    @model_validator(mode="after")
+    def _require_one_kind(self) -> Self:
+        if (self.experiment is None) == (self.method is None):
+            raise InputError(f"the entry '{self.name}' needs either an experiment or a method.")
+        return self
 
 
-@dataclass
-class StudyConfig:
-    version: int = VERSION
+class StudyConfig(Config):
+    version: Version = VERSION
     title: str = "Study"
-    output: str = "runs/study"
-    models: str | None = None  # where runs are kept for any study to reuse; by default beside `output`
-    workers: int | None = None  # runs trained side by side; all cores by default, and always one on a GPU
+    output: PathName = "runs/study"
+    models: PathName | None = None  # where runs are kept for any study to reuse; by default beside `output`
+    workers: PositiveInt | None = None  # runs trained side by side; by default one on each GPU, or on each core
     full: bool = False  # whether the file's `when_full` section applies
-    seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
-    grid: dict[str, Any] = field(default_factory=dict)  # tuned on validation problems, with the first seed
-    datasets: dict[str, dict[str, Any]] = field(default_factory=dict)  # to train on, if not the experiments' own
-    tests: dict[str, dict[str, Any]] = field(default_factory=dict)  # to test on, if not the dataset's test split
-    inference: dict[str, dict[str, Any]] = field(default_factory=dict)  # model settings to test each model under
-    realisations: dict[str, int] = field(default_factory=dict)  # per test, how many untrained networks
-    scenario: str | None = None  # a problem file that the tests can refer to
-    entries: list[Entry] = field(default_factory=list)
-    only: list[str] = field(default_factory=list)  # entries' names, to run a part of the study
-    tables: list[TableSpec] = field(default_factory=list)
-    figures: list[FigureSpec] = field(default_factory=list)
+    seeds: Seeds = [0, 1, 2]
+    grid: Settings = {}  # tuned on validation problems, with the first seed
+    datasets: dict[str, Settings] = {}  # to train on, if not the experiments' own
+    tests: dict[str, Settings] = {}  # to test on, if not the dataset's test split
+    inference: dict[str, Settings] = {}  # model settings to test each model under
+    realisations: dict[str, PositiveInt] = {}  # per test, how many untrained networks
+    scenario: PathName | None = None  # a problem file that the tests can refer to
+    entries: list[Entry] = []
+    only: list[str] = []  # entries' names, to run a part of the study
+    tables: list[TableSpec] = []
+    figures: list[FigureSpec] = []
 
 
 @dataclass(frozen=True)
@@ -68,32 +73,34 @@ class Study:
     def models(self) -> Path:
         return Path(self.config.models or Path(self.config.output).parent / "models")
 
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for entry in self.config.entries if not self.config.only or entry.name in self.config.only]
 
-def _with_parent(path: Path, seen: tuple[Path, ...] = ()) -> Settings:
+
+def _with_parent(source: ConfigSource, seen: tuple[Path, ...] = ()) -> Settings:
+    settings = read_settings(source)
+    if (parent := settings.pop("extends", None)) is None:
+        return merge(settings)
+    path = home_of(source) / parent
     if path.resolve() in seen:
         raise InputError(f"{path} extends itself.")
-    settings = read_settings(path)
-    parent = settings.pop("extends", None)
-    return merge(_with_parent(path.parent / parent, (*seen, path.resolve())) if parent else {}, settings)
+    return merge(_with_parent(path, (*seen, path.resolve())), settings)
 
 
-def load_study(path: str | Path, overrides: Sequence[str] = ()) -> Study:
-    path = Path(path)
-    from_file = _with_parent(path)
-    own_given, run_given = own_and_passed_on(StudyConfig, merge(parse_overrides(overrides)))
+def load_study(source: ConfigSource, *overrides: Override) -> Study:
+    from_file = _with_parent(source)
+    own_given, run_given = own_and_passed_on(StudyConfig, merge(parse_overrides(*overrides)))
     full, when_full = (from_file | own_given).get("full", False), from_file.pop("when_full", {})
     own, shared = own_and_passed_on(StudyConfig, merge(from_file, when_full if full else {}))
-    config = structure(StudyConfig, {"output": f"runs/paper/{path.stem}{'-full' if full else ''}"}, own, own_given)
-    require_version(config.version, VERSION)
-    as_number("workers", 1 if config.workers is None else config.workers, least=1)
-    config.datasets = config.datasets or {"": {}}
     if "seed" in run_given:
-        config.seeds = [run_given.pop("seed")]
+        own_given["seeds"] = [run_given.pop("seed")]
+    output = f"runs/paper/{stem_of(source, 'study')}{'-full' if full else ''}"
+    config = structure(StudyConfig, {"output": output}, own, own_given)
     if not config.entries or not config.seeds:
-        raise InputError(f"{path}: a study needs entries and seeds. To train one model, use `magnet train`.")
-    for entry in config.entries:
-        if (entry.experiment is None) == (entry.method is None):
-            raise InputError(f"{path}: the entry '{entry.name}' needs either an experiment or a method.")
-    for spec in (*config.tables, *config.figures):
-        spec.validate()  # type: ignore[attr-defined]
-    return Study(config, path.parent, shared, run_given)
+        raise InputError("a study needs entries and seeds. To train one model, use `magnet train`.")
+    for name in config.only:
+        require_known("entry", name, [entry.name for entry in config.entries])
+    return Study(
+        config.model_copy(update={"datasets": config.datasets or {"": {}}}), home_of(source), shared, run_given
+    )

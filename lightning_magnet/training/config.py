@@ -1,179 +1,149 @@
-"""A run's typed config, and how any config is read from YAML and `key=value` overrides."""
+"""A run's config."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
-import yaml
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from lightning_magnet.core.arrays import as_number
-from lightning_magnet.core.errors import InputError, located, require_known
-from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.errors import require_known
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.plugins import is_import_path
+from lightning_magnet.core.registry import family_named, methods_of, name_of
+from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.labelling import own_content
-from lightning_magnet.files.text import read_text, require_version, write_text
+from lightning_magnet.datasets.identity import own_content
+from lightning_magnet.files.settings import (
+    ConfigSource,
+    Override,
+    flatten,
+    parse_overrides,
+    parse_value,
+    read_settings,
+    stem_of,
+    structure,
+    without,
+)
+from lightning_magnet.files.text import require_version
 from lightning_magnet.learning.config import ModelConfig, OptimizerConfig
 
 VERSION = 1
-Schema = TypeVar("Schema")
-Settings = dict[str, Any]
+# Settings that change neither the weights nor the scores.
+FREE_KEYS = (
+    "output",
+    "test",
+    "report",
+    "compare_with",
+    "baseline",
+    "seeds",
+    "wandb",
+    "data.root",
+    "data.workers",
+    "data.num_workers",
+    "model.compile",
+    "trainer.enable_progress_bar",
+    "trainer.log_every_n_steps",
+    "trainer.logger",
+    "trainer.profiler",
+)
+# The keys that decide which other `model.*` keys are used.
+CHOICES_OF_MODEL = ("model.name", "model.backbone", "model.objective")
+# At their defaults these are left out of a run's identity, so that what was stored without them keeps its name.
+_OPTIONAL_IN_IDENTITY = ("data.fresh", "optimizer.name", "optimizer.schedule_interval")
 
 
-@dataclass
-class WandbConfig:
-    mode: str | None = None  # offline, online or disabled; by default WANDB_MODE, or else offline
-    project: str = "lightning-magnet"
+def _known_version(version: int) -> int:
+    require_version(version, VERSION)
+    return version
+
+
+def _counted_out(seeds: object) -> object:
+    return list(range(seeds)) if isinstance(seeds, int) and 0 <= seeds <= 10_000 else seeds
+
+
+Version = Annotated[int, AfterValidator(_known_version)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Seeds = Annotated[list[Seed], BeforeValidator(_counted_out), AfterValidator(lambda seeds: list(dict.fromkeys(seeds)))]
+FamilyName = Annotated[str, BeforeValidator(lambda family: name_of(family) if isinstance(family, Family) else family)]
+
+
+class WandbConfig(Config):
+    mode: Literal["offline", "online", "disabled"] | None = None  # by default WANDB_MODE, or else offline
+    project: str | None = None  # by default WANDB_PROJECT, or else lightning-magnet
     entity: str | None = None
     group: str | None = None
+    name: str | None = None  # by default the run folder's
+    tags: list[str] = []
+    job_type: str = "train"
 
 
-@dataclass
-class RunConfig:
-    version: int = VERSION
-    family: str = "assignment"
-    output: str = "runs/run"
-    seed: int = 0
-    start_from: str | None = None  # a run whose weights training begins with
+class RunConfig(Config):
+    version: Version = VERSION
+    family: FamilyName = "assignment"
+    output: PathName = "runs/run"
+    seed: Seed = 0
+    seeds: Seeds = []  # a run for each, in place of one with `seed`
+    start_from: PathName | None = None  # a run whose weights training begins with
     test: bool = True  # whether to score the test split
-    compare_with: list[str] = field(default_factory=list)  # methods to add to the report
-    data: DataConfig = field(default_factory=DataConfig)
-    model: ModelConfig = field(default_factory=ModelConfig)
-    optimizer: OptimizerConfig = field(default_factory=OptimizerConfig)
-    trainer: dict[str, Any] = field(default_factory=lambda: {"max_epochs": 20, "devices": 1})
-    wandb: WandbConfig = field(default_factory=WandbConfig)
+    report: bool = True  # whether to compare with other methods and draw figures
+    compare_with: list[PartName] = []  # methods to add to the report
+    baseline: PartName | None = None  # the method that the others are tested against
+    validate_with: Settings = {}  # inference settings under which the best epoch is chosen, if not the model's own
+    data: DataConfig = Field(default_factory=DataConfig)
+    model: ModelConfig = ModelConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    trainer: Settings = Field(default={}, validate_default=True)
+    wandb: WandbConfig = WandbConfig()
 
-    def validate(self) -> None:
-        require_version(self.version, VERSION)
-        for method in self.compare_with:
-            require_known("method", method, [*family_named(self.family).solvers(), "learned"])
-        family_named(self.family)
-        as_number("seed", self.seed, most=2**32 - 1)
-        self.data.validate()
-        self.model.validate()
-        self.optimizer.validate()
+    @field_validator("trainer")
+    @classmethod
+    def _with_trainer_defaults(cls, given: Settings) -> Settings:
+        return {"max_epochs": 20, "devices": 1} | {key: _unquoted(value) for key, value in given.items()}
 
     def identity(self) -> Settings:
-        """The settings, with a digest of the user's own problems where it has any."""
-        return asdict(self) | own_content(family_named(self.family), self.data)
+        """The flat settings that decide the result, with a digest of the user's own problems where it has any."""
+        defaults = flatten(RunConfig().model_dump())
+        settings = without(self.model_dump(), FREE_KEYS)
+        for key in _OPTIONAL_IN_IDENTITY:
+            if settings[key] == defaults[key]:
+                del settings[key]
+        return settings | own_content(family_named(self.family), self.data)
+
+    def methods(self) -> list[str]:
+        """Those that the report compares with, beside the family's baselines."""
+        return list(dict.fromkeys([*self.compare_with, *([self.baseline] if self.baseline else [])]))
+
+    def updated(self, *layers: Mapping[str, object]) -> "RunConfig":
+        return run_config(self.model_dump(), *layers)
 
 
-@contextmanager
-def _as_input_errors() -> Iterator[None]:
-    try:
-        yield
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"line {mark.line + 1}: " if mark else ""
-        raise InputError(f"{place}not valid YAML ({getattr(error, 'problem', 'a control character')}).") from None
-    except OmegaConfBaseException as error:
-        key = getattr(error, "full_key", None)
-        raise InputError(f"{key + ': ' if key else ''}{str(error).splitlines()[0]}") from None
+def _unquoted(value: object) -> object:
+    """Lightning takes a quoted number for text."""
+    if isinstance(value, str) and (value.lstrip("-").replace(".", "", 1).isdecimal() or value in ("true", "false")):
+        return parse_value(value)
+    return value
 
 
-def read_settings(path: Path) -> Settings:
-    with located(path), _as_input_errors():
-        text = read_text(path)
-        if not isinstance(yaml.safe_load(text) or {}, dict):
-            raise InputError("a config must be a list of `key: value` lines.")
-        return cast(Settings, OmegaConf.to_container(OmegaConf.create(text)))
-
-
-def parse_overrides(overrides: Sequence[str]) -> Settings:
-    """`key=value` words as a mapping from dotted keys."""
-    parsed = {}
-    for position, override in enumerate(overrides, start=1):
-        key, equals, value = override.partition("=")
-        if not (key and equals) or "://" in key:
-            shown = f"number {position}" if "://" in override else repr(override)
-            raise InputError(f"the setting {shown} must look like key=value.")
-        with located(key), _as_input_errors():
-            parsed[key] = cast(Settings, OmegaConf.to_container(OmegaConf.from_dotlist([f"value={value}"])))["value"]
-    return parsed
-
-
-def merge(*layers: Mapping[str, Any]) -> Settings:
-    """Later layers win. Top-level keys may be dotted."""
-    merged = OmegaConf.create()
-    with _as_input_errors():
-        for layer in layers:
-            for key, value in layer.items():
-                OmegaConf.update(merged, str(key), value)
-    return cast(Settings, OmegaConf.to_container(merged))
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    flat: Settings = {}
-    for key, value in settings.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat
-
-
-def _known_keys(defaults: Any, prefix: str = "") -> list[str]:
-    keys = []
-    for entry in fields(defaults):
-        value = getattr(defaults, entry.name)
-        keys += [prefix + entry.name, *(_known_keys(value, f"{prefix}{entry.name}.") if is_dataclass(value) else [])]
-    return keys
-
-
-def _refuse_unknown_keys(defaults: Any, settings: Mapping[str, Any], known: list[str], prefix: str = "") -> None:
-    for key, value in settings.items():
-        if prefix + str(key) not in known:
-            require_known("config key", next(iter(flatten({key: value}, prefix)), prefix + str(key)), known)
-        default = getattr(defaults, key)
-        if is_dataclass(default) or isinstance(default, dict):
-            if not isinstance(value, Mapping):
-                raise InputError(f"{prefix}{key} is a section, so it needs keys of its own, not {value!r}.")
-            if is_dataclass(default):
-                _refuse_unknown_keys(default, value, known, f"{prefix}{key}.")
-
-
-def structure(schema: type[Schema], *layers: Mapping[str, Any]) -> Schema:
-    """Check merged settings against a dataclass, and resolve them into one."""
-    settings = merge(*layers)
-    _refuse_unknown_keys(schema(), settings, _known_keys(schema()))
-    with _as_input_errors():
-        return cast(Schema, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), settings)))
-
-
-def run_config(*layers: Mapping[str, Any]) -> RunConfig:
+def run_config(*layers: Mapping[str, object]) -> RunConfig:
     config = structure(RunConfig, *layers)
-    config.validate()
+    family = family_named(config.family)
+    for method in config.methods():
+        if not is_import_path(method):
+            require_known("method", method, methods_of(family))
     return config
 
 
-def load_config(path: str | Path, overrides: Sequence[str] = ()) -> RunConfig:
-    """An experiment file with `key=value` overrides. The output is runs/NAME unless one of them gives it."""
-    path = Path(path)
-    return run_config({"output": f"runs/{path.stem}"}, read_settings(path), parse_overrides(overrides))
+def config_layers(source: ConfigSource, *overrides: Override) -> list[Settings]:
+    """An experiment with its overrides. The output is runs/NAME unless one of them gives it."""
+    return [{"output": f"runs/{stem_of(source, 'run')}"}, read_settings(source), parse_overrides(*overrides)]
 
 
-def to_yaml(config: Any) -> str:
-    return OmegaConf.to_yaml(asdict(config) if is_dataclass(config) and not isinstance(config, type) else config)
+def load_config(source: ConfigSource, *overrides: Override) -> RunConfig:
+    return run_config(*config_layers(source, *overrides))
 
 
-def write_config(path: Path, config: Any) -> None:
-    write_text(path, to_yaml(config))
-
-
-def own_and_passed_on(schema: type, settings: Settings) -> tuple[Settings, Settings]:
+def own_and_passed_on(schema: type[Config], settings: Settings) -> tuple[Settings, Settings]:
     """Split settings into the schema's own, and those that it passes on to every run."""
-    own = [entry.name for entry in fields(schema)]
     for key in settings:
-        require_known("config key", key, [*own, *_known_keys(RunConfig())])
-    return {k: v for k, v in settings.items() if k in own}, {k: v for k, v in settings.items() if k not in own}
-
-
-def without(settings: Mapping[str, Any], free: Sequence[str]) -> Settings:
-    """Flat settings, less the keys and sections in `free`."""
-    return {k: v for k, v in flatten(settings).items() if not any(f"{k}.".startswith(f"{name}.") for name in free)}
-
-
-def first_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any], free: Sequence[str]) -> str | None:
-    before, after = without(stored, free), without(wanted, free)
-    changed = (key for key in before | after if before.get(key) != after.get(key))
-    return next((f"{key}={before.get(key)}, not {after.get(key)}" for key in changed), None)
+        require_known("config key", key, [*schema.model_fields, *RunConfig.known_keys()])
+    own = {key: value for key, value in settings.items() if key in schema.model_fields}
+    return own, {key: value for key, value in settings.items() if key not in own}

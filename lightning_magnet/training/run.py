@@ -1,132 +1,188 @@
-"""One run: label, train or resume, export the best checkpoint, score it and report."""
+"""One run: label, train or resume, export the best model, and score it."""
 
-import pkgutil
-from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import replace
-from typing import Any
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
 
-import pandas as pd
-import torch
+import pytorch_lightning as pl
+from pytorch_lightning.loggers import Logger
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.registry import family_named
-from lightning_magnet.datasets.splits import Splits, load_splits
-from lightning_magnet.learning.datamodule import ProblemDataModule
-from lightning_magnet.learning.model import DESCRIPTION, WEIGHTS, Model
-from lightning_magnet.learning.module import FAILURE_GAP, PlannerModule
-from lightning_magnet.reports.comparison import run_report
-from lightning_magnet.training.config import RunConfig, to_yaml
-from lightning_magnet.training.evaluation import Contestant, baselines, compare, label_records, records_of, unseen
-from lightning_magnet.training.folder import RunFolder
-from lightning_magnet.training.tracking import Tracker
-from lightning_magnet.training.trainer import EpochListener, build_trainer, read_checkpoint
+from lightning_magnet.core.plugins import is_import_path
+from lightning_magnet.core.registry import solver_named
+from lightning_magnet.core.terminal import say
+from lightning_magnet.datasets.splits import Splits
+from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines, Validation
+from lightning_magnet.learning.code_record import CodeRecord, release
+from lightning_magnet.learning.datamodule import ProblemDataModule, held_out
+from lightning_magnet.learning.model_files import read_checkpoint, save_model, scorer_weights_in
+from lightning_magnet.learning.module import PlannerModule
+from lightning_magnet.training.config import RunConfig
+from lightning_magnet.training.folder import Metrics, RunFolder
+from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
+from lightning_magnet.training.scoring import score
+from lightning_magnet.training.signals import EndOnSigterm
+from lightning_magnet.training.trainer import (
+    build_trainer,
+    devices_line,
+    quiet_libraries,
+    require_interval_fits,
+    write_checkpoint,
+)
+from lightning_magnet.training.wandb_logger import RunLogger, resolve_mode
 
-Metrics = dict[str, Any]
-_METHOD_TITLES = {"learned": "learned (shipped model)"}
+# Is asked on rank 0 after each validation, with all so far, whether training should stop.
+Referee = Callable[[list[Validation]], bool]
 
 
-def build_module(config: RunConfig) -> PlannerModule:
-    torch.manual_seed(config.seed)
-    model = Model(family_named(config.family), config.model)
-    if config.start_from is not None:
+@dataclass(frozen=True)
+class Extras:
+    """What a caller adds to a config."""
+
+    callbacks: Sequence[pl.Callback] = ()
+    loggers: Sequence[Logger] = ()
+    referee: Referee | None = None
+    trained_in: Path | None = None  # a finished run that differs only at inference, whose training is taken over
+    patience: float = 0.0  # seconds to wait for another process to let go of the folder
+
+
+@dataclass(eq=False)
+class _AskReferee(pl.Callback):
+    history: History
+    referee: Referee
+    stopped: bool = field(default=False, init=False)
+
+    def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            answer = trainer.is_global_zero and self.referee(self.history.validations)
+            self.stopped = trainer.strategy.broadcast(answer)
+            trainer.should_stop |= self.stopped
+
+
+class Training:
+    """A config's parts, built and checked before any work is done and any file is written."""
+
+    def __init__(self, config: RunConfig, extras: Extras | None = None) -> None:
+        self.extras = extras = extras or Extras()
+        self.config = config = config.model_copy(update={"model": architecture_of(config).config})
+        self.folder = RunFolder(config.output)
+        self.module: PlannerModule = build_module(config)
+        self.data: ProblemDataModule = build_data(config)
+        self.code = code_of(config)
+        mode = resolve_mode(config.wandb)
+        self.logger = None if mode == "disabled" else RunLogger(config, mode)
+        self.history = History()
+        self._referee = None if extras.referee is None else _AskReferee(self.history, extras.referee)
+        callbacks = [self.history, BestAndLast(self.folder.checkpoints, self.history), EndOnSigterm()]
+        if config.trainer.get("enable_progress_bar", True):
+            callbacks.append(ProgressLines(self.history))
+        callbacks += [*([self._referee] if self._referee else []), *extras.callbacks]
+        with quiet_libraries():
+            self.trainer = build_trainer(config, callbacks, [*([self.logger] if self.logger else []), *extras.loggers])
+        self.module.require_suitable(self.trainer)
+        if config.data.source is None:
+            require_interval_fits(config, self.trainer, config.data.split_sizes(config.data.size)[0])
+        for method in config.methods():
+            solver_named(self.module.model.family, method)
+
+    def run(self) -> Metrics | None:
+        """Train, resume or conclude the run, and return its metrics. Ranks other than the first return None."""
+        first = self.trainer.is_global_zero
+        self.folder.require_free_for(self.config, self.code)
+        if self.folder.is_finished(self.config):
+            return self._conclude() if first else None
+        splits = self._splits()
+        with quiet_libraries(), self._claimed(splits) if first else nullcontext():
+            if first and self.folder.is_finished(self.config):  # by the process that held the folder until now
+                return self.folder.metrics()
+            progress = self._fit() if self.extras.trained_in is None else self._take_over(self.extras.trained_in)
+            if not first:
+                return None
+            self._export()
+            return self._score(progress, splits)
+
+    def _splits(self) -> Splits:
+        splits = self.data.splits_for(self.module, fitting=True)
+        require_interval_fits(self.config, self.trainer, len(splits.train))
+        self.module.note_seen(train=splits.train, val=splits.val)
+        if self.config.test and not splits.test:
+            raise InputError("the test split is empty. Change data.split, or set test=false.")
+        val = held_out(splits, "val", self.module.seen_before("val"))
+        test = held_out(splits, "test", self.module.seen_before("test")) if self.config.test else []
+        return splits._replace(val=val, test=test)
+
+    @contextmanager
+    def _claimed(self, splits: Splits) -> Iterator[None]:
+        with self.folder.claimed(self.config, self.code, self.extras.patience):
+            if self.logger is None:
+                yield
+                return
+            record = CodeRecord.read(self.folder.path)
+            self.logger.facts = {"dataset": splits.digest, "commit": record and record.commit, "release": release()}
+            failed = True
+            try:
+                yield
+                failed = False
+            finally:
+                self.logger.close(failed)
+
+    def _fit(self) -> Metrics:
+        trainer, last = self.trainer, self.folder.last_checkpoint
+        if trainer.is_global_zero and self.config.trainer.get("enable_progress_bar", True):
+            say(devices_line(trainer))
+        if self.logger is not None:
+            self.logger.resumed_at = read_checkpoint(last)["global_step"] if last.exists() else 0
         try:
-            model.load_state_dict(Model.load(config.start_from, "cpu").state_dict())
-        except RuntimeError:
-            raise InputError(f"start_from: the model in {config.start_from} has another shape than this one.") from None
-    return pkgutil.resolve_name(model.objective.module)(model, config.optimizer, config.seed)
+            trainer.fit(self.module, self.data, ckpt_path=last if last.exists() else None)
+        except SystemExit as stop:
+            if isinstance(stop.__context__, KeyboardInterrupt):  # Lightning's answer to Ctrl-C
+                raise KeyboardInterrupt from None
+            raise SystemExit(stop.code or 1) from None
+        validations = self.history.validations
+        if not validations or validations[-1].get("step", trainer.global_step) < trainer.global_step:
+            # The validation interval left out the last weights, which may be the best.
+            trainer.validate(self.module, self.data, verbose=False)
+            if trainer.is_global_zero and last.exists():
+                write_checkpoint(last, read_checkpoint(last) | {"history": self.history.validations})
+        stopped = {"stopped_early": True} if self._referee is not None and self._referee.stopped else {}
+        return {"epochs": trainer.current_epoch, **stopped}
 
+    def _take_over(self, source: Path) -> Metrics:
+        donor = RunFolder(source)
+        shutil.copytree(donor.checkpoints, self.folder.checkpoints, dirs_exist_ok=True)
+        return {key: value for key, value in (donor.metrics() or {}).items() if key in ("epochs", "stopped_early")}
 
-def train(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> Metrics | None:
-    """Run or resume `config`, and return its metrics. Ranks other than the first return None."""
-    module, folder = build_module(config), RunFolder(config.output)
-    config = replace(config, model=module.model.config)
-    tracker = Tracker(config)
-    trainer = build_trainer(config, [tracker.log_epochs, *listeners])
-    folder.require_free_for(config)
-    first = trainer.is_global_zero
-    if folder.metrics() is not None:
-        return conclude(config) if first else None
-    data = ProblemDataModule(module.model.family, config.data, module.collate, config.seed)
-    data.splits = _held_out(config, data.splits)
-    with folder.claimed(config) if first else nullcontext(), tracker:
-        trainer.fit(module, data, ckpt_path=folder.last_checkpoint if folder.last_checkpoint.exists() else None)
-        if not first:
-            return None
-        _export(module, folder)
-        folder.write_seen(data.splits, _parents(config))
-        return _score(config, module.history, data.splits, tracker, trainer.strategy.root_device)
+    def _export(self) -> None:
+        model = self.module.model
+        model.scorer.load_state_dict(scorer_weights_in(read_checkpoint(self.folder.best_checkpoint)))
+        at_inference = self.config.model.model_dump(include=set(self.config.validate_with))
+        save_model(model.with_settings(**at_inference) if at_inference else model, self.folder.path)
+        self.folder.write_seen(self.module.seen("train"), self.module.seen("val"))
 
-
-def conclude(config: RunConfig) -> Metrics:
-    """A finished run's metrics. Its test split is scored now, if that is asked for and was left out then."""
-    folder = RunFolder(config.output)
-    metrics = folder.metrics()
-    if metrics is not None and (not config.test or "test_gap" in metrics):
+    def _score(self, progress: Metrics, splits: Splits) -> Metrics:
+        last = self.folder.last_checkpoint
+        history = read_checkpoint(last)["history"] if last.exists() else self.history.validations
+        metrics = progress | score(self.config, splits, history, self.trainer.strategy.root_device, self.logger)
+        if self.logger is not None:
+            self.logger.log_outcome(metrics, sorted(self.folder.path.glob("model.*")))
+        self.folder.write_metrics(metrics)
         return metrics
-    history = read_checkpoint(folder.last_checkpoint)["history"] if folder.last_checkpoint.exists() else []
-    splits = _held_out(config, load_splits(family_named(config.family), config.data))
-    with folder.claimed(config), Tracker(config) as tracker:
-        return _score(config, history, splits, tracker, "cpu" if config.trainer.get("accelerator") == "cpu" else None)
 
-
-def _parents(config: RunConfig) -> list[RunFolder]:
-    """The run that this one starts from, unless that is a bare model with no record of what it has seen."""
-    parents = [RunFolder(config.start_from)] if config.start_from else []
-    return [parent for parent in parents if parent.seen_file.exists()]
-
-
-def _held_out(config: RunConfig, splits: Splits) -> Splits:
-    if config.test and not splits.test:
-        raise InputError("the test split is empty. Change data.split, or set test=false.")
-    test = unseen(splits.test, _parents(config)) if config.test else splits.test
-    return splits._replace(val=unseen(splits.val, _parents(config), "val"), test=test)
-
-
-def _export(module: PlannerModule, folder: RunFolder) -> None:
-    if folder.best_checkpoint.exists():
-        module.load_state_dict(read_checkpoint(folder.best_checkpoint)["state_dict"])
-    if not all(weight.isfinite().all() for weight in module.parameters()):
-        raise FloatingPointError("training left weights that are NaN. Lower the learning rate.")
-    module.model.save(folder.path)
-
-
-def _score(
-    config: RunConfig,
-    history: list[dict[str, float]],
-    splits: Splits,
-    tracker: Tracker,
-    device: torch.device | str | None,
-) -> Metrics:
-    folder = RunFolder(config.output).path
-    model = Model.load(folder, device)
-    contestant = Contestant(_title(model), model=model, seed=config.seed)
-    metrics: Metrics = {"epochs": len(history), "parameters": sum(weight.numel() for weight in model.parameters())}
-    if history:
-        metrics["best_epoch"] = min(history, key=lambda epoch: epoch["val/gap"])["epoch"]
-    tracker.log_epochs(history)
-    for split in ("val", "test") if config.test else ("val",):
-        examples = getattr(splits, split)
-        timed = contestant.solve(examples)
-        records = records_of(contestant, examples, timed).drop(columns="incumbents")
-        tracker.log_split(split, records, [each.result for each in timed])
-        gap = records["gap"].fillna(FAILURE_GAP).mean() if split == "val" else records["gap"].mean()
-        metrics[f"{split}_gap"] = None if pd.isna(gap) else float(gap)
-        metrics |= {
-            f"{split}_solved": float(records["solved"].mean()),
-            f"{split}_seconds": float(records["seconds"].mean()),
-        }
-    tracker.log_outcome(metrics, [folder / DESCRIPTION, folder / WEIGHTS])
-    asked = [Contestant(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.compare_with]
-    rivals = compare([*baselines(model.family, [model], config.seed), *asked], examples)
-    everyone = pd.concat(
-        [records, rivals, label_records(model.family, examples, config.data.solver)], ignore_index=True
-    )
-    run_report(contestant.name, split, everyone, pd.DataFrame(history), to_yaml(config)).write(folder)
-    RunFolder(folder).write_metrics(metrics)
-    return metrics
-
-
-def _title(model: Model) -> str:
-    name = str(model.config.name)
-    return f"{name}-{model.config.backbone}" if getattr(model.scorer, "has_backbone", False) else name
+    def _conclude(self) -> Metrics:
+        """A finished run's metrics. What is asked for now, and was left out then, is scored now."""
+        config, metrics = self.config, self.folder.metrics() or {}
+        asks_for_more = config.test and "test_gap" not in metrics
+        if config.report:
+            asks_for_more |= not self.folder.report.exists() or config.methods() != self.folder.config().methods()
+            # A rival of the user's own may have changed since the report was written.
+            asks_for_more |= any(map(is_import_path, config.methods()))
+        if not asks_for_more:
+            record = CodeRecord.read(self.folder.path)
+            earlier = "" if record is not None and record.release == release() else ", from an earlier release"
+            say(f"{self.folder.path} is already finished. These are its stored results{earlier}.")
+            return metrics
+        splits = self._splits()
+        with self._claimed(splits):
+            return self._score({key: metrics[key] for key in ("epochs", "stopped_early") if key in metrics}, splits)

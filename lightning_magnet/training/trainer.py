@@ -1,107 +1,167 @@
-"""The Lightning Trainer for a run: its checked settings, its checkpoints and its progress lines."""
+"""The Lightning Trainer for a run, from its checked settings."""
 
 import inspect
 import logging
+import math
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TypeVar, cast, get_type_hints
 
 import pytorch_lightning as pl
 import torch
 from lightning_fabric.utilities.exceptions import MisconfigurationException
-from pytorch_lightning.callbacks import ModelCheckpoint
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins import TorchCheckpointIO
 
-from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.terminal import say
+from lightning_magnet.core.errors import InputError, located, require_keys, require_known
+from lightning_magnet.core.settings import Settings, refusal
 from lightning_magnet.files.text import replacing
+from lightning_magnet.learning.devices import NO_MPS, cuda_works
+from lightning_magnet.learning.model_files import Checkpoint, read_checkpoint
+from lightning_magnet.learning.optimizers import class_named, constructed
 from lightning_magnet.training.config import RunConfig
-from lightning_magnet.training.folder import RunFolder
+from lightning_magnet.training.modules import listed
 
-_MANAGED = ("callbacks", "plugins", "default_root_dir", "use_distributed_sampler", "enable_checkpointing", "barebones")
+_MANAGED = ("plugins", "default_root_dir", "use_distributed_sampler", "enable_checkpointing", "barebones")
+_NAMED_CLASSES = ("callbacks", "logger")
+_LOGGED_EVERY = 10  # steps
 
-# Called on rank 0 with each epoch's scores. Training stops early if one returns True.
-EpochListener = Callable[[list[dict[str, float]]], bool | None]
+Base = TypeVar("Base")
 
 
 class _Checkpoints(TorchCheckpointIO):
     """Lightning's own saving is not atomic across filesystems, and its loading may unpickle code."""
 
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with replacing(Path(path)) as partial:
-            torch.save(checkpoint, partial)
+    def save_checkpoint(self, checkpoint: Checkpoint, path: str | Path, storage_options: object = None) -> None:
+        write_checkpoint(Path(path), checkpoint)
 
-    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
+    def load_checkpoint(
+        self, path: str | Path, map_location: object = None, weights_only: bool | None = None
+    ) -> Checkpoint:
         return read_checkpoint(Path(path))
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    try:
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # torch raises a different type for each kind of damage
-        raise InputError(f"{path}: this is damaged, or holds more than weights ({type(error).__name__}).") from None
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    with replacing(path) as partial:
+        torch.save(checkpoint, partial)
 
 
-class _Epochs(pl.Callback):
-    def __init__(self, listeners: Sequence[EpochListener]) -> None:
-        self.listeners = listeners
-
-    def on_validation_end(self, trainer: pl.Trainer, module: Any) -> None:
-        if not trainer.sanity_checking and trainer.state.fn == "fit":
-            answers = [listener(module.history) for listener in self.listeners] if trainer.is_global_zero else []
-            trainer.should_stop |= trainer.strategy.broadcast(any(answers))
-
-
-def _say_progress(history: list[dict[str, float]]) -> None:
-    last = history[-1]
-    say(f"epoch {last['epoch'] + 1:>3}  loss {last['train/loss']:.4f}  validation gap {last['val/gap']:.3%}")
-
-
-def quiet_libraries() -> None:
-    for name in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-        warnings.filterwarnings("ignore", module=name)
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """Lightning's notes are about choices that the run has made on purpose."""
+    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    profilers = logging.getLogger("pytorch_lightning.profilers")  # whose report goes to the log
+    levels = {logger: logger.level for logger in (*loggers, profilers)}
+    profilers.setLevel(logging.INFO)
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
+    with warnings.catch_warnings():
+        for logger in loggers:
+            logger.setLevel(logging.ERROR)
+            warnings.filterwarnings("ignore", module=logger.name)
+        try:
+            yield
+        finally:
+            for logger, level in levels.items():
+                logger.setLevel(level)
 
 
-def require_known_settings(config: RunConfig) -> None:
-    known = [f"trainer.{name}" for name in inspect.signature(pl.Trainer).parameters if name not in _MANAGED]
-    for name in config.trainer:
-        if name in _MANAGED or (name == "logger" and config.trainer[name]):
+def checked_settings(config: RunConfig) -> Settings:
+    """The Trainer's arguments, checked against its own signature."""
+    hints = get_type_hints(inspect.unwrap(pl.Trainer.__init__))
+    settings = {}
+    for name, value in config.trainer.items():
+        if name in _MANAGED:
             raise InputError(f"trainer.{name} is set by the run itself.")
-        require_known("config key", f"trainer.{name}", known)
+        require_known("config key", f"trainer.{name}", [f"trainer.{each}" for each in hints if each not in _MANAGED])
+        if name in _NAMED_CLASSES:
+            continue
+        try:
+            checker = TypeAdapter(hints[name], config=ConfigDict(arbitrary_types_allowed=True))
+            settings[name] = value if name == "precision" else checker.validate_python(value)
+        except ValidationError as error:
+            raise refusal(error, f"trainer.{name}") from None
+    if settings.get("accelerator") == "mps":
+        raise InputError(f"{NO_MPS} Set trainer.accelerator=cpu.")
+    if settings.get("fast_dev_run") or settings.get("limit_val_batches") == 0:
+        raise InputError("a run chooses its model by validation, which fast_dev_run and limit_val_batches=0 cut out.")
+    return settings
 
 
-def build_trainer(config: RunConfig, listeners: Sequence[EpochListener] = ()) -> pl.Trainer:
-    quiet_libraries()
-    require_known_settings(config)
-    settings: dict[str, Any] = {
-        "num_sanity_val_steps": 0,
-        "enable_model_summary": False,
-        "logger": False,
-    } | config.trainer
-    # Lightning's bar would write to stdout, which is kept for results.
-    shown = [_say_progress] if settings.pop("enable_progress_bar", True) else []
-    where: dict[str, Any] = {
-        "dirpath": RunFolder(config.output).checkpoints,
-        "enable_version_counter": False,
-        "save_on_train_epoch_end": True,
+def _instances(config: RunConfig, key: str, home: ModuleType, base: type[Base]) -> list[Base]:
+    """Each entry is a class's name, or `{class_path: NAME, init_args: {...}}` as in Lightning's own configs."""
+    instances = []
+    for entry in listed(config, key):
+        if entry is True:
+            entry = "CSVLogger"
+        described: Settings = entry if isinstance(entry, dict) else {"class_path": entry}
+        with located(f"trainer.{key}"):
+            require_keys(described, ("class_path",), ("init_args",))
+            kind = class_named("class", str(described["class_path"]), home, base)
+            arguments = dict(described.get("init_args") or {})
+            if "save_dir" in inspect.signature(kind).parameters:
+                arguments.setdefault("save_dir", config.output)
+            try:
+                instances.append(constructed(kind.__name__, kind, **arguments))
+            except (ImportError, MisconfigurationException) as error:
+                raise InputError(f"{kind.__name__}: {' '.join(str(error).split())}") from None
+    return instances
+
+
+def build_trainer(config: RunConfig, callbacks: Sequence[pl.Callback], loggers: Sequence[Logger]) -> pl.Trainer:
+    """A Trainer with these callbacks and loggers, and with those that the config names."""
+    settings = checked_settings(config)
+    # Lightning's own choice would be Apple's GPU, or a card that this torch has no kernels for.
+    if settings.get("accelerator", "auto") == "auto":
+        settings["accelerator"] = "cuda" if cuda_works() else "cpu"
+    elif settings["accelerator"] in ("cuda", "gpu") and not cuda_works():
+        raise InputError("trainer.accelerator: there is no GPU here that this build of torch can use.")
+    defaults: Settings = {"num_sanity_val_steps": 0, "enable_model_summary": False, "log_every_n_steps": _LOGGED_EVERY}
+    if settings["accelerator"] != "cpu":
+        defaults["deterministic"] = "warn"  # without which a resumed run would not repeat exactly
+    callbacks = [*callbacks, *_instances(config, "callbacks", pl.callbacks, pl.Callback)]
+    own: Settings = {
+        "callbacks": callbacks,
+        "logger": [*loggers, *_instances(config, "logger", pl.loggers, cast("type[Logger]", Logger))] or False,
+        "plugins": [_Checkpoints()],
+        "default_root_dir": config.output,
+        "enable_progress_bar": any(isinstance(each, pl.callbacks.ProgressBar) for each in callbacks),
     }
-
-    def trainer_with(**extra: Any) -> pl.Trainer:
-        # `save_last` writes only when the best improves, so the last epoch has a callback of its own.
-        best = ModelCheckpoint(filename="best", monitor="val/gap", **where)
-        callbacks = [_Epochs([*shown, *listeners]), best, ModelCheckpoint(filename="last", **where)]
-        own: dict[str, Any] = {"callbacks": callbacks, "plugins": [_Checkpoints()], "default_root_dir": config.output}
-        return pl.Trainer(**settings | own | extra, use_distributed_sampler=False, enable_progress_bar=False)
-
     try:
-        trainer = trainer_with()
-        if trainer.world_size > 1 and settings.get("strategy", "auto") in ("auto", "ddp"):
-            # A heterogeneous graph need not have every relation in every batch.
-            trainer = trainer_with(strategy="ddp_find_unused_parameters_true")
-    except (MisconfigurationException, TypeError, ValueError) as error:
+        trainer = pl.Trainer(**defaults | settings | own)
+    except (MisconfigurationException, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"trainer: {' '.join(str(error).split())}") from None
+    _require_whole_world(trainer)
     return trainer
+
+
+def _require_whole_world(trainer: pl.Trainer) -> None:
+    """Under SLURM or torchrun, Lightning starts no ranks itself, and would train on however many it finds."""
+    asked = trainer.num_devices * trainer.num_nodes
+    if trainer.world_size != asked:
+        raise InputError(
+            f"{asked} devices were asked for, but the launcher's world size is {trainer.world_size}. Start one task "
+            f"per device, as with --nodes={trainer.num_nodes} --ntasks-per-node={trainer.num_devices} under SLURM."
+        )
+
+
+def devices_line(trainer: pl.Trainer) -> str:
+    device = trainer.strategy.root_device
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    nodes = f" on each of {trainer.num_nodes} nodes" if trainer.num_nodes > 1 else ""
+    return f"Training on {trainer.num_devices} x {name}{nodes}, world size {trainer.world_size}."
+
+
+def require_interval_fits(config: RunConfig, trainer: pl.Trainer, training_problems: int) -> None:
+    """Lightning would find this out only once training had begun."""
+    interval = config.trainer.get("val_check_interval")
+    batches = math.ceil(math.ceil(training_problems / trainer.world_size) / config.data.batch_size)
+    if isinstance(interval, int) and interval > batches > 0 and trainer.check_val_every_n_epoch is not None:
+        raise InputError(
+            f"trainer.val_check_interval is {interval}, but an epoch has only {batches} batches. "
+            "Lower it, or set trainer.check_val_every_n_epoch=null to count across epochs."
+        )

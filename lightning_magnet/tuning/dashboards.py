@@ -1,44 +1,51 @@
 """The W&B views of training runs and of sweeps, as code."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.training.config import WandbConfig
-from lightning_magnet.training.tracking import resolve_mode
+from lightning_magnet.training.wandb_logger import STEP, project_of, resolve_mode
+from lightning_magnet.tuning.config import Sweep
 
-TUNED = (
-    "model.backbone",
-    "model.hidden_size",
-    "model.depth",
-    "model.dropout",
-    "model.pruning_factor",
-    "model.l1_weight",
-    "optimizer.learning_rate",
-)
+if TYPE_CHECKING:
+    from wandb_workspaces.reports.v2 import CustomChart
+    from wandb_workspaces.reports.v2.interface import PanelTypes
+    from wandb_workspaces.workspaces import Workspace
+
+_TRAINING = ("train/loss", "train/learning_rate", "train/gradient_norm", "train/problems_per_second")
+_VALIDATION = ("val/gap", "val/solved", "val/loss")
 
 
-def workspaces(entity: str, project: str) -> list[Any]:
+def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
+    """The sweep's view has an axis for each key of its space."""
     try:
         import wandb_workspaces.reports.v2 as panels
         import wandb_workspaces.workspaces as views
     except ImportError:
         raise InputError("dashboards need the 'dashboards' extra: pip install '.[dashboards]'.") from None
 
-    def by_size(measure: str, title: str) -> Any:
+    def by_size(measure: str, title: str) -> "CustomChart":
         chart = panels.CustomChart.from_table("test/by_size", {"label": "size", "value": measure}, {"title": title})
         chart.chart_name = "wandb/bar/v0"
         return chart
 
-    def view(name: str, sections: dict[str, list[Any]]) -> Any:
+    def view(name: str, sections: Mapping[str, "list[PanelTypes]"]) -> "Workspace":
         opened = [views.Section(name=title, panels=content, is_open=True) for title, content in sections.items()]
         return views.Workspace(entity=entity, project=project, name=name, sections=opened)
 
-    curves = [panels.LinePlot(title=name, x="epoch", y=[name]) for name in ("train/loss", "val/gap", "val/solved")]
+    def curves(*names: str) -> "list[PanelTypes]":
+        return [panels.LinePlot(title=name, x=STEP, y=[name]) for name in names]
+
     gap, seconds = panels.SummaryMetric("val_gap"), panels.SummaryMetric("val_seconds")
-    shown: list[Any] = [*map(panels.Config, TUNED), gap]
+    shown: list[panels.Config | panels.SummaryMetric] = [
+        *(panels.Config(parameter.key) for parameter in sweep.space),
+        gap,
+    ]
     axes = [panels.ParallelCoordinatesPlotColumn(metric=metric) for metric in shown]
-    training = {
-        "Curves": curves,
+    training: dict[str, list[PanelTypes]] = {
+        "Training": curves(*_TRAINING),
+        "Validation": curves(*_VALIDATION),
         "Test split": [
             *(panels.BarPlot(title=name, metrics=[name]) for name in ("test_gap", "test_seconds")),
             by_size("gap", "Gap by problem size"),
@@ -47,17 +54,18 @@ def workspaces(entity: str, project: str) -> list[Any]:
             panels.MediaBrowser(title="Plans", media_keys=["test/plans"]),
         ],
     }
-    sweep = {
-        "Trials": [curves[1], panels.ScatterPlot(title="Gap against inference time", x=seconds, y=gap)],
+    trials: dict[str, list[PanelTypes]] = {
+        "Trials": [*curves("val/gap"), panels.ScatterPlot(title="Gap against inference time", x=seconds, y=gap)],
         "Parameters": [
             panels.ParallelCoordinatesPlot(columns=axes),
             panels.ParameterImportancePlot(with_respect_to="val_gap"),
         ],
     }
-    return [view("Training", training), view("Sweep", sweep)]
+    return [view("Training", training), view(f"Sweep {sweep.config.study}", trials)]
 
 
-def publish(entity: str, project: str) -> list[str]:
+def publish(entity: str, project: str | None, sweep: Sweep) -> list[str]:
     """Save the views in a W&B project, and return their addresses. Each call makes new views."""
-    resolve_mode(WandbConfig(mode="online"))
-    return [workspace.save().url for workspace in workspaces(entity, project)]
+    config = WandbConfig(mode="online", project=project or sweep.base.wandb.project)
+    resolve_mode(config)
+    return [workspace.save().url for workspace in workspaces(entity, project_of(config), sweep)]

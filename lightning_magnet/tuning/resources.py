@@ -2,25 +2,25 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.processes import machine_cores
+from lightning_magnet.core.terminal import say
 
-# A trial starts its own ranks, so it must not take the launcher of the sweep for its own.
-_LAUNCHER = (
-    "SLURM_",
-    "TORCHELASTIC_",
-    "MASTER_",
-    "LOCAL_",
-    "GROUP_",
-    "RANK",
-    "NODE_RANK",
-    "WORLD_SIZE",
-    "PMI_",
-    "OMPI_",
-)
+# A training starts its own ranks, so it must not take the launcher of the sweep for its own.
+_LAUNCHER = ("SLURM_", "TORCHELASTIC_", "MASTER_", "LOCAL_", "GROUP_", "PMI_", "OMPI_")
+_RANKS = ("RANK", "NODE_RANK", "WORLD_SIZE")
 _SECRET = ("MAGNET_STORAGE", "PGPASSWORD")
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Share:
+    """One worker's part of the machine."""
+
+    environment: dict[str, str]
+    devices: int
 
 
 def visible_gpus() -> list[str]:
@@ -30,20 +30,31 @@ def visible_gpus() -> list[str]:
     return listed.split(",")[:count] if listed else [str(index) for index in range(count)]
 
 
-def divide(workers: int, trainer: Mapping[str, Any], cores: int, gpus: Sequence[str]) -> list[dict[str, str]]:
-    """An environment for each worker that fits, which may be fewer than were asked for."""
+def shares_of_this_machine(trainer: Mapping[str, object], workers: int | None, most: int | None = None) -> list[Share]:
+    """For `workers`, or for as many as fit up to `most`."""
+    cores = machine_cores()
+    shares = divide(min(workers or cores, most or cores), trainer, cores, visible_gpus())
+    if workers is not None and len(shares) < min(workers, most or workers):
+        say(f"This machine has room for {len(shares)} of the {workers} workers.")
+    return shares
+
+
+def divide(workers: int, trainer: Mapping[str, object], cores: int, gpus: Sequence[str]) -> list[Share]:
+    """A share for each worker that fits, which may be fewer than were asked for."""
     on_gpu = bool(gpus) and trainer.get("accelerator", "auto") != "cpu"
     devices = trainer.get("devices", 1)
     if devices in ("auto", -1):
         devices = max(1, len(gpus) // workers) if on_gpu else 1
     if not isinstance(devices, int) or devices < 1 or trainer.get("num_nodes", 1) != 1:
-        raise InputError("in a sweep, trainer.devices must be a number of devices on one machine.")
+        raise InputError(
+            "where trainings run side by side, trainer.devices must be a number of devices on one machine."
+        )
     if on_gpu and devices > len(gpus):
         raise InputError(f"trainer.devices is {devices}, but there are {len(gpus)} GPUs.")
     fitting = max(1, min(workers, cores // devices, len(gpus) // devices if on_gpu else workers))
-    shared = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _SECRET)}
+    shared = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _RANKS + _SECRET)}
     shared |= dict.fromkeys(_THREADS, str(max(1, cores // (fitting * devices))))
-    return [
-        shared | {"CUDA_VISIBLE_DEVICES": ",".join(gpus[at * devices : (at + 1) * devices] if on_gpu else ())}
-        for at in range(fitting)
-    ]
+    # Counting GPUs in the usual way would start CUDA in the worker, and no fork of it could then use them.
+    shared["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    own_gpus = [gpus[at * devices : (at + 1) * devices] if on_gpu else () for at in range(fitting)]
+    return [Share(shared | {"CUDA_VISIBLE_DEVICES": ",".join(own)}, devices) for own in own_gpus]

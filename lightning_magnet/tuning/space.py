@@ -1,50 +1,44 @@
 """Search spaces, as sweep files write them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Self, cast
 
-from optuna import Trial
+from pydantic import BeforeValidator, Field, model_validator
 
-from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import as_number
-from lightning_magnet.core.errors import InputError, located, require_keys
-from lightning_magnet.training.config import Settings
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.settings import Config, Settings
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+Choice = bool | int | float | str | None
+_Values = Annotated[list[object], BeforeValidator(lambda values: values if isinstance(values, list) else [values])]
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Config):
     """A config key with its `choices` or its range. It is tuned only `when` earlier keys have certain values."""
 
     key: str
-    choices: list[Any] | None = None
-    low: float = 0
-    high: float = 0
+    choices: Annotated[list[object], Field(min_length=1)] | None = None
+    low: int | float = 0
+    high: int | float = 0
     log: bool = False
-    when: dict[str, list[Any]] = field(default_factory=dict)
+    when: dict[str, _Values] = {}
+
+    @model_validator(mode="after")
+    def _require_range(self) -> Self:
+        if self.choices is None and not {"low", "high"} <= self.model_fields_set:
+            raise InputError("give a list of choices, or low and high.")
+        if self.low > self.high:
+            raise InputError("low must not be above high.")
+        if self.log and self.low <= 0:
+            raise InputError("a log range must start above 0.")
+        return self
 
     @classmethod
-    def parse(cls, key: str, given: Any) -> "Parameter":
+    def parse(cls, key: str, given: object) -> "Parameter":
         with located(f"space: {key}"):
-            given = {"choices": given} if isinstance(given, list) else given
-            if not isinstance(given, Mapping):
-                raise InputError("give a list of choices, or low and high.")
-            require_keys(given, (), [entry.name for entry in fields(cls)[1:]])
-            if not isinstance(given.get("when", {}), Mapping):
-                raise InputError("when must look like {model.backbone: [fagcn]}.")
-            when = {
-                name: values if isinstance(values, list) else [values] for name, values in given.get("when", {}).items()
-            }
-            if "choices" in given:
-                if not (isinstance(given["choices"], list) and given["choices"]):
-                    raise InputError("choices must be a list with something in it.")
-            elif not as_number("low", given.get("low"), -limits.MAGNITUDE) <= as_number(
-                "high", given.get("high"), -limits.MAGNITUDE
-            ):
-                raise InputError("low must not be above high.")
-            elif given.get("log") and given["low"] <= 0:
-                raise InputError("a log range must start above 0.")
-            return cls(key, **{**given, "when": when})
+            return cls.of({"key": key, **(given if isinstance(given, Mapping) else {"choices": given})})
 
     @property
     def whole(self) -> bool:
@@ -53,24 +47,24 @@ class Parameter:
     def applies(self, settings: Settings) -> bool:
         return all(settings.get(key) in values for key, values in self.when.items())
 
-    def suggest(self, trial: Trial) -> Any:
+    def suggest(self, trial: "Trial") -> object:
         if self.choices is not None:
-            return trial.suggest_categorical(self.key, self.choices)
+            return trial.suggest_categorical(self.key, cast("list[Choice]", self.choices))
         if self.whole:
             return trial.suggest_int(self.key, int(self.low), int(self.high), log=self.log)
         return trial.suggest_float(self.key, self.low, self.high, log=self.log)
 
-    def values(self) -> Sequence[Any]:
+    def values(self) -> Sequence[object]:
         if self.choices is None and not self.whole:
             raise InputError(f"space: {self.key}: a grid needs choices or a range of whole numbers.")
         return self.choices or range(int(self.low), int(self.high) + 1)
 
 
-def parse_space(given: Mapping[str, Any]) -> list[Parameter]:
+def parse_space(given: Mapping[str, object]) -> list[Parameter]:
     return [Parameter.parse(key, value) for key, value in given.items() if value is not None]
 
 
-def suggest(space: list[Parameter], trial: Trial, base: Settings) -> Settings:
+def suggest(space: list[Parameter], trial: "Trial", base: Settings) -> Settings:
     """The trial's values. Those that it has already been given stay the same."""
     chosen: Settings = {}
     for parameter in space:

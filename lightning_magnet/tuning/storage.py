@@ -3,18 +3,21 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy
-from filelock import FileLock, Timeout
+from filelock import Timeout
+from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
 
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.processes import file_lock
 from lightning_magnet.tuning.config import Sweep
 
 # So that the server notices, within about a minute, a machine that lost power or its network.
 _KEEP_ALIVE = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+CONNECTION_ERRORS = (sqlalchemy.exc.DBAPIError, sqlalchemy.exc.PendingRollbackError, StorageInternalError)
 
 
 class Storage:
@@ -28,7 +31,7 @@ class Storage:
                 )
             # Commands that start together would otherwise all try to create the tables.
             with self._lock("tables", wait=True):
-                waiting: dict[str, Any] = (
+                waiting: dict[str, object] = (
                     {"pool_pre_ping": True} if self._postgres else {"connect_args": {"timeout": 120}}
                 )
                 self.optuna = RDBStorage(self._url.render_as_string(hide_password=False), engine_kwargs=waiting)
@@ -42,31 +45,47 @@ class Storage:
                 cause = cause.replace(str(secret), "***")
             raise InputError(f"storage: cannot open the database: {cause}") from None
 
-    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
-        """Hold the study's lock `name`. Without `wait`, the block is told whether it got it."""
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager["Lock | None"]:
+        """Hold the study's lock `name`. Without `wait`, the block is given None if another holds it."""
         return self._lock(f"{self._study}/{name}", wait)
 
-    @contextmanager
-    def _lock(self, name: str, wait: bool) -> Iterator[bool]:
+    def _lock(self, name: str, wait: bool) -> AbstractContextManager["Lock | None"]:
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-        if self._postgres:
-            with self._engine.connect() as connection:
-                connection.exec_driver_sql(_KEEP_ALIVE)
-                take = sqlalchemy.func.pg_advisory_lock if wait else sqlalchemy.func.pg_try_advisory_lock
-                yield (
-                    connection.scalar(sqlalchemy.select(take(sqlalchemy.cast(key, sqlalchemy.BigInteger)))) is not False
-                )
-            return
-        lock = FileLock(Path(str(self._url.database)).parent / ".locks" / f"{key:x}")
+        return self._advisory_lock(key, wait) if self._postgres else self._file_lock(key, wait)
+
+    @contextmanager
+    def _advisory_lock(self, key: int, wait: bool) -> Iterator["Lock | None"]:
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql(_KEEP_ALIVE)
+            take = sqlalchemy.func.pg_advisory_lock if wait else sqlalchemy.func.pg_try_advisory_lock
+            taken = connection.scalar(sqlalchemy.select(take(sqlalchemy.cast(key, sqlalchemy.BigInteger))))
+            try:
+                yield None if taken is False else Lock(connection)
+            finally:
+                connection.invalidate()  # closing it frees the lock, and a dropped one could not be rolled back
+
+    @contextmanager
+    def _file_lock(self, key: int, wait: bool) -> Iterator["Lock | None"]:
+        lock = file_lock(Path(str(self._url.database)).parent / ".locks" / f"{key:x}")
         try:
             lock.acquire(timeout=-1 if wait else 0)
         except Timeout:
-            yield False
+            yield None
             return
         try:
-            yield True
+            yield Lock()
         finally:
             lock.release()
+
+
+@dataclass(frozen=True)
+class Lock:
+    connection: sqlalchemy.Connection | None = None  # whose life is the lock's
+
+    def require_held(self) -> None:
+        """Raises one of `CONNECTION_ERRORS` if the lock has been lost, and another worker may have taken it."""
+        if self.connection is not None:
+            self.connection.exec_driver_sql("SELECT 1")
 
 
 def _url_of(sweep: Sweep) -> sqlalchemy.URL:

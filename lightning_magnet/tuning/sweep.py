@@ -1,143 +1,130 @@
-"""Running a sweep: workers take trials until all are finished, and then the winner is tested."""
+"""Running a sweep: its trials, then its finalists under other seeds, and last the winner on the test split."""
 
+import itertools
 import warnings
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import fmean
 
 import optuna
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.processes import machine_cores
-from lightning_magnet.core.registry import family_named
-from lightning_magnet.core.terminal import say
-from lightning_magnet.datasets.labelling import label
+from lightning_magnet.core.processes import importing
+from lightning_magnet.files.settings import ConfigSource, Override, shown, write_config
 from lightning_magnet.reports.report import Report
-from lightning_magnet.reports.sweep import sweep_report
-from lightning_magnet.training.config import WandbConfig, to_yaml, write_config
+from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig
 from lightning_magnet.training.folder import RunFolder
-from lightning_magnet.training.run import build_module, conclude
-from lightning_magnet.training.tracking import resolve_mode
-from lightning_magnet.training.trainer import require_known_settings
-from lightning_magnet.tuning.config import OBJECTIVES, Sweep
-from lightning_magnet.tuning.launcher import Launcher, Stopped, TrialFailed
-from lightning_magnet.tuning.ledger import Claim, Ledger
-from lightning_magnet.tuning.resources import divide, visible_gpus
-
-_FAILURES_TO_STOP = 3
-_POLL_SECONDS = 0.5
+from lightning_magnet.tuning.config import Sweep, load_sweep
+from lightning_magnet.tuning.resources import shares_of_this_machine
+from lightning_magnet.tuning.runner import Runner, TrainingFailed, require_importable
+from lightning_magnet.tuning.trial_queue import TrialQueue
+from lightning_magnet.tuning.trials import Trials
 
 
-class _Workers:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.config, self.launcher = ledger, ledger.sweep.config, Launcher()
-        self.failures = 0
+def sweep(config: ConfigSource, *overrides: Override, **settings: object) -> Report:
+    """Run, resume or join an Optuna study, as `magnet sweep` does.
 
-    def run(self, environments: list[dict[str, str]]) -> None:
-        with ThreadPoolExecutor(len(environments)) as pool:
-            try:
-                for worker in wait(
-                    [pool.submit(self._work, each) for each in environments], return_when=FIRST_EXCEPTION
-                ).done:
-                    worker.result()
-            except BaseException:
-                self.launcher.stop()
-                raise
+    Args:
+        config: A sweep file, or a mapping of its keys.
+        *overrides: `key=value` words or mappings, whose keys may be dotted.
+        **settings: More of the same, such as `trials=10` or `trainer={"max_epochs": 5}`.
 
-    def _work(self, environment: dict[str, str]) -> None:
-        """Stay until every trial has finished, in case another worker dies and leaves one."""
-        while not (self.launcher.stopping.is_set() or self.ledger.finished):
-            with self.ledger.claim() as claim:
-                if claim is None:
-                    self.launcher.stopping.wait(_POLL_SECONDS)
-                    continue
-                try:
-                    self._run_trial(claim, environment)
-                except Stopped:
-                    return
-            if self.failures >= _FAILURES_TO_STOP:
-                _require_a_success(self.ledger)
+    Returns:
+        The report, with a record for each trial. The winner's config is `best.yaml` in its `folder`.
 
-    def _run_trial(self, claim: Claim, environment: dict[str, str]) -> None:
-        trial, study = claim.trial, claim.trial.study
-
-        def should_stop(history: list[dict[str, float]]) -> bool:
-            if len(self.config.objectives) == 1:
-                # The best so far, since that epoch is the one that the trial would keep.
-                trial.report(min(epoch["val/gap"] for epoch in history), len(history) - 1)
-                if self.config.stop_early and trial.should_prune():
-                    trial.set_user_attr("stopped_early", True)
-            return "stopped_early" in trial.user_attrs
-
-        try:
-            config = self.ledger.run_of(trial, claim.values)
-            trial.set_user_attr("folder", str(Path(config.output).absolute()))
-            metrics = self.launcher.run(config, environment, should_stop)
-        except (TrialFailed, InputError) as error:
-            trial.set_user_attr("reason", str(error))
-            study.tell(trial, state=TrialState.FAIL)
-            self.failures += 1
-            say(f"trial {trial.number} failed: {error}")
-            return
-        trial.set_user_attr("metrics", metrics)
-        if stopped := "stopped_early" in trial.user_attrs:
-            study.tell(trial, state=TrialState.PRUNED)
-        else:
-            study.tell(trial, [metrics[OBJECTIVES[objective]] for objective in self.config.objectives])
-        say(f"trial {trial.number}: validation gap {metrics['val_gap']:.3%}" + (", stopped early" if stopped else ""))
+    Example:
+        >>> report = lm.sweep("sweeps/magnet.yaml", trials=6, workers=2)
+        >>> run = lm.train(report.folder / "best.yaml")
+    """
+    loaded = load_sweep(config, *overrides, settings)
+    if RunFolder(loaded.folder).config_file.exists():
+        raise InputError(f"{loaded.folder} holds a run, whose report would be lost. Give another output=FOLDER.")
+    require_importable(loaded.base)
+    with _quiet_optuna(), Runner(shares_of_this_machine(loaded.base.trainer, loaded.config.workers)) as runner:
+        code = _prepare(loaded)
+        loaded.folder.mkdir(parents=True, exist_ok=True)
+        queue = TrialQueue(loaded)
+        queue.require_same_code(code)
+        Trials(queue, runner).run()
+        with queue.storage.lock("winner"):
+            return _conclude(queue, runner)
 
 
-def _require_a_success(ledger: Ledger) -> None:
-    if not ledger.trials(TrialState.COMPLETE, TrialState.PRUNED):
-        failed = ledger.trials(TrialState.FAIL)
-        reasons = "; ".join(
-            dict.fromkeys(trial.user_attrs.get("reason", "unknown") for trial in failed[-_FAILURES_TO_STOP:])
-        )
-        raise InputError(
-            f"all {len(failed)} trials so far failed (logs in {ledger.sweep.folder / 'trials'}): {reasons}"
-        )
-
-
-def run_sweep(sweep: Sweep) -> Report:
-    """Run, resume or join the study. Writes `best.yaml` and the report into the sweep's folder."""
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    warnings.filterwarnings("ignore", module="optuna")
-    warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
-    require_known_settings(sweep.base)
-    resolve_mode(sweep.base.wandb)
-    build_module(sweep.base)
-    environments = divide(sweep.config.workers, sweep.base.trainer, machine_cores(), visible_gpus())
-    if len(environments) < sweep.config.workers:
-        say(f"This machine has room for {len(environments)} of the {sweep.config.workers} workers.")
-    if RunFolder(sweep.folder).config_file.exists():
-        raise InputError(f"{sweep.folder} holds a run, whose report would be lost. Give another output=FOLDER.")
-    sweep.folder.mkdir(parents=True, exist_ok=True)
-    ledger = Ledger(sweep)
-    label(family_named(sweep.base.family), sweep.base.data)
-    workers = _Workers(ledger)
-    workers.run(environments)
-    _require_a_success(ledger)
-    with ledger.storage.lock("winner"):
-        return _test_winner(ledger, workers.launcher, environments[0])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="optuna")
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        try:
+            yield
+        finally:
+            optuna.logging.set_verbosity(level)
 
 
-def _test_winner(ledger: Ledger, launcher: Launcher, environment: dict[str, str]) -> Report:
-    sweep, winner = ledger.sweep, min(ledger.trials(TrialState.COMPLETE), key=lambda trial: trial.values)
-    config = ledger.run_of(winner, winner.params)
+def _prepare(loaded: Sweep) -> dict[str, str]:
+    """Check the settings and label the data, while the workers warm up. Returns the digests of the trials' code."""
+    with importing():
+        from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
+        from lightning_magnet.training.trainer import checked_settings
+        from lightning_magnet.training.wandb_logger import resolve_mode
+
+    checked_settings(loaded.base)
+    resolve_mode(loaded.base.wandb)
+    choices = [[{each.key: value} for value in each.values()] for each in loaded.space if each.key in CHOICES_OF_MODEL]
+    models = [loaded.base.updated(*chosen) for chosen in itertools.product(*choices)]
+    used = {f"model.{key}" for model in models for key in architecture_of(model).used}
+    for parameter in loaded.space:
+        key = ".".join(parameter.key.split(".")[:2])
+        if key.startswith("model.") and key not in used and not parameter.when:
+            raise InputError(f"space: no model of this sweep uses {key}. Remove it, as with space.{key}=null.")
+    for model in {model.model.objective: model for model in models}.values():
+        build_data(model).splits_for(build_module(model), fitting=True)
+    return {path: digest for model in models for path, digest in code_of(model).items()}
+
+
+def _conclude(queue: TrialQueue, runner: Runner) -> Report:
+    from lightning_magnet.reports.sweep import sweep_report
+
+    folder = queue.sweep.folder
+    ranked = sorted(queue.trials(TrialState.COMPLETE), key=lambda trial: trial.values)
+    if not ranked:
+        raise InputError("every trial was stopped early or failed. Raise trials, or set stop_early=false.")
+    gaps = _gaps_by_seed(queue, runner, ranked[: queue.sweep.config.finalists])
+    winner = min(ranked[: len(gaps)], key=lambda trial: fmean(gaps[trial.number].values()), default=ranked[0])
+    config = _as_trained(queue, winner).updated({"test": True, "report": True})
     try:
-        if RunFolder(config.output).metrics() is None:  # it ran on a machine whose disk is out of reach
-            launcher.run(config, environment, lambda history: False)
-    except TrialFailed as error:
-        raise InputError(f"the best trial, {winner.number}, could not be trained again here: {error}") from None
-    config = replace(
-        RunFolder(config.output).config(), output=config.output, test=True, data=config.data, wandb=config.wandb
-    )
-    metrics = conclude(config)
-    alone = WandbConfig(config.wandb.mode, config.wandb.project, config.wandb.entity)
-    write_config(
-        sweep.folder / "best.yaml", replace(config, output=str(sweep.folder / f"best-{winner.number:03d}"), wandb=alone)
-    )
-    report = sweep_report(ledger.study, winner.number, metrics, to_yaml(sweep.identity()))
-    report.write(sweep.folder)
-    return report
+        metrics = runner.workers[0].run(config)
+    except TrainingFailed as error:
+        raise InputError(f"the best trial, {winner.number}, could not be tested here: {error}") from None
+    alone = {"output": str(folder / f"best-{winner.number:03d}"), "wandb.group": None, "wandb.job_type": "train"}
+    write_config(folder / "best.yaml", config.updated(alone))
+    return sweep_report(queue.study, winner.number, metrics, gaps, shown(queue.sweep.identity())).write(folder)
+
+
+def _as_trained(queue: TrialQueue, trial: FrozenTrial) -> RunConfig:
+    """The trial's config as its folder has it, if that is within reach. Otherwise it will be trained again."""
+    config = queue.run_of(trial, trial.params)
+    folder = RunFolder(config.output)
+    if not folder.config_file.exists():
+        return config
+    return config.model_copy(update={"model": folder.config().model, "validate_with": folder.config().validate_with})
+
+
+def _gaps_by_seed(queue: TrialQueue, runner: Runner, finalists: list[FrozenTrial]) -> dict[int, dict[int, float]]:
+    """Each finalist's validation gap under each of the sweep's `seeds`."""
+    runs: dict[tuple[int, int], RunConfig] = {}
+    for trial, seed in itertools.product(finalists, queue.sweep.config.seeds):
+        config = _as_trained(queue, trial)
+        if seed != config.seed:
+            output = queue.sweep.folder / "finalists" / f"{trial.number:03d}-seed-{seed}"
+            config = config.updated({"seed": seed, "output": output, "wandb.job_type": "finalist"})
+        runs[trial.number, seed] = config
+    if waiting := [config for config in runs.values() if RunFolder(config.output).metrics() is None]:
+        runner.run_all("Training the finalists", waiting)
+    gaps: dict[int, dict[int, float]] = {}
+    for (number, seed), config in runs.items():
+        gaps.setdefault(number, {})[seed] = (RunFolder(config.output).metrics() or {})["val_gap"]
+    return gaps

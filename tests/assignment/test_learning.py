@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -15,7 +13,8 @@ from lightning_magnet.assignment.learning.grid import PairGrid
 from lightning_magnet.assignment.learning.line_graph import Nodes, explicit_line_graph
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.model import Model, model_for
+from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.model_files import model_for
 from tests.assignment.oracle import tiny_problems
 from tests.support import assignment
 
@@ -26,12 +25,13 @@ MIXED = [assignment("spatial", (4, 9)), assignment(shape=(6, 5)), assignment("di
 def build(name="magnet", backbone="gprgnn", **settings):
     torch.manual_seed(0)
     return Model(
-        ASSIGNMENT, ModelConfig(name, backbone=backbone, **{"hidden_size": 16, "depth": 3, "alpha": 0.3} | settings)
+        ASSIGNMENT,
+        ModelConfig(name=name, backbone=backbone, **{"hidden_size": 16, "depth": 3, "alpha": 0.3} | settings),
     ).eval()
 
 
 def grid_of(problems):
-    grid = PairGrid.of([Expansion.of(problem) for problem in problems], [5])
+    grid = PairGrid.of([Expansion.of(problem) for problem in problems], [[5]] * len(problems))
     return PairGrid._make(
         part.double() if torch.is_tensor(part) and part.is_floating_point() else part for part in grid
     )
@@ -150,7 +150,7 @@ def test_another_pyg_layer_runs_on_the_explicit_graph_only():
     model = build(backbone="torch_geometric.nn:GraphConv", explicit=True)
     assert lm.solve(MIXED[0], "learned", model=model).objective > 0
     with pytest.raises(lm.InputError, match="explicit=true"):
-        Model(ASSIGNMENT, replace(model.config, explicit=False))
+        Model(ASSIGNMENT, model.config.changed(explicit=False))
 
 
 @pytest.mark.parametrize("kind", ASSIGNMENT.generators)

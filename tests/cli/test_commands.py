@@ -119,7 +119,7 @@ def test_a_read_only_install_from_a_wheel_solves_in_an_empty_folder(tmp_path):
     first, second = (
         run("solve", "examples/search-and-rescue.csv", "--method", method) for method in ("learned", "greedy")
     )
-    assert "Compiling" in first.stderr and not second.stderr and "Drone 1" in first.stdout
+    assert "Compiling" in first.stderr and "Compiling" not in second.stderr and "Drone 1" in first.stdout
     assert (empty / "experiments" / "paper" / "table1.yaml").exists()
     assert [path.stat().st_size < 2_000_000 for path in site.rglob("*.safetensors")] == [True, True]
 
@@ -127,13 +127,16 @@ def test_a_read_only_install_from_a_wheel_solves_in_an_empty_folder(tmp_path):
 @pytest.mark.parametrize(
     ("problem", "method"), [(assignment("correlated", (40, 40)), "highs-plain"), (scheduling((300, 10)), "cp-sat")]
 )
-def test_ctrl_c_ends_a_proof_that_has_no_time_limit(tmp_path, problem, method):
+def test_ctrl_c_ends_a_proof_and_keeps_its_best_plan(tmp_path, problem, method):
     assert lm.solve(problem, method, time_limit=0.2).status in ("feasible", "unknown")
     (tmp_path / "hard.json").write_text(json.dumps(problem.to_dict()))
-    process = start("solve", tmp_path / "hard.json", "--method", method)
+    process = start("solve", tmp_path / "hard.json", "--method", method, "--output", tmp_path / "plan.csv")
     try:
-        wait_until(lambda: psutil.Process(process.pid).cpu_times().user > 4, process)
+        wait_until(lambda: psutil.Process(process.pid).cpu_times().user > 6, process)
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=120)[0] == "" and process.returncode == 130
+        out, err = process.communicate(timeout=120)
+        assert process.returncode == 130 and "Stopped early" in err and "Ctrl-C stops" in err
+        assert out.startswith(("feasible", "unknown") if method == "cp-sat" else "feasible")
+        assert out.startswith("unknown") or lm.check(problem, tmp_path / "plan.csv").feasible
     finally:
         process.kill()

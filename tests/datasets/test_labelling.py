@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-from dataclasses import replace
 
 import pytest
 
@@ -21,7 +20,7 @@ def data(tmp_path):
 
 
 def test_labels_record_their_solver_status_bound_and_time(data):
-    examples = store.load(label(ASSIGNMENT, data))[1]
+    examples = store.load(label(ASSIGNMENT, data), ASSIGNMENT)
     assert [example.kind for example in examples] == ["continuous", "spatial"] * 5
     for example in examples:
         assert example.solver in ("highs", "mosek") and example.status == "optimal" and example.seconds > 0
@@ -30,13 +29,15 @@ def test_labels_record_their_solver_status_bound_and_time(data):
 
 
 def test_a_label_cut_short_is_an_incumbent(data):
-    (example,) = store.load(label(ASSIGNMENT, replace(data, size=1, problems=["correlated"], time_limit=0.02)))[1]
+    (example,) = store.load(
+        label(ASSIGNMENT, data.changed(size=1, problems=["correlated"], time_limit=0.01)), ASSIGNMENT
+    )
     assert (example.status, example.reference[1]) == ("feasible", "incumbent")
 
 
 def test_the_cache_key_is_what_determines_the_labels(data):
     path = label(ASSIGNMENT, data)
-    assert label(ASSIGNMENT, replace(data, batch_size=2, workers=2, split=[0.8, 0.1, 0.1])) == path
+    assert label(ASSIGNMENT, data.changed(batch_size=2, workers=2, split=[0.8, 0.1, 0.1])) == path
     changes = [
         {"seed": 1},
         {"size": 3},
@@ -44,17 +45,17 @@ def test_the_cache_key_is_what_determines_the_labels(data):
         {"time_limit": 9.0},
         {"problems": ["discrete:2x2"]},
     ]
-    assert len({path, *(label(ASSIGNMENT, replace(data, **change)) for change in changes)}) == 6
+    assert len({path, *(label(ASSIGNMENT, data.changed(**change)) for change in changes)}) == 6
 
 
 def test_splits_are_seeded_disjoint_and_60_20_20(data):
-    splits = [[example.index for example in part] for part in load_splits(ASSIGNMENT, data)]
+    splits = [[example.index for example in part] for part in load_splits(ASSIGNMENT, data)[:3]]
     assert list(map(len, splits)) == [6, 2, 2] and sorted(index for part in splits for index in part) == list(range(10))
-    assert splits == [[example.index for example in part] for part in load_splits(ASSIGNMENT, data)]
+    assert splits == [[example.index for example in part] for part in load_splits(ASSIGNMENT, data)[:3]]
 
 
 def test_generated_scheduling_datasets_hold_only_feasible_problems(data):
-    examples = store.load(label(SCHEDULING, replace(data, size=40, problems=["standard:12x6"])))[1]
+    examples = store.load(label(SCHEDULING, data.changed(size=40, problems=["standard:12x6"])), SCHEDULING)
     assert [example.status for example in examples] == ["optimal"] * 40
 
 
@@ -66,8 +67,12 @@ def test_own_problems_keep_their_plans_and_the_rest_are_solved(tmp_path, data):
     lm.save(lm.solve(lm.read(folder / "a.json"), "quiz"), folder / "a.plan.csv")
     line = {"capacity": [1], "reward": [2], "assignment": [{"agent": 0, "task": 0}]}
     (folder / "c.jsonl").write_text(json.dumps(line) + "\n\n")
-    data = replace(data, source=str(folder), solver="highs")
-    assert [example.solver for example in store.load(label(ASSIGNMENT, data))[1]] == ["given", "highs", "given"]
+    data = data.changed(source=str(folder), solver="highs")
+    assert [example.solver for example in store.load(label(ASSIGNMENT, data), ASSIGNMENT)] == [
+        "given",
+        "highs",
+        "given",
+    ]
     (folder / "c.jsonl").write_text(json.dumps(line | {"capacity": [0.5]}))
     with pytest.raises(lm.InputError, match=r"c\.jsonl: line 1: the plan is infeasible"):
         label(ASSIGNMENT, data)
@@ -89,6 +94,6 @@ def test_a_killed_labelling_leaves_no_process_and_loses_no_label(tmp_path):
     finished = [json.loads(line) for line in journal.read_text().split("\n")[:-1]]
     with journal.open("a") as file:
         file.write('{"index": 29, "kind": "cut of')
-    examples = store.load(type(tmp_path)(finish(start(*words))[0].strip()))[1]
+    examples = store.load(type(tmp_path)(finish(start(*words))[0].strip()), ASSIGNMENT)
     assert [example.index for example in examples] == list(range(30)) and len(finished) < 30
     assert all(examples[record["index"]].seconds == record["seconds"] for record in finished)

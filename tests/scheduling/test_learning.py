@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
@@ -12,7 +10,7 @@ import lightning_magnet as lm
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.family import SCHEDULING
-from lightning_magnet.scheduling.learning.imitation import lessons
+from lightning_magnet.scheduling.learning.imitation import demonstrations
 from lightning_magnet.scheduling.learning.schedulenet import HeteroAttention, Routes
 from lightning_magnet.scheduling.learning.state_graph import FEATURES, RELATIONS, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
@@ -22,7 +20,7 @@ from tests.support import scheduling
 
 def schedulenet(**settings):
     torch.manual_seed(0)
-    return Model(SCHEDULING, ModelConfig("schedulenet", hidden_size=4, heads=2, depth=4, **settings)).eval()
+    return Model(SCHEDULING, ModelConfig(name="schedulenet", hidden_size=4, heads=2, depth=4, **settings)).eval()
 
 
 def state_of(problem, first=0, robot=1):
@@ -93,8 +91,8 @@ def test_values_ignore_the_batch_and_the_numbering(merge):
 
 def test_the_experts_return_is_the_discounted_fall_in_makespan():
     problem = lm.SchedulingProblem([[3], [8]], waits=[{"task": 1, "after": 0}])
-    first, second = lessons(SimpleNamespace(problem=problem, plan=lm.solve(problem).plan), {0, 1})
-    assert (first.worth, second.worth) == (approx(-1 - 0.99 * 10), approx(-10))
+    first, second = demonstrations(lm.Example(problem, lm.solve(problem).plan), {0, 1})
+    assert (first.discounted_return, second.discounted_return) == (approx(-1 - 0.99 * 10), approx(-10))
 
 
 @given(tiny_problems())

@@ -12,8 +12,7 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.splits import load_splits
 from lightning_magnet.training.config import load_config
-from lightning_magnet.training.run import train
-from tests.support import TINY, experiment, finish, interrupt, start, wait_until
+from tests.support import TINY, experiment, finish, interrupt, start, train, wait_until
 
 
 def last_checkpoint(folder):

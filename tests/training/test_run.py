@@ -1,8 +1,8 @@
 import json
 import shutil
 import sys
-from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -10,13 +10,10 @@ import torch
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.splits import load_splits
-from lightning_magnet.learning.datamodule import ProblemDataModule
-from lightning_magnet.learning.model import Model
-from lightning_magnet.training import comparison
+from lightning_magnet.learning.model_files import load_model
 from lightning_magnet.training.config import load_config
-from lightning_magnet.training.run import build_module, train
-from lightning_magnet.training.trainer import build_trainer
-from tests.support import ROOT, assignment, experiment, scheduling, tiny_config
+from lightning_magnet.training.modules import build_module
+from tests.support import ROOT, assignment, experiment, scheduling, tiny_config, train
 
 EXPERIMENTS = sorted(path.stem for path in (ROOT / "experiments").glob("*.yaml"))
 
@@ -33,8 +30,8 @@ def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
     config = tiny_config(name, tmp_path / "run", "trainer.max_epochs=1", "model.samples=2", "start_from=null")
     metrics = train(config)
     moved = shutil.move(tmp_path / "run", tmp_path / "moved")
-    model = Model.load(moved)
-    examples = load_splits(model.family, config.data).test
+    model = load_model(moved)
+    examples = load_splits(model.family, config.data, training_labels=False).test
     results = lm.solve_many([example.problem for example in examples], "learned", model=moved)
     gaps = [model.family.rules.gap(r.objective, e.objective) for r, e in zip(results, examples) if r.plan is not None]
     assert metrics["test_gap"] == pytest.approx(sum(gaps) / len(gaps), abs=1e-9)
@@ -46,11 +43,11 @@ def test_every_supervised_model_can_fit_a_tiny_dataset(name):
     chances = [[0.9, 0.1, 0.2], [0.1, 0.3, 0.8], [0.2, 0.7, 0.1]]
     problem = scheduling((4, 2)) if "schedule" in name else lm.AssignmentProblem([1, 1.4, 1.9], [3, 5, 8], chances)
     best = lm.solve(problem, "exact")
-    batch, losses = module.collate([SimpleNamespace(problem=problem, plan=best.plan)]), []
-    optimizer = torch.optim.Adam(module.parameters(), 0.01)
+    batch, losses = module.loss.collate([lm.Example(problem, best.plan)], np.random.default_rng(0)), []
+    optimizer, rng = torch.optim.Adam(module.parameters(), 0.01), np.random.default_rng(0)
     while len(losses) < 1500 and (not losses or losses[-1] > losses[0] / 10):
         optimizer.zero_grad()
-        loss = module.loss(batch)
+        loss = module.loss(module.model, batch, lm.Step(rng))
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
@@ -64,13 +61,14 @@ def test_policy_gradient_shortens_the_schedules_that_it_trains_on():
         lm.SchedulingProblem(p.duration, p.location, 1) for p in (scheduling((24, 6), seed) for seed in range(4))
     ]
     batch, optimizer = (
-        module.collate([SimpleNamespace(problem=p) for p in problems]),
+        module.loss.collate([lm.Example(p) for p in problems], None),
         torch.optim.Adam(module.parameters(), 0.003),
     )
+    rng = np.random.default_rng(0)
     before = sum(result.objective for result in lm.solve_many(problems, "learned", model=module.model))
     for _ in range(40):
         optimizer.zero_grad()
-        module.loss(batch).backward()
+        module.loss(module.model, batch, lm.Step(rng)).backward()
         optimizer.step()
     assert sum(result.objective for result in lm.solve_many(problems, "learned", model=module.model)) < before
 
@@ -94,7 +92,7 @@ def test_another_config_is_refused_and_changes_nothing(run):
     [
         ("model.hiden_size=8", "Did you mean 'model.hidden_size'"),
         ("trainer.max_epoch=1", "Did you mean 'trainer.max_epochs'"),
-        ("model.depth=deep", "model.depth: Value 'deep'"),
+        ("model.depth=deep", "model.depth is 'deep', but must be a valid integer"),
         ("model.dropout=1.5", "model.dropout is 1.5"),
         ("model.backbone=gcn2", "Did you mean 'gcn"),
         ("model=magnet", "model is a section"),
@@ -125,7 +123,7 @@ def test_mixed_precision_trains(tmp_path, name):
 
 
 def test_evaluation_never_scores_a_run_on_what_it_learned_from(run, tmp_path):
-    report, _ = comparison.evaluate([str(run), "auto"], ["data.split=[0,0,1]", "data.size=30", f"output={tmp_path}"])
+    report = lm.evaluate(run, "auto", "data.split=[0,0,1]", "data.size=30", output=tmp_path)
     assert set(report.records.groupby("method").size()) == {30 - 15 - 5}
     assert {"greedy", "random scores", "auto"} < set(report.records["method"])
 
@@ -150,7 +148,7 @@ def test_a_damaged_or_foreign_model_is_refused(run, tmp_path):
     weights = shutil.copytree(run, tmp_path / "copy") / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:100])
     with pytest.raises(lm.InputError, match="cut off"):
-        Model.load(weights.parent)
+        load_model(weights.parent)
 
 
 def test_fine_tuning_is_not_scored_on_what_the_earlier_run_learned_from(run, tmp_path):
@@ -170,16 +168,7 @@ def test_a_run_on_own_files_ignores_repeats_and_notices_changes(tmp_path):
     source.write_text("".join(lines[:5] * 3))
     config = tiny_config("magnet-gcn", tmp_path / "run", f"data.source={source}", "trainer.max_epochs=1")
     train(config)
-    assert list(map(len, load_splits(ASSIGNMENT, config.data))) == [3, 1, 1]
+    assert list(map(len, load_splits(ASSIGNMENT, config.data)[:3])) == [3, 1, 1]
     source.write_text("".join(lines))
     with pytest.raises(lm.InputError, match="has changed"):
         train(config)
-
-
-def test_lightnings_own_test_loop_gives_the_runs_test_gap(run):
-    config = load_config(run / "config.yaml", [f"start_from={run}"])
-    module = build_module(config)
-    (scores,) = build_trainer(config).test(
-        module, ProblemDataModule(ASSIGNMENT, config.data, module.collate), verbose=False
-    )
-    assert scores["test/gap"] == pytest.approx(json.loads((run / "metrics.json").read_text())["test_gap"])

@@ -8,7 +8,9 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
-from lightning_magnet.training.config import flatten, load_config
+from lightning_magnet.files.settings import flatten
+from lightning_magnet.training.config import load_config
+from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.dashboards import workspaces
 from tests.support import ROOT, TINY, finish, interrupt, start, wait_until, wandb_runs
 
@@ -59,10 +61,8 @@ def test_only_the_winner_is_tested_and_best_yaml_is_its_config(swept):
 def test_the_sweep_is_quiet_and_its_report_is_whole(swept):
     folder, _, out, err = swept
     assert "Best trials" in out and all(line.startswith(("trial ", "Report: ")) for line in err.splitlines())
-    assert all(
-        title in (folder / "report.html").read_text()
-        for title in ("History", "Parameter importance", "Parallel coordinates")
-    )
+    assert all(title in (folder / "report.html").read_text() for title in ("History", "Parallel coordinates"))
+    assert not (folder / "report" / "importance.png").exists() and "importance is shown from" in out
 
 
 def test_optuna_dashboard_opens_the_study(swept):
@@ -86,12 +86,14 @@ def test_each_trial_is_one_wandb_run_with_its_config_curves_tables_pictures_and_
     for trial, run in zip(trials_in(swept[0]), logged):
         assert run["config"]["model"]["dropout"] == pytest.approx(trial.params["model.dropout"])
         assert run["history_keys"]["val/gap"]["count"] == 25 and run["summary"]["val_gap"] == pytest.approx(trial.value)
-        assert list(run["path"].glob("files/media/images/val/plans*.png"))
+        is_winner = "test_gap" in run["summary"]
+        assert bool(list(run["path"].glob("files/media/images/val/plans*.png"))) == is_winner
+        assert (run["path"].parents[1] / "report.html").exists() == is_winner
         by_size = json.loads(next(run["path"].glob("files/media/table/val/by_size*.json")).read_text())
         assert by_size["columns"] == ["size", "gap", "seconds"]
         record, weights = (next(run["path"].glob("*.wandb")).read_bytes(), run["path"].parents[1] / "model.safetensors")
         assert swept[0].name.encode() in record and b"model.safetensors" in record
-        assert weights.read_bytes() in [path.read_bytes() for path in run["path"].parent.glob("artifacts/staging/*")]
+        assert weights.read_bytes() == (run["path"] / "files" / "model.safetensors").read_bytes()
 
 
 def test_every_dashboard_panel_shows_something_that_was_logged(logged):
@@ -99,7 +101,7 @@ def test_every_dashboard_panel_shows_something_that_was_logged(logged):
     keys = {key.partition(".")[0] for key in [*winner["history_keys"], *winner["summary"]]} | set(
         flatten(winner["config"])
     )
-    for view in workspaces("team", "project"):
+    for view in workspaces("team", "project", load_sweep(SWEEP, "space.model.epsilon=null")):
         assert view._to_model()
         for panel in (panel for section in view.sections for panel in section.panels):
             named = [

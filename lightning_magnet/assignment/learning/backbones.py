@@ -1,6 +1,6 @@
 """The four backbones. PyG's layers hold the weights; the graph that they are given decides how they run."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -8,15 +8,22 @@ from torch_geometric.nn import FAConv, GCN2Conv, GCNConv, MessagePassing, Simple
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.plugins import import_class
+from lightning_magnet.core.plugins import import_class, is_import_path
 from lightning_magnet.learning.config import ModelConfig
 
-BACKBONES = ("gcn", "gcnii", "fagcn", "gprgnn")
+# Each backbone with the settings of its own.
+BACKBONES = {"gcn": (), "gcnii": ("alpha",), "fagcn": ("epsilon",), "gprgnn": ("alpha", "hops")}
 _GCNII_THETA = 0.5
 
 
+def backbone_settings(config: ModelConfig) -> tuple[str, ...]:
+    if not is_import_path(config.backbone):
+        require_known("model.backbone", config.backbone, BACKBONES)
+    return ("backbone", *BACKBONES.get(config.backbone, ()))
+
+
 class Graph(Protocol):
-    def convolve(self, layer: Any, values: Tensor, first: Tensor) -> Tensor:
+    def convolve(self, layer: nn.Module, values: Tensor, first: Tensor) -> Tensor:
         """Apply a PyG layer. `first` is the first layer's input, which GCNII and FAGCN mix back in."""
 
 
@@ -25,9 +32,12 @@ class EdgeList:
 
     def __init__(self, edges: Tensor, weights: Tensor, nodes: int) -> None:
         self.edges, self.weights = edges, weights
-        self.normalised = gcn_norm(edges, weights, nodes)
+        # PyG's way to add self-loops asks the device which are there already. Here none is.
+        loops = torch.arange(nodes, device=edges.device).expand(2, -1)
+        with_loops = torch.cat([edges, loops], 1), torch.cat([weights, weights.new_ones(nodes)])
+        self.normalised = gcn_norm(*with_loops, nodes, add_self_loops=False)
 
-    def convolve(self, layer: Any, values: Tensor, first: Tensor) -> Tensor:
+    def convolve(self, layer: nn.Module, values: Tensor, first: Tensor) -> Tensor:
         flat = values.flatten(end_dim=-2).to(self.weights.dtype)
         if isinstance(layer, GCN2Conv | FAConv):
             out = layer(flat, first.flatten(end_dim=-2).to(flat.dtype), *self.normalised)
@@ -53,7 +63,7 @@ class Convolution(nn.Module):
 
 def _layer(config: ModelConfig, depth: int) -> nn.Module:
     width = config.hidden_size
-    if any(mark in config.backbone for mark in ":."):
+    if is_import_path(config.backbone):
         if config.name == "magnet" and not config.explicit:
             raise InputError(f"the layer {config.backbone!r} needs the line graph's edges. Set model.explicit=true.")
         return import_class(config.backbone, MessagePassing)(width, width)

@@ -1,13 +1,15 @@
 """The node-centric baselines, DOT and CONCAT, on the bipartite graph of agent copies and tasks."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet.assignment.learning.backbones import Convolution, EdgeList, PageRank
+from lightning_magnet.assignment.learning.backbones import Convolution, EdgeList, PageRank, backbone_settings
 from lightning_magnet.assignment.learning.grid import PairGrid, Scores
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.scorer import Scorer
 
 NODE_FEATURES = 3
 _USUAL_CAPACITY, _USUAL_REWARD = 2.0, 5.0
@@ -32,16 +34,23 @@ class Bipartite(NamedTuple):
         features = grid.reward.new_zeros(*live.shape, NODE_FEATURES)
         features[:, :copies, 0] = grid.capacity / _USUAL_CAPACITY
         features[:, copies:, 1], features[:, copies:, 2] = grid.reward / _USUAL_REWARD, 1
-        problem, copy, task = grid.live.nonzero().unbind(1)
-        return cls(live, features[live], live.nonzero()[:, 0], number[problem, copy], number[problem, copies + task])
+        return cls(
+            live=live,
+            features=features.flatten(end_dim=1).index_select(0, grid.live_node_index),
+            node_problem=grid.live_node_index // live.shape[1],
+            copy=grid.at_live_pairs(number[:, :copies, None].expand_as(grid.live)),
+            task=grid.at_live_pairs(number[:, None, copies:].expand_as(grid.live)),
+        )
 
     def both_ways(self) -> Tensor:
         return torch.stack([torch.cat([self.copy, self.task]), torch.cat([self.task, self.copy])])
 
 
 def on_grid(grid: PairGrid, scores: Tensor, activations: list[Tensor]) -> Scores:
-    logits = scores.new_full(grid.live.shape, -torch.inf).masked_scatter(grid.live, scores)
-    return Scores(logits, torch.stack([part.abs().sum() / max(1, part.numel()) for part in activations]).mean())
+    logits = scores.new_full((grid.live.numel(),), -torch.inf).index_copy(0, grid.live_pair_index, scores)
+    return Scores(
+        logits.view_as(grid.live), torch.stack([part.abs().sum() / max(1, part.numel()) for part in activations]).mean()
+    )
 
 
 class _Encoder(nn.Module):
@@ -78,11 +87,14 @@ class _Layer(nn.Module):
         return self.join(torch.cat(parts, 1))
 
 
-class Dot(nn.Module):
+class Dot(Scorer):
     """Scores a pair by the dot product of its two nodes' embeddings."""
 
     objective = "balanced-bce"
-    has_backbone = True
+
+    @classmethod
+    def settings_used(cls, config: ModelConfig) -> Collection[str]:
+        return {"hidden_size", "depth", "dropout", *backbone_settings(config)}
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -96,7 +108,9 @@ class Dot(nn.Module):
     def forward(self, grid: PairGrid) -> Scores:
         graph = Bipartite.of(grid)
         edges, nodes = graph.both_ways(), len(graph.features)
-        weighted = [EdgeList(edges, weight[grid.live].repeat(2), nodes) for weight in (grid.probability, grid.cost)]
+        weighted = [
+            EdgeList(edges, grid.at_live_pairs(weight).repeat(2), nodes) for weight in (grid.probability, grid.cost)
+        ]
         hidden = first = self.encoder(graph.features)
         activations = []
         for layer in self.layers:

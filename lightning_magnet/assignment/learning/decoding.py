@@ -3,37 +3,55 @@
 from collections.abc import Sequence
 
 import numpy as np
+from torch import nn
 
 from lightning_magnet.assignment.learning.expansion import Expansion
-from lightning_magnet.assignment.learning.grid import PairGrid, Scores
+from lightning_magnet.assignment.learning.grid import PairGrid, RandomScorer, Scores
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import take_in_order
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options, Outcome
-from lightning_magnet.learning.batching import batches
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.decoding import Decoder, Draw
 from lightning_magnet.learning.model import Model
 
-_PAIRS_PER_BATCH = {"cpu": 30_000, "cuda": 1_000_000}
+_SECONDS_PER_ACTIVATION = 1e-8
 
 
-def decode(model: Model, problems: Sequence[AssignmentProblem], options: Options) -> list[Outcome]:
-    """Each sample is one draw of the dropout, and the best plan is kept."""
-    expansions = [Expansion.of(problem, model.config.expansion) for problem in problems]
-    graphs = [PairGraph.of(problem) for problem in problems]
-    best = [graph.no_attempts() for graph in graphs]
-    room = _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_PER_BATCH["cpu"])
-    for sample in range(options.samples):
+class CopyDecoder(Decoder[AssignmentProblem, Assignment]):
+    """Each sample is one draw of the dropout."""
+
+    settings = ("expansion",)
+    cpu_room = 30_000
+
+    def size(self, draw: Draw[AssignmentProblem], config: ModelConfig) -> int:
         # Padding is to the most copies and the most tasks, which different problems may have.
-        for batch in batches([max(each.shape[0], 3 * each.shape[1]) ** 2 // 3 for each in expansions], room):
-            grid = PairGrid.of([expansions[at] for at in batch], [options.seed, sample], model.device)
-            logits = np.where(grid.live.cpu().numpy(), Scores.of(model.scorer(grid)).logits.cpu().numpy(), -np.inf)
-            for at, scores in zip(batch, logits):
-                attempts = choose(expansions[at], graphs[at], scores)
-                best[at] = max(best[at], attempts, key=graphs[at].value) if sample else attempts
-        if options.deadline.passed:
-            break
-    return [Outcome(graph.plan(attempts)) for graph, attempts in zip(graphs, best)]
+        copies = draw.problem.most_attempts.sum() if config.expansion else draw.problem.shape[0]
+        return max(int(copies), 3 * draw.problem.shape[1]) ** 2 // 3
+
+    def least_seconds(self, problem: AssignmentProblem, config: ModelConfig) -> float:
+        copies, tasks = Expansion.of(problem, config.expansion).shape
+        return _SECONDS_PER_ACTIVATION * copies * tasks * config.hidden_size * config.depth
+
+    def random_scorer(self) -> nn.Module:
+        return RandomScorer()
+
+    def decode(
+        self,
+        model: Model[AssignmentProblem, Assignment],
+        draws: Sequence[Draw[AssignmentProblem]],
+        options: Options[Assignment],
+    ) -> list[Outcome[Assignment]]:
+        expansions = [Expansion.of(draw.problem, model.config.expansion) for draw in draws]
+        grid = PairGrid.of(expansions, [(options.seed, draw.sample) for draw in draws], model.device)
+        logits = Scores.of(model.scorer(grid)).logits.masked_fill(~grid.live, -np.inf).cpu().numpy()
+        graphs = {problem: PairGraph.of(problem) for problem in {draw.problem for draw in draws}}
+        return [
+            Outcome(graphs[each.problem].plan(choose(each, graphs[each.problem], scores)))
+            for each, scores in zip(expansions, logits)
+        ]
 
 
 def choose(expansion: Expansion, graph: PairGraph, scores: FloatArray) -> IntArray:

@@ -7,6 +7,7 @@ from torch_geometric.nn import MessagePassing, MultiAggregation
 from lightning_magnet.assignment.learning.bipartite import NODE_FEATURES, Bipartite, mlp, on_grid
 from lightning_magnet.assignment.learning.grid import PairGrid, Scores
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.scorer import Scorer
 
 
 class _ChannelAttention(nn.Module):
@@ -47,8 +48,9 @@ class _NodeUpdate(MessagePassing):
         return self.encode(torch.cat([edge, weight * x_j], 1))
 
 
-class Glan(nn.Module):
+class Glan(Scorer):
     objective = "balanced-bce"
+    settings = ("hidden_size", "depth", "dropout")
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -62,7 +64,7 @@ class Glan(nn.Module):
     def forward(self, grid: PairGrid) -> Scores:
         graph = Bipartite.of(grid)
         nodes = self.node_encoder(graph.features)
-        edges = self.edge_encoder(torch.stack([grid.probability, grid.cost], -1)[grid.live])
+        edges = self.edge_encoder(grid.at_live_pairs(torch.stack([grid.probability, grid.cost], -1)))
         activations = []
         for depth, edge_update in enumerate(self.edge_updates):
             change, scaled = edge_update(nodes, grid.dropout(edges, self.dropout), graph)

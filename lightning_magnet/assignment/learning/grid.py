@@ -1,6 +1,7 @@
 """What the MAGNET paper's scorers see and return: a padded batch of copies-by-tasks grids."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,26 +22,50 @@ class PairGrid(NamedTuple):
     live: Tensor  # (problems, copies, tasks) neither padding nor impossible
     live_copies: Tensor  # (problems, copies)
     live_tasks: Tensor  # (problems, tasks)
+    live_pair_index: Tensor  # (pairs,) where `live` is true once flattened, known without asking the device
+    live_node_index: Tensor  # (nodes,) the same for each problem's copies followed by its tasks
     noise: Noise | None  # at inference
 
     @classmethod
     def of(
-        cls, expansions: Sequence[Expansion], seed: Sequence[int] | None = None, device: torch.device | None = None
+        cls,
+        expansions: Sequence[Expansion],
+        seeds: Sequence[Sequence[int]] | None = None,
+        device: torch.device | None = None,
     ) -> "PairGrid":
+        """With `seeds`, one for each problem, dropout does not depend on the rest of the batch."""
         count = len(expansions)
         rows, columns = (max(1, *sizes) for sizes in zip(*(each.shape for each in expansions)))
-        probability, cost = np.zeros((count, rows, columns), np.float32), np.zeros((count, rows, columns), np.float32)
-        capacity, live_copies = np.zeros((count, rows), np.float32), np.zeros((count, rows), bool)
-        reward, live_tasks = np.zeros((count, columns), np.float32), np.zeros((count, columns), bool)
+        probability = np.zeros((count, rows, columns), np.float32)
+        cost = np.zeros((count, rows, columns), np.float32)
+        capacity = np.zeros((count, rows), np.float32)
+        reward = np.zeros((count, columns), np.float32)
+        live_nodes = np.zeros((count, rows + columns), bool)
         for at, each in enumerate(expansions):
             problem, (copies, tasks) = each.problem, each.shape
             probability[at, :copies, :tasks] = problem.probability[each.agent]
             cost[at, :copies, :tasks] = problem.cost[each.agent]
-            capacity[at, :copies], reward[at, :tasks] = problem.capacity[each.agent], problem.reward
-            live_copies[at, :copies] = live_tasks[at, :tasks] = True
-        arrays = (probability, cost, capacity, reward, probability > 0, live_copies, live_tasks)
-        noise = None if seed is None else Noise([each.problem for each in expansions], seed)
-        return cls._make((*(torch.as_tensor(array, device=device) for array in arrays), noise))
+            capacity[at, :copies] = problem.capacity[each.agent]
+            reward[at, :tasks] = problem.worth
+            live_nodes[at, :copies] = live_nodes[at, rows : rows + tasks] = True
+        live = probability > 0
+        tensor = partial(torch.as_tensor, device=device)
+        return cls(
+            probability=tensor(probability),
+            cost=tensor(cost),
+            capacity=tensor(capacity),
+            reward=tensor(reward),
+            live=tensor(live),
+            live_copies=tensor(live_nodes[:, :rows]),
+            live_tasks=tensor(live_nodes[:, rows:]),
+            live_pair_index=tensor(np.flatnonzero(live)),
+            live_node_index=tensor(np.flatnonzero(live_nodes)),
+            noise=None if seeds is None else Noise([each.problem for each in expansions], seeds),
+        )
+
+    def at_live_pairs(self, values: Tensor) -> Tensor:
+        """`values[self.live]`, for (problems, copies, tasks, ...) values."""
+        return values.flatten(end_dim=TASK_AXIS).index_select(0, self.live_pair_index)
 
     def dropout(self, values: Tensor, rate: float, live: Tensor | None = None) -> Tensor:
         """Dropout that stays on at inference, where it is all that tells an agent's copies apart.

@@ -6,10 +6,10 @@ number of pairs, where the edges are cubic.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch_geometric.nn import FAConv, GCN2Conv, GCNConv
 
 from lightning_magnet.assignment.learning.backbones import EdgeList
@@ -73,7 +73,7 @@ class ImplicitLineGraph:
         out.addcmul_(self._row_weight, scaled.sum(TASK_AXIS, keepdim=True))
         return out.addcmul_(self._column_weight, self._column_sum(scaled))
 
-    def convolve(self, layer: Any, values: Tensor, first: Tensor) -> Tensor:
+    def convolve(self, layer: nn.Module, values: Tensor, first: Tensor) -> Tensor:
         if isinstance(layer, GCNConv):
             return self.propagate(layer.lin(values)).add_(layer.bias)
         if isinstance(layer, GCN2Conv):

@@ -1,17 +1,23 @@
 """MAGNET as published: a GNN on the line graph of the expanded problem, with pruning at inference."""
 
+from collections.abc import Collection
+
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet.assignment.learning.backbones import Convolution, Graph, PageRank
+from lightning_magnet.assignment.learning.backbones import Convolution, Graph, PageRank, backbone_settings
 from lightning_magnet.assignment.learning.grid import TASK_AXIS, PairGrid, Scores
 from lightning_magnet.assignment.learning.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.scorer import Scorer
 
 
-class Magnet(nn.Module):
+class Magnet(Scorer):
     objective = "balanced-bce"
-    prunes = has_backbone = True
+
+    @classmethod
+    def settings_used(cls, config: ModelConfig) -> Collection[str]:
+        return {"hidden_size", "depth", "dropout", "pruning_factor", "explicit", *backbone_settings(config)}
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

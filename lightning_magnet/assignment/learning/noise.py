@@ -1,5 +1,6 @@
 """Random numbers at inference. Each problem has its own stream, so that its scores do not depend on its batch."""
 
+import math
 import zlib
 from collections.abc import Sequence
 
@@ -13,15 +14,21 @@ from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.compiled import inlined, kernel
 
 _STRIDE = 0x9E3779B9  # odd, so that a stream repeats only after 2**32 numbers
+_MIXING = ((16, 0x85EBCA6B), (13, 0xC2B2AE35))
+_WORD = 2**32
 
 
 class Noise:
     """A hashed counter per problem: torch's own generators would take longer than the layers themselves."""
 
-    def __init__(self, problems: Sequence[AssignmentProblem], seed: Sequence[int]) -> None:
+    def __init__(self, problems: Sequence[AssignmentProblem], seeds: Sequence[Sequence[int]]) -> None:
         # The rewards join the seed, or every problem of one shape would share one draw's luck.
-        seeded = zlib.crc32(np.array(seed, np.int64).tobytes())
-        self._counters = np.array([zlib.crc32(problem.reward.tobytes(), seeded) for problem in problems], np.uint32)
+        counters = [
+            zlib.crc32(problem.worth.tobytes(), zlib.crc32(np.array(seed, np.int64).tobytes()))
+            for problem, seed in zip(problems, seeds)
+        ]
+        self._counters = np.array(counters, np.uint32)
+        self._on_device: Tensor | None = None
 
     def generators(self) -> list[np.random.Generator]:
         return [np.random.default_rng(counter) for counter in self._counters]
@@ -31,16 +38,38 @@ class Noise:
 
         The last axis of `shape` is a row's width. The rest is the shape of `live`, or the count of its marked rows.
         """
+        if live.device.type != "cpu":
+            return self.device_mask(live, shape, rate)
         mask = np.zeros(shape, np.float32)
-        _draw(self._counters, live.cpu().numpy().reshape(len(self._counters), -1), rate, mask.reshape(-1, shape[-1]))
-        return torch.as_tensor(mask, device=live.device)
+        _draw(self._counters, live.numpy().reshape(len(self._counters), -1), rate, mask.reshape(-1, shape[-1]))
+        return torch.from_numpy(mask)
+
+    def device_mask(self, live: Tensor, shape: Sequence[int], rate: float) -> Tensor:
+        """The same bits from tensor operations, so that nothing the size of a layer is copied to a GPU."""
+        if self._on_device is None:
+            self._on_device = torch.as_tensor(self._counters.astype(np.int64), device=live.device)
+        width, marked = shape[-1], live.flatten(1)
+        stride = width * _STRIDE % _WORD
+        counter = (self._on_device[:, None] + (marked.cumsum(1) - 1) * stride).flatten()
+        self._on_device = (self._on_device + marked.sum(1) * stride) % _WORD
+        kept = marked.flatten()
+        rows = math.prod(shape[:-1])
+        if rows < live.numel():
+            at = torch.nonzero_static(kept, size=rows)[:, 0]
+            counter, kept = counter[at], kept[at]
+        bits = (counter[:, None] + torch.arange(width, device=live.device) * _STRIDE) % _WORD
+        for shift, factor in _MIXING:
+            # As a signed number the factor is the same modulo 2**32, and the product fits in 64 bits.
+            bits = (bits ^ (bits >> shift)) * (factor - _WORD) % _WORD
+        survives = ((bits ^ (bits >> 16)) >= int(rate * _WORD)) & kept[:, None]
+        return (survives * (1 / (1 - rate))).float().view(*shape)
 
 
 @inlined
 def _mixed(bits: np.uint32) -> np.uint32:
     """MurmurHash3's finaliser."""
-    bits = np.uint32((bits ^ (bits >> 16)) * 0x85EBCA6B)
-    bits = np.uint32((bits ^ (bits >> 13)) * 0xC2B2AE35)
+    for shift, factor in _MIXING:
+        bits = np.uint32((bits ^ (bits >> shift)) * factor)
     return np.uint32(bits ^ (bits >> 16))
 
 

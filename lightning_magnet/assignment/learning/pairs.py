@@ -1,6 +1,6 @@
 """What magnet-plus sees: the pairs still open in a batch of problems, as flat, unit-free tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class OpenPairs(NamedTuple):
     tasks: int
 
     @classmethod
-    def of(cls, graph: PairGraph, attempts: IntArray, device: torch.device) -> "OpenPairs":
+    def of(cls, graph: PairGraph, attempts: IntArray) -> "OpenPairs":
         share = graph.cost / np.maximum(BUDGET - graph.load(attempts), 1e-300)[graph.agent]
         source = np.flatnonzero((share <= 1) & (attempts < graph.limit))
         source = source[np.argsort(2 * graph.agent[source] + share[source], kind="stable")]
@@ -47,13 +47,28 @@ class OpenPairs(NamedTuple):
         best = np.full(graph.agents, -np.inf)
         np.maximum.at(best, agent, log_gain)
         room = np.minimum(1 / share, (graph.limit - attempts)[source])
-        exact = (torch.as_tensor(column, device=device) for column in (source, agent, task))
-        real = (torch.as_tensor(column, device=device).float() for column in (chance, share, log_gain - best[agent]))
-        allowed = torch.as_tensor(np.arange(1, LEVELS + 1) <= room[:, None], device=device)
-        return cls._make((*exact, *real, allowed, graph.agents, len(graph.reward)))
+        return cls(
+            source=torch.from_numpy(source),
+            agent=torch.from_numpy(agent),
+            task=torch.from_numpy(task),
+            chance=torch.from_numpy(chance).float(),
+            cost=torch.from_numpy(share).float(),
+            log_gain=torch.from_numpy(log_gain - best[agent]).float(),
+            allowed=torch.from_numpy(np.arange(1, LEVELS + 1) <= room[:, None]),
+            agents=graph.agents,
+            tasks=len(graph.reward),
+        )
+
+    def _each_tensor(self, change: Callable[[Tensor], Tensor]) -> "OpenPairs":
+        return OpenPairs(*(change(field) if isinstance(field, Tensor) else field for field in self))  # type: ignore[arg-type]
+
+    def to(self, device: torch.device, non_blocking: bool = False) -> "OpenPairs":
+        return (
+            self if device.type == "cpu" else self._each_tensor(lambda each: each.to(device, non_blocking=non_blocking))
+        )
 
     def select(self, kept: Tensor) -> "OpenPairs":
-        return OpenPairs._make(field[kept] if isinstance(field, Tensor) else field for field in self)
+        return self._each_tensor(lambda each: each[kept])
 
     def agent_sum(self, values: Tensor) -> Tensor:
         return values.new_zeros(self.agents, *values.shape[1:]).index_add_(0, self.agent, values)

@@ -1,28 +1,48 @@
-"""The assignment networks, losses and decoders."""
+"""The assignment networks and losses, by name. The paper's networks need PyG, which is slow to import."""
 
 from pathlib import Path
 
+from torch import nn
+
+from lightning_magnet.assignment.learning.grid_losses import BalancedBce, ExpectedReward
+from lightning_magnet.assignment.learning.imitation import Imitation, SelfLabelling
+from lightning_magnet.assignment.learning.plus import MagnetPlus
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.learning.parts import Learning, Objective
+from lightning_magnet.learning.parts import Learning
 
-_HERE = "lightning_magnet.assignment"
-_LEARNING = f"{_HERE}.learning"
-_BY_COPY = f"{_LEARNING}.decoding:decode", f"{_LEARNING}.grid:RandomScorer"
-_IN_ROUNDS = f"{_LEARNING}.rounds:decode", f"{_LEARNING}.plus:RandomPairScorer"
 
-LEARNING: Learning[AssignmentProblem, Assignment] = Learning(
-    scorers={
-        "magnet": f"{_LEARNING}.magnet:Magnet",
-        "dot": f"{_LEARNING}.bipartite:Dot",
-        "concat": f"{_LEARNING}.bipartite:Concat",
-        "glan": f"{_LEARNING}.glan:Glan",
-        "magnet-plus": f"{_LEARNING}.plus:MagnetPlus",
-    },
-    objectives={
-        "balanced-bce": Objective(f"{_LEARNING}.modules:BalancedBce", *_BY_COPY),
-        "imitation": Objective(f"{_LEARNING}.modules:Imitation", *_IN_ROUNDS),
-        "self-labelling": Objective(f"{_LEARNING}.modules:SelfLabelling", *_IN_ROUNDS),
+def _magnet() -> type[nn.Module]:
+    from lightning_magnet.assignment.learning.magnet import Magnet
+
+    return Magnet
+
+
+def _dot() -> type[nn.Module]:
+    from lightning_magnet.assignment.learning.bipartite import Dot
+
+    return Dot
+
+
+def _concat() -> type[nn.Module]:
+    from lightning_magnet.assignment.learning.bipartite import Concat
+
+    return Concat
+
+
+def _glan() -> type[nn.Module]:
+    from lightning_magnet.assignment.learning.glan import Glan
+
+    return Glan
+
+
+LEARNING = Learning[AssignmentProblem, Assignment](
+    scorers={"magnet": _magnet, "dot": _dot, "concat": _concat, "glan": _glan, "magnet-plus": lambda: MagnetPlus},
+    losses={
+        "balanced-bce": BalancedBce,
+        "expected-reward": ExpectedReward,
+        "imitation": Imitation,
+        "self-labelling": SelfLabelling,
     },
     shipped_model=Path(__file__).parents[2] / "weights" / "magnet-plus",
 )

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.scorer import Scorer
 
 RULED_OUT = -30.0
 _FIXED_FEATURES, _IMPLIED_FEATURES = 11, 14
@@ -100,9 +101,9 @@ class _Layer(nn.Module):
         return hidden, self.head(hidden).float().masked_fill(~pairs.allowed, RULED_OUT)
 
 
-class MagnetPlus(nn.Module):
+class MagnetPlus(Scorer):
     objective = "imitation"
-    prunes = True
+    settings = ("hidden_size", "depth", "dropout", "pruning_factor")
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

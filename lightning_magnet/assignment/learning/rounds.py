@@ -3,55 +3,91 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
+from torch import nn
 
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs, join
+from lightning_magnet.assignment.learning.plus import RandomPairScorer
+from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill, take_in_order
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options, Outcome
-from lightning_magnet.learning.batching import batches
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 
-_PAIRS_PER_BATCH = {"cpu": 16_000, "cuda": 2_000_000}
+_SECONDS_PER_ACTIVATION = 2e-8
 _CERTAIN = 4.0  # a logit past which an attempt is committed in any round
 _PLAUSIBLE = -3.0  # and one under which it never is
 _TEMPERATURE = 1.0
 _SHARE = 0.3  # of the attempts still expected, committed in each round
 
 
-def decode(model: Model, problems: Sequence[AssignmentProblem], options: Options) -> list[Outcome]:
-    """The first sample follows the scores. Further ones add noise to them, and the best plan is kept."""
-    graphs = [PairGraph.of(problem) for problem in problems]
-    work = [(at, sample) for sample in range(options.samples) for at in range(len(graphs))]
-    best: dict[int, IntArray] = {}
-    room = _PAIRS_PER_BATCH.get(model.device.type, _PAIRS_PER_BATCH["cpu"])
-    for batch in batches([len(graphs[at].task) for at, _ in work], room):
-        jobs = [work[job] for job in batch if work[job][0] not in best or not options.deadline.passed]
-        noise = [np.random.default_rng([options.seed, sample]) if sample else None for _, sample in jobs]
-        for (at, _), attempts in zip(
-            jobs, _decode_together(model, [graphs[at] for at, _ in jobs], noise) if jobs else ()
-        ):
-            best[at] = max(best.get(at, attempts), attempts, key=graphs[at].value)
-    return [Outcome(graph.plan(best[at])) for at, graph in enumerate(graphs)]
+class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
+    """The first sample follows the scores, and further ones add noise to them."""
+
+    settings = ("rounds",)
+    cpu_room = 16_000
+    gpu_room = 2_000_000
+
+    def size(self, draw: Draw[AssignmentProblem], config: ModelConfig) -> int:
+        return len(draw.problem.pairs.task)
+
+    def least_seconds(self, problem: AssignmentProblem, config: ModelConfig) -> float:
+        """One round. If time runs out after that, marginal gain fills what is left."""
+        return _SECONDS_PER_ACTIVATION * len(problem.pairs.task) * config.hidden_size * config.depth
+
+    def random_scorer(self) -> nn.Module:
+        return RandomPairScorer()
+
+    def decode(
+        self,
+        model: Model[AssignmentProblem, Assignment],
+        draws: Sequence[Draw[AssignmentProblem]],
+        options: Options[Assignment],
+    ) -> list[Outcome[Assignment]]:
+        by_problem = {problem: PairGraph.of(problem) for problem in {draw.problem for draw in draws}}
+        graphs = [by_problem[draw.problem] for draw in draws]
+        noise = [np.random.default_rng([options.seed, draw.sample]) if draw.sample else None for draw in draws]
+        graph, sizes = join(graphs), [len(graph.task) for graph in graphs]
+        attempts = graph.no_attempts()
+        notes: tuple[str, ...] = ()
+        try:
+            for rounds_left in range(model.config.rounds, 0, -1):
+                if options.deadline.passed:
+                    raise OutOfTime
+                if not _commit_round(model, graph, attempts, sizes, noise, max(_SHARE, 1 / rounds_left)):
+                    break
+        except OutOfTime:
+            notes = (f"{OUT_OF_TIME}, and the greedy rule made the rest of the plan",)
+        parts = np.split(fill(graph, attempts), np.cumsum(sizes)[:-1])
+        return [Outcome(graph.plan(part), notes=notes) for graph, part in zip(graphs, parts)]
 
 
-def _decode_together(model: Model, graphs: list[PairGraph], noise: list[np.random.Generator | None]) -> list[IntArray]:
-    graph, sizes = join(graphs), [len(graph.task) for graph in graphs]
-    owner, attempts = np.repeat(np.arange(len(graphs)), sizes), graph.no_attempts()
-    for left in range(model.config.rounds, 0, -1):
-        pairs = OpenPairs.of(graph, attempts, model.device)
-        if not len(pairs.source):
-            break
-        source, logits = pairs.source.cpu().numpy(), model.scorer(pairs).logits[-1].double().cpu().numpy()
-        expected = np.bincount(owner[source], expit(logits).sum(1), len(graphs))
-        if any(noise):
-            draws = [np.zeros(size) if rng is None else rng.logistic(size=size) for rng, size in zip(noise, sizes)]
-            logits = logits + _TEMPERATURE * np.concatenate(draws)[source, None]
-        chosen = source[_surest(logits, owner[source], np.ceil(expected * max(_SHARE, 1 / left))) // LEVELS]
-        take_in_order(graph, chosen, np.ones_like(attempts), attempts, graph.load(attempts))
-    return np.split(fill(graph, attempts), np.cumsum(sizes)[:-1])
+def _commit_round(
+    model: Model[AssignmentProblem, Assignment],
+    graph: PairGraph,
+    attempts: IntArray,
+    sizes: list[int],
+    noise: list[np.random.Generator | None],
+    share: float,
+) -> bool:
+    """Add the surest `share` of the attempts still expected. Returns False if no pair is open."""
+    pairs = OpenPairs.of(graph, attempts)
+    if not len(pairs.source):
+        return False
+    source = pairs.source.numpy()
+    owner = np.repeat(np.arange(len(sizes)), sizes)[source]
+    logits = model.scorer(pairs.to(model.device)).logits[-1].cpu().double()
+    expected = np.bincount(owner, logits.sigmoid().sum(1).numpy(), len(sizes))
+    scores = logits.numpy()
+    if any(noise):
+        drawn = [np.zeros(size) if rng is None else rng.logistic(size=size) for rng, size in zip(noise, sizes)]
+        scores = scores + _TEMPERATURE * np.concatenate(drawn)[source, None]
+    chosen = source[_surest(scores, owner, np.ceil(expected * share)) // LEVELS]
+    take_in_order(graph, chosen, np.ones_like(attempts), attempts, graph.load(attempts))
+    return True
 
 
 def _surest(logits: FloatArray, owner: IntArray, quota: FloatArray) -> IntArray:

@@ -1,16 +1,20 @@
 """ScheduleNet's training: the expert's action is worth its discounted return, and the others clearly less."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_magnet.datasets.store import Example
-from lightning_magnet.learning.datamodule import Batch
-from lightning_magnet.learning.module import PlannerModule
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.learning.loss import Loss, Step
+from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.state_graph import State, StateBuilder, StateGraph
+from lightning_magnet.scheduling.learning.stepping import SteppingDecoder
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _DISCOUNT = 0.99
 _UNFINISHED = 3.0  # what an unfinished schedule's makespan is divided by
@@ -20,15 +24,15 @@ _UNITS_PER_MEAN_DURATION = 5.5  # so that the published margin means the same in
 _STEPS_PER_PROBLEM = 4
 
 
-class Lesson(NamedTuple):
+class Demonstration(NamedTuple):
     state: State
     expert: int  # the position of the expert's task among the candidates
-    worth: float  # its discounted return
+    discounted_return: float
 
 
-def lessons(example: Example, steps: set[int]) -> list[Lesson]:
+def demonstrations(example: Example[SchedulingProblem, Schedule], steps: set[int]) -> list[Demonstration]:
     """Replay the labelled schedule in order of start, and keep the states before the given steps."""
-    problem, plan = example.problem, example.plan.by_start()
+    problem, plan = example.problem, example.label.by_start()
     builder, network = StateBuilder(problem), TemporalNetwork(problem)
     seen, makespans = {}, [0.0]
     for step, (task, robot) in enumerate(zip(plan.task, plan.robot)):
@@ -38,24 +42,45 @@ def lessons(example: Example, steps: set[int]) -> list[Lesson]:
         network.place(task, robot)
         makespans.append(network.makespan / (1 if step == len(plan.task) - 1 else _UNFINISHED))
     rewards = -np.diff(makespans) * _UNITS_PER_MEAN_DURATION / builder.unit
-    return [Lesson(*seen[step], float(rewards[step:] @ _DISCOUNT ** np.arange(len(rewards) - step))) for step in seen]
+    return [
+        Demonstration(*seen[step], float(rewards[step:] @ _DISCOUNT ** np.arange(len(rewards) - step))) for step in seen
+    ]
 
 
-class ValueImitation(PlannerModule):
-    def loss(self, batch: Batch) -> Tensor:
-        drawn = [
-            lesson
-            for example in batch.examples
-            for lesson in lessons(
-                example, set(self.rng.permutation(example.problem.shape[0])[:_STEPS_PER_PROBLEM].tolist())
-            )
-        ]
-        values = self.model.scorer(StateGraph.of([lesson.state for lesson in drawn], self.device)).float()
-        counts = np.array([len(lesson.state.features[-1]) for lesson in drawn])
-        expert = torch.as_tensor(np.cumsum(counts) - counts + [lesson.expert for lesson in drawn], device=self.device)
-        worth = np.array([lesson.worth for lesson in drawn])
-        ceiling, share = (
-            values.new_tensor(np.repeat(each, counts)) for each in (worth - _MARGIN, 1 / np.maximum(1, counts - 1))
+class DemonstrationBatch(NamedTuple):
+    graph: StateGraph
+    expert: Tensor  # (states,) the position of each expert's task among all candidates
+    returns: Tensor  # (states,)
+    ceiling: Tensor  # (candidates,) what a task other than the expert's should stay under
+    weight: Tensor  # (candidates,) its share of its state's others, and 0 for the expert's
+
+
+class ValueImitation(Loss[SchedulingProblem, Schedule, DemonstrationBatch]):
+    decoder = SteppingDecoder()
+    settings = ()
+
+    def collate(
+        self, examples: Sequence[Example[SchedulingProblem, Schedule]], rng: np.random.Generator
+    ) -> DemonstrationBatch:
+        drawn = []
+        for example in examples:
+            steps = rng.permutation(example.problem.shape[0])[:_STEPS_PER_PROBLEM]
+            drawn += demonstrations(example, set(steps.tolist()))
+        counts = np.array([len(each.state.features[-1]) for each in drawn])
+        expert = np.cumsum(counts) - counts + [each.expert for each in drawn]
+        returns = np.array([each.discounted_return for each in drawn], np.float32)
+        weight = np.repeat(1 / np.maximum(1, counts - 1), counts).astype(np.float32)
+        weight[expert] = 0
+        return DemonstrationBatch(
+            graph=StateGraph.of([each.state for each in drawn]),
+            expert=torch.from_numpy(expert),
+            returns=torch.from_numpy(returns),
+            ceiling=torch.from_numpy(np.repeat(returns - _MARGIN, counts)),
+            weight=torch.from_numpy(weight),
         )
-        others = ((values - ceiling).relu().square() * share).index_fill(0, expert, 0).sum()
-        return ((values[expert] - values.new_tensor(worth)).square().sum() + _OTHERS_WEIGHT * others) / len(drawn)
+
+    def forward(self, model: Model[SchedulingProblem, Schedule], batch: DemonstrationBatch, step: Step) -> Tensor:
+        values = model(batch.graph).float()
+        of_expert = (values[batch.expert] - batch.returns).square().sum()
+        of_others = ((values - batch.ceiling).relu().square() * batch.weight).sum()
+        return (of_expert + _OTHERS_WEIGHT * of_others) / len(batch.expert)

@@ -1,30 +1,25 @@
-"""The scheduling networks, losses and decoders."""
+"""The scheduling networks and losses, by name. ScheduleNet needs PyG, which is slow to import."""
 
 from pathlib import Path
 
-from lightning_magnet.learning.parts import Learning, Objective
+from torch import nn
+
+from lightning_magnet.learning.parts import Learning
+from lightning_magnet.scheduling.learning.imitation import ValueImitation
+from lightning_magnet.scheduling.learning.plus import ScheduleNetPlus
+from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_HERE = "lightning_magnet.scheduling"
-_LEARNING = f"{_HERE}.learning"
 
-LEARNING: Learning[SchedulingProblem, Schedule] = Learning(
-    scorers={
-        "schedulenet": f"{_LEARNING}.schedulenet:ScheduleNet",
-        "schedulenet-plus": f"{_LEARNING}.plus:ScheduleNetPlus",
-    },
-    objectives={
-        "value-imitation": Objective(
-            f"{_LEARNING}.imitation:ValueImitation",
-            f"{_LEARNING}.stepping:decode",
-            f"{_LEARNING}.state_graph:RandomValues",
-        ),
-        "policy-gradient": Objective(
-            f"{_LEARNING}.policy_gradient:PolicyGradient",
-            f"{_LEARNING}.sampling:decode",
-            f"{_LEARNING}.plus:RandomLogits",
-        ),
-    },
+def _schedulenet() -> type[nn.Module]:
+    from lightning_magnet.scheduling.learning.schedulenet import ScheduleNet
+
+    return ScheduleNet
+
+
+LEARNING = Learning[SchedulingProblem, Schedule](
+    scorers={"schedulenet": _schedulenet, "schedulenet-plus": lambda: ScheduleNetPlus},
+    losses={"value-imitation": ValueImitation, "policy-gradient": PolicyGradient},
     shipped_model=Path(__file__).parents[2] / "weights" / "schedulenet-plus",
 )

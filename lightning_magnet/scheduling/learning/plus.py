@@ -1,5 +1,6 @@
 """schedulenet-plus: a heterogeneous graph attention network that scores (task, robot) moves together."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor, nn
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.scorer import Scorer
 from lightning_magnet.scheduling.learning.frontier import (
     MOVE_FEATURES,
     MOVES,
@@ -32,8 +34,15 @@ class FrontierGraph(NamedTuple):
 
     @classmethod
     def of(cls, front: Frontier, device: torch.device) -> "FrontierGraph":
-        arrays = front.moves, front.others, front.relation, front.task >= 0, front.allowed, front.prior
-        return cls._make(torch.as_tensor(array, device=device) for array in arrays)
+        tensor = partial(torch.as_tensor, device=device)
+        return cls(
+            moves=tensor(front.moves),
+            others=tensor(front.others),
+            relation=tensor(front.relation),
+            present=tensor(front.task >= 0),
+            allowed=tensor(front.allowed),
+            prior=tensor(front.prior),
+        )
 
 
 class _Attention(nn.Module):
@@ -59,8 +68,9 @@ class _Attention(nn.Module):
         return nodes[:, kept] + self.update(torch.cat([state[:, kept], heard], 2))
 
 
-class ScheduleNetPlus(nn.Module):
+class ScheduleNetPlus(Scorer):
     objective = "policy-gradient"
+    settings = ("hidden_size", "depth", "dropout", "heads")
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

@@ -5,19 +5,23 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from torch import nn
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.frontier import MOVES, Frontier, Scratch, advance, observe
-from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.plus import FrontierGraph, RandomLogits
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import outcome_of
-from lightning_magnet.scheduling.state import Partial, Solution
+from lightning_magnet.scheduling.state import Partial
 
-_ROWS_PER_BATCH = {"cpu": 128, "cuda": 8192}
-_SAMPLES_TOGETHER = 64
+_SECONDS_PER_STEP, _SECONDS_PER_PAIR = 6e-4, 1.2e-9
 _COOLEST, _HOTTEST = 0.7, 2.5
 
 
@@ -28,12 +32,17 @@ class Job(NamedTuple):
 
 
 def roll_out(
-    model: Model, jobs: Sequence[Job], witness: Callable[[list[int], Frontier, IntArray], None] | None = None
+    model: Model[SchedulingProblem, Schedule],
+    jobs: Sequence[Job],
+    deadline: Deadline,
+    on_step: Callable[[list[int], Frontier, IntArray], None] | None = None,
 ) -> list[Partial]:
-    """Build every job's schedules. `witness` is shown each step's unfinished jobs, frontier and choices."""
+    """Build every job's schedules. `on_step` is shown each step's unfinished jobs, frontier and choices."""
     partials = [Partial.empty(job.shop, len(job.temperatures)) for job in jobs]
     scratches = [Scratch.sized(job.shop) for job in jobs]
     for step in range(max((len(job.shop.site) for job in jobs), default=0)):
+        if deadline.passed:
+            raise OutOfTime
         active = [at for at, job in enumerate(jobs) if step < len(job.shop.site)]
         ends = np.cumsum([0] + [len(jobs[at].temperatures) for at in active])
         front = Frontier.blank(ends[-1])
@@ -48,25 +57,40 @@ def roll_out(
         choice = np.where(front.allowed, np.nan_to_num(logits) + np.concatenate(noise), -np.inf).argmax(1)
         for at, part, chosen in zip(active, parts, np.split(choice, ends[1:-1])):
             advance(jobs[at].shop, partials[at], part, chosen)
-        if witness is not None:
-            witness(active, front, choice)
+        if on_step is not None:
+            on_step(active, front, choice)
     return partials
 
 
-def decode(model: Model, problems: Sequence[SchedulingProblem], options: Options) -> list[Outcome]:
-    """The first sample follows the scores. The others are drawn ever more freely, and the best is kept."""
-    shops = [Shop.of(problem) for problem in problems]
-    solvable = [(at, shop) for at, shop in enumerate(shops) if shop is not None]
-    best: dict[int, Solution] = {}
-    for first in range(0, options.samples, _SAMPLES_TOGETHER):
-        temperatures = np.geomspace(_COOLEST, _HOTTEST, min(_SAMPLES_TOGETHER, options.samples - first))
-        temperatures[0] *= first > 0
-        together = max(1, _ROWS_PER_BATCH.get(model.device.type, _ROWS_PER_BATCH["cpu"]) // len(temperatures))
-        for begin in range(0, len(solvable), together):
-            batch = solvable[begin : begin + together]
-            jobs = [Job(shop, temperatures, np.random.default_rng([options.seed, first])) for _, shop in batch]
-            for (at, _), partial in zip(batch, roll_out(model, jobs)):
-                best[at] = min(best.get(at) or partial.best(), partial.best(), key=lambda solution: solution.rank)
-        if options.deadline.passed:
-            break
-    return [Outcome() if shop is None else outcome_of(shop, best[at]) for at, shop in enumerate(shops)]
+class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
+    """The first sample follows the scores, and the others are drawn ever more freely."""
+
+    samples_together = 64
+    cpu_room = 128
+    gpu_room = 8192
+
+    def size(self, draw: Draw[SchedulingProblem], config: ModelConfig) -> int:
+        return len(draw.samples)
+
+    def least_seconds(self, problem: SchedulingProblem, config: ModelConfig) -> float:
+        tasks, robots = problem.shape
+        return tasks * (_SECONDS_PER_STEP + _SECONDS_PER_PAIR * tasks * robots)
+
+    def random_scorer(self) -> nn.Module:
+        return RandomLogits()
+
+    def decode(
+        self,
+        model: Model[SchedulingProblem, Schedule],
+        draws: Sequence[Draw[SchedulingProblem]],
+        options: Options[Schedule],
+    ) -> list[Outcome[Schedule]]:
+        shops = {problem: Shop.of(problem) for problem in {draw.problem for draw in draws}}
+        jobs = {}
+        for at, draw in enumerate(draws):
+            if (shop := shops[draw.problem]) is not None:
+                temperatures = np.geomspace(_COOLEST, _HOTTEST, len(draw.samples))
+                temperatures[0] *= draw.sample > 0
+                jobs[at] = Job(shop, temperatures, np.random.default_rng([options.seed, draw.sample]))
+        partials = dict(zip(jobs, roll_out(model, list(jobs.values()), options.deadline)))
+        return [outcome_of(jobs[at].shop, partials[at].best()) if at in jobs else Outcome() for at in range(len(draws))]

@@ -13,6 +13,7 @@ from torch_geometric.utils import softmax
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.scorer import Scorer
 from lightning_magnet.scheduling.learning.state_graph import FEATURES, RELATIONS, StateGraph
 
 _SOURCES = [source for source, _, _ in RELATIONS]
@@ -77,12 +78,13 @@ class HeteroAttention(MessagePassing):
         return message * softmax(nn.functional.leaky_relu(affinity, 0.2), row, num_nodes=len(wanted))[..., None]
 
 
-class ScheduleNet(nn.Module):
+class ScheduleNet(Scorer):
     objective = "value-imitation"
+    settings = ("hidden_size", "depth", "dropout", "heads", "merge")
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        merges = config.merge or ["cat"] * (config.depth - 1) + ["avg"]
+        merges: list[str] = [*config.merge] or ["cat"] * (config.depth - 1) + ["avg"]
         if len(merges) != config.depth:
             raise InputError(f"model.merge lists {len(merges)} layers, but model.depth is {config.depth}.")
         self.layers, self.dropout, inputs = (nn.ModuleList(), nn.Dropout(config.dropout), list(FEATURES.values()))

@@ -3,20 +3,23 @@
 from collections.abc import Generator, Sequence
 
 import numpy as np
+from torch import nn
 
 from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
-from lightning_magnet.learning.batching import batches
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.state_graph import State, StateBuilder, StateGraph
+from lightning_magnet.scheduling.learning.state_graph import RandomValues, State, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import wait_cycle
 
-_EDGES_PER_BATCH = {"cpu": 12_000, "cuda": 1_000_000}
+_SECONDS_PER_STEP, _SECONDS_PER_EDGE = 1e-3, 2e-7
 
-Rollout = Generator[State, FloatArray, Outcome]
+Rollout = Generator[State, FloatArray, Outcome[Schedule]]
 
 
 def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Rollout:
@@ -51,10 +54,14 @@ def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Roll
     )
 
 
-def _run_together(model: Model, rollouts: list[Rollout]) -> list[Outcome]:
-    outcomes: dict[int, Outcome] = {}
+def _run_together(
+    model: Model[SchedulingProblem, Schedule], rollouts: list[Rollout], deadline: Deadline
+) -> list[Outcome[Schedule]]:
+    outcomes: dict[int, Outcome[Schedule]] = {}
     answers: dict[int, FloatArray | None] = dict.fromkeys(range(len(rollouts)))
     while answers:
+        if deadline.passed:
+            raise OutOfTime
         states = {}
         for at, answer in answers.items():
             try:
@@ -68,21 +75,29 @@ def _run_together(model: Model, rollouts: list[Rollout]) -> list[Outcome]:
     return [outcomes[at] for at in range(len(rollouts))]
 
 
-def decode(model: Model, problems: Sequence[SchedulingProblem], options: Options) -> list[Outcome]:
-    """The first sample takes the highest value at each step. Others add noise, and the best is kept."""
-    best: dict[int, Outcome] = {}
-    room = _EDGES_PER_BATCH.get(model.device.type, _EDGES_PER_BATCH["cpu"])
-    for sample in range(options.samples):
-        for batch in batches([problem.shape[0] ** 2 for problem in problems], room):
-            rollouts = [
-                rollout(problems[at], np.random.default_rng([options.seed, sample]) if sample else None) for at in batch
-            ]
-            for at, outcome in zip(batch, _run_together(model, rollouts)):
-                best[at] = min(
-                    best.get(at, outcome),
-                    outcome,
-                    key=lambda o: np.inf if o.plan is None else o.plan.finish.max(initial=0),
-                )
-        if options.deadline.passed:
-            break
-    return [best[at] for at in range(len(problems))]
+class SteppingDecoder(Decoder[SchedulingProblem, Schedule]):
+    """The first sample takes the highest value at each step, and the others add noise."""
+
+    cpu_room = 12_000
+
+    def size(self, draw: Draw[SchedulingProblem], config: ModelConfig) -> int:
+        return draw.problem.shape[0] ** 2
+
+    def least_seconds(self, problem: SchedulingProblem, config: ModelConfig) -> float:
+        tasks = problem.shape[0]
+        return tasks * (_SECONDS_PER_STEP + _SECONDS_PER_EDGE * tasks**2)
+
+    def random_scorer(self) -> nn.Module:
+        return RandomValues()
+
+    def decode(
+        self,
+        model: Model[SchedulingProblem, Schedule],
+        draws: Sequence[Draw[SchedulingProblem]],
+        options: Options[Schedule],
+    ) -> list[Outcome[Schedule]]:
+        rollouts = [
+            rollout(draw.problem, np.random.default_rng([options.seed, draw.sample]) if draw.sample else None)
+            for draw in draws
+        ]
+        return _run_together(model, rollouts, options.deadline)

@@ -5,7 +5,7 @@ worker, and the next one adopts it, with its number, its parameters and its chec
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,11 +17,14 @@ from optuna.trial import FrozenTrial, TrialState
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.training.config import RunConfig, Settings, first_difference
-from lightning_magnet.training.folder import FREE_KEYS
+from lightning_magnet.core.settings import Settings
+from lightning_magnet.files.settings import first_difference
+from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.training.config import FREE_KEYS, RunConfig
 from lightning_magnet.tuning.config import Sweep
+from lightning_magnet.tuning.sharing import sharing_training
 from lightning_magnet.tuning.space import grid, nearest, suggest
-from lightning_magnet.tuning.storage import Storage
+from lightning_magnet.tuning.storage import Lock, Storage
 
 _STARTUP_TRIALS = 8  # drawn at random before TPE steers
 
@@ -30,9 +33,10 @@ _STARTUP_TRIALS = 8  # drawn at random before TPE steers
 class Claim:
     trial: optuna.Trial
     values: Settings
+    lock: Lock
 
 
-class Ledger:
+class TrialQueue:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep, self.storage, config = sweep, Storage(sweep), sweep.config
         self.budget = min(config.trials, len(self._grid)) if config.sampler == "grid" else config.trials
@@ -46,6 +50,17 @@ class Ledger:
         if difference := first_difference(self.study.user_attrs["settings"], sweep.identity(), FREE_KEYS):
             raise InputError(
                 f"the study '{config.study}' was begun with {difference}. Give another output=FOLDER and study=NAME."
+            )
+
+    def require_same_code(self, code: Mapping[str, str]) -> None:
+        """Trials of different code must not be ranked as if only their settings differed."""
+        with self.storage.lock("claims"):
+            if "code" not in self.study.user_attrs:
+                self.study.set_user_attr("code", CodeRecord.now(code).to_dict())
+        if changed := CodeRecord.from_dict(self.study.user_attrs["code"]).changed(code):
+            raise InputError(
+                f"the code of {' and '.join(changed)} has changed since the study '{self.study.study_name}' was "
+                "begun. Give another output=FOLDER and study=NAME."
             )
 
     @cached_property
@@ -86,35 +101,40 @@ class Ledger:
         """An abandoned trial, or else a new one, or None if there is neither."""
         with ExitStack() as held:
             with self.storage.lock("claims"):
-                trial = self._adopt(held) or self._begin(held)
-                claim = (
-                    None if trial is None else Claim(trial, suggest(self.sweep.space, trial, self.sweep.base_settings))
-                )
+                claim = self._adopt(held) or self._begin(held)
             yield claim
 
-    def _adopt(self, held: ExitStack) -> optuna.Trial | None:
+    def _claim_of(self, trial: optuna.Trial, lock: Lock) -> Claim:
+        return Claim(trial, suggest(self.sweep.space, trial, self.sweep.base_settings), lock)
+
+    def _adopt(self, held: ExitStack) -> Claim | None:
         database = self.storage.optuna
         for running in self.trials(TrialState.RUNNING):
             with ExitStack() as attempt:
-                if attempt.enter_context(self.storage.lock(f"trial {running.number}", wait=False)):
+                if lock := attempt.enter_context(self.storage.lock(f"trial {running.number}", wait=False)):
                     study_id = database.get_study_id_from_name(self.study.study_name)
                     trial_id = database.get_trial_id_from_study_id_trial_number(study_id, running.number)
                     # Its worker may have finished it, and let go, since the list was read.
                     if database.get_trial(trial_id).state is TrialState.RUNNING:
                         held.push(attempt.pop_all())
-                        return optuna.Trial(self._study_for(running.number), trial_id)
+                        return self._claim_of(optuna.Trial(self._study_for(running.number), trial_id), lock)
         return None
 
-    def _begin(self, held: ExitStack) -> optuna.Trial | None:
+    def _begin(self, held: ExitStack) -> Claim | None:
         count = len(self.trials())
         if count >= self.budget and not self.trials(TrialState.WAITING):
             return None
         trial = self._study_for(min(count, self.budget - 1)).ask()
-        held.enter_context(self.storage.lock(f"trial {trial.number}"))
-        return trial
+        lock = held.enter_context(self.storage.lock(f"trial {trial.number}"))
+        return None if lock is None else self._claim_of(trial, lock)
 
     def run_of(self, trial: optuna.Trial | FrozenTrial, values: Settings) -> RunConfig:
         """The trial's config. Its folder is in ours, unless another command began it elsewhere within reach."""
         ours, theirs = self.sweep.folder / "trials" / f"{trial.number:03d}", trial.user_attrs.get("folder")
         folder = Path(theirs) if theirs and Path(theirs).exists() and not ours.exists() else ours
-        return self.sweep.run(values, {"output": str(folder)})
+        config = self.sweep.base.updated(values, {"output": str(folder)})
+        if self.sweep.config.sampler == "grid":
+            config = sharing_training(config, self.sweep.base, values)
+        if config.wandb.name is not None:
+            config = config.updated({"wandb.name": f"{config.wandb.name}-{trial.number:03d}"})
+        return config

@@ -2,7 +2,7 @@ import pytest
 
 from lightning_magnet.studies import models
 from lightning_magnet.studies.config import load_study
-from lightning_magnet.studies.run import run_study
+from lightning_magnet.studies.run import reproduce
 from tests.support import ROOT, TINY_SCHEDULING
 
 PAPER = ROOT / "experiments" / "paper"
@@ -25,15 +25,13 @@ def home(tmp_path_factory):
 
 def study(home, name):
     only = "only=[MAGNET-GCNII, exact on HiGHS]" if name == "figure2" else "only=[MAGNET-GCNII]"
-    return load_study(
-        PAPER / f"{name}.yaml", [*QUICK, only, f"output={home / name}", *(TESTS if name[-1] in "345" else [])]
-    )
+    return PAPER / f"{name}.yaml", [*QUICK, only, f"output={home / name}", *(TESTS if name[-1] in "345" else [])]
 
 
 @pytest.mark.parametrize("name", MAGNET_STUDIES)
 def test_each_study_writes_what_its_yaml_asks_for(home, name):
-    loaded = study(home, name)
-    report = run_study(loaded)
+    loaded = load_study(*study(home, name))
+    report = reproduce(*study(home, name))
     assert {"MAGNET-GCNII", "greedy", "random scores"} <= set(report.records["method"])
     wanted = [f"{spec.name}.{kind}" for spec in loaded.config.tables for kind in ("csv", "tex")]
     wanted += [f"{spec.name}.{kind}" for spec in loaded.config.figures for kind in ("png", "pdf")]
@@ -41,7 +39,7 @@ def test_each_study_writes_what_its_yaml_asks_for(home, name):
 
 
 def test_table_2_is_the_paired_difference_of_gaps(home):
-    report = run_study(study(home, "table2"))
+    report = reproduce(*study(home, "table2"))
     gaps = report.records.query("dataset == 'continuous' and method == 'MAGNET-GCNII'").groupby("variant")["gap"].mean()
     assert report.tables[0].data["gap change (points)"][0] == pytest.approx(
         100 * (gaps["expansion"] - gaps["no expansion"])
@@ -49,10 +47,10 @@ def test_table_2_is_the_paired_difference_of_gaps(home):
 
 
 def test_a_study_reuses_the_runs_of_another_and_its_own_scores(home, monkeypatch):
-    first = run_study(study(home, "table1")).records
-    monkeypatch.setattr(models, "train", None)
-    assert len(run_study(study(home, "figure3")).records)
-    assert run_study(study(home, "table1")).records.equals(first)
+    first = reproduce(*study(home, "table1")).records
+    monkeypatch.setattr(models, "Runner", None)
+    assert len(reproduce(*study(home, "figure3")).records)
+    assert reproduce(*study(home, "table1")).records.equals(first)
 
 
 @pytest.mark.parametrize("name", [*MAGNET_STUDIES, "aggregation"])
@@ -67,7 +65,7 @@ def test_the_aggregation_study_counts_failures_and_never_averages_them(tmp_path)
     scenario = tmp_path / "scenario.json"
     scenario.write_text('{"duration": [[5], [1], [2]], "deadlines": [{"task": 1, "time": 1}]}')
     settings = [*SMALL, *TINY_SCHEDULING, "only=[cat-avg-avg-avg]", "realisations.scenario=20", f"scenario={scenario}"]
-    report = run_study(load_study(PAPER / "aggregation.yaml", [*settings, f"output={tmp_path / 'study'}"]))
+    report = reproduce(PAPER / "aggregation.yaml", settings, output=tmp_path / "study")
     row = report.tables[0].data.set_index("variant").loc["untrained"]
     assert 0 < row["solved (%)"] < 100 and row["makespan"] == 8
     assert len(report.records.query("test == 'scenario' and variant == 'untrained'")) == 20 and len(report.charts) == 3

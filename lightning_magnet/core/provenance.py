@@ -1,0 +1,123 @@
+"""A digest of the source code behind a class or function, so that a result is never shown as that of other code.
+
+It covers the definition, what that refers to in its module, and the user's modules that those import. Comments,
+layout and the module's other definitions do not count, so adding a baseline to a file leaves its scorer as it was.
+"""
+
+import ast
+import hashlib
+import importlib.util
+import inspect
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+from lightning_magnet.core.plugins import import_object
+
+_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = [_PACKAGE, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))]
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# By object, so that a file that is edited after its import does not pass for the code that runs.
+_DIGESTS: dict[int, tuple[object, str]] = {}
+
+
+def code_digest(path: str) -> str:
+    """The digest of the part that `module:name` names."""
+    part = import_object(path)
+    if id(part) not in _DIGESTS:
+        _DIGESTS[id(part)] = part, hashlib.sha256("\n".join(_source_of(part, path)).encode()).hexdigest()[:16]
+    return _DIGESTS[id(part)][1]
+
+
+def _source_of(part: object, path: str) -> Iterator[str]:
+    module, _, name = path.replace(":", ".").rpartition(".")
+    defined = inspect.isclass(part) or inspect.isfunction(part)
+    if inspect.isclass(part) or inspect.isfunction(part):
+        module, name = part.__module__, part.__qualname__.partition(".")[0]
+    if _file_of(module) is not None:
+        yield from _reachable(module, name, set())
+    elif defined:  # in a notebook, there is compiled code and no file
+        for _, function in inspect.getmembers(part, inspect.isfunction) if inspect.isclass(part) else [("", part)]:
+            code = function.__code__  # type: ignore[attr-defined]
+            yield repr((code.co_code, code.co_names, [each for each in code.co_consts if not inspect.iscode(each)]))
+
+
+def _file_of(module: str) -> Path | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file is None and module != "__main__" and module.rpartition(".")[0] in ("", *sys.modules):
+        try:
+            spec = importlib.util.find_spec(module)
+        except (ImportError, ValueError):
+            return None
+        file = spec and spec.origin
+    return Path(file) if file and file.endswith(".py") and Path(file).is_file() else None
+
+
+def _reachable(module: str, name: str | None, visited: set[str]) -> Iterator[str]:
+    """The statements of `module` that bear on `name`, or all of them for None, and then those that they import."""
+    file = _file_of(module)
+    if file is None or module in visited:
+        return
+    visited.add(module)
+    statements = ast.parse(file.read_bytes()).body
+    for statement in statements if name is None else _bearing_on(name, statements, is_script=module == "__main__"):
+        if not isinstance(statement, ast.Import | ast.ImportFrom):
+            yield ast.unparse(statement)
+        package = module if file.name == "__init__.py" else module.rpartition(".")[0]
+        for imported in _imports(statement, package):
+            other = _file_of(imported)
+            if other and (other.parent == file.parent or not any(map(other.is_relative_to, _LIBRARIES))):
+                yield from _reachable(imported, None, visited)
+
+
+def _bearing_on(name: str, statements: list[ast.stmt], is_script: bool) -> list[ast.stmt]:
+    wanted, chosen = {name, "*"}, set[int]()
+    while True:
+        found = {
+            at
+            for at, statement in enumerate(statements)
+            if wanted & _names_set_by(statement, is_script) and at not in chosen
+        }
+        if not found:
+            return [statements[at] for at in sorted(chosen)]
+        chosen |= found
+        wanted |= {node.id for at in found for node in ast.walk(statements[at]) if isinstance(node, ast.Name)}
+
+
+def _names_set_by(statement: ast.stmt, is_script: bool) -> set[str]:
+    if isinstance(statement, _DEFINITIONS):
+        return {statement.name}
+    if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
+        return set()
+    if isinstance(statement, ast.Expr) and not is_script:  # a call such as SETTINGS.update(...) changes its subject
+        return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    names = set()
+    for node in ast.walk(statement):
+        if isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(node, _DEFINITIONS):
+            names.add(node.name)
+        elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            names |= {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return names
+
+
+def _imports(statement: ast.stmt, package: str) -> Iterator[str]:
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield source
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+def current_commit() -> str | None:
+    """The commit of the repository that the program runs in, marked if tracked files have changed since."""
+    command = ["git", "-c", "core.fsmonitor=false", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=5).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return None

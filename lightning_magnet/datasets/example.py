@@ -1,0 +1,59 @@
+"""A problem of a dataset, with its label."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic
+
+from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.result import Status
+from lightning_magnet.files.text import digest
+
+# What a problem with no plan counts as where gaps are averaged, so that failing is never the way to a better score.
+FAILURE_GAP = 1.0
+UNLABELLED = "none"  # in place of a solver's name
+GIVEN = "given"  # likewise, for a plan that came with the user's problem
+
+
+@dataclass(frozen=True, eq=False)
+class Example(Generic[ProblemT, PlanT]):
+    """A problem, and what the labelling solver found for it.
+
+    Attributes:
+        problem: The problem.
+        plan: Its label, or None if it has none.
+        index: Its place in its dataset.
+        kind: The generator that drew it, or "own".
+        solver: What labelled it. `status`, `objective`, `bound` and `seconds` are those of that solver's result.
+        stored_digest: The digest of the problem as its dataset holds it.
+    """
+
+    problem: ProblemT
+    plan: PlanT | None = None
+    index: int = 0
+    kind: str = "own"
+    solver: str = UNLABELLED
+    status: Status = Status.UNKNOWN
+    objective: float | None = None
+    bound: float | None = None
+    seconds: float = 0.0
+    stored_digest: str | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells the same problem in any dataset."""
+        return self.stored_digest or digest(json.dumps(self.problem.to_dict()))
+
+    @property
+    def label(self) -> PlanT:
+        """The plan, for a loss that needs one."""
+        if self.plan is None:
+            raise ValueError("this problem has no label. A loss that reads labels must set needs_labels = True.")
+        return self.plan
+
+    @property
+    def reference(self) -> tuple[float, str]:
+        """The value that gaps are measured against, and what it is."""
+        if self.objective is None:
+            return self.bound or 0.0, "bound"
+        return self.objective, "optimum" if self.status is Status.OPTIMAL else "incumbent"

@@ -1,0 +1,174 @@
+"""Solvers on the same problems, with one record for each method, seed and problem."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.problem import Problem
+from lightning_magnet.core.registry import LEARNED, family_of, solver_named
+from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.solving import Budget, run, run_many
+from lightning_magnet.datasets.example import GIVEN, UNLABELLED, Example
+from lightning_magnet.learning.model import Model
+
+LABELS = "labels)"  # how the name of the labelling solver's row ends
+
+Record = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """A method with its budget. It is timed one problem at a time, after a warm-up, unless it is `batched`."""
+
+    name: str
+    method: str = LEARNED
+    model: Model | None = None
+    samples: int = 1
+    time_limit: float | None = None
+    seed: int = 0
+    batched: bool = False
+    warm_up: bool = True
+
+    def enter(self, examples: Sequence[Example]) -> "Entry":
+        """A result's time covers features and decoding, which reads back from the device and so waits for it."""
+        problems = [example.problem for example in examples]
+        solver = solver_named(family_of(problems[0]), self.method, self.model)
+        budget = Budget.of(self.time_limit, self.seed, self.samples, threads=None)
+        if self.warm_up:
+            run(solver, self.method, problems[0], budget)
+        if self.batched:
+            return Entry(self, examples, run_many(solver, self.method, problems, budget), [np.nan] * len(problems))
+        results, scoring_seconds = [], []
+        for problem in problems:
+            with _scoring_clock(self.model) as laps:
+                results.append(run(solver, self.method, problem, budget))
+            scoring_seconds.append(sum(left - entered for entered, left in zip(laps[::2], laps[1::2])) or np.nan)
+        return Entry(self, examples, results, scoring_seconds)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a contestant made of some problems."""
+
+    contestant: Contestant
+    examples: Sequence[Example]
+    results: list[Result]
+    scoring_seconds: list[float] = field(repr=False)  # in the network alone
+
+    def records(self) -> pd.DataFrame:
+        rows = []
+        for example, result, scoring_seconds in zip(self.examples, self.results, self.scoring_seconds):
+            rules = result.family.rules
+            trace = [(seconds, rules.gap(value, example.reference[0])) for seconds, value in result.incumbents]
+            measured = {
+                "seed": self.contestant.seed,
+                "status": result.status.value,
+                "certified_gap": np.nan if result.gap is None else result.gap,
+                "steps": np.nan if result.steps is None else result.steps,
+                "scoring_seconds": scoring_seconds,
+                "incumbents": json.dumps(trace) if trace and result.bound is not None else None,
+            }
+            rows.append(_record(example, self.contestant.name, result.objective, result.seconds) | measured)
+        return pd.DataFrame(rows)
+
+
+@contextmanager
+def _scoring_clock(model: Model | None) -> Iterator[list[float]]:
+    """The times at which the scorer was entered and left, in turn."""
+    laps: list[float] = []
+    if model is None:
+        yield laps
+        return
+    on_gpu = model.device.type == "cuda"
+
+    def lap(*_: object) -> None:
+        if on_gpu:
+            torch.cuda.synchronize()
+        laps.append(time.perf_counter())
+
+    with model.scorer.register_forward_pre_hook(lap), model.scorer.register_forward_hook(lap):
+        yield laps
+
+
+def _record(example: Example, name: str, objective: float | None, seconds: float) -> Record:
+    rules, (best, against) = family_of(example.problem).rules, example.reference
+    return {
+        "method": name,
+        "problem": example.index,
+        "kind": example.kind,
+        "size": "{}x{}".format(*example.problem.shape),
+        "solved": objective is not None,
+        "objective": np.nan if objective is None else objective,
+        "reference": best,
+        "against": against,
+        "gap": np.nan if objective is None else rules.gap(objective, best),
+        "seconds": seconds,
+        **({} if objective is None else rules.measures(example.problem, objective, best)),
+    }
+
+
+def baselines(family: Family, models: Sequence[Model], seeds: Sequence[int]) -> list[Contestant]:
+    """What every comparison includes: the family's rules, and random scores under each decoder in use."""
+    contestants = [Contestant(method, method, seed=seeds[0]) for method in family.baselines]
+    by_decoder = {type(model.decoder): model for model in reversed(models)}
+    for model in by_decoder.values():
+        name = "random scores" + (f" ({model.config.name})" if len(by_decoder) > 1 else "")
+        if (random := model.with_random_scores()) is not None:
+            contestants += [Contestant(name, model=random, seed=seed) for seed in seeds]
+    return contestants
+
+
+def label_records(examples: Sequence[Example], method: str) -> pd.DataFrame:
+    """The labelling solver as a contestant, with the times that it took when it labelled."""
+    rows = []
+    for example in examples:
+        name = f"{method} ({LABELS}" if example.solver == method else f"{method} ({example.solver}, {LABELS}"
+        if example.solver not in (GIVEN, UNLABELLED):
+            rows.append(_record(example, name, example.objective, example.seconds) | {"seed": 0})
+    return pd.DataFrame(rows)
+
+
+def compare(
+    contestants: Iterable[Contestant | Entry],
+    examples: Sequence[Example],
+    labelled_by: str | None = None,
+    seeds: Sequence[int] = (),
+    models: Sequence[Model] = (),
+) -> pd.DataFrame:
+    """Every contestant's records on labelled problems.
+
+    With `seeds`, the baselines are added, with random scores for the contestants' models and for `models`.
+    With `labelled_by`, so is the solver that made the labels.
+    """
+    entries = [each if isinstance(each, Entry) else each.enter(examples) for each in contestants]
+    if seeds:
+        entered = [entry.contestant for entry in entries]
+        in_use = [*models, *(each.model for each in entered if each.model is not None)]
+        added = baselines(family_of(examples[0].problem), in_use, seeds)
+        entries += [each.enter(examples) for each in added if each.name not in {other.name for other in entered}]
+    parts = [entry.records() for entry in entries]
+    if labelled_by is not None:
+        parts.append(label_records(examples, labelled_by))
+    return pd.concat(parts, ignore_index=True)
+
+
+def compare_to_best(contestants: Iterable[Contestant], problems: Sequence[Problem]) -> pd.DataFrame:
+    """The same on problems with no labels. Gaps are to the best plan that any contestant found."""
+    unlabelled = [Example(problem, index=at) for at, problem in enumerate(problems)]
+    entries = [contestant.enter(unlabelled) for contestant in contestants]
+    examples = [_with_best(example, [entry.results[at] for entry in entries]) for at, example in enumerate(unlabelled)]
+    return compare([replace(entry, examples=examples) for entry in entries], examples)
+
+
+def _with_best(example: Example, results: Sequence[Result]) -> Example:
+    objectives = [result.objective for result in results if result.objective is not None]
+    best = (max if results[0].family.rules.maximise else min)(objectives, default=None)
+    proved = any(result.status is Status.OPTIMAL for result in results)
+    return replace(example, objective=best, status=Status.OPTIMAL if proved else Status.FEASIBLE)

@@ -1,0 +1,155 @@
+"""Models in run folders and in checkpoints. Loading one never runs code that came with it."""
+
+import functools
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from lightning_magnet.core.errors import InputError, located, require_keys
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.plugins import require_installed
+from lightning_magnet.core.registry import family_named, name_of
+from lightning_magnet.core.terminal import say
+from lightning_magnet.files.text import as_object, parse_json, read_text, replacing, require_version, write_json
+from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.devices import device_named
+from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.parts import ModelSource
+
+VERSION = 1
+DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+_SCORER_IN_CHECKPOINT = "model.scorer."
+_LIGHTNING_CLI = "pytorch_lightning.cli.instantiate_module"
+
+Checkpoint = dict[str, Any]
+
+
+def save_model(model: Model, folder: Path) -> None:
+    with replacing(folder / WEIGHTS) as partial:
+        tensors = {name: value.cpu().clone() for name, value in model.scorer.state_dict().items()}
+        partial.write_bytes(safetensors.torch.save(tensors))
+    settings = model.config.model_dump(exclude={"compile"})
+    write_json(folder / DESCRIPTION, {"version": VERSION, "family": name_of(model.family), "model": settings})
+
+
+def load_model(path: str | PathLike[str], device: str | torch.device | None = None) -> Model:
+    """The model in a run folder or a checkpoint, by default on the GPU if there is one."""
+    path = Path(path)
+    target = device_named(device)
+    model, record = _from_checkpoint(path) if path.is_file() else _from_folder(path)
+    warn_of_changed_code(model, record, path)
+    return model.to(target).eval()
+
+
+def warn_of_changed_code(model: Model, record: CodeRecord | None, place: object) -> None:
+    if record is not None and (changed := record.changed(model.architecture.model_code())):
+        say(f"{place}: the code of {' and '.join(changed)} has changed since these weights were trained.")
+
+
+def require_safe_names(settings: Mapping[str, object], folder: Path) -> None:
+    for key in ("family", "name", "objective", "backbone", "optimizer", "schedule"):
+        require_installed(str(settings.get(key) or ""), folder)
+
+
+def _built(family: object, settings: Mapping[str, object], folder: Path) -> Model:
+    require_safe_names({**settings, "family": family}, folder)
+    with torch.random.fork_rng(devices=[]):
+        return Model(family_named(str(family)), ModelConfig.of(settings, "model"))
+
+
+def _from_folder(folder: Path) -> tuple[Model, CodeRecord | None]:
+    if not (folder / DESCRIPTION).is_file():
+        raise InputError(f"{folder}: there is no {DESCRIPTION} here. Give the folder of a finished run.")
+    with located(folder / DESCRIPTION):
+        stored = as_object(parse_json(read_text(folder / DESCRIPTION)))
+        require_version(stored.get("version"), VERSION)
+        require_keys(stored, ("version", "family", "model"))
+        model = _built(stored["family"], as_object(stored["model"]), folder)
+    record = CodeRecord.read(folder)
+    try:
+        model.scorer.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    except (OSError, RuntimeError, safetensors.SafetensorError):
+        warn_of_changed_code(model, record, folder)
+        raise InputError(f"{folder / WEIGHTS}: the weights are missing, cut off, or of another model.") from None
+    return model, record
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises a different type for each kind of damage
+        raise InputError(f"{path}: this is damaged, or holds more than weights ({type(error).__name__}).") from None
+
+
+def hyperparameters_in(checkpoint: Checkpoint, path: Path) -> dict[str, Any]:
+    """What a PlannerModule was made with."""
+    given = checkpoint.get("hyper_parameters") if isinstance(checkpoint, dict) else None
+    if not isinstance(given, dict) or "family" not in given:
+        raise InputError(f"{path}: this checkpoint does not say which model it holds. Give its run's folder.")
+    if given.get("_instantiator", _LIGHTNING_CLI) != _LIGHTNING_CLI:  # Lightning would call whatever this names
+        raise InputError(f"{path}: it names the code {given['_instantiator']!r}, which is never run from a model.")
+    with located(path):
+        require_safe_names(given, checkpoint_home(path))
+    return given
+
+
+def checkpoint_home(path: Path) -> Path:
+    """The folder that a checkpoint is passed around with. A loose one is alone."""
+    above = path.absolute().parent.parent
+    return above if (above / "config.yaml").exists() and path.absolute().parent.name == "checkpoints" else path
+
+
+def code_record_in(checkpoint: Checkpoint) -> CodeRecord | None:
+    return CodeRecord.from_dict(checkpoint["code"]) if "code" in checkpoint else None
+
+
+def scorer_weights_in(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
+    return {
+        name.removeprefix(_SCORER_IN_CHECKPOINT): weight
+        for name, weight in checkpoint["state_dict"].items()
+        if name.startswith(_SCORER_IN_CHECKPOINT)
+    }
+
+
+def _from_checkpoint(path: Path) -> tuple[Model, CodeRecord | None]:
+    checkpoint = read_checkpoint(path)
+    given = hyperparameters_in(checkpoint, path)
+    with located(path):
+        settings = {key: value for key, value in given.items() if key in ModelConfig.model_fields}
+        model = _built(given["family"], settings, checkpoint_home(path))
+        try:
+            model.scorer.load_state_dict(scorer_weights_in(checkpoint))
+        except (KeyError, RuntimeError):
+            raise InputError("the weights are missing, or of another model.") from None
+        return model, code_record_in(checkpoint)
+
+
+@functools.lru_cache(maxsize=8)
+def _cached(path: Path, device: str | None, written: tuple[int, ...]) -> Model:
+    return load_model(path, device)
+
+
+def model_for(family: Family, source: "ModelSource | None", device: str | None = None) -> Model:
+    """The given model, the one that is stored at the given path, or else the family's shipped one."""
+    if source is None:
+        source = family.learning().shipped_model
+        if source is None:
+            raise InputError(f"the {family.name} family ships no model. Give one, such as a run's folder.")
+    if isinstance(source, str | PathLike):
+        path = Path(source).absolute()
+        files = [path] if path.is_file() else sorted(path.glob("model.*"))
+        model = _cached(path, device, tuple(file.stat().st_mtime_ns for file in files))
+    elif isinstance(source, Model) or hasattr(source, "model"):
+        model = source if isinstance(source, Model) else source.model
+        if device is not None and device_named(device).type != model.device.type:
+            model = model.with_settings().to(device)
+    else:
+        raise InputError(f"the model is a {type(source).__name__}, but must be a path or a PlannerModule.")
+    if model.family is not family:
+        raise InputError(f"the model is for {model.family.name} problems, not for {family.name} problems.")
+    return model

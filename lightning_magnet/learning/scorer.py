@@ -1,0 +1,28 @@
+"""The network of a model."""
+
+from collections.abc import Collection
+from typing import ClassVar
+
+from torch import nn
+
+from lightning_magnet.learning.config import ModelConfig
+
+
+class Scorer(nn.Module):
+    """A network that is built from a `ModelConfig`, and maps its decoder's inputs to scores.
+
+    Any `nn.Module` of that form will do. Extending this class lets it say which settings it uses, so that a
+    user who sets another is told.
+
+    Attributes:
+        objective: Its default loss, which also decides its decoder. By default the family's first.
+        settings: The `model.*` keys that it reads.
+    """
+
+    objective: ClassVar[str | None] = None
+    settings: ClassVar[Collection[str]] = ("hidden_size", "depth", "dropout", "options")
+
+    @classmethod
+    def settings_used(cls, config: ModelConfig) -> Collection[str]:
+        """Override this where one setting decides whether another is read."""
+        return cls.settings

@@ -1,0 +1,153 @@
+"""Runs and solvers side by side, on one dataset or on several."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.plugins import path_of
+from lightning_magnet.core.registry import LEARNED, families, family_named, methods_of, solver_named
+from lightning_magnet.core.settings import Config, PartName, PathName, Settings
+from lightning_magnet.datasets.config import DataConfig
+from lightning_magnet.datasets.splits import load_splits, without_seen
+from lightning_magnet.evaluation.comparison import Contestant, compare
+from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
+from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.reports.comparison import comparison_report
+from lightning_magnet.reports.report import Report
+from lightning_magnet.training.config import FamilyName, Seed
+from lightning_magnet.training.folder import RunFolder
+
+Entrant: TypeAlias = object  # a path, a method's name, a function, a `key=value` word, a mapping, or a list of these
+
+
+class InferenceConfig(Config):
+    pruning_factor: float | None = None
+    rounds: int | None = None
+
+
+class EvaluationConfig(Config):
+    family: FamilyName = "assignment"  # by default the first run's, as are `seed` and `data`
+    output: PathName = "runs/evaluation"
+    seed: Seed = 0
+    split: Literal["val", "test"] = "test"
+    methods: list[PartName] = []
+    baseline: PartName | None = None  # the run or method that the others are tested against
+    samples: PositiveInt = 1
+    time_limit: NonNegativeFloat | None = None
+    device: str | None = None
+    data: DataConfig = Field(default_factory=DataConfig)
+    tests: dict[str, Settings] = {}  # named test sets, each the `data.*` keys in which it differs
+    model: InferenceConfig = InferenceConfig()
+
+
+def evaluate(*entrants: Entrant, **settings: object) -> Report:
+    """Compare runs and methods, as `magnet evaluate` does, and write the report.
+
+    Problems that any of the runs learned from are left out. The family's baselines and random scores are added.
+
+    Args:
+        *entrants: Run folders, what `train` returned, method names, your own solver functions, and `key=value` words.
+        **settings: The keys of an evaluation config, with a section as a mapping: `data={"size": 500}`.
+
+    Returns:
+        The report. Its `records` have a row for each method, seed and problem.
+
+    Example:
+        >>> report = lm.evaluate("runs/magnet-gprgnn", "auto", baseline="greedy")
+        >>> report.records.groupby("method")["gap"].mean()
+    """
+    folders, methods, words = _sorted_out(entrants)
+    given = parse_overrides(*words, settings)
+    runs = {str(folder.path): folder.seed_runs() for folder in folders}
+    config = structure(EvaluationConfig, *_inherited(runs, given), given)
+    RunFolder(config.output).require_no_run()
+    family = family_named(config.family)
+    baseline = config.baseline and str(Path(config.baseline))
+    if baseline and baseline not in runs:
+        methods.append(baseline)
+    contestants = _contestants(config, runs, list(dict.fromkeys([*methods, *config.methods])))
+
+    seen_by_split = [run.seen() for group in runs.values() for run in group]
+    seen = {digest for each in seen_by_split for split in each.keys() - {config.split} for digest in each[split]}
+    parts = []
+    for test, changes in (config.tests or {"": {}}).items():
+        data = structure(EvaluationConfig, *_on_top_of({"data": config.data.model_dump()}, changes)).data
+        examples = without_seen(
+            load_splits(family, data, training_labels=False).named(config.split), seen, config.split
+        )
+        parts.append(compare(contestants, examples, labelled_by=data.solver, seeds=[config.seed]).assign(test=test))
+    names = {each.name.removesuffix(_CHANGED): each.name for each in contestants}
+    against = baseline or next(iter(family.baselines), None)
+    records = pd.concat(parts, ignore_index=True)
+    report = comparison_report("Evaluation", config.split, records, shown(config), names.get(against or "", against))
+    return report.write(Path(config.output))
+
+
+_CHANGED = " (code changed since training)"
+
+
+def _sorted_out(entrants: Iterable[Entrant]) -> tuple[list[RunFolder], list[str], list[str | Mapping[str, object]]]:
+    """Run folders, methods and settings."""
+    built_in = {method for family in families() for method in methods_of(family)}
+    folders: dict[str, RunFolder] = {}
+    methods: list[str] = []
+    words: list[str | Mapping[str, object]] = []
+    for entrant in (each for given in entrants for each in (given if isinstance(given, list | tuple) else [given])):
+        if isinstance(entrant, Mapping):
+            words.append(entrant)
+        elif callable(entrant):
+            methods.append(path_of(entrant))
+        elif not isinstance(entrant, str | PathLike):
+            raise InputError(f"expected a run's folder or a method, but got a {type(entrant).__name__}.")
+        elif Path(name := fspath(entrant)).is_dir():
+            folders[name] = RunFolder(name)
+        elif "=" in name:
+            words.append(name)
+        elif name in built_in or ":" in name or (name.isidentifier() and folders):
+            methods.append(name)
+        else:
+            folders[name] = RunFolder(name)
+    return list(folders.values()), methods, words
+
+
+def _inherited(runs: Mapping[str, list[RunFolder]], given: Settings) -> list[Settings]:
+    configs = [run.config() for group in runs.values() for run in group]
+    if not configs:
+        return []
+    return _on_top_of(configs[0].model_dump(include={"family", "data", "seed"}), given)[:-1]
+
+
+def _on_top_of(base: Settings, changes: Settings) -> list[Settings]:
+    """The layers of `changes` to `base`. Another solver or other problems do not inherit what only suited the old."""
+    changed = flatten(merge(changes))
+    reset: Settings = {"data.time_limit": "default"} if "data.solver" in changed else {}
+    if "data.problems" in changed:
+        reset["data.source"] = None
+    return [base, reset, changes]
+
+
+def _contestants(config: EvaluationConfig, runs: Mapping[str, list[RunFolder]], methods: list[str]) -> list[Contestant]:
+    family = family_named(config.family)
+    changes = config.model.model_dump(exclude_unset=True)
+
+    def entered(name: str, method: str, folder: Path | None = None, seed: int = config.seed) -> Contestant:
+        if method != LEARNED:
+            solver_named(family, method)
+            return Contestant(name, method, None, config.samples, config.time_limit, seed)
+        model = model_for(family, folder, config.device).with_settings(**changes)
+        record = folder and CodeRecord.read(folder)
+        if record and record.changed(model.architecture.model_code()):
+            name += _CHANGED
+        return Contestant(name, method, model, config.samples, config.time_limit, seed)
+
+    return [
+        entered(name, LEARNED, run.path, config.seed if len(group) == 1 else run.config().seed)
+        for name, group in runs.items()
+        for run in group
+    ] + [entered(method, method) for method in methods]

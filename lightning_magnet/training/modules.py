@@ -1,0 +1,74 @@
+"""A config's PlannerModule and ProblemDataModule."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.plugins import is_import_path
+from lightning_magnet.core.provenance import code_digest
+from lightning_magnet.core.registry import family_named
+from lightning_magnet.core.terminal import say
+from lightning_magnet.datasets.identity import plug_ins
+from lightning_magnet.files.settings import flatten, merge
+from lightning_magnet.learning.architecture import Architecture
+from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
+from lightning_magnet.learning.datamodule import ProblemDataModule
+from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.module import PlannerModule, arguments_for
+from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig
+from lightning_magnet.training.folder import RunFolder
+
+
+def architecture_of(config: RunConfig) -> Architecture:
+    return Architecture.of(family_named(config.family), config.model)
+
+
+def require_settings_used(config: RunConfig, layers: Sequence[Mapping[str, object]]) -> None:
+    """Refuse a model setting that nothing reads, unless it was written for a model that a later layer replaced."""
+    architecture, meant = architecture_of(config), set[str]()
+    for layer in (flatten(merge(layer)) for layer in layers):
+        keys = {key.split(".")[1] for key in layer if key.startswith("model.")}
+        is_stored = "version" in layer and "model.explicit" in layer and "model.rounds" in layer  # lists every key
+        meant = set() if is_stored else keys if any(key in layer for key in CHOICES_OF_MODEL) else meant | keys
+    architecture.refuse_unused(meant)
+    if unused := architecture.unused_settings():
+        say(f"{architecture.title} does not use {', '.join(f'model.{key}' for key in unused)}.")
+
+
+def code_of(config: RunConfig) -> dict[str, str]:
+    """A digest of each piece of code that decides the run's result."""
+    architecture = architecture_of(config)
+    callbacks = [each.get("class_path") if isinstance(each, dict) else each for each in listed(config, "callbacks")]
+    named = [*plug_ins(architecture.family, config.data), config.optimizer.name, config.optimizer.schedule, *callbacks]
+    others = {path: code_digest(path) for path in map(str, named) if is_import_path(path)}
+    return architecture.model_code() | architecture.loss_code() | others
+
+
+def listed(config: RunConfig, key: str) -> list[object]:
+    """`trainer.callbacks` or `trainer.logger`, either of which may be a single one."""
+    given = config.trainer.get(key)
+    return given if isinstance(given, list) else [given] if given else []
+
+
+def build_module(config: RunConfig) -> PlannerModule:
+    for key in config.validate_with:
+        require_known("key of validate_with", key, INFERENCE_SETTINGS)
+    trained = ModelConfig.of(config.model.model_dump() | config.validate_with, "validate_with")
+    architecture = Architecture.of(family_named(config.family), trained)
+    arguments = arguments_for(architecture, config.optimizer)
+    module = PlannerModule(str(arguments.pop("name")), family=config.family, seed=config.seed, **arguments)
+    if config.start_from is not None:
+        _start_from(module, Path(config.start_from))
+    return module
+
+
+def _start_from(module: PlannerModule, path: Path) -> None:
+    try:
+        module.model.load_state_dict(load_model(path, "cpu").state_dict())
+    except RuntimeError:
+        raise InputError(f"start_from: the model in {path} has another shape than this one.") from None
+    module.note_seen(**RunFolder(path).seen())
+
+
+def build_data(config: RunConfig) -> ProblemDataModule:
+    return ProblemDataModule(config.family, **config.data.model_dump())
