@@ -11,7 +11,7 @@ from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Rules
 from lightning_magnet.core.solver import Solver
-from lightning_magnet.files.formats import Formats, TableFormat
+from lightning_magnet.files.formats import Formats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,7 +67,7 @@ ASSIGNMENT = Family(
         plan_layout=plan.PLAN_LAYOUT,
         plan_to_rows=plan.to_rows,
         plan_from_rows=plan.from_rows,
-        table=TableFormat(table.LAYOUT, table.from_table),
+        table=table.FORMAT,
         from_text=unit_cost.from_text,
         dataset_readers={".h5": _read_hdf5, ".hdf5": _read_hdf5},
         draw=_draw,

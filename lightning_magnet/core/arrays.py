@@ -2,8 +2,10 @@
 
 import numbers
 import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, SupportsIndex, cast
 
 import numpy as np
@@ -73,32 +75,61 @@ def require_range(
         as_number(describe(*index), float(array[index]), least, most)
 
 
+def machine_names(count: int) -> tuple[str, ...]:
+    """The names of machines that a file numbers from 1."""
+    return tuple(f"M{number}" for number in range(1, count + 1))
+
+
+def _trimmed(name: str) -> str:
+    return name.strip().replace("\xa0", " ")
+
+
+def _spellings(reference: str) -> tuple[str, str]:
+    """A name from a plan, and the same less a unit: a stored plan may call a robot by its heading, "Drone (min)"."""
+    name = _trimmed(reference)
+    return name, re.sub(r"(?i)\s*[(\[](ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|days?)[)\]]$", "", name)
+
+
 class Names:
     """How the agents, tasks or robots of a problem are referred to: by name if given, else by index."""
 
     def __init__(self, what: str, names: Sequence[str] | None, count: int) -> None:
-        self.what, self.count = what, count
+        self.what = what
+        self.count = count
         self.given = None if names is None else self._validated(names)
         self._index = {name: index for index, name in enumerate(self.given or ())}
 
-    def _validated(self, names: Any) -> tuple[str, ...]:
-        if not isinstance(names, list | tuple | np.ndarray) or not all(isinstance(n, str) for n in names):
+    def _validated(self, names: object) -> tuple[str, ...]:
+        if not isinstance(names, list | tuple | np.ndarray) or not all(isinstance(name, str) for name in names):
             raise InputError(f"{self.what}s must be a list of names, each in quotes.")
         if len(names) != self.count:
             raise InputError(f"{self.what}s lists {len(names)} names, but there are {self.count}.")
-        for name, uses in Counter(names).most_common(1):
-            if uses > 1:
-                raise InputError(f"{self.what}s lists {name!r} {uses} times. Give each its own name.")
+        if len(set(names)) < len(names):
+            name, uses = Counter(names).most_common(1)[0]
+            raise InputError(f"{self.what}s lists {name!r} {uses} times. Give each its own name.")
         return tuple(map(str, names))
 
     def __getitem__(self, index: SupportsIndex) -> str | int:
         return operator.index(index) if self.given is None else self.given[index]
 
+    @cached_property
+    def _other_spellings(self) -> dict[str, int]:
+        """What else a plan in a table may call each one: its name less outer spaces, or a machine's index."""
+        uses = Counter(map(_trimmed, self._index))
+        spellings = {_trimmed(name): index for name, index in self._index.items() if uses[_trimmed(name)] == 1}
+        if self.given == machine_names(self.count):
+            spellings |= {str(index): index for index in range(self.count)}
+        return spellings
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return {_trimmed(name).casefold() for name in (*self._index, *self._other_spellings)}
+
     def has_left(self, reference: object) -> bool:
         """Whether an earlier plan's name is no longer here. One that differs only in case is a slip, not a change."""
-        if self.given is None or not isinstance(reference, str) or reference in self._index:
+        if self.given is None or not isinstance(reference, str):
             return False
-        return reference.strip().casefold() not in {name.casefold() for name in self.given}
+        return self._folded.isdisjoint(spelling.casefold() for spelling in _spellings(reference))
 
     def describe(self, index: SupportsIndex) -> str:
         return f"{self.what} {self[index]!r}"
@@ -106,11 +137,16 @@ class Names:
     def labels(self) -> list[str]:
         return [str(self[index]) for index in range(self.count)]
 
-    def index(self, reference: Any) -> int:
+    def index(self, reference: object) -> int:
+        """The index of the one that a name, or an index from 0, refers to."""
         if self.given is not None and isinstance(reference, str):
+            if reference not in self._index:
+                for spelling in _spellings(reference):
+                    if spelling in self._other_spellings:
+                        return self._other_spellings[spelling]
             require_known(self.what, reference, self._index)
             return self._index[reference]
-        if isinstance(reference, str) and reference.isdecimal():
+        if isinstance(reference, str) and reference.strip().isdecimal():
             reference = int(reference)
         index = as_count(self.what, reference)
         if index >= self.count:

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_che
 from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import PlanT, ProblemT, Row
-from lightning_magnet.files import table
-from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.files.collecting import TableFormat
+from lightning_magnet.files.plan_files import PlanFile, read_plan_table
+from lightning_magnet.files.table import SUFFIXES, Layout
 from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+__all__ = ["Formats", "PlanSource", "TableFormat"]
 
 
 @runtime_checkable
@@ -25,17 +28,9 @@ class _Result(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-PlanSource: TypeAlias = _Result | str | PathLike[str] | Mapping[str, Any] | Iterable[Row]
+PlanSource: TypeAlias = _Result | str | PathLike[str] | PlanFile | Mapping[str, Any] | Iterable[Row]
 # Each problem of a file that holds many, with its place in the file and its plan if it has one.
 DatasetReader: TypeAlias = Callable[[Path], Iterable[tuple[str, ProblemT, PlanT | None]]]
-
-
-@dataclass(frozen=True)
-class TableFormat(Generic[ProblemT]):
-    """A problem as a spreadsheet holds it."""
-
-    layout: Layout
-    read: Callable[[Table], ProblemT]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,15 +66,16 @@ class Formats(Generic[ProblemT, PlanT]):
 
     def plan_rows(self, source: PlanSource) -> dict[str, Row]:
         """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
-        if not isinstance(source, str | PathLike):
+        if isinstance(source, str | PathLike):
+            source = PlanFile(Path(source))
+        if not isinstance(source, PlanFile):
             return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source)
-        path = Path(source)
-        with located(path):
-            if path.suffix.lower() in table.SUFFIXES:
-                rows = {f"row {n}": row for n, row in table.read_plan(path, self.plan_layout).rows.items()}
+        with located(source.path):
+            if source.path.suffix.lower() in SUFFIXES:
+                rows = read_plan_table(source, self.plan_layout)
             else:
-                rows = self._listed_rows(parse_json(read_text(path)))
-        return {f"{path}: {place}": row for place, row in rows.items()}
+                rows = self._listed_rows(parse_json(read_text(source.path)))
+        return {f"{source.path}: {place}": row for place, row in rows.items()}
 
     def _listed_rows(self, value: object) -> dict[str, Row]:
         if not isinstance(value, Mapping):

@@ -1,18 +1,24 @@
 """Problems from files, whatever their family and format."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.core.registry import families, family_of
-from lightning_magnet.files import table
+from lightning_magnet.files.collecting import format_of, has_table, open_sheets, read_tables, refuse_headless
+from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.table import SUFFIXES
 from lightning_magnet.files.text import NumberLines, as_object, parse_json, read_text, require_version
 
 PROBLEM_VERSION = 1
+_MOST_LISTED = 8
+
+Source: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 @dataclass(frozen=True)
@@ -33,30 +39,109 @@ class Reading:
         if features := rules.features(self.problem):
             line += f", with {', '.join(features)}"
         if self.passed_over:
-            line += f". Passed over: {', '.join(self.passed_over)}"
+            line += f". Passed over: {'; '.join(self.passed_over[:_MOST_LISTED])}"
+        if len(self.passed_over) > _MOST_LISTED:
+            line += f"; and {len(self.passed_over) - _MOST_LISTED:,} more"
         return f"{line}."
 
 
-def read(path: str | PathLike[str], *, robots: Collection[str] = (), ignore: Collection[str] = ()) -> Problem:
-    """Read a problem from JSON, CSV, xlsx or one of the text formats."""
-    return read_file(Path(path), robots, ignore).problem
+def read(
+    path: Source,
+    *,
+    robots: Collection[str] = (),
+    ignore: Collection[str] = (),
+    time_unit: str | None = None,
+    start: str | None = None,
+) -> Problem:
+    """Read a problem from JSON, a workbook, a CSV file or one of the text formats.
+
+    Args:
+        path: The file. A problem that is spread over several tables may be a list of files, or their folder.
+        robots: The headings that are robots' names, where a table leaves that in doubt.
+        ignore: The columns, rows and sheets to pass over: a heading, a row's name or "row 7", or a sheet's name.
+        time_unit: The unit of a table's times that state none: "s", "min", "h" or "d".
+        start: The clock time at which work can begin, such as "08:00", where a table has no shifts.
+
+    Raises:
+        InputError: If anything in the file is not understood, or a name in `robots` or `ignore` matches nothing.
+
+    Example:
+        >>> problem = read("shift.csv", robots=["Alice", "Bob"], ignore=["Floor"])  # doctest: +SKIP
+    """
+    return read_file(path, robots, ignore, time_unit, start).problem
 
 
-def read_file(path: Path, robots: Collection[str] = (), ignore: Collection[str] = ()) -> Reading:
-    with located(path):
-        if path.suffix.lower() == ".json":
-            return Reading(problem_from_dict(parse_json(read_text(path))))
-        if path.suffix.lower() in table.SUFFIXES:
-            tables = [family.formats.table for family in families() if family.formats.table is not None]
-            found = table.read_table(path, [each.layout for each in tables])
-            return Reading(next(each for each in tables if each.layout is found.layout).read(found))
-        if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-            raise InputError("this kind of spreadsheet cannot be read. Save it as xlsx or CSV.")
-        text = NumberLines.read(path)
-        for family in families():
-            if family.formats.from_text is not None and (problem := family.formats.from_text(text)) is not None:
-                return Reading(problem)
-        raise InputError("this is none of the known formats. JSON needs the ending .json, and a table .csv or .xlsx.")
+def read_file(
+    path: Source,
+    robots: Collection[str] = (),
+    ignore: Collection[str] = (),
+    time_unit: str | None = None,
+    start: str | None = None,
+) -> Reading:
+    """Like `read`, but also tells what was passed over."""
+    hints = Hints(robots, ignore, time_unit, start)
+    reading = read_with(path, hints)
+    with located(_name_of(path)):
+        hints.require_all_matched()
+    return reading
+
+
+def read_with(source: Source, hints: Hints) -> Reading:
+    """Like `read_file`, for hints that may also be about another file, such as a plan."""
+    with located(_name_of(source)):
+        problem = _read(_files_of(source), hints)
+    return Reading(problem, tuple(hints.passed_over))
+
+
+def _name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | PathLike) else ", ".join(map(str, source))
+
+
+def _files_of(source: Source) -> list[Path]:
+    if not isinstance(source, str | PathLike):
+        if not source:
+            raise InputError("no file is given.")
+        return [file for each in source for file in _files_of(each)]
+    path = Path(source)
+    return (visible_files(path, SUFFIXES) if path.is_dir() else []) or [path]
+
+
+def visible_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """A folder's files with these endings, less hidden ones and the lock files of open workbooks."""
+    found = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in suffixes and path.is_file()]
+    return [path for path in found if not path.name.startswith((".", "~$"))]
+
+
+def _read(paths: Sequence[Path], hints: Hints) -> Problem:
+    suffixes = {path.suffix.lower() for path in paths}
+    if suffixes & {".xls", ".xlsb", ".ods", ".numbers"}:
+        raise InputError("this kind of spreadsheet cannot be read. Save it as xlsx or CSV.")
+    if suffixes == {".json"} and len(paths) == 1:
+        _refuse_table_hints(hints)
+        return problem_from_dict(parse_json(read_text(paths[0])))
+    formats = [family.formats.table for family in families() if family.formats.table is not None]
+    layouts = [layout for each in formats for layout in each.layouts]
+    sheets = open_sheets(paths, layouts, hints)
+    if has_table(sheets, layouts):
+        chosen = format_of(sheets, formats, hints)
+        return chosen.read(read_tables(sheets, chosen.layouts, hints))
+    if len(paths) > 1 or suffixes <= set(SUFFIXES):
+        refuse_headless(sheets, [each.layouts[0] for each in formats])
+    _refuse_table_hints(hints)
+    return _from_numbers(NumberLines.read(paths[0]))
+
+
+def _refuse_table_hints(hints: Hints) -> None:
+    for flag, value in (("--robots", hints.robots), ("--time-unit", hints.time_unit), ("--start", hints.start)):
+        if value:
+            raise InputError(f"{flag} is for tables, and this file is none. Leave the option out.")
+
+
+def _from_numbers(text: NumberLines) -> Problem:
+    for family in families():
+        if family.formats.from_text is not None and (problem := family.formats.from_text(text)) is not None:
+            return problem
+    raise InputError("this is none of the known formats. JSON needs the ending .json, and a table a header row.")
 
 
 def problem_from_dict(value: object, family: Family | None = None) -> Problem:

@@ -1,78 +1,99 @@
-"""The rows of cells in a CSV file or a workbook."""
+"""A sheet of cells, and the one that a text file holds."""
 
 import csv
 import io
 import re
-import warnings
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.cells import Cell, Percent
-from lightning_magnet.files.text import read_text, require_readable
+from lightning_magnet.files.cells import Cell
+from lightning_magnet.files.text import read_text
 
+HEADER_WITHIN = 100  # rows
 _SEPARATORS = ",;\t|"
 
-
-class Sheet(NamedTuple):
-    separator: str  # empty for a workbook
-    rows: Iterator[Sequence[Cell] | InputError]  # an error stands for a row that cannot be split
+Cells = Sequence[Cell]
 
 
-def sheets_of(path: Path) -> Iterator[Sheet]:
-    """A workbook's sheets, or a text file as each separator would split it. Only the right one shows a header."""
-    if path.suffix.lower() == ".xlsx":
-        return _workbook_sheets(path)
+@dataclass(frozen=True)
+class Sheet:
+    """A workbook's sheet, or a text file.
+
+    Attributes:
+        name: The sheet's name, or the file's.
+        top: The first rows, among which is the header.
+        rows_from: Gives the rows from an index on.
+        separator: What parts a text file's cells. It is empty for a workbook.
+        surely_filled: A number of rows that are known to hold something, before any is read.
+    """
+
+    name: str
+    top: Sequence[Cells]
+    rows_from: Callable[[int], Iterable[Cells]]
+    separator: str = ""
+    surely_filled: int = 0
+
+
+def text_sheet(path: Path, sense: Callable[[Sequence[Cells]], int]) -> Sheet:
+    """A text file, split at the separator that makes the most `sense` of its first rows."""
     text = read_text(path)
-    return (Sheet(separator, _split(text, separator)) for separator in _SEPARATORS)
+    start = text[: 2**22]
+    tops = {separator: _top(start, separator) for separator in _SEPARATORS}
+    separator = max(tops, key=lambda each: (sense(tops[each]), sum(map(len, tops[each]))))
+    return Sheet(
+        name=path.name,
+        top=tops[separator],
+        rows_from=lambda first: _rows(text, separator, first),
+        separator=separator,
+        surely_filled=0 if '"' in text else text.count("\n") - len(re.findall(r"\n[,;\t| ]*(?=\n)", text)) - 1,
+    )
 
 
-def _split(text: str, separator: str) -> Iterator[Sequence[Cell] | InputError]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
+def _reader(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _tolerant(reader: Iterator[list[str]], count: int) -> list[Cells]:
+    """The next rows, of which one that cannot be split is left empty: a title may hold stray quotes."""
+    rows: list[Cells] = []
+    while len(rows) < count:
         try:
-            yield from reader
-            return
+            rows.append(next(reader))
         except csv.Error:
-            yield InputError("a quote is left open, or has text right after it.")
+            rows.append([])
+        except StopIteration:
+            break
+    return rows
 
 
-@contextmanager
-def _as_workbook() -> Iterator[None]:
+def _top(text: str, separator: str) -> list[Cells]:
+    return _tolerant(_reader(text, separator), HEADER_WITHIN)
+
+
+def _rows(text: str, separator: str, first: int) -> Iterator[Cells]:
+    reader = _reader(text, separator)
+    number = len(_tolerant(reader, first))
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            yield
-    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError):
-        raise InputError("this is not a whole xlsx workbook. Is the file cut off?") from None
+        for row in reader:
+            number += 1
+            yield row
+    except csv.Error:
+        raise InputError(f"row {number + 1}: a quote is left open, or has text right after it.") from None
 
 
-def _workbook_sheets(path: Path) -> Iterator[Sheet]:
-    from openpyxl import load_workbook
-
-    require_readable(path)
-    content = path.read_bytes()
-    with _as_workbook():
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        limits.require_at_most(unpacked, limits.FILE_BYTES, "unpacked bytes")
-        values, formulas = (load_workbook(io.BytesIO(content), read_only=True, data_only=on) for on in (True, False))
-    for views in zip(values.worksheets, formulas.worksheets):
-        with _as_workbook():
-            for view in views:
-                view.reset_dimensions()  # some programs state a wrong size, which would hide rows
-            rows = [[_workbook_cell(*both) for both in zip(*row)] for row in zip(*views)]
-        yield Sheet("", iter(rows))
+@cache
+def column_index(letters: str) -> int:
+    """The index from 0 of the column that a spreadsheet calls so."""
+    index = 0
+    for letter in letters:
+        index = 26 * index + ord(letter) - ord("A") + 1
+    return index - 1
 
 
-def _workbook_cell(cell: Any, source: Any) -> Cell:
-    if cell.value is None and source.data_type == "f" and cell.data_type == "n":
-        return f"{source.value} (a formula with no saved value)"
-    if isinstance(cell.value, bool) or not isinstance(cell.value, int | float):
-        return None if cell.value is None else str(cell.value)
-    if re.fullmatch("00+", cell.number_format or "") and cell.value == int(cell.value):
-        return str(int(cell.value)).zfill(len(cell.number_format))
-    return Percent(cell.value) if "%" in (cell.number_format or "") else float(cell.value)
+def column_letters(index: int) -> str:
+    """What a spreadsheet calls the column at an index from 0."""
+    before, last = divmod(index, 26)
+    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)

@@ -1,18 +1,25 @@
 """Text files: their bytes, JSON, and lines of numbers."""
 
+import errno
 import hashlib
+import io
 import json
+import math
 import os
-import re
+import shutil
+import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def require_readable(path: Path) -> None:
@@ -22,24 +29,64 @@ def require_readable(path: Path) -> None:
 
 
 def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with plain line ends."""
+    from charset_normalizer import from_bytes
+
     require_readable(path)
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8 (Excel: 'CSV UTF-8').") from None
+    # Names and numbers are no prose, so the first encoding that fits is taken, however odd the text looks.
+    match = from_bytes(
+        path.read_bytes(),
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 (Excel: 'CSV UTF-8').")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which then replaces `path` in one step: a kill leaves the old file or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
+    """Yield a path to write, which then replaces `path` in one step: a kill leaves the old file or the new.
+
+    A link is written through, and a file that is there keeps its permissions.
+
+    Raises:
+        OSError: With `path` as its file name, whichever step failed.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{os.getpid()}.{threading.get_native_id()}.partial{target.suffix}")
     try:
+        if target.exists() and not target.is_file():
+            yield target  # a device or a pipe must not be replaced
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.is_symlink():
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+        if target.exists():
+            if not os.access(target, os.W_OK):
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+            partial.touch(0o600)  # private until it has the old file's permissions
         yield partial
-        partial.replace(path)
+        if target.exists():
+            _copy_permissions(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot be written ({error.strerror or error})", str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
+    with suppress(PermissionError):  # some network drives have no permissions to set
+        shutil.copymode(old, new)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -47,11 +94,11 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A short name for anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -72,24 +119,28 @@ def parse_json(text: str) -> Any:
         cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         cause = "the JSON ends too soon. Is the file cut off?" if cut_off else f"not valid JSON ({error.msg})."
         raise InputError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("a number in the JSON has too many digits.") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply.") from None
 
 
-def as_object(value: Any) -> dict[str, Any]:
+def as_object(value: object) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError("expected a JSON object, with keys in braces.")
     return value
 
 
-def as_rows(name: str, value: Any) -> dict[str, dict[str, Any]]:
+def as_rows(name: str, value: object) -> dict[str, dict[str, Any]]:
     """A list of objects, keyed by where each stands."""
     if not isinstance(value, list | tuple) or not all(isinstance(row, dict) for row in value):
         raise InputError(f"{name} must be a list of objects, each in braces.")
     return {f"{name}[{index}]": row for index, row in enumerate(value)}
 
 
-def require_version(found: Any, newest: int) -> None:
+def require_version(found: object, newest: int) -> None:
     if found not in range(1, newest + 1):
         advice = "Upgrade." if isinstance(found, int) and found > newest else "It must be a whole number."
         raise InputError(f"its format version is {found!r}, but this release reads 1 to {newest}. {advice}")
@@ -100,18 +151,30 @@ class NumberLines:
     """A file of numbers. Empty lines, `#` comments and titles above the first number are left out."""
 
     path: Path
-    lines: dict[int, list[float]]  # by line number
+    text: str
 
     @classmethod
     def read(cls, path: Path) -> "NumberLines":
-        lines: dict[int, list[float]] = {}
-        for number, line in enumerate(read_text(path).splitlines(), start=1):
-            words = re.findall(r"[^\s;]+", line.partition("#")[0])
-            if not words or (not lines and words[0][0].isalpha() and words[0].lower() not in ("nan", "inf")):
+        return cls(path, read_text(path))
+
+    def __iter__(self) -> Iterator[tuple[int, list[float]]]:
+        """Each line's number and values. Lines are parsed as they are asked for."""
+        started = False
+        for number, line in enumerate(io.StringIO(self.text), start=1):
+            words = line.partition("#")[0].replace(";", " ").split()
+            if not words or (not started and words[0][0].isalpha() and words[0].lower() not in ("nan", "inf")):
                 continue
-            with located(f"line {number}"):
-                lines[number] = [_number(word) for word in words]
-        return cls(path, lines)
+            started = True
+            try:
+                values = [_number(word) for word in words]
+            except InputError as error:
+                raise InputError(f"line {number}: {error}") from None
+            yield number, values
+
+    @cached_property
+    def lines(self) -> dict[int, list[float]]:
+        """All the lines, by their numbers."""
+        return dict(iter(self))
 
 
 def _number(word: str) -> float:

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import FORMULA_START
@@ -35,24 +34,26 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
     console.print(printable(title), table, soft_wrap=False)
 
 
-def csv_text(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def csv_text(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(
-        [f"'{cell}" if isinstance(cell, str) and re.match(FORMULA_START, cell) else cell for cell in row]
-        for row in [headings, *rows]
-    )
+    plain = csv.writer(buffer)
+    quoting = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    for row in [headings, *rows]:
+        cells = [f"'{cell}" if isinstance(cell, str) and re.match(FORMULA_START, cell) else cell for cell in row]
+        has_outer_spaces = any(isinstance(cell, str) and cell != cell.strip() for cell in cells)
+        (quoting if has_outer_spaces else plain).writerow(cells)
     return buffer.getvalue()
 
 
-def write_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = csv_text(headings, rows)
     with replacing(path) as partial:
         # Excel reads UTF-8 only after a byte-order mark.
         partial.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
-def write_xlsx(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_xlsx(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     import openpyxl
     from openpyxl.utils.exceptions import IllegalCharacterError
 
@@ -73,5 +74,7 @@ def write_xlsx(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]
         sheet.column_dimensions[column[0].column_letter].width = min(
             60, 3 + max(len(str(cell.value)) for cell in column)
         )
+    content = io.BytesIO()
     with replacing(path) as partial:
-        book.save(partial)
+        book.save(content)
+        partial.write_bytes(content.getvalue())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Rules
 from lightning_magnet.core.solver import Solver
-from lightning_magnet.files.formats import Formats, TableFormat
+from lightning_magnet.files.formats import Formats
 from lightning_magnet.scheduling import generators, plan, replan
 from lightning_magnet.scheduling.formats import fields, table, text
 from lightning_magnet.scheduling.plan import Schedule
@@ -58,7 +58,7 @@ SCHEDULING = Family(
         plan_layout=plan.PLAN_LAYOUT,
         plan_to_rows=plan.to_rows,
         plan_from_rows=plan.from_rows,
-        table=TableFormat(table.LAYOUT, table.from_table),
+        table=table.FORMAT,
         from_text=text.from_text,
         draw=_draw,
     ),

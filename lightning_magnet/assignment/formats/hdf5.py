@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
@@ -30,7 +29,7 @@ def read_dataset(path: Path) -> Iterator[tuple[str, AssignmentProblem, Assignmen
         raise InputError("this is not a whole HDF5 file. Is it cut off?") from None
 
 
-def _array(file: h5py.File, name: str) -> Any:
+def _array(file: h5py.File, name: str) -> np.ndarray:
     if not isinstance(file.get(name), h5py.Dataset):
         raise InputError(f"'{name}' is missing.")
     limits.require_at_most(file[name].size, limits.ASSIGNMENT_PAIRS, f"values in '{name}'")

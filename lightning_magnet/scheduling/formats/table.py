@@ -1,147 +1,165 @@
-"""A scheduling problem from a table with one row per task and a duration column per robot."""
+"""A scheduling problem from its tables: of tasks, and perhaps of robots, precedence, places and distances."""
 
-import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import as_number
-from lightning_magnet.core.errors import InputError, located, require_known
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.problem import Row
+from lightning_magnet.files.cells import as_text, as_truth
+from lightning_magnet.files.collecting import TableFormat, refuse_sheet
+from lightning_magnet.files.rows import refuse_unnamed_total, without_totals
 from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.scheduling.formats import durations, layouts, waits
+from lightning_magnet.scheduling.formats.clock import SECONDS
+from lightning_magnet.scheduling.formats.distances import holds_distances
+from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.settings import read_settings
+from lightning_magnet.scheduling.formats.site import read_site
+from lightning_magnet.scheduling.formats.skills import read_skills
+from lightning_magnet.scheduling.formats.time_unit import TimeUnit
+from lightning_magnet.scheduling.formats.timeline import read_timeline
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-# Columns that are no robots, and have no bearing on the schedule.
-_NOTES = ("notes", "comment", "description", "id", "priority")
-# Columns that are no robots either, but stand for something that would be lost if they were passed over.
-_UNSUPPORTED = ("zone", "area", "location", "z", "start", "finish", "end", "total", "weight", "cost")
-LAYOUT = Layout(
-    required=("task",),
-    optional=("deadline", "x", "y", "safety_radius", "wait", "after", "delay", "release", *_NOTES),
-    text=("task", "wait", "after", *_NOTES),
-    open_ended=True,
-    excluded=("agent", "probability", "capacity", "reward", "robot"),
-    aliases={
-        **dict.fromkeys(("waits", "waits_for", "wait_for", "wait_after", "depends_on"), "after"),
-        **dict.fromkeys(("predecessor", "predecessors"), "after"),
-        **dict.fromkeys(("due", "due_date", "due_time", "due_by", "finish_by", "latest_finish"), "deadline"),
-        **dict.fromkeys(("earliest_start", "release_time", "not_before"), "release"),
-        **{name.format(axis): axis for axis in "xy" for name in ("{}_pos", "pos_{}", "{}_position", "location_{}")},
-        **dict.fromkeys(("#", "no.", "number", "index", "task_id"), "id"),
-        **{"wait_delay": "delay", "radius": "safety_radius", "note": "notes", "comments": "comment"},
-    },
-)
-_CANNOT = ("-", "\u2013", "\u2014", "n/a", "na", "none", "null", "cannot")
+_TERMS = ("makespan", "travel", "lateness")
 
 
-def from_table(table: Table) -> SchedulingProblem:
-    robots = [column for column in table.columns if column not in LAYOUT.known and not _is_remarks(table, column)]
-    for column in (column for column in robots if column.lower() in _UNSUPPORTED):
-        raise InputError(f"the column '{column}' would be read as a robot. Remove it, or rename it if it is one.")
-    if not robots or not table.rows:
-        raise InputError(
-            "there are no rows under the header." if robots else "there is no duration column. Add one per robot."
-        )
-    rows = {n: {c: v for c, v in row.items() if c == "task" or not _is_blank(c, v)} for n, row in table.rows.items()}
-    tasks = _task_rows(rows)
-    fields: dict[str, list[Any]] = {key: [] for key in ("duration", "location", "deadlines", "releases", "waits")}
-    for name, number in tasks.items():
-        row = rows[number]
-        with located(f"row {number}"):
-            fields["duration"].append(
-                [as_number(f"the duration on {r!r}", row[r]) if r in row else None for r in robots]
-            )
-            if not any(robot in row for robot in robots):
-                raise InputError(f"task {name!r} has no duration on any robot.")
-            placed = "x" in row or "y" in row
-            fields["location"].append(
-                [as_number(axis, row.get(axis), -limits.MAGNITUDE) for axis in "xy"] if placed else None
-            )
-            for column in ("deadline", "release"):
-                if column in row:
-                    fields[f"{column}s"].append({"task": name, "time": as_number(column, row[column])})
-            fields["waits"] += _waits(row, tasks)
-    named: dict[str, Any] = fields | {"tasks": list(tasks), "robots": robots}
-    return SchedulingProblem(**named, safety_radius=_radius(rows))
+def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
+    hints = tables[0].hints
+    distances = [table for table in tables if holds_distances(table)]
 
+    def of(layout: Layout) -> list[Table]:
+        return [table for table in tables if table.layout is layout and table not in distances and len(table)]
 
-def _is_remarks(table: Table, column: str) -> bool:
-    """A column of words, with no digit and no task's name in it, can hold neither durations nor waits."""
-    cells = {row[column] for row in table.rows.values() if column in row and not _is_blank(column, row[column])}
-    tasks = {row.get("task") for row in table.rows.values()}
-    return bool(cells) and all(
-        isinstance(cell, str) and not re.search(r"\d|^#", cell) and tasks.isdisjoint(re.split(r"\s*[;,]\s*", cell))
-        for cell in cells
-    )
-
-
-def _is_blank(column: str, value: Any) -> bool:
-    # A task may be called NA or none, so only a dash is blank among the columns of names.
-    return isinstance(value, str) and value.lower() in (_CANNOT[:3] if column in LAYOUT.text else _CANNOT)
-
-
-def _task_rows(rows: dict[int, dict[str, Any]]) -> dict[str, int]:
-    tasks: dict[str, int] = {}
-    for number, row in rows.items():
-        if row.keys() <= set(_NOTES):
-            continue
-        if "task" not in row:
-            raise InputError(f"row {number}: task is empty. Name the task in every row.")
-        if row["task"].lower() in ("total", "sum") and number == max(rows):
-            raise InputError(f"row {number}: '{row['task']}' would be read as a task. Remove it, or rename it.")
-        if rows[first := tasks.setdefault(row["task"], number)] != row:
-            raise InputError(f"row {number}: task {row['task']!r} has other values in row {first}. Keep one.")
-    return tasks
-
-
-def _radius(rows: dict[int, dict[str, Any]]) -> float:
-    stated = {
-        n: as_number(f"row {n}: safety_radius", row["safety_radius"])
-        for n, row in rows.items()
-        if "safety_radius" in row
+    settings = read_settings(of(layouts.SETTINGS))
+    fleet = _listed(of(layouts.ROBOTS), "robot")
+    tasks, columns = _read_tasks(of(layouts.TASKS), fleet, any(table.layout is layouts.TASKS for table in tables))
+    main = tasks.tables[0][0]
+    robots = durations.robots_of(main, columns, fleet)
+    limits.require_at_most(len(robots), limits.SCHEDULING_ROBOTS, "robots")
+    unit = TimeUnit.of(durations.duration_amounts(main, columns), hints.time_unit or _text(settings, "time_unit"))
+    duration, team_size = durations.read_durations(tasks, robots, columns, unit)
+    timeline = read_timeline(tasks, robots, unit, hints.start or _text(settings, "start"))
+    skills, needs = read_skills(tasks, robots)
+    soft_deadlines = _entries(tasks, timeline.times["soft_deadline"])
+    fields: dict[str, Any] = {
+        "deadlines": _entries(tasks, timeline.times["deadline"]),
+        "releases": _entries(tasks, timeline.times["release"]),
+        "available": _entries(robots, timeline.times["available"]),
+        "shift_ends": _entries(robots, timeline.times["shift_end"]),
+        "soft_deadlines": soft_deadlines,
+        "waits": waits.WaitReader(tasks, unit).read(of(layouts.PRECEDENCE)),
+        "skills": skills,
+        "needs": needs,
+        "team_size": _team_sizes(team_size),
+        "values": _entries(tasks, _values(tasks), "value"),
+        "return_home": _returns_home(robots, settings),
+        "objective": _weights(settings, bool(soft_deadlines)),
+        "time_unit": unit.symbol if unit.symbol in SECONDS else None,
+        "time_origin": timeline.clock and timeline.clock.origin,
+        **read_site(tasks, robots, _listed(of(layouts.PLACES), "place"), distances, settings, unit),
     }
-    first, radius = next(iter(stated.items()), (0, 0.0))
-    for number, other in stated.items():
-        if other != radius:
-            raise InputError(f"row {number}: safety_radius is {other:g}, but row {first} gives {radius:g}. Keep one.")
-    return radius
+    stated: dict[str, Any] = {key: value for key, value in fields.items() if isinstance(value, np.ndarray) or value}
+    stated.pop("time_unit", None)
+    for key in stated.keys() - {"deadlines", "releases", "available", "waits", "location", "safety_radius"}:
+        raise InputError(f"the tables state {key.replace('_', ' ')}, which cannot be planned for.")
+    return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=tasks.names, robots=robots.names, **stated)
 
 
-def _waits(row: dict[str, Any], tasks: dict[str, int]) -> list[dict[str, Any]]:
-    """`wait` or `after` lists tasks, each as NAME or NAME+DELAY. Beside `after`, `wait` is the delay."""
-    listed, delay = row.get("after", row.get("wait")), row.get("delay", 0)
-    if "after" in row and "wait" in row:
-        if "delay" in row:
-            raise InputError("after, wait and delay are all filled in. Keep after and delay.")
-        delay = _delay(row["wait"])
-    if listed is None:
-        if delay:
-            raise InputError("there is a delay, but no task to wait for.")
-        return []
-    waits = []
-    for item in [listed] if listed in tasks else _items(listed, tasks):
-        if item := item.strip():
-            parts = None if item in tasks else re.fullmatch(r"(.*?)\s*[+:]\s*([\d.,]+)", item)
-            require_known("task to wait for", parts[1] if parts else item, tasks)
-            if (parts[1] if parts else item) == row["task"]:
-                raise InputError(f"task {row['task']!r} waits for itself.")
-            waits.append(
-                {
-                    "task": row["task"],
-                    "after": parts[1] if parts else item,
-                    "delay": _delay(parts[2]) if parts else as_number("delay", delay),
-                }
-            )
-    return waits
+def _listed(tables: Sequence[Table], key: str) -> Facts | None:
+    """The robots or the places, from the fullest of their tables and any others about the same ones."""
+    if not tables:
+        return None
+    first, *others = sorted(tables, key=lambda table: (not _is_named_so(table), -len(table.columns), -len(table)))
+    if not first.columns.keys() - {key} and first[key].heading.key in ("name", "id") and not _is_named_so(first):
+        refuse_sheet(first.origin)
+    first.refuse_columns(first.others)
+    figures = [column for name, column in first.columns.items() if name not in first.layout.text]
+    facts = Facts.listed_in(without_totals(first, key, figures, key) if key == "robot" else first, key)
+    for table in others:
+        _join(facts, table)
+    return facts
 
 
-def _items(listed: str, tasks: dict[str, int]) -> list[str]:
-    """A comma parts two waits, unless it stands between the digits of a delay."""
-    for doubtful in re.finditer(r"[+:]\s*\d+,(\d+)", listed):
-        if doubtful[1] in tasks:
-            raise InputError(f"the comma in {listed!r} could be decimal. Part waits with ';', or use a decimal point.")
-    return re.split("[;,\n]", re.sub(r"([+:]\s*\d+),(\d{1,2})\b", r"\1.\2", listed))
+def _is_named_so(table: Table) -> bool:
+    return any(name in table.origin.name.lower() for name in table.layout.sheet_names)
 
 
-def _delay(text: str) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) or not re.fullmatch(r"\d*[.,]?\d+", text):
-        raise InputError(f"the delay is {text!r}, but must be a plain number, such as 1500 or 1.5.")
-    return float(text.replace(",", "."))
+def _join(facts: Facts, table: Table) -> None:
+    if all(facts.find(name) is None for name in table[facts.what].texts()):
+        refuse_sheet(table.origin, f"names none of the {facts.what}s of the {facts.tables[0][0].origin}")
+    if table.others:
+        refuse_sheet(table.origin, f"has the column {table.others[0].heading.text!r}, which is not understood")
+    if len(table.columns) == 1 and len(table) < len(facts):
+        refuse_sheet(table.origin, f"lists some {facts.what}s, and does not say what for")
+    facts.add(table, facts.what, repeatable=waits.COLUMNS)
+
+
+def _read_tasks(
+    tables: Sequence[Table], fleet: Facts | None, headed: bool
+) -> tuple[Facts, list[durations.RobotColumn]]:
+    """The tasks, in the order of the table that has their durations, and that table's column for each robot."""
+    if not tables:
+        raise InputError("there are no rows under the header." if headed else "no table has the column 'task'.")
+    named = [*tables[0].hints.robots]
+    tables = [durations.with_named_robots(table, named) for table in tables]
+    main, *others = sorted(tables, key=lambda table: -durations.evidence_of_durations(table, fleet))
+    for table in others:
+        if "duration" in table or durations.evidence_of_durations(table, fleet):
+            refuse_sheet(table.origin, f"gives durations, as the {main.origin} does")
+    columns = durations.robot_columns(main, fleet)
+    if not columns and "duration" not in main:
+        main.origin.refuse("there is no duration column. Add one called 'duration', or one per robot.")
+    kept = without_totals(main, "task", [main["duration"]] if "duration" in main else main.others, "task")
+    refuse_unnamed_total(kept, "task", [kept["duration"]] if "duration" in kept else kept.others, "task")
+    tasks = Facts.listed_in(kept, "task", may_repeat=durations.is_row_per_robot(kept))
+    limits.require_at_most(len(tasks), limits.SCHEDULING_TASKS, "tasks")
+    for table in others:
+        _join(tasks, table)
+    return tasks, columns if kept is main else durations.robot_columns(kept, fleet)
+
+
+def _text(settings: Mapping[str, Fact], name: str) -> str | None:
+    return as_text(settings[name].column[0]) if name in settings else None
+
+
+def _entries(facts: Facts, values: FloatArray, key: str = "time") -> list[Row]:
+    return [{facts.what: name, key: value} for name, value in zip(facts.names, values.tolist()) if not np.isnan(value)]
+
+
+def _team_sizes(stated: FloatArray) -> list[int | None] | None:
+    return None if np.isnan(stated).all() else [None if np.isnan(size) else int(size) for size in stated]
+
+
+def _values(tasks: Facts) -> FloatArray:
+    """What each task that may be dropped is worth. One that is marked optional and has no value is worth 1."""
+    values = np.full(len(tasks), np.nan)
+    for fact in tasks.among("value"):
+        values = fact.numbers(fact.amounts.plain())
+    for fact in tasks.among("optional"):
+        is_optional = np.array([bool(each) for each in fact.read(as_truth)])
+        values = np.where(is_optional, np.nan_to_num(values, nan=1), np.nan)
+    return values
+
+
+def _returns_home(robots: Facts, settings: Mapping[str, Fact]) -> bool:
+    facts = [*robots.among("return_home"), *([settings["return_home"]] if "return_home" in settings else [])]
+    answers = {answer for fact in facts for answer in fact.read(as_truth)} - {None}
+    if len(answers) > 1:
+        facts[0].refuse("is yes for some and no for others, but either all robots return or none need to.")
+    return True in answers
+
+
+def _weights(settings: Mapping[str, Fact], has_soft_deadlines: bool) -> dict[str, float] | None:
+    """A weight that is not set is 1 for the makespan, and for lateness if a soft deadline would otherwise be idle."""
+    weights = {"makespan": 1.0} | ({"lateness": 1.0} if has_soft_deadlines else {})
+    for term in _TERMS:
+        if f"{term}_weight" in settings:
+            weights[term] = float(np.nan_to_num(settings[f"{term}_weight"].amounts.plain()[0]))
+    return None if weights == {"makespan": 1.0} else weights
+
+
+FORMAT = TableFormat(layouts.LAYOUTS, from_tables, marks=layouts.MARKS, fallback=True)

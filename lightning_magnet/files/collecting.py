@@ -1,0 +1,153 @@
+"""The tables in a workbook or in several files. Each visible sheet is understood, or a cover, or refused by name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, NoReturn
+
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.problem import ProblemT
+from lightning_magnet.files.cells import as_text, is_number
+from lightning_magnet.files.extraction import extract_table
+from lightning_magnet.files.headings import is_cover_name
+from lightning_magnet.files.hints import Hints, nearest, option
+from lightning_magnet.files.layout import Header, Layout, find_header, headings_of
+from lightning_magnet.files.sheets import HEADER_WITHIN, Cells, Sheet, text_sheet
+from lightning_magnet.files.table import WORKBOOK_SUFFIXES, Origin, Table
+
+
+@dataclass(frozen=True)
+class TableFormat(Generic[ProblemT]):
+    """A problem as spreadsheets hold it.
+
+    Attributes:
+        layouts: The kinds of table that it may be spread over, the usual one first.
+        read: Makes the problem from its tables.
+        marks: The columns that tell this family's tables from another's. By default all do.
+        fallback: Whether tables with no family's marks are this one's.
+    """
+
+    layouts: Sequence[Layout]
+    read: Callable[[Sequence[Table]], ProblemT]
+    marks: Sequence[str] | None = None
+    fallback: bool = False
+
+
+Sheets = list[tuple[Origin, Sheet]]
+
+
+def open_sheets(paths: Sequence[Path], layouts: Sequence[Layout], hints: Hints, skip: Sequence[str] = ()) -> Sheets:
+    """The sheets that hold anything, less the hidden ones, those that `hints` ignores and those named in `skip`."""
+    sheets: list[tuple[str, Sheet]] = []
+    for path in paths:
+        if len(paths) == 1:
+            sheets += _sheets_of(path, layouts, hints, skip)
+        elif hints.ignores(path.name, path.stem):
+            hints.pass_over(f"file {path.name!r}")
+        else:
+            with located(path.name):
+                sheets += _sheets_of(path, layouts, hints, skip)
+    sheets = [(kind, sheet) for kind, sheet in sheets if len(sheet.top) == HEADER_WITHIN or _texts(sheet.top)]
+    return [(Origin(sheet.name, kind, alone=len(sheets) == 1), sheet) for kind, sheet in sheets]
+
+
+def _sheets_of(path: Path, layouts: Sequence[Layout], hints: Hints, skip: Sequence[str]) -> Iterator[tuple[str, Sheet]]:
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        yield "file", text_sheet(path, lambda rows: _known_columns(find_header(rows, layouts)))
+        return
+    from lightning_magnet.files.workbook import Workbook
+
+    book = Workbook(path)
+    for name in book.hidden:
+        hints.ignores(name)
+        hints.pass_over(f"sheet {name!r} (hidden)")
+    for name in book.visible:
+        if hints.ignores(name):
+            hints.pass_over(f"sheet {name!r}")
+        elif name not in skip:
+            yield "sheet", book.sheet(name)
+
+
+def _known_columns(header: Header | None) -> int:
+    return 0 if header is None else len(header.columns)
+
+
+def _texts(rows: Sequence[Cells]) -> list[list[str]]:
+    """The filled cells of each row that has any."""
+    return [texts for row in rows if (texts := [text for cell in row if (text := as_text(cell))])]
+
+
+def has_table(sheets: Sheets, layouts: Sequence[Layout]) -> bool:
+    return any(_known_columns(find_header(sheet.top, layouts)) for _, sheet in sheets)
+
+
+def format_of(sheets: Sheets, formats: Sequence[TableFormat], hints: Hints) -> TableFormat:
+    """The format of which the sheets show the most marks."""
+
+    def evidence(candidate: TableFormat) -> tuple[int, bool]:
+        columns = set()
+        for _, sheet in sheets:
+            if header := find_header(sheet.top, candidate.layouts):
+                columns |= _telling_columns(header, sheet, hints)
+        marks = columns if candidate.marks is None else columns.intersection(candidate.marks)
+        return len(marks), candidate.fallback
+
+    return max(formats, key=evidence)
+
+
+def _telling_columns(header: Header, sheet: Sheet, hints: Hints) -> set[str]:
+    """A column of names tells only under its own heading: "Drone" may stand for "agent", or head durations."""
+    headings = [heading for heading in headings_of(sheet.top[header.index]) if heading is not None]
+    headings = [heading for heading in headings if not any(map(heading.is_called, (*hints.ignore, *hints.robots)))]
+    placed = header.layout.place_columns(headings)
+    return {name for name, at in placed.items() if name not in header.layout.text or headings[at].key == name}
+
+
+def read_tables(sheets: Sheets, layouts: Sequence[Layout], hints: Hints) -> list[Table]:
+    headers = [find_header(sheet.top, layouts, sheet.name) for _, sheet in sheets]
+    if not any(map(_known_columns, headers)):
+        refuse_headless(sheets, layouts[:1])
+    tables = []
+    others = []
+    for (origin, sheet), header in zip(sheets, headers):
+        if header is not None and not _is_cover(origin, header):
+            tables.append(extract_table(sheet, header, origin, hints, layouts))
+        else:
+            others.append((origin, sheet))
+    for origin, sheet in others:
+        if not is_cover_name(origin.title) and not _is_prose(sheet, tables):
+            refuse_sheet(origin)
+        hints.pass_over(str(origin))
+    return tables
+
+
+def _is_cover(origin: Origin, header: Header) -> bool:
+    return header.layout.grid and not header.columns and is_cover_name(origin.title)
+
+
+def _is_prose(sheet: Sheet, tables: Sequence[Table]) -> bool:
+    """Whether a sheet holds only lines of text, none of which is a name that the tables use."""
+    rows = _texts(list(sheet.rows_from(0)))
+    if any(len(texts) > 1 or is_number(texts[0]) for texts in rows):
+        return False
+    lines = {texts[0].casefold() for texts in rows}
+    for table in tables:
+        names = [cell for name in table.layout.text if name in table for cell in table[name].values]
+        names += [column.heading.name for column in table.others]
+        if any(as_text(name).casefold() in lines for name in names):
+            return False
+    return True
+
+
+def refuse_sheet(origin: Origin, reason: str = "is not understood") -> NoReturn:
+    raise InputError(f"the {origin} {reason}. To do without it, add {option('--ignore', [origin.name])}.")
+
+
+def refuse_headless(sheets: Sheets, layouts: Sequence[Layout]) -> NoReturn:
+    seen = {text for _, sheet in sheets for texts in _texts(sheet.top) for text in texts}
+    wanted = "; or ".join(", ".join(layout.required) for layout in layouts)
+    message = f"no header row was found. It needs the columns: {wanted}."
+    for column in (column for layout in layouts for column in layout.required):
+        if column not in map(str.lower, seen) and (near := nearest(column, seen, 0.75)):
+            raise InputError(f"{message} Should {near!r} be {column!r}?")
+    raise InputError(message)

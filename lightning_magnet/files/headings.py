@@ -1,0 +1,170 @@
+"""What a heading says: a name and a unit, and whether it plainly names a remark or a robot."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from lightning_magnet.files import units
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_REMARKS = _set(
+    "note notes comment comments remark remarks description descriptions desc details memo "
+    "bemerkung bemerkungen kommentar beschreibung notiz notizen"
+)
+_REMARK_OWNERS = _set("task robot agent job operator general additional other short long internal")
+IDENTIFIERS = _set("id # no nr number index row ref reference task_id task_no task_number task_# unnamed_0")
+_COVER_SHEETS = _set(
+    "cover cover_sheet cover_page title readme read_me about info information instructions help how_to legend "
+    "contents changelog revisions"
+)
+_DOCUMENT_LABELS = _set("version revision rev date week year page created updated exported generated printed report")
+
+# What a robot is called. A heading must end in one of these, or in one of these and a tag.
+_ROBOT_KINDS = _set(
+    "agv aircraft amr arm asv auv blimp boat bot climber cobot copter crane crawler dog drohne drone excavator "
+    "forklift gantry helicopter hexacopter hexapod humanoid lifter manipulator mower multirotor octocopter quad "
+    "quadcopter quadrotor quadruped rov rover scara scout scrubber shuttle stacker submarine tractor truck tugger "
+    "turtlebot uas uav ugv usv uuv vtol walker welder lathe"
+)
+# These name a robot only with a tag or a qualifier: "Machine 2" is one, but "Machine" may say which one to use.
+_GENERAL_KINDS = _set(
+    "robot roboter machine maschine vehicle agent cart carrier cnc crew hauler loader mill operator picker press "
+    "printer spot technician tug worker"
+)
+_QUALIFIERS = _set(
+    "left right front rear upper lower north south east west big small large mini heavy light fast slow old new main "
+    "spare backup first second third red blue green yellow black white orange aerial ground underwater surface "
+    "indoor outdoor mobile wheeled tracked legged magnetic thermal camera lidar gas survey inspection search rescue "
+    "cargo delivery cleaning welding painting drilling milling cutting picking packing assembly pipe wall robotic"
+)
+_TAG = re.compile(r"[a-w]|[a-z]{0,2}\d+[a-z]?|alpha|beta|gamma|bravo|charlie|one|two|three|left|right|i{1,3}|iv")
+
+# A row whose name is made of these words alone, with one of the first kind, is about the robots and is no task.
+_TOTALS = _set("total totals subtotal subtotals sum summe gesamt overall average avg mean median minimum maximum count")
+_PROPERTIES = _set(
+    "available availability unavailable speed velocity battery capacity payload range endurance autonomy shift cost "
+    "rate utilisation utilization efficiency skills deadline makespan workload units"
+)
+_FILLERS = _set(
+    "grand sub max min top of per at from until to by in the all each robot robots tasks time times duration work "
+    "hour hours hourly minute minutes start starts end ends length level life limit left remaining travel cruise"
+)
+_FIGURE_WORDS = _TOTALS | _PROPERTIES | _FILLERS
+_PLAIN_UNITS = _set("s min h m km ft % kg Wh kWh Ah mAh")
+
+
+def words_of(text: str) -> list[str]:
+    """The words in lower case, however they are joined: "safetyRadius", "Safety radius" and "SAFETY_RADIUS"."""
+    return re.findall(r"[^\W_]+|[#%°+&/]", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text).lower())
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading as it was typed, and in its parts."""
+
+    text: str
+    name: str  # the text less its unit
+    unit: str  # the usual symbol, or else whatever stands in brackets
+
+    @property
+    def key(self) -> str:
+        return "_".join(words_of(self.name))
+
+    def is_called(self, name: str) -> bool:
+        return " ".join(name.casefold().split()) in (" ".join(own.casefold().split()) for own in (self.text, self.name))
+
+
+@lru_cache(maxsize=4096)
+def parse_heading(text: str) -> Heading:
+    """Split off a unit, in any of the forms "Speed (m/s)", "Speed [m/s]", "Speed in m/s" and "duration_min"."""
+    text = " ".join(text.split()) if "\n" in text else text
+    bare = text.rstrip(":*? ")
+    if match := re.fullmatch(r"([^(\[]*[^(\[\s])\s*[(\[]([^(\[]*)[)\]]", bare):
+        if match[2].lower() == "soft":
+            return Heading(text, f"soft {match[1]}", "")
+        return Heading(text, match[1], units.symbol(match[2]) or match[2].strip())
+    match = re.fullmatch(r"(.+?)(?:[ _]in[ _]|[ _,]+| / )([^\s_,]+)", bare) if len(bare) < 80 else None
+    # A last letter or "in" is more often a tag or a word: "Drone D", "Check in".
+    if match and (unit := units.symbol(match[2])) and match[2] not in ("d", "D", "H", "M", "S", "in", "In"):
+        return Heading(text, match[1], unit)
+    return Heading(text, bare, "")
+
+
+def is_remark(heading: Heading) -> bool:
+    """Whether a column is there for people alone, such as "Notes" or "ID"."""
+    words = [word for word in words_of(heading.name) if word not in ("/", "&", "and") and not word.isdecimal()]
+    while len(words) > 1 and words[0] in _REMARK_OWNERS:
+        del words[0]
+    return heading.key in IDENTIFIERS or (bool(words) and _REMARKS.issuperset(words))
+
+
+def is_remark_line(text: str) -> bool:
+    """Whether a line of text says that it is a remark, as "# checked" and "Note: see the permit" do."""
+    label, colon, _ = text.partition(":")
+    return text.startswith(("# ", "//")) or (bool(colon) and parse_heading(label).key in _REMARKS)
+
+
+def is_cover_name(sheet: str) -> bool:
+    return parse_heading(sheet).key in _COVER_SHEETS | _REMARKS
+
+
+def is_about_the_document(label: str) -> bool:
+    return not _DOCUMENT_LABELS.isdisjoint(words_of(label))
+
+
+def may_be_a_figure(label: str) -> bool:
+    """A quick test that nearly all names fail, before `is_total` and `is_property`."""
+    return label.endswith((")", "]")) or re.split(r"[\W_]", label.lower(), maxsplit=1)[0] in _FIGURE_WORDS
+
+
+def is_total(label: str) -> bool:
+    words = words_of(parse_heading(label).name)
+    return not _TOTALS.isdisjoint(words) and (_TOTALS | _FILLERS).issuperset(words)
+
+
+def is_property(label: str) -> bool:
+    """Whether a row's name reads as a figure about the robots, such as "Available from" or "Lift (kg)"."""
+    heading = parse_heading(label)
+    if heading.text.endswith((")", "]")) and (
+        heading.unit in _PLAIN_UNITS or re.fullmatch(r"\D+/(s|h|min)", heading.unit)
+    ):
+        return True
+    words = words_of(heading.name)
+    return not _PROPERTIES.isdisjoint(words) and _FIGURE_WORDS.issuperset(words)
+
+
+def names_a_robot(name: str) -> bool:
+    """Whether this is plainly one robot's name, as "Drone", "AMR 2", "Left arm" and "M3" are."""
+    if re.fullmatch(r"[MR][-_ ]?\d+|0\d+", name):
+        return True
+    words = [word for word in words_of(re.sub(r"^([A-Za-z]{3,})(\d)", r"\1 \2", name)) if word not in ("#", "no")]
+    tagged = len(words) > 1 and bool(_TAG.fullmatch(words[-1]))
+    if tagged:
+        del words[-1]
+    if not words or not (_QUALIFIERS | _ROBOT_KINDS | {"robot"}).issuperset(words[:-1]):
+        return False
+    return words[-1] in _ROBOT_KINDS or (words[-1] in _GENERAL_KINDS and (tagged or len(words) > 1))
+
+
+def robots_among(names: Sequence[str]) -> set[str]:
+    """The names that are plainly robots', each by itself or as one of a series."""
+    robots = {name for name in names if names_a_robot(name)}
+    series: defaultdict[str, list[str]] = defaultdict(list)
+    for name in names:
+        if match := re.fullmatch(r"(.*?)[-_ #]*(\d+|(?<![^-_ ])[A-Za-z])", name):
+            series[match[1].casefold()].append(name)
+    letters = sorted((name for name in series[""] if name.isalpha()), key=str.lower)
+    run = [name for name, letter in zip(letters, "abcdefghijklmnopqrstuvw") if name.lower() == letter]
+    if len(run) > 1 or len(run) == len(names):
+        robots.update(run)
+    # Beside other columns, "Sensor 1" and "Sensor 2" could be anything. Alone, they are all that can do the work.
+    for stem, members in series.items():
+        if len(members) == len(names) > 1 and (stem or not letters):
+            robots.update(members)
+    return robots

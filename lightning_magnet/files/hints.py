@@ -1,0 +1,92 @@
+"""What a user says about a table that the table leaves in doubt."""
+
+import difflib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from lightning_magnet.core.errors import InputError
+
+
+def fold(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+@dataclass
+class Hints:
+    """The options of one reading, and a record of what it passed over.
+
+    Attributes:
+        robots: Headings that are robots' names, or the robots themselves where there is one duration column.
+        ignore: Columns, rows and sheets to pass over.
+        time_unit: The unit of times that state none.
+        start: The clock time at which work can begin.
+    """
+
+    robots: Collection[str] = ()
+    ignore: Collection[str] = ()
+    time_unit: str | None = None
+    start: str | None = None
+    passed_over: list[str] = field(default_factory=list, init=False)
+    _matched: set[str] = field(default_factory=set, init=False)
+    _offered: set[str] = field(default_factory=set, init=False)
+
+    def __post_init__(self) -> None:
+        self.robots = _as_names("robots", self.robots)
+        self.ignore = _as_names("ignore", self.ignore)
+        self._ignored = {fold(name) for name in self.ignore}
+
+    def ignores(self, *names: str) -> bool:
+        """Whether `ignore` has one of the names that a column, row or sheet goes by."""
+        if not self._ignored:
+            return False
+        self._offered.add(names[0])
+        found = self._ignored.intersection(map(fold, names))
+        self._matched |= found
+        return bool(found)
+
+    def pass_over(self, what: str) -> None:
+        if what not in self.passed_over[-100:]:
+            self.passed_over.append(what)
+
+    def require_all_matched(self) -> None:
+        for name in self.ignore:
+            if fold(name) not in self._matched:
+                raise InputError(f"--ignore {name!r} matches no column, row or sheet.{suggestion(name, self._offered)}")
+
+
+def _as_names(what: str, given: Collection[str]) -> tuple[str, ...]:
+    names = (given,) if isinstance(given, str) else tuple(given or ())
+    if not all(isinstance(name, str) and name.strip() for name in names):
+        raise InputError(f"{what} must be a list of names, none of them empty.")
+    return tuple(dict.fromkeys(name.strip() for name in names))
+
+
+def nearest(name: str, known: Iterable[str], alike: float = 0.6) -> str | None:
+    spellings = {each.casefold(): each for each in known}
+    found = difflib.get_close_matches(name.casefold(), spellings, n=1, cutoff=alike)
+    return spellings[found[0]] if found else None
+
+
+def suggestion(name: str, known: Iterable[str], alike: float = 0.6) -> str:
+    """A sentence that offers the nearest known name, with a space before it, or nothing."""
+    found = nearest(name, known, alike)
+    return "" if found is None else f" Did you mean {found!r}?"
+
+
+def option(flag: str, names: Sequence[str]) -> str:
+    """The option that lists these names, as it would be typed into a shell."""
+    items = ['"' + name.replace('"', '""') + '"' if "," in name or '"' in name else name for name in names]
+    value = ",".join(items)
+    if value.replace(",", "").replace("_", "").isalnum():
+        return f"{flag} {value}"
+    if set(value).isdisjoint('"$`\\!'):
+        return f'{flag} "{value}"'
+    return flag + " '" + value.replace("'", "'\\''") + "'"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Names in quotes, as a sentence lists them."""
+    shown = [repr(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -1,0 +1,114 @@
+"""The columns that a kind of table has, and the row that is its header."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import itemgetter
+
+from lightning_magnet.files.cells import as_text, is_number
+from lightning_magnet.files.headings import Heading, parse_heading, words_of
+from lightning_magnet.files.sheets import Cells
+
+LABEL = "label"  # a grid's first column
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The columns of one kind of table.
+
+    Attributes:
+        required: The columns by which the table is known.
+        optional: Its other columns.
+        text: The columns of names, which are never read as numbers.
+        aliases: For a column, the other headings that it may have, parted by spaces and the likeliest first.
+        unused: Columns that have no bearing on the result, and are passed over.
+        open_ended: Whether other headings are names, of robots for example, which the table's reader must account for.
+        grid: Whether the first column names the rows, whatever its heading.
+        most_rows: The limit on what the rows list, and its name.
+        sheet_names: What its sheet may be called, which decides only where the headings fit another layout as well.
+    """
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    unused: tuple[str, ...] = ()
+    open_ended: bool = False
+    grid: bool = False
+    most_rows: tuple[int, str] | None = None
+    sheet_names: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+    @cached_property
+    def spellings(self) -> list[tuple[str, str]]:
+        """Each heading with its column. A column's own name comes before any alias."""
+        aliases = [(alias, column) for column in self.known for alias in self.aliases.get(column, "").split()]
+        return [(column, column) for column in self.known] + aliases
+
+    def place_columns(self, headings: Sequence[Heading | None]) -> dict[str, int]:
+        """Where each of this layout's columns stands among `headings`."""
+        positions: dict[str, int] = {}
+        for at, heading in enumerate(headings):
+            if heading is not None:
+                positions.setdefault(heading.key.replace("_", ""), at)
+        placed: dict[str, int] = {}
+        for spelling, column in self.spellings:
+            if column not in placed and spelling.replace("_", "") in positions:
+                placed[column] = positions.pop(spelling.replace("_", ""))
+        return placed
+
+
+@dataclass(frozen=True)
+class Header:
+    """The row of a sheet that heads a table."""
+
+    index: int
+    layout: Layout
+    columns: tuple[str, ...]  # those of the layout that it has
+
+
+def headings_of(row: Cells) -> list[Heading | None]:
+    return [parse_heading(text) if (text := as_text(cell)) else None for cell in row]
+
+
+def find_header(rows: Sequence[Cells], layouts: Sequence[Layout], sheet_name: str = "") -> Header | None:
+    """The row with the most headings of one of `layouts`. Of layouts that fit alike, the first is taken."""
+    found: list[tuple[tuple[bool, int, int, bool], Header]] = []
+    for index, texts in _possible_headers(rows):
+        headings = headings_of(rows[index])
+        for layout in layouts:
+            placed = layout.place_columns(headings)
+            if not layout.grid and placed.keys() >= set(layout.required):
+                is_named = not set(layout.sheet_names).isdisjoint(words_of(sheet_name))
+                merit = (len(set(texts)) == len(texts), len(placed), len(texts), is_named)
+                found.append((merit, Header(index, layout, tuple(placed))))
+    return max(found, key=itemgetter(0))[1] if found else _grid_header(rows, layouts)
+
+
+def _possible_headers(rows: Sequence[Cells]) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is neither a title nor plainly under a header, with its filled cells."""
+    filled = [[text for cell in row if (text := as_text(cell))] for row in rows]
+    widest = max(map(len, filled), default=0)
+    widest_of_words = 0
+    for index, texts in enumerate(filled):
+        has_numbers = any(map(is_number, texts))
+        is_title = len(texts) < min(widest, 2)
+        is_body = has_numbers and widest_of_words >= max(3, widest - 1)
+        if texts and not is_title and not is_body:
+            yield index, texts
+        if not has_numbers:
+            widest_of_words = max(widest_of_words, len(set(texts)))
+
+
+def _grid_header(rows: Sequence[Cells], layouts: Sequence[Layout]) -> Header | None:
+    """A grid's header is its first row that reaches as far to the right as most rows do."""
+    ends = [max((at for at, cell in enumerate(row) if as_text(cell)), default=0) for row in rows]
+    wide = sorted(end for end in ends if end)
+    for layout in layouts:
+        if layout.grid and len(wide) > 1:
+            index = next(at for at, end in enumerate(ends) if end >= wide[len(wide) // 2])
+            return Header(index, layout, tuple(layout.place_columns(headings_of(rows[index]))))
+    return None

@@ -1,0 +1,95 @@
+"""What calamine does not tell of an xlsx sheet: number formats, and which cells hold formulas.
+
+The sheet's XML is searched, not parsed, since parsing it takes three times as long as all else that reading does.
+"""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import count
+from xml.etree import ElementTree
+
+from lightning_magnet.files.sheets import column_index, column_letters
+
+Position = tuple[int, int]  # row and column, from 0
+
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%", "22": "m/d/yy h:mm"}
+# The formats that change what a cell says: zeros in front, percent, and a date's time of day.
+_TELLING = re.compile(r'00+|[^"\\]*%.*|.*yy.*h.*', re.IGNORECASE)
+_CELL = rb'<c r="([A-Z]+)(\d+)"'
+
+
+class Markup:
+    def __init__(self, archive: zipfile.ZipFile, sheet: str) -> None:
+        self._formats = _telling_formats(archive)
+        self._xml = _in_the_usual_form(archive.read(_part_of(archive, sheet)))
+
+    def _cells(self, pattern: bytes) -> Iterator[tuple[Position, re.Match[bytes]]]:
+        for match in re.finditer(_CELL + pattern, self._xml):
+            yield (int(match[2]) - 1, column_index(match[1].decode())), match
+
+    def formatted(self) -> Iterator[tuple[Position, str]]:
+        """Each filled cell that has a telling number format, with that format."""
+        if self._formats:
+            styles = "|".join(self._formats).encode()
+            for position, match in self._cells(rb'[^>]*? s="(%s)"[^>/]*>' % styles):
+                yield position, self._formats[match[3].decode()]
+
+    def formulas(self) -> Iterator[Position]:
+        """The cells with a formula whose result is not text."""
+        if b"<f" in self._xml:
+            yield from (position for position, _ in self._cells(rb'(?![^>]*\bt="str")[^>/]*>\s*<f\b'))
+
+    def extent(self) -> int:
+        """The cells from A1 to the last filled row and column, or 0 if the sheet ends by column Z."""
+        if not re.search(rb' r="[A-Z]{2}', self._xml):
+            return 0
+        rows = columns = 0
+        for (row, column), _ in self._cells(rb"[^>/]*>(?!</c>)"):
+            rows = max(rows, row + 1)
+            columns = max(columns, column + 1)
+        return rows * columns
+
+
+def _in_the_usual_form(xml: bytes) -> bytes:
+    """The XML as spreadsheet programs write it. Others may prefix the tags, or not begin cells by their address."""
+    if prefix := re.search(rb"<(\w+:)sheetData", xml[:100_000]):
+        xml = xml.replace(b"<" + prefix[1], b"<").replace(b"</" + prefix[1], b"</")
+    if not re.search(rb'<c(>| (?!r="))', xml):
+        return xml
+    row = 0
+    columns = count()
+
+    def addressed(tag: re.Match[bytes]) -> bytes:
+        nonlocal row, columns
+        given = re.search(rb'\br="([A-Z]*)(\d+)"', tag[0])
+        if tag[1] == b"row":
+            row = int(given[2]) if given else row + 1
+            columns = count()
+            return tag[0]
+        if given:
+            columns = count(column_index(given[1].decode()))
+        return b'<c r="%s%d"' % (column_letters(next(columns)).encode(), row) + tag[0][2:]
+
+    return re.sub(rb"<(row|c)\b[^>]*>", addressed, xml)
+
+
+def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:
+    """Where in the archive a sheet's XML is."""
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    attributes = {each.get("name"): each.attrib for each in sheets}[sheet]
+    link = next(value for key, value in attributes.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
+    """By the number of their style."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    own = {each.attrib["numFmtId"]: each.attrib["formatCode"] for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+    codes = _BUILT_IN_FORMATS | own
+    formats = (codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(style): code for style, code in enumerate(formats) if _TELLING.fullmatch(code)}

@@ -1,0 +1,54 @@
+"""A plan's rows, from a CSV file or a workbook."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.problem import Row
+from lightning_magnet.files.cells import DASHES, FORMULA_START, Cell, as_text, parse_number
+from lightning_magnet.files.collecting import open_sheets, read_tables, refuse_sheet
+from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.table import Layout, Table
+
+KEPT = "kept"  # the column that marks what a re-plan left as it was
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    """A plan's file, with the columns, rows and sheets of it to pass over."""
+
+    path: Path
+    hints: Hints = field(default_factory=Hints)
+
+
+def read_plan_table(source: PlanFile, layout: Layout) -> dict[str, Row]:
+    """The rows without their empty cells, keyed by where each stands."""
+    layouts = [replace(layout, unused=(*layout.unused, KEPT))]
+    table, *others = read_tables(open_sheets([source.path], layouts, source.hints), layouts, source.hints)
+    for other in others:
+        refuse_sheet(other.origin, f"holds a plan, as the {table.origin} does")
+    columns = {name: _cells(table, name) for name in table.columns}
+    return {
+        table.place(row): {name: cells[row] for name, cells in columns.items() if cells[row] is not None}
+        for row in range(len(table))
+    }
+
+
+def _cells(table: Table, name: str) -> list[Cell | None]:
+    def text(cell: Cell) -> str:
+        """A name keeps its outer spaces, and loses the apostrophe that kept it from being a formula."""
+        if not isinstance(cell, str):
+            return as_text(cell)
+        return cell[1:] if table.separator and re.match(f"'{FORMULA_START}", cell) else cell
+
+    def value(cell: Cell) -> Cell:
+        try:
+            number = parse_number(cell, table.mark)
+        except InputError as error:
+            raise InputError(f"{name} is {error}") from None
+        return as_text(cell) if number is None else number
+
+    if name in table.layout.text:
+        return table.read(table[name], text, blanks=())
+    return table.read(table[name], value, blanks=DASHES)

@@ -1,0 +1,120 @@
+"""The sheets of a workbook, as they look to the person who keeps it."""
+
+import datetime
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.cells import Cell, as_text
+from lightning_magnet.files.markup import Markup, Position
+from lightning_magnet.files.sheets import HEADER_WITHIN, Sheet
+from lightning_magnet.files.text import require_readable
+
+_MOST_CELLS = 100_000_000  # from A1 to the last filled row and column, all of which calamine holds in memory
+_UNSAVED = "a formula with no saved value"
+
+
+@contextmanager
+def _as_workbook() -> Iterator[None]:
+    try:
+        yield
+    except PasswordError:
+        raise InputError("this workbook has a password. Save a copy without one.") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError):
+        raise InputError("this is not a whole xlsx workbook. Is the file cut off, or of another kind?") from None
+
+
+class Workbook:
+    """An xlsx file, whose sheets are read one by one as they are asked for."""
+
+    def __init__(self, path: Path) -> None:
+        require_readable(path)
+        self._path = path
+        with _as_workbook():
+            if zipfile.is_zipfile(path):
+                with zipfile.ZipFile(path) as archive:
+                    unpacked = sum(entry.file_size for entry in archive.infolist())
+                limits.require_at_most(unpacked, limits.FILE_BYTES, "unpacked bytes")
+            with path.open("rb") as file:
+                self._book = CalamineWorkbook.from_filelike(file)
+        sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        self.hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
+
+    def sheet(self, name: str) -> Sheet:
+        with _as_workbook():
+            with zipfile.ZipFile(self._path) as archive:
+                markup = Markup(archive, name)
+            limits.require_at_most(markup.extent(), _MOST_CELLS, f"cells up to the last filled one of sheet {name!r}")
+            source = self._book.get_sheet_by_name(name, load_merged_cells=True)
+            rows: list[list[Any]] = source.to_python(skip_empty_area=False, preserve_errors=True)
+        if not set(map(type, chain.from_iterable(rows))) <= {str, float}:
+            rows = [[cell if type(cell) in {str, float} else _shown(cell) for cell in row] for row in rows]
+        _apply(markup, rows)
+        for first, last in source.merged_cell_ranges:
+            _fill_merged(rows, first, last)
+        return Sheet(name=name, top=rows[:HEADER_WITHIN], rows_from=lambda first: rows[first:])
+
+
+def _shown(value: object) -> Cell:
+    if isinstance(value, CellError):
+        return value.value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int):
+        return float(value)
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds()), 3), 60)
+        sign = "-" if value.total_seconds() < 0 else ""
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+    return str(value)
+
+
+def _fill_merged(rows: list[list[Cell]], first: Position, last: Position) -> None:
+    """A merged cell's value holds for all that it covers, unless it is a title with its row to itself."""
+    top, left = first
+    if top >= len(rows) or left >= len(rows[top]):
+        return
+    if last[1] > left and sum(cell != "" for cell in rows[top]) < 2:
+        return
+    value = rows[top][left]
+    for row in rows[top : last[0] + 1]:
+        for column in range(left, min(last[1] + 1, len(row))):
+            row[column] = value
+
+
+def _apply(markup: Markup, rows: list[list[Cell]]) -> None:
+    for row, column in markup.formulas():
+        rows.extend([] for _ in range(row + 1 - len(rows)))
+        rows[row].extend([""] * (column + 1 - len(rows[row])))
+        if rows[row][column] == "":
+            rows[row][column] = _UNSAVED
+    for (row, column), code in markup.formatted():
+        if row < len(rows) and column < len(rows[row]):
+            rows[row][column] = _formatted(rows[row][column], code)
+
+
+def _formatted(cell: Cell, code: str) -> Cell:
+    if isinstance(cell, str):
+        # Calamine gives midnight as a date alone, which as a deadline would mean the end of that day.
+        return f"{cell} 00:00" if "h" in code.lower() and re.fullmatch(r"\d{4}-\d\d-\d\d", cell) else cell
+    if "%" in code:
+        return f"{Decimal(repr(cell)).scaleb(2):f}%"
+    return as_text(cell).zfill(len(code)) if code.isdecimal() and cell.is_integer() else cell

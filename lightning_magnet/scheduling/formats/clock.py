@@ -1,0 +1,75 @@
+"""A problem's times on the clock, and back."""
+
+import datetime
+import math
+from dataclasses import dataclass
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.moments import DAY, Moment, clock_text, parse_moment
+
+SECONDS = {"s": 1, "min": 60, "h": 3600, "d": DAY}
+_ROUNDING = 1e-4  # seconds
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Time 0 on the clock, and the unit that is counted from it.
+
+    Attributes:
+        start: Time 0, in seconds after midnight.
+        date: Its date, if the problem has dates.
+        unit: The unit of the problem's times.
+        span: For how many seconds work is known to go on, which decides the day of a time that has no date.
+    """
+
+    start: float
+    date: datetime.date | None
+    unit: str
+    span: float = 0.0
+
+    @classmethod
+    def from_origin(cls, origin: str, unit: str, span: float) -> "Clock":
+        moment = parse_moment(origin)
+        return cls(moment.seconds or 0.0, moment.date, unit, span * SECONDS[unit])
+
+    @property
+    def origin(self) -> str:
+        """Time 0 as ISO text."""
+        moment = self.moment_of(0)
+        return moment.time().isoformat() if self.date is None else moment.isoformat()
+
+    def seconds_of(self, moment: Moment, closes: bool = False) -> float:
+        """The seconds from time 0. A date alone means its beginning, or its end if it `closes` something."""
+        seconds = (DAY * closes if moment.seconds is None else moment.seconds) - self.start
+        if moment.date is not None:
+            if self.date is None:
+                raise InputError("it has a date, but the problem's times have none. Give the time of day alone.")
+            return seconds + DAY * (moment.date - self.date).days
+        if moment.days is not None:
+            return seconds + DAY * moment.days
+        # An earlier hour is tomorrow's if that is nearer to the working time: 02:00 after a start at 22:00.
+        is_earlier = seconds < 0 or (closes and seconds == 0)
+        return seconds + DAY if is_earlier and seconds + DAY - self.span <= -seconds else seconds
+
+    def time_of(self, moment: Moment, closes: bool = False) -> float:
+        return self.seconds_of(moment, closes) / SECONDS[self.unit]
+
+    def moment_of(self, time: float) -> datetime.datetime:
+        """The whole second in which `time` falls. Without dates, time 0 is put on a day of no meaning."""
+        midnight = datetime.datetime.combine(self.date or datetime.date(2000, 1, 1), datetime.time())
+        try:
+            return midnight + datetime.timedelta(seconds=self._whole_seconds(time))
+        except OverflowError:
+            raise InputError(f"the time {time:g} {self.unit} is too far off to have a date.") from None
+
+    def _whole_seconds(self, time: float) -> int:
+        return math.floor(self.start + time * SECONDS[self.unit] + _ROUNDING)
+
+    def text(self, time: float) -> str:
+        """The time as it is printed, which `time_of` reads back to within a second."""
+        whole = self._whole_seconds(time)
+        days, seconds = divmod(whole, DAY)
+        if self.date is not None:
+            return f"{self.moment_of(time).date()} {clock_text(seconds)}"
+        is_plain = abs(self.seconds_of(Moment(seconds)) + self.start - whole) < 1
+        return clock_text(seconds) if is_plain else f"{clock_text(seconds)} {days:+}d"

@@ -1,0 +1,165 @@
+"""Where the tasks and the homes are, how far apart tasks must keep, and how fast the robots go."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files import units
+from lightning_magnet.files.amounts import Amounts, common_unit
+from lightning_magnet.files.cells import DASHES, Cell, as_text
+from lightning_magnet.files.hints import fold, suggestion
+from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.time_unit import TimeUnit
+
+_ADVICE = "Put the unit in the heading, as in '(m)'."
+_DEGREES = {"latitude": (90, "N", "S"), "longitude": (180, "E", "W")}
+_TWO_NUMBERS = re.compile(r"[(\[]?\s*-?\d+(\.\d+)?\s*([,;]\s*-?\d+(\.\d+)?\s*){1,2}[)\]]?")
+
+
+def length_unit(groups: Sequence[Facts], others: Sequence[Amounts]) -> str:
+    """The unit that all lengths are put in, or "" if no heading or cell states one."""
+    on_the_globe = any(facts.among(*_DEGREES) for facts in groups)
+    lengths = [*(fact.amounts for facts in groups for fact in facts.among("x", "y", "z")), *others]
+    for amounts in lengths:
+        for unit in set(amounts.units) & {"%", "deg", *units.TIME}:
+            advice = " Head such columns 'latitude' and 'longitude'." if unit == "deg" else ""
+            amounts.table.origin.refuse(f"{amounts.column.heading.text!r} is in {unit}: no length.{advice}")
+        if on_the_globe and "" in amounts.units:
+            amounts.refuse_bare(f"Beside latitudes and longitudes it needs one. {_ADVICE}")
+    return "m" if on_the_globe else common_unit(lengths, _ADVICE)
+
+
+def read_points(groups: Sequence[Facts], unit: str) -> list[FloatArray]:
+    """For each group, a row of coordinates per name, NaN where it has none. There are three if any has a height."""
+    planar = [fact for facts in groups for fact in facts.among("x", "y")]
+    on_the_globe = any(facts.among(*_DEGREES) for facts in groups)
+    if planar and on_the_globe:
+        planar[0].refuse("cannot be used beside latitudes and longitudes.")
+    axes = (*(("longitude", "latitude") if on_the_globe else ("x", "y")), "z")
+    points = [_coordinates(facts, axes, unit) for facts in groups]
+    if on_the_globe:
+        _project(points)
+    has_heights = any("z" in facts for facts in groups)
+    return [each if has_heights else each[:, :2] for each in points]
+
+
+def _coordinates(facts: Facts, axes: Sequence[str], unit: str) -> FloatArray:
+    points = np.full((len(facts), 3), np.nan)
+    for at, axis in enumerate(axes):
+        for fact in facts.among(axis):
+            values = _degrees(fact) if axis in _DEGREES else fact.amounts.to(unit, least=-limits.MAGNITUDE)
+            points[:, at] = fact.numbers(values)
+    if "z" in facts and not facts.among(*axes[:2]):
+        facts["z"].refuse("is a height, but there is no x and y to go with it.")
+    given = ~np.isnan(points)
+    for owner in np.flatnonzero(given.any(axis=1) & ~given[:, :2].all(axis=1))[:1].tolist():
+        stated = facts[axes[int(np.argmax(given[owner]))]]
+        stated.refuse_at(owner, f"{axes[int(np.argmin(given[owner]))]} is empty, but must be a number.")
+    points[given[:, 0] & ~given[:, 2], 2] = 0
+    return points
+
+
+def _degrees(fact: Fact) -> FloatArray:
+    """Decimal degrees, or degrees, minutes and seconds, with a sign or a letter for the hemisphere."""
+    most, positive, negative = _DEGREES[fact.name]
+
+    def angle(cell: Cell) -> float:
+        text = (f"{cell:.12f}" if isinstance(cell, float) else as_text(cell)).upper().replace(",", ".")
+        parts = [float(part) for part in re.findall(r"\d+(?:\.\d+)?", text)]
+        side = re.sub(r"[\d.\s°º'\"\u2032\u2033+]", "", text).replace("\u2212", "-")
+        value = sum(part / 60**at for at, part in enumerate(parts))
+        is_sound = 0 < len(parts) <= 3 and text.count(".") <= 1 and max(parts[1:], default=0) < 60
+        if not is_sound or value > most or side not in ("", "-", positive, negative):
+            raise InputError(f"{fact.name} is {as_text(cell)!r}, but must be degrees between -{most} and {most}.")
+        return -value if side in ("-", negative) else value
+
+    return np.array(fact.table.read(fact.column, angle), np.float64)
+
+
+def _project(groups: Sequence[FloatArray]) -> None:
+    """Turn longitudes and latitudes into metres east and north of the first point, in place."""
+    from geographiclib.geodesic import Geodesic
+
+    placed = [point for points in groups for point in points if not np.isnan(point[0])]
+    if not placed:
+        return
+    longitude, latitude = placed[0][:2].tolist()
+    for point in placed:
+        line = Geodesic.WGS84.Inverse(latitude, longitude, point[1], point[0])
+        bearing = np.radians(line["azi1"])
+        point[:2] = np.round([line["s12"] * np.sin(bearing), line["s12"] * np.cos(bearing)], 3) + 0.0
+
+
+def place_names(facts: Facts, column: str) -> list[str | None]:
+    """The named place of each task or robot. Names that differ only in letter case are one place."""
+    spellings: dict[str, str] = {}
+
+    def name(cell: Cell) -> str:
+        text = as_text(cell)
+        if _TWO_NUMBERS.fullmatch(text):
+            raise InputError(f"{column} is {text!r}. Put coordinates in columns of their own, x and y.")
+        return spellings.setdefault(fold(text), text)
+
+    return facts[column].read(name, (*DASHES, "n/a")) if column in facts else [None] * len(facts)
+
+
+def fill_from_places(
+    facts: Facts, column: str, points: FloatArray, known: Mapping[str, FloatArray], strict: bool
+) -> None:
+    """Give each task or robot that has no coordinates those of its named place, in place."""
+    for owner, name in enumerate(place_names(facts, column)):
+        if name is None or not np.isnan(points[owner, 0]):
+            continue
+        if fold(name) in known:
+            points[owner] = known[fold(name)]
+        elif strict:
+            facts[column].refuse_at(owner, f"the place {name!r} has no coordinates.{suggestion(name, known)}")
+
+
+def exclusive_places(tasks: Facts, points: FloatArray) -> list[str | None] | None:
+    """For each task, the name that it shares with those that it may not overlap."""
+    places = place_names(tasks, "place")
+    zones = place_names(tasks, "zone")
+    if not any(zones):
+        return places if any(places) else None
+    seen: dict[str, int] = {}
+    for task, place in enumerate(places):
+        first = task if place is None else seen.setdefault(place, task)
+        if zones[first] != zones[task] and not np.array_equal(points[first], points[task]):
+            tasks["zone"].refuse_at(task, f"the place {place!r} lies in two zones. Give all its tasks the same one.")
+    return [zone or place for zone, place in zip(zones, places)]
+
+
+def read_radius(tasks: Facts, setting: Fact | None, unit: str) -> float | list[float]:
+    """One radius for all, if only one is stated, or else one per task, where a blank is the setting's or 0."""
+    general = 0.0 if setting is None else float(np.nan_to_num(setting.amounts.to(unit)[0]))
+    if "safety_radius" not in tasks:
+        return general
+    fact = tasks["safety_radius"]
+    radii = fact.numbers(fact.amounts.to(unit))
+    stated = np.unique(radii[~np.isnan(radii)])
+    if setting is None and len(stated) == 1:
+        return float(stated[0])
+    return np.where(np.isnan(radii), general, radii).tolist()
+
+
+def read_speeds(robots: Facts, length: str, time: TimeUnit) -> FloatArray | None:
+    """In the unit of the lengths per unit of the durations."""
+    if "speed" not in robots:
+        return None
+    fact = robots["speed"]
+    amounts = fact.amounts
+    stated = common_unit([amounts], "Put the unit in the heading, as in '(m/s)'.")
+    if not stated and (length or time.symbol):
+        amounts.refuse_bare("Put the unit in the heading, as in 'Speed (m/s)'.")
+    if stated and not length and not stated.startswith("m/"):
+        raise InputError(f"the coordinates have no unit, which matters because speed is in {stated}. {_ADVICE}")
+    target = stated and f"{length or 'm'}/{time.require(f'speed is in {stated}')}"
+    speeds = fact.numbers(amounts.to(target, stated))
+    for robot in np.flatnonzero(~(speeds > 0))[:1].tolist():
+        fact.refuse_at(robot, f"robot {robots.names[robot]!r} needs a speed above 0.")
+    return speeds

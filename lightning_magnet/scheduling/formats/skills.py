@@ -1,0 +1,73 @@
+"""What the robots can do, and what the tasks need."""
+
+import re
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.cells import NOTHING, Cell, as_text
+from lightning_magnet.files.hints import fold, suggestion
+from lightning_magnet.scheduling.formats.facts import Facts
+
+_BLANKS = (*NOTHING, "any")
+_COUNT_LAST = re.compile(r"(.+?)(?:\s+x|\s*[:*=(\u00d7])\s*(\d{1,4})\)?", re.IGNORECASE)
+_COUNT_FIRST = re.compile(r"(\d{1,4})(?:\s*x\s+|\s*[*\u00d7]\s*|\s+)(.+)", re.IGNORECASE)
+_MISSPELT = 0.8
+
+
+def _items(cell: Cell) -> list[str]:
+    return [item.strip() for item in re.split(r"[;,|+&\n]|\sand\s", as_text(cell)) if item.strip()]
+
+
+def read_skills(tasks: Facts, robots: Facts) -> tuple[list[list[str]] | None, list[dict[str, int]] | None]:
+    """Each robot's skills and each task's needs, where the tables give them. Letter case does not count."""
+    if "skills" not in robots:
+        _account_for_needs(tasks)
+        return None, None
+    spellings: dict[str, str] = {}
+    skills = [
+        list(dict.fromkeys(spellings.setdefault(fold(skill), skill) for skill in held or ()))
+        for held in robots["skills"].read(_items, _BLANKS)
+    ]
+
+    def needs_of(cell: Cell) -> dict[str, int]:
+        needs: dict[str, int] = {}
+        for item in _items(cell):
+            name, count = (item, 1) if fold(item) in spellings else _counted(item)
+            if fold(name) not in spellings:
+                _refuse_if_doubtful(name, list(spellings.values()))
+            skill = spellings.get(fold(name), name)
+            needs[skill] = needs.get(skill, 0) + count
+        return needs
+
+    if "skills" not in tasks:
+        return skills, None
+    return skills, [needs or {} for needs in tasks["skills"].read(needs_of, _BLANKS)]
+
+
+def _counted(item: str) -> tuple[str, int]:
+    """A skill and how many robots must have it, from "lift x2", "lift: 2" or "2 lift"."""
+    if match := _COUNT_LAST.fullmatch(item):
+        return match[1], int(match[2])
+    if match := _COUNT_FIRST.fullmatch(item):
+        return match[2], int(match[1])
+    return item, 1
+
+
+def _refuse_if_doubtful(name: str, held: list[str]) -> None:
+    """A skill that no robot has makes its task impossible, which is for the solver to report, unless it is a slip."""
+    if near := suggestion(name, held, _MISSPELT):
+        raise InputError(f"no robot has the skill {name!r}.{near}")
+    if re.search(r"/|\sor\s", name):
+        raise InputError(f"no robot has the skill {name!r}. List skills with ';'. A choice of skills cannot be stated.")
+
+
+def _account_for_needs(tasks: Facts) -> None:
+    """Without the robots' skills, a task's needs are of no use, which is safe only if its robot is named."""
+    for fact in tasks.among("skills"):
+        assigned = {
+            task for each in tasks.among("robot") for task, filled in zip(each.owners, each.column.filled) if filled
+        }
+        if any(needs and task not in assigned for task, needs in enumerate(fact.read(_items, _BLANKS))):
+            fact.refuse("says what the tasks need, but no table of robots says which robot has which skills.")
+        fact.table.hints.pass_over(
+            fact.table.origin.place(f"column {fact.column.heading.text!r} (the robots are named)")
+        )

@@ -1,0 +1,134 @@
+"""The unit of a problem's times, which is that of its durations."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray, as_number
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files import units
+from lightning_magnet.files.amounts import Amounts, common_unit, heading_unit
+from lightning_magnet.files.cells import Cell, as_text
+from lightning_magnet.files.columns import Column
+
+_PATTERN = re.compile(r"[dmy/.\- ]*(h+:mm(:ss)?)?|time|clock|24 ?h|local( time)?", re.IGNORECASE)
+_MINUTES_AND_SECONDS = re.compile(r"m+:ss|min:s(ec)?", re.IGNORECASE)
+ADVICE = "Put the unit in the heading, as in '(min)', or add --time-unit min."
+
+
+def time_heading(column: Column) -> str:
+    """The unit in a time column's heading. A pattern such as hh:mm is none, and "m" is minutes."""
+    unit = heading_unit(column)
+    if unit in ("m", "d"):
+        return "min" if unit == "m" else unit
+    return "" if _PATTERN.fullmatch(unit) else unit
+
+
+def is_time_heading(unit: str) -> bool:
+    """Whether what a heading has in brackets is about time, or nothing."""
+    return unit in ("", *units.TIME) or (
+        ":" in unit and bool(_PATTERN.fullmatch(unit) or _MINUTES_AND_SECONDS.fullmatch(unit))
+    )
+
+
+def as_times(amounts: Amounts) -> Amounts:
+    """A column of lengths of time, with the spellings that are particular to time settled."""
+    column = amounts.column
+    unit = time_heading(column)
+    values = amounts.values.copy()
+    written = ["min" if each == "m" else each for each in amounts.written]
+    in_seconds = bool(_MINUTES_AND_SECONDS.fullmatch(unit))
+    for code, cell in enumerate(column.values if written else ()):
+        if written[code] == "%":
+            amounts.refuse(
+                code,
+                "but must be a time. If these are chances of success, add a column 'Reward' for the tasks and "
+                "a row 'Capacity' for the robots.",
+            )
+        if written[code] not in ("", unit, *units.TIME):
+            amounts.refuse(code, "but must be a time.")
+        if units.is_hours_and_minutes(cell) and as_text(cell).count(":") == 1:
+            if in_seconds:
+                values[code] /= 60
+            elif unit in ("min", "s"):
+                amounts.refuse(code, "which could be hours or minutes. Head the column (h:mm) or (mm:ss).")
+    heading = replace(column.heading, unit="" if in_seconds else unit)
+    times = replace(amounts, column=replace(column, heading=heading), values=values, written=written)
+    if "" in times.units and any(map(units.is_hours_and_minutes, column.values)):
+        times.refuse_bare("Others are written as 1:30. Write them all so, or give this one its unit.")
+    return times
+
+
+@dataclass(frozen=True)
+class TimeUnit:
+    """Turns lengths of time into the unit of the durations.
+
+    Attributes:
+        symbol: That unit, or "" if nothing states it.
+        bare: The unit of a time that states none, or None if the durations are in several.
+    """
+
+    symbol: str
+    bare: str | None
+    durations: Sequence[Amounts] = ()
+
+    @classmethod
+    def of(cls, durations: Sequence[Amounts], given: str | None) -> "TimeUnit":
+        stated = list(dict.fromkeys(unit for column in durations for unit in column.units))
+        if given is None:
+            symbol = common_unit(durations, ADVICE)
+            return cls(symbol, symbol if len(set(stated) - {""}) < 2 else None, durations)
+        bare = "min" if given.strip() == "m" else units.symbol(given)
+        if bare not in units.TIME:
+            raise InputError(f"the time unit is {given!r}, but must be s, min, h or d.")
+        return cls(stated[0] if stated and "" not in stated else bare, bare, durations)
+
+    def require(self, reason: str) -> str:
+        """The unit, which must be known because of `reason`."""
+        if self.symbol not in units.TIME:
+            self._refuse_unstated(reason)
+        return self.symbol
+
+    def _refuse_unstated(self, reason: str) -> NoReturn:
+        where = f" under {self.durations[0].column.heading.text!r}" if self.durations else ""
+        raise InputError(f"the durations{where} have no unit of time, which matters because {reason}. {ADVICE}")
+
+    def _convert(self, value: float, unit: str, what: str) -> float:
+        if unit == self.symbol or not value:
+            return value
+        # Minutes beside bare durations say what the whole table is in. Any other unit is more likely an exception.
+        if not self.symbol and unit == "min":
+            return value
+        return units.convert(value, unit, self.require(f"{what} is in {unit}"))
+
+    def column(self, times: Amounts) -> FloatArray:
+        """Row by row, with NaN for a blank."""
+        if self.bare is None and "" in times.units:
+            times.refuse_bare(f"The durations are in several. {ADVICE}")
+        if (
+            not self.symbol
+            and set(times.units) <= {"", "min"}
+            and not any(map(units.is_hours_and_minutes, times.column.values))
+        ):
+            return times.within(times.values)
+        for unit in set(times.units) - {"", self.symbol}:
+            self.require(f"{times.column.heading.text!r} is in {unit}")
+        return times.to(self.symbol, self.bare)
+
+    def cell(self, cell: Cell, what: str, mark: str = ".", heading: str = "") -> float:
+        """One length of time, such as a delay. `heading` is the unit that its column states."""
+        try:
+            value, unit = units.parse_quantity(cell, mark) or (np.nan, "?")
+        except InputError as error:
+            raise InputError(f"{what} is {error}") from None
+        stated = ("min" if unit == "m" else unit) or heading or self.bare
+        if unit not in ("", "m", heading, *units.TIME):
+            raise InputError(f"{what} is {as_text(cell)!r}, but must be a number or a time.")
+        if stated is None and value:
+            raise InputError(f"{what} is {as_text(cell)!r}, with no unit. The durations are in several. {ADVICE}")
+        if units.is_hours_and_minutes(cell):
+            self.require(f"{what} is {as_text(cell)}")
+        return as_number(what, self._convert(value, stated or "", what))

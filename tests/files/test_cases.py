@@ -1,0 +1,138 @@
+"""Files as people keep them, each with an answer that was worked out by hand."""
+
+import shutil
+
+import pytest
+
+import lightning_magnet as lm
+from lightning_magnet.datasets.own_files import own_problems
+from lightning_magnet.files.reading import read_file
+from tests.files.sheets import CASES, advised
+
+MAKESPANS = {
+    "doubtful/assigned-robot.csv": 70,
+    "doubtful/dependencies.csv": 18,
+    "doubtful/feet.csv": 20,
+    "doubtful/latitude.csv": 45,
+    "doubtful/prerequisites.csv": 15,
+    "doubtful/row-per-operation.csv": 50,
+    "doubtful/safety-distance.csv": 20,
+    "doubtful/three-sheets.xlsx": 60,
+    "doubtful/totals.csv": 5,
+    "doubtful/window-columns.csv": 210,
+    "ordinary/classic-job-shop.txt": 14,
+    "ordinary/from-one.fjs": 10,
+    "ordinary/hidden-sheet.xlsx": 12,
+    "ordinary/huge-for-cannot.csv": 7.51,
+    "ordinary/unix-times.json": 1798765579,
+    "ordinary/utf-16.txt": 12,
+    "ordinary/windows-1252.csv": 12.5,
+    "workbooks/hours-minutes.csv": 90,
+    "workbooks/units-in-cells.csv": 60,
+}
+
+
+@pytest.mark.parametrize("name", MAKESPANS)
+def test_a_file_that_leaves_no_doubt_gives_its_makespan(name):
+    assert lm.solve(lm.read(CASES / name)).objective == pytest.approx(MAKESPANS[name], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "objective"),
+    [
+        ("floor-and-payload.csv", r"'Floor' and 'Payload \(kg\)' are not understood", 45),
+        ("rows-about-robots.csv", r"row 2: 'Available' and 'Speed \(m/s\)'", 50),
+        ("twice.csv", "row 4: task 'Charge' is also in row 2", 15),
+        ("battery.csv", "'battery' is not understood", 5),
+    ],
+)
+def test_a_doubtful_file_is_refused_by_name_and_the_advice_works(name, cause, objective):
+    with pytest.raises(lm.InputError, match=cause) as refusal:
+        lm.read(CASES / "doubtful" / name)
+    reading = read_file(CASES / "doubtful" / name, ignore=advised(refusal.value, "--ignore"))
+    assert reading.passed_over
+    assert lm.solve(reading.problem).objective == pytest.approx(objective)
+
+
+def test_a_battery_headed_as_the_cost_pays_for_two_attempts(tmp_path):
+    (tmp_path / "a.csv").write_text((CASES / "doubtful/battery.csv").read_text().replace("battery", "cost"))
+    assert lm.solve(lm.read(tmp_path / "a.csv")).rows == [{"agent": "A", "task": "T", "attempts": 2}]
+
+
+def test_one_duration_column_asks_for_the_robots():
+    with pytest.raises(lm.InputError, match=r"no robot is named.* --robots"):
+        lm.read(CASES / "doubtful/one-duration.csv")
+    assert lm.solve(lm.read(CASES / "doubtful/one-duration.csv", robots=["Alice", "Bob"])).objective == 45
+
+
+def test_a_matrix_of_percentages_asks_for_capacities_and_rewards_and_is_read_with_them(tmp_path):
+    with pytest.raises(lm.InputError, match=r"'61%'.* 'Reward'.* 'Capacity'"):
+        lm.read(CASES / "doubtful/percent-matrix.csv")
+    header, *rows = (CASES / "doubtful/percent-matrix.csv").read_text().splitlines()
+    rows = [f"{row},{reward}" for row, reward in zip(rows, (0.004, 0.012, 0.024, 0.033))]
+    (tmp_path / "a.csv").write_text("\n".join([f"{header},Reward", *rows, "Capacity,2,2,2,"]))
+    assert lm.read(tmp_path / "a.csv").to_dict() == lm.read(CASES / "workbooks/matrix.csv").to_dict()
+
+
+def test_a_delay_is_written_as_the_durations_are():
+    problem = lm.read(CASES / "doubtful/german.csv")
+    assert (problem.duration[0].tolist(), problem.waits[0].delay) == ([1500, 2.5], 1500)
+
+
+@pytest.mark.parametrize("name", ["utf-16.txt", "windows-1252.csv"])
+def test_names_survive_the_encoding(name):
+    assert lm.read(CASES / "ordinary" / name).tasks == ("Kühlturm", "Förderband")
+
+
+def test_a_merged_deadline_covers_all_its_tasks():
+    assert lm.solve(lm.read(CASES / "ordinary/merged-deadline.xlsx")).status == "infeasible"
+
+
+def test_the_summary_names_a_hidden_sheet():
+    assert "Passed over: sheet 'Draft' (hidden)" in read_file(CASES / "ordinary/hidden-sheet.xlsx").summary()
+
+
+def test_machines_are_named_as_the_file_numbers_them_and_bare_indices_still_check(tmp_path):
+    problem = lm.read(CASES / "ordinary/from-one.fjs")
+    assert {row["task"]: row["robot"] for row in lm.solve(problem).rows} == {0: "M1", 1: "M3", 2: "M2"}
+    (tmp_path / "plan.csv").write_text("task,robot,start,finish\n0,0,0,4\n1,2,4,10\n2,1,0,5\n")
+    assert lm.check(problem, tmp_path / "plan.csv") == lm.Verdict(10)
+    assert lm.replan(problem, tmp_path / "plan.csv", now=1).objective == 10
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_off"),
+    [("2 3\n1 2 3 4 5\n6 7 8 9 1\n", False), ("1 2\n3 4\n5 6\n7 8\n", False), ("2 2\n0 1 1 2\n1 3 0", True)],
+)
+def test_only_a_file_that_ends_early_is_called_cut_off(tmp_path, text, cut_off):
+    (tmp_path / "a.txt").write_text(text)
+    with pytest.raises(lm.InputError) as refusal:
+        lm.read(tmp_path / "a.txt")
+    assert ("cut off" in str(refusal.value)) == cut_off
+
+
+def test_a_datasets_side_files_are_passed_over_aloud_but_a_damaged_problem_is_not(tmp_path, capsys):
+    folder = shutil.copytree(CASES / "ordinary/hdf5-folder", tmp_path / "data")
+    (folder / "settings.json").write_text('{"seed": 7, "tasks": 20}')
+    (folder / "README.txt").write_text("Made on Monday.\n1. Unpack it\n")
+    (folder / "timings.csv").write_text("name,seconds\nfirst,3\n")
+    examples = list(own_problems(lm.ASSIGNMENT, folder))
+    assert [lm.ASSIGNMENT.rules.check(problem, plan).objective for _, problem, plan in examples] == [2, 4]
+    assert capsys.readouterr().err.count("Passed over") == 4
+    (folder / "more.csv").write_text("agent,tsak,capacity,reward\nA,T,1,1\n")
+    with pytest.raises(lm.InputError, match=r"more\.csv"):
+        list(own_problems(lm.ASSIGNMENT, folder))
+
+
+def test_a_search_reads_the_same_from_three_sheets_as_from_a_row_per_pair():
+    problem = lm.read(CASES / "workbooks/search.xlsx")
+    assert (problem.agents, problem.capacity.tolist()) == (("Drone 1", "Drone 2"), [40, 40])
+    assert problem.reward.tolist() == [0.004, 0.012, 0.024, 0.033]
+    assert problem.probability.tolist() == [[0.61, 0.52, 0.64, 0.41]] * 2
+    assert problem.cost.tolist() == [[8.8, 9.2, 9.9, 10.8]] * 2
+
+
+def test_a_matrix_has_its_rewards_in_a_row_and_its_capacities_in_a_column():
+    problem = lm.read(CASES / "workbooks/matrix.csv")
+    assert (problem.capacity.tolist(), problem.reward.tolist()) == ([2, 2, 2], [0.004, 0.012, 0.024, 0.033])
+    assert problem.probability[2].tolist() == [0.43, 0.37, 0.45, 0.29]
