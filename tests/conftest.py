@@ -1,9 +1,12 @@
+import importlib
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parents[1]
 
 os.environ |= {
     "OMP_NUM_THREADS": "1",
@@ -46,5 +49,25 @@ def magnet(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    """The example plug-ins, importable here and in any process that this starts."""
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "examples"), prepend=os.pathsep)
+    return ROOT / "examples"
+
+
+@pytest.fixture
+def benchmark(monkeypatch, capsys):
+    """Run a script of benchmarks/ in this process. Returns what it printed."""
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+
+    def run(name, *words):
+        importlib.import_module(name).app(list(map(str, words)), standalone_mode=False)
+        return capsys.readouterr().out
 
     return run
