@@ -6,6 +6,7 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
+from lightning_magnet.assignment.solvers.proof import is_closed
 from lightning_magnet.assignment.solvers.rematch import Matching, rematch
 from lightning_magnet.assignment.solvers.response import (
     Journal,
@@ -28,7 +29,6 @@ _MOST_WORK = 1_000_000_000  # where there is no time limit
 _RESPONSES_PER_REMATCH = 4  # per agent
 _CHAIN = 60  # responses that one kick may set off
 _COOLING = 0.2
-_CLOSED = 1e-6
 
 
 class _Walk(NamedTuple):
@@ -72,7 +72,7 @@ def anneal(
     def cool() -> None:
         seed_kernels(seed % 2**32)
         responses = 0
-        while origin + walk.best_gained[0] < bound * (1 - _CLOSED) and not (deadline.passed or work.exhausted):
+        while not (is_closed(origin + walk.best_gained[0], bound) or deadline.passed or work.exhausted):
             progress = deadline.elapsed / deadline.seconds
             if not timed:
                 progress = max(progress, responses / planned, work.done / _MOST_WORK)

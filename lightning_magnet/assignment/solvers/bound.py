@@ -14,6 +14,7 @@ from lightning_magnet.assignment.problem import CERTAIN
 from lightning_magnet.assignment.solvers.graph import BUDGET, ROOM, PairGraph
 from lightning_magnet.assignment.solvers.integers import constant
 from lightning_magnet.assignment.solvers.knapsack import TAKEN, WATCHED_SIZE, Knapsack, best_bundle
+from lightning_magnet.assignment.solvers.proof import is_closed
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts, move_tangent
 from lightning_magnet.assignment.solvers.work import exhausted, spend
 from lightning_magnet.core.arrays import FloatArray, IntArray
@@ -59,6 +60,7 @@ def price(graph: PairGraph, knapsack: Knapsack, start: IntArray, steps: int, dea
     """Take up to `steps` subgradient steps from the coverage of the plan `start`."""
     tasks = len(graph.reward)
     reachable = reachable_reward(graph)
+    value = graph.value(start)
     point = np.minimum(0.9 * graph.coverage(start), CERTAIN)
     descent = _Descent(
         tangents=Tangents.at(graph.reward, point),
@@ -79,8 +81,9 @@ def price(graph: PairGraph, knapsack: Knapsack, start: IntArray, steps: int, dea
         done = 0
         while done < steps:
             _descend(graph, knapsack, descent, sizes[done : done + stride])
-            deadline.monitor.bounded(min(descent.least_total[0], reachable))
-            if deadline.passed or work.exhausted:
+            bound = min(descent.least_total[0], reachable)
+            deadline.monitor.bounded(bound)
+            if deadline.passed or work.exhausted or is_closed(value, bound):
                 break
             done = max(done + stride, work.done // _WORK_PER_STEP)
 

@@ -18,7 +18,9 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 
 _WATCHED_SIZE = 100_000
-_MOST_SCANS_PER_PAIR = 80  # past which filling by task is quicker than filling by agent
+# Past either of these, filling by task is quicker than filling by agent.
+_MOST_SCANS_PER_PAIR = 80
+_MOST_AGENTS_PER_TASK = 1000
 _STALE_SCANS_PER_PAIR = 10
 _FREE_SCANS = 100_000
 _MOST_REQUEUES = 16
@@ -77,7 +79,7 @@ def _fill(graph: PairGraph, attempts: IntArray, deadline: Deadline | None) -> bo
     work = Work.unlimited()
     least_scans = int(most @ (graph.first[1:] - graph.first[:-1]))
     scans = _FREE_SCANS
-    if least_scans <= _MOST_SCANS_PER_PAIR * pairs:
+    if least_scans <= _MOST_SCANS_PER_PAIR * pairs and graph.agents <= _MOST_AGENTS_PER_TASK * len(graph.reward):
         scans += 3 * least_scans + _STALE_SCANS_PER_PAIR * pairs
 
     def job() -> bool:

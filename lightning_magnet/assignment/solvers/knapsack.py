@@ -19,6 +19,8 @@ WATCHED_SIZE = 2000  # of a graph on which one call of a kernel may take long en
 _QUEUED, _DRAWN, TAKEN = 0, 1, 2
 _STEPS_PER_CALL = 20
 _STEPS_PER_ITEM = 10
+_CACHED_DEGREE = 10_000  # past which the heap no longer fits in the cache
+_STEPS_PER_UNCACHED_ITEM = 50
 
 
 class Knapsack(NamedTuple):
@@ -172,6 +174,7 @@ def best_bundle(
             break
     if exhausted(knapsack.work):
         return best, np.inf
-    spend(knapsack.work, _STEPS_PER_CALL + degree + steps + _STEPS_PER_ITEM * knapsack.sizes[_DRAWN])
+    per_item = _STEPS_PER_ITEM if degree <= _CACHED_DEGREE else _STEPS_PER_UNCACHED_ITEM
+    spend(knapsack.work, _STEPS_PER_CALL + degree + steps + per_item * knapsack.sizes[_DRAWN])
     exhaustive = steps < max_steps and knapsack.sizes[_DRAWN] < len(knapsack.pair)
     return best, best * (1 + 1e-8) if exhaustive else max(ceiling, best)

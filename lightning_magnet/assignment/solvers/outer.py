@@ -16,7 +16,6 @@ from lightning_magnet.assignment.solvers.proof import MARGIN, Proof, is_proved
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
 
 _SETTINGS = {"output_flag": False, "threads": 1, "mip_rel_gap": 2e-5, "mip_feasibility_tolerance": 1e-8}
@@ -29,6 +28,7 @@ _NO_HEURISTICS = {
     "mip_heuristic_run_feasibility_jump": False,
 }
 _BOUNDED = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit)
+_POLL_SECONDS = 0.03
 _GRID = np.arange(0, 6, 0.15)
 _NEARBY = np.array([-0.9, -0.6, -0.4, -0.2, 0, 0.2, 0.4, 0.6, 0.9])
 
@@ -126,25 +126,45 @@ class Relaxation:
 
         def on_solution(event: highspy.HighsCallbackEvent) -> None:
             try:
-                report(event.data_out.mip_solution)
+                if not stop.is_set():
+                    report(event.data_out.mip_solution)
             except BaseException as error:  # from the user's progress callback; it must not unwind through HiGHS
                 raised.append(error)
-                stop.set()
 
         def on_poll(event: highspy.HighsCallbackEvent) -> None:
-            bounded(event.data_out.mip_dual_bound * self._scale)
+            if not stop.is_set():
+                bounded(event.data_out.mip_dual_bound * self._scale)
             event.interrupt(stop.is_set())
 
         highs.clearCallbacks()
         highs.cbMipInterrupt.subscribe(on_poll)
         highs.cbMipImprovingSolution.subscribe(on_solution)
-        interruptibly(highs.run, stop.set, deadline)
+        ended = _run_until(deadline, highs, stop)
         if raised:
             raise raised[0]
+        if not ended:
+            return
         if highs.getSolution().value_valid:
             report(np.asarray(highs.getSolution().col_value))
         if highs.getModelStatus() in _BOUNDED:
             bounded(highs.getInfo().mip_dual_bound * self._scale)
+
+
+def _run_until(deadline: Deadline, highs: highspy.Highs, stop: threading.Event) -> bool:
+    """Run HiGHS, set `stop` at the deadline or on Ctrl-C, and return whether HiGHS has ended.
+
+    On a large model it can take seconds to notice. Its callbacks have reported all that it found, so it is then
+    left to end by itself.
+    """
+    runner = threading.Thread(target=highs.run)
+    runner.start()
+    try:
+        while runner.is_alive() and not deadline.passed:
+            runner.join(_POLL_SECONDS)
+    finally:
+        stop.set()
+    runner.join(_POLL_SECONDS)
+    return not runner.is_alive()
 
 
 class _Incumbent:

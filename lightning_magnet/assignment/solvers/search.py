@@ -14,6 +14,7 @@ from lightning_magnet.assignment.solvers.greedy import fill, first_plan
 from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put
 from lightning_magnet.assignment.solvers.integers import ONE
 from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
+from lightning_magnet.assignment.solvers.proof import is_closed
 from lightning_magnet.assignment.solvers.response import LocalSearch, settle
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts
 from lightning_magnet.assignment.solvers.work import Work, affords, exhausted, sooner, time_to_solve, with_grace
@@ -48,13 +49,16 @@ def search(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[
 def improve(graph: PairGraph, start: IntArray, options: Options[Assignment], use_all_time: bool = True) -> Found:
     """Improve `start` until the deadline, or with a fixed amount of work where there is none or it is only a cap."""
     pricing = _setup_seconds(graph, _PRICING_SECONDS_PER_PAIR)
-    if graph.larger_than(WATCHED_SIZE) and not affords(options.deadline, 2 * pricing):
+    large = graph.larger_than(WATCHED_SIZE)
+    if large and not affords(options.deadline, 2 * pricing):
         return Found(attempts=start, bound=reachable_reward(graph))
     deadline = sooner(options.deadline, pricing)
     knapsack = Knapsack.sized(graph)
     steps = _PRICE_STEPS if len(start) <= 400 else 2 * _PRICE_STEPS
     prices = price(graph, knapsack, start, steps, deadline.share(0.4))
     attempts = prices.attempts
+    if large and is_closed(graph.value(start), prices.bound):
+        return Found(attempts=start, bound=prices.bound)
     if len(start) and affords(deadline, pricing):
         kept = _shortlist(graph, knapsack, prices.tangents, (start > 0) | (prices.attempts > 0), deadline)
         if affords(deadline, 2 * (pricing + _SEARCH_SECONDS_PER_PAIR * len(kept))):
