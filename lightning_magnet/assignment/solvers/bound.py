@@ -74,7 +74,8 @@ def price(graph: PairGraph, knapsack: Knapsack, start: IntArray, steps: int, dea
         best_attempts=start.copy(),
     )
     sizes = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (np.arange(steps) / steps)
-    stride = max(1, _PAIRS_BETWEEN_CLOCKS // (len(start) + tasks + graph.agents + 20 * int(start.sum()) + 1))
+    step_size = max(len(start), tasks, graph.agents) + 20 * int(start.sum())
+    stride = max(1, _PAIRS_BETWEEN_CLOCKS // (step_size + 1))
     work = knapsack.work
 
     def descend() -> None:

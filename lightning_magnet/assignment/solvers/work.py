@@ -17,6 +17,7 @@ Answer = TypeVar("Answer")
 UNLIMITED = 2**62
 _DONE, _ALLOWED = 0, 1
 _GRACE = 0.18  # seconds past a limit that a first plan may take
+_SLACK = 0.05  # and that any later step may
 _FIRST_PLAN_SECONDS_PER_PAIR = 1.2e-7  # to build the graph and fill it
 _CHECK_SECONDS_PER_PAIR = 1.5e-8
 _CHECK_SECONDS_PER_ENTRY = 1.2e-7  # for each pair that the plan uses
@@ -66,7 +67,7 @@ def exhausted(work: Work) -> bool:
 
 def affords(deadline: Deadline, seconds: float) -> bool:
     """Whether there is time for a step that takes so long and cannot be interrupted."""
-    return not deadline.passed and seconds <= deadline.remaining
+    return not deadline.passed and seconds <= deadline.remaining + _SLACK
 
 
 def sooner(deadline: Deadline, seconds: float) -> Deadline:
