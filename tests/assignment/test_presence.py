@@ -6,6 +6,7 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.files.reading import problem_from_dict
+from tests.support import ROOT
 
 CELLS = ["ridge", "river", "quarry"]
 SEARCH = lm.AssignmentProblem([3], None, [[0.9, 0.9, 0.9]], agents=["drone"], tasks=CELLS, presence=[0.6, 0.3, 0.1])
@@ -29,6 +30,16 @@ def test_a_cell_searched_twice_at_ninety_percent_is_not_searched_again():
 def test_without_presence_a_failed_task_keeps_its_whole_reward():
     result = lm.replan(replace(SEARCH, presence=None, reward=[0.6, 0.3, 0.1]), TWICE)
     assert result.rows == [{"agent": "drone", "task": "ridge", "attempts": 1}]
+
+
+def test_the_example_sends_no_drone_back_to_the_shore_that_the_boat_searched_twice():
+    problem = lm.read(ROOT / "examples/search-and-rescue.csv")
+    made = [{"agent": "Boat", "task": "Lake shore", "attempts": 2}]
+    result = lm.replan(problem, made)
+    assert result.problem.presence == approx(np.array([3000, 2200, 1000, 2500, 32, 500]) / 9232)
+    assert {row["task"] for row in result.rows} == set(problem.tasks) - {"Lake shore"}
+    unlearning = replace(problem, reward=problem.presence, presence=None)
+    assert "Lake shore" in {row["task"] for row in lm.replan(unlearning, made).rows}
 
 
 def test_misses_make_somewhere_else_more_likely_too():

@@ -89,7 +89,8 @@ def test_hdf5_objectives_are_recomputed_and_float32_plans_still_fit(tmp_path):
         file["keys"] = [b"7"]
         for name, values in (parts | {"labels/optimal_point": [[1.0000001, 1.9999999]]}).items():
             file[f"{name}/7"] = np.float32(values)
-    (example,) = store.load(label(ASSIGNMENT, DataConfig(source=str(tmp_path / "set.h5"), root=str(tmp_path))))[1]
+    path = label(ASSIGNMENT, DataConfig(source=str(tmp_path / "set.h5"), root=str(tmp_path)))
+    (example,) = store.load(path, ASSIGNMENT)
     assert (example.objective, example.solver, example.status) == (approx(2 + 6), "given", "feasible")
 
 
