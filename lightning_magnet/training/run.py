@@ -19,6 +19,7 @@ from lightning_magnet.learning.code_record import CodeRecord, release
 from lightning_magnet.learning.datamodule import ProblemDataModule, held_out
 from lightning_magnet.learning.model_files import read_checkpoint, save_model, scorer_weights_in
 from lightning_magnet.learning.module import PlannerModule
+from lightning_magnet.learning.optimizers import build_optimizer, build_schedule
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
@@ -82,6 +83,8 @@ class Training:
         with quiet_libraries():
             self.trainer = build_trainer(config, callbacks, [*([self.logger] if self.logger else []), *extras.loggers])
         self.module.require_suitable(self.trainer)
+        # A stand-in for the optimiser, so that wrong settings show now.
+        build_schedule(config.optimizer, build_optimizer(config.optimizer, self.module.parameters()), lambda: 1)
         if config.data.source is None:
             require_interval_fits(config, self.trainer, config.data.split_sizes(config.data.size)[0])
         for method in config.methods():

@@ -1,6 +1,7 @@
 """Two CPU ranks stand in for two GPUs."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -76,3 +77,30 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
         )
     assert (broken / "model.safetensors").read_bytes() == (tmp_path / "whole" / "model.safetensors").read_bytes()
     assert json.loads((broken / "metrics.json").read_text())["epochs"] == 40
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_sigterm_ends_every_rank_with_an_error_and_the_run_resumes_on_other_devices(tmp_path, ranks):
+    settings = [*TINY, "trainer.accelerator=cpu", "wandb.mode=disabled", "report=false", f"output={tmp_path}"]
+    process = start("train", experiment("magnet-gcn"), *settings, "trainer.max_epochs=40", f"trainer.devices={ranks}")
+    wait_until((tmp_path / "checkpoints" / "last.ckpt").exists, process)
+    assert len(interrupt(process, signal.SIGTERM)) >= ranks - 1
+    assert process.returncode in (128 + signal.SIGTERM, -signal.SIGTERM) and not (tmp_path / "metrics.json").exists()
+    before = last_checkpoint(tmp_path)["history"]
+    assert train(load_config(experiment("magnet-gcn"), settings, "trainer.max_epochs=40"))["epochs"] == 40
+    assert last_checkpoint(tmp_path)["history"][: len(before)] == before
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"SLURM_NTASKS": "1"}, "2 devices were asked for, but the launcher's world size is 1"),
+        ({"SLURM_NTASKS": "4"}, "ntasks-per-node"),
+    ],
+)
+def test_a_slurm_job_with_the_wrong_tasks_is_refused_in_one_line(tmp_path, variables, message):
+    job = {"SLURM_JOB_NAME": "job", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_NODEID": "0"}
+    words = [*TINY, "trainer.devices=2", "trainer.accelerator=cpu", "wandb.mode=disabled", f"output={tmp_path / 'run'}"]
+    process = start("train", experiment("magnet-gcn"), *words, env=os.environ | job | variables)
+    _, err = process.communicate(timeout=200)
+    assert (process.returncode, err.count("\n")) == (2, 1) and message in err and not (tmp_path / "run").exists()

@@ -13,7 +13,7 @@ from lightning_magnet.datasets.splits import load_splits
 from lightning_magnet.learning.model_files import load_model
 from lightning_magnet.training.config import load_config
 from lightning_magnet.training.modules import build_module
-from tests.support import ROOT, assignment, experiment, scheduling, tiny_config, train
+from tests.support import ROOT, TINY, assignment, experiment, finish, scheduling, start, tiny_config, train
 
 EXPERIMENTS = sorted(path.stem for path in (ROOT / "experiments").glob("*.yaml"))
 
@@ -100,26 +100,38 @@ def test_another_config_is_refused_and_changes_nothing(run):
         ("data.size=1", "too few"),
         ("trainer.precision=7", "trainer: Precision"),
         ("wandb.mode=online", "has no key"),
+        ("wandb.mode=onlin", "Did you mean 'online'"),
+        ("trainer.precision=64-true", "Choose from: 32-true"),
+        ("trainer.max_epochs=many", "trainer.max_epochs is 'many'"),
+        ("trainer.accelerator=mps", "no 64-bit floats"),
+        ("trainer.callbacks=[EarlyStoping]", "Did you mean 'EarlyStopping'"),
+        ("trainer.callbacks=[EarlyStopping]", "missing 1 required positional argument: 'monitor'"),
+        ("optimizer.name=Adamm", "Did you mean 'Adam"),
+        ("optimizer.schedule=StepLR", "step_size"),
+        ("model.heads=8", "does not use model.heads"),
+        ("baseline=nowhere:rule", "cannot import"),
     ],
 )
 def test_a_bad_setting_is_refused_before_the_folder_is_made(tmp_path, monkeypatch, override, message):
     monkeypatch.delenv("WANDB_API_KEY", raising=False)
     monkeypatch.setenv("NETRC", str(tmp_path / "none"))
     with pytest.raises(lm.InputError, match=message):
-        train(tiny_config("magnet-gprgnn", tmp_path / "run", override))
+        lm.train(experiment("magnet-gprgnn"), TINY, "wandb.mode=disabled", override, output=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize(
     "name", ["magnet-fagcn", "magnet-gcnii", "dot-gprgnn", "glan", "magnet-plus", "schedulenet", "schedulenet-plus"]
 )
-def test_mixed_precision_trains(tmp_path, name):
-    assert (
-        train(tiny_config(name, tmp_path, "trainer.precision=bf16-mixed", "trainer.max_epochs=1", "test=false"))[
-            "val_gap"
-        ]
-        < 1
-    )
+def test_mixed_precision_learns_as_full_precision_does(tmp_path, name):
+    def learned(*settings):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        train(tiny_config(name, folder, "test=false", "report=false", "optimizer.schedule=constant", *settings))
+        return torch.cat([weight.flatten() for weight in load_model(folder).parameters()]).detach()
+
+    start = learned("optimizer.learning_rate=0")
+    full, mixed = learned() - start, learned("trainer.precision=bf16-mixed") - start
+    assert not mixed.equal(full) and torch.cosine_similarity(full, mixed, 0) > 0.5
 
 
 def test_evaluation_never_scores_a_run_on_what_it_learned_from(run, tmp_path):
@@ -172,3 +184,101 @@ def test_a_run_on_own_files_ignores_repeats_and_notices_changes(tmp_path):
     source.write_text("".join(lines))
     with pytest.raises(lm.InputError, match="has changed"):
         train(config)
+
+
+CASES = ROOT / "tests" / "fixtures" / "runs"
+
+
+def history_of(folder):
+    return torch.load(folder / "checkpoints" / "last.ckpt", weights_only=True)["history"]
+
+
+@pytest.mark.parametrize(("name", "validations"), [("validate-often", 9), ("validate-never", 1)])
+def test_the_best_model_validated_is_exported_at_any_interval(tmp_path, name, validations):
+    metrics = lm.train(CASES / f"{name}.yaml", output=tmp_path, report=False).metrics
+    gaps = [each["val/gap"] for each in history_of(tmp_path)]
+    assert (metrics["epochs"], len(gaps), metrics["val_gap"]) == (3, validations, pytest.approx(min(gaps)))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "mended"),
+    [
+        ("slash-in-project", "wandb.project", "wandb.mode=disabled"),
+        ("interval-too-long", "only 3 batches", "trainer.val_check_interval=2"),
+    ],
+)
+def test_a_late_failure_is_refused_before_any_work(tmp_path, magnet, name, cause, mended):
+    words = ["train", CASES / f"{name}.yaml", f"output={tmp_path / 'run'}", f"data.root={tmp_path / 'data'}"]
+    status, _, err = magnet(*words)
+    assert (status, err.count("\n"), list(tmp_path.iterdir())) == (2, 1, []) and cause in err
+    assert magnet(*words, mended, "report=false")[0] == 0
+
+
+def test_quoted_numbers_train(tmp_path):
+    run = lm.train(CASES / "quoted-numbers.yaml", TINY, "wandb.mode=disabled", output=tmp_path, report=False)
+    assert run.metrics["epochs"] == 12
+
+
+def test_a_folder_in_which_nothing_was_learned_takes_other_settings(tmp_path):
+    with pytest.raises(FloatingPointError, match="Lower the learning rate"):
+        train(tiny_config("magnet-gprgnn", tmp_path, "optimizer.learning_rate=1e30"))
+    assert train(tiny_config("magnet-gprgnn", tmp_path, "report=false"))["epochs"] == 2
+
+
+def test_a_moved_run_that_is_given_more_epochs_ends_as_one_that_had_them_all_along(run, tmp_path):
+    settings = ["optimizer.learning_rate=0.05", "report=false"]
+    train(tiny_config("magnet-gprgnn", tmp_path / "short", "trainer.max_epochs=5", *settings))
+    moved = shutil.move(tmp_path / "short", tmp_path / "moved")
+    longer = tiny_config("magnet-gprgnn", moved, "trainer.max_epochs=6", "trainer.accelerator=cpu", *settings)
+    assert train(longer)["epochs"] == 6 and history_of(moved) == history_of(run)
+    assert (moved / "model.safetensors").read_bytes() == (run / "model.safetensors").read_bytes()
+    with pytest.raises(lm.InputError, match=r"was made with trainer\.max_epochs=6, not 4"):
+        train(tiny_config("magnet-gprgnn", moved, "trainer.max_epochs=4", *settings))
+
+
+def test_a_config_names_callbacks_loggers_and_a_profiler(tmp_path):
+    stopping = "{class_path: EarlyStopping, init_args: {monitor: val/gap, patience: 1, min_delta: 1}}"
+    own = [f"trainer.callbacks=[{stopping}]", "trainer.logger=CSVLogger", "trainer.profiler=simple"]
+    words = [*TINY, *own, "wandb.mode=disabled", "report=false", f"output={tmp_path}"]
+    out, err = finish(start("train", experiment("magnet-gprgnn"), *words))
+    assert json.loads(out)["epochs"] == 2 and "training_step" in err
+    assert pd.read_csv(next(tmp_path.rglob("metrics.csv")))["train/loss"].count() == 2
+
+
+def test_a_setting_for_a_model_that_was_replaced_is_named_and_not_refused(tmp_path, capsys):
+    lm.train(
+        experiment("magnet-gprgnn"),
+        TINY,
+        "model.name=glan",
+        "wandb.mode=disabled",
+        output=tmp_path,
+        report=False,
+        trainer={"max_epochs": 1},
+    )
+    assert "glan does not use model.alpha" in capsys.readouterr().err
+
+
+def test_the_expected_reward_beats_the_published_loss(tmp_path):
+    def gap(objective):
+        settings = ["data.size=100", "data.solver=search", "wandb.mode=disabled", f"model.objective={objective}"]
+        run = lm.train(experiment("magnet-gprgnn"), settings, output=tmp_path / objective, report=False)
+        return run.metrics["val_gap"]
+
+    assert gap("expected-reward") < 0.9 * gap("balanced-bce")
+
+
+def test_several_seeds_are_one_method_in_the_report(tmp_path):
+    settings = [*TINY, "trainer.max_epochs=1", "wandb.mode=disabled"]
+    run = lm.train(experiment("magnet-gcn"), settings, seeds=[3, 4], baseline="quiz", output=tmp_path / "both")
+    alone = lm.train(experiment("magnet-gcn"), settings, seed=4, output=tmp_path / "alone", report=False)
+    gaps = run.report.records.query(f"method == '{run.folder}'").groupby("seed")["gap"].mean()
+    assert list(gaps.index) == [3, 4] and gaps[4] == pytest.approx(alone.metrics["test_gap"])
+    assert run.metrics["test_gap"] == pytest.approx(gaps.mean())
+    assert "Paired against quiz" in (run.folder / "report" / "paired.tex").read_text()
+
+
+def test_an_evaluation_on_named_test_sets_has_a_column_for_each(run, tmp_path):
+    tests = {name: {"data.problems": [f"continuous:{name}"], "data.seed": 5} for name in ("3x3", "4x6")}
+    report = lm.evaluate(run, tests=tests, baseline=run, output=tmp_path)
+    assert list(report.table("by-test-set").columns) == ["method", "3x3", "3x3 sd", "4x6", "4x6 sd"]
+    assert report.table("paired").set_index("method")["win rate (%)"]["greedy"] > 50

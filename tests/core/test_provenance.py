@@ -1,0 +1,50 @@
+import importlib
+import sys
+
+import pytest
+
+from lightning_magnet.core.provenance import code_digest
+
+MODULE = """
+from beside import SCALE
+WIDTH = 3
+OPTIONS = {}
+OPTIONS.update(a=1)
+
+def helper(x):
+    return x * SCALE * OPTIONS["a"]
+
+class Scorer:
+    def forward(self, x):
+        return helper(x) + WIDTH
+
+def rule():
+    return 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "matters"),
+    [
+        ("edited.py", "helper(x) + WIDTH", "helper(x) - WIDTH", True),
+        ("edited.py", "WIDTH = 3", "WIDTH = 40", True),
+        ("edited.py", "x * SCALE", "x ** SCALE", True),
+        ("edited.py", "a=1", "a=20", True),
+        ("beside.py", "SCALE = 2", "SCALE = 50", True),
+        ("edited.py", "return 1", "return 20", False),
+        ("edited.py", "WIDTH = 3", "WIDTH = (3)  # wide enough", False),
+    ],
+)
+def test_a_digest_changes_with_the_code_that_a_part_runs_and_with_nothing_else(
+    tmp_path, monkeypatch, file, old, new, matters
+):
+    (tmp_path / "edited.py").write_text(MODULE)
+    (tmp_path / "beside.py").write_text("SCALE = 2")
+    monkeypatch.syspath_prepend(tmp_path)
+    before = code_digest("edited:Scorer")
+    (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
+    assert code_digest("edited:Scorer") == before  # the old code is still the one that runs
+    importlib.reload(sys.modules["edited"])
+    after = code_digest("edited:Scorer")
+    del sys.modules["edited"], sys.modules["beside"]
+    assert (after != before) == matters
