@@ -3,6 +3,7 @@
 from functools import partial
 
 import torch
+import typer
 from measuring import in_fresh_process, median_seconds, problems, show
 
 import lightning_magnet as lm
@@ -12,10 +13,12 @@ from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid
 from lightning_magnet.assignment.learning.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
 from lightning_magnet.files.starter_files import HOME
+from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model
 from lightning_magnet.training.config import load_config
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+app = typer.Typer()
+DEVICE = device_named(None)
 
 
 def model_of(backbone: str, **settings: object) -> Model:
@@ -31,13 +34,14 @@ def finished(job: torch.nn.Module, *arguments: object, repeats: int = 1) -> None
         torch.cuda.synchronize()
 
 
-def solve_large(backbone: str) -> float:
-    return lm.solve(problems("continuous", (200, 200), 1)[0], "learned", model=model_of(backbone)).seconds
+def solve_large(backbone: str, size: int) -> float:
+    return lm.solve(problems("continuous", (size, size), 1)[0], "learned", model=model_of(backbone)).seconds
 
 
+@app.command()
 @torch.no_grad()
-def main() -> None:
-    grid = PairGrid.of([Expansion.of(problems("continuous", (50, 50), 1)[0])], [[0]], DEVICE)
+def main(size: int = 50, largest: int = 200, repeats: int = 25) -> None:
+    grid = PairGrid.of([Expansion.of(problems("continuous", (size, size), 1)[0])], [[0]], DEVICE)
     nodes, small = Nodes(grid.live, None, grid.capacity, grid.reward), problems("continuous", (10, 10), 10)
     graphs, values = (
         (ImplicitLineGraph(nodes), explicit_line_graph(nodes)),
@@ -49,28 +53,32 @@ def main() -> None:
         layer = models[0].scorer.layers[0]
         # The fast side is repeated, as in a real model, or it would only ever meet caches that the slow side emptied.
         races = {
-            "layer at 50x50": [partial(finished, layer, values, values, g, repeats=n) for g, n in zip(graphs, (10, 1))],
-            "model at 50x50": [partial(finished, m.scorer, grid, repeats=n) for m, n in zip(models, (10, 1))],
+            f"layer at {size}x{size}": [
+                partial(finished, layer, values, values, g, repeats=n) for g, n in zip(graphs, (10, 1))
+            ],
+            f"model at {size}x{size}": [partial(finished, m.scorer, grid, repeats=n) for m, n in zip(models, (10, 1))],
             "solve at 10x10": [
                 lambda m=m: [lm.solve(problem, "learned", model=m) for problem in small] for m in models
             ],
         }
         for name, race in races.items():
             if backbone != "gprgnn" or not name.startswith("layer"):
-                implicit, explicit = median_seconds(*race, repeats=25 if name.startswith("solve") else 3)
+                implicit, explicit = median_seconds(*race, repeats=repeats if name.startswith("solve") else 3)
                 implicit, explicit = implicit / 10, explicit / (10 if name.startswith("solve") else 1)
                 row |= {f"{name} (ms)": 1000 * implicit, f"{name.split()[0]} speed-up": explicit / implicit}
-        row["200x200 (s)"], row["200x200 (GB)"] = in_fresh_process(solve_large, backbone)
+        if largest:
+            seconds, memory = in_fresh_process(solve_large, backbone, largest)
+            row |= {f"{largest}x{largest} (s)": seconds, f"{largest}x{largest} (GB)": memory}
         speed.append(row)
         factors = (None, 0.5, 0.3, 0.1)
         whole, *pruned = median_seconds(
-            *(partial(finished, model_of(backbone, pruning_factor=f).scorer, grid) for f in factors), repeats=25
+            *(partial(finished, model_of(backbone, pruning_factor=f).scorer, grid) for f in factors), repeats=repeats
         )
         saved = {f"saved at {factor} (%)": 100 * (1 - time / whole) for factor, time in zip(factors[1:], pruned)}
         pruning.append({"backbone": backbone, "unpruned (ms)": 1000 * whole, **saved})
     show("The implicit line graph, and how many times faster it is than the explicit one", speed)
-    show("Scoring time at 50x50 with pruning", pruning)
+    show(f"Scoring time at {size}x{size} with pruning", pruning)
 
 
 if __name__ == "__main__":
-    main()
+    app()

@@ -24,6 +24,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 
 if TYPE_CHECKING:
     from lightning_magnet.assignment.learning.grid_losses import GridBatch, GridLoss
+    from lightning_magnet.evaluation.warm_up import compile_solvers
     from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines
     from lightning_magnet.learning.config import ModelConfig
     from lightning_magnet.learning.datamodule import ProblemDataModule
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 _LOADED_ON_USE = {
     "assignment.learning.grid_losses": ("GridBatch", "GridLoss"),
+    "evaluation.warm_up": ("compile_solvers",),
     "learning.callbacks": ("BestAndLast", "History", "ProgressLines"),
     "learning.config": ("ModelConfig",),
     "learning.datamodule": ("ProblemDataModule",),
@@ -95,6 +97,7 @@ __all__ = [
     "Step",
     "Verdict",
     "check",
+    "compile_solvers",
     "evaluate",
     "read",
     "replan",

@@ -30,6 +30,12 @@ def _datasets_and_caches_stay_out_of_the_users_folders():
         yield
 
 
+@pytest.fixture(autouse=True)
+def _a_global_seed_stays_in_its_test():
+    yield
+    os.environ.pop("PL_GLOBAL_SEED", None)
+
+
 @pytest.fixture
 def public():
     folder = os.environ.get("MAGNET_PUBLIC_DATA")

@@ -2,7 +2,9 @@
 
 import json
 import re
+import runpy
 import shlex
+from pathlib import Path
 import sys
 
 import pytest
@@ -19,6 +21,7 @@ SMALL = [*TINY, "trainer.max_epochs=1"]
 SHRUNK = {
     "label": SMALL,
     "train": SMALL,
+    "evaluate": ["data.size=25", "data.solver=search"],
     "sweep": [*SMALL, "trials=1"],
     "reproduce": [*SMALL, "seeds=[0]", "workers=1", "only=[MAGNET-GCN]"]
     + [f"tests.{size}.data={{size: 1, time_limit: null}}" for size in ("10-15", "20-25", "50-55")],
@@ -42,7 +45,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, magnet):
             if program == "export":
                 monkeypatch.setattr(sys, "path", [str(tmp_path / command.removeprefix("PYTHONPATH=")), *sys.path])
                 continue
-            status, _, err = magnet(command, *words, *SHRUNK.get(command, ()))
+            shrunk = ["data.size=25"] if "generalised" in str(words) else SHRUNK.get(command, ())
+            status, _, err = magnet(command, *words, *shrunk)
             assert (program, status) == ("magnet", 0), err
 
 
@@ -70,3 +74,18 @@ def test_the_demo_compares_magnet_with_greedy_and_exact_and_makes_no_noise(tmp_p
         line.startswith(("Compiling", "Labelling", "Training on", "epoch", "Report")) for line in err.splitlines()
     ), err
     assert 0 < json.loads((tmp_path / "runs" / "demo" / "metrics.json").read_text())["test_gap"] < 0.22
+
+
+def test_the_api_reference_is_that_of_the_code():
+    assert runpy.run_path(str(ROOT / "docs" / "api.py"))["page"]() == (ROOT / "docs" / "api.md").read_text()
+
+
+def test_the_notebook_was_executed_and_its_code_still_runs(tmp_path, monkeypatch):
+    copy_to(tmp_path)
+    monkeypatch.chdir(tmp_path / "examples")
+    cells = [cell for cell in json.loads(Path("tour.ipynb").read_text())["cells"] if cell["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    names = {"display": print}
+    for cell in cells:
+        exec("".join(cell["source"]), names)
+    assert names["scores"]["test/gap"] < 0.2

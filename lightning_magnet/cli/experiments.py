@@ -108,4 +108,9 @@ def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path()) 
     )
 
 
-COMMANDS = (demo, label, train, evaluate, sweep, reproduce, dashboards, init)
+def compile() -> None:
+    """Compile the solvers now, so that no later command waits for it."""
+    lm.compile_solvers()
+
+
+COMMANDS = (compile, demo, label, train, evaluate, sweep, reproduce, dashboards, init)

@@ -11,8 +11,15 @@ from numba.core import event
 
 from lightning_magnet.core import clock
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-_SETTINGS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+Function = TypeVar("Function", bound=Callable[..., object])
+_SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def _compiled(function: Function, **settings: bool) -> Function:
+    try:
+        return cast(Function, numba.njit(**_SETTINGS, **settings, cache=True)(function))
+    except RuntimeError:  # no folder can be written to, so each process compiles for itself
+        return cast(Function, numba.njit(**_SETTINGS, **settings)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -21,12 +28,12 @@ def kernel(function: Function) -> Function:
     Without Numba's runtime, a named tuple of arrays is passed between kernels with no reference
     counting, which would otherwise cost more than the kernels' own work.
     """
-    return cast(Function, numba.njit(**_SETTINGS)(function))
+    return _compiled(function)
 
 
 def inlined(function: Function) -> Function:
     """A kernel that is short or hot. A real call copies every array of its named tuples."""
-    return cast(Function, numba.njit(**_SETTINGS, forceinline=True)(function))
+    return _compiled(function, forceinline=True)
 
 
 @kernel

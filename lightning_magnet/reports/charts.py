@@ -1,5 +1,6 @@
 """The figures of runs and evaluations, and the parts that other figures share."""
 
+import textwrap
 from typing import Any
 
 import pandas as pd
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from lightning_magnet.reports.style import COLOURS, MARKERS, style
+from lightning_magnet.reports.style import COLOURS, MARKERS, shortened, style
 
 
 def look(position: int) -> dict[str, Any]:
@@ -31,7 +32,12 @@ def logarithmic(axes: Axes, which: str, linear_under: float | None = None) -> No
 
 def shared_legend(figure: Figure, title: str | None = None) -> None:
     entries = {label: line for axes in figure.axes for line, label in zip(*axes.get_legend_handles_labels())}
-    figure.legend(list(entries.values()), list(entries), loc="outside right center", title=title)
+    figure.legend(
+        list(entries.values()),
+        [textwrap.fill(shortened(label, 90), 36) for label in entries],
+        loc="outside right center",
+        title=title,
+    )
 
 
 @style()

@@ -5,7 +5,6 @@ from io import StringIO
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.core.solver import Options
@@ -27,7 +26,7 @@ def prepare_for(settings: Settings) -> None:
         return
     _PREPARED.add(kind)
     # Whatever is wrong with the config, the training itself will report.
-    with suppress(Exception), threadpool_limits(1), redirect_stderr(StringIO()):
+    with suppress(Exception), redirect_stderr(StringIO()):
         config = RunConfig.of(settings)
         resolve_mode(config.wandb)
         checked_settings(config)

@@ -14,9 +14,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import torch
 from lightning_fabric.plugins.environments.lightning import find_free_network_port
 
-from lightning_magnet.core.processes import follow_parent, importing
+from lightning_magnet.core.processes import available_cores, follow_parent, importing
 from lightning_magnet.learning.callbacks import Validation
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.run import Extras, Training
@@ -28,6 +29,7 @@ _PATIENCE = 60.0  # seconds, for a process whose worker has lost its trial to be
 
 
 def serve(channel: Connection) -> None:
+    torch.set_num_threads(1)
     with suppress(EOFError, ConnectionError):
         while True:
             job = channel.recv()
@@ -73,6 +75,7 @@ def _as_rank(job: Job, rank: int, port: int, worker: int, channel: Connection) -
             os.dup2(log.fileno(), sys.stderr.fileno())
         if job.ranks > 1:  # Lightning then takes its ranks as already started
             os.environ |= {"LOCAL_RANK": str(rank), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+        torch.set_num_threads(available_cores())
         _train(job, channel)
     except Exception as error:
         traceback.print_exc()

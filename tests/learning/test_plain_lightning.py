@@ -24,8 +24,6 @@ LOGGED = ["train/loss", "train/learning_rate", "train/gradient_norm", "train/pro
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    yield
-    os.environ.pop("PL_GLOBAL_SEED", None)
 
 
 def trainer_with(**settings):
@@ -90,9 +88,11 @@ def test_a_checkpoint_resumes_to_the_weights_of_an_unbroken_fit():
 
 def test_the_tuner_and_the_profiler_work():
     module, data = lm.PlannerModule("magnet"), lm.ProblemDataModule("assignment", **DATA)
-    trainer = trainer_with(profiler="simple")
-    found = Tuner(trainer).lr_find(module, datamodule=data, num_training=25)
-    size = Tuner(trainer).scale_batch_size(module, datamodule=data, max_trials=2, steps_per_trial=1, margin=0)
+    trainer = trainer_with(profiler="simple", max_epochs=12)
+    found = Tuner(trainer).lr_find(module, datamodule=data, num_training=40, max_lr=0.1)
+    size = Tuner(trainer).scale_batch_size(
+        module, datamodule=data, max_trials=2, init_val=3, steps_per_trial=1, margin=0
+    )
     trainer.fit(module, data)
     assert trainer.optimizers[0].param_groups[0]["lr"] == found.suggestion() != 1e-3
     assert trainer.train_dataloader.batch_size == size != 4

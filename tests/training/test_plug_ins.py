@@ -30,8 +30,7 @@ def test_each_example_is_as_short_as_the_manual_says(examples, name, most_lines)
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 def test_the_trainer_example_learns(examples, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PL_GLOBAL_SEED", "0")
-    assert 0 < runpy.run_path(examples / "own_trainer.py")["scores"]["test/gap"] < 0.2
+    assert 0 < runpy.run_path(str(examples / "own_trainer.py"))["scores"]["test/gap"] < 0.2
 
 
 def test_a_generator_a_loss_and_a_solver_work_in_labelling_processes_and_on_two_ranks(examples, tmp_path):

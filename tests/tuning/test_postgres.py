@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import optuna
+import psycopg
 import pytest
 
-from tests.support import ROOT, TINY, finish, start
+from tests.support import ROOT, TINY, finish, start, wait_until
 
 PASSWORD = "c0rrect-h0rse"
 
@@ -53,6 +54,24 @@ def test_two_commands_share_one_study_and_the_password_goes_nowhere(tmp_path, po
     outputs = [finish(process) for process in [start(*words), start(*words)]]
     study = optuna.load_study(study_name="magnet", storage=postgres.replace("postgresql", "postgresql+psycopg"))
     assert [trial.state.name for trial in study.trials] == ["COMPLETE"] * 3
-    assert sorted(err.count("validation gap") for _, err in outputs) == [1, 2]
+    assert sum(err.count("validation gap") for _, err in outputs) == 3
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(PASSWORD.encode() in content for content in [*written, str([outputs, study.user_attrs]).encode()])
+
+
+def test_dropped_connections_lose_no_trial(tmp_path, postgres):
+    words = ["sweep", ROOT / "sweeps" / "magnet.yaml", *TINY, f"output={tmp_path}", f"storage={postgres}", "trials=3"]
+    process = start(*words, "workers=2", "trainer.max_epochs=40", "wandb.mode=disabled")
+    others = (
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND usename = 'magnet'"
+    )
+    for begun in ("000", "002"):
+        wait_until((tmp_path / "trials" / begun / "checkpoints" / "last.ckpt").exists, process)
+        with psycopg.connect(postgres, autocommit=True) as connection:
+            assert connection.execute(others).fetchall()
+    _, err = finish(process)
+    study = optuna.load_study(study_name="magnet", storage=postgres.replace("postgresql", "postgresql+psycopg"))
+    assert [(trial.state.name, trial.user_attrs["metrics"]["epochs"]) for trial in study.trials] == [
+        ("COMPLETE", 40)
+    ] * 3
+    assert "connection to the database was lost" in err

@@ -2,10 +2,12 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from optuna.trial import TrialState
 
 import lightning_magnet as lm
+from lightning_magnet.reports.sweep import sweep_report
 from lightning_magnet.training.modules import build_module
 from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.resources import divide
@@ -113,3 +115,21 @@ def test_a_bad_storage_url_never_shows_its_password(tmp_path, url):
     with pytest.raises(lm.InputError, match="storage") as refusal:
         TrialQueue(load(tmp_path, f"storage={url}"))
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("sampler", ["random", "tpe"])
+@pytest.mark.parametrize("planted", ["model.pruning_factor", "model.dropout"])
+def test_the_importance_chart_finds_the_parameter_that_decides_the_gap(tmp_path, sampler, planted):
+    noise = np.random.default_rng(0)
+
+    def run(config, *_):
+        effect = (
+            (config.model.pruning_factor or 1) < 0.9 if "pruning" in planted else abs(config.model.dropout - 0.2) * 2
+        )
+        return {"val_gap": 0.14 + 0.12 * effect + noise.normal(0, 0.01), "val_seconds": 1.0}
+
+    study = run_trials(load(tmp_path, "trials=40", f"sampler={sampler}"), run).study
+    report = sweep_report(study, 0, {"val_gap": 0.1, "test_gap": 0.1}, {}, "")
+    (axes,) = next(chart for chart in report.charts if chart.name == "importance").figure.axes
+    shares = {label.get_text(): bar.get_width() for label, bar in zip(axes.get_yticklabels(), axes.patches)}
+    assert max(shares, key=shares.get) == planted, shares

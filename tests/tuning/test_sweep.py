@@ -4,15 +4,17 @@ import json
 import signal
 from collections import Counter
 
+import numpy as np
 import optuna
 import pytest
 from optuna.trial import TrialState
 
+import lightning_magnet as lm
 from lightning_magnet.files.settings import flatten
 from lightning_magnet.training.config import load_config
 from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.dashboards import workspaces
-from tests.support import ROOT, TINY, finish, interrupt, start, wait_until, wandb_runs
+from tests.support import ROOT, TINY, experiment, finish, interrupt, start, wait_until, wandb_runs
 
 SWEEP = ROOT / "sweeps" / "magnet.yaml"
 
@@ -134,3 +136,21 @@ def test_a_failing_trial_fails_alone_and_ranks_share_one_trial(tmp_path):
     assert Counter(trial.state for trial in trials_in(tmp_path)) == {TrialState.COMPLETE: 1, TrialState.FAIL: 1}
     assert "Lower the learning rate" in trials[1e30].user_attrs["reason"]
     assert (tmp_path / "report" / "pareto.png").exists()
+
+
+def test_grid_points_share_a_training_and_the_winner_is_best_on_the_mean_of_its_seeds(tmp_path):
+    space = {"model.pruning_factor": [None, 0.9, 0.3], "model.depth": [1, 2]}
+    sweep = {"experiment": experiment("magnet-gcnii"), "space": space, "sampler": "grid", "stop_early": False}
+    settings = [*TINY, "trainer.max_epochs=3", "wandb.mode=disabled"]
+    report = lm.sweep(sweep, settings, seeds=[0, 1, 2], finalists=2, workers=2, output=tmp_path)
+    trained = [path for path in tmp_path.glob("trials/*/trial.log") if "Training on" in path.read_text()]
+    assert len(trained) == 2 and report.records["validation gap (%)"].nunique() >= 4
+    finalists = report.table("finalists").set_index("trial")
+    gaps = [json.loads(path.read_text())["val_gap"] for path in sorted(tmp_path.glob("finalists/*/metrics.json"))]
+    assert list(100 * np.array(gaps)) == pytest.approx(
+        list(finalists.sort_index()[["seed 1", "seed 2"]].to_numpy().flat)
+    )
+    winner = report.table("winner").iloc[0]
+    assert winner["trial"] == finalists[["seed 0", "seed 1", "seed 2"]].mean(axis=1).idxmin()
+    again = lm.train(tmp_path / "best.yaml", report=False)
+    assert 100 * again.metrics["val_gap"] == pytest.approx(winner["validation gap (%)"])

@@ -1,0 +1,119 @@
+"""Where a training step's time goes, and how many problems a second each family trains on."""
+
+import statistics
+import time
+from collections import defaultdict
+from typing import Annotated
+
+import pytorch_lightning as pl
+import typer
+from measuring import show
+
+from lightning_magnet.files.starter_files import HOME
+from lightning_magnet.learning.devices import device_named
+from lightning_magnet.training.config import load_config
+from lightning_magnet.training.modules import build_data, build_module
+from lightning_magnet.training.trainer import quiet_libraries
+
+app = typer.Typer()
+ASSIGNMENT_MODELS = [
+    *(
+        f"{model}-{backbone}"
+        for model in ("magnet", "dot", "concat")
+        for backbone in ("gcn", "gcnii", "fagcn", "gprgnn")
+    ),
+    "glan",
+    "magnet-plus",
+]
+
+
+class Stopwatch(pl.Callback):
+    """Splits each step into the network (forward, loss, backward and optimiser) and everything else."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+        self.marks: dict[str, float] = {}
+
+    def mark(self, name: str) -> None:
+        self.marks[name] = time.perf_counter()
+
+    def setup(self, trainer: pl.Trainer, module: pl.LightningModule, stage: str) -> None:
+        module.loss.register_forward_pre_hook(lambda *_: self.mark("forward"))
+        module.loss.register_forward_hook(lambda *_: self.mark("forward done"))
+
+    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        trainer.optimizers[0].register_step_post_hook(lambda *_: self.mark("stepped"))
+
+    def on_train_batch_start(self, *_: object) -> None:
+        self.mark("begun")
+
+    def on_before_backward(self, *_: object) -> None:
+        self.mark("backward")
+
+    def on_train_batch_end(self, trainer: pl.Trainer, module: pl.LightningModule, *rest: object) -> None:
+        before, marks = self.marks.get("ended"), self.marks
+        self.mark("ended")
+        if before is not None and rest[-1] and trainer.current_epoch:  # not an epoch's first step, nor the first epoch
+            self.seconds["step"].append(marks["ended"] - before)
+            self.seconds["loading"].append(marks["begun"] - before)
+            self.seconds["network"].append(
+                marks["forward done"] - marks["forward"] + marks["stepped"] - marks["backward"]
+            )
+
+
+def timed(experiment: str, steps: int, *settings: str) -> tuple[dict[str, float], int]:
+    """The median seconds of each part of a step, and the batch size."""
+    config = load_config(HOME / "experiments" / f"{experiment}.yaml", settings)
+    size = (steps + 1) * config.data.batch_size + 2
+    solver = "search" if config.family == "assignment" else "dispatch"
+    config = config.updated({"data": {"size": size, "split": [1 - 2 / size, 1 / size, 1 / size], "solver": solver}})
+    config, stopwatch = config.updated({"data.time_limit": None}), Stopwatch()
+    with quiet_libraries():
+        pl.Trainer(
+            max_epochs=3,
+            accelerator=device_named(None).type,
+            devices=1,
+            gradient_clip_val=config.trainer.get("gradient_clip_val"),
+            limit_val_batches=0,
+            callbacks=[stopwatch],
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        ).fit(build_module(config), build_data(config))
+    return {part: statistics.median(times) for part, times in stopwatch.seconds.items()}, config.data.batch_size
+
+
+@app.command()
+def step(models: Annotated[list[str] | None, typer.Argument()] = None, steps: int = 20, batch_size: int = 0) -> None:
+    """The share of a step that is spent outside the network, with no DataLoader workers to hide it."""
+    rows = []
+    for model in models or ASSIGNMENT_MODELS:
+        seconds, size = timed(model, steps, *([f"data.batch_size={batch_size}"] if batch_size else []))
+        rows.append(
+            {
+                "model": model,
+                "batch": size,
+                "step (ms)": 1000 * seconds["step"],
+                "loading a batch (%)": 100 * seconds["loading"] / seconds["step"],
+                "all outside the network (%)": 100 * (1 - seconds["network"] / seconds["step"]),
+            }
+        )
+    show("A training step", rows)
+
+
+@app.command()
+def batch_size(sizes: Annotated[list[int] | None, typer.Argument()] = None, steps: int = 5, workers: int = 0) -> None:
+    """Problems per second, on the GPU if there is one."""
+    rows = []
+    for model in ("magnet-gprgnn", "magnet-plus", "schedulenet-plus"):
+        row: dict[str, object] = {"model": model}
+        for size in sizes or (4, 16, 64):
+            seconds, _ = timed(model, steps, f"data.batch_size={size}", f"data.num_workers={workers}")
+            row[f"batch of {size}"] = size / seconds["step"]
+        rows.append(row)
+    show(f"Problems per second on {device_named(None)}", rows)
+
+
+if __name__ == "__main__":
+    app()

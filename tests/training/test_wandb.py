@@ -1,0 +1,80 @@
+"""Offline runs, read back by W&B's own tool and from their records."""
+
+import shutil
+import subprocess
+
+import pytest
+import torch
+
+import lightning_magnet as lm
+from lightning_magnet.training.config import WandbConfig
+from lightning_magnet.training.run import Extras, Training
+from lightning_magnet.training.wandb_logger import resolve_mode
+from tests.support import tiny_config, wandb_runs
+
+SECRET = "hunter2"
+
+
+def record_of(run):
+    return next(run["path"].glob("*.wandb")).read_bytes()
+
+
+def test_a_run_holds_its_curves_names_and_origins_but_no_secret_and_no_staged_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WANDB_PROJECT", "from-the-environment")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "Begin"]):
+        subprocess.run([*git, *words], check=True)
+    commit = subprocess.run([*git, "rev-parse", "HEAD"], capture_output=True, text=True).stdout.strip()
+    own = {
+        "model.name": "tests.training.test_wandb:Plain",
+        "model.options": {"api_key": SECRET, "url": f"s3://me:{SECRET}@x"},
+    }
+    names = ["wandb.mode=offline", "wandb.name=first-try", "wandb.tags=[night-shift]", "trainer.log_every_n_steps=1"]
+    config = tiny_config("magnet-gcn", tmp_path / "run", own, *names, "trainer.max_epochs=5")
+    Training(config, Extras(referee=lambda validations: len(validations) == 2)).run()
+    (run,) = wandb_runs(shutil.move(tmp_path / "run", tmp_path / "moved"))
+    counts = {key: value["count"] for key, value in run["history_keys"].items()}
+    assert [counts[f"train/{key}"] for key in ("loss", "learning_rate", "gradient_norm", "problems_per_second")] == [
+        8
+    ] * 4
+    assert [counts[f"val/{key}"] for key in ("gap", "solved", "loss")] == [2] * 3
+    assert run["config"]["commit"] == commit and len(run["config"]["dataset"]) == 16 and run["summary"]["stopped_early"]
+    record = record_of(run)
+    assert all(word in record for word in (b"first-try", b"night-shift", b"stopped-early", b"from-the-environment"))
+    assert SECRET.encode() not in record + (tmp_path / "moved" / "report.html").read_bytes()
+    assert b"staging" not in record and not [path for path in run["path"].rglob("files/**/*") if path.is_symlink()]
+    assert (run["path"] / "files" / "model.safetensors").stat().st_size and list(
+        run["path"].glob("files/media/table/test/*")
+    )
+
+
+class Plain(lm.Scorer):
+    settings = ("options", "hidden_size", "dropout")
+
+    def __init__(self, config):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(()))
+
+    def forward(self, grid):
+        return self.weight * grid.probability
+
+
+def test_policy_gradient_logs_its_reward_and_entropy_and_a_longer_run_keeps_its_whole_history(tmp_path):
+    settings = ["wandb.mode=offline", "report=false", "trainer.log_every_n_steps=1", "model.samples=2"]
+    for epochs in (1, 2):
+        Training(tiny_config("schedulenet-plus", tmp_path, *settings, f"trainer.max_epochs={epochs}")).run()
+    run = wandb_runs(tmp_path)[-1]
+    assert [run["history_keys"][f"train/{key}"]["count"] for key in ("reward", "entropy")] == [6, 6]
+    assert run["summary"]["train/reward"] < 0 < run["summary"]["train/entropy"]
+
+
+def test_a_login_to_ones_own_server_counts_as_a_key(tmp_path, monkeypatch):
+    monkeypatch.delenv("WANDB_API_KEY", raising=False)
+    monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    (tmp_path / "netrc").write_text(f"machine 127.0.0.1:8080\n  login user\n  password {'a' * 40}\n")
+    with pytest.raises(lm.InputError, match="has no key"):
+        resolve_mode(WandbConfig(mode="online"))
+    (tmp_path / "settings").write_text("[default]\nbase_url = http://127.0.0.1:8080\n")
+    assert resolve_mode(WandbConfig(mode="online")) == "online"
