@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lightning_magnet.core import clock
+from lightning_magnet.core.problem import VALUE_ROUNDING
 
 _SECONDS_BETWEEN_CALLS = 0.1
 
@@ -17,6 +18,7 @@ class Progress:
     seconds: float
     objective: float | None
     bound: float | None
+    dropped_value: float = 0.0  # of the optional tasks that the best plan leaves out
 
 
 ProgressCallback = Callable[[Progress], bool | None]  # returns True to stop the solve
@@ -33,14 +35,22 @@ class Monitor:
         self._sign = -1 if maximise else 1
         self._callback = callback
         self._bound: float | None = None
+        self._dropped_value = 0.0
         self._stopped = False
         self._started = self._last_call = clock.now()
         self._guard = threading.RLock()
 
-    def found(self, objective: float) -> None:
-        """Note the objective of a feasible plan."""
+    def found(self, objective: float, dropped_value: float = 0.0) -> None:
+        """Note a feasible plan. One that drops less value is better, whatever its objective."""
         with self._guard:
-            if not self.incumbents or self._sign * objective < self._sign * self.incumbents[-1][1]:
+            if not self.incumbents:
+                better = True
+            elif math.isclose(dropped_value, self._dropped_value, rel_tol=VALUE_ROUNDING):
+                better = self._sign * objective < self._sign * self.incumbents[-1][1]
+            else:
+                better = dropped_value < self._dropped_value
+            if better:
+                self._dropped_value = dropped_value
                 self.incumbents.append((clock.now() - self._started, float(objective)))
                 self._call()
 
@@ -65,4 +75,5 @@ class Monitor:
         objective = self.incumbents[-1][1] if self.incumbents else None
         # If the callback raises, the solve's other threads must end too.
         self._stopped = True
-        self._stopped = bool(self._callback(Progress(self._last_call - self._started, objective, self._bound)))
+        progress = Progress(self._last_call - self._started, objective, self._bound, self._dropped_value)
+        self._stopped = bool(self._callback(progress))

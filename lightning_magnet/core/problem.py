@@ -1,7 +1,8 @@
 """What every problem offers, and the rules by which its plans are judged."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol
 
 from typing_extensions import TypeVar
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]  # one line of a plan, as a file holds it
 _ROUNDING = 1e-14
+VALUE_ROUNDING = 1e-10  # the share by which two equal sums of dropped values may differ
 
 
 class Problem(Protocol):
@@ -29,10 +31,21 @@ PlanT = TypeVar("PlanT", default=object)
 
 @dataclass(frozen=True)
 class Verdict:
-    """A plan's objective, and a sentence for each constraint that it breaks."""
+    """What the checker makes of a plan.
+
+    Attributes:
+        objective: The plan's value.
+        violations: A sentence for each constraint that it breaks.
+        dropped: The optional tasks that it leaves out.
+        dropped_value: What those are worth, or None if no task is optional. It ranks plans before the objective.
+        terms: The parts of an objective that is a weighted sum, by name.
+    """
 
     objective: float
     violations: tuple[str, ...] = ()
+    dropped: tuple[str | int, ...] = ()
+    dropped_value: float | None = None
+    terms: Mapping[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def feasible(self) -> bool:
@@ -83,6 +96,7 @@ class Rules(Generic[ProblemT, PlanT]):
         features: The kinds of constraint that a problem uses, which a solver must support.
         measures: Further columns of a comparison, from a plan's objective and the best known one.
         remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
+        all_optional: Gives the problem in which every task may be dropped, for "do what fits".
     """
 
     problem_type: type[ProblemT]
@@ -94,6 +108,13 @@ class Rules(Generic[ProblemT, PlanT]):
     features: Callable[[ProblemT], Sequence[str]] = _no_features
     measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
+    all_optional: Callable[[ProblemT], ProblemT] | None = None
+
+    def beats(self, verdict: Verdict, other: Verdict) -> bool:
+        """Whether a plan drops less value than another, or as much with a better objective."""
+        if not math.isclose(verdict.dropped_value or 0.0, other.dropped_value or 0.0, rel_tol=VALUE_ROUNDING):
+            return (verdict.dropped_value or 0.0) < (other.dropped_value or 0.0)
+        return self.shortfall(verdict.objective, other.objective) < 0
 
     def shortfall(self, objective: float, best: float) -> float:
         """By how much `objective` is worse than `best`."""

@@ -1,12 +1,12 @@
 """The checked result that users get."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic
 
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import PlanT, ProblemT, Row
+from lightning_magnet.core.problem import VALUE_ROUNDING, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 
 VERSION = 1
@@ -30,11 +30,14 @@ class Result(Generic[ProblemT, PlanT]):
     Attributes:
         status: Whether there is a plan, and what is proved.
         objective: The plan's value, or None without a plan.
-        bound: A value that no plan can beat, or None if the method gives none.
+        bound: A value that no plan can beat without dropping more value, or None if the method gives none.
         method: The method that was asked for.
         solver: What ran, such as "highs" or "mosek" for the method "exact".
         seconds: The time taken, less any loading or compiling of code.
         problem: The problem that the plan is for.
+        dropped: The optional tasks that the plan leaves out.
+        dropped_value: What those are worth, or None without a plan or without optional tasks.
+        terms: The parts of an objective that is a weighted sum, such as the makespan and the travel.
         conflict: Where the problem is infeasible, constraints that cannot all hold.
         notes: What else there is to know, such as a deadline that was missed before a re-plan.
         kept: A re-planned assignment's earlier attempts.
@@ -51,6 +54,9 @@ class Result(Generic[ProblemT, PlanT]):
     problem: ProblemT = field(repr=False, compare=False)
     family: Family[ProblemT, PlanT] = field(repr=False, compare=False)
     plan: PlanT | None = field(default=None, repr=False, compare=False)
+    dropped: tuple[str | int, ...] = ()
+    dropped_value: float | None = None
+    terms: Mapping[str, float] = field(default_factory=dict, hash=False)
     conflict: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     kept: tuple[Row, ...] = field(default=(), repr=False)
@@ -68,7 +74,9 @@ class Result(Generic[ProblemT, PlanT]):
         incumbents: Sequence[tuple[float, float]] = (),
     ) -> "Result[ProblemT, PlanT]":
         """The only way from a method's outcome to a result: score the plan, and decide what is proved."""
-        objective, bound = None, outcome.bound
+        objective = None
+        bound = outcome.bound
+        verdict = Verdict(0.0)
         status = Status.INFEASIBLE if outcome.infeasible else Status.UNKNOWN
         if outcome.plan is not None:
             verdict = family.rules.check(problem, outcome.plan)
@@ -80,7 +88,8 @@ class Result(Generic[ProblemT, PlanT]):
                 if shortfall < -max(_BOUND_ERROR * abs(objective), _BOUND_ERROR_NEAR_ZERO):
                     raise RuntimeError(f"{method} beat its own bound ({objective}, {bound}), which is a bug.")
                 bound = objective if shortfall <= 0 else float(bound)
-                if shortfall <= family.rules.tolerance(problem, objective):
+                drops_least = (verdict.dropped_value or 0.0) <= outcome.dropped_bound * (1 + VALUE_ROUNDING)
+                if drops_least and shortfall <= family.rules.tolerance(problem, objective):
                     status = Status.OPTIMAL
         return cls(
             status=status,
@@ -92,6 +101,9 @@ class Result(Generic[ProblemT, PlanT]):
             problem=problem,
             family=family,
             plan=outcome.plan,
+            dropped=verdict.dropped,
+            dropped_value=verdict.dropped_value,
+            terms=verdict.terms,
             conflict=outcome.conflict,
             notes=outcome.notes,
             kept=outcome.kept,
@@ -105,6 +117,10 @@ class Result(Generic[ProblemT, PlanT]):
         if self.objective is None or self.bound is None:
             return None
         return self.family.rules.gap(self.objective, self.bound)
+
+    @property
+    def objective_name(self) -> str:
+        return "objective" if self.terms else self.family.rules.objective_name
 
     @property
     def rows(self) -> list[Row]:
@@ -124,6 +140,11 @@ class Result(Generic[ProblemT, PlanT]):
             "seconds": self.seconds,
             self.family.formats.plan_key: self.rows,
         }
+        if self.dropped_value is not None:
+            fields["dropped"] = list(self.dropped)
+            fields["dropped_value"] = self.dropped_value
+        if self.terms:
+            fields["terms"] = dict(self.terms)
         if self.kept:
             fields["kept"] = list(self.kept)
         if self.notes:

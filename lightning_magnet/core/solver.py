@@ -38,13 +38,14 @@ class Outcome(Generic[PlanT]):
     """What a solver found, before it is checked."""
 
     plan: PlanT | None = None
-    bound: float | None = None  # that no plan can beat
+    bound: float | None = None  # that no plan can beat, unless it drops more value than this one
     solver: str = ""  # what ran, where that is not the method itself
     infeasible: bool = False  # proved
     conflict: tuple[str, ...] = ()  # why
     notes: tuple[str, ...] = ()  # what else the user must know, such as a deadline that was already missed
     kept: tuple[Row, ...] = ()  # a re-planned assignment's earlier attempts
     steps: int | None = None  # decisions that a rollout took
+    dropped_bound: float = 0.0  # the value that every plan must drop
 
 
 def _ready() -> None:

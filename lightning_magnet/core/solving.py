@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
-from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import as_count, as_number
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.errors import InputError
@@ -15,7 +14,7 @@ from lightning_magnet.core.monitor import Monitor, ProgressCallback
 from lightning_magnet.core.problem import Events, Problem, ProblemT, Verdict
 from lightning_magnet.core.processes import available_cores
 from lightning_magnet.core.registry import family_of, solver_named
-from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.result import Result
 from lightning_magnet.core.solver import Options, Outcome, Solver
 
 if TYPE_CHECKING:
@@ -63,6 +62,7 @@ def solve(
     device: str | None = None,
     start: "PlanSource | None" = None,
     progress: ProgressCallback | None = None,
+    do_what_fits: bool = False,
 ) -> Result[ProblemT]:
     """Solve one problem.
 
@@ -78,6 +78,7 @@ def solve(
         start: A feasible plan to improve on, as `check` takes it. The result is never worse.
         progress: Is given a `Progress` at each better plan and about ten times a second. If it returns True,
             the solve ends with its best plan so far.
+        do_what_fits: Make every task of a schedule optional, so that too much work still gets a plan.
 
     Returns:
         The result, whose plan has been checked.
@@ -91,6 +92,8 @@ def solve(
         [{'agent': 0, 'task': 1, 'attempts': 1}]
     """
     budget = Budget.of(time_limit, seed, samples, threads)
+    if do_what_fits:
+        problem = _with_all_optional(problem)
     family = cast(Family, family_of(problem))
     first_plan = None if start is None else _feasible_start(family, problem, start)
     solver = solver_named(family, method, model, device)
@@ -121,28 +124,37 @@ def run(
     progress: ProgressCallback | None = None,
 ) -> Result:
     """One timed and checked solve, by a solver that is already loaded."""
-    _require_support(solver, method, problem)
     family = family_of(problem)
-    monitor = Monitor(family.rules.maximise, progress)
-    options = replace(budget.options(monitor), start=start)
-    to_beat = None if start is None else family.rules.check(problem, start).objective
-    if to_beat is not None:
-        monitor.found(to_beat)
-    outcome = solver.solve(problem, options)
-    if to_beat is not None and not _beats(family, problem, outcome, to_beat):
-        outcome = replace(outcome, plan=start)
+    options = replace(budget.options(Monitor(family.rules.maximise, progress)), start=start)
+    outcome = _attempt(solver, method, problem, options)
     result = Result.checked(family, problem, outcome, method, options.deadline.elapsed)
+    monitor = options.monitor
     if result.bound is not None:
         monitor.bounded(result.bound)
     if result.objective is not None:
-        monitor.found(result.objective)
+        monitor.found(result.objective, result.dropped_value or 0.0)
     return replace(result, incumbents=tuple(monitor.incumbents))
 
 
-def _beats(family: Family, problem: Problem, outcome: Outcome, objective: float) -> bool:
-    if outcome.plan is None:
-        return False
-    return family.rules.shortfall(family.rules.check(problem, outcome.plan).objective, objective) < 0
+def _attempt(solver: Solver, method: str, problem: Problem, options: Options) -> Outcome:
+    """The solver's outcome, with the plan to start from in it unless the solver's own is better."""
+    _require_support(solver, method, problem)
+    if options.start is None:
+        return solver.solve(problem, options)
+    rules = family_of(problem).rules
+    to_beat = rules.check(problem, options.start)
+    options.monitor.found(to_beat.objective, to_beat.dropped_value or 0.0)
+    outcome = solver.solve(problem, options)
+    if outcome.plan is not None and rules.beats(rules.check(problem, outcome.plan), to_beat):
+        return outcome
+    return replace(outcome, plan=options.start)
+
+
+def _with_all_optional(problem: ProblemT) -> ProblemT:
+    family = family_of(problem)
+    if family.rules.all_optional is None:
+        raise InputError(f"{family.name} problems have no tasks that could be dropped. Leave out do_what_fits.")
+    return family.rules.all_optional(problem)
 
 
 def solve_many(
@@ -241,6 +253,7 @@ def replan(
     threads: int | None = None,
     device: str | None = None,
     progress: ProgressCallback | None = None,
+    do_what_fits: bool = False,
 ) -> Result[ProblemT]:
     """Keep what has happened of a plan, and plan the rest of the changed problem.
 
@@ -255,33 +268,18 @@ def replan(
     Returns:
         The new plan. Its `notes` list what had already gone wrong, such as a missed deadline.
     """
-    started, family = clock.now(), family_of(problem)
+    budget = Budget.of(time_limit, seed, samples, threads)
+    family = family_of(problem)
     if family.rules.remainder is None:
         raise InputError(f"{family.name} problems cannot be re-planned.")
+    solver = solver_named(cast(Family, family), method, model, device)
+    options = budget.options(Monitor(family.rules.maximise, progress))
+    if do_what_fits:
+        problem = _with_all_optional(problem)
     events = Events(now, lost=_listed(lost), done=_listed(done))
     remainder = family.rules.remainder(problem, family.formats.plan_rows(plan), events)
-    if time_limit is not None:
-        time_limit = max(0.0, as_number("time_limit", time_limit) - (clock.now() - started))
-    rest = solve(
-        remainder.problem,
-        method,
-        time_limit,
-        seed,
-        model=model,
-        samples=samples,
-        threads=threads,
-        device=device,
-        progress=progress,
-    )
-    outcome = Outcome(
-        plan=rest.plan,
-        bound=rest.bound,
-        solver=rest.solver,
-        infeasible=rest.status is Status.INFEASIBLE,
-        conflict=rest.conflict,
-        notes=rest.notes,
-    )
-    return Result.checked(family, remainder.whole, remainder.join(outcome), method, clock.now() - started)
+    outcome = remainder.join(_attempt(solver, method, remainder.problem, options))
+    return Result.checked(family, remainder.whole, outcome, method, options.deadline.elapsed)
 
 
 def _listed(names: Collection[str | int]) -> Collection[str | int]:

@@ -8,9 +8,11 @@ from lightning_magnet.core.problem import Rules
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.files.formats import Formats
 from lightning_magnet.scheduling import generators, plan, replan
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.features import features
 from lightning_magnet.scheduling.formats import fields, table, text
 from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,7 +39,7 @@ def _draw(problem: SchedulingProblem, schedule: Schedule) -> "Figure":
 
 
 def _measures(problem: SchedulingProblem, objective: float, best: float) -> dict[str, float]:
-    return {"makespan": objective}
+    return {"makespan": objective} if problem.objective == MAKESPAN_ALONE else {}
 
 
 SCHEDULING = Family(
@@ -49,7 +51,9 @@ SCHEDULING = Family(
         maximise=False,
         check=plan.check,
         measures=_measures,
+        features=features,
         remainder=replan.remainder,
+        all_optional=all_optional,
     ),
     formats=Formats(
         json_keys=fields.REQUIRED + fields.OPTIONAL,

@@ -1,92 +1,279 @@
 """A schedule, its one objective and its one feasibility check."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import FloatArray, IntArray, as_number
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
 from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.table import Layout
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
 _MOST_VIOLATIONS = 1000
 _ROUNDING = 1e-14
+_PAIRS_AT_ONCE = 50_000
 
 
-class Schedule(NamedTuple):
-    """One entry per task, if the schedule is feasible."""
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """An entry for each task and each robot of its team. Entries with the same times run in the order listed."""
 
     task: IntArray  # (entries,)
     robot: IntArray  # (entries,)
     start: FloatArray  # (entries,)
     finish: FloatArray  # (entries,)
+    past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
 
-    def select(self, entries: np.ndarray) -> "Schedule":
-        return Schedule._make(column[entries] for column in self)
+    def select(self, entries: IntArray | BoolArray) -> "Schedule":
+        return Schedule(self.task[entries], self.robot[entries], self.start[entries], self.finish[entries], self.past)
 
     def by_start(self) -> "Schedule":
-        return self.select(np.lexsort((self.task, self.finish, self.start)))
+        return self.select(np.lexsort((self.finish, self.start)))
+
+    def entries(self) -> Iterator[tuple[int, int, float, float]]:
+        """Each entry's task, robot, start and finish."""
+        return zip(self.task.tolist(), self.robot.tolist(), self.start.tolist(), self.finish.tolist())
+
+
+class Legs(NamedTuple):
+    """The trips of a schedule, robot by robot in order. Places are the tasks, and then the homes."""
+
+    robot: IntArray  # (legs,)
+    origin: IntArray  # (legs,)
+    target: IntArray  # (legs,)
+    leave: FloatArray  # (legs,) as soon as the robot is free
+    time: FloatArray  # (legs,)
+    due: FloatArray  # (legs,) when the task at the target starts; infinite on the way home
+
+    @property
+    def arrive(self) -> FloatArray:
+        return self.leave + self.time
+
+
+class Totals(NamedTuple):
+    """The terms of the objective."""
+
+    makespan: float
+    travel: float
+    lateness: float
+
+
+def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
+    """A leg to each entry, and one after each robot's last. That one takes no time unless robots return home."""
+    plan = plan.select(np.lexsort((plan.finish, plan.start, plan.robot)))
+    home = problem.shape[0] + plan.robot
+    first = np.diff(plan.robot, prepend=-1) != 0
+    last = np.flatnonzero(np.diff(plan.robot, append=-1) != 0)
+    origin = np.where(first, home, np.roll(plan.task, 1))
+    leave = np.where(first, problem.available[plan.robot], np.roll(plan.finish, 1))
+    end = home[last] if problem.return_home else plan.task[last]
+    robot = np.insert(plan.robot, last + 1, plan.robot[last])
+    origin = np.insert(origin, last + 1, plan.task[last])
+    target = np.insert(plan.task, last + 1, end)
+    return Legs(
+        robot=robot,
+        origin=origin,
+        target=target,
+        leave=np.insert(leave, last + 1, plan.finish[last]),
+        time=problem.travel_time(robot, origin, target),
+        due=np.insert(plan.start, last + 1, np.inf),
+    )
+
+
+def totals(problem: SchedulingProblem, plan: Schedule) -> Totals:
+    makespan = plan.finish.max(initial=0)
+    travel = 0.0
+    if problem.travels:
+        trips = legs(problem, plan)
+        makespan = max(makespan, trips.arrive[trips.due == np.inf].max(initial=0))
+        travel = trips.time.sum()
+    lateness = np.maximum(0, _per_task(problem, plan, plan.finish, np.maximum) - problem.soft_deadline)
+    return Totals(float(makespan), float(travel), float(lateness.sum()))
+
+
+def _per_task(problem: SchedulingProblem, plan: Schedule, times: FloatArray, extreme: np.ufunc) -> FloatArray:
+    """The earliest or the latest of each task's entries. A task with none gets the opposite infinity."""
+    found = np.full(problem.shape[0], -np.inf if extreme is np.maximum else np.inf)
+    extreme.at(found, plan.task, times)
+    return found
+
+
+def _team_durations(problem: SchedulingProblem, plan: Schedule) -> FloatArray:
+    """For each entry, the duration of the slowest robot of its team that can do the task."""
+    own = np.nan_to_num(problem.duration[plan.task, plan.robot], posinf=0)
+    slowest = _per_task(problem, plan, own, np.maximum)
+    return np.where(problem.robots_needed[plan.task] > 1, slowest[plan.task], own)
 
 
 def check(problem: SchedulingProblem, plan: Schedule) -> Verdict:
-    """The makespan, and every constraint that the schedule breaks."""
-    makespan = float(plan.finish.max(initial=0))
-    slack = problem.tolerance + _ROUNDING * makespan
-    found = chain(_coverage(problem, plan), _timing(problem, plan, slack), _overlaps(problem, plan.by_start(), slack))
+    """The objective, what is dropped, and every constraint that the schedule breaks."""
+    terms = totals(problem, plan)
+    absent = np.bincount(plan.task, minlength=problem.shape[0]) == 0
+    dropped = np.flatnonzero(absent & (problem.value < np.inf))
+    checker = _Checker(problem, plan)
+    missing = (f"{checker.task(task)} is not scheduled" for task in np.flatnonzero(absent & (problem.value == np.inf)))
+    return Verdict(
+        objective=sum(weight * term for weight, term in zip(problem.objective, terms)),
+        violations=_the_first(chain(missing, checker.after_dropped(dropped), checker.violations())),
+        dropped=tuple(problem.task_names[task] for task in dropped),
+        dropped_value=float(problem.value[dropped].sum()) if problem.values else None,
+        terms={} if problem.objective == MAKESPAN_ALONE else terms._asdict(),
+    )
+
+
+def clashes(problem: SchedulingProblem, part: Schedule) -> tuple[str, ...]:
+    """What the entries of part of a schedule break by themselves, whatever follows them."""
+    return _the_first(_Checker(problem, replace(part, past=frozenset()), complete=False).violations())
+
+
+def _the_first(found: Iterator[str]) -> tuple[str, ...]:
     violations = list(islice(found, _MOST_VIOLATIONS + 1))
     if len(violations) > _MOST_VIOLATIONS:
         violations[-1] = "and more"
-    return Verdict(makespan, tuple(violations))
+    return tuple(dict.fromkeys(violations))
 
 
-def _coverage(problem: SchedulingProblem, plan: Schedule) -> Iterator[str]:
-    counts = np.bincount(plan.task, minlength=problem.shape[0])
-    for task in np.flatnonzero(counts != 1):
-        yield f"{problem.task_names.describe(task)} is " + (
-            f"scheduled {counts[task]} times" if counts[task] else "not scheduled"
-        )
+class _Checker:
+    """Each method yields a sentence for each broken constraint of one kind."""
 
+    def __init__(self, problem: SchedulingProblem, plan: Schedule, complete: bool = True) -> None:
+        self.problem = problem
+        self.plan = plan.by_start()
+        self.complete = complete
+        self.slack = problem.tolerance + _ROUNDING * plan.finish.max(initial=0)
+        self.task = problem.task_names.describe
+        self.robot = problem.robot_names.describe
+        self.start = _per_task(problem, plan, plan.start, np.minimum)
+        self.finish = _per_task(problem, plan, plan.finish, np.maximum)
+        # By place: the tasks that are scheduled and not past, and no home.
+        self.judged = np.zeros(sum(problem.shape), bool)
+        self.judged[plan.task] = True
+        self.judged[list(plan.past)] = False
 
-def _timing(problem: SchedulingProblem, plan: Schedule, slack: float) -> Iterator[str]:
-    starts, finishes = {}, {}
-    for task, robot, start, finish in zip(*(column.tolist() for column in plan)):
-        starts[task], finishes[task] = start, finish
-        what, who, needed = (
-            problem.task_names.describe(task),
-            problem.robot_names.describe(robot),
-            problem.duration[task, robot],
-        )
-        if needed == np.inf:
-            yield f"{who} cannot do {what}"
-        elif abs(finish - start - needed) > slack:
-            yield f"{what} takes {needed:.12g} on {who}, but is given {finish - start:.12g}"
-        if start < (earliest := max(problem.release[task], problem.available[robot])) - slack:
-            yield f"{what} cannot start on {who} before {earliest:.12g}, but starts at {start:.12g}"
-        if finish > problem.deadline[task] + slack:
-            yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {finish:.12g}"
-    for wait in problem.waits:
-        earliest = finishes.get(wait.after, -np.inf) + wait.delay
-        if starts.get(wait.task, np.inf) < earliest - slack:
-            yield f"{problem.describe_wait(wait)} (a wait until {earliest:.12g}), not at {starts[wait.task]:.12g}"
+    def violations(self) -> Iterator[str]:
+        yield from self.teams()
+        yield from self.timing()
+        yield from self.waits()
+        yield from self.routes()
+        yield from self.safety()
 
+    def after_dropped(self, dropped: IntArray) -> Iterator[str]:
+        waits = self.problem.wait_columns
+        for at in np.flatnonzero(np.isin(waits.after, dropped) & self.judged[waits.task]):
+            awaited = self.task(waits.after[at])
+            yield f"{self.task(waits.task[at])} is scheduled, but waits for {awaited}, which is dropped"
 
-def _overlaps(problem: SchedulingProblem, plan: Schedule, slack: float) -> Iterator[str]:
-    name = problem.task_names.describe
-    for at, end in enumerate(np.searchsorted(plan.start, plan.finish - slack)):
-        if end <= at + 1:
-            continue
-        later = np.arange(at + 1, end)
-        later = later[plan.finish[later] > plan.start[at] + slack]
-        task, others = plan.task[at], plan.task[later]
-        for other in others[plan.robot[later] == plan.robot[at]]:
-            yield f"{name(task)} and {name(other)} overlap on {problem.robot_names.describe(plan.robot[at])}"
-        for other in others[problem.near(task, others)]:
-            yield f"{name(task)} and {name(other)} overlap within the safety radius of {problem.safety_radius:.12g}"
+    def teams(self) -> Iterator[str]:
+        problem, plan = self.problem, self.plan
+        judged = self.judged[: problem.shape[0]]
+        counts = np.bincount(plan.task, minlength=problem.shape[0])
+        for task in np.flatnonzero(judged & (counts != problem.robots_needed)).tolist():
+            if problem.robots_needed[task] == 1:
+                yield f"{self.task(task)} is scheduled {counts[task]} times"
+            else:
+                yield f"{problem.describe_team(task)}, but has {counts[task]}"
+        if not problem.needs and (problem.robots_needed == 1).all():
+            return
+        member = np.zeros(problem.shape, bool)
+        member[plan.task, plan.robot] = True
+        teamed = judged & (problem.robots_needed > 1)
+        for task in np.flatnonzero(teamed & (member.sum(1) < counts)).tolist():
+            yield f"{self.task(task)} has the same robot twice in its team"
+        last_start = _per_task(problem, plan, plan.start, np.maximum)
+        for task in np.flatnonzero(teamed & (last_start > self.start + self.slack)).tolist():
+            times = f"{self.start[task]:.12g} and {last_start[task]:.12g}"
+            yield f"the team of {self.task(task)} must start together, but starts at {times}"
+        for task in np.flatnonzero(judged).tolist():
+            for skill, needed in problem.needs_of(task).items():
+                held = np.count_nonzero(member[task] & problem.holders(skill))
+                if held < needed:
+                    yield f"{self.task(task)} needs {needed} with the skill {skill!r}, but has {held}"
+
+    def timing(self) -> Iterator[str]:
+        problem = self.problem
+        plan = self.plan.select(self.judged[self.plan.task])
+        unable = problem.duration[plan.task, plan.robot] == np.inf
+        needed = _team_durations(problem, plan)
+        mistimed = np.abs(plan.finish - plan.start - needed) > self.slack
+        earliest = np.maximum(problem.release[plan.task], problem.available[plan.robot])
+        early = plan.start < earliest - self.slack
+        late = plan.finish > problem.deadline[plan.task] + self.slack
+        for at in np.flatnonzero(unable | mistimed | early | late):
+            task, robot = plan.task[at], plan.robot[at]
+            what, who = self.task(task), self.robot(robot)
+            if unable[at]:
+                yield f"{who} cannot do {what}"
+            elif mistimed[at]:
+                yield f"{what} takes {needed[at]:.12g} on {who}, but is given {plan.finish[at] - plan.start[at]:.12g}"
+            if early[at]:
+                yield f"{what} cannot start on {who} before {earliest[at]:.12g}, but starts at {plan.start[at]:.12g}"
+            if late[at]:
+                yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {plan.finish[at]:.12g}"
+
+    def waits(self) -> Iterator[str]:
+        waits = self.problem.wait_columns
+        earliest = self.finish[waits.after] + waits.delay
+        start = self.start[waits.task]
+        for at in np.flatnonzero(self.judged[waits.task] & (start < earliest - self.slack)):
+            wait = self.problem.describe_wait(self.problem.waits[at])
+            yield f"{wait} (a wait until {earliest[at]:.12g}), not at {start[at]:.12g}"
+        if not self.complete:
+            for at in np.flatnonzero(self.judged[waits.task] & (earliest == -np.inf)):
+                wait = self.problem.describe_wait(self.problem.waits[at])
+                yield f"{wait}, but started before it, at {start[at]:.12g}"
+
+    def routes(self) -> Iterator[str]:
+        problem = self.problem
+        trips = legs(problem, self.plan)
+        arrive = trips.arrive
+        judged = self.judged[trips.target] & (trips.due < np.inf)
+        for at in np.flatnonzero(judged & (arrive > trips.due + self.slack) & (trips.time > 0)):
+            origin = "home" if trips.origin[at] >= problem.shape[0] else self.task(trips.origin[at])
+            trip = f"{self.robot(trips.robot[at])} cannot travel from {origin} to {self.task(trips.target[at])}"
+            yield f"{trip} before {arrive[at]:.12g}, but starts it at {trips.due[at]:.12g}"
+        ends = (trips.due == np.inf) & self.judged[trips.origin]
+        done = arrive if self.complete else trips.leave
+        for at in np.flatnonzero(ends & (done > problem.shift_end[trips.robot] + self.slack)):
+            yield f"{problem.describe_shift(trips.robot[at])} (its shift's end), but is not until {done[at]:.12g}"
+        plan = self.plan
+        for robot in np.unique(plan.robot):
+            for task, other in self._overlapping(plan.select(plan.robot == robot)):
+                for first, second in zip(task, other):
+                    yield f"{self.task(first)} and {self.task(second)} overlap on {self.robot(robot)}"
+
+    def safety(self) -> Iterator[str]:
+        problem = self.problem
+        somewhere = ~np.isnan(problem.location[:, 0]) | (problem.place >= 0)
+        once = np.sort(np.unique(self.plan.task, return_index=True)[1])
+        for task, other in self._overlapping(self.plan.select(once[somewhere[self.plan.task[once]]])):
+            near = problem.near(task, other)
+            for first, second in zip(task[near], other[near]):
+                if problem.places and problem.place[first] == problem.place[second] >= 0:
+                    where = f"in the place {problem.places[first]!r}"
+                else:
+                    where = f"within the safety radius of {problem.radius[[first, second]].max():.12g}"
+                yield f"{self.task(first)} and {self.task(second)} overlap {where}"
+
+    def _overlapping(self, plan: Schedule) -> Iterator[tuple[IntArray, IntArray]]:
+        """The pairs of tasks that run at once, some at a time. `plan` is in order of start."""
+        entries = np.arange(len(plan.task))
+        later = np.maximum(0, np.searchsorted(plan.start, plan.finish - self.slack) - entries - 1)
+        if not later.any():
+            return
+        for block in np.array_split(entries, 1 + later.sum() // _PAIRS_AT_ONCE):
+            counts = later[block]
+            first = np.repeat(block, counts)
+            second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+            task, other = plan.task[first], plan.task[second]
+            counted = (plan.finish[second] > plan.start[first] + self.slack) & (self.judged[task] | self.judged[other])
+            yield task[counted], other[counted]
 
 
 def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
@@ -97,7 +284,7 @@ def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
             "start": _plain(start),
             "finish": _plain(finish),
         }
-        for task, robot, start, finish in zip(*(column.tolist() for column in plan.by_start()))
+        for task, robot, start, finish in plan.by_start().entries()
     ]
 
 
@@ -111,9 +298,12 @@ def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
     for place, row in rows.items():
         with located(place):
             require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
-            task, robot = problem.task_names.index(row["task"]), problem.robot_names.index(row["robot"])
+            task = problem.task_names.index(row["task"])
+            robot = problem.robot_names.index(row["robot"])
             start = as_number("start", row["start"], -limits.MAGNITUDE)
-            implied = start + np.nan_to_num(problem.duration[task, robot], posinf=0)
-            entries.append((task, robot, start, as_number("finish", row.get("finish", implied), -limits.MAGNITUDE)))
+            finish = as_number("finish", row["finish"], -limits.MAGNITUDE) if "finish" in row else np.nan
+            entries.append((task, robot, start, finish))
     columns = np.reshape(entries, (-1, 4)).T
-    return Schedule(columns[0].astype(np.int64), columns[1].astype(np.int64), columns[2], columns[3])
+    plan = Schedule(columns[0].astype(np.int64), columns[1].astype(np.int64), columns[2], columns[3])
+    implied = plan.start + _team_durations(problem, plan)
+    return replace(plan, finish=np.where(np.isnan(plan.finish), implied, plan.finish))

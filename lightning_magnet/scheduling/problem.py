@@ -1,114 +1,297 @@
 """The multi-robot scheduling problem."""
 
-import copy
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number, as_numbers, require_range
-from lightning_magnet.core.errors import InputError, located, require_keys
-from lightning_magnet.files.text import as_rows
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling.arguments import (
+    MAKESPAN_ALONE,
+    TIME_UNITS,
+    Entries,
+    RobotTime,
+    TaskTime,
+    TaskValue,
+    Wait,
+    Weights,
+    read_only,
+)
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
 
-Entries = Sequence[Mapping[str, Any]] | None
+Points = ArrayLike | Sequence[Sequence[float] | FloatArray | None]
 
 
-class Wait(NamedTuple):
-    """start(task) >= finish(after) + delay."""
+class WaitColumns(NamedTuple):
+    task: IntArray  # (waits,)
+    after: IntArray  # (waits,)
+    delay: FloatArray  # (waits,)
 
-    task: int
-    after: int
-    delay: float
+    def select(self, which: BoolArray) -> "WaitColumns":
+        return WaitColumns(self.task[which], self.after[which], self.delay[which])
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class SchedulingProblem:
-    """Each task runs once, unbroken, on one robot. Tasks within the safety radius may not overlap."""
+    """Each task runs once, unbroken, on one robot or one team. Tasks that are near each other may not overlap.
+
+    The arguments are the keys of the JSON form, and all but `duration` are optional. Entries refer to tasks and
+    robots by name or by index. `dataclasses.replace` takes any of the arguments, and validates the new problem.
+
+    Args:
+        duration: Tasks by robots, with None or infinity for "cannot"; or one number per task.
+        location: Each task's x and y, with or without a height, or None.
+        safety_radius: Tasks at most this far apart may not overlap. With one per task, the larger of two holds.
+        deadlines: `{"task": 0, "time": 60}`: the task finishes by then.
+        waits: `{"task": 1, "after": 0, "delay": 5}`: the task starts at least 5 after the other finishes.
+        tasks: The tasks' names.
+        robots: The robots' names.
+        releases: `{"task": 0, "time": 10}`: the task starts no earlier.
+        available: `{"robot": 0, "time": 10}`: the robot neither works nor leaves home before then.
+        speed: Each robot's speed. A leg takes distance / speed. Without speeds, travel takes no time.
+        home: Where each robot starts. One without a home starts at its first task.
+        return_home: Whether the way back counts in the makespan, the travel and the shift.
+        distance: A matrix over the tasks and then the homes, from row to column. By default straight lines.
+        skills: Each robot's skills.
+        needs: For each task, how many of its team must hold each skill, as in `{"lift": 2}`.
+        team_size: How many robots each task takes. By default the largest count in its needs, or 1.
+        shift_ends: `{"robot": 0, "time": 480}`: the robot is done by then.
+        soft_deadlines: `{"task": 0, "time": 60}`: finishing later costs lateness.
+        values: `{"task": 2, "value": 5}`: the task may be dropped, and with it those that wait for it.
+        objective: Weights on "makespan", "travel" and "lateness". By default the makespan alone.
+        places: A name for each task's place, or None. Tasks in one named place may not overlap.
+        time_unit: What the times are in: "s", "min", "h" or "d". It is only for showing them.
+        time_origin: What time 0 is, such as "08:00:00" or "2027-03-01T08:00:00". Likewise.
+
+    Raises:
+        InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
+
+    Example:
+        >>> problem = lm.SchedulingProblem([5, 5], location=[[0, 3], [4, 3]], speed=[1], home=[[0, 0]])
+        >>> lm.solve(problem).objective
+        17.0
+        >>> lm.solve(dataclasses.replace(problem, return_home=True)).objective
+        22.0
+    """
 
     duration: FloatArray  # (tasks, robots) infinite where the robot cannot
-    location: FloatArray  # (tasks, 2) NaN where a task has none
-    safety_radius: float
-    deadline: FloatArray  # (tasks,) the latest finish, infinite where there is none
-    release: FloatArray  # (tasks,) the earliest start
-    available: FloatArray  # (robots,) when each is first free
+    location: FloatArray  # (tasks, 2 or 3) NaN where a task has none
+    safety_radius: float | FloatArray  # (tasks,) where they differ
+    deadlines: tuple[TaskTime, ...]
     waits: tuple[Wait, ...]
-    task_names: Names
-    robot_names: Names
+    tasks: tuple[str, ...] | None
+    robots: tuple[str, ...] | None
+    releases: tuple[TaskTime, ...]
+    available: FloatArray  # (robots,)
+    speed: FloatArray | None  # (robots,)
+    home: FloatArray  # (robots, 2 or 3) NaN where a robot has none
+    return_home: bool
+    distance: FloatArray | None  # (places, places) the tasks, and then any homes
+    skills: tuple[tuple[str, ...], ...] | None
+    needs: tuple[Mapping[str, int], ...] | None
+    team_size: tuple[int | None, ...] | None
+    shift_ends: tuple[RobotTime, ...]
+    soft_deadlines: tuple[TaskTime, ...]
+    values: tuple[TaskValue, ...]
+    objective: Weights
+    places: tuple[str | None, ...] | None
+    time_unit: str | None
+    time_origin: str | None
+    task_names: Names = field(init=False)
+    robot_names: Names = field(init=False)
+    wait_columns: WaitColumns = field(init=False)
 
+    # The arguments take looser types than the fields hold, which a generated __init__ cannot express.
     def __init__(
         self,
-        duration: Any,
-        location: Any = None,
-        safety_radius: float | None = None,
+        duration: ArrayLike | Sequence[Sequence[float | None]],
+        location: Points | None = None,
+        safety_radius: ArrayLike | Sequence[float | None] | None = None,
         deadlines: Entries = None,
         waits: Entries = None,
         tasks: Sequence[str] | None = None,
         robots: Sequence[str] | None = None,
         releases: Entries = None,
-        available: Entries = None,
+        available: Entries | FloatArray = None,
+        *,
+        speed: ArrayLike | None = None,
+        home: Points | None = None,
+        return_home: bool = False,
+        distance: ArrayLike | None = None,
+        skills: Sequence[Collection[str]] | None = None,
+        needs: Sequence[Mapping[str, int]] | None = None,
+        team_size: ArrayLike | Sequence[int | None] | None = None,
+        shift_ends: Entries = None,
+        soft_deadlines: Entries = None,
+        values: Entries = None,
+        objective: Mapping[str, float] | Weights | None = None,
+        places: Sequence[str | None] | None = None,
+        time_unit: str | None = None,
+        time_origin: str | None = None,
     ) -> None:
-        """The arguments are the keys of the JSON form. None or infinity in `duration` means "cannot"."""
-        fields = self.__dict__
-        columns = len(robots) if isinstance(robots, list | tuple) else None
-        fields["duration"] = as_numbers("duration", _fill(duration, np.inf), (None, columns), "tasks by robots")
-        limits.require_at_most(self.shape[0], limits.SCHEDULING_TASKS, "tasks")
+        set_field = partial(object.__setattr__, self)
+        counted = arguments.count_robots(robots, speed, skills, home)
+        if counted is None and (size := arguments.count_robots(distance)):
+            counted = max(0, size - (arguments.count_robots(duration) or 0)) or None
+        set_field("duration", arguments.durations(duration, arguments.count_robots(robots), counted))
         limits.require_at_most(self.shape[1], limits.SCHEDULING_ROBOTS, "robots")
-        fields["task_names"], fields["robot_names"] = (
-            Names("task", tasks, self.shape[0]),
-            Names("robot", robots, self.shape[1]),
-        )
+        task = Names("task", tasks, self.shape[0])
+        robot = Names("robot", robots, self.shape[1])
         require_range(
             np.where(self.duration == np.inf, 0, self.duration),
-            lambda task, robot: (
-                f"the duration of {self.task_names.describe(task)} on {self.robot_names.describe(robot)}"
-            ),
+            lambda row, column: f"the duration of {task.describe(row)} on {robot.describe(column)}",
         )
-        fields["location"] = self._locations(location)
-        fields["safety_radius"] = as_number("safety_radius", 0 if safety_radius is None else safety_radius)
-        fields["deadline"] = _times("deadlines", deadlines, self.task_names, np.inf)
-        fields["release"] = _times("releases", releases, self.task_names, 0)
-        fields["available"] = _times("available", available, self.robot_names, 0)
-        fields["waits"] = self._waits(waits)
+        set_field("task_names", task)
+        set_field("robot_names", robot)
+        set_field("tasks", task.given)
+        set_field("robots", robot.given)
+        set_field("location", arguments.points("location", location, task))
+        set_field("safety_radius", arguments.radius(safety_radius, task))
+        set_field("deadlines", arguments.records("deadlines", deadlines, task, TaskTime))
+        set_field("releases", arguments.records("releases", releases, task, TaskTime))
+        set_field("available", arguments.availability(available, robot))
+        set_field("waits", arguments.waits(waits, task))
+        set_field("wait_columns", _columns(self.waits))
+        set_field("speed", None if speed is None else arguments.speeds(speed, robot))
+        set_field("home", arguments.points("home", home, robot))
+        set_field("return_home", arguments.switch("return_home", return_home))
+        set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
+        set_field("skills", None if skills is None else arguments.skills(skills, robot))
+        set_field("needs", None if needs is None else arguments.needs(needs, task))
+        set_field("team_size", None if team_size is None else arguments.team_sizes(team_size, task))
+        set_field("shift_ends", arguments.records("shift_ends", shift_ends, robot, RobotTime))
+        set_field("soft_deadlines", arguments.records("soft_deadlines", soft_deadlines, task, TaskTime))
+        set_field("values", arguments.values(values, task))
+        set_field("objective", arguments.weights(objective))
+        set_field("places", None if places is None else arguments.places(places, task))
+        set_field("time_unit", arguments.time_unit(time_unit))
+        set_field("time_origin", arguments.time_origin(time_origin))
+        self._require_a_map()
 
-    def _locations(self, given: Any) -> FloatArray:
-        given = [None] * self.shape[0] if given is None else given
-        absent = [point is None for point in given] if isinstance(given, list | tuple) else False
-        if absent:
-            given = [(0, 0) if point is None else point for point in given]
-        points = as_numbers("location", given, (self.shape[0], 2), "an x and a y per task")
-        require_range(points, lambda task, _: f"the location of {self.task_names.describe(task)}", -limits.MAGNITUDE)
-        points = np.where(np.reshape(absent, (-1, 1)), np.nan, points)
-        points.setflags(write=False)
-        return points
-
-    def _waits(self, given: Entries) -> tuple[Wait, ...]:
-        waits = []
-        for place, row in as_rows("waits", [] if given is None else given).items():
-            with located(place):
-                require_keys(row, ("task", "after"), ("delay",))
-                task, after = self.task_names.index(row["task"]), self.task_names.index(row["after"])
-                if task == after:
-                    raise InputError(f"{self.task_names.describe(task)} waits for itself.")
-                waits.append(Wait(task, after, as_number("delay", row.get("delay", 0))))
-        limits.require_at_most(len(waits), limits.SCHEDULING_WAITS, "waits")
-        return tuple(waits)
+    def _require_a_map(self) -> None:
+        """Every leg that a robot might make must have a length."""
+        given_homes = ~np.isnan(self.home[:, 0])
+        if self.distance is not None:
+            if given_homes.any() and not self.has_home.any():
+                raise InputError("distance covers only the tasks. Add a row and a column for each robot's home.")
+        elif self.speed is not None:
+            for task in np.flatnonzero(np.isnan(self.location[:, 0])):
+                name = self.task_names.describe(task)
+                raise InputError(f"robots have speeds, but {name} has no location. Give it one, or give distances.")
+        if given_homes.any() and not np.isnan(self.location).all() and self.home.shape[1] != self.location.shape[1]:
+            raise InputError("one of location and home has heights, and the other has none. Give both or neither.")
+        if self.return_home and self.travels and not self.has_home.any():
+            raise InputError("return_home is true, but no robot has a home. Add home.")
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.duration.shape[0], self.duration.shape[1]
 
-    @property
-    def tasks(self) -> tuple[str, ...] | None:
-        return self.task_names.given
+    @cached_property
+    def deadline(self) -> FloatArray:
+        """(tasks,) the latest finish, infinite where there is none."""
+        return arguments.strictest(self.deadlines, self.shape[0], np.inf)
+
+    @cached_property
+    def soft_deadline(self) -> FloatArray:
+        """(tasks,) infinite where there is none."""
+        return arguments.strictest(self.soft_deadlines, self.shape[0], np.inf)
+
+    @cached_property
+    def release(self) -> FloatArray:
+        """(tasks,) the earliest start."""
+        return arguments.strictest(self.releases, self.shape[0], 0.0)
+
+    @cached_property
+    def shift_end(self) -> FloatArray:
+        """(robots,) infinite where there is none."""
+        return arguments.strictest(self.shift_ends, self.shape[1], np.inf)
+
+    @cached_property
+    def value(self) -> FloatArray:
+        """(tasks,) what dropping the task loses, infinite where it may not be dropped."""
+        return arguments.strictest(self.values, self.shape[0], np.inf)
+
+    @cached_property
+    def radius(self) -> FloatArray:
+        """(tasks,) the safety radius."""
+        return read_only(np.zeros(self.shape[0]) + self.safety_radius)
+
+    @cached_property
+    def place(self) -> IntArray:
+        """(tasks,) a number for each named place, and -1 for none."""
+        numbers: dict[str, int] = {}
+        names = self.places or [None] * self.shape[0]
+        return np.array([-1 if name is None else numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+
+    @cached_property
+    def robots_needed(self) -> IntArray:
+        """(tasks,) the size of the task's team, stated or not."""
+        stated = self.team_size or [None] * self.shape[0]
+        return np.array(
+            [size or max(self.needs_of(task).values(), default=1) for task, size in enumerate(stated)], np.int64
+        )
+
+    def needs_of(self, task: int) -> Mapping[str, int]:
+        return self.needs[task] if self.needs else {}
+
+    @cached_property
+    def _holders(self) -> dict[str, BoolArray]:
+        holders: dict[str, BoolArray] = {}
+        for robot, held in enumerate(self.skills or ()):
+            for skill in held:
+                holders.setdefault(skill, np.zeros(self.shape[1], bool))[robot] = True
+        return holders
+
+    def holders(self, skill: str) -> BoolArray:
+        """(robots,) which hold the skill."""
+        return self._holders[skill] if skill in self._holders else np.zeros(self.shape[1], bool)
 
     @property
-    def robots(self) -> tuple[str, ...] | None:
-        return self.robot_names.given
+    def travels(self) -> bool:
+        """Whether moving between tasks takes time."""
+        return self.speed is not None
+
+    @cached_property
+    def has_home(self) -> BoolArray:
+        """(robots,)"""
+        if self.distance is None:
+            return ~np.isnan(self.home[:, 0])
+        return np.full(self.shape[1], len(self.distance) > self.shape[0])
+
+    @cached_property
+    def points(self) -> FloatArray:
+        """(tasks + robots, 3) where the tasks and then the homes are. A height that is not given is 0."""
+        parts = [np.pad(part, ((0, 0), (0, 3 - part.shape[1]))) for part in (self.location, self.home)]
+        return read_only(np.vstack(parts))
+
+    def travel_time(self, robot: IntArray | int, origin: IntArray | int, target: IntArray | int) -> FloatArray:
+        """How long legs take. Places are numbered as in `distance`: the tasks, and then the homes."""
+        robot, origin, target = np.broadcast_arrays(robot, origin, target)
+        if self.speed is None:
+            return np.zeros(robot.shape)
+        known = np.concatenate([np.ones(self.shape[0], bool), self.has_home])
+        moves = known[origin] & known[target] & (origin != target)
+        if self.distance is None:
+            length = np.linalg.norm(self.points[origin] - self.points[target], axis=-1)
+        else:
+            length = self.distance[origin * moves, target * moves]
+        return np.where(moves, length, 0.0) / self.speed[robot]
+
+    def near(self, task: IntArray | int, others: IntArray) -> BoolArray:
+        """Which of `others` may not overlap `task`: those within the safety radius, or in the same named place."""
+        offset = self.points[others] - self.points[task]
+        apart = np.sqrt(np.einsum("...i,...i", offset, offset))
+        close = apart <= np.maximum(self.radius[others], self.radius[task]) * (1 + TOLERANCE)
+        return close | ((self.place[others] == self.place[task]) & (self.place[others] >= 0))
 
     @cached_property
     def tolerance(self) -> float:
@@ -117,63 +300,113 @@ class SchedulingProblem:
         usual = shortest[(shortest > 0) & (shortest < np.inf)]
         return TOLERANCE * float(np.percentile(usual, 50, method="lower")) if len(usual) else 0.0
 
-    def near(self, task: int, others: IntArray) -> BoolArray:
-        """Which of `others` are within the safety radius of `task`."""
-        offset = self.location[others] - self.location[task]
-        return np.hypot(offset[:, 0], offset[:, 1]) <= self.safety_radius * (1 + TOLERANCE)
+    @cached_property
+    def longest_leg(self) -> float:
+        """A time that no leg exceeds."""
+        if self.speed is None or not all(self.shape):
+            return 0.0
+        if self.distance is not None:
+            return float(self.distance.max() / self.speed.min())
+        extent = np.ptp(self.points[~np.isnan(self.points[:, 0])], axis=0)
+        return float(np.linalg.norm(extent) / self.speed.min())
 
-    def altered(self, **fields: Any) -> "SchedulingProblem":
-        """A copy with other values in some fields, which are not validated again."""
-        other = copy.copy(self)
-        other.__dict__.update(fields)
-        return other
+    @cached_property
+    def horizon(self) -> float:
+        """A time by which every schedule is over, if it starts each task as early as its order allows."""
+        longest = self.duration.max(1, initial=0, where=self.duration < np.inf)
+        begin = self.release.max(initial=0) + self.available.max(initial=0)
+        travel = (self.shape[0] + 1) * self.longest_leg
+        return float(longest.sum() + self.wait_columns.delay.sum() + begin + travel)
+
+    def describe_span(self, span: float) -> str:
+        """A length of time, with its unit if the problem has one."""
+        number = f"{span:,.10g}"
+        if self.time_unit is None:
+            return number
+        unit = TIME_UNITS[self.time_unit]
+        return f"{number} {unit[:-1] if number == '1' else unit}"
 
     def describe_deadline(self, task: int) -> str:
         return f"{self.task_names.describe(task)} must finish by {self.deadline[task]:.12g}"
+
+    def describe_shift(self, robot: int) -> str:
+        state = "home" if self.return_home and self.travels and self.has_home[robot] else "done"
+        return f"{self.robot_names.describe(robot)} must be {state} by {self.shift_end[robot]:.12g}"
 
     def describe_wait(self, wait: Wait) -> str:
         delay = f"at least {wait.delay:.12g} " if wait.delay else ""
         name = self.task_names.describe
         return f"{name(wait.task)} must start {delay}after {name(wait.after)} finishes"
 
+    def describe_team(self, task: int) -> str:
+        size = self.robots_needed[task]
+        team = "one robot" if size == 1 else f"a team of {size}"
+        skills = ", ".join(
+            repr(skill) if size == count == 1 else f"{count} x {skill!r}"
+            for skill, count in self.needs_of(task).items()
+        )
+        return f"{self.task_names.describe(task)} needs {team}" + (f" with {skills}" if skills else "")
+
     def to_dict(self) -> dict[str, Any]:
         """The problem's JSON form."""
         task = self.task_names
-        points = [None if np.isnan(x) else [x, y] for x, y in self.location.tolist()]
+        robot = self.robot_names
         optional = {
-            "location": points if any(points) else None,
-            "safety_radius": self.safety_radius,
-            "deadlines": timed_entries(task, self.deadline, np.inf),
+            "location": _listed_points(self.location),
+            "safety_radius": np.asarray(self.safety_radius).tolist(),
+            "deadlines": _entries(task, self.deadline, np.inf),
             "waits": [{"task": task[w.task], "after": task[w.after], "delay": w.delay} for w in self.waits],
-            "releases": timed_entries(task, self.release, 0),
-            "available": timed_entries(self.robot_names, self.available, 0),
+            "releases": _entries(task, self.release, 0),
+            "available": _entries(robot, self.available, 0),
             "tasks": list(self.tasks or ()),
             "robots": list(self.robots or ()),
+            "speed": None if self.speed is None else self.speed.tolist(),
+            "home": _listed_points(self.home),
+            "return_home": self.return_home,
+            "distance": None if self.distance is None else self.distance.tolist(),
+            "skills": [list(held) for held in self.skills or ()],
+            "needs": [dict(needed) for needed in self.needs or ()],
+            "team_size": list(self.team_size or ()),
+            "shift_ends": _entries(robot, self.shift_end, np.inf),
+            "soft_deadlines": _entries(task, self.soft_deadline, np.inf),
+            "values": _entries(task, self.value, np.inf, "value"),
+            "objective": None if self.objective == MAKESPAN_ALONE else self.objective._asdict(),
+            "places": list(self.places or ()),
+            "time_unit": self.time_unit,
+            "time_origin": self.time_origin,
         }
-        duration = [[None if time == np.inf else time for time in row] for row in self.duration.tolist()]
+        duration: list[Any]
+        counts_robots = optional["speed"] or optional["skills"]
+        if counts_robots and (self.duration == self.duration[:, :1]).all() and np.isfinite(self.duration).all():
+            duration = self.duration[:, 0].tolist()
+        else:
+            duration = [[None if time == np.inf else time for time in row] for row in self.duration.tolist()]
         return {"version": 1, "duration": duration} | {key: value for key, value in optional.items() if value}
 
     def __repr__(self) -> str:
         return "SchedulingProblem({} tasks, {} robots)".format(*self.shape)
 
 
-def timed_entries(names: Names, times: FloatArray, absent: float) -> list[dict[str, Any]]:
-    return [{names.what: names[at], "time": time} for at, time in enumerate(times.tolist()) if time != absent]
+def all_optional(problem: SchedulingProblem) -> SchedulingProblem:
+    """The problem in which every task may be dropped.
+
+    A task that had no value is worth 1 more than all the others' values together, so that it is dropped last.
+    """
+    required = problem.value == np.inf
+    worth = 1 + float(problem.value[~required].sum())
+    added = [TaskValue(task, worth) for task in np.flatnonzero(required).tolist()]
+    return replace(problem, values=(*problem.values, *added)) if added else problem
 
 
-def _fill(rows: Any, value: float) -> Any:
-    if not isinstance(rows, list | tuple):
-        return rows
-    return [[value if cell is None else cell for cell in row] if isinstance(row, list | tuple) else row for row in rows]
+def _columns(waits: Sequence[Wait]) -> WaitColumns:
+    task, after, delay = np.fromiter(chain.from_iterable(waits), np.float64).reshape(-1, 3).T
+    return WaitColumns(task.astype(np.int64), after.astype(np.int64), delay.copy())
 
 
-def _times(key: str, given: Entries, names: Names, absent: float) -> FloatArray:
-    """One time per task or robot. Of several for the same one, the strictest holds."""
-    times, strictest = np.full(names.count, float(absent)), min if absent else max
-    for place, row in as_rows(key, [] if given is None else given).items():
-        with located(place):
-            require_keys(row, (names.what, "time"))
-            at = names.index(row[names.what])
-            times[at] = strictest(times[at], as_number("time", row["time"]))
-    times.setflags(write=False)
-    return times
+def _entries(names: Names, values: FloatArray, absent: float, key: str = "time") -> list[dict[str, Any]]:
+    return [{names.what: names[at], key: value} for at, value in enumerate(values.tolist()) if value != absent]
+
+
+def _listed_points(points: FloatArray) -> list[list[float] | None] | None:
+    listed = [None if np.isnan(point[0]) else point for point in points.tolist()]
+    return listed if any(listed) else None

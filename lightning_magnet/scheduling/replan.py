@@ -1,16 +1,21 @@
 """Keeping what has started of a schedule, and posing the rest as a problem of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from lightning_magnet.core.arrays import FloatArray, Names, as_number
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
 from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.core.problem import Events, Remainder, Row
 from lightning_magnet.core.solver import Outcome
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows
-from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait
+from lightning_magnet.scheduling.past import Whereabouts, all_distances, started
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, check, clashes, from_rows
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+Item = TypeVar("Item")
 
 
 def remainder(
@@ -27,26 +32,57 @@ def remainder(
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
     whole = _with_departed_robots(problem, current)
-    gone = [*(whole.robot_names.index(robot) for robot in events.lost), *range(problem.shape[1], whole.shape[1])]
-    kept = _started(whole, from_rows(whole, current), now, gone)
+    lost = np.arange(whole.shape[1]) >= problem.shape[1]
+    lost[[whole.robot_names.index(robot) for robot in events.lost]] = True
+    plan = _as_planned(whole, current)
+    kept, held_up = started(whole, plan, now, lost)
     pending = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
-    rest = _rest(whole, kept, pending, now, gone)
-    missed = tuple(
-        f"{whole.describe_deadline(task)}, but it has started and finishes at {finish:.12g}"
-        for task, finish in zip(kept.task, kept.finish)
-        if finish > whole.deadline[task] + whole.tolerance
-    )
+
+    name = whole.task_names.describe
+    notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
+    notes += [f"{name(task)} was held up by an overrun, and is planned again" for task in held_up]
+    missed = _missed(whole, pending, now)
+    notes += [f"already missed: {whole.describe_deadline(task)}, but had not started by {now:.12g}" for task in missed]
+    if missed:
+        whole = replace(whole, deadlines=tuple(entry for entry in whole.deadlines if entry.task not in missed))
+
+    unknown = _bound_for_cancelled_tasks(whole, rows, current, kept)
+    robots = Whereabouts.of(whole, plan, kept, now, unknown)
+    rest = _Rest(whole, kept, pending, robots, lost, now)
+    for robot in np.flatnonzero(unknown & ~lost & (robots.gone_for > 0)):
+        who = whole.robot_names.describe(robot)
+        notes.append(f"{who} was due at a task that is no longer in the problem, and is taken not to have set out")
+    notes += [f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in rest.stranded]
 
     def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
-        if missed:
-            return Outcome(infeasible=True, conflict=missed)
-        bound = None if outcome.bound is None else max(outcome.bound, kept.finish.max(initial=0))
+        conflict = tuple(line for line in outcome.conflict if line not in rest.anchor_deadlines)
+        outcome = replace(outcome, conflict=conflict, notes=(*notes, *outcome.notes))
         if outcome.plan is None:
-            return replace(outcome, bound=bound)
-        planned = outcome.plan._replace(task=pending[outcome.plan.task])
-        return replace(outcome, plan=Schedule._make(map(np.concatenate, zip(kept, planned))), bound=bound)
+            return replace(outcome, bound=outcome.bound if whole.objective == MAKESPAN_ALONE else None)
+        planned = outcome.plan.select(outcome.plan.task < len(pending))
+        joined = Schedule(
+            task=np.concatenate([kept.task, pending[planned.task]]),
+            robot=np.concatenate([kept.robot, planned.robot]),
+            start=np.concatenate([kept.start, planned.start]),
+            finish=np.concatenate([kept.finish, planned.finish]),
+            past=kept.past,
+        )
+        if outcome.bound is None:
+            return replace(outcome, plan=joined)
+        # What is left to gain on the whole is at most what is left to gain on the rest.
+        to_gain = max(0.0, check(rest.problem, outcome.plan).objective - outcome.bound)
+        spent = whole.objective.makespan * kept.finish.max(initial=0)
+        return replace(outcome, plan=joined, bound=max(spent, check(whole, joined).objective - to_gain))
 
-    return Remainder(rest, _with_the_past_allowed(whole, kept), join)
+    return Remainder(rest.problem, whole, join)
+
+
+def _as_planned(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
+    """A finish that neither the plan nor the problem gives is NaN."""
+    plan = from_rows(problem, rows)
+    stated = np.array(["finish" in row for row in rows.values()], bool)
+    known = stated | (problem.duration[plan.task, plan.robot] < np.inf)
+    return replace(plan, finish=np.where(known, plan.finish, np.nan))
 
 
 def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -> SchedulingProblem:
@@ -54,83 +90,159 @@ def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -
     departed = list(dict.fromkeys(row["robot"] for row in rows.values() if problem.robot_names.has_left(row["robot"])))
     if not departed:
         return problem
-    duration = np.pad(problem.duration, ((0, 0), (0, len(departed))), constant_values=np.inf)
+    added = len(departed)
+    duration = np.pad(problem.duration, ((0, 0), (0, added)), constant_values=np.inf)
+    skills = {robot: set[str]() for robot in departed}
     for place, row in rows.items():
-        if row["robot"] in departed:
+        if row["robot"] in skills:
             with located(place):
+                task = problem.task_names.index(row["task"])
                 taken = as_number("finish", row.get("finish")) - as_number("start", row["start"])
-            duration[problem.task_names.index(row["task"]), problem.shape[1] + departed.index(row["robot"])] = taken
-    names = Names("robot", [*problem.robot_names.labels(), *departed], duration.shape[1])
-    return problem.altered(
-        duration=duration, robot_names=names, available=np.pad(problem.available, (0, len(departed)))
+            duration[task, problem.shape[1] + departed.index(row["robot"])] = taken
+            skills[row["robot"]].update(problem.needs_of(task))
+    distance = problem.distance
+    return replace(
+        problem,
+        duration=duration,
+        robots=(*problem.robot_names.labels(), *departed),
+        available=np.pad(problem.available, (0, added)),
+        speed=None if problem.speed is None else np.pad(problem.speed, (0, added), mode="maximum"),
+        home=np.pad(problem.home, ((0, added), (0, 0)), constant_values=np.nan),
+        distance=np.pad(distance, (0, added)) if distance is not None and problem.has_home.any() else distance,
+        skills=None
+        if problem.skills is None
+        else (*problem.skills, *(tuple(sorted(held)) for held in skills.values())),
     )
 
 
-def _started(problem: SchedulingProblem, plan: Schedule, now: float, gone: list[int]) -> Schedule:
-    """The entries that began before `now`, with the changed durations.
+def _missed(problem: SchedulingProblem, pending: IntArray, now: float) -> list[int]:
+    """The required tasks that have not started, and whose deadlines have passed."""
+    deadline = problem.deadline[pending]
+    passed = (deadline < now) | ((deadline == now) & (problem.duration[pending].min(1, initial=np.inf) > 0))
+    return pending[passed & (problem.value[pending] == np.inf)].tolist()
 
-    An entry that an overrun would have held up, or whose robot can no longer do it, did not happen.
+
+def _bound_for_cancelled_tasks(
+    problem: SchedulingProblem, rows: Mapping[str, Row], current: Mapping[str, Row], kept: Schedule
+) -> BoolArray:
+    """(robots,) which were to go next to a task whose place is no longer known."""
+    unknown = np.zeros(problem.shape[1], bool)
+    if not problem.travels or len(rows) == len(current):
+        return unknown
+    starts = {place: as_number(f"{place}: start", row["start"], -np.inf) for place, row in rows.items()}
+    seen: set[int] = set()
+    for place in sorted(rows, key=starts.__getitem__):
+        row = rows[place]
+        if problem.robot_names.has_left(row["robot"]):
+            continue
+        robot = problem.robot_names.index(row["robot"])
+        if place in current and problem.task_names.index(row["task"]) in kept.past:
+            unknown[robot] = False
+            seen.discard(robot)
+        elif robot not in seen:
+            unknown[robot] = place not in current
+            seen.add(robot)
+    return unknown
+
+
+class _Rest:
+    """The pending tasks as a problem, in which each robot's home is where it is now.
+
+    A robot whose end matters even if it is given no task gets an anchor: a task of no length, there and then.
     """
-    plan = plan._replace(finish=plan.start + problem.duration[plan.task, plan.robot]).by_start()
-    slack, finish_of = problem.tolerance + 1e-14 * now, np.full(problem.shape[0], np.inf)
-    waits: dict[int, list[Wait]] = {}
-    position = {task: at for at, task in enumerate(plan.task.tolist())}
-    for wait in problem.waits:
-        # A wait for a task that the plan did not have earlier is new, and so held nothing up.
-        if position.get(wait.after, np.inf) < position.get(wait.task, -1):
-            waits.setdefault(wait.task, []).append(wait)
-    kept = np.zeros(len(plan.task), bool)
-    for at, (task, robot, start, finish) in enumerate(zip(*plan)):
-        running = kept & (plan.finish > start + slack)
-        held_up = (
-            (plan.robot[running] == robot).any()
-            or problem.near(task, plan.task[running]).any()
-            or any(start < finish_of[wait.after] + wait.delay - slack for wait in waits.get(task, ()))
+
+    def __init__(
+        self,
+        whole: SchedulingProblem,
+        kept: Schedule,
+        pending: IntArray,
+        robots: Whereabouts,
+        lost: BoolArray,
+        now: float,
+    ) -> None:
+        home = whole.shape[0] + np.arange(whole.shape[1])
+        anchored = (robots.free > now) & (robots.origin != home) & (whole.objective != MAKESPAN_ALONE)
+        stranded = np.zeros(len(lost), bool)
+        distance = None
+        if whole.speed is not None:
+            between = all_distances(whole)
+            outward = robots.distances(whole, between)
+            way_home = outward[np.arange(len(home)), home] * (whole.return_home & whole.has_home)
+            stranded = (way_home > 0) & (robots.free + way_home / whole.speed > whole.shift_end) & ~lost
+            anchored |= way_home > 0
+        anchors = np.flatnonzero(anchored & ~lost & ~stranded & (robots.free <= whole.shift_end))
+        if whole.speed is not None:
+            distance = _distances(between, outward, pending, anchors, home)
+        self.stranded = np.flatnonzero(stranded).tolist()
+
+        duration = np.full((len(pending) + len(anchors), len(home)), np.inf)
+        duration[: len(pending)] = np.where(lost | stranded, np.inf, whole.duration[pending])
+        duration[len(pending) + np.arange(len(anchors)), anchors] = 0
+        release, waits = _after_the_past(whole, kept, pending, now)
+        anchor_times = robots.free[anchors]
+
+        def per_task(items: Sequence[Item] | None, for_anchors: Item) -> list[Item] | None:
+            return None if items is None else [*(items[task] for task in pending), *[for_anchors] * len(anchors)]
+
+        def timed(times: FloatArray, for_anchors: Sequence[float] | FloatArray = ()) -> list[TaskTime]:
+            listed = enumerate([*times[pending], *for_anchors])
+            return [TaskTime(task, time) for task, time in listed if time < np.inf]
+
+        labels = whole.task_names.labels()
+        self.problem = SchedulingProblem(
+            duration=duration,
+            location=np.pad(whole.location[pending], ((0, len(anchors)), (0, 0)), constant_values=np.nan),
+            safety_radius=np.pad(whole.radius[pending], (0, len(anchors))),
+            deadlines=timed(whole.deadline, anchor_times),
+            waits=waits,
+            tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],
+            robots=whole.robots,
+            releases=timed(release, anchor_times),
+            available=robots.free,
+            speed=whole.speed,
+            return_home=whole.return_home,
+            distance=distance,
+            skills=whole.skills,
+            needs=per_task(whole.needs, {}),
+            team_size=per_task(whole.team_size, None),
+            shift_ends=whole.shift_ends,
+            soft_deadlines=timed(whole.soft_deadline),
+            values=[TaskValue(*entry) for entry in timed(whole.value)],
+            objective=whole.objective,
+            places=per_task(whole.places, None),
+            time_unit=whole.time_unit,
+            time_origin=whole.time_origin,
         )
-        cut_short = finish == np.inf or (robot in gone and finish > now + slack)
-        if start < now and not (held_up or cut_short) and finish_of[task] == np.inf:
-            kept[at], finish_of[task] = True, finish
-    return plan.select(kept)
+        self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
 
 
-def _with_the_past_allowed(problem: SchedulingProblem, kept: Schedule) -> SchedulingProblem:
-    """Releases, availability and waits that came too late for a started task do not apply to it."""
-    release, available = problem.release.copy(), problem.available.copy()
-    np.minimum.at(release, kept.task, kept.start)
-    np.minimum.at(available, kept.robot, kept.start)
-    started = set(kept.task.tolist())
-    waits = tuple(wait for wait in problem.waits if wait.task not in started)
-    return problem.altered(release=release, available=available, waits=waits)
+def _distances(
+    between: FloatArray, outward: FloatArray, pending: IntArray, anchors: IntArray, home: IntArray
+) -> FloatArray:
+    """Over the pending tasks, the anchors and the homes. Legs from a home begin where the robot is now."""
+    places = np.concatenate([pending, home[anchors], home])
+    distance = between[np.ix_(places, places)]
+    distance[len(pending) :] = outward[np.ix_(np.concatenate([anchors, np.arange(len(home))]), places)]
+    anchor = len(pending) + np.arange(len(anchors))
+    distance[: len(pending), anchor] = distance[anchor, : len(pending)].T
+    distance[len(pending) + len(anchors) + anchors, anchor] = 0
+    return distance
 
 
-def _rest(
-    problem: SchedulingProblem, kept: Schedule, pending: np.ndarray, now: float, gone: list[int]
-) -> SchedulingProblem:
-    release, available = np.maximum(problem.release, now), np.maximum(problem.available, now)
-    np.maximum.at(available, kept.robot, kept.finish)
-    for task, finish in zip(kept.task, kept.finish):
-        if finish > now:
-            near = problem.near(task, np.arange(problem.shape[0]))
-            release[near] = np.maximum(release[near], finish)
-    finish_of, labels, waits = dict(zip(kept.task, kept.finish)), problem.task_names.labels(), []
-    for task, after, delay in problem.waits:
-        if after in finish_of:
-            release[task] = max(release[task], finish_of[after] + delay)
-        elif task not in finish_of:
-            waits.append({"task": labels[task], "after": labels[after], "delay": delay})
-    duration = problem.duration[pending]
-    duration[:, gone] = np.inf
-
-    def timed(times: FloatArray) -> list[Row]:
-        return [{"task": labels[task], "time": times[task]} for task in pending if times[task] < np.inf]
-
-    return SchedulingProblem(
-        duration,
-        [None if np.isnan(point[0]) else point for point in problem.location[pending].tolist()],
-        problem.safety_radius,
-        timed(problem.deadline),
-        waits,
-        [labels[task] for task in pending],
-        releases=timed(release),
-        available=[{"robot": robot, "time": time} for robot, time in enumerate(available)],
-    )
+def _after_the_past(
+    problem: SchedulingProblem, kept: Schedule, pending: IntArray, now: float
+) -> tuple[FloatArray, list[Wait]]:
+    """Each task's release once the kept tasks have had their due, and the waits among the pending ones."""
+    release = np.maximum(problem.release, now)
+    finish = np.full(problem.shape[0], -np.inf)
+    finish[kept.task] = kept.finish
+    for running in np.flatnonzero(finish > now).tolist():
+        near = pending[problem.near(running, pending)]
+        release[near] = np.maximum(release[near], finish[running])
+    task, after, delay = problem.wait_columns
+    np.maximum.at(release, task, finish[after] + delay)
+    number = np.full(problem.shape[0], -1)
+    number[pending] = np.arange(len(pending))
+    open_waits = (number[task] >= 0) & (number[after] >= 0)
+    columns = number[task[open_waits]], number[after[open_waits]], delay[open_waits]
+    return release, list(map(Wait, *(column.tolist() for column in columns)))

@@ -1,143 +1,237 @@
-"""The problem as the solvers see it: times in ticks, waits and zones as adjacency lists."""
+"""The problem as the solvers see it: times in ticks, and waits, zones and teams as flat arrays."""
 
-import graphlib
-import math
-from collections.abc import Iterable
-from fractions import Fraction
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
-from lightning_magnet.scheduling.zones import sites_and_zones
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.scheduling import precedence
+from lightning_magnet.scheduling.arguments import Weights
+from lightning_magnet.scheduling.features import BASIC, features
+from lightning_magnet.scheduling.lists import Lists
+from lightning_magnet.scheduling.precedence import Links
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.teams import Teams, teams_of
+from lightning_magnet.scheduling.ticks import common_tick
+from lightning_magnet.scheduling.travel import Travel, home_legs
+from lightning_magnet.scheduling.zones import Sites, sites_of, task_sites
 
-_MOST_TICKS = 2.0**44  # in a whole schedule, so that CP-SAT's sums of them stay in 64 bits
-_FINEST = 10**6
+_MOST_TICKS = 2.0**50  # in a whole schedule, so that floating point adds them exactly
 _USUAL_MEAN_DURATION = 5.5
+_ROUNDING = 4e-15
+
+
+class Scale(NamedTuple):
+    """How the shop's times relate to the problem's: `ticks` of them make `per` of the problem's."""
+
+    whole: bool  # whether all times are whole ticks
+    ticks: int
+    per: float
+
+    @classmethod
+    def of(cls, problem: SchedulingProblem) -> "Scale":
+        """The longest tick that divides every time, or else the problem's own unit."""
+        if not problem.travels:
+            durations = problem.duration[problem.duration < np.inf]
+            soft = problem.soft_deadline[problem.soft_deadline < np.inf]
+            times = [durations, problem.wait_columns.delay, problem.release, problem.available, soft]
+            tick = common_tick(np.concatenate(times))
+            if tick is not None and problem.horizon / tick <= _MOST_TICKS:
+                return cls(whole=True, ticks=tick.denominator, per=float(tick.numerator))
+        return cls(whole=False, ticks=1, per=1.0)
+
+    def to_ticks(self, times: FloatArray) -> FloatArray:
+        return np.rint(times * self.ticks / self.per) if self.whole else times.copy()
+
+    def latest_tick(self, times: FloatArray, tolerance: float) -> FloatArray:
+        """The last moment that the checker accepts as no later than each time."""
+        ticks = (times * (1 + _ROUNDING) + tolerance / 2) * self.ticks / self.per
+        return np.floor(ticks) if self.whole else ticks
+
+    def to_time(self, ticks: FloatArray | float) -> FloatArray:
+        return np.asarray(ticks) * self.per / self.ticks
+
+
+class Goal(NamedTuple):
+    """What ranks one schedule above another."""
+
+    weights: Weights
+    soft_deadline: FloatArray  # (tasks,)
+    value: FloatArray  # (tasks,) lost if it is dropped; infinite if it, or a task that waits for it, may not be
+    possible: BoolArray  # (tasks,) false where it must be dropped, for want of robots or in a cycle of waits
 
 
 class Shop(NamedTuple):
-    duration: FloatArray  # (tasks, robots)
-    shortest: FloatArray  # (tasks,)
+    duration: FloatArray  # (tasks, robots) infinite where the robot cannot, or lacks a skill that all must hold
+    shortest: FloatArray  # (tasks,) on the quickest team
     release: FloatArray  # (tasks,)
-    available: FloatArray  # (robots,)
     deadline: FloatArray  # (tasks,)
-    latest: FloatArray  # (tasks,) the deadline, pushed back through the waits
-    head: FloatArray  # (tasks,) the earliest start that the waits allow
+    available: FloatArray  # (robots,)
+    shift_end: FloatArray  # (robots,)
+    head: FloatArray  # (tasks,) the earliest start that the waits and the way from home allow
     tail: FloatArray  # (tasks,) the least time that the waits need after the finish
-    topological: IntArray  # (tasks,) an order that respects the waits
-    before_first: IntArray  # (tasks + 1,) each task's slice of the next two
-    before: IntArray  # (waits,)
-    before_delay: FloatArray  # (waits,)
-    behind_first: IntArray  # (tasks + 1,) each task's slice of the next two
-    behind: IntArray  # (waits,)
-    behind_delay: FloatArray  # (waits,)
+    latest: FloatArray  # (tasks,) the deadline, pushed back through the waits
+    topological: IntArray  # the possible tasks, in an order that respects the waits
+    awaited: Links  # the tasks that each waits for
+    waiting: Links  # the tasks that wait for each
     site: IntArray  # (tasks,)
-    zone_first: IntArray  # (sites + 1,) each site's slice of `zone`
-    zone: IntArray  # (memberships,)
+    sites: Sites
     zone_work: FloatArray  # (zones,) the sum of its tasks' shortest durations
+    teams: Teams
+    travel: Travel
+    goal: Goal
+    scale: Scale
+    horizon: float
     unit: float  # what one time unit of the standard generator is here, so that rules work at any scale
-    whole: bool  # whether all times are whole ticks
-    ticks: int  # so many ticks ...
-    per: float  # ... make so much of the problem's time
+    basic: bool  # whether the problem has only the `BASIC` features
 
     @classmethod
     def of(cls, problem: SchedulingProblem) -> "Shop | None":
-        """None if the waits form a cycle, or some task has no robot."""
-        (tasks, _), able = problem.shape, problem.duration < np.inf
-        if not able.any(1).all() or wait_cycle(problem):
-            return None
-        ticks, per, whole = _time_base(problem)
+        """None if a task that may not be dropped has no robots, or waits for one with none or for a cycle."""
+        tasks = problem.shape[0]
+        scale = Scale.of(problem)
+        duration = np.ascontiguousarray(scale.to_ticks(problem.duration))
+        teams, staffed = teams_of(problem, duration)
+        shortest = np.where(staffed, for_the_team(teams, duration), 0.0)
+        order = precedence.ordered(problem.wait_columns, staffed)
+        possible = np.zeros(tasks, bool)
+        possible[order] = True
+        if not possible.all():
+            _refuse_an_instant_cycle(problem, staffed & (shortest == 0))
+            if (problem.value[~possible] == np.inf).any():
+                return None
+            duration[~possible] = np.inf
+            shortest[~possible] = 0.0
 
-        def scaled(times: FloatArray) -> FloatArray:
-            return np.rint(times * ticks / per) if whole else times * ticks / per
+        waits = problem.wait_columns.select(possible[problem.wait_columns.task])
+        delay = scale.to_ticks(waits.delay)
+        awaited = Links.of(waits.task, waits.after, delay, tasks)
+        waiting = Links.of(waits.after, waits.task, delay, tasks)
+        required = np.where(problem.value == np.inf, 0.0, -np.inf)
+        precedence.push(awaited, order[::-1].copy(), shortest, required)
 
-        duration, release, available = (scaled(problem.duration), scaled(problem.release), scaled(problem.available))
-        deadline = (problem.deadline * (1 + 1e-15) + problem.tolerance / 2) * ticks / per
-        deadline = np.floor(deadline) if whole else deadline
-        waiting, awaited, delay = np.reshape(problem.waits, (-1, 3)).T
-        waiting, awaited, delay = waiting.astype(np.int64), awaited.astype(np.int64), scaled(delay)
-        order = np.array(list(_sorter(problem).static_order()), np.int64)
-        shortest, latest, tail = duration.min(1, initial=np.inf), deadline.copy(), np.zeros(tasks)
-        head = np.maximum(release, np.where(able, available, np.inf).min(1, initial=np.inf))
-        forwards = np.argsort(np.argsort(order)[waiting], kind="stable")
-        for task, after, gap in zip(waiting[forwards], awaited[forwards], delay[forwards]):
-            head[task] = max(head[task], head[after] + shortest[after] + gap)
-        for task, after, gap in zip(waiting[forwards][::-1], awaited[forwards][::-1], delay[forwards][::-1]):
-            latest[after] = min(latest[after], latest[task] - shortest[task] - gap)
-            tail[after] = max(tail[after], tail[task] + shortest[task] + gap)
-        site, zones = sites_and_zones(problem)
-        zone = np.repeat(np.arange(len(zones)), np.array([len(members) for members in zones], np.int64))
-        member = np.fromiter(chain.from_iterable(zones), np.int64)
-        sites = int(site.max(initial=0)) + 1
-        work = np.bincount(zone, np.bincount(site, shortest, sites)[member], len(zones)).astype(np.float64)
-        # Robots that are far slower than a task's best would not be used, and so do not set the scale.
-        usable = np.minimum(duration, 10 * shortest[:, None])[able]
-        unit = float(usable.sum() / max(1, usable.size)) / _USUAL_MEAN_DURATION or 1.0
-        return cls._make((
-            duration, shortest, release, available, deadline, latest, head, tail, order,
-            *_grouped(waiting, tasks, awaited, delay), *_grouped(awaited, tasks, waiting, delay),
-            site, *_grouped(member, sites, zone), work, unit, whole, ticks, per,
-        ))  # fmt: skip
+        release = scale.to_ticks(problem.release)
+        available = scale.to_ticks(problem.available)
+        deadline = scale.latest_tick(problem.deadline, problem.tolerance)
+        travel = Travel.of(problem)
+        arrival = available + least_home_legs(travel, duration.shape)[0]
+        head = np.maximum(release, np.where(possible, for_the_team(teams, arrival, duration), 0.0))
+        precedence.push(waiting, order, shortest, head)
+        tail, latest = _looking_back(awaited, order, shortest, deadline)
 
-    def time(self, ticks: FloatArray | float) -> FloatArray:
-        return np.asarray(ticks) * self.per / self.ticks
+        site, examples = task_sites(problem)
+        sites = sites_of(problem, examples)
+        site_work = np.bincount(site, shortest, len(examples) + 1)
+        zone_work = np.bincount(sites.zones.item, site_work[sites.zones.keys()], sites.zone_count)
+        return cls(
+            duration=duration,
+            shortest=shortest,
+            release=release,
+            deadline=deadline,
+            available=available,
+            shift_end=scale.latest_tick(problem.shift_end, problem.tolerance),
+            head=head,
+            tail=tail,
+            latest=latest,
+            topological=order,
+            awaited=awaited,
+            waiting=waiting,
+            site=site,
+            sites=sites,
+            zone_work=zone_work.astype(np.float64),
+            teams=teams,
+            travel=travel,
+            goal=Goal(
+                weights=problem.objective,
+                soft_deadline=scale.to_ticks(problem.soft_deadline),
+                value=np.where(required >= 0, np.inf, problem.value),
+                possible=possible,
+            ),
+            scale=scale,
+            horizon=float(scale.latest_tick(np.array(problem.horizon * (1 + 1e-12)), problem.tolerance)),
+            unit=_unit(duration, shortest, travel),
+            basic=BASIC.issuperset(features(problem)),
+        )
 
-    def schedule(self, robot: IntArray, start: FloatArray) -> Schedule:
-        task = np.arange(len(robot))
-        return Schedule(task, robot.copy(), self.time(start), self.time(start + self.duration[task, robot]))
+    @property
+    def required(self) -> BoolArray:
+        """(tasks,) which may not be dropped."""
+        return self.goal.value == np.inf
 
-    def zone_tasks(self) -> list[IntArray]:
-        counts = np.diff(self.zone_first)[self.site]
+    @property
+    def team_size(self) -> IntArray:
+        return np.diff(self.teams.first_seat)
+
+    def looking_back(self, done: BoolArray) -> tuple[FloatArray, FloatArray]:
+        """`tail` and `latest`, if just these tasks are done."""
+        return _looking_back(self.awaited, self.topological[done[self.topological]], self.shortest, self.deadline)
+
+    def zone_tasks(self) -> Lists:
+        """The tasks of each zone."""
+        zones = self.sites.zones
+        counts = np.diff(zones.first)[self.site]
         task = np.repeat(np.arange(len(counts)), counts)
-        zone = self.zone[
-            np.arange(len(task)) - np.repeat(np.cumsum(counts) - counts - self.zone_first[self.site], counts)
-        ]
-        first, members = _grouped(zone, len(self.zone_work), task)
-        return [members[begin:end] for begin, end in pairwise(first)]
+        within = np.arange(len(task)) - np.repeat(np.cumsum(counts) - counts, counts)
+        return Lists.grouped(zones.item[zones.first[self.site[task]] + within], self.sites.zone_count, task)
 
 
-def _grouped(key: IntArray, count: int, *columns: np.ndarray) -> tuple[np.ndarray, ...]:
-    order = np.argsort(key, kind="stable")
-    return np.searchsorted(key[order], np.arange(count + 1)), *(column[order] for column in columns)
+def for_the_team(teams: Teams, times: FloatArray, duration: FloatArray | None = None) -> FloatArray:
+    """(tasks,) the least that the largest time in a team can be. With `duration`, only of the robots that can."""
+    if duration is not None:
+        times = np.where(duration < np.inf, times, np.inf)
+    least = times.min(1, initial=np.inf)
+    size = np.diff(teams.first_seat)
+    teamed = np.flatnonzero((size > 1) & (size <= times.shape[1]))
+    least[teamed] = np.sort(times[teamed], axis=1)[np.arange(len(teamed)), size[teamed] - 1]
+    return least
 
 
-def _sorter(problem: SchedulingProblem) -> graphlib.TopologicalSorter[int]:
-    sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter(dict.fromkeys(range(problem.shape[0]), ()))
-    for wait in problem.waits:
-        sorter.add(wait.task, wait.after)
-    return sorter
+def least_home_legs(travel: Travel, shape: tuple[int, ...]) -> tuple[FloatArray, FloatArray]:
+    """Tasks by robots: no way from home to the task, and no way back, takes less time than this."""
+    outward, homeward = np.zeros((2, *shape) if travel.moves else (2, 1, shape[1]))
+    if not travel.moves or not outward.size:
+        return outward, homeward
+    home_legs(travel, outward, homeward)
+    if travel.straight:
+        return outward, homeward
+    # In a matrix, a way through other tasks may be shorter than the direct one.
+    between = travel.matrix[: shape[0], : shape[0]]
+    others = ~np.eye(shape[0], dtype=bool)
+    last_leg = between.min(0, initial=np.inf, where=others)[:, None] * travel.pace
+    first_leg = between.min(1, initial=np.inf, where=others)[:, None] * travel.pace
+    return np.minimum(outward, outward.min(0) + last_leg), np.minimum(homeward, homeward.min(0) + first_leg)
 
 
-def wait_cycle(problem: SchedulingProblem) -> list[Wait]:
-    """Waits that lead from a task back to itself, if there are any."""
-    try:
-        _sorter(problem).prepare()
-    except graphlib.CycleError as error:
-        cycle, by_ends = error.args[1], {(wait.after, wait.task): wait for wait in sorted(problem.waits)}
-        return [by_ends[ends] for ends in pairwise(cycle)]
-    return []
+def _looking_back(
+    awaited: Links, order: IntArray, shortest: FloatArray, deadline: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    backwards = order[::-1].copy()
+    tail = np.zeros(len(shortest))
+    precedence.push(awaited, backwards, shortest, tail)
+    negated = -deadline
+    precedence.push(awaited, backwards, shortest, negated)
+    return tail, -negated
 
 
-def _time_base(problem: SchedulingProblem) -> tuple[int, float, bool]:
-    """The longest tick that divides every time, or else a very short one."""
-    able, delays = (np.where(problem.duration < np.inf, problem.duration, 0), [wait.delay for wait in problem.waits])
-    starts = np.concatenate([problem.release, problem.available])
-    horizon = float(able.max(1, initial=0).sum() + sum(delays) + starts.max(initial=0)) or 1.0
-    tick = _common_divisor(np.unique(np.concatenate([able.ravel(), delays, starts])).tolist())
-    if tick is not None and horizon / tick <= _MOST_TICKS:
-        return tick.denominator, float(tick.numerator), True
-    return 1, 2.0 ** math.ceil(math.log2(horizon / _MOST_TICKS)), False
+def _unit(duration: FloatArray, shortest: FloatArray, travel: Travel) -> float:
+    # Robots that are far slower than a task's best would not be used, and so do not set the scale.
+    usable = np.minimum(duration, 10 * shortest[:, None])[duration < np.inf]
+    usual = float(usable.sum() / max(1, usable.size))
+    if travel.moves and usable.size:
+        tasks = len(shortest)
+        if travel.straight:
+            across = np.linalg.norm(travel.points[:tasks].std(0)) * np.sqrt(2)
+        else:
+            across = np.median(travel.matrix[: tasks : 1 + tasks // 50, :tasks])
+        usual += float(across * np.median(travel.pace) / np.sqrt(tasks))
+    return usual / _USUAL_MEAN_DURATION or 1.0
 
 
-def _common_divisor(times: Iterable[float]) -> Fraction | None:
-    numerator, denominator = 0, 1
-    for time in times:
-        exact = Fraction(int(time)) if time.is_integer() else Fraction(time).limit_denominator(_FINEST)
-        numerator, denominator = (math.gcd(numerator, exact.numerator), math.lcm(denominator, exact.denominator))
-        if not math.isclose(exact, time, rel_tol=1e-14) or denominator > 100 * _FINEST:
-            return None
-    return Fraction(numerator or 1, denominator)
+def _refuse_an_instant_cycle(problem: SchedulingProblem, instant: BoolArray) -> None:
+    waits = problem.wait_columns
+    timeless = (waits.delay == 0) & instant[waits.task] & instant[waits.after]
+    waits = waits.select(timeless)
+    for at in precedence.cycle(waits, instant):
+        name = problem.task_names.describe(waits.task[at])
+        raise InputError(f"{name} is in a cycle of waits that takes no time. Break the cycle.")

@@ -1,40 +1,161 @@
-"""Zones: groups of mutually near tasks, of which only one may run at a time, covering every near pair."""
+"""Which tasks may not overlap: sites, the sites near each, and zones of sites that are all near one another."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import kernel
+from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.scheduling.lists import Lists, offsets
+from lightning_magnet.scheduling.problem import TOLERANCE, SchedulingProblem
+
+Bits = NDArray[np.int64]  # sets of sites, `_WORD` to a number
+_WORD = 62
+_MEMBERSHIPS = 40_000  # of sites in zones, and ...
+_MEMBERSHIPS_PER_SITE = 16  # ... so many more, before covering every near pair is given up
 
 
-def sites_and_zones(problem: SchedulingProblem) -> tuple[IntArray, list[list[int]]]:
-    """Each task's site (a distinct location; the last site is "nowhere"), and each zone's sites.
+class Sites(NamedTuple):
+    """Tasks share a site if they have the same location, radius and named place. The last site is "nowhere"."""
 
-    Zones are maximal cliques, grown greedily until all near pairs are covered: there can be
-    exponentially many in all. Sets of sites are the bits of an integer.
-    """
-    placed = np.flatnonzero(~np.isnan(problem.location[:, 0]))
-    _, first, inverse = np.unique(problem.location[placed], axis=0, return_index=True, return_inverse=True)
-    site, examples = np.full(problem.shape[0], len(first)), placed[first]
-    site[placed] = inverse
-    near = [int.from_bytes(np.packbits(problem.near(task, examples), bitorder="little"), "little") for task in examples]
-    uncovered, zones = near.copy(), []
+    near_first: IntArray  # (sites + 1,) each site's slice of `near`
+    near: NDArray[np.int16]  # (near pairs,) a site is near itself, but "nowhere" is near nothing
+    zones: Lists  # of each site. A zone is a clique of near sites, so one of its tasks runs at a time
+    zone_count: int
+    covered: bool  # whether every near pair shares a zone
+
+
+def task_sites(problem: SchedulingProblem) -> tuple[IntArray, IntArray]:
+    """Each task's site, and a task of each site but the last."""
+    somewhere = np.flatnonzero(~np.isnan(problem.location[:, 0]) | (problem.place >= 0))
+    traits = np.column_stack([np.nan_to_num(problem.location, nan=np.inf), problem.radius, problem.place])
+    _, first, inverse = np.unique(traits[somewhere], axis=0, return_index=True, return_inverse=True)
+    site = np.full(problem.shape[0], len(first))
+    site[somewhere] = inverse
+    return site, somewhere[first]
+
+
+def sites_of(problem: SchedulingProblem, examples: IntArray) -> Sites:
+    count = len(examples)
+    near = np.zeros((count, count // _WORD + 1), np.int64)
+    degree = np.zeros(count + 1, np.int64)
+    # A little more than the checker's tolerance, so that rounding never hides a near pair.
+    reach = (problem.radius[examples] * (1 + 1.001 * TOLERANCE)) ** 2
+    _mark_near(problem.points[examples].T.copy(), reach, problem.place[examples], near, degree)
+    listed = np.empty(degree.sum(), np.int16)
+    _list_members(near, listed)
+
+    member, zone = np.empty((2, _MEMBERSHIPS + (_MEMBERSHIPS_PER_SITE + 1) * count), np.int64)
+    scratch = np.empty((2, near.shape[1]), np.int64)
+    used = _cover(near, near.copy(), scratch, member, zone)
+    covered = used >= 0
+    if not covered:
+        used = _partition(near, scratch, member, zone)
+    zones = Lists.grouped(member[:used], count + 1, zone[:used])
+    return Sites(offsets(degree), listed, zones, int(zone[:used].max(initial=-1)) + 1, covered)
+
+
+@kernel
+def _mark_near(axes: FloatArray, reach: FloatArray, place: IntArray, near: Bits, degree: IntArray) -> None:
+    """`reach` is the square of each site's radius."""
+    for site in range(len(reach)):
+        for word in range(near.shape[1]):
+            bits = 0
+            count = 0
+            for bit in range(min(_WORD, len(reach) - word * _WORD)):
+                other = np.uint64(word * _WORD + bit)
+                x = axes[0, other] - axes[0, site]
+                y = axes[1, other] - axes[1, site]
+                z = axes[2, other] - axes[2, site]
+                close = x * x + y * y + z * z <= max(reach[site], reach[other])
+                excluded = int(close | ((place[other] == place[site]) & (place[site] >= 0)))
+                bits |= excluded << bit
+                count += excluded
+            near[site, word] = bits
+            degree[site] += count
+
+
+@kernel
+def _list_members(sets: Bits, listed: NDArray[np.int16]) -> None:
+    count = 0
+    for row in range(len(sets)):
+        for word in range(sets.shape[1]):
+            bits = sets[row, word]
+            member = word * _WORD
+            while bits:
+                listed[count] = member
+                count += bits & 1
+                bits >>= 1
+                member += 1
+
+
+@inlined
+def _highest_in_both(first: Bits, second: Bits) -> int:
+    for word in range(len(first) - 1, -1, -1):
+        bits = first[word] & second[word]
+        if bits:
+            bit = _WORD - 1
+            while not bits >> bit:
+                bit -= 1
+            return word * _WORD + bit
+    return -1
+
+
+@subroutine
+def _grow(near: Bits, seed: int, candidates: Bits, wanted: Bits, member: IntArray, used: int) -> int:
+    """List a maximal clique of the candidates from `member[used]` on, taking wanted sites first. Returns its end."""
+    site = seed
+    while site >= 0:
+        member[used] = site
+        used += 1
+        for word in range(len(candidates)):
+            candidates[word] &= near[site, word]
+        candidates[site // _WORD] &= ~(1 << site % _WORD)
+        site = _highest_in_both(candidates, wanted)
+        if site < 0:
+            site = _highest_in_both(candidates, candidates)
+    return used
+
+
+@kernel
+def _cover(near: Bits, uncovered: Bits, scratch: Bits, member: IntArray, zone: IntArray) -> int:
+    """Grow zones until each near pair is in one. Returns the memberships, or -1 if there is no room for them."""
+    candidates, members = scratch[0], scratch[1]
+    used = zones = 0
     for seed in range(len(near)):
-        while uncovered[seed]:
-            members = list(_grow(seed, near, uncovered[seed]))
-            zone = sum(1 << member for member in members)
-            for member in members:
-                uncovered[member] &= ~zone
-            zones.append(members)
-    return site, zones
+        while _highest_in_both(uncovered[seed], uncovered[seed]) >= 0:
+            if used + len(near) > len(member):
+                return -1
+            candidates[:] = -1
+            end = _grow(near, seed, candidates, uncovered[seed], member, used)
+            members[:] = 0
+            for at in range(used, end):
+                zone[at] = zones
+                members[member[at] // _WORD] |= 1 << member[at] % _WORD
+            for at in range(used, end):
+                for word in range(len(members)):
+                    uncovered[member[at], word] &= ~members[word]
+            used = end
+            zones += 1
+    return used
 
 
-def _grow(member: int, near: list[int], wanted: int) -> Iterator[int]:
-    candidates = near[member]
-    while True:
-        yield member
-        candidates &= near[member] & ~(1 << member)
-        if not candidates:
-            return
-        member = (candidates & wanted or candidates).bit_length() - 1
+@kernel
+def _partition(near: Bits, scratch: Bits, member: IntArray, zone: IntArray) -> int:
+    """Put each site in just one zone."""
+    candidates, free = scratch[0], scratch[1]
+    free[:] = -1
+    used = zones = 0
+    for seed in range(len(near)):
+        if free[seed // _WORD] >> seed % _WORD & 1:
+            for word in range(len(free)):
+                candidates[word] = free[word]
+            end = _grow(near, seed, candidates, free, member, used)
+            for at in range(used, end):
+                zone[at] = zones
+                free[member[at] // _WORD] &= ~(1 << member[at] % _WORD)
+            used = end
+            zones += 1
+    return used

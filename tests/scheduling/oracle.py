@@ -1,11 +1,16 @@
 """Tiny scheduling problems, and their optimum by enumeration."""
 
 import math
-from itertools import permutations, product
+import random
+from itertools import combinations, permutations, product
 
 from hypothesis import strategies as st
 
 import lightning_magnet as lm
+
+
+def rows(*entries):
+    return [dict(zip(("task", "robot", "start", "finish"), entry)) for entry in entries]
 
 
 @st.composite
@@ -45,3 +50,135 @@ def best_by_enumeration(problem):
         if all(end <= problem.deadline[task] * (1 + 1e-12) for task, end in finish.items()):
             best = min(best, max(finish.values()))
     return best
+
+
+def mixed_fields(seed, most_tasks=4):
+    """The JSON form of a tiny problem, in which each feature is present or not at random."""
+    rng = random.Random(seed)
+    tasks, robots = rng.randint(1, most_tasks), rng.randint(1, 3)
+    unit = rng.choice([1, 1, 0.1, math.pi])
+    jitter = rng.choice([0, 0, 1])
+
+    def time(least, most):
+        return unit * (rng.randint(least, most) + jitter * rng.random())
+
+    def some(key, count, make):
+        return [{key: at, **make()} for at in range(count) if rng.random() < 0.4]
+
+    def points(count):
+        return [[rng.randint(0, 3) for _ in range(axes)] for _ in range(count)]
+
+    axes = rng.choice([2, 2, 3])
+    size = [rng.choice([1, 1, 2, min(3, robots)]) if robots > 1 else 1 for _ in range(tasks)]
+    fields = {
+        "duration": [[None if rng.random() < 0.1 else time(0, 5) for _ in range(robots)] for _ in range(tasks)],
+        "location": points(tasks),
+    }
+    optional = {
+        "safety_radius": rng.choice([1, 1.5, [rng.randint(0, 2) for _ in range(tasks)]]),
+        "places": [rng.choice(["pit", "roof", None]) for _ in range(tasks)],
+        "deadlines": some("task", tasks, lambda: {"time": time(3, 20)}),
+        "releases": some("task", tasks, lambda: {"time": time(0, 6)}),
+        "available": some("robot", robots, lambda: {"time": time(0, 4)}),
+        "waits": [
+            {"task": task, "after": after, "delay": time(1, 3) if after > task else time(0, 2)}
+            for task, after in permutations(range(tasks), 2)
+            if rng.random() < (0.3 if after < task else 0.03)
+        ],
+        "team_size": size,
+        "shift_ends": some("robot", robots, lambda: {"time": time(5, 22)}),
+        "soft_deadlines": some("task", tasks, lambda: {"time": time(0, 9)}),
+        "values": [{"task": task, "value": time(0, 4)} for task in range(tasks) if rng.random() < 0.7],
+        "objective": {term: rng.choice([0, 0.1, 1, 5, rng.random()]) for term in ("makespan", "travel", "lateness")},
+    }
+    fields |= {key: value for key, value in optional.items() if rng.random() < 0.5}
+    if rng.random() < 0.4:
+        fields["skills"] = [[skill for skill in "ab" if rng.random() < 0.75] for _ in range(robots)]
+        fields["needs"] = [{skill: rng.randint(1, most) for skill in "ab" if rng.random() < 0.4} for most in size]
+    if rng.random() < 0.7:
+        fields["speed"] = [rng.choice([0.5, 1, 3]) / unit for _ in range(robots)]
+        if rng.random() < 0.3:
+            fields["distance"] = [[rng.randint(0, 6) for _ in range(tasks + robots)] for _ in range(tasks + robots)]
+        elif rng.random() < 0.85:
+            fields["home"] = points(robots)
+        fields["return_home"] = ("home" in fields or "distance" in fields) and rng.random() < 0.5
+    return fields
+
+
+def best_of_fields(fields):
+    """The least dropped value and then the least objective, or None. It reads the JSON form and nothing of ours."""
+    tasks = len(fields["duration"])
+    values = {entry["task"]: entry["value"] for entry in fields.get("values", [])}
+    teams = [list(_teams(fields, task)) for task in range(tasks)]
+    best = None
+    for count in range(tasks + 1):
+        for order in permutations(range(tasks), count):
+            dropped = round(sum(values.get(task, math.inf) for task in range(tasks) if task not in order), 9)
+            if dropped == math.inf or (best and dropped > best[0]):
+                continue
+            for chosen in product(*(teams[task] for task in order)):
+                objective = _objective(fields, list(zip(order, chosen)))
+                if objective is not None and (best is None or (dropped, objective) < best):
+                    best = dropped, objective
+    return best
+
+
+def _teams(fields, task):
+    needs = fields["needs"][task] if "needs" in fields else {}
+    size = fields["team_size"][task] if "team_size" in fields else max(needs.values(), default=1)
+    able = [robot for robot, time in enumerate(fields["duration"][task]) if time is not None]
+    for team in combinations(able, size):
+        if all(sum(skill in fields["skills"][robot] for robot in team) >= count for skill, count in needs.items()):
+            yield team
+
+
+def _near(fields, first, second):
+    radius = fields.get("safety_radius", 0)
+    radius = max(radius[first], radius[second]) if isinstance(radius, list) else radius
+    places = fields.get("places")
+    same_place = places and places[first] and places[first] == places[second]
+    return same_place or math.dist(fields["location"][first], fields["location"][second]) <= radius
+
+
+def _leg(fields, robot, origin, target):
+    if "speed" not in fields:
+        return 0
+    if "distance" in fields:
+        return fields["distance"][origin][target] / fields["speed"][robot]
+    points = fields["location"] + fields.get("home", [])
+    return math.dist(points[origin], points[target]) / fields["speed"][robot] if origin < len(points) else 0
+
+
+def _objective(fields, steps):
+    def time(key, at, absent):
+        return next(
+            (entry["time"] for entry in fields.get(key, []) if entry.get("task", entry.get("robot")) == at), absent
+        )
+
+    tasks = len(fields["duration"])
+    finish, last = {}, {}
+    travel = lateness = makespan = 0
+    for task, team in steps:
+        start = time("releases", task, 0)
+        for robot in team:
+            leg = _leg(fields, robot, last.get(robot, tasks + robot), task)
+            start = max(start, (finish[last[robot]] if robot in last else time("available", robot, 0)) + leg)
+            travel += leg
+            last[robot] = task
+        for wait in fields.get("waits", []):
+            if wait["task"] == task:
+                start = max(start, finish.get(wait["after"], math.inf) + wait["delay"])
+        start = max([start, *(end for other, end in finish.items() if _near(fields, task, other))])
+        finish[task] = start + max(fields["duration"][task][robot] for robot in team)
+        if finish[task] == math.inf or finish[task] > time("deadlines", task, math.inf) + 1e-11:
+            return None
+        lateness += max(0, finish[task] - time("soft_deadlines", task, math.inf))
+    for robot, task in last.items():
+        leg = _leg(fields, robot, task, tasks + robot) if fields.get("return_home") else 0
+        if finish[task] + leg > time("shift_ends", robot, math.inf) + 1e-11:
+            return None
+        travel += leg
+        makespan = max(makespan, finish[task] + leg)
+    weights = fields.get("objective", {"makespan": 1})
+    terms = {"makespan": makespan, "travel": travel, "lateness": lateness}
+    return sum(weight * terms[term] for term, weight in weights.items())

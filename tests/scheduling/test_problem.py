@@ -1,11 +1,13 @@
+import pickle
+from dataclasses import FrozenInstanceError, fields, replace
+
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 import lightning_magnet as lm
 from lightning_magnet.files.reading import problem_from_dict
-from tests.scheduling.oracle import tiny_problems
+from tests.scheduling.oracle import mixed_fields, rows, tiny_problems
 from tests.support import scheduling
 
 FIELDS = {
@@ -16,10 +18,6 @@ FIELDS = {
     "waits": [{"task": 2, "after": 0, "delay": 3}],
 }
 PROBLEM = lm.SchedulingProblem(**FIELDS)
-
-
-def rows(*entries):
-    return [dict(zip(("task", "robot", "start", "finish"), entry)) for entry in entries]
 
 
 @pytest.mark.parametrize(
@@ -90,59 +88,102 @@ def test_job_shop_files_may_count_machines_from_0_or_1(tmp_path, text):
         lm.read(tmp_path / "shop.fjs")
 
 
-NAMED = {"duration": [[4, 4], [4, 4], [2, 2], [3, 3]], "tasks": list("abcd"), "robots": ["r", "s"]}
-PLAN = rows(("a", "r", 0, 4), ("c", "s", 0, 2), ("b", "s", 2, 6), ("d", "r", 4, 7))
-
-
-def replanned(now, lost=(), **changes):
-    return [
-        tuple(row.values()) for row in lm.replan(lm.SchedulingProblem(**NAMED | changes), PLAN, now, lost=lost).rows
-    ]
-
-
-def test_an_overrun_keeps_its_start_and_holds_up_what_followed_it():
-    expected = [("c", "s", 0, 2), ("a", "r", 0, 9), ("b", "s", 2, 6), ("d", "s", 6, 9)]
-    assert replanned(5, duration=[[9, 4], [4, 4], [2, 2], [3, 3]]) == expected
-
-
-def test_a_lost_robot_keeps_its_finished_work_and_gives_up_the_rest():
-    for found in (replanned(3, lost=["s"]), replanned(3, robots=["r"], duration=[[4], [4], [2], [3]])):
-        assert found[:2] == [("c", "s", 0, 2), ("a", "r", 0, 4)]
-        assert {row[1] for row in found[2:]} == {"r"} and found[-1][3] == 11
-
-
-def test_a_new_robot_and_task_start_no_earlier_than_now():
-    duration = [[4, 4, None], [4, 4, None], [2, 2, None], [3, 3, None], [9, 9, 1]]
-    assert ("e", "t", 3, 4) in replanned(3, duration=duration, tasks=list("abcde"), robots=list("rst"))
-
-
-def test_a_deadline_that_a_started_task_will_miss_is_the_conflict():
-    result = lm.replan(lm.SchedulingProblem(**NAMED, deadlines=[{"task": "a", "time": 3}]), PLAN, 1)
-    assert result.status == "infeasible" and "task 'a' must finish by 3" in result.conflict[0]
-
-
-@given(tiny_problems(), st.floats(0, 1.1))
-def test_replanning_an_optimal_schedule_keeps_its_past_and_its_makespan(problem, share):
-    first = lm.solve(problem, "exact")
-    if first.plan is not None:
-        now = share * first.objective
-        again = lm.replan(problem, first, now, method="exact")
-        assert again.objective == pytest.approx(first.objective)
-        assert [r["task"] for r in again.rows if r["start"] < now * (1 - 1e-9)] == [
-            r["task"] for r in first.rows if r["start"] < now * (1 - 1e-9)
-        ]
-
-
-def test_new_availability_and_waits_do_not_undo_finished_work():
-    late = {"available": [{"robot": "s", "time": 40}], "waits": [{"task": "c", "after": "d"}]}
-    assert replanned(30, **late) == [("c", "s", 0, 2), ("a", "r", 0, 4), ("b", "s", 2, 6), ("d", "r", 4, 7)]
-
-
-def test_a_name_in_another_case_is_a_slip_and_not_a_lost_robot():
-    with pytest.raises(lm.InputError, match="unknown robot 's'"):
-        replanned(3, robots=["r", "S"])
-
-
 def test_one_huge_task_does_not_loosen_the_others_deadlines():
     problem = lm.SchedulingProblem([[1e10], [3], [3]], deadlines=[{"task": task, "time": 3} for task in (1, 2)])
     assert lm.solve(problem).status == "infeasible"
+
+
+MOVING = {
+    "duration": [[10, 10, 10], [20, 25, 20], [5, 5, 5]],
+    "location": [[0, 30], [40, 30], [40, 0]],
+    "speed": [2, 1, 0.5],
+    "home": [[0, 0], [0, 0], [40, 5]],
+    "return_home": True,
+    "skills": [["camera"], ["camera", "lift"], ["lift"]],
+    "needs": [{"camera": 1}, {"lift": 2}, {}],
+    "shift_ends": [{"robot": 0, "time": 95}],
+    "soft_deadlines": [{"task": 0, "time": 21}],
+    "values": [{"task": 2, "value": 5}],
+    "objective": {"makespan": 1, "travel": 0.1, "lateness": 5},
+}
+TEAM = [(1, 1, 50), (1, 2, 50)]
+
+
+def test_the_objective_weighs_the_way_home_every_leg_and_the_lateness():
+    verdict = lm.check(lm.SchedulingProblem(**MOVING), rows((0, 0, 15), *TEAM))
+    assert verdict.terms == {"makespan": 125, "travel": 230, "lateness": 4}
+    assert (verdict.objective, verdict.dropped, verdict.dropped_value, verdict.violations) == (168, (2,), 5, ())
+
+
+@pytest.mark.parametrize(
+    ("change", "plan", "broken"),
+    [
+        ({}, [(0, 0, 14), *TEAM], "robot 0 cannot travel from home to task 0 before 15"),
+        ({}, [(0, 0, 15), (2, 0, 49), *TEAM], "robot 0 cannot travel from task 0 to task 2 before 50"),
+        ({}, [(0, 0, 71), *TEAM], "robot 0 must be home by 95"),
+        ({}, [(0, 0, 15), (1, 1, 50), (1, 2, 51)], "must start together"),
+        ({}, [(0, 0, 15), (1, 1, 50), (1, 2, 50, 70)], "task 1 takes 25 on robot 2, but is given 20"),
+        ({}, [(0, 2, 300), *TEAM], "task 0 needs 1 with the skill 'camera', but has 0"),
+        ({"team_size": [1, 3, 1]}, [(0, 0, 15), *TEAM], "task 1 needs a team of 3 with 2 x 'lift', but has 2"),
+        ({"needs": None, "team_size": [1, 2, 1]}, [(0, 0, 15), TEAM[0], TEAM[0]], "same robot twice"),
+        ({"waits": [{"task": 0, "after": 2}]}, [(0, 0, 15), *TEAM], "waits for task 2, which is dropped"),
+        ({"safety_radius": [0, 40, 0]}, [(0, 0, 55), *TEAM], "within the safety radius of 40"),
+        ({"places": ["pit", "pit", None]}, [(0, 0, 55), *TEAM], "overlap in the place 'pit'"),
+        ({"distance": np.triu(np.full((6, 6), 400))}, [(0, 0, 0), *TEAM], "robot 0 must be home by 95"),
+    ],
+)
+def test_the_checker_names_what_moving_robots_break(change, plan, broken):
+    assert broken in lm.check(lm.SchedulingProblem(**MOVING | change), rows(*plan)).violations[0]
+
+
+def test_a_height_counts_in_travel_and_in_the_safety_radius():
+    stacked = lm.SchedulingProblem([1, 1], [[3, 0, 4], [3, 0, -4]], 7, speed=[1, 1], home=[[0, 0, 0]] * 2)
+    assert lm.solve(stacked).objective == 6
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"speed": [2, 0, 1]}, "speed of robot 1 is 0, but must be more than 0"),
+        ({"speed": [2, 1]}, "speed must be one number per robot"),
+        ({"location": [[0, 0], None, [1, 1]]}, "task 1 has no location"),
+        ({"home": None}, "no robot has a home"),
+        ({"home": [[0, 0, 0]] * 3}, "Give both or neither"),
+        ({"distance": np.ones((4, 4))}, "distance must be a square over the tasks and then the homes"),
+        ({"distance": -np.eye(6)[::-1]}, "distance from task 0 to the home of robot 2 is -1"),
+        ({"skills": ["camera", [], []]}, "skills of robot 0 must be a list"),
+        ({"needs": [{"lift": 1.5}, {}, {}]}, "needs of task 0: .* whole number"),
+        ({"team_size": [1, 0, 1]}, "team_size of task 1 is 0"),
+        ({"objective": {"travle": 1}}, "Did you mean 'travel'"),
+        ({"values": [{"task": 0, "value": 1}, {"task": 0, "value": 2}]}, "both 1 and 2"),
+        ({"return_home": "no"}, "must be true or false"),
+        ({"time_unit": "minutes"}, "Did you mean 'min'"),
+        ({"time_origin": "eight"}, "must be written like 08:00:00"),
+    ],
+)
+def test_replace_validates_what_it_is_given(change, message):
+    with pytest.raises(lm.InputError, match=message):
+        replace(lm.SchedulingProblem(**MOVING), **change)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_replacing_any_argument_gives_the_problem_made_with_it(seed):
+    given = mixed_fields(seed) | {"time_unit": "h", "time_origin": "08:00:00"}
+    problem = lm.SchedulingProblem(**given)
+    form = problem.to_dict()
+    assert problem_from_dict(form).to_dict() == pickle.loads(pickle.dumps(problem)).to_dict() == form
+    for key in given.keys() - {"duration", "location", "home", "distance"}:
+        without = lm.SchedulingProblem(**{other: value for other, value in given.items() if other != key})
+        assert replace(without, **{key: given[key]}).to_dict() == form
+        assert replace(problem, **{key: None}).to_dict() == without.to_dict()
+
+
+def test_a_problem_is_frozen_and_can_grow_by_replace():
+    problem = lm.SchedulingProblem([[2]], deadlines=[{"task": 0, "time": 5}])
+    grown = replace(problem, duration=[[2, 3], [4, 1]], deadlines=[*problem.deadlines, {"task": 1, "time": 1}])
+    assert grown.deadline.tolist() == [5, 1] and problem.shape == (1, 1)
+    for field in fields(problem):
+        with pytest.raises(FrozenInstanceError):
+            setattr(problem, field.name, None)
+    with pytest.raises(ValueError, match="read-only"):
+        problem.duration[0, 0] = 1

@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,11 +9,14 @@ from hypothesis import given
 from pytest import approx
 
 import lightning_magnet as lm
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.bound import lower_bound
-from tests.scheduling.oracle import best_by_enumeration, tiny_problems
+from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_fields, tiny_problems
 from tests.support import scheduling
 
+STALLS = Path(__file__).parent / "cases" / "stalls"
 HEURISTICS = ["dispatch", "edf", "learned"]
 METHODS = ["auto", "exact", "cp-sat", *HEURISTICS]
 
@@ -28,16 +33,63 @@ def test_complete_methods_match_enumeration(method, problem):
 
 @pytest.mark.parametrize("method", HEURISTICS)
 @given(tiny_problems())
-def test_a_heuristic_gives_a_checked_schedule_or_says_unknown(method, problem):
-    result = lm.solve(problem, method, samples=3)
-    assert result.status in ("feasible", "unknown")
-    assert result.plan is None or result.objective >= best_by_enumeration(problem) * (1 - 1e-9)
+def test_a_heuristic_finds_a_schedule_wherever_no_deadline_stands_in_its_way(method, problem):
+    problem = replace(problem, deadlines=None)
+    best, result = best_by_enumeration(problem), lm.solve(problem, method, samples=3)
+    if best == math.inf:
+        assert result.status == "unknown"
+    else:
+        assert result.status == "feasible" and best * (1 - 1e-9) <= result.objective <= 3 * best
+
+
+@pytest.mark.parametrize("method", HEURISTICS)
+def test_a_heuristic_meets_the_deadlines_of_most_feasible_problems(method):
+    feasible = [problem for seed in range(30) if lm.solve(problem := scheduling(seed=seed)).plan is not None]
+    assert sum(lm.solve(problem, method).status == "feasible" for problem in feasible) >= 0.85 * len(feasible) > 20
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_every_method_agrees_with_enumeration_on_all_features(seed):
+    fields = mixed_fields(seed)
+    problem, best = lm.SchedulingProblem(**fields), best_of_fields(fields)
+    for method in ("auto", "exact", "cp-sat"):
+        result = lm.solve(problem, method)
+        if best is None:
+            assert result.status == "infeasible" and result.conflict
+        else:
+            assert result.status == "optimal"
+            assert (result.dropped_value or 0, result.objective) == approx(best, rel=1e-5, abs=1e-8)
+    for method in ("dispatch", "edf"):
+        assert lm.solve(problem, method, do_what_fits=True).status == "feasible"
 
 
 @given(tiny_problems())
 def test_the_lower_bound_never_passes_the_optimum(problem):
+    if (shop := Shop.of(problem)) is not None:
+        bound = shop.scale.to_time(lower_bound(problem, shop, shop.required, Deadline()))
+        assert 0 < bound <= best_by_enumeration(problem) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("fields", "bound"),
+    [
+        # A team of two waits for its slower robot, which also has to get back.
+        ({"duration": [2], "location": [[3, 4]], "speed": [5, 1], "team_size": [2]}, 12),
+        # Three tasks that each take two of the three robots are 12 of work for 3.
+        ({"duration": [2, 2, 2], "speed": None, "skills": [[]] * 3, "team_size": [2, 2, 2]}, 4),
+        # Four tasks in a row: the way out is a spanning tree, and the way back at least one leg.
+        ({"duration": [1] * 4, "location": [[x, 0] for x in (1, 2, 7, 8)], "speed": [1]}, 17),
+        (
+            {"duration": [1] * 4, "location": [[x, 0] for x in (1, 2, 7, 8)], "speed": [1], "objective": {"travel": 1}},
+            9,
+        ),
+    ],
+)
+def test_the_lower_bound_knows_about_travel_and_teams(fields, bound):
+    problem = lm.SchedulingProblem(**fields)
+    problem = replace(problem, home=np.zeros((problem.shape[1], 2)), return_home=True)
     shop = Shop.of(problem)
-    assert (math.inf if shop is None else shop.time(lower_bound(shop))) <= best_by_enumeration(problem) * (1 + 1e-9)
+    assert shop.scale.to_time(lower_bound(problem, shop, shop.required, Deadline())) == approx(bound)
 
 
 def test_the_warm_start_changes_no_optimum():
@@ -97,7 +149,7 @@ def test_a_task_that_no_robot_can_do_is_named():
 def test_zones_are_cliques_that_cover_every_near_pair():
     points = np.random.default_rng(0).random((60, 2)).round(1)
     shop = Shop.of(lm.SchedulingProblem(np.ones((60, 1)), points, 0.25))
-    together = {frozenset(pair) for members in shop.zone_tasks() for pair in combinations(members, 2)}
+    together = {frozenset(pair) for members in shop.zone_tasks().each() for pair in combinations(members, 2)}
     assert together == {
         frozenset((a, b)) for a, b in combinations(range(60), 2) if math.dist(points[a], points[b]) <= 0.25
     }
@@ -128,3 +180,104 @@ def test_the_reports_scenario_is_proved_at_34(public, part):
 @pytest.mark.parametrize(("name", "optimum"), [("mk01", 40), ("mk03", 204), ("mk08", 523), ("k1", 11), ("k3", 7)])
 def test_job_shop_optima_match_the_published_ones(public, name, optimum):
     assert lm.solve(lm.read(public / "fjsp" / f"{name}.txt"), "exact").objective == optimum
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "optimum"),
+    [
+        ("five-tasks.json", "auto", approx(8.47953, abs=1e-5)),
+        ("eight-tasks.json", "auto", approx(17.4527, abs=1e-4)),
+        ("five-tasks.json", "cp-sat", approx(8.47953, abs=1e-5)),
+        ("huge-for-cannot.csv", "exact", 7.51),
+        ("unix-times.json", "exact", 1798765579),
+    ],
+)
+def test_times_on_very_fine_grids_are_proved(name, method, optimum):
+    result = lm.solve(lm.read(STALLS / name), method)
+    assert (result.status, result.objective) == ("optimal", optimum)
+
+
+def test_the_search_meets_tight_deadlines_that_cp_sat_is_slow_to():
+    assert lm.solve(lm.read(STALLS / "tight-deadlines.csv")).objective in (40, 41)
+
+
+def test_overload_is_explained_in_the_problems_unit_and_what_fits_is_done():
+    problem = lm.read(STALLS / "overloaded.csv")
+    (conflict,) = lm.solve(replace(problem, time_unit="min")).conflict
+    assert "2,051 minutes" in conflict and "1,920 minutes" in conflict and conflict.endswith("131 minutes too much")
+    result = lm.solve(problem, do_what_fits=True)
+    fewest = np.searchsorted(np.cumsum(np.sort(problem.duration[:, 0])[::-1]), 131) + 1
+    assert result.dropped_value == len(result.to_dict()["dropped"]) == fewest
+
+
+@pytest.mark.parametrize(
+    ("fields", "conflict"),
+    [
+        ({"places": ["pit"] * 3, "deadlines": [{"task": task, "time": 11} for task in range(3)]}, "1 too much"),
+        ({"shift_ends": [{"robot": robot, "time": 5} for robot in range(2)]}, "2 too much"),
+        ({"shift_ends": [{"robot": robot, "time": 7} for robot in range(2)]}, "robot 1 must be done by 7"),
+        ({"needs": [{"lift": 1}, {}, {}]}, "task 0 needs one robot with 'lift', but of the robots that can do it none"),
+        ({"team_size": [1, 3, 1]}, "task 1 needs a team of 3, but only 2 can do it"),
+        (
+            {"team_size": [2, 1, 1], "deadlines": [{"task": 0, "time": 5}], "shift_ends": [{"robot": 0, "time": 3}]},
+            "robot 0 must be done by 3",
+        ),
+        (
+            {"location": [[9, 0]] * 3, "speed": 1, "home": [[0, 0]] * 2, "deadlines": [{"task": 2, "time": 12}]},
+            "no robot can reach task 2 before 9",
+        ),
+        (
+            {
+                "location": [[0, 0], [9, 0], [0, 9]],
+                "speed": 1,
+                "deadlines": [{"task": task, "time": 12} for task in range(3)],
+            },
+            "the robots must travel",
+        ),
+    ],
+)
+def test_a_conflict_names_the_constraints_of_moving_robots(fields, conflict):
+    result = lm.solve(lm.SchedulingProblem([4, 4, 4], skills=[[], []], **fields))
+    assert result.status == "infeasible" and any(conflict in line for line in result.conflict)
+
+
+def test_doing_what_fits_keeps_a_required_task_before_any_optional_ones():
+    deadlines = [{"task": task, "time": 4} for task in range(4)]
+    values = [{"task": 2, "value": 50}, {"task": 3, "value": 60}]
+    problem = lm.SchedulingProblem([[4], [4], [2], [2]], deadlines=deadlines, values=values)
+    result = lm.solve(problem, do_what_fits=True)
+    assert result.status == "optimal" and {2, 3} < set(result.dropped) and result.dropped_value == 221
+
+
+def test_a_start_that_drops_less_beats_a_shorter_plan():
+    problem = lm.SchedulingProblem([[4], [3]], deadlines=[{"task": 0, "time": 4}], values=[{"task": 0, "value": 1}])
+    problem = replace(problem, deadlines=[*problem.deadlines, {"task": 1, "time": 7}])
+    start = [{"task": 0, "robot": 0, "start": 0}, {"task": 1, "robot": 0, "start": 4}]
+    assert lm.solve(problem, "dispatch", start=start).dropped == ()
+    assert lm.solve(problem, start=start[1:]).objective == 7
+
+
+@pytest.mark.parametrize("kind", ["standard", "plant"])
+@pytest.mark.parametrize("method", ["auto", "exact", "dispatch"])
+def test_a_stopped_solve_gives_the_best_plan_that_it_reported(kind, method):
+    problem = replace(GENERATORS[kind].draw((150, 8), np.random.default_rng(0)), deadlines=None, shift_ends=None)
+    seen = []
+
+    def stop_at_the_third_plan(progress):
+        seen.append((progress.dropped_value, progress.objective))
+        return progress.objective is not None and (len(set(seen)) >= 3 or len(seen) > 20)
+
+    result = lm.solve(problem, method, samples=100_000, progress=stop_at_the_third_plan)
+    assert result.status == "feasible" and result.objective <= seen[-1][1] * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("method", ["auto", "exact", "dispatch", "edf"])
+def test_with_no_time_a_crowded_site_still_gets_a_plan(method):
+    rng = np.random.default_rng(0)
+    problem = lm.SchedulingProblem(rng.uniform(1, 9, (1500, 9)), 100 * rng.random((1500, 2)), 30)
+    assert not Shop.of(problem).sites.covered and lm.solve(problem, method, time_limit=0).status == "feasible"
+
+
+def test_the_network_refuses_travel_by_name():
+    with pytest.raises(lm.InputError, match="'learned' does not support travel or teams"):
+        lm.solve(GENERATORS["teams"].draw((5, 5), np.random.default_rng(0)), "learned")

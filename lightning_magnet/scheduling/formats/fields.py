@@ -1,12 +1,13 @@
 """A scheduling problem from its JSON fields."""
 
+from dataclasses import fields as fields_of
 from typing import Any
 
 from lightning_magnet.core.errors import require_keys
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 REQUIRED = ("duration",)
-OPTIONAL = ("location", "safety_radius", "deadlines", "waits", "tasks", "robots", "releases", "available")
+OPTIONAL = tuple(field.name for field in fields_of(SchedulingProblem) if field.init and field.name not in REQUIRED)
 
 
 def from_dict(fields: dict[str, Any]) -> SchedulingProblem:

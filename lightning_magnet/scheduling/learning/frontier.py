@@ -4,22 +4,33 @@ Its nodes are a shortlist of (task, robot) moves, the busiest zones, the robots 
 the state as a whole. So the network's cost per step does not grow with the problem.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, kernel
-from lightning_magnet.scheduling.learning.outlook import Outlook, deadline_outlook, first_urgent_move, zone_outlook
+from lightning_magnet.core.compiled import kernel
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.scheduling.learning.columns import Move, Relation, Robot, Whole, Zone
+from lightning_magnet.scheduling.learning.outlook import (
+    NO_TASK,
+    Outlook,
+    copy_zones,
+    deadline_outlook,
+    first_urgent_move,
+    zone_outlook,
+)
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import largest_load, pair_cost, task_load, task_priority
-from lightning_magnet.scheduling.state import Partial, is_open, occupy, place, ready_time, site_free
+from lightning_magnet.scheduling.state import NOBODY, Partial, is_open, occupy, place, ready_time, team_times
 
 MOVES, ZONES, ROBOTS = 14, 5, 4
 NODES = MOVES + ZONES + ROBOTS + 1
-MOVE_FEATURES, NODE_FEATURES = 24, 5
-RELATIONS = ("none", "self", "same task", "same robot", "near", "near on the same robot", "in zone", "on robot")
+MOVE_FEATURES = len(Move)
+NODE_FEATURES = max(len(Zone), len(Robot), len(Whole))
 _HASTE = 0.25  # the network, and not the rule's urgency, looks after most deadlines
 _SOFTNESS = 2.0  # of the maximum over lower bounds, in time units
 _REPEAT = 1.0  # handicaps in the shortlist: a task's second robot, and a site's further tasks
@@ -28,7 +39,7 @@ _REPEAT = 1.0  # handicaps in the shortlist: a task's second robot, and a site's
 class Frontier(NamedTuple):
     """A row per schedule being built."""
 
-    task: IntArray  # (rows, MOVES) -1 where the shortlist is shorter
+    task: IntArray  # (rows, MOVES) NO_TASK where the shortlist is shorter
     robot: IntArray  # (rows, MOVES)
     allowed: BoolArray  # (rows, MOVES)
     prior: NDArray[np.float32]  # (rows, MOVES) the logits that the network corrects
@@ -40,78 +51,99 @@ class Frontier(NamedTuple):
     @classmethod
     def blank(cls, rows: int) -> "Frontier":
         return cls(
-            np.full((rows, MOVES), -1), np.zeros((rows, MOVES), np.int64), np.zeros((rows, MOVES), np.bool_),
-            np.zeros((rows, MOVES), np.float32), np.zeros((rows, MOVES, MOVE_FEATURES), np.float32),
-            np.zeros((rows, NODES - MOVES, NODE_FEATURES), np.float32), np.zeros((rows, NODES, NODES), np.uint8),
-            np.zeros(rows),
-        )  # fmt: skip
+            task=np.full((rows, MOVES), NO_TASK),
+            robot=np.zeros((rows, MOVES), np.int64),
+            allowed=np.zeros((rows, MOVES), np.bool_),
+            prior=np.zeros((rows, MOVES), np.float32),
+            moves=np.zeros((rows, MOVES, MOVE_FEATURES), np.float32),
+            others=np.zeros((rows, NODES - MOVES, NODE_FEATURES), np.float32),
+            relation=np.zeros((rows, NODES, NODES), np.uint8),
+            estimate=np.zeros(rows),
+        )
+
+    @classmethod
+    def joined(cls, fronts: Sequence["Frontier"]) -> "Frontier":
+        return cls(**{name: np.concatenate([getattr(front, name) for front in fronts]) for name in cls._fields})
 
     def rows(self, rows: slice | IntArray) -> "Frontier":
-        return Frontier._make(field[rows] for field in self)
+        return Frontier(**{name: values[rows] for name, values in self._asdict().items()})
 
 
 class Scratch(NamedTuple):
     cost: FloatArray  # (2 * tasks,) of each task on its best two robots
     robot: IntArray  # (2 * tasks,)
     move_cost: FloatArray  # (MOVES,)
-    lateness: FloatArray  # (MOVES,)
+    overdue: FloatArray  # (MOVES,)
     node_of: IntArray  # (ZONES + ROBOTS,) which zone or robot each node is
     rank: FloatArray  # (max(zones, robots),)
     outlook: Outlook
 
     @classmethod
-    def sized(cls, shop: Shop) -> "Scratch":
+    def sized(cls, shop: Shop, deadline: Deadline) -> "Scratch":
         tasks, robots = shop.duration.shape
         return cls(
-            np.empty(2 * tasks), np.zeros(2 * tasks, np.int64), np.empty(MOVES), np.empty(MOVES),
-            np.empty(ZONES + ROBOTS, np.int64), np.empty(max(len(shop.zone_work), robots)), Outlook.sized(shop),
-        )  # fmt: skip
+            cost=np.empty(2 * tasks),
+            robot=np.zeros(2 * tasks, np.int64),
+            move_cost=np.empty(MOVES),
+            overdue=np.empty(MOVES),
+            node_of=np.empty(ZONES + ROBOTS, np.int64),
+            rank=np.empty(max(len(shop.zone_work), robots)),
+            outlook=Outlook.sized(shop, deadline),
+        )
 
 
-@kernel
+@inlined
 def _rate_moves(shop: Shop, partial: Partial, row: int, scratch: Scratch) -> None:
     largest = largest_load(shop, partial, row)
     scratch.cost[:] = np.inf
     for task in range(len(shop.site)):
         if not is_open(partial, row, task):
             continue
-        ready, best, second = ready_time(shop, partial, row, task), 2 * task, 2 * task + 1
+        best = 2 * task
+        second = best + 1
+        ready = ready_time(shop, partial, row, task)
         priority = task_priority(shop, partial, row, task, ready, largest, _HASTE)
         for robot in range(len(shop.available)):
             # Of equal robots, the one that has been idle least leaves the others free for other tasks.
             idle = max(0.0, ready - partial.robot_free[row, robot])
             cost = pair_cost(shop, partial, row, task, robot, ready) - priority + 0.01 * idle
             if cost < scratch.cost[best]:
-                scratch.cost[second], scratch.robot[second] = scratch.cost[best], scratch.robot[best]
-                scratch.cost[best], scratch.robot[best] = cost, robot
+                scratch.cost[second] = scratch.cost[best]
+                scratch.robot[second] = scratch.robot[best]
+                scratch.cost[best] = cost
+                scratch.robot[best] = robot
             elif cost < scratch.cost[second]:
-                scratch.cost[second], scratch.robot[second] = cost, robot
+                scratch.cost[second] = cost
+                scratch.robot[second] = robot
         scratch.cost[second] += _REPEAT * shop.unit
 
 
-@kernel
+@subroutine
 def _shortlist(shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier) -> int:
     """The rule's favourites, spread over the sites, and the move that earliest-deadline-first would make."""
     _rate_moves(shop, partial, row, scratch)
     urgent_task, urgent_robot = first_urgent_move(shop, partial, row, scratch.outlook)
     count = 0
-    while count < MOVES - (urgent_task >= 0):
+    while count < MOVES - (urgent_task != NO_TASK):
         best = 0
         for at in range(len(scratch.cost)):
             best = at if scratch.cost[at] < scratch.cost[best] else best
         if scratch.cost[best] == np.inf:
             break
-        task, robot = best // 2, scratch.robot[best]
-        front.task[row, count], front.robot[row, count], scratch.cost[best] = task, robot, np.inf
+        task = front.task[row, count] = best // 2
+        robot = front.robot[row, count] = scratch.robot[best]
+        scratch.cost[best] = np.inf
         if task == urgent_task and robot == urgent_robot:
-            urgent_task = -1
+            urgent_task = NO_TASK
         for other in range(len(scratch.cost)):
             if shop.site[other // 2] == shop.site[task]:
                 scratch.cost[other] += _REPEAT * shop.unit / 3
         count += 1
-    if urgent_task >= 0:
-        front.task[row, count], front.robot[row, count] = urgent_task, urgent_robot
-    return count + (urgent_task >= 0)
+    if urgent_task != NO_TASK:
+        front.task[row, count] = urgent_task
+        front.robot[row, count] = urgent_robot
+        count += 1
+    return count
 
 
 @inlined
@@ -121,8 +153,8 @@ def _squashed(time: float) -> float:
 
 
 @inlined
-def _start(shop: Shop, partial: Partial, row: int, task: int, robot: int) -> float:
-    return max(ready_time(shop, partial, row, task), partial.robot_free[row, robot])
+def _move_times(shop: Shop, partial: Partial, row: int, front: Frontier, move: int) -> tuple[float, float]:
+    return team_times(shop, partial, row, front.task[row, move], front.robot[row, move : move + 1])
 
 
 class _Now(NamedTuple):
@@ -143,26 +175,38 @@ def _robot_bound(robot_free: FloatArray, time: float, work: float) -> float:
     return work / len(robot_free)
 
 
-@kernel
+@subroutine
 def _survey(shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier, count: int) -> _Now:
-    time, work, chain = np.inf, 0.0, partial.makespan[row]
+    time = np.inf
     for move in range(count):
-        time = min(time, _start(shop, partial, row, front.task[row, move], front.robot[row, move]))
+        time = min(time, _move_times(shop, partial, row, front, move)[0])
+    work = 0.0
+    chain = partial.makespan[row]
     scratch.outlook.waiting[:] = 0
     for task in range(len(shop.site)):
-        if partial.robot[row, task] < 0:
+        if partial.robot[row, task] == NOBODY:
             work += shop.shortest[task]
             chain = max(chain, max(time, partial.start[row, task]) + shop.shortest[task] + shop.tail[task])
             scratch.outlook.waiting[shop.site[task]] += 1
     softness = _SOFTNESS * shop.unit
-    zones, smooth = zone_outlook(shop, partial.zone_free[row], partial.zone_work[row], time, softness, scratch.outlook)
+    copy_zones(partial, row, scratch.outlook)
+    zones, smooth = zone_outlook(shop, time, softness, scratch.outlook)
     robots = _robot_bound(partial.robot_free[row], time, work)
     bound = max(zones, robots, chain)
-    odds = (
-        np.exp((smooth - bound) / softness) + np.exp((robots - bound) / softness) + np.exp((chain - bound) / softness)
-    )
+    odds = 0.0
+    for part in (smooth, robots, chain):
+        odds += np.exp((part - bound) / softness)
     front.estimate[row] = (bound + softness * np.log(odds)) / shop.unit
-    return _Now(time, work, chain, largest_load(shop, partial, row), zones, robots, smooth, bound)
+    return _Now(
+        time=time,
+        work=work,
+        chain=chain,
+        largest_load=largest_load(shop, partial, row),
+        zones=zones,
+        robots=robots,
+        smooth_zones=smooth,
+        bound=bound,
+    )
 
 
 @inlined
@@ -176,130 +220,175 @@ def _take_highest(rank: FloatArray, count: int) -> int:
     return best
 
 
-@kernel
+@subroutine
 def _describe_resources(shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier, now: _Now) -> None:
-    unit, zones, robots = shop.unit, len(shop.zone_work), len(shop.available)
+    unit = shop.unit
+    zones = len(shop.zone_work)
+    robots = len(shop.available)
     for zone in range(zones):
         scratch.rank[zone] = scratch.outlook.zone_bound[zone]
     for node in range(ZONES):
         zone = scratch.node_of[node] = _take_highest(scratch.rank, zones)
         if zone >= 0:
-            features, bound, work = (
-                front.others[row, node],
-                scratch.outlook.zone_bound[zone],
-                partial.zone_work[row, zone],
-            )
-            features[0], features[1], features[2] = (
-                1.0,
-                _squashed((now.bound - bound) / unit),
-                _squashed(work / unit) - 2,
-            )
-            features[3] = _squashed((partial.zone_free[row, zone] - now.time) / unit)
-            features[4] = _squashed((bound - work - now.time) / unit)
+            features = front.others[row, node]
+            bound = scratch.outlook.zone_bound[zone]
+            work = partial.zone_work[row, zone]
+            features[Zone.PRESENT.value] = 1.0
+            features[Zone.SLACK.value] = _squashed((now.bound - bound) / unit)
+            features[Zone.WORK.value] = _squashed(work / unit) - 2
+            features[Zone.FREE.value] = _squashed((partial.zone_free[row, zone] - now.time) / unit)
+            features[Zone.NEXT_START.value] = _squashed((bound - work - now.time) / unit)
     for robot in range(robots):
         scratch.rank[robot] = -partial.robot_free[row, robot]
     for node in range(ZONES, ZONES + ROBOTS):
         robot = scratch.node_of[node] = _take_highest(scratch.rank, robots)
         if robot >= 0:
-            front.others[row, node, 0] = 1.0
-            front.others[row, node, 1] = _squashed((partial.robot_free[row, robot] - now.time) / unit)
-    state = front.others[row, -1]
-    state[0], state[1], state[2] = (
-        1.0,
-        _squashed((now.bound - now.time) / unit) - 2,
-        _squashed((now.bound - now.chain) / unit),
-    )
-    state[3], state[4] = _squashed((now.zones - now.robots) / unit), np.log(min(robots, 20) / 5)
+            features = front.others[row, node]
+            features[Robot.PRESENT.value] = 1.0
+            features[Robot.FREE.value] = _squashed((partial.robot_free[row, robot] - now.time) / unit)
+    features = front.others[row, -1]
+    features[Whole.PRESENT.value] = 1.0
+    features[Whole.TIME_LEFT.value] = _squashed((now.bound - now.time) / unit) - 2
+    features[Whole.CHAIN_SLACK.value] = _squashed((now.bound - now.chain) / unit)
+    features[Whole.ZONES_OVER_ROBOTS.value] = _squashed((now.zones - now.robots) / unit)
+    features[Whole.ROBOTS.value] = np.log(min(robots, 20) / 5)
 
 
-@kernel
-def _describe_move(
-    shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier, now: _Now, move: int
-) -> None:
-    task, robot, unit, look = front.task[row, move], front.robot[row, move], shop.unit, scratch.outlook
-    site, ready, length = shop.site[task], ready_time(shop, partial, row, task), shop.duration[task, robot]
-    start = max(ready, partial.robot_free[row, robot])
-    finish, slower, busiest = start + length, length - shop.shortest[task], now.time
-    for zone in range(len(look.zone_free)):
-        look.zone_free[zone], look.zone_work[zone] = (partial.zone_free[row, zone], partial.zone_work[row, zone])
-    for at in range(shop.zone_first[site], shop.zone_first[site + 1]):
-        busiest = max(busiest, partial.zone_free[row, shop.zone[at]] + look.zone_work[shop.zone[at]])
-        look.zone_work[shop.zone[at]] -= shop.shortest[task]
-    occupy(shop, look.zone_free, site, finish)
-    look.waiting[site] -= 1
-    zones, smooth = zone_outlook(shop, look.zone_free, look.zone_work, now.time, _SOFTNESS * unit, look)
-    look.waiting[site] += 1
-    rivals = 0
-    for other in range(MOVES):
-        rival = front.task[row, other]
-        rivals += rival >= 0 and rival != task and site_free(shop, look.zone_free, shop.site[rival]) == finish
-    lateness, slack = deadline_outlook(shop, partial, row, task, robot, finish, look)
-    priority = task_priority(shop, partial, row, task, ready, now.largest_load, _HASTE)
-    scratch.move_cost[move], scratch.lateness[move] = (
-        (pair_cost(shop, partial, row, task, robot, ready) - priority) / unit,
-        lateness / unit,
-    )
-    wasted = start - max(now.time, partial.robot_free[row, robot])
-    times = (
-        start - now.time, slower, wasted, start - ready, partial.robot_free[row, robot] - now.time,
-        now.bound - busiest, zones - now.bound, 3 * (smooth - now.smooth_zones),
-        now.bound - finish - shop.tail[task], shop.tail[task], lateness, now.bound - now.robots,
-    )  # fmt: skip
-    features = front.moves[row, move]
-    for at in range(len(times)):
-        features[at] = _squashed(times[at] / unit)
-    features[12], features[13] = (min(length / (3 * unit), 8.0) - 1.5, _squashed((now.bound - now.time) / unit) - 2)
-    features[14] = 2 * np.exp(-max(0.0, shop.latest[task] - finish) / (8 * unit))
-    features[15], features[16] = 2 * np.exp(-max(0.0, slack) / (4 * unit)), shop.latest[task] < np.inf
-    features[17] = 3 * task_load(shop, partial, row, task) / now.largest_load - 2
-    features[18], features[19] = 3 * rivals / MOVES, np.log(min(look.waiting[site], 20)) - 1
-    features[20], features[21] = ((shop.zone_first[site + 1] - shop.zone_first[site]) ** 0.5 - 1.5, start == now.time)
+class _Effects(NamedTuple):
+    """Of one move."""
+
+    busiest: float  # before it, when the busiest of the task's zones could be done
+    zones: float  # after it, the largest lower bound from a zone
+    smooth_zones: float
+    rivals: int
+    overdue: float
+    slack: float
 
 
 @inlined
-def _in_zone(shop: Shop, site: int, zone: int) -> bool:
+def _try_move(
+    shop: Shop, partial: Partial, row: int, look: Outlook, front: Frontier, now: _Now, move: int, finish: float
+) -> _Effects:
+    task = front.task[row, move]
+    site = shop.site[task]
+    busiest = now.time
+    copy_zones(partial, row, look)
+    for zone in shop.sites.zones.item[shop.sites.zones.first[site] : shop.sites.zones.first[site + 1]]:
+        busiest = max(busiest, look.zone_free[zone] + look.zone_work[zone])
+        look.zone_free[zone] = finish
+        look.zone_work[zone] -= shop.shortest[task]
+    occupy(shop, look.site_free, task, finish)
+    look.waiting[site] -= 1
+    zones, smooth_zones = zone_outlook(shop, now.time, _SOFTNESS * shop.unit, look)
+    look.waiting[site] += 1
+    rivals = 0
+    for rival in front.task[row]:
+        rivals += rival != NO_TASK and rival != task and look.site_free[shop.site[rival]] == finish
+    overdue, slack = deadline_outlook(shop, partial, row, task, front.robot[row, move], finish, look)
+    return _Effects(busiest, zones, smooth_zones, rivals, overdue, slack)
+
+
+@subroutine
+def _describe_move(
+    shop: Shop, partial: Partial, row: int, scratch: Scratch, front: Frontier, now: _Now, move: int
+) -> None:
+    task = front.task[row, move]
+    robot = front.robot[row, move]
+    unit = shop.unit
+    site = shop.site[task]
+    ready = ready_time(shop, partial, row, task)
+    free = partial.robot_free[row, robot]
+    length = shop.duration[task, robot]
+    start, finish = _move_times(shop, partial, row, front, move)
+    effects = _try_move(shop, partial, row, scratch.outlook, front, now, move, finish)
+    priority = task_priority(shop, partial, row, task, ready, now.largest_load, _HASTE)
+    scratch.move_cost[move] = (pair_cost(shop, partial, row, task, robot, ready) - priority) / unit
+    scratch.overdue[move] = effects.overdue / unit
+
+    features = front.moves[row, move]
+    for column, time in (
+        (Move.START, start - now.time),
+        (Move.SLOWNESS, length - shop.shortest[task]),
+        (Move.ROBOT_IDLE, start - max(now.time, free)),
+        (Move.TASK_KEPT_WAITING, start - ready),
+        (Move.ROBOT_FREE, free - now.time),
+        (Move.ZONE_SLACK, now.bound - effects.busiest),
+        (Move.ZONE_BOUND_RISE, effects.zones - now.bound),
+        (Move.SMOOTH_ZONE_BOUND_RISE, 3 * (effects.smooth_zones - now.smooth_zones)),
+        (Move.CHAIN_SLACK, now.bound - finish - shop.tail[task]),
+        (Move.TAIL, shop.tail[task]),
+        (Move.OVERDUE, effects.overdue),
+        (Move.ROBOT_BOUND_SLACK, now.bound - now.robots),
+    ):
+        features[column.value] = _squashed(time / unit)
+    features[Move.DURATION.value] = min(length / (3 * unit), 8.0) - 1.5
+    features[Move.TIME_LEFT.value] = _squashed((now.bound - now.time) / unit) - 2
+    features[Move.OWN_URGENCY.value] = 2 * np.exp(-max(0.0, shop.latest[task] - finish) / (8 * unit))
+    features[Move.OTHERS_URGENCY.value] = 2 * np.exp(-max(0.0, effects.slack) / (4 * unit))
+    features[Move.HAS_DEADLINE.value] = shop.latest[task] < np.inf
+    features[Move.LOAD.value] = 3 * task_load(shop, partial, row, task) / now.largest_load - 2
+    features[Move.RIVALS.value] = 3 * effects.rivals / MOVES
+    features[Move.TASKS_AT_SITE.value] = np.log(min(scratch.outlook.waiting[site], 20)) - 1
+    features[Move.ZONES.value] = (shop.sites.zones.first[site + 1] - shop.sites.zones.first[site]) ** 0.5 - 1.5
+    features[Move.STARTS_NOW.value] = start == now.time
+
+
+@inlined
+def _in_zone(shop: Shop, task: int, zone: int) -> bool:
+    zones = shop.sites.zones
     found = False
-    for at in range(shop.zone_first[site], shop.zone_first[site + 1]):
-        found |= shop.zone[at] == zone
+    for at in range(zones.first[shop.site[task]], zones.first[shop.site[task] + 1]):
+        found |= zones.item[at] == zone
     return found
 
 
-@kernel
+@inlined
+def _between_moves(same_task: bool, same_robot: bool, near: bool) -> Relation:
+    if same_task:
+        return Relation.SAME_TASK
+    if near:
+        return Relation.NEAR_ON_THE_SAME_ROBOT if same_robot else Relation.NEAR
+    return Relation.SAME_ROBOT if same_robot else Relation.NONE
+
+
+@subroutine
 def _relate(shop: Shop, row: int, scratch: Scratch, front: Frontier, count: int) -> None:
-    relation, marks = front.relation[row], scratch.outlook.zone_free
-    marks[:] = 0.0
+    relation = front.relation[row]
+    last_near = scratch.outlook.site_free  # for each site, the last move so far that is near it
+    last_near[:] = -1.0
     for move in range(count):
-        task, robot = front.task[row, move], front.robot[row, move]
-        occupy(shop, marks, shop.site[task], move + 1.0)
+        task = front.task[row, move]
+        robot = front.robot[row, move]
+        occupy(shop, last_near, task, float(move))
         for other in range(move):
-            near = site_free(shop, marks, shop.site[front.task[row, other]]) == move + 1
-            same_robot = robot == front.robot[row, other]
-            kind = 2 if task == front.task[row, other] else 4 + same_robot if near else 3 * same_robot
-            relation[move, other] = relation[other, move] = kind
-        for node in range(ZONES + ROBOTS):
-            if (
-                _in_zone(shop, shop.site[task], scratch.node_of[node])
-                if node < ZONES
-                else robot == scratch.node_of[node]
-            ):
-                relation[move, MOVES + node] = relation[MOVES + node, move] = 6 if node < ZONES else 7
+            near = last_near[shop.site[front.task[row, other]]] == move
+            kind = _between_moves(task == front.task[row, other], robot == front.robot[row, other], near)
+            relation[move, other] = relation[other, move] = kind.value
+        for node in range(ZONES):
+            if _in_zone(shop, task, scratch.node_of[node]):
+                relation[move, MOVES + node] = relation[MOVES + node, move] = Relation.IN_ZONE.value
+        for node in range(ZONES, ZONES + ROBOTS):
+            if robot == scratch.node_of[node]:
+                relation[move, MOVES + node] = relation[MOVES + node, move] = Relation.ON_ROBOT.value
     for node in range(NODES):
-        relation[node, node] = 1
+        relation[node, node] = Relation.SELF.value
 
 
-@kernel
+@subroutine
 def _weigh(row: int, scratch: Scratch, front: Frontier, count: int) -> None:
     """Where some move is known to keep every deadline within reach, allow only such moves."""
-    least_cost = least_late = np.inf
+    least_cost = least_overdue = np.inf
     for move in range(count):
-        least_late = min(least_late, scratch.lateness[move])
+        least_overdue = min(least_overdue, scratch.overdue[move])
     for move in range(count):
-        front.allowed[row, move] = least_late > 0 or scratch.lateness[move] == 0
+        front.allowed[row, move] = least_overdue > 0 or scratch.overdue[move] == 0
         least_cost = min(least_cost, scratch.move_cost[move] if front.allowed[row, move] else np.inf)
     for move in range(count):
-        dearer, later = scratch.move_cost[move] - least_cost, _squashed(scratch.lateness[move] - least_late)
-        front.moves[row, move, 22], front.moves[row, move, 23] = _squashed(dearer), later
-        front.prior[row, move] = -2 * _squashed(dearer) - 5 * later
+        dearer = _squashed(scratch.move_cost[move] - least_cost)
+        later = _squashed(scratch.overdue[move] - least_overdue)
+        front.moves[row, move, Move.RULE_COST.value] = dearer
+        front.moves[row, move, Move.EXTRA_OVERDUE.value] = later
+        front.prior[row, move] = -2 * dearer - 5 * later
 
 
 @kernel
@@ -318,4 +407,4 @@ def observe(shop: Shop, partial: Partial, scratch: Scratch, front: Frontier) -> 
 @kernel
 def advance(shop: Shop, partial: Partial, front: Frontier, choice: IntArray) -> None:
     for row in range(len(choice)):
-        place(shop, partial, row, front.task[row, choice[row]], front.robot[row, choice[row]])
+        place(shop, partial, row, front.task[row, choice[row]], front.robot[row, choice[row] : choice[row] + 1])

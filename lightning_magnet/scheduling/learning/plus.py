@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.scorer import Scorer
+from lightning_magnet.scheduling.learning.columns import Relation, Zone
 from lightning_magnet.scheduling.learning.frontier import (
     MOVE_FEATURES,
     MOVES,
     NODE_FEATURES,
-    RELATIONS,
     ROBOTS,
     ZONES,
     Frontier,
@@ -52,7 +52,7 @@ class _Attention(nn.Module):
         super().__init__()
         width, self.heads, self.receivers = config.hidden_size, config.heads, receivers
         self.norm, self.project = nn.LayerNorm(width), nn.Linear(width, 3 * width)
-        self.preference = nn.Parameter(1.5 * torch.randn(config.heads, len(RELATIONS)))
+        self.preference = nn.Parameter(1.5 * torch.randn(config.heads, len(Relation)))
         self.update = nn.Sequential(
             nn.Linear(2 * width, width), nn.ReLU(), nn.Dropout(config.dropout), nn.Linear(width, width)
         )
@@ -88,7 +88,7 @@ class ScheduleNetPlus(Scorer):
         """(rows, MOVES) logits."""
         zones, robots, state = graph.others.split([ZONES, ROBOTS, 1], 1)
         nodes = torch.cat([self.move(graph.moves), self.zone(zones), self.robot(robots), self.state(state)], 1)
-        absent = _MASKED * ~torch.cat([graph.present, graph.others[..., 0] > 0], 1)[:, None]
+        absent = _MASKED * ~torch.cat([graph.present, graph.others[..., Zone.PRESENT] > 0], 1)[:, None]
         relation = graph.relation.long()
         for layer in self.layers:
             nodes = layer(nodes, relation, absent)

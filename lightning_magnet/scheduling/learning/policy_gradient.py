@@ -53,7 +53,7 @@ class PolicyGradient(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
         with torch.no_grad(), torch.autocast(model.device.type, enabled=False):
             partials = roll_out(model, jobs, Deadline(), lambda *made: taken.append(made))
         actives, fronts, choices = zip(*taken)
-        front = Frontier(*map(np.concatenate, zip(*fronts)))
+        front = Frontier.joined(fronts)
         job = np.concatenate([np.repeat(active, samples) for active in actives])
         advantage = np.empty(len(job), np.float32)
         for at, (shop, partial) in enumerate(zip(shops, partials)):
@@ -64,7 +64,9 @@ class PolicyGradient(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
         chosen = log_odds.gather(1, torch.as_tensor(np.concatenate(choices)[kept, None], device=model.device))[:, 0]
         entropy = -(log_odds.exp() * log_odds).sum(1).mean()
         step.log("entropy", entropy.detach())
-        step.log("reward", -float(np.mean([shop.time(partial.makespan) for shop, partial in zip(shops, partials)])))
+        step.log(
+            "reward", -float(np.mean([shop.scale.to_time(partial.makespan) for shop, partial in zip(shops, partials)]))
+        )
         return -(torch.as_tensor(advantage[kept], device=model.device) * chosen).mean() - _ENTROPY * entropy
 
 
@@ -75,7 +77,7 @@ def _advantages(shop: Shop, partial: Partial, estimates: FloatArray) -> FloatArr
     for step in range(len(rises) - 2, -1, -1):
         to_come[step] += _DISCOUNT * to_come[step + 1]
     # Deadlines are lost early, where the mask has no safe move to offer, so the early moves bear that cost.
-    late = partial.lateness / shop.unit
+    late = partial.overdue / shop.unit
     to_come = to_come + (_FAILURE * (late > 0) + np.log1p(late)) * _DISCOUNT ** np.arange(len(rises))[:, None]
     advantage = to_come.mean(1, keepdims=True) - to_come
     return advantage / (advantage.std() + 0.3)

@@ -13,6 +13,7 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.features import BASIC
 from lightning_magnet.scheduling.learning.frontier import MOVES, Frontier, Scratch, advance, observe
 from lightning_magnet.scheduling.learning.plus import FrontierGraph, RandomLogits
 from lightning_magnet.scheduling.plan import Schedule
@@ -39,7 +40,7 @@ def roll_out(
 ) -> list[Partial]:
     """Build every job's schedules. `on_step` is shown each step's unfinished jobs, frontier and choices."""
     partials = [Partial.empty(job.shop, len(job.temperatures)) for job in jobs]
-    scratches = [Scratch.sized(job.shop) for job in jobs]
+    scratches = [Scratch.sized(job.shop, deadline) for job in jobs]
     for step in range(max((len(job.shop.site) for job in jobs), default=0)):
         if deadline.passed:
             raise OutOfTime
@@ -65,6 +66,7 @@ def roll_out(
 class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
     """The first sample follows the scores, and the others are drawn ever more freely."""
 
+    supports = BASIC
     samples_together = 64
     cpu_room = 128
     gpu_room = 8192
@@ -93,4 +95,7 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
                 temperatures[0] *= draw.sample > 0
                 jobs[at] = Job(shop, temperatures, np.random.default_rng([options.seed, draw.sample]))
         partials = dict(zip(jobs, roll_out(model, list(jobs.values()), options.deadline)))
-        return [outcome_of(jobs[at].shop, partials[at].best()) if at in jobs else Outcome() for at in range(len(draws))]
+        return [
+            outcome_of(jobs[at].shop, partials[at].best(jobs[at].shop)) if at in jobs else Outcome()
+            for at in range(len(draws))
+        ]

@@ -1,17 +1,18 @@
 """ScheduleNet's heterogeneous graph of a partial schedule, for one robot's choice among some tasks."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.zones import sites_and_zones
+from lightning_magnet.scheduling.zones import task_sites
 
 FEATURES = {"task": 6, "location": 1, "robot": 1, "state": 4, "value": 1}
 RELATIONS = (
@@ -38,7 +39,8 @@ class StateBuilder:
 
     def __init__(self, problem: SchedulingProblem) -> None:
         limits.require_at_most(problem.shape[0], limits.SCHEDULENET_TASKS, "tasks for ScheduleNet")
-        self.problem, able = problem, problem.duration < np.inf
+        self.problem = problem
+        able = problem.duration < np.inf
         self.able = np.nonzero(able)
         # The mean duration is the unit of time, so that the same problem in other units gives the same graph.
         self.unit = float(problem.duration[able].sum() / max(1, able.sum())) or 1.0
@@ -46,16 +48,22 @@ class StateBuilder:
         self.statistics = np.ma.stack(
             [times.min(1), times.max(1) - times.min(1), times.mean(1), times.std(1)], 1
         ).filled(0)
-        _, examples, self.site = np.unique(sites_and_zones(problem)[0], return_index=True, return_inverse=True)
+        _, examples, self.site = np.unique(task_sites(problem)[0], return_index=True, return_inverse=True)
         near = np.array([problem.near(task, examples) for task in examples]) | np.eye(len(examples), dtype=bool)
-        self.near, self.crowd = (np.nonzero(near), np.bincount(self.site)[:, None] / problem.shape[0] * len(examples))
+        self.near = np.nonzero(near)
+        self.crowd = np.bincount(self.site)[:, None] / problem.shape[0] * len(examples)
 
     def state(self, network: TemporalNetwork, robot: int, candidates: IntArray) -> State:
-        (tasks, robots), sites, placed = self.problem.shape, len(self.crowd), network.robot >= 0
-        done, each_task, value = np.flatnonzero(placed), np.arange(tasks), np.arange(len(candidates))
-        task_features = np.column_stack([placed, ~placed, self.statistics])
-        task_features[done, 2] = task_features[done, 4] = self.problem.duration[done, network.robot[done]] / self.unit
-        task_features[done, 3] = task_features[done, 5] = 0
+        tasks, robots = self.problem.shape
+        sites = len(self.crowd)
+        placed = network.robot >= 0
+        done = np.flatnonzero(placed)
+        each_task = np.arange(tasks)
+        value = np.arange(len(candidates))
+        # The least duration, its range, its mean and its deviation. A placed task has just the one.
+        statistics = self.statistics.copy()
+        statistics[done] = np.outer(self.problem.duration[done, network.robot[done]] / self.unit, [1, 0, 1, 0])
+        task_features = np.column_stack([placed, ~placed, statistics])
         features = [
             np.vstack([task_features, np.eye(1, FEATURES["task"])]),  # time zero is a placed task of no length
             self.crowd,
@@ -66,7 +74,7 @@ class StateBuilder:
         starts = np.append(each_task, network.zero)
         apart = network.distance[np.ix_(starts, starts)].ravel() / self.unit
         duration = self.problem.duration[self.able] / self.unit
-        relations: list[tuple[Any, Any, Any]] = [
+        relations: list[tuple[ArrayLike, ...]] = [
             (*np.divmod(np.arange(len(apart)), len(starts)), np.arcsinh(apart)),
             (each_task, self.site, 0),
             (*self.near, 0),
@@ -78,10 +86,13 @@ class StateBuilder:
             *((source, value, 0) for source in (candidates, robot, 0, value)),
         ]
         ends = np.cumsum([0] + [max(np.size(source), np.size(target)) for source, target, _ in relations])
-        edges, weights = np.empty((3, ends[-1]), np.int64), np.empty(ends[-1])
+        edges = np.empty((3, ends[-1]), np.int64)
+        weights = np.empty(ends[-1])
         for kind, (source, target, weight) in enumerate(relations):
             part = slice(ends[kind], ends[kind + 1])
-            edges[0, part], edges[1, part], edges[2, part], weights[part] = kind, source, target, weight
+            for row, values in enumerate((kind, source, target)):
+                edges[row, part] = values
+            weights[part] = weight
         return State(features, edges, weights)
 
 
@@ -105,16 +116,16 @@ class StateGraph(NamedTuple):
         before = np.cumsum(counts, 0) - counts
         owner = np.repeat(np.arange(len(states)), [len(state.weights) for state in states])
         relation, source, target = np.concatenate([state.edges for state in states], 1)
-        source, target = (
-            source + before[owner, _SOURCE_TYPE[relation]],
-            target + before[owner, _TARGET_TYPE[relation]],
-        )
-        *features, weight = (
-            torch.as_tensor(np.concatenate(parts), dtype=torch.float32, device=device)
-            for parts in zip(*((*state.features, state.weights) for state in states))
-        )
-        return cls._make(
-            (features, *(torch.as_tensor(column, device=device) for column in (relation, source, target)), weight)
+
+        def joined(parts: Iterable[FloatArray]) -> Tensor:
+            return torch.as_tensor(np.concatenate(list(parts)), dtype=torch.float32, device=device)
+
+        return cls(
+            features=[joined(state.features[kind] for state in states) for kind in range(len(FEATURES))],
+            relation=torch.as_tensor(relation, device=device),
+            source=torch.as_tensor(source + before[owner, _SOURCE_TYPE[relation]], device=device),
+            target=torch.as_tensor(target + before[owner, _TARGET_TYPE[relation]], device=device),
+            weight=joined(state.weights for state in states),
         )
 
 

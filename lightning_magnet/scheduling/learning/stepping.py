@@ -11,11 +11,12 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling import precedence
+from lightning_magnet.scheduling.features import BASIC, Feature
 from lightning_magnet.scheduling.learning.state_graph import RandomValues, State, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.shop import wait_cycle
 
 _SECONDS_PER_STEP, _SECONDS_PER_EDGE = 1e-3, 2e-7
 
@@ -24,14 +25,19 @@ Rollout = Generator[State, FloatArray, Outcome[Schedule]]
 
 def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Rollout:
     """Yields each state whose values it needs. A decision step is a free robot's turn, used or not."""
-    tasks, able = problem.shape[0], problem.duration < np.inf
-    if not able.any(1).all() or wait_cycle(problem):
+    tasks = problem.shape[0]
+    able = problem.duration < np.inf
+    if len(precedence.ordered(problem.wait_columns, able.sum(1) > 0)) < tasks:
         return Outcome(steps=0)
     if not tasks:
-        return Outcome(Schedule(*np.zeros((2, 0), np.int64), *np.zeros((2, 0))), steps=0)
-    builder, network = StateBuilder(problem), TemporalNetwork(problem)
-    waiting, awaited = np.reshape(problem.waits, (-1, 3)).T[:2].astype(np.int64)
-    start, free, now, steps = np.zeros(tasks), problem.available.copy(), 0.0, 0
+        return Outcome(Schedule(np.arange(0), np.arange(0), np.zeros(0), np.zeros(0)), steps=0)
+    builder = StateBuilder(problem)
+    network = TemporalNetwork(problem)
+    waiting, awaited, _ = problem.wait_columns
+    start = np.zeros(tasks)
+    free = problem.available.copy()
+    now = 0.0
+    steps = 0
     while network.consistent and (network.robot < 0).any():
         asked = free > now
         while network.consistent and not asked.all() and (unplaced := network.robot < 0).any():
@@ -39,12 +45,15 @@ def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Roll
             robot = int(np.where(asked, np.inf, means).argmin())
             startable = unplaced & able[:, robot] & (network.earliest_start <= now + network.slack)
             startable[waiting[unplaced[awaited]]] = False
-            asked[robot], steps, candidates = True, steps + 1, np.flatnonzero(startable)
+            asked[robot] = True
+            steps += 1
+            candidates = np.flatnonzero(startable)
             if len(candidates):
                 values = (yield builder.state(network, robot, candidates)) if len(candidates) > 1 else np.zeros(1)
                 task = candidates[np.argmax(values if rng is None else values + rng.gumbel(size=len(values)))]
                 network.place(task, robot, now)
-                start[task], free[robot] = now, now + problem.duration[task, robot]
+                start[task] = now
+                free[robot] = now + problem.duration[task, robot]
         events = np.concatenate([free, network.earliest_start[network.robot < 0]])
         # With nothing ahead, tasks that took no time have freed their robots for another turn now.
         now = float(events[events > now].min()) if (events > now).any() else now
@@ -78,6 +87,7 @@ def _run_together(
 class SteppingDecoder(Decoder[SchedulingProblem, Schedule]):
     """The first sample takes the highest value at each step, and the others add noise."""
 
+    supports = BASIC - {Feature.SKILLS}
     cpu_room = 12_000
 
     def size(self, draw: Draw[SchedulingProblem], config: ModelConfig) -> int:

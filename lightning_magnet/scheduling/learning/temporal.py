@@ -15,7 +15,8 @@ class TemporalNetwork:
     """
 
     def __init__(self, problem: SchedulingProblem) -> None:
-        self.problem, self.tasks = problem, problem.shape[0]
+        self.problem = problem
+        self.tasks = problem.shape[0]
         self.zero = 2 * self.tasks
         self.robot = np.full(self.tasks, -1)
         self.last_task = np.full(problem.shape[1], -1)
@@ -30,20 +31,16 @@ class TemporalNetwork:
 
     def constraints(self) -> FloatArray:
         """The problem's own limits on the time between events, before any task is placed."""
-        problem, start, finish = self.problem, np.arange(self.tasks), self.tasks + np.arange(self.tasks)
+        problem = self.problem
+        start = np.arange(self.tasks)
+        finish = self.tasks + start
         able = problem.duration < np.inf
         longest = np.where(able, problem.duration, 0).max(1, initial=0)
-        horizon = longest.sum() + sum(wait.delay for wait in problem.waits) + self.slack
-        horizon += problem.release.max(initial=0) + problem.available.max(initial=0)
         limit = np.full((self.zero + 1, self.zero + 1), np.inf)
-        limit[start, finish], limit[finish, start] = (
-            longest + self.slack,
-            -np.minimum(longest, problem.duration.min(1, initial=np.inf)),
-        )
-        limit[start, self.zero], limit[self.zero, finish] = (
-            -problem.release,
-            np.minimum(problem.deadline + self.slack, 2 * horizon),
-        )
+        limit[start, finish] = longest + self.slack
+        limit[finish, start] = -np.minimum(longest, problem.duration.min(1, initial=np.inf))
+        limit[start, self.zero] = -problem.release
+        limit[self.zero, finish] = np.minimum(problem.deadline + self.slack, 2 * (problem.horizon + self.slack))
         for task, after, delay in problem.waits:
             limit[task, self.tasks + after] = min(limit[task, self.tasks + after], -delay)
         return limit
@@ -66,13 +63,15 @@ class TemporalNetwork:
 
     def place(self, task: int, robot: int, not_before: float = 0.0) -> None:
         """Append a task to a robot. Unplaced tasks start no earlier, and nearby ones after it ends."""
-        finish, duration = self.tasks + task, self.problem.duration[task, robot]
+        finish = self.tasks + task
+        duration = self.problem.duration[task, robot]
         self.require([finish], task, duration)
         self.require([task], finish, -duration - self.slack)
         self.require([task], self.zero, max(not_before, self.problem.available[robot]))
         if self.last_task[robot] >= 0:
             self.require([task], self.tasks + self.last_task[robot], 0)
-        self.robot[task], self.last_task[robot] = robot, task
+        self.robot[task] = robot
+        self.last_task[robot] = task
         unplaced = np.flatnonzero(self.robot < 0)
         self.require(unplaced, task, 0)
         self.require(unplaced[self.problem.near(task, unplaced)], finish, 0)

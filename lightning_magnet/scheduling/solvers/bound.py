@@ -1,30 +1,111 @@
-"""A quick lower bound on the makespan."""
+"""Quick lower bounds on the objective and on the value that is dropped, in the shop's ticks."""
 
 import numpy as np
 
-from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.compiled import kernel
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.precedence import push
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.shop import Shop, for_the_team, least_home_legs
+from lightning_magnet.scheduling.solvers.loads import Load, loads, shortest_legs
+from lightning_magnet.scheduling.travel import Travel, distance
+
+_ROUNDING = 1e-13
 
 
-def lower_bound(shop: Shop) -> float:
-    """In ticks: the longest chain of waits, or the work in a zone, on one robot alone, or on all robots."""
-    tasks, robots = shop.duration.shape
-    if not tasks:
+def least_dropped(shop: Shop) -> float:
+    """The value of the optional tasks that cannot be done, whatever else is."""
+    hopeless = np.where(shop.goal.possible & (shop.head + shop.shortest <= shop.deadline), -np.inf, 0.0)
+    push(shop.waiting, shop.topological, shop.shortest, hopeless)
+    return float(shop.goal.value[(hopeless >= 0) & ~shop.required].sum())
+
+
+def lower_bound(problem: SchedulingProblem, shop: Shop, done: BoolArray, deadline: Deadline) -> float:
+    """No schedule that has at least these tasks has a lower objective. When time is up, it is a weaker one."""
+    if not done.any():
         return 0.0
-    able = shop.duration < np.inf
-    alone = [
-        np.flatnonzero(able[:, robot] & (able.sum(1) == 1)) for robot in np.unique(able.argmax(1)[able.sum(1) == 1])
-    ]
-    bounds = [_shared(shop, members, 1) for members in [*shop.zone_tasks(), *alone]]
-    bound = max((shop.head + shop.shortest + shop.tail).max(), _shared(shop, np.arange(tasks), robots), *bounds)
-    return float(np.ceil(bound - 1e-6) if shop.whole else bound)
+    weights = shop.goal.weights
+    ways = _Ways(shop, done, deadline)
+    lateness = np.maximum(0, shop.head + shop.shortest - shop.goal.soft_deadline)[done].sum()
+    makespan = _makespan(problem, shop, done, ways, deadline) if weights.makespan else 0.0
+    return float(weights.makespan * makespan + weights.travel * ways.total + weights.lateness * lateness)
 
 
-def _shared(shop: Shop, tasks: IntArray, at_once: int) -> float:
+class _Ways:
+    """The least travel time: into each task for one robot at a pace of 1, and of all robots together."""
+
+    def __init__(self, shop: Shop, done: BoolArray, deadline: Deadline) -> None:
+        tasks = len(shop.site)
+        self.inward = np.zeros(tasks)
+        self.total = 0.0
+        if not shop.travel.moves or deadline.passed:
+            return
+        inward, outward = shortest_legs(shop)
+        self.inward = inward[:tasks]
+        size = shop.team_size[done]
+        way_back = inward[tasks:].min() * size.max()
+        # One leg into each task, that of its first robot to set out, makes a tree with the homes.
+        tree = 0.0
+        if done.all() and not deadline.passed:
+            tree = _spanning_tree(shop.travel, np.full(tasks, np.inf), np.arange(tasks))
+            tree += float((size - 1) @ self.inward)
+        arriving = max(tree, size @ self.inward[done]) + way_back
+        leaving = size @ outward[:tasks][done] + outward[tasks:].min() * size.max()
+        self.total = max(arriving, leaving) * shop.travel.pace.min() * (1 - _ROUNDING)
+
+
+@kernel
+def _spanning_tree(travel: Travel, nearest: FloatArray, outside: IntArray) -> float:
+    """Prim's algorithm, with all homes as one place, and the shorter direction of each leg."""
+    tasks = len(outside)
+    for task in range(tasks):
+        for home in range(tasks, len(travel.points)):
+            nearest[task] = min(nearest[task], distance(travel, home, task))
+    total = 0.0
+    for count in range(tasks, 0, -1):
+        best = nearest[:count].argmin()
+        total += nearest[best]
+        joined = outside[best]
+        outside[best] = outside[count - 1]
+        nearest[best] = nearest[count - 1]
+        for at in range(count - 1):
+            length = distance(travel, joined, outside[at])
+            if not travel.straight:
+                length = min(length, distance(travel, outside[at], joined))
+            nearest[at] = min(nearest[at], length)
+    return total
+
+
+def _makespan(problem: SchedulingProblem, shop: Shop, done: BoolArray, ways: _Ways, deadline: Deadline) -> float:
+    """The longest chain of waits, or the work and the travel of a group of robots, or the work in a zone."""
+    tail = shop.looking_back(done)[0]
+    if shop.travel.moves and not deadline.passed:
+        way_home = for_the_team(shop.teams, least_home_legs(shop.travel, shop.duration.shape)[1], shop.duration)
+        tail = np.maximum(tail, np.where(done, way_home, 0))
+        push(shop.awaited, shop.topological[done[shop.topological]][::-1].copy(), shop.shortest, tail)
+    bound = (shop.head + shop.shortest + tail)[done].max()
+    for count, load in enumerate(loads(problem, shop, done)):
+        bound = max(bound, _between_heads_and_tails(shop, load, tail))
+        if load.robots is not None:
+            way = load.demand @ ways.inward[load.tasks] * shop.travel.pace[load.robots].min()
+            busy = load.demand @ shop.shortest[load.tasks] + (way if count else max(way, ways.total))
+            bound = max(bound, _shared_out(float(busy), shop.available[load.robots]))
+        if deadline.passed:
+            break
+    return float(np.ceil(bound - 1e-6 - 1e-15 * bound) if shop.scale.whole else bound)
+
+
+def _between_heads_and_tails(shop: Shop, load: Load, tail: FloatArray) -> float:
     """Tasks that start no earlier than some time need that time, their work, and their least tail."""
+    work = load.demand * shop.shortest[load.tasks] / load.at_once
     best = 0.0
-    for ahead, behind in ((shop.head, shop.tail), (shop.tail, shop.head)):
-        order = tasks[np.argsort(-ahead[tasks])]
-        spans = ahead[order] + np.cumsum(shop.shortest[order]) / at_once + np.minimum.accumulate(behind[order])
-        best = max(best, spans.max())
+    for ahead, behind in ((shop.head[load.tasks], tail[load.tasks]), (tail[load.tasks], shop.head[load.tasks])):
+        order = np.argsort(-ahead)
+        best = max(best, (ahead[order] + np.cumsum(work[order]) + np.minimum.accumulate(behind[order])).max())
     return best
+
+
+def _shared_out(busy: float, available: FloatArray) -> float:
+    """When robots that begin at these times can have been busy for so long between them."""
+    return float(((busy + np.cumsum(np.sort(available))) / np.arange(1, len(available) + 1)).min())

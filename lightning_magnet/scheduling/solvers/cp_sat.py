@@ -1,122 +1,164 @@
-"""The CP-SAT model, with one no-overlap constraint per robot and per zone."""
+"""What CP-SAT is asked: can the deadlines be met, what must be dropped, and what is the best objective."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-from ortools.sat.python import cp_model
 
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core import clock
+from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.grid import Grid
 from lightning_magnet.scheduling.state import Solution
 
+if TYPE_CHECKING:
+    from lightning_magnet.scheduling.solvers.cp_model import Model
 
-class Answer(NamedTuple):
-    order: IntArray | None  # the tasks by start, if a schedule was found
-    robot: IntArray  # (tasks,)
-    bound: float  # in ticks; infinite if there is no schedule, or none under the horizon
-
-
-class _Model:
-    """Times that are not whole ticks are rounded the lenient way, so that bounds and infeasibility hold."""
-
-    def __init__(self, shop: Shop, tasks: IntArray, horizon: int) -> None:
-        self.shop, self.model = shop, cp_model.CpModel()
-        self.starts, self.ends, self.lengths, self.spans, self.runs_on = {}, {}, {}, {}, {}  # type: ignore[var-annotated]
-        self.on_robot: list[list[tuple[cp_model.IntervalVar, cp_model.LinearExprT]]] = [[] for _ in shop.available]
-        for task in tasks.tolist():
-            self._add_task(task, horizon)
-        for task in tasks.tolist():
-            for at in range(shop.before_first[task], shop.before_first[task + 1]):
-                self.model.add(self.starts[task] >= self.ends[shop.before[at]] + int(shop.before_delay[at]))
-        self.zones = [[task for task in members.tolist() if task in self.starts] for members in shop.zone_tasks()]
-        for members in self.zones:
-            if len(members) > 1:
-                self.model.add_no_overlap(self.spans[task] for task in members)
-        for options in self.on_robot:
-            self.model.add_no_overlap(span for span, _ in options)
-
-    def _add_task(self, task: int, horizon: int) -> None:
-        model, shop = self.model, self.shop
-        durations = {robot: int(time) for robot, time in enumerate(shop.duration[task]) if time < np.inf}
-        start, end = (model.new_int_var(0, horizon, "") for _ in "se")
-        length = model.new_int_var_from_domain(cp_model.Domain.from_values(sorted(set(durations.values()))), "")
-        model.add(start >= int(shop.release[task]))
-        model.add(end <= math.ceil(min(shop.deadline[task], horizon)))
-        chosen = {robot: model.new_bool_var("") for robot in durations}
-        model.add_exactly_one(chosen.values())
-        model.add(length == sum(time * chosen[robot] for robot, time in durations.items()))
-        for robot, time in durations.items():
-            span = model.new_optional_fixed_size_interval_var(start, time, chosen[robot], "")
-            self.on_robot[robot].append((span, time * chosen[robot]))
-            if shop.available[robot] > shop.release[task]:
-                model.add(start >= int(shop.available[robot])).only_enforce_if(chosen[robot])
-        self.starts[task], self.ends[task], self.lengths[task], self.runs_on[task] = (start, end, length, chosen)
-        self.spans[task] = model.new_interval_var(start, length, end, "")
-
-    def minimise_makespan(self, least: int, most: int) -> None:
-        makespan = self.model.new_int_var(least, most, "")
-        for end in self.ends.values():
-            self.model.add(makespan >= end)
-        # Implied by the no-overlaps, but these are what give the search its bounds.
-        for options in self.on_robot:
-            self.model.add(sum(work for _, work in options) <= makespan)
-        for members in self.zones:
-            self.model.add(sum(self.lengths[task] for task in members) <= makespan)
-        self.model.minimize(makespan)
-
-    def hint(self, solution: Solution) -> None:
-        for task, chosen in self.runs_on.items():
-            self.model.add_hint(self.starts[task], int(solution.start[task]))
-            for robot, literal in chosen.items():
-                self.model.add_hint(literal, bool(robot == solution.robot[task]))
-
-    def solve(self, options: Options[Schedule], effort: float | None) -> Answer:
-        solver, robot = cp_model.CpSolver(), np.zeros(len(self.shop.site), np.int64)
-        # Several workers race, so they are used only where a clock decides the answer anyway.
-        solver.parameters.num_workers = options.threads if options.deadline.limited else 1
-        solver.parameters.random_seed = options.seed % 2**31
-        solver.parameters.max_time_in_seconds = options.deadline.remaining
-        solver.parameters.catch_sigint_signal = False
-        solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
-        if effort is not None:
-            solver.parameters.max_deterministic_time = effort
-        status = interruptibly(lambda: solver.solve(self.model), solver.stop_search, options.deadline)
-        if status == cp_model.MODEL_INVALID:
-            raise RuntimeError(f"CP-SAT refused the model, which is a bug: {self.model.validate()}")
-        if status == cp_model.INFEASIBLE:
-            return Answer(None, robot, np.inf)
-        if status == cp_model.UNKNOWN:
-            return Answer(None, robot, solver.best_objective_bound)
-        for task, chosen in self.runs_on.items():
-            robot[task] = next(robot for robot, literal in chosen.items() if solver.boolean_value(literal))
-        tasks = [task for task in self.shop.topological.tolist() if task in self.starts]
-        tasks.sort(key=lambda task: (solver.value(self.starts[task]), solver.value(self.ends[task])))
-        return Answer(np.array(tasks, np.int64), robot, solver.best_objective_bound)
+_PARTS_PER_SECOND = 8_000  # that can be built, loaded and given up again well within so much time
+_MOST_PARTS = 2_000_000
+# On a fine grid CP-SAT can creep down a step at a time. It is stopped after so many schedules, so that the
+# last one can be timed afresh.
+_MOST_SOLUTIONS = 25
 
 
-def _horizon(shop: Shop) -> int:
-    longest = np.where(shop.duration < np.inf, shop.duration, 0).max(1, initial=0)
-    return math.ceil(
-        longest.sum() + shop.before_delay.sum() + shop.release.max(initial=0) + shop.available.max(initial=0)
-    )
+@dataclass(frozen=True)
+class Answer:
+    order: IntArray | None = None  # the tasks that are done, if a schedule was found
+    robot: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))  # (seats,)
+    bound: float = 0.0  # infinite if there is no schedule of the kind that was asked for
+    effort: float = 0.0  # in CP-SAT's deterministic seconds
+    crept: bool = False  # whether it was stopped for that, and should be asked again
+
+
+def model_size(shop: Shop, tasks: BoolArray) -> int:
+    """Roughly the number of variables and constraints."""
+    able = np.count_nonzero(shop.duration[tasks] < np.inf, axis=0)
+    zones = np.diff(shop.sites.zones.first)[shop.site[tasks]].sum() // 8
+    near = 0 if shop.sites.covered else np.diff(shop.sites.near_first)[shop.site[tasks]].sum()
+    waits = np.diff(shop.awaited.first)[tasks].sum()
+    return int(able.sum() + shop.travel.moves * (able @ able) + zones + near + waits)
+
+
+def fits(shop: Shop, tasks: BoolArray, options: Options[Schedule]) -> bool:
+    seconds = options.deadline.remaining
+    return seconds > 0 and model_size(shop, tasks) <= min(_MOST_PARTS, _PARTS_PER_SECOND * (seconds + 0.2))
+
+
+def deadline_tasks(shop: Shop) -> BoolArray:
+    """The tasks that decide whether there is a schedule."""
+    if shop.basic:
+        return shop.latest < np.inf  # the others can always follow
+    return shop.required if shop.travel.straight else shop.goal.possible  # one may be a short cut
+
+
+def meet_deadlines(shop: Shop, options: Options[Schedule], effort: float | None) -> Answer:
+    """Any schedule of the `deadline_tasks`."""
+    model = _build(shop, deadline_tasks(shop), shop.horizon, options)
+    return Answer() if model is None else _solve(model, options, effort)
+
+
+def drop_less(shop: Shop, options: Options[Schedule], known: Solution | None, effort: float | None) -> Answer:
+    """The schedule that drops the least value, or with `known`, the least that is under its own."""
+    model = _build(shop, shop.goal.possible, shop.horizon, options)
+    if model is None:
+        return Answer()
+    values = model.grid.values
+    lost_anyway = shop.goal.value[~shop.goal.possible].sum()
+    model.bound_the_makespan()
+    dropped = model.dropped_value()
+    if known is not None:
+        less = known.dropped_value * (1 - (not values.exact) * 1e-10) - lost_anyway
+        model.model.add(dropped <= values.down(less) - values.exact)
+        model.hint(known)
+    model.model.minimize(dropped)
+    return _solve(model, options, effort, values.step, lost_anyway)
 
 
 def minimise(
-    shop: Shop, options: Options[Schedule], bound: float = 0, known: Solution | None = None, effort: float | None = None
+    shop: Shop,
+    options: Options[Schedule],
+    *,
+    dropped_value: float,
+    least: float,
+    known: Solution | None,
+    tolerance: float,
+    effort: float | None,
 ) -> Answer:
-    """The best schedule, or with `known`, the best that is shorter than it."""
-    most = _horizon(shop) if known is None else math.ceil(known.makespan) - 1
-    model = _Model(shop, np.arange(len(shop.site)), most)
-    model.minimise_makespan(min(most, int(bound) if shop.whole else 0), most)
+    """The best schedule that drops no more than this, or with `known`, the best that beats it by the tolerance."""
+    weights = shop.goal.weights
+    horizon = shop.horizon
+    if known is not None and weights.makespan:
+        horizon = min(horizon, known.objective / weights.makespan * (1 + 1e-15))
+    model = _build(shop, shop.goal.possible, horizon, options)
+    if model is None:
+        return Answer()
+    grid = model.grid
+    model.bound_the_makespan()
+    if dropped_value < np.inf and not shop.required.all():
+        allowed = dropped_value * (1 + 1e-11) - shop.goal.value[~shop.goal.possible].sum()
+        model.model.add(model.dropped_value() <= grid.values.down(allowed))
+    objective, offset = model.objective()
+    step = grid.times.step * grid.weights.step
     if known is not None:
+        exact = grid.times.exact and grid.weights.exact
+        model.model.add(objective <= math.floor((known.objective - offset - (step / 2 if exact else tolerance)) / step))
         model.hint(known)
-    return model.solve(options, effort)
+    if grid.times.exact and grid.weights.exact:
+        model.model.add(objective >= math.ceil((least - offset) / step - 1e-3))
+    model.model.minimize(objective)
+    return _solve(model, options, effort, step, offset)
 
 
-def meet_deadlines(shop: Shop, options: Options[Schedule], effort: float | None = None) -> Answer:
-    """Schedule only the tasks with deadlines and those they wait for. The others can always follow."""
-    return _Model(shop, np.flatnonzero(shop.latest < np.inf), _horizon(shop)).solve(options, effort)
+def _build(shop: Shop, tasks: BoolArray, horizon: float, options: Options[Schedule]) -> "Model | None":
+    """None if there is no time for it."""
+    if not fits(shop, tasks, options):
+        return None
+    with clock.loading():
+        from lightning_magnet.scheduling.solvers.cp_model import Model, OutOfTime
+    last = shop.shift_end.max()
+    if not shop.travel.reaches[len(shop.site) :].any():
+        last = min(last, shop.deadline[tasks].max(initial=0))
+    try:
+        return Model(shop, np.flatnonzero(tasks), Grid.of(shop, min(horizon, last)), options.deadline)
+    except OutOfTime:
+        return None
+
+
+def _solve(
+    model: "Model", options: Options[Schedule], effort: float | None, step: float = 0.0, offset: float = 0.0
+) -> Answer:
+    """`step` and `offset` turn the model's objective into the shop's."""
+    from ortools.sat.python import cp_model
+
+    class Counter(cp_model.CpSolverSolutionCallback):
+        solutions = 0
+
+        def on_solution_callback(self) -> None:
+            self.solutions += 1
+            if self.solutions >= _MOST_SOLUTIONS:
+                self.stop_search()
+
+    solver = cp_model.CpSolver()
+    # Several workers race, so they are used only where a clock decides the answer anyway.
+    solver.parameters.num_workers = options.threads if options.deadline.limited else 1
+    solver.parameters.random_seed = options.seed % 2**31
+    solver.parameters.max_time_in_seconds = options.deadline.remaining
+    solver.parameters.catch_sigint_signal = False
+    solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
+    if effort is not None:
+        solver.parameters.max_deterministic_time = effort
+    counter = Counter() if model.grid.is_fine(model.shop) else None
+    status = interruptibly(lambda: solver.solve(model.model, counter), solver.stop_search, options.deadline)
+    if status == cp_model.MODEL_INVALID:
+        raise RuntimeError(f"CP-SAT refused the model, which is a bug: {model.model.validate()}")
+    if status == cp_model.INFEASIBLE:
+        return Answer(bound=np.inf, effort=solver.deterministic_time)
+    bound = max(0.0, solver.best_objective_bound) * step + offset
+    if status == cp_model.UNKNOWN:
+        return Answer(bound=bound, effort=solver.deterministic_time)
+    crept = status == cp_model.FEASIBLE and counter is not None and counter.solutions >= _MOST_SOLUTIONS
+    return Answer(*model.read(solver), bound=bound, effort=solver.deterministic_time, crept=crept)

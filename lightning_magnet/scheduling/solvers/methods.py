@@ -1,12 +1,15 @@
 """The scheduling methods, by name."""
 
 from lightning_magnet.core.solver import Solver
+from lightning_magnet.scheduling.features import Feature
 from lightning_magnet.scheduling.solvers import portfolio, rules
 
+_EVERYTHING = frozenset(Feature)
+
 SOLVERS = {
-    "auto": Solver(portfolio.auto),
-    "exact": Solver(portfolio.exact),
-    "dispatch": Solver(rules.dispatch),
-    "edf": Solver(rules.edf),
-    "cp-sat": Solver(portfolio.cp_sat_alone),
+    "auto": Solver(portfolio.auto, supports=_EVERYTHING),
+    "exact": Solver(portfolio.exact, supports=_EVERYTHING),
+    "dispatch": Solver(rules.dispatch, supports=_EVERYTHING),
+    "edf": Solver(rules.edf, supports=_EVERYTHING),
+    "cp-sat": Solver(portfolio.cp_sat_alone, supports=_EVERYTHING),
 }

@@ -1,157 +1,315 @@
 """`auto` and `exact`: the rule, the local search and CP-SAT in turn, until the bound is met or time is up."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.compiled import seed_kernels
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.bound import lower_bound
-from lightning_magnet.scheduling.solvers.conflict import deadline_conflict, evident_conflict
-from lightning_magnet.scheduling.solvers.rules import complete, outcome_of, randomised
-from lightning_magnet.scheduling.solvers.search import improve
+from lightning_magnet.scheduling.solvers import cp_sat, rules
+from lightning_magnet.scheduling.solvers.bound import least_dropped, lower_bound
+from lightning_magnet.scheduling.solvers.conflict import smallest_conflict
+from lightning_magnet.scheduling.solvers.grid import first_start
+from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
+from lightning_magnet.scheduling.solvers.overload import impossible_task, overload
+from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
+from lightning_magnet.scheduling.solvers.search import Stage, Walk, improve
+from lightning_magnet.scheduling.solvers.shifts import Shifts, visits_per_move
 from lightning_magnet.scheduling.state import Partial, Solution, appended
 
-_MOVES_PER_TASK = 600
-_MOST_VISITS = 100_000_000  # moves times tasks, where there is no time limit
-_CP_SAT_EFFORT = 0.2  # deterministic seconds, where there is no time limit
-_CP_SAT_PAIRS = 1300  # of a task and a robot, that CP-SAT can do something with in a second
-_CP_SAT_PAIRS_UNTIMED = 500
-_STAGE_SECONDS = 1.6e-5  # per task squared: about 300 moves for each task
+# The usual amount of search, where no clock decides it.
+_SHIFTS_PER_TASK = 600
+_MOST_SHIFT_VISITS = 100_000_000
+_REBUILD_VISITS_PER_TASK_SQUARED = 20_000
+_MOST_REBUILD_VISITS = 200_000_000
+# CP-SAT's share there, in its deterministic seconds, and the largest models that it is given.
+_PROOF_EFFORT = 0.2
+_PROOF_SIZE = 700
+_DEADLINE_EFFORT_PER_TASK = 0.02
+_MOST_DEADLINE_EFFORT = 3.0
+_DEADLINE_SIZE = 30_000
+_EFFORT_PER_QUESTION = 0.01  # for building a model again
+_PROOF_SIZE_IN_A_SECOND = 1500  # of a model that CP-SAT can do something with
+_STAGE_SECONDS = 1.6e-5  # per task squared: about 300 shifts for each task
+_RELATIVE_PROOF = 1e-6
 
 
 class _Run:
-    """The best schedule and the best bound so far, and the steps that improve them."""
+    """The best schedule and the best bounds so far, and the steps that improve them."""
 
     def __init__(self, problem: SchedulingProblem, shop: Shop, options: Options[Schedule]) -> None:
-        self.problem, self.shop, self.options = problem, shop, options
-        self.best, self.bound = complete(shop, Partial.empty(shop)), lower_bound(shop)
-        self.pairs, self.searches = int((shop.duration < np.inf).sum()), 0
-        self.offer(self.best)
+        self.problem = problem
+        self.shop = shop
+        self.options = options
+        self.best = Solution(np.inf, np.inf, np.inf, shop.topological, shop.topological, shop.head)
+        self.least_dropped = 0.0
+        self.infeasible = False
+        self.conflict: tuple[str, ...] = ()
+        self.notes: tuple[str, ...] = ()
+        self._bounds: dict[float, float] = {}  # on the objective of the schedules that drop at most so much
+        self._searches = 0
+        if options.start is not None:
+            self.offer(Solution.of_schedule(shop, options.start))
+
+    def offer(self, solution: Solution) -> None:
+        if solution.rank < self.best.rank or self.best.objective == np.inf:
+            self.best = solution
+            rules.report(self.shop, solution, self.options.deadline)
+
+    @property
+    def bound(self) -> float:
+        """On the objective of any schedule that drops no more than the best one."""
+        dropped = np.inf if self.best.overdue else self.best.dropped_value
+        return max((bound for most, bound in self._bounds.items() if most >= dropped), default=0.0)
+
+    def _raise_bound(self, most_dropped: float, bound: float) -> None:
+        most_dropped = np.inf if self.shop.required.all() else most_dropped
+        self._bounds[most_dropped] = max(bound, self._bounds.get(most_dropped, 0.0))
+        if most_dropped == np.inf or self.best.dropped_value <= most_dropped <= self.least_dropped:
+            self.options.monitor.bounded(float(self.shop.scale.to_time(self.bound)))
+
+    def find_bounds(self) -> None:
+        shop = self.shop
+        deadline = self.options.deadline.share(0.3) if len(shop.site) > 300 else Deadline()
+        self.least_dropped = least_dropped(shop)
+        self._raise_bound(np.inf, lower_bound(self.problem, shop, shop.required, deadline))
+        if not shop.required.all() and not self.least_dropped:
+            self._raise_bound(0.0, lower_bound(self.problem, shop, shop.goal.value > 0, deadline))
+
+    def tolerance(self, objective: float) -> float:
+        """How far a bound may lie under an objective and still prove it."""
+        shop = self.shop
+        if shop.basic:
+            return 0.0 if shop.scale.whole else self.problem.tolerance + 1e-14 * objective
+        weights = shop.goal.weights
+        size = max(objective - weights.makespan * first_start(shop), shop.unit * sum(weights))
+        return _RELATIVE_PROOF * size + 1e-14 * objective
+
+    @property
+    def drops_least(self) -> bool:
+        return not self.best.overdue and self.best.dropped_value <= self.least_dropped * (1 + 1e-10)
+
+    @property
+    def meets_bound(self) -> bool:
+        return not self.best.overdue and self.best.objective <= self.bound + self.tolerance(self.bound)
 
     @property
     def open(self) -> bool:
-        unproved = self.best.lateness > 0 or self.best.makespan > self.bound + self._rounding
-        return unproved and self.bound < np.inf and not self.options.deadline.passed
+        return not (self.infeasible or (self.drops_least and self.meets_bound) or self.options.deadline.passed)
 
-    @property
-    def _rounding(self) -> float:
-        return 0.0 if self.shop.whole else self.problem.tolerance * self.shop.ticks / self.shop.per
+    @cached_property
+    def model_size(self) -> int:
+        return cp_sat.model_size(self.shop, self.shop.goal.possible)
 
-    def offer(self, solution: Solution) -> None:
-        self.best = min(self.best, solution, key=lambda each: each.rank)
-        if not self.best.lateness:
-            self.options.monitor.found(float(self.shop.time(self.best.makespan)))
+    @cached_property
+    def _neighbours(self) -> IntArray:
+        return neighbours_of(self.shop, self.options.deadline.share(0.5))
 
-    def search(self, effort: float) -> None:
-        """Make `effort` times the usual number of moves on one thread, in at most a quarter of the time left."""
+    def search(self, effort: float, share: float = 0.25) -> None:
+        """Do `effort` times the usual work on one thread, in at most that share of the time left."""
         tasks = len(self.shop.site)
-        self._improve(self.best, int(effort * min(_MOVES_PER_TASK * tasks, _MOST_VISITS / max(tasks, 1))), 0.25, 1)
+        if self.shop.basic:
+            usual = min(_SHIFTS_PER_TASK * tasks, _MOST_SHIFT_VISITS / visits_per_move(self.shop))
+        else:
+            usual = min(_REBUILD_VISITS_PER_TASK_SQUARED * tasks**2, _MOST_REBUILD_VISITS)
+        self._improve(self.best, 1 + int(effort * usual), share, threads=1)
 
     def search_for(self, share: float, start: Solution) -> None:
         """Search on all threads for `share` of the time left."""
         self._improve(start, None, share, self.options.threads)
 
-    def _improve(self, start: Solution, moves: int | None, share: float, threads: int) -> None:
-        seeds = [self.options.seed + 7919 * (self.searches + at) for at in range(threads)]
-        self.searches += threads
-        if self.open:
-            stage = self.options.deadline.share(share)
-            self.offer(improve(self.shop, start, self.bound + self._rounding, moves, stage, seeds))
+    def _improve(self, start: Solution, work: int | None, share: float, threads: int) -> None:
+        if not self.open:
+            return
+        seeds = [self.options.seed + 7919 * (self._searches + at) for at in range(threads)]
+        self._searches += threads
+        begin: Callable[[], Walk]
+        if self.shop.basic:
+            begin = partial(Shifts, self.shop, start)
+        else:
+            begin = partial(Rebuilds, self.shop, self._neighbours, start)
+        bound = max(bound for most, bound in self._bounds.items() if most >= self.least_dropped)
+        target = self.least_dropped * (1 + 1e-10), bound + self.tolerance(bound)
+        self.offer(improve(self.shop, begin, Stage(self.options.deadline.share(share), work, seeds, target)))
 
-    def meet_deadlines(self, effort: float | None) -> None:
-        if self.open and self.best.lateness:
-            from lightning_magnet.scheduling.solvers import cp_sat
+    def weigh_the_load(self, most_loads: int | None = None) -> None:
+        if self.best.overdue and not self.infeasible:
+            self.conflict = overload(self.problem, self.shop, self.options.deadline, most_loads)
+            self.infeasible = bool(self.conflict)
 
-            answer = cp_sat.meet_deadlines(
-                self.shop, replace(self.options, deadline=self.options.deadline.share(0.7)), effort
-            )
-            if answer.order is not None:
-                self.offer(complete(self.shop, appended(self.shop, answer.order, answer.robot)))
-            elif answer.bound == np.inf:
-                self.bound = np.inf
+    def meet_deadlines(self, share: float, effort: float | None = None) -> None:
+        if not (self.open and self.best.overdue):
+            return
+        shop = self.shop
+        if effort is not None and cp_sat.model_size(shop, cp_sat.deadline_tasks(shop)) > _DEADLINE_SIZE:
+            return
+        answer = cp_sat.meet_deadlines(shop, replace(self.options, deadline=self.options.deadline.share(share)), effort)
+        self.infeasible = answer.bound == np.inf
+        if answer.order is not None:
+            begun = appended(shop, answer.order, answer.robot)
+            self.offer(rules.complete(shop, begun, self.options.deadline) if shop.basic else begun.best(shop))
 
     def prove(self, deadline: Deadline, effort: float | None = None) -> None:
-        if self.open:
-            from lightning_magnet.scheduling.solvers import cp_sat
+        """Ask CP-SAT for the least dropped value, and then for the best objective."""
+        options = replace(self.options, deadline=deadline)
+        while self.open and (effort is None or effort > 0):
+            for_value = not (self.drops_least or self.shop.required.all())
+            answer = self._drop_less(options, effort) if for_value else self._minimise(options, effort)
+            if effort is not None:
+                effort -= answer.effort + _EFFORT_PER_QUESTION
+            if not (answer.crept or (for_value and self.drops_least)):
+                break
 
-            known = None if self.best.lateness else self.best
-            answer = cp_sat.minimise(self.shop, replace(self.options, deadline=deadline), self.bound, known, effort)
-            self.bound = max(self.bound, min(answer.bound, np.inf if known is None else known.makespan))
-            if answer.order is not None:
-                self.offer(Solution.of(self.shop, answer.order, answer.robot))
+    def _drop_less(self, options: Options[Schedule], effort: float | None) -> cp_sat.Answer:
+        known = None if self.best.overdue else self.best
+        answer = cp_sat.drop_less(self.shop, options, known, effort)
+        self._take(answer, known)
+        self.least_dropped = max(self.least_dropped, min(answer.bound, self.best.dropped_value))
+        return answer
+
+    def _minimise(self, options: Options[Schedule], effort: float | None) -> cp_sat.Answer:
+        known = None if self.best.overdue else self.best
+        most_dropped = np.inf if known is None else known.dropped_value
+        answer = cp_sat.minimise(
+            self.shop,
+            options,
+            dropped_value=most_dropped,
+            least=self.bound,
+            known=known,
+            tolerance=0.0 if known is None else self.tolerance(known.objective),
+            effort=effort,
+        )
+        self._take(answer, known)
+        if not self.infeasible:
+            self._raise_bound(most_dropped, answer.bound if known is None else min(answer.bound, known.objective))
+        return answer
+
+    def _take(self, answer: cp_sat.Answer, known: Solution | None) -> None:
+        self.infeasible = known is None and answer.bound == np.inf
+        if answer.order is not None:
+            self.offer(Solution.of(self.shop, answer.order, answer.robot))
 
     def outcome(self, solver: str) -> Outcome[Schedule]:
-        if self.bound == np.inf:
-            return Outcome(solver=solver, infeasible=True, conflict=deadline_conflict(self.problem, self.options))
-        proved = not self.best.lateness and self.best.makespan <= self.bound + self._rounding
-        bound = float(self.shop.time(self.best.makespan if proved else self.bound))
-        return replace(outcome_of(self.shop, self.best), bound=bound, solver=solver)
+        if self.infeasible:
+            conflict = self.conflict or smallest_conflict(self.problem, self.options)
+            return Outcome(solver=solver, infeasible=True, conflict=conflict)
+        return replace(
+            rules.outcome_of(self.shop, self.best),
+            bound=float(self.shop.scale.to_time(self.best.objective if self.meets_bound else self.bound)),
+            dropped_bound=self.best.dropped_value if self.drops_least else self.least_dropped,
+            solver=solver,
+            notes=self.notes,
+        )
 
 
-def _begin(problem: SchedulingProblem, shop: Shop, options: Options[Schedule], effort: float | None) -> _Run:
+def _begin(problem: SchedulingProblem, shop: Shop, options: Options[Schedule]) -> _Run:
+    """A first schedule and bound, and the quick ways to meet the deadlines or to show that nothing can."""
     run = _Run(problem, shop, options)
-    run.search(0.1)
-    run.meet_deadlines(effort)
+    run.offer(rules.complete(shop, Partial.empty(shop), options.deadline.share(0.4)))
+    run.weigh_the_load(most_loads=1)
+    if run.infeasible:
+        return run
+    run.find_bounds()
+    if shop.basic or run.best.overdue:
+        run.search(0.1)
+    run.weigh_the_load()
+    if run.best.overdue:
+        run.search(1.0)
     return run
 
 
 def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     if (shop := Shop.of(problem)) is None:
-        return Outcome(infeasible=True, conflict=evident_conflict(problem))
-    deadline = options.deadline
-    run = _begin(problem, shop, options, None if deadline.limited else 100 * _CP_SAT_EFFORT)
-    if deadline.limited:
-        _use_the_time(run)
-    else:
+        return Outcome(infeasible=True, conflict=impossible_task(problem))
+    run = _begin(problem, shop, options)
+    if not options.deadline.limited:
+        run.meet_deadlines(1.0, min(_DEADLINE_EFFORT_PER_TASK * len(shop.site), _MOST_DEADLINE_EFFORT))
         run.search(1.0)
-        if run.pairs <= _CP_SAT_PAIRS_UNTIMED:
-            run.prove(deadline, _CP_SAT_EFFORT)
+        if run.open and run.model_size <= _PROOF_SIZE:
+            run.prove(options.deadline, _PROOF_EFFORT)
+    elif shop.basic:
+        run.meet_deadlines(0.5)
+        _search_in_stages(run)
+    else:
+        run.meet_deadlines(0.3)
+        _search_once(run)
     return run.outcome("")
 
 
-def _use_the_time(run: _Run) -> None:
-    """Search in stages, since one long walk can stay stuck on how it met the deadlines.
+def _worth_proving(run: _Run) -> bool:
+    return run.model_size <= _PROOF_SIZE_IN_A_SECOND * run.options.deadline.remaining**0.25
+
+
+def _search_in_stages(run: _Run) -> None:
+    """One long walk of shifts can stay stuck on how it met the deadlines.
 
     Of the stages that gain nothing, every other one is followed by a fresh start, and the second by CP-SAT.
     """
-    deadline, stalls, start = run.options.deadline, 0, None
+    deadline = run.options.deadline
     seconds = _STAGE_SECONDS * max(len(run.shop.site), 10) ** 2
-    seed_kernels(run.options.seed % 2**32)
+    stalls = 0
+    start = None
     while run.open and deadline.remaining > 1.5 * seconds:
         before = run.best.rank
         run.search_for(seconds / max(seconds, deadline.remaining), start or run.best)
-        stalled, start = run.best.rank == before, None
+        stalled = run.best.rank == before
         stalls += stalled
+        start = None
         if stalled and stalls % 2:
-            start = randomised(run.shop, 1)
+            seed_kernels((run.options.seed + stalls) % 2**32)
+            start = rules.randomised(run.shop, 1, deadline)
         elif stalled:
             seconds *= 1.5
-            if stalls == 2 and run.pairs <= _CP_SAT_PAIRS * deadline.remaining**0.25:
+            if stalls == 2 and _worth_proving(run):
                 run.prove(deadline.share(0.7))
+    run.search_for(0.98, run.best)
+
+
+def _search_once(run: _Run) -> None:
+    """Rebuilding gains most from one slow cooling. A small problem gets a short one and CP-SAT first."""
+    if run.open and _worth_proving(run):
+        run.search(1.0)
+        run.prove(run.options.deadline.share(0.5))
     run.search_for(0.98, run.best)
 
 
 def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """CP-SAT, started from the local search's schedule."""
     if (shop := Shop.of(problem)) is None:
-        return Outcome(solver="cp-sat", infeasible=True, conflict=evident_conflict(problem))
-    run = _begin(problem, shop, options, None)
+        return Outcome(solver="cp-sat", infeasible=True, conflict=impossible_task(problem))
+    run = _begin(problem, shop, options)
+    run.meet_deadlines(0.7)
     run.search(0.5)
-    run.prove(options.deadline)
+    _prove_if_it_fits(run)
+    if options.deadline.limited:
+        run.search_for(0.98, run.best)
     return run.outcome("cp-sat")
 
 
 def cp_sat_alone(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """The same model with no start and no bound from us: the general solver's way."""
     if (shop := Shop.of(problem)) is None:
-        return Outcome(solver="cp-sat", infeasible=True, conflict=evident_conflict(problem))
+        return Outcome(solver="cp-sat", infeasible=True, conflict=impossible_task(problem))
     run = _Run(problem, shop, options)
-    run.best, run.bound = run.best._replace(lateness=np.inf), 0.0
-    options.monitor.incumbents.clear()
-    run.prove(options.deadline)
+    if not shop.goal.possible.any():
+        run.least_dropped = least_dropped(shop)
+        run.offer(Partial.empty(shop).best(shop))
+    _prove_if_it_fits(run)
     return run.outcome("cp-sat")
+
+
+def _prove_if_it_fits(run: _Run) -> None:
+    if not run.open:
+        return
+    if cp_sat.fits(run.shop, run.shop.goal.possible, run.options):
+        run.prove(run.options.deadline)
+    else:
+        reason = "for this time limit" if run.options.deadline.limited else "to hold"
+        run.notes = (f"CP-SAT did not run: a model of about {run.model_size:,} parts is too large {reason}",)

@@ -1,0 +1,289 @@
+"""Checks that turn the arguments of a scheduling problem into frozen, valid values."""
+
+import datetime
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import FloatArray, Names, as_count, as_number, as_numbers, require_range
+from lightning_magnet.core.errors import InputError, located, require_keys, require_known
+
+TIME_UNITS = {"s": "seconds", "min": "minutes", "h": "hours", "d": "days"}
+MOST_NEEDS = 62  # different skills that one task may need
+
+
+class Wait(NamedTuple):
+    """start(task) >= finish(after) + delay."""
+
+    task: int
+    after: int
+    delay: float
+
+
+class TaskTime(NamedTuple):
+    task: int
+    time: float
+
+
+class RobotTime(NamedTuple):
+    robot: int
+    time: float
+
+
+class TaskValue(NamedTuple):
+    task: int
+    value: float
+
+
+class Weights(NamedTuple):
+    """The weights of the objective's terms."""
+
+    makespan: float = 0.0
+    travel: float = 0.0
+    lateness: float = 0.0
+
+
+MAKESPAN_ALONE = Weights(makespan=1.0)
+
+Record = TypeVar("Record", TaskTime, RobotTime, TaskValue)
+# Objects as the JSON form has them, or the records that a problem holds.
+Entries: TypeAlias = Sequence[Mapping[str, Any] | Wait | TaskTime | RobotTime | TaskValue] | None
+
+
+def read_only(array: FloatArray) -> FloatArray:
+    array.setflags(write=False)
+    return array
+
+
+def _is_list(given: object) -> bool:
+    return isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim > 0)
+
+
+def count_robots(*per_robot: Any) -> int | None:
+    """The length of the first argument that is a list."""
+    return next((len(given) for given in per_robot if _is_list(given)), None)
+
+
+def durations(given: Any, named: int | None, counted: int | None) -> FloatArray:
+    """Tasks by robots, infinite where the robot cannot.
+
+    `named` is the number of the robots' names, and `counted` the number of robots that any argument implies.
+    """
+    if not _is_list(given) or not len(given):
+        return as_numbers("duration", given, (None, counted), "tasks by robots")
+    limits.require_at_most(len(given), limits.SCHEDULING_TASKS, "tasks")
+    if _is_list(given[0]):
+        if not isinstance(given, np.ndarray):
+            given = [_with_infinity(row) if isinstance(row, list | tuple) else row for row in given]
+        return as_numbers("duration", given, (None, named), "tasks by robots")
+    per_task = as_numbers("duration", given, (None,), "one number per task")
+    if counted is None:
+        raise InputError("duration is one number per task, but the robots are not given. Add robots, speed or skills.")
+    limits.require_at_most(counted, limits.SCHEDULING_ROBOTS, "robots")
+    return read_only(np.repeat(per_task[:, None], counted, axis=1))
+
+
+def _with_infinity(row: Iterable[Any]) -> list[Any]:
+    return [np.inf if cell is None else cell for cell in row]
+
+
+def points(key: str, given: Any, names: Names) -> FloatArray:
+    """A point of two or three coordinates for each task or robot, and NaN where it has none."""
+    if given is None or (isinstance(given, np.ndarray) and given.dtype.kind == "f" and np.isnan(given).all()):
+        return read_only(np.full((names.count, 2), np.nan))
+    absent = np.zeros(names.count, bool)
+    axes = 2
+    if _is_list(given) and len(given) == names.count:
+        absent = np.array([_is_nowhere(point) for point in given], bool)
+        if any(_is_list(point) and len(point) == 3 for point in given):
+            axes = 3
+        if absent.any():
+            given = [[0] * axes if nowhere else point for point, nowhere in zip(given, absent)]
+    coordinates = as_numbers(
+        key, given, (names.count, axes), f"an x and a y per {names.what}, and a height for all or none"
+    )
+    require_range(coordinates, lambda at, _: f"the {key} of {names.describe(at)}", -limits.MAGNITUDE)
+    return read_only(np.where(absent[:, None], np.nan, coordinates))
+
+
+def _is_nowhere(point: object) -> bool:
+    return point is None or (isinstance(point, np.ndarray) and point.dtype.kind == "f" and bool(np.isnan(point).all()))
+
+
+def each(key: str, given: Any, names: Names, least: float = 0.0) -> FloatArray:
+    """A number for each task or robot, where one number stands for all."""
+    if isinstance(given, numbers.Real):
+        return read_only(np.full(names.count, as_number(key, given, least)))
+    values = as_numbers(key, given, (names.count,), f"one number per {names.what}")
+    require_range(values, lambda at: f"the {key} of {names.describe(at)}", least)
+    return values
+
+
+def radius(given: Any, tasks: Names) -> float | FloatArray:
+    if not _is_list(given):
+        return as_number("safety_radius", 0 if given is None else given)
+    radii = each("safety_radius", [0 if value is None else value for value in given], tasks)
+    return float(radii.max(initial=0)) if len(set(radii.tolist())) <= 1 else radii
+
+
+def speeds(given: Any, robots: Names) -> FloatArray:
+    speed = each("speed", given, robots)
+    for robot in np.flatnonzero(speed < 1 / limits.MAGNITUDE):
+        raise InputError(f"the speed of {robots.describe(robot)} is {speed[robot]:g}, but must be more than 0.")
+    return speed
+
+
+def distances(given: Any, tasks: Names, robots: Names) -> FloatArray:
+    size = tasks.count if _is_list(given) and len(given) == tasks.count else tasks.count + robots.count
+    matrix = as_numbers("distance", given, (size, size), "a square over the tasks and then the homes")
+
+    def place(at: int) -> str:
+        return tasks.describe(at) if at < tasks.count else f"the home of {robots.describe(at - tasks.count)}"
+
+    require_range(matrix, lambda origin, target: f"the distance from {place(origin)} to {place(target)}")
+    return matrix
+
+
+def _rows(key: str, given: Entries) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    if given is None:
+        return
+    if not isinstance(given, list | tuple):
+        raise InputError(f"{key} must be a list of objects, each in braces.")
+    for index, entry in enumerate(given):
+        if isinstance(entry, Wait | TaskTime | RobotTime | TaskValue):
+            yield f"{key}[{index}]", entry._asdict()
+        elif isinstance(entry, Mapping):
+            yield f"{key}[{index}]", entry
+        else:
+            raise InputError(f"{key} must be a list of objects, each in braces.")
+
+
+def records(key: str, given: Entries, names: Names, record: type[Record]) -> tuple[Record, ...]:
+    """Entries that each give one task or robot a number."""
+    what, amount = record._fields
+    found = []
+    for place, row in _rows(key, given):
+        with located(place):
+            require_keys(row, record._fields)
+            found.append(record(names.index(row[what]), as_number(amount, row[amount])))
+    return tuple(found)
+
+
+def strictest(entries: Iterable[tuple[int, float]], count: int, absent: float) -> FloatArray:
+    """One number per task or robot. Of several for the same one, the furthest from `absent` holds."""
+    values = np.full(count, absent)
+    choose = min if absent == np.inf else max
+    for at, value in entries:
+        values[at] = choose(values[at], value)
+    return read_only(values)
+
+
+def availability(given: Entries | FloatArray, robots: Names) -> FloatArray:
+    if isinstance(given, np.ndarray):
+        return each("available", given if given.any() else 0.0, robots)
+    return strictest(records("available", given, robots, RobotTime), robots.count, 0.0)
+
+
+def values(given: Entries, tasks: Names) -> tuple[TaskValue, ...]:
+    found = records("values", given, tasks, TaskValue)
+    first: dict[int, float] = {}
+    for task, value in found:
+        if first.setdefault(task, value) != value:
+            raise InputError(f"values gives {tasks.describe(task)} both {first[task]:g} and {value:g}. Keep one.")
+    return found
+
+
+def waits(given: Entries, tasks: Names) -> tuple[Wait, ...]:
+    if isinstance(given, list | tuple):
+        limits.require_at_most(len(given), limits.SCHEDULING_WAITS, "waits")
+    found = []
+    for place, row in _rows("waits", given):
+        with located(place):
+            require_keys(row, ("task", "after"), ("delay",))
+            wait = Wait(tasks.index(row["task"]), tasks.index(row["after"]), as_number("delay", row.get("delay", 0)))
+            if wait.task == wait.after:
+                raise InputError(f"{tasks.describe(wait.task)} waits for itself.")
+            found.append(wait)
+    return tuple(found)
+
+
+def _listed(key: str, given: Any, names: Names, holds: str) -> Iterator[tuple[str, Any]]:
+    if not _is_list(given) or len(given) != names.count:
+        raise InputError(f"{key} must list {holds} for each of the {names.count} {names.what}s.")
+    return ((f"the {key} of {names.describe(at)}", item) for at, item in enumerate(given))
+
+
+def skills(given: Any, robots: Names) -> tuple[tuple[str, ...], ...]:
+    found = []
+    for place, held in _listed("skills", given, robots, "a list of names"):
+        held = () if held is None else held
+        if not isinstance(held, list | tuple | set | frozenset) or not all(isinstance(name, str) for name in held):
+            raise InputError(f'{place} must be a list of names, such as ["camera", "lift"].')
+        found.append(tuple(dict.fromkeys(held if isinstance(held, list | tuple) else sorted(held))))
+    return tuple(found)
+
+
+def needs(given: Any, tasks: Names) -> tuple[Mapping[str, int], ...]:
+    found = []
+    for place, needed in _listed("needs", given, tasks, "an object"):
+        needed = {} if needed is None else needed
+        if not isinstance(needed, Mapping) or not all(isinstance(name, str) for name in needed):
+            raise InputError(f'{place} must be an object, such as {{"lift": 2}}.')
+        with located(place):
+            counts = {skill: as_count(f"the count of {skill!r}", count) for skill, count in needed.items()}
+            limits.require_at_most(len(counts), MOST_NEEDS, "skills")
+        found.append({skill: count for skill, count in counts.items() if count})
+    return tuple(found)
+
+
+def team_sizes(given: Any, tasks: Names) -> tuple[int | None, ...]:
+    """None where the size follows from the needs."""
+    found = []
+    for place, size in _listed("team_size", given, tasks, "a whole number"):
+        found.append(None if size is None else as_count(place, as_number(place, size, least=1)))
+    return tuple(found)
+
+
+def places(given: Any, tasks: Names) -> tuple[str | None, ...]:
+    for place, name in _listed("places", given, tasks, "a name or null"):
+        if name is not None and not isinstance(name, str):
+            raise InputError(f"{place} is {name!r}, but must be a name in quotes, or null.")
+    return tuple(str(name) if name else None for name in given)
+
+
+def weights(given: Any) -> Weights:
+    if given is None:
+        return MAKESPAN_ALONE
+    given = given._asdict() if isinstance(given, Weights) else given
+    if not isinstance(given, Mapping) or not given:
+        raise InputError('objective must be an object of weights, such as {"makespan": 1, "travel": 0.1}.')
+    with located("objective"):
+        require_keys(given, (), Weights._fields)
+        return Weights(**{term: as_number(f"the weight of {term}", weight) for term, weight in given.items()})
+
+
+def switch(key: str, given: object) -> bool:
+    if given is not None and not isinstance(given, bool | np.bool_):
+        raise InputError(f"{key} is {given!r}, but must be true or false.")
+    return bool(given)
+
+
+def time_unit(given: str | None) -> str | None:
+    if given is not None:
+        require_known("time_unit", given, TIME_UNITS)
+    return given
+
+
+def time_origin(given: str | None) -> str | None:
+    if given is None:
+        return None
+    for parse in (datetime.datetime.fromisoformat, datetime.time.fromisoformat):
+        try:
+            parse(given)
+        except (TypeError, ValueError):
+            continue
+        return given
+    raise InputError(f"time_origin is {given!r}, but must be written like 08:00:00 or 2027-03-01T08:00:00.")

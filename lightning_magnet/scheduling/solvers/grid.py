@@ -1,0 +1,88 @@
+"""The integers in which CP-SAT sees a shop's times, weights and values."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.ticks import common_tick
+
+_TIME_BITS = 44
+_TIME_BITS_WITH_TRAVEL = 40
+_SUM_BITS = 60  # so that CP-SAT's sums stay in 64 bits
+_WEIGHT_BITS = 27
+_VALUE_BITS = 40
+_FINE = 50
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Numbers as multiples of a step. If they are not exact ones, they are rounded down."""
+
+    step: float
+    exact: bool
+
+    @classmethod
+    def of(cls, numbers: FloatArray, largest: float, bits: int) -> "Steps":
+        tick = common_tick(numbers)
+        if tick is not None and largest / tick <= 2**bits:
+            return cls(float(tick), exact=True)
+        return cls(2.0 ** math.ceil(math.log2((largest or 1.0) / 2**bits)), exact=False)
+
+    def down(self, number: float) -> int:
+        return round(number / self.step) if self.exact else math.floor(number / self.step)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What is not on the grid is rounded the lenient way, so that bounds and infeasibility hold."""
+
+    origin: float  # the shop's time at 0
+    end: float  # the shop's time by which all is over
+    times: Steps
+    weights: Steps
+    values: Steps
+
+    @classmethod
+    def of(cls, shop: Shop, end: float) -> "Grid":
+        weights = np.array(shop.goal.weights)
+        weight_steps = Steps.of(weights, weights.max(), _WEIGHT_BITS)
+        terms = max(1, weights.sum() / weight_steps.step) * max(shop.duration.shape)
+        bits = min(_TIME_BITS_WITH_TRAVEL if shop.travel.moves else _TIME_BITS, _SUM_BITS - math.ceil(math.log2(terms)))
+        origin = first_start(shop)
+        times = [shop.duration.ravel(), shop.awaited.delay, shop.release, shop.available, shop.goal.soft_deadline]
+        if shop.travel.moves:
+            table = shop.travel.table().ravel()
+            times += [table * pace for pace in np.unique(shop.travel.pace)]
+        numbers = np.concatenate([*times, [origin]])
+        optional = shop.goal.value[~shop.required]
+        return cls(
+            origin=origin,
+            end=end,
+            times=Steps.of(numbers[numbers <= end], max(0.0, end - origin), bits),
+            weights=weight_steps,
+            values=Steps.of(optional, optional.sum(), _VALUE_BITS),
+        )
+
+    def is_fine(self, shop: Shop) -> bool:
+        """Whether a usual task spans very many steps."""
+        return shop.unit > _FINE * self.times.step
+
+    def span(self, time: float) -> int:
+        return self.times.down(time)
+
+    def earliest(self, time: float) -> int:
+        """A moment, kept within a step of the times that matter."""
+        reach = self.end - self.origin + 2 * self.times.step
+        return self.times.down(min(max(time - self.origin, -self.origin), reach))
+
+    def latest(self, time: float) -> int:
+        steps = (max(min(time, self.end) - self.origin, -self.times.step)) / self.times.step
+        return math.floor(steps + 1e-6) if self.times.exact else math.ceil(steps)
+
+
+def first_start(shop: Shop) -> float:
+    """A time before which no task starts, and no schedule ends."""
+    return float(shop.head[shop.goal.possible].min()) if shop.required.any() else 0.0

@@ -1,0 +1,180 @@
+"""Infeasibility that takes no search to prove: a task that nobody can do, one that is late anyway, too much work."""
+
+from itertools import islice
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling import precedence
+from lightning_magnet.scheduling.arguments import Wait
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.loads import Load, loads, shortest_legs
+from lightning_magnet.scheduling.teams import teams_of
+
+_MOST_BEGINNINGS = 8  # of the spans of time in which a load is weighed
+_MOST_NAMED = 6
+_ROUNDING = 1e-12
+
+
+def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
+    """Why a problem has no shop: a required task, or one that it waits for, lacks robots or is in a cycle of waits."""
+    waits = problem.wait_columns
+    staffed = teams_of(problem, problem.duration.copy())[1]
+    stuck = np.ones(problem.shape[0], bool)
+    stuck[precedence.ordered(waits, staffed)] = False
+    required = stuck & (problem.value == np.inf)
+    for task in np.flatnonzero(required & ~staffed).tolist():
+        return (_understaffed(problem, task),)
+    if loop := precedence.cycle(waits, required):
+        return tuple(problem.describe_wait(problem.waits[at]) for at in loop)
+    wait_of = np.zeros(len(stuck), np.int64)
+    wait_of[waits.task[stuck[waits.after]]] = np.flatnonzero(stuck[waits.after])
+    task = int(required.argmax())
+    chain = []
+    while staffed[task]:
+        chain.append(problem.waits[wait_of[task]])
+        task = chain[-1].after
+    return (_understaffed(problem, task), *map(problem.describe_wait, reversed(chain)))
+
+
+def _understaffed(problem: SchedulingProblem, task: int) -> str:
+    able = problem.duration[task] < np.inf
+    if not able.any():
+        return f"no robot can do {problem.task_names.describe(task)}"
+    for skill, count in problem.needs_of(task).items():
+        held = np.count_nonzero(able & problem.holders(skill))
+        if held < count:
+            having = f"only {held} {'have' if held > 1 else 'has'}" if held else "none has"
+            return f"{problem.describe_team(task)}, but of the robots that can do it {having} {skill!r}"
+    if able.sum() < problem.robots_needed[task]:
+        return f"{problem.describe_team(task)}, but only {able.sum()} can do it"
+    return f"{problem.describe_team(task)}, but no team of that size holds them all"
+
+
+def overload(
+    problem: SchedulingProblem, shop: Shop, deadline: Deadline, most_loads: int | None = None
+) -> tuple[str, ...]:
+    """A conflict, if a required task is late by itself or some of them are too much work. Otherwise empty."""
+    late = np.flatnonzero(shop.required & (shop.head + shop.shortest > shop.deadline))
+    if len(late):
+        return _late_anyway(problem, shop, int(late[shop.deadline[late].argmin()]))
+    # Rounding deadlines down to whole ticks proves more, but the user's own times explain it better.
+    unrounded = shop.scale._replace(whole=False)
+    as_given = shop._replace(
+        deadline=unrounded.latest_tick(problem.deadline, problem.tolerance),
+        shift_end=unrounded.latest_tick(problem.shift_end, problem.tolerance),
+    )
+    latest = shop.looking_back(shop.required)[1]
+    inward = np.zeros(len(latest)) if deadline.passed else shortest_legs(shop)[0]
+    for load in islice(loads(problem, shop, shop.required), most_loads):
+        if conflict := _too_much(problem, shop, load, latest, inward):
+            tick = problem.describe_span(float(shop.scale.to_time(1.0)))
+            rounded = (*conflict, f"every duration and delay is a multiple of {tick}")
+            return _too_much(problem, as_given, load, as_given.looking_back(shop.required)[1], inward) or rounded
+        if deadline.passed:
+            break
+    return ()
+
+
+def _late_anyway(problem: SchedulingProblem, shop: Shop, late: int) -> tuple[str, ...]:
+    """The deadline, the chain of waits that leads to it, and what holds up the chain's first task."""
+    chain = []
+    task = late
+    while True:
+        links = slice(*shop.awaited.first[task : task + 2])
+        before = shop.awaited.task[links]
+        binding = np.flatnonzero(
+            shop.head[before] + shop.shortest[before] + shop.awaited.delay[links] >= shop.head[task]
+        )
+        if not len(binding):
+            break
+        delay = float(shop.scale.to_time(shop.awaited.delay[links][binding[0]]))
+        chain.append(problem.describe_wait(Wait(task, int(before[binding[0]]), delay)))
+        task = int(before[binding[0]])
+    name = problem.task_names.describe(task)
+    head = float(shop.scale.to_time(shop.head[task]))
+    conflict = [problem.describe_deadline(late), *reversed(chain)]
+    if shop.head[task] > shop.release[task]:
+        who = "robot" if problem.robots_needed[task] == 1 else "team"
+        conflict.append(f"no {who} can {'reach' if problem.travels else 'start'} {name} before {head:.12g}")
+    elif head:
+        conflict.append(f"{name} cannot start before {head:.12g}")
+    if head and not chain:
+        conflict.append(
+            f"{name} takes at least {problem.describe_span(float(shop.scale.to_time(shop.shortest[task])))}"
+        )
+    return tuple(conflict)
+
+
+def _too_much(
+    problem: SchedulingProblem, shop: Shop, load: Load, latest: FloatArray, inward: FloatArray
+) -> tuple[str, ...]:
+    """Weigh the work that must fall between two times against the time that there is for it."""
+    begins = np.zeros(1) if load.robots is None else shop.available[load.robots]
+    ends = np.full(1, np.inf) if load.robots is None else shop.shift_end[load.robots]
+    due = np.minimum(latest[load.tasks], ends.max())
+    order = np.argsort(due)[: np.count_nonzero(due < np.inf)]
+    tasks, demand, due = load.tasks[order], load.demand[order], due[order]
+    if not len(tasks):
+        return ()
+    heads = np.unique(shop.head[tasks])
+    for begin in [0.0, *heads[:: 1 + len(heads) // _MOST_BEGINNINGS]]:
+        # The way to a task may come before its earliest start.
+        with_travel = begin == 0 and load.robots is not None and shop.travel.moves
+        way = inward[tasks] * shop.travel.pace[load.robots].min() if with_travel else 0.0
+        inside = shop.head[tasks] >= begin
+        work = np.cumsum(demand * (shop.shortest[tasks] + way) * inside)
+        opens = np.maximum(begins, begin)
+        room = _time_since(opens, due, begin) - _time_since(np.maximum(ends, opens), due, begin)
+        excess = work - room
+        last = int(excess.argmax())
+        if excess[last] > _ROUNDING * (work[last] + due[last] * (not shop.scale.whole)):
+            counted = tasks[inside & (due <= due[last])]
+            spans = shop.scale.to_time(np.array([begin, due[last], work[last], room[last]]))
+            return _explained(problem, load, counted, spans, with_travel)
+    return ()
+
+
+def _time_since(moments: FloatArray, until: FloatArray, origin: float) -> FloatArray:
+    """For each of `until`, the sum of the times since those moments that came before it."""
+    moments = np.sort(moments) - origin
+    count = np.searchsorted(moments, until - origin)
+    return count * (until - origin) - np.concatenate([[0], np.cumsum(moments)])[count]
+
+
+def _explained(
+    problem: SchedulingProblem, load: Load, tasks: IntArray, spans: FloatArray, with_travel: bool
+) -> tuple[str, ...]:
+    begin, end, work, room = spans.tolist()
+    digits = 4 - int(np.log10(work - room))  # which leaves out the allowance for rounding
+    needed, had, excess = (problem.describe_span(round(span, digits)) for span in (work, room, work - room))
+    end = round(end, 6)
+    when = f"between {begin:.12g} and {end:.12g}" if begin else f"by {end:.12g}"
+    which = problem.task_names.describe(tasks[0]) if len(tasks) == 1 else f"the {len(tasks):,} tasks"
+    if load.robots is None:
+        near = problem.task_names.describe(tasks[0])
+        what = f"{which} around {near} that must be done {when} may not overlap, and take at least {needed} in all"
+        return (f"{what}, but there is only {had}: that is {excess} too much", *_deadlines(problem, tasks))
+    if len(load.robots) == 1:
+        who = f"{problem.robot_names.describe(load.robots[0])} has"
+    elif load.skill is not None:
+        who = f"the {len(load.robots)} robots with {load.skill!r} have"
+    else:
+        who = f"the {len(load.robots)} robots{' that can do it' * (len(load.robots) < problem.shape[1])} have"
+    what = (
+        f"the {'work and travel' if with_travel else 'work'} of {which} that must be done {when} is at least {needed}"
+    )
+    shifts = [problem.describe_shift(robot) for robot in load.robots if problem.shift_end[robot] < np.inf]
+    return (
+        f"{what}, but {who} only {had}: that is {excess} too much",
+        *_deadlines(problem, tasks),
+        *shifts[:_MOST_NAMED],
+    )
+
+
+def _deadlines(problem: SchedulingProblem, tasks: IntArray) -> list[str]:
+    if len(tasks) > _MOST_NAMED:
+        return []
+    return [problem.describe_deadline(task) for task in np.sort(tasks) if problem.deadline[task] < np.inf]
