@@ -150,6 +150,7 @@ class _Checker:
         self.slack = problem.tolerance + _ROUNDING * plan.finish.max(initial=0)
         self.task = problem.task_names.describe
         self.robot = problem.robot_names.describe
+        self.time = problem.describe_time
         self.start = _per_task(problem, plan, plan.start, np.minimum)
         self.finish = _per_task(problem, plan, plan.finish, np.maximum)
         # By place: the tasks that are scheduled and not past, and no home.
@@ -188,7 +189,7 @@ class _Checker:
             yield f"{self.task(task)} has the same robot twice in its team"
         last_start = _per_task(problem, plan, plan.start, np.maximum)
         for task in np.flatnonzero(teamed & (last_start > self.start + self.slack)).tolist():
-            times = f"{self.start[task]:.12g} and {last_start[task]:.12g}"
+            times = f"{self.time(self.start[task])} and {self.time(last_start[task])}"
             yield f"the team of {self.task(task)} must start together, but starts at {times}"
         for task in np.flatnonzero(judged).tolist():
             for skill, needed in problem.needs_of(task).items():
@@ -213,9 +214,10 @@ class _Checker:
             elif mistimed[at]:
                 yield f"{what} takes {needed[at]:.12g} on {who}, but is given {plan.finish[at] - plan.start[at]:.12g}"
             if early[at]:
-                yield f"{what} cannot start on {who} before {earliest[at]:.12g}, but starts at {plan.start[at]:.12g}"
+                start = self.time(plan.start[at])
+                yield f"{what} cannot start on {who} before {self.time(earliest[at])}, but starts at {start}"
             if late[at]:
-                yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {plan.finish[at]:.12g}"
+                yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {self.time(plan.finish[at])}"
 
     def waits(self) -> Iterator[str]:
         waits = self.problem.wait_columns
@@ -223,11 +225,11 @@ class _Checker:
         start = self.start[waits.task]
         for at in np.flatnonzero(self.judged[waits.task] & (start < earliest - self.slack)):
             wait = self.problem.describe_wait(self.problem.waits[at])
-            yield f"{wait} (a wait until {earliest[at]:.12g}), not at {start[at]:.12g}"
+            yield f"{wait} (a wait until {self.time(earliest[at])}), not at {self.time(start[at])}"
         if not self.complete:
             for at in np.flatnonzero(self.judged[waits.task] & (earliest == -np.inf)):
                 wait = self.problem.describe_wait(self.problem.waits[at])
-                yield f"{wait}, but started before it, at {start[at]:.12g}"
+                yield f"{wait}, but started before it, at {self.time(start[at])}"
 
     def routes(self) -> Iterator[str]:
         problem = self.problem
@@ -237,11 +239,11 @@ class _Checker:
         for at in np.flatnonzero(judged & (arrive > trips.due + self.slack) & (trips.time > 0)):
             origin = "home" if trips.origin[at] >= problem.shape[0] else self.task(trips.origin[at])
             trip = f"{self.robot(trips.robot[at])} cannot travel from {origin} to {self.task(trips.target[at])}"
-            yield f"{trip} before {arrive[at]:.12g}, but starts it at {trips.due[at]:.12g}"
+            yield f"{trip} before {self.time(arrive[at])}, but starts it at {self.time(trips.due[at])}"
         ends = (trips.due == np.inf) & self.judged[trips.origin]
         done = arrive if self.complete else trips.leave
         for at in np.flatnonzero(ends & (done > problem.shift_end[trips.robot] + self.slack)):
-            yield f"{problem.describe_shift(trips.robot[at])} (its shift's end), but is not until {done[at]:.12g}"
+            yield f"{problem.describe_shift(trips.robot[at])} (its shift's end), but is not until {self.time(done[at])}"
         plan = self.plan
         for robot in np.unique(plan.robot):
             for task, other in self._overlapping(plan.select(plan.robot == robot)):

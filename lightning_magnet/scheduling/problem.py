@@ -318,6 +318,10 @@ class SchedulingProblem:
         travel = (self.shape[0] + 1) * self.longest_leg
         return float(longest.sum() + self.wait_columns.delay.sum() + begin + travel)
 
+    def describe_time(self, time: float) -> str:
+        """A moment."""
+        return f"{time:.12g}"
+
     def describe_span(self, span: float) -> str:
         """A length of time, with its unit if the problem has one."""
         number = f"{span:,.10g}"
@@ -327,11 +331,11 @@ class SchedulingProblem:
         return f"{number} {unit[:-1] if number == '1' else unit}"
 
     def describe_deadline(self, task: int) -> str:
-        return f"{self.task_names.describe(task)} must finish by {self.deadline[task]:.12g}"
+        return f"{self.task_names.describe(task)} must finish by {self.describe_time(self.deadline[task])}"
 
     def describe_shift(self, robot: int) -> str:
         state = "home" if self.return_home and self.travels and self.has_home[robot] else "done"
-        return f"{self.robot_names.describe(robot)} must be {state} by {self.shift_end[robot]:.12g}"
+        return f"{self.robot_names.describe(robot)} must be {state} by {self.describe_time(self.shift_end[robot])}"
 
     def describe_wait(self, wait: Wait) -> str:
         delay = f"at least {wait.delay:.12g} " if wait.delay else ""

@@ -42,7 +42,10 @@ def remainder(
     notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
     notes += [f"{name(task)} was held up by an overrun, and is planned again" for task in held_up]
     missed = _missed(whole, pending, now)
-    notes += [f"already missed: {whole.describe_deadline(task)}, but had not started by {now:.12g}" for task in missed]
+    notes += [
+        f"already missed: {whole.describe_deadline(task)}, but had not started by {whole.describe_time(now)}"
+        for task in missed
+    ]
     if missed:
         whole = replace(whole, deadlines=tuple(entry for entry in whole.deadlines if entry.task not in missed))
 

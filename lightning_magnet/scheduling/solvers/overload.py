@@ -98,9 +98,11 @@ def _late_anyway(problem: SchedulingProblem, shop: Shop, late: int) -> tuple[str
     conflict = [problem.describe_deadline(late), *reversed(chain)]
     if shop.head[task] > shop.release[task]:
         who = "robot" if problem.robots_needed[task] == 1 else "team"
-        conflict.append(f"no {who} can {'reach' if problem.travels else 'start'} {name} before {head:.12g}")
+        conflict.append(
+            f"no {who} can {'reach' if problem.travels else 'start'} {name} before {problem.describe_time(head)}"
+        )
     elif head:
-        conflict.append(f"{name} cannot start before {head:.12g}")
+        conflict.append(f"{name} cannot start before {problem.describe_time(head)}")
     if head and not chain:
         conflict.append(
             f"{name} takes at least {problem.describe_span(float(shop.scale.to_time(shop.shortest[task])))}"
@@ -151,7 +153,8 @@ def _explained(
     digits = 4 - int(np.log10(work - room))  # which leaves out the allowance for rounding
     needed, had, excess = (problem.describe_span(round(span, digits)) for span in (work, room, work - room))
     end = round(end, 6)
-    when = f"between {begin:.12g} and {end:.12g}" if begin else f"by {end:.12g}"
+    last = problem.describe_time(end)
+    when = f"between {problem.describe_time(begin)} and {last}" if begin else f"by {last}"
     which = problem.task_names.describe(tasks[0]) if len(tasks) == 1 else f"the {len(tasks):,} tasks"
     if load.robots is None:
         near = problem.task_names.describe(tasks[0])
