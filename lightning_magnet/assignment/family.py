@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lightning_magnet.assignment import generators, plan, replan
-from lightning_magnet.assignment.formats import fields, table, unit_cost
+from lightning_magnet.assignment.formats import charts, fields, report, table, unit_cost
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Rules
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.files.formats import Formats
+from lightning_magnet.files.presentation import Presentation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,6 +72,7 @@ ASSIGNMENT = Family(
         from_text=unit_cost.from_text,
         dataset_readers={".h5": _read_hdf5, ".hdf5": _read_hdf5},
         draw=_draw,
+        presentation=Presentation(report=report.report, sheet_names=report.SHEET_NAMES, charts=charts.charts),
     ),
     generators=generators.GENERATORS,
     solvers=_solvers,

@@ -2,6 +2,8 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from lightning_magnet.assignment.plan import Assignment, effect_of
 from lightning_magnet.assignment.problem import AssignmentProblem
@@ -12,7 +14,7 @@ def draw(problem: AssignmentProblem, plan: Assignment) -> Figure:
     (agents, tasks), effect = problem.shape, effect_of(problem, plan)
     width, height = np.clip(0.42 * tasks, 3.5, 16), np.clip(0.34 * agents, 1.6, 12)
     figure = Figure(figsize=(width + 3.6, height + 3.2))
-    figure.suptitle(f"Expected reward {problem.reward @ effect.success:.5g} of {problem.reward.sum():.5g}")
+    figure.suptitle(f"Expected reward {problem.worth @ effect.success:.5g} of {problem.worth.sum():.5g}")
     layout = figure.add_gridspec(2, 2, width_ratios=[width, 1.9], height_ratios=[1.3, height])
     grid = figure.add_subplot(layout[1, 0], xlim=(-0.6, tasks - 0.4), ylim=(agents - 0.4, -0.6))
     success, load = (figure.add_subplot(layout[0, 0], sharex=grid), figure.add_subplot(layout[1, 1], sharey=grid))
@@ -40,4 +42,7 @@ def draw(problem: AssignmentProblem, plan: Assignment) -> Figure:
     load.tick_params(labelleft=False)
     if agents <= LABELLED:
         load.bar_label(bars, [f"{a:.3g} / {b:.3g}" for a, b in zip(effect.load, problem.capacity)], size=8, padding=3)
+    keys: list[Line2D | Patch] = [Line2D([], [], marker="o", linestyle="", color=COLOURS[0], label="attempts")]
+    keys += [Patch(color=COLOURS[2], label="chance of success"), Patch(color=COLOURS[4], label="load")]
+    figure.legend(handles=keys, loc="outside lower center", ncols=3)
     return figure

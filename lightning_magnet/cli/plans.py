@@ -1,7 +1,6 @@
 """The commands that work on users' own problems."""
 
 import csv
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -10,21 +9,28 @@ import typer
 from typer import Argument, Option
 
 import lightning_magnet as lm
-from lightning_magnet.cli.results import print_list, print_result
+from lightning_magnet.cli.results import print_result, print_verdict
 from lightning_magnet.cli.watching import Watcher
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.registry import LEARNED, family_named, family_of
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.reading import Reading, read_file
+from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.plan_files import PlacedRows, PlanFile
+from lightning_magnet.files.reading import Reading, read_with
 from lightning_magnet.files.writing import printable
 from lightning_magnet.reports.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES
 
 _INTERRUPTED = 130
 
-ProblemFile = Annotated[Path, Argument(metavar="FILE", help="The problem: JSON, CSV, xlsx or a text format.")]
-PlanFile = Annotated[Path, Argument(metavar="PLAN", help="A plan: JSON, CSV or xlsx.")]
+ProblemFiles = Annotated[
+    list[Path], Argument(metavar="FILE...", help="The problem: xlsx, JSON, a text format, or one or more CSV files.")
+]
+PlanPath = Annotated[Path, Argument(metavar="PLAN", help="A plan: JSON, CSV or xlsx.")]
 Robots = Annotated[list[str] | None, Option(metavar="A,B", help="A table's columns that are robots. Repeatable.")]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns, rows or sheets to pass over. Repeatable.")]
+TimeUnit = Annotated[str | None, Option(metavar="UNIT", help="Of a table's times that state none: s, min, h or d.")]
+ShiftStart = Annotated[str | None, Option(metavar="TIME", help="When work can begin, such as 08:00, for clock times.")]
+DoWhatFits = Annotated[bool, Option("--do-what-fits", help="For a schedule: drop the tasks that cannot be fitted in.")]
 OwnFamily = Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own family, if the problem is of it.")]
 Method = Annotated[
     str | None, Option(help="auto (the default), exact, learned; search, greedy, quiz; dispatch, edf; or module:name.")
@@ -39,13 +45,16 @@ Seed = Annotated[int, Option(help="Without a time limit, the same seed gives the
 Start = Annotated[Path | None, Option(metavar="PLAN", help="A feasible plan to improve on.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Output = Annotated[Path | None, Option(metavar="FILE", help="Write the plan as .json, .csv or .xlsx.")]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the plan as .png, .pdf or .svg.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the plan as an .html page, .png, .pdf or .svg.")]
 
 
 def solve(
-    file: ProblemFile,
+    files: ProblemFiles,
     robots: Robots = None,
     ignore: Ignore = None,
+    time_unit: TimeUnit = None,
+    shift_start: ShiftStart = None,
+    do_what_fits: DoWhatFits = False,
     family: OwnFamily = None,
     method: Method = None,
     model: Run = None,
@@ -59,8 +68,9 @@ def solve(
     plot: Plot = None,
 ) -> None:
     """Solve a problem. Ctrl-C stops early with the best plan so far."""
-    _require_writable(output, plot, [file])
-    reading = _read(file, robots, ignore, family)
+    _require_writable(output, plot, files)
+    hints = Hints(_names(robots), _names(ignore), time_unit, shift_start)
+    reading, start_rows = _read(files, start, hints, family)
 
     def solved(progress: Watcher) -> lm.Result:
         return lm.solve(
@@ -71,7 +81,8 @@ def solve(
             model=model,
             samples=samples,
             device=device,
-            start=start,
+            start=start_rows,
+            do_what_fits=do_what_fits,
             progress=progress,
         )
 
@@ -79,10 +90,13 @@ def solve(
 
 
 def replan(
-    file: ProblemFile,
-    plan: PlanFile,
+    files: ProblemFiles,
+    plan: PlanPath,
     now: Annotated[
-        float | None, Option(help="For a schedule: the time now. Tasks that started before it are kept.")
+        str | None,
+        Option(
+            metavar="TIME", help="For a schedule: the time now, as 40 or 09:30. Tasks that started before are kept."
+        ),
     ] = None,
     lost: Annotated[
         list[str] | None, Option(metavar="NAME", help="A robot or agent that can do no more. Repeatable.")
@@ -92,6 +106,9 @@ def replan(
     ] = None,
     robots: Robots = None,
     ignore: Ignore = None,
+    time_unit: TimeUnit = None,
+    shift_start: ShiftStart = None,
+    do_what_fits: DoWhatFits = False,
     family: OwnFamily = None,
     method: Method = None,
     model: Run = None,
@@ -104,16 +121,18 @@ def replan(
     plot: Plot = None,
 ) -> None:
     """Keep what has happened of PLAN, and plan the rest of the changed problem FILE."""
-    _require_writable(output, plot, [file, plan])
-    reading = _read(file, robots, ignore, family)
+    _require_writable(output, plot, [*files, plan])
+    hints = Hints(_names(robots), _names(ignore), time_unit, shift_start)
+    reading, rows = _read(files, plan, hints, family)
 
     def replanned(progress: Watcher) -> lm.Result:
         return lm.replan(
             reading.problem,
-            plan,
+            rows or (),
             now,
             lost=lost or (),
             done=done or (),
+            do_what_fits=do_what_fits,
             method=_chosen(method, model),
             time_limit=time_limit,
             seed=seed,
@@ -127,31 +146,37 @@ def replan(
 
 
 def check(
-    file: ProblemFile,
-    plan: PlanFile,
+    files: ProblemFiles,
+    plan: PlanPath,
     robots: Robots = None,
     ignore: Ignore = None,
+    time_unit: TimeUnit = None,
+    shift_start: ShiftStart = None,
+    do_what_fits: DoWhatFits = False,
     family: OwnFamily = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a plan, and name each constraint that it breaks."""
-    reading = _read(file, robots, ignore, family)
-    verdict = lm.check(reading.problem, plan)
+    hints = Hints(_names(robots), _names(ignore), time_unit, shift_start)
+    reading, rows = _read(files, plan, hints, family)
+    problem = reading.problem
+    if do_what_fits and (all_optional := family_of(problem).rules.all_optional) is not None:
+        problem = all_optional(problem)
+    verdict = lm.check(problem, rows or ())
     say(printable(reading.summary()))
-    if as_json:
-        fields = {"feasible": verdict.feasible, "objective": verdict.objective, "violations": verdict.violations}
-        print(json.dumps(fields, indent=2))
-    else:
-        status = "feasible" if verdict.feasible else "infeasible"
-        print(f"{status}: {family_of(reading.problem).rules.objective_name} {verdict.objective:.12g}")
-        print_list(verdict.violations)
+    print_verdict(problem, verdict, as_json)
     raise typer.Exit(0 if verdict.feasible else 1)
 
 
-def _read(file: Path, robots: list[str] | None, ignore: list[str] | None, family: str | None) -> Reading:
+def _read(files: list[Path], plan: Path | None, hints: Hints, family: str | None) -> tuple[Reading, PlacedRows | None]:
+    """The problem, and the rows of the plan if there is one. `--ignore` is about both."""
     if family is not None:
         family_named(family)  # once it is imported, its files are known by their keys
-    return read_file(file, _names(robots), _names(ignore))
+    reading = read_with(files, hints)
+    rows = None if plan is None else family_of(reading.problem).formats.plan_rows(PlanFile(plan, hints))
+    hints.require_all_matched()
+    in_plan = [f"{what} of {plan}" for what in hints.passed_over[len(reading.passed_over) :]]
+    return Reading(reading.problem, (*reading.passed_over, *in_plan)), None if rows is None else PlacedRows(rows)
 
 
 def _names(options: list[str] | None) -> list[str]:

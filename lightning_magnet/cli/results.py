@@ -1,10 +1,13 @@
-"""Printing a result."""
+"""Printing a result, or what the checker made of a plan."""
 
 import json
 from collections.abc import Iterable
 
 from lightning_magnet.cli.watching import number
+from lightning_magnet.core.problem import Problem, Verdict
+from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.terminal import say
 from lightning_magnet.files.writing import print_table, printable
 from lightning_magnet.reports.saving import plan_table
 
@@ -22,15 +25,50 @@ def print_result(result: Result, as_json: bool) -> None:
         headings, rows = plan_table(result)
         cells = [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in map(_tidy, row)] for row in rows]
         names = result.family.formats.plan_layout.text
-        print_table(_headline(result), headings, cells, [heading not in names for heading in headings])
+        to_the_right = [
+            heading not in names and not (rows and isinstance(rows[0][at], str)) for at, heading in enumerate(headings)
+        ]
+        print_table(_headline(result), headings, cells, to_the_right)
+        _print_terms_and_dropped(result)
     elif result.status is Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
         print_list(result.conflict)
+        if result.family.rules.all_optional is not None:
+            say("To plan as much as can be done, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
     if result.notes:
         print("Note:")
         print_list(result.notes)
+
+
+def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
+    if as_json:
+        fields: dict[str, object] = {
+            "feasible": verdict.feasible,
+            "objective": verdict.objective,
+            "violations": verdict.violations,
+        }
+        if verdict.dropped_value is not None:
+            fields |= {"dropped": verdict.dropped, "dropped_value": verdict.dropped_value}
+        if verdict.terms:
+            fields["terms"] = dict(verdict.terms)
+        print(json.dumps(fields, indent=2))
+        return
+    family = family_of(problem)
+    name = "objective" if verdict.terms else family.rules.objective_name
+    words = family.formats.presentation.objective_words(problem, verdict.objective)
+    print(f"{'feasible' if verdict.feasible else 'infeasible'}: {name} {verdict.objective:.12g}{words}")
+    print_list(verdict.violations)
+    _print_terms_and_dropped(verdict)
+
+
+def _print_terms_and_dropped(judged: Result | Verdict) -> None:
+    if judged.terms:
+        print(f"Made of: {', '.join(f'{name} {number(value)}' for name, value in judged.terms.items())}")
+    if judged.dropped:
+        print(f"Dropped, worth {number(judged.dropped_value or 0.0)}:")
+        print_list(map(str, judged.dropped))
 
 
 def _tidy(cell: object) -> object:
@@ -45,7 +83,9 @@ def _advice(method: str) -> str:
 
 
 def _headline(result: Result) -> str:
-    line = f"{result.status}: {result.family.rules.objective_name} {number(result.objective or 0.0)}"
+    objective = result.objective or 0.0
+    words = result.family.formats.presentation.objective_words(result.problem, objective)
+    line = f"{result.status}: {result.objective_name} {number(objective)}{words}"
     if result.bound is not None and result.status is not Status.OPTIMAL:
         line += f", within {result.gap:.2%} of the bound {number(result.bound)}"
     solver = result.method if result.solver == result.method else f"{result.method} on {result.solver}"

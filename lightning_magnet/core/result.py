@@ -145,6 +145,7 @@ class Result(Generic[ProblemT, PlanT]):
             fields["dropped_value"] = self.dropped_value
         if self.terms:
             fields["terms"] = dict(self.terms)
+        fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
         if self.kept:
             fields["kept"] = list(self.kept)
         if self.notes:

@@ -241,7 +241,7 @@ def check(problem: Problem, plan: "PlanSource") -> Verdict:
 def replan(
     problem: ProblemT,
     plan: "PlanSource",
-    now: float | None = None,
+    now: float | str | None = None,
     *,
     lost: Collection[str | int] = (),
     done: Collection[str | int] = (),
@@ -260,7 +260,7 @@ def replan(
     Args:
         problem: The problem as it now stands.
         plan: The schedule that was being followed, or an assignment's attempts so far, as `check` takes them.
-        now: For a schedule, the time. Tasks that started before it are kept.
+        now: For a schedule, the time, as a number or like "09:30". Tasks that started before it are kept.
         lost: Robots or agents that can do no more.
         done: For an assignment, the tasks that succeeded.
         method: As for `solve`, like the other arguments.
@@ -276,6 +276,8 @@ def replan(
     options = budget.options(Monitor(family.rules.maximise, progress))
     if do_what_fits:
         problem = _with_all_optional(problem)
+    if isinstance(now, str):
+        now = family.formats.presentation.read_now(problem, now)
     events = Events(now, lost=_listed(lost), done=_listed(done))
     remainder = family.rules.remainder(problem, family.formats.plan_rows(plan), events)
     outcome = remainder.join(_attempt(solver, method, remainder.problem, options))

@@ -114,6 +114,8 @@ class Amounts:
         return self.to(stated[0], least=least) if stated else self.within(self.values, least)
 
     def counts(self) -> FloatArray:
+        if (unit := heading_unit(self.column)) and unit.lower() not in ("robots", "units"):
+            self.table.refuse_columns([self.column], f"If {unit!r} does not change its meaning, take it out.")
         values = self.plain()
         for code in np.flatnonzero(np.nan_to_num(self.values) % 1)[:1].tolist():
             self.refuse(code, "but must be a whole number.")

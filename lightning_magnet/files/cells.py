@@ -13,7 +13,7 @@ from lightning_magnet.core.errors import InputError
 Cell = str | float
 FORMULA_START = r" *[=+\-@\t\r']"
 DASHES = ("-", "--", "\u2013", "\u2014")
-NOTHING = (*DASHES, "n/a", "n.a.", "na", "nan", "none", "null", "cannot")
+NOTHING = (*DASHES, "n/a", "n.a.", "na", "none", "null", "cannot")
 YES = ("yes", "y", "true", "x", "1", "ja", "\u2713", "\u2714")
 NO = ("no", "n", "false", "0", "nein")
 

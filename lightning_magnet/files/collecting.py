@@ -9,9 +9,10 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import ProblemT
 from lightning_magnet.files.cells import as_text, is_number
 from lightning_magnet.files.extraction import extract_table
-from lightning_magnet.files.headings import is_cover_name
+from lightning_magnet.files.headings import is_cover_name, words_of
 from lightning_magnet.files.hints import Hints, nearest, option
 from lightning_magnet.files.layout import Header, Layout, find_header, headings_of
+from lightning_magnet.files.presentation import PLAN_SHEET
 from lightning_magnet.files.sheets import HEADER_WITHIN, Cells, Sheet, text_sheet
 from lightning_magnet.files.table import WORKBOOK_SUFFIXES, Origin, Table
 
@@ -33,38 +34,48 @@ class TableFormat(Generic[ProblemT]):
     fallback: bool = False
 
 
+_MOST_SOUGHT = 10_000  # names, in a sheet of text
+
 Sheets = list[tuple[Origin, Sheet]]
 
 
-def open_sheets(paths: Sequence[Path], layouts: Sequence[Layout], hints: Hints, skip: Sequence[str] = ()) -> Sheets:
-    """The sheets that hold anything, less the hidden ones, those that `hints` ignores and those named in `skip`."""
+def open_sheets(
+    paths: Sequence[Path], layouts: Sequence[Layout], hints: Hints, beside_plan: Sequence[str] = ()
+) -> Sheets:
+    """The sheets that hold anything, less the hidden and the ignored ones.
+
+    In a workbook that has the sheet of a saved plan, those named in `beside_plan` are left out too.
+    """
     sheets: list[tuple[str, Sheet]] = []
     for path in paths:
         if len(paths) == 1:
-            sheets += _sheets_of(path, layouts, hints, skip)
+            sheets += _sheets_of(path, layouts, hints, beside_plan)
         elif hints.ignores(path.name, path.stem):
             hints.pass_over(f"file {path.name!r}")
         else:
             with located(path.name):
-                sheets += _sheets_of(path, layouts, hints, skip)
+                sheets += _sheets_of(path, layouts, hints, beside_plan)
     sheets = [(kind, sheet) for kind, sheet in sheets if len(sheet.top) == HEADER_WITHIN or _texts(sheet.top)]
     return [(Origin(sheet.name, kind, alone=len(sheets) == 1), sheet) for kind, sheet in sheets]
 
 
-def _sheets_of(path: Path, layouts: Sequence[Layout], hints: Hints, skip: Sequence[str]) -> Iterator[tuple[str, Sheet]]:
+def _sheets_of(
+    path: Path, layouts: Sequence[Layout], hints: Hints, beside_plan: Sequence[str]
+) -> Iterator[tuple[str, Sheet]]:
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
         yield "file", text_sheet(path, lambda rows: _known_columns(find_header(rows, layouts)))
         return
     from lightning_magnet.files.workbook import Workbook
 
     book = Workbook(path)
+    is_saved_plan = PLAN_SHEET in book.visible
     for name in book.hidden:
         hints.ignores(name)
         hints.pass_over(f"sheet {name!r} (hidden)")
     for name in book.visible:
         if hints.ignores(name):
             hints.pass_over(f"sheet {name!r}")
-        elif name not in skip:
+        elif not (is_saved_plan and name in beside_plan):
             yield "sheet", book.sheet(name)
 
 
@@ -82,17 +93,28 @@ def has_table(sheets: Sheets, layouts: Sequence[Layout]) -> bool:
 
 
 def format_of(sheets: Sheets, formats: Sequence[TableFormat], hints: Hints) -> TableFormat:
-    """The format of which the sheets show the most marks."""
+    """The format of which the sheets show the most marks. One alone may be a stray column in the fallback's table."""
+    marks = [_marks(sheets, candidate, hints) for candidate in formats]
+    best = max(range(len(formats)), key=lambda at: (len(marks[at]), formats[at].fallback))
+    fallbacks = [each for each in formats if each.fallback and has_table(sheets, each.layouts)]
+    if fallbacks and len(marks[best]) < 2 and not formats[best].fallback:
+        in_margins = _row_names(sheets).intersection(formats[best].marks or ())
+        return formats[best] if in_margins - marks[best] else fallbacks[0]
+    return formats[best]
 
-    def evidence(candidate: TableFormat) -> tuple[int, bool]:
-        columns = set()
-        for _, sheet in sheets:
-            if header := find_header(sheet.top, candidate.layouts):
-                columns |= _telling_columns(header, sheet, hints)
-        marks = columns if candidate.marks is None else columns.intersection(candidate.marks)
-        return len(marks), candidate.fallback
 
-    return max(formats, key=evidence)
+def _marks(sheets: Sheets, candidate: TableFormat, hints: Hints) -> set[str]:
+    columns = set()
+    for _, sheet in sheets:
+        if header := find_header(sheet.top, candidate.layouts):
+            columns |= _telling_columns(header, sheet, hints)
+    return columns if candidate.marks is None else columns.intersection(candidate.marks)
+
+
+def _row_names(sheets: Sheets) -> set[str]:
+    """The first word of each row, as a matrix has "Capacity" in its last one."""
+    firsts = (next(filter(None, row), "") for _, sheet in sheets for row in sheet.rows_from(0))
+    return {as_text(cell).lower().partition(" ")[0].rstrip(":") for cell in firsts}
 
 
 def _telling_columns(header: Header, sheet: Sheet, hints: Hints) -> set[str]:
@@ -126,15 +148,18 @@ def _is_cover(origin: Origin, header: Header) -> bool:
 
 
 def _is_prose(sheet: Sheet, tables: Sequence[Table]) -> bool:
-    """Whether a sheet holds only lines of text, none of which is a name that the tables use."""
+    """Whether a sheet holds only lines of text, which name no row of the tables and are no column's heading."""
     rows = _texts(list(sheet.rows_from(0)))
     if any(len(texts) > 1 or is_number(texts[0]) for texts in rows):
         return False
-    lines = {texts[0].casefold() for texts in rows}
+    lines = {" ".join(words_of(texts[0])) for texts in rows}
+    prose = f" {' | '.join(lines)} "
     for table in tables:
-        names = [cell for name in table.layout.text if name in table for cell in table[name].values]
-        names += [column.heading.name for column in table.others]
-        if any(as_text(name).casefold() in lines for name in names):
+        names = [" ".join(words_of(name)) for name in table[table.key].texts()[:_MOST_SOUGHT]]
+        headings = [" ".join(words_of(column.heading.name)) for column in table.others]
+        if not lines.isdisjoint(names + headings):
+            return False
+        if any(len(name) > 1 and not name.isdecimal() and f" {name} " in prose for name in names):
             return False
     return True
 

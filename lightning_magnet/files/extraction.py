@@ -4,14 +4,15 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import headings as words
-from lightning_magnet.files.cells import as_text, is_number
+from lightning_magnet.files import units
+from lightning_magnet.files.cells import DASHES, as_text, is_number
 from lightning_magnet.files.columns import Column, ColumnBuilder, gather
 from lightning_magnet.files.headings import Heading, parse_heading
 from lightning_magnet.files.hints import Hints, fold, option
@@ -19,12 +20,20 @@ from lightning_magnet.files.layout import LABEL, Header, Layout, headings_of
 from lightning_magnet.files.sheets import HEADER_WITHIN, Cells, Sheet, column_letters
 from lightning_magnet.files.table import Origin, Table
 
+_ABOUT_NAMES = re.compile(r"|ids?|names?|tasks?|fs|optional|if any|y(es)? ?/ ?no?|.*separated.*", re.IGNORECASE)
+_PATTERN_OR_CURRENCY = re.compile(r"[hm]+:[ms:]+|[$€£]|EUR|USD|GBP|0-1")
+
 
 def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vocabulary: Sequence[Layout]) -> Table:
     """The table under `header`. A line above it that states one of the columns in `vocabulary` is no title."""
     layout = header.layout
     titles = _titles(sheet.top[: header.index], origin, hints, vocabulary)
-    found, rows = _read_columns(sheet, header, origin, hints)
+    headings = _with_group_units(sheet.top[: header.index + 1])
+    first = header.index + 1
+    if first < len(sheet.top) and (stated := _with_units_from(sheet.top[first], headings)) is not None:
+        headings = stated
+        first += 1
+    found, rows = _read_columns(sheet, first, headings, layout, origin, hints)
     columns = {at: column for at, column in found.items() if not _is_ignored(column, at, origin, hints)}
     placed = layout.place_columns([columns[at].heading if at in columns else None for at in range(max(found) + 1)])
     if layout.grid:
@@ -33,7 +42,7 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
         if name not in placed:
             origin.refuse(f"the column {name!r} is needed, and cannot be ignored.")
     known = {name: columns.pop(at, found[at]) for name, at in placed.items()}
-    rest = _account_for(columns, known, sheet, header, origin, hints)
+    rest = _account_for(columns, known, sheet, header, first, origin, hints)
     identifiers = [column for column in columns.values() if column.heading.key in words.IDENTIFIERS]
     table = Table(
         layout=layout,
@@ -42,15 +51,25 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
         columns=known,
         others=rest,
         identifiers=identifiers[0] if identifiers else None,
-        row_numbers=np.arange(rows) + header.index + 2,
+        row_numbers=np.arange(rows) + first + 1,
         titles=titles,
         separator=sheet.separator,
     )
     table = table.select(_rows_to_read(table, [column.heading for column in found.values()]))
     table = _without_empty_columns(table)
+    for name, column in known.items():
+        if name in layout.text and name not in (*layout.required, LABEL) and column.filled.any():
+            _require_plain_brackets(table, name)
     if not layout.open_ended:
         table.refuse_columns(table.others, f"The columns that can be used are {', '.join(layout.known)}.")
     return table
+
+
+def _require_plain_brackets(table: Table, name: str) -> None:
+    """A column of names has no unit, so brackets in its heading may change its meaning, as in "Predecessor (SS)"."""
+    unit = table[name].heading.unit
+    if not _ABOUT_NAMES.fullmatch(unit) and unit not in units.TIME:
+        table.refuse_columns([table[name]], f"If {unit!r} does not change its meaning, take that out of the heading.")
 
 
 def _titles(rows: Sequence[Cells], origin: Origin, hints: Hints, vocabulary: Sequence[Layout]) -> tuple[str, ...]:
@@ -83,20 +102,21 @@ def _states_a_value(texts: Sequence[str], vocabulary: Sequence[Layout]) -> bool:
     return False
 
 
-def _read_columns(sheet: Sheet, header: Header, origin: Origin, hints: Hints) -> tuple[dict[int, Column], int]:
+def _read_columns(
+    sheet: Sheet, first: int, headings: Sequence[Heading | None], layout: Layout, origin: Origin, hints: Hints
+) -> tuple[dict[int, Column], int]:
     """The columns that have a heading or hold anything, by position, and the number of rows."""
-    headings = _with_group_units(sheet.top[: header.index + 1])
     builders = [ColumnBuilder() for _ in headings]
-    most, what = header.layout.most_rows or (math.inf, "")
+    most, what = layout.most_rows or (math.inf, "")
     allowance = most + HEADER_WITHIN + len(hints.ignore)  # for rows that turn out to be remarks
     too_many = f"there are too many {what}: they are past the limit of {most:,}."
-    if len(header.layout.required) > 1 and sheet.surely_filled > allowance + header.index:
+    if len(layout.required) > 1 and sheet.surely_filled > allowance + first:
         origin.refuse(too_many)
-    placed = header.layout.place_columns(headings)
-    names = builders[placed[header.layout.required[0]] if header.layout.required else 0]
+    placed = layout.place_columns(headings)
+    names = builders[placed[layout.required[0]] if layout.required else 0]
     rows = 0
     try:
-        for done in gather(sheet.rows_from(header.index + 1), builders):
+        for done in gather(sheet.rows_from(first), builders):
             rows = done
             if names.distinct > allowance:
                 raise InputError(too_many)
@@ -120,6 +140,19 @@ def _with_group_units(rows: Sequence[Cells]) -> list[Heading | None]:
     return headings
 
 
+def _with_units_from(row: Cells, headings: Sequence[Heading | None]) -> list[Heading | None] | None:
+    """The headings with the units of the row under them, or None if that is no row of units."""
+    stated = [as_text(cell).strip("()[] ") for cell in row]
+    stated = ["" if text.lower() in ("unit", "units", *DASHES) else text for text in stated]
+    are_units = all(not text or units.symbol(text) or _PATTERN_OR_CURRENCY.fullmatch(text) for text in stated)
+    if not any(stated) or stated[0] or not are_units or any(stated[len(headings) :]):
+        return None
+    return [
+        replace(heading, unit=units.symbol(unit) or unit) if heading is not None and unit else heading
+        for heading, unit in zip(headings, chain(stated, repeat("")))
+    ]
+
+
 def _is_ignored(column: Column, at: int, origin: Origin, hints: Hints) -> bool:
     heading = column.heading
     position = f"column {column_letters(at)}"
@@ -132,7 +165,13 @@ def _is_ignored(column: Column, at: int, origin: Origin, hints: Hints) -> bool:
 
 
 def _account_for(
-    columns: dict[int, Column], known: dict[str, Column], sheet: Sheet, header: Header, origin: Origin, hints: Hints
+    columns: dict[int, Column],
+    known: dict[str, Column],
+    sheet: Sheet,
+    header: Header,
+    first: int,
+    origin: Origin,
+    hints: Hints,
 ) -> list[Column]:
     """Pass over the remarks, refuse what has no heading or one that is taken, and give the rest."""
     rest = []
@@ -143,7 +182,8 @@ def _account_for(
         ignore = option("--ignore", [origin.reference(f"column {column_letters(at)}")])
         is_robot = any(map(heading.is_called, hints.robots))
         if not is_robot and (words.is_remark(heading) or heading.key in header.layout.unused):
-            hints.pass_over(origin.place(f"column {heading.text!r}"))
+            if column.filled.any():
+                hints.pass_over(origin.place(f"column {heading.text!r}"))
         elif heading.text and (heading.key in taken or fold(heading.text) in named):
             origin.refuse(f"row {header.index + 1}: there are two columns {heading.text!r}. Keep one, or add {ignore}.")
         elif heading.text:
@@ -153,7 +193,7 @@ def _account_for(
             hints.pass_over(origin.place("column A (row numbers)"))
         else:
             row = int(np.argmax(column.filled))
-            place = origin.place(f"row {row + header.index + 2}")
+            place = origin.place(f"row {row + first + 1}")
             if sheet.separator and at >= len(sheet.top[header.index]):
                 raise InputError(
                     f"{place} has more cells than the header. Is a decimal comma not in quotes? If not, add {ignore}."

@@ -10,7 +10,8 @@ from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import PlanT, ProblemT, Row
 from lightning_magnet.files.collecting import TableFormat
-from lightning_magnet.files.plan_files import PlanFile, read_plan_table
+from lightning_magnet.files.plan_files import PlacedRows, PlanFile, read_plan_table
+from lightning_magnet.files.presentation import Presentation
 from lightning_magnet.files.table import SUFFIXES, Layout
 from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version
 
@@ -28,7 +29,7 @@ class _Result(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-PlanSource: TypeAlias = _Result | str | PathLike[str] | PlanFile | Mapping[str, Any] | Iterable[Row]
+PlanSource: TypeAlias = _Result | str | PathLike[str] | PlanFile | PlacedRows | Mapping[str, Any] | Iterable[Row]
 # Each problem of a file that holds many, with its place in the file and its plan if it has one.
 DatasetReader: TypeAlias = Callable[[Path], Iterable[tuple[str, ProblemT, PlanT | None]]]
 
@@ -48,6 +49,7 @@ class Formats(Generic[ProblemT, PlanT]):
         from_text: Reads a file of bare numbers, or gives None if it is in another family's layout.
         dataset_readers: By file ending, the readers of files that hold many problems.
         draw: Makes a picture of a plan.
+        presentation: How plans are put in the user's own terms, in tables, workbooks and pages.
     """
 
     json_keys: Collection[str]
@@ -60,19 +62,22 @@ class Formats(Generic[ProblemT, PlanT]):
     from_text: Callable[[NumberLines], ProblemT | None] | None = None
     dataset_readers: Mapping[str, DatasetReader[ProblemT, PlanT]] = field(default_factory=dict)
     draw: "Callable[[ProblemT, PlanT], Figure] | None" = None
+    presentation: Presentation[ProblemT, PlanT] = field(default_factory=Presentation)
 
     def read_plan(self, problem: ProblemT, source: PlanSource) -> PlanT:
         return self.plan_from_rows(problem, self.plan_rows(source))
 
     def plan_rows(self, source: PlanSource) -> dict[str, Row]:
         """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
+        if isinstance(source, PlacedRows):
+            return source.rows
         if isinstance(source, str | PathLike):
             source = PlanFile(Path(source))
         if not isinstance(source, PlanFile):
             return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source)
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
-                rows = read_plan_table(source, self.plan_layout)
+                rows = read_plan_table(source, self.plan_layout, self.presentation.sheet_names)
             else:
                 rows = self._listed_rows(parse_json(read_text(source.path)))
         return {f"{source.path}: {place}": row for place, row in rows.items()}
@@ -83,4 +88,6 @@ class Formats(Generic[ProblemT, PlanT]):
         require_version(value.get("version", result.VERSION), result.VERSION)
         if self.plan_key not in value:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
-        return as_rows("kept", value.get("kept", [])) | as_rows(self.plan_key, value[self.plan_key])
+        rows = as_rows("kept", value.get("kept", [])) | as_rows(self.plan_key, value[self.plan_key])
+        context = {key: value[key] for key in self.presentation.context_keys if key in value}
+        return {place: row | context for place, row in rows.items()} if context else rows

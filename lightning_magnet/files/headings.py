@@ -18,7 +18,7 @@ _REMARKS = _set(
     "bemerkung bemerkungen kommentar beschreibung notiz notizen"
 )
 _REMARK_OWNERS = _set("task robot agent job operator general additional other short long internal")
-IDENTIFIERS = _set("id # no nr number index row ref reference task_id task_no task_number task_# unnamed_0")
+IDENTIFIERS = _set("id # no nr index row ref reference task_id task_no task_number task_# unnamed_0")
 _COVER_SHEETS = _set(
     "cover cover_sheet cover_page title readme read_me about info information instructions help how_to legend "
     "contents changelog revisions"
@@ -49,13 +49,16 @@ _TAG = re.compile(r"[a-w]|[a-z]{0,2}\d+[a-z]?|alpha|beta|gamma|bravo|charlie|one
 _TOTALS = _set("total totals subtotal subtotals sum summe gesamt overall average avg mean median minimum maximum count")
 _PROPERTIES = _set(
     "available availability unavailable speed velocity battery capacity payload range endurance autonomy shift cost "
-    "rate utilisation utilization efficiency skills deadline makespan workload units"
+    "rate utilisation utilization efficiency skills deadline makespan workload units radius quantity qty"
 )
 _FILLERS = _set(
     "grand sub max min top of per at from until to by in the all each robot robots tasks time times duration work "
-    "hour hours hourly minute minutes start starts end ends length level life limit left remaining travel cruise"
+    "hour hours hourly minute minutes start starts end ends length level life limit left remaining travel cruise "
+    "safety flight run operating free ready charge earliest latest for"
 )
+_PHRASE_ENDS = _set("at from until time left remaining limit")
 _FIGURE_WORDS = _TOTALS | _PROPERTIES | _FILLERS
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 _PLAIN_UNITS = _set("s min h m km ft % kg Wh kWh Ah mAh")
 
 
@@ -84,7 +87,7 @@ class Heading:
 def parse_heading(text: str) -> Heading:
     """Split off a unit, in any of the forms "Speed (m/s)", "Speed [m/s]", "Speed in m/s" and "duration_min"."""
     text = " ".join(text.split()) if "\n" in text else text
-    bare = text.rstrip(":*? ")
+    bare = text.rstrip(":*? ").translate(_WIDE_BRACKETS)
     if match := re.fullmatch(r"([^(\[]*[^(\[\s])\s*[(\[]([^(\[]*)[)\]]", bare):
         if match[2].lower() == "soft":
             return Heading(text, f"soft {match[1]}", "")
@@ -129,14 +132,17 @@ def is_total(label: str) -> bool:
 
 
 def is_property(label: str) -> bool:
-    """Whether a row's name reads as a figure about the robots, such as "Available from" or "Lift (kg)"."""
+    """Whether a row's name reads as a figure about the robots, such as "Ready at", "Max speed" or "Lift (kg)"."""
     heading = parse_heading(label)
     if heading.text.endswith((")", "]")) and (
         heading.unit in _PLAIN_UNITS or re.fullmatch(r"\D+/(s|h|min)", heading.unit)
     ):
         return True
     words = words_of(heading.name)
-    return not _PROPERTIES.isdisjoint(words) and _FIGURE_WORDS.issuperset(words)
+    is_phrase = len(words) > 1 and words[-1] in _PHRASE_ENDS
+    if len(words) > 1 and words[0] in _TOTALS and words[1] in ("for", "of", "per"):
+        return True
+    return (is_phrase or not _PROPERTIES.isdisjoint(words)) and _FIGURE_WORDS.issuperset(words)
 
 
 def names_a_robot(name: str) -> bool:

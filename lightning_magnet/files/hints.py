@@ -19,13 +19,13 @@ class Hints:
         robots: Headings that are robots' names, or the robots themselves where there is one duration column.
         ignore: Columns, rows and sheets to pass over.
         time_unit: The unit of times that state none.
-        start: The clock time at which work can begin.
+        shift_start: The clock time at which work can begin.
     """
 
     robots: Collection[str] = ()
     ignore: Collection[str] = ()
     time_unit: str | None = None
-    start: str | None = None
+    shift_start: str | None = None
     passed_over: list[str] = field(default_factory=list, init=False)
     _matched: set[str] = field(default_factory=set, init=False)
     _offered: set[str] = field(default_factory=set, init=False)

@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import itemgetter
 
 from lightning_magnet.files.cells import as_text, is_number
-from lightning_magnet.files.headings import Heading, parse_heading, words_of
+from lightning_magnet.files.headings import Heading, names_a_robot, parse_heading, words_of
 from lightning_magnet.files.sheets import Cells
 
 LABEL = "label"  # a grid's first column
@@ -44,9 +44,12 @@ class Layout:
 
     @cached_property
     def spellings(self) -> list[tuple[str, str]]:
-        """Each heading with its column. A column's own name comes before any alias."""
-        aliases = [(alias, column) for column in self.known for alias in self.aliases.get(column, "").split()]
-        return [(column, column) for column in self.known] + aliases
+        """Each heading with its column: the required ones first, and their own names before their aliases."""
+        spellings = []
+        for columns in (self.required, self.optional):
+            spellings += [(column, column) for column in columns]
+            spellings += [(alias, column) for column in columns for alias in self.aliases.get(column, "").split()]
+        return spellings
 
     def place_columns(self, headings: Sequence[Heading | None]) -> dict[str, int]:
         """Where each of this layout's columns stands among `headings`."""
@@ -78,13 +81,22 @@ def find_header(rows: Sequence[Cells], layouts: Sequence[Layout], sheet_name: st
     """The row with the most headings of one of `layouts`. Of layouts that fit alike, the first is taken."""
     found: list[tuple[tuple[bool, int, int, bool], Header]] = []
     for index, texts in _possible_headers(rows):
+        below = rows[index + 1] if index + 1 < len(rows) else ()
         headings = headings_of(rows[index])
+        # "Drone" may head a column of drones' names, but not when numbers stand under it.
+        for at, (heading, cell) in enumerate(zip(headings, below)):
+            if heading is not None and is_number(cell) and names_a_robot(heading.name):
+                headings[at] = None
+        is_plain = False
         for layout in layouts:
             placed = layout.place_columns(headings)
             if not layout.grid and placed.keys() >= set(layout.required):
                 is_named = not set(layout.sheet_names).isdisjoint(words_of(sheet_name))
                 merit = (len(set(texts)) == len(texts), len(placed), len(texts), is_named)
                 found.append((merit, Header(index, layout, tuple(placed))))
+                is_plain |= set(layout.required) <= {text.lower() for text in texts}
+        if is_plain and 2 * sum(map(is_number, below)) >= sum(cell != "" for cell in below) > 0:
+            break  # the table has begun, and whatever follows is part of it
     return max(found, key=itemgetter(0))[1] if found else _grid_header(rows, layouts)
 
 

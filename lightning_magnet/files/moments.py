@@ -104,9 +104,3 @@ def split_window(text: str) -> tuple[str, str]:
     if re.search(r"[ap]\.?m\.?$", end, re.IGNORECASE) and start[-1:].isdigit():
         raise InputError(f"{text!r} does not say whether it opens before noon. Write am or pm at both ends.")
     return start, end
-
-
-def clock_text(seconds: float) -> str:
-    """Whole seconds as "8:30" or "8:30:15", with any number of hours."""
-    minutes, second = divmod(int(seconds), 60)
-    return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{second:02}" if second else "")

@@ -1,6 +1,7 @@
 """A plan's rows, from a CSV file or a workbook."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from lightning_magnet.core.problem import Row
 from lightning_magnet.files.cells import DASHES, FORMULA_START, Cell, as_text, parse_number
 from lightning_magnet.files.collecting import open_sheets, read_tables, refuse_sheet
 from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.presentation import SUMMARY_SHEET
 from lightning_magnet.files.table import Layout, Table
 
 KEPT = "kept"  # the column that marks what a re-plan left as it was
@@ -22,13 +24,21 @@ class PlanFile:
     hints: Hints = field(default_factory=Hints)
 
 
-def read_plan_table(source: PlanFile, layout: Layout) -> dict[str, Row]:
-    """The rows without their empty cells, keyed by where each stands."""
-    layouts = [replace(layout, unused=(*layout.unused, KEPT))]
-    table, *others = read_tables(open_sheets([source.path], layouts, source.hints), layouts, source.hints)
+@dataclass(frozen=True)
+class PlacedRows:
+    """A plan's rows that have been read already, keyed by where each stands."""
+
+    rows: dict[str, Row]
+
+
+def read_plan_table(source: PlanFile, layout: Layout, reports: Sequence[str] = ()) -> dict[str, Row]:
+    """The rows without their empty cells, keyed by where each stands. The sheets in `reports` follow from the plan."""
+    layouts = [replace(layout, optional=(*layout.optional, KEPT), text=(*layout.text, KEPT))]
+    sheets = open_sheets([source.path], layouts, source.hints, beside_plan=(SUMMARY_SHEET, *reports))
+    table, *others = read_tables(sheets, layouts, source.hints)
     for other in others:
         refuse_sheet(other.origin, f"holds a plan, as the {table.origin} does")
-    columns = {name: _cells(table, name) for name in table.columns}
+    columns = {name: _cells(table, name) for name in table.columns if name != KEPT}
     return {
         table.place(row): {name: cells[row] for name, cells in columns.items() if cells[row] is not None}
         for row in range(len(table))

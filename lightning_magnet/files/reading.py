@@ -51,7 +51,7 @@ def read(
     robots: Collection[str] = (),
     ignore: Collection[str] = (),
     time_unit: str | None = None,
-    start: str | None = None,
+    shift_start: str | None = None,
 ) -> Problem:
     """Read a problem from JSON, a workbook, a CSV file or one of the text formats.
 
@@ -60,7 +60,7 @@ def read(
         robots: The headings that are robots' names, where a table leaves that in doubt.
         ignore: The columns, rows and sheets to pass over: a heading, a row's name or "row 7", or a sheet's name.
         time_unit: The unit of a table's times that state none: "s", "min", "h" or "d".
-        start: The clock time at which work can begin, such as "08:00", where a table has no shifts.
+        shift_start: The clock time at which work can begin, such as "08:00", where a table has no shifts.
 
     Raises:
         InputError: If anything in the file is not understood, or a name in `robots` or `ignore` matches nothing.
@@ -68,7 +68,7 @@ def read(
     Example:
         >>> problem = read("shift.csv", robots=["Alice", "Bob"], ignore=["Floor"])  # doctest: +SKIP
     """
-    return read_file(path, robots, ignore, time_unit, start).problem
+    return read_file(path, robots, ignore, time_unit, shift_start).problem
 
 
 def read_file(
@@ -76,10 +76,10 @@ def read_file(
     robots: Collection[str] = (),
     ignore: Collection[str] = (),
     time_unit: str | None = None,
-    start: str | None = None,
+    shift_start: str | None = None,
 ) -> Reading:
     """Like `read`, but also tells what was passed over."""
-    hints = Hints(robots, ignore, time_unit, start)
+    hints = Hints(robots, ignore, time_unit, shift_start)
     reading = read_with(path, hints)
     with located(_name_of(path)):
         hints.require_all_matched()
@@ -132,7 +132,11 @@ def _read(paths: Sequence[Path], hints: Hints) -> Problem:
 
 
 def _refuse_table_hints(hints: Hints) -> None:
-    for flag, value in (("--robots", hints.robots), ("--time-unit", hints.time_unit), ("--start", hints.start)):
+    for flag, value in (
+        ("--robots", hints.robots),
+        ("--time-unit", hints.time_unit),
+        ("--shift-start", hints.shift_start),
+    ):
         if value:
             raise InputError(f"{flag} is for tables, and this file is none. Leave the option out.")
 

@@ -10,7 +10,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.amounts import Amounts
 from lightning_magnet.files.cells import as_text
 from lightning_magnet.files.columns import Column
-from lightning_magnet.files.headings import is_property, is_total, may_be_a_figure
+from lightning_magnet.files.headings import is_property, is_total, may_be_a_figure, names_a_robot
 from lightning_magnet.files.hints import listed, option
 from lightning_magnet.files.table import Table
 
@@ -20,9 +20,11 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     names = table[key]
     kept = np.ones(len(table), np.bool_)
     totals = []
+    # A second table under the first has the columns' names down its side.
+    headings = {column.heading.name for column in summed if names_a_robot(column.heading.name)}
     for code, cell in enumerate(names.values):
         name = as_text(cell)
-        if may_be_a_figure(name) and (is_total(name) or is_property(name)):
+        if name in headings or (may_be_a_figure(name) and (is_total(name) or is_property(name))):
             totals += np.flatnonzero(names.codes == code).tolist()
     kept[totals] = False
     doubtful = []
@@ -34,8 +36,9 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     if doubtful:
         labels = list(dict.fromkeys(as_text(names[row]) for row in doubtful))
         raise InputError(
-            f"{table.place(doubtful[0])}: {listed(labels)} would be read as {what}s, but may be totals or figures "
-            f"about the columns. To do without such rows, add {option('--ignore', labels)}. Otherwise rename them."
+            f"{table.place(doubtful[0])}: {listed(labels)} would be read as naming {what}s, "
+            "but may head totals or figures about the columns. "
+            f"To do without such rows, add {option('--ignore', labels)}. Otherwise rename them."
         )
     return table.select(kept)
 

@@ -1,14 +1,24 @@
 """Rows out to the terminal, CSV and xlsx. Users' text stays text in each."""
 
 import csv
+import datetime
 import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lightning_magnet.core.errors import InputError
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.cells import FORMULA_START
+from lightning_magnet.files.presentation import SUMMARY_SHEET, ReportTable, Share, shown
 from lightning_magnet.files.text import replacing
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet.worksheet import Worksheet
+
+_SHEET_ROWS = 1_048_575
+_MEASURED_ROWS = 1000  # from which a column's width is taken
 
 
 def printable(text: str) -> str:
@@ -53,28 +63,56 @@ def write_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[objec
         partial.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
-def write_xlsx(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_xlsx(path: Path, tables: Sequence[ReportTable]) -> None:
+    """A sheet for each table, ready to print."""
     import openpyxl
-    from openpyxl.utils.exceptions import IllegalCharacterError
 
     book = openpyxl.Workbook()
-    sheet = book.worksheets[0]
-    sheet.title, sheet.freeze_panes = "Plan", "A2"
-    for row in [headings, *rows]:
-        try:
-            sheet.append(row)
-        except IllegalCharacterError:
-            raise InputError(
-                f"{path}: xlsx cannot hold the control characters in {row!r}. Write JSON or CSV."
-            ) from None
-    for column in sheet.columns:
-        for cell in column:
-            if isinstance(cell.value, str):
-                cell.data_type, cell.number_format = "s", "@"
-        sheet.column_dimensions[column[0].column_letter].width = min(
-            60, 3 + max(len(str(cell.value)) for cell in column)
-        )
+    book.remove(book.worksheets[0])
+    for table in tables:
+        with located(path):
+            _fill_sheet(book.create_sheet(table.title), table)
     content = io.BytesIO()
     with replacing(path) as partial:
         book.save(content)
         partial.write_bytes(content.getvalue())
+
+
+def _fill_sheet(sheet: "Worksheet", table: ReportTable) -> None:
+    from openpyxl.styles import Alignment, Font, PatternFill
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    limits.require_at_most(len(table.rows), _SHEET_ROWS, "rows of a sheet")
+    for row in [table.headings, *table.rows]:
+        try:
+            sheet.append(row)
+        except IllegalCharacterError:
+            raise InputError(f"xlsx cannot hold the control characters in {row!r}. Write JSON or CSV.") from None
+    left = Alignment(horizontal="left")
+    for column in sheet.columns:
+        for cell in column:
+            if isinstance(cell.value, str):
+                cell.data_type = "s"
+            if (number_format := _number_format(cell.value)) is not None:
+                cell.number_format = number_format
+            if table.title == SUMMARY_SHEET:
+                cell.alignment = left
+        column[0].font = Font(bold=True)
+        column[0].fill = PatternFill("solid", fgColor="DDE8F0")
+        widest = max(len(shown(cell.value)) for cell in column[:_MEASURED_ROWS])
+        sheet.column_dimensions[column[0].column_letter].width = min(100, 3 + widest)
+    sheet.freeze_panes = "A2"
+    sheet.print_title_rows = "1:1"
+    sheet.page_setup.orientation = "landscape"
+    sheet.page_setup.fitToHeight = 0
+    sheet.sheet_properties.pageSetUpPr.fitToPage = True
+
+
+def _number_format(value: object) -> str | None:
+    if isinstance(value, str):
+        return "@"
+    if isinstance(value, Share):
+        return "0.0%"
+    if isinstance(value, datetime.datetime):
+        return "yyyy-mm-dd hh:mm:ss"
+    return "hh:mm:ss" if isinstance(value, datetime.time) else None

@@ -6,33 +6,79 @@ from pathlib import Path
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.result import Result
+from lightning_magnet.files.plan_files import KEPT
+from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
 from lightning_magnet.files.text import write_json
 from lightning_magnet.files.writing import write_csv, write_xlsx
 
 PLAN_SUFFIXES = (".json", ".csv", ".xlsx")
-PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".html")
 
 
 def plan_table(result: Result[ProblemT, PlanT]) -> tuple[tuple[str, ...], list[list[object]]]:
-    layout = result.family.formats.plan_layout
-    headings = layout.required + layout.optional
-    rows = [[row[heading] for heading in headings] for row in (*result.kept, *result.rows)]
+    """The plan's headings and rows, in the user's own terms: clock times are text."""
+    table = _plan_sheet(result)
+    rows: list[list[object]] = [
+        [cell if isinstance(cell, str | int | float) else shown(cell) for cell in row] for row in table.rows
+    ]
+    return tuple(table.headings), rows
+
+
+def _plan_sheet(result: Result[ProblemT, PlanT]) -> ReportTable:
+    formats = result.family.formats
+    headings = formats.plan_layout.known
+    restated = formats.presentation.restate(result.problem, [*result.kept, *result.rows])
+    rows = [[row[heading] for heading in headings] for row in restated]
     if not result.kept:
-        return headings, rows
-    return (*headings, "kept"), [[*row, "yes" if at < len(result.kept) else "no"] for at, row in enumerate(rows)]
+        return ReportTable(PLAN_SHEET, headings, rows)
+    marked = [[*row, "yes" if at < len(result.kept) else "no"] for at, row in enumerate(rows)]
+    return ReportTable(PLAN_SHEET, (*headings, KEPT), marked)
+
+
+def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
+    """The plan, a summary, and whatever else the family has to tell of it."""
+    if result.plan is None:
+        raise InputError(f"there is no plan to report on: the status is {result.status}.")
+    report = result.family.formats.presentation.report(result.problem, result.plan)
+    summary: list[tuple[str, object]] = [("Status", result.status.value)]
+    if result.objective is not None:
+        summary.append((result.objective_name.capitalize(), rounded(result.objective)))
+    if result.bound is not None and result.gap is not None:
+        summary += [("Bound", rounded(result.bound)), ("Gap", Share(result.gap))]
+    summary += report.summary
+    summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
+    summary += [("Note", note) for note in result.notes]
+    return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
 
 
 def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
-    """Write the result as JSON, its plan as CSV or xlsx, or a picture of it, by the path's ending."""
-    path, suffix = Path(path), Path(path).suffix.lower()
+    """Write a result, in the form that the path's ending stands for.
+
+    Args:
+        result: What `solve` or `replan` gave.
+        path: `.json` for the whole result, `.csv` for the plan, `.xlsx` for the plan with its report, `.html` for
+            an interactive page, or `.png`, `.pdf`, `.svg` or `.jpg` for a picture. `check` reads the first three.
+
+    Raises:
+        InputError: If the ending is unknown, or there is no plan to write.
+        OSError: If the file cannot be written. An older file of that name is then still there.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
     require_known("file ending", suffix, PLAN_SUFFIXES + PICTURE_SUFFIXES)
     if suffix == ".json":
         write_json(path, result.to_dict())
     elif result.plan is None:
         raise InputError(f"there is no plan to write to {path}: the status is {result.status}.")
-    elif suffix in PICTURE_SUFFIXES:
+    elif suffix == ".csv":
+        write_csv(path, *plan_table(result))
+    elif suffix == ".xlsx":
+        write_xlsx(path, report_tables(result))
+    elif suffix == ".html":
+        from lightning_magnet.reports.plan_page import write_page
+
+        write_page(path, result.family.formats.presentation.charts(result.problem, result.plan), report_tables(result))
+    else:
         from lightning_magnet.reports.style import save_plan_figure
 
         save_plan_figure(result, path)
-    else:
-        (write_csv if suffix == ".csv" else write_xlsx)(path, *plan_table(result))

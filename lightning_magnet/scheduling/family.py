@@ -7,10 +7,11 @@ from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Rules
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.files.formats import Formats
-from lightning_magnet.scheduling import generators, plan, replan
+from lightning_magnet.files.presentation import Presentation
+from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.features import features
-from lightning_magnet.scheduling.formats import fields, table, text
+from lightning_magnet.scheduling.formats import charts, clock_rows, fields, report, table, text
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
@@ -52,7 +53,7 @@ SCHEDULING = Family(
         check=plan.check,
         measures=_measures,
         features=features,
-        remainder=replan.remainder,
+        remainder=clock_rows.remainder,
         all_optional=all_optional,
     ),
     formats=Formats(
@@ -61,10 +62,20 @@ SCHEDULING = Family(
         plan_key="schedule",
         plan_layout=plan.PLAN_LAYOUT,
         plan_to_rows=plan.to_rows,
-        plan_from_rows=plan.from_rows,
+        plan_from_rows=clock_rows.from_rows,
         table=table.FORMAT,
         from_text=text.from_text,
         draw=_draw,
+        presentation=Presentation(
+            restate=clock_rows.restate,
+            read_now=clock_rows.read_now,
+            objective_words=clock_rows.objective_words,
+            result_fields=clock_rows.result_fields,
+            context_keys=clock_rows.CONTEXT_KEYS,
+            report=report.report,
+            sheet_names=report.SHEET_NAMES,
+            charts=charts.charts,
+        ),
     ),
     generators=generators.GENERATORS,
     solvers=_solvers,

@@ -19,6 +19,9 @@ MAKESPANS = {
     "doubtful/safety-distance.csv": 20,
     "doubtful/three-sheets.xlsx": 60,
     "doubtful/totals.csv": 5,
+    "doubtful/robots-needed.csv": 50,
+    "doubtful/two-arms.csv": 50,
+    "doubtful/zone.csv": 20,
     "doubtful/window-columns.csv": 210,
     "ordinary/classic-job-shop.txt": 14,
     "ordinary/from-one.fjs": 10,
@@ -28,6 +31,9 @@ MAKESPANS = {
     "ordinary/utf-16.txt": 12,
     "ordinary/windows-1252.csv": 12.5,
     "workbooks/hours-minutes.csv": 90,
+    "workbooks/place-names.csv": 40,
+    "workbooks/radii.csv": 70,
+    "workbooks/z.csv": 30,
     "workbooks/units-in-cells.csv": 60,
 }
 

@@ -1,5 +1,6 @@
 """The agents or the tasks that tables name, and the figures stated of each."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -68,7 +69,8 @@ class Roster:
                 f"{table.place(row)}: there is a {figure}, but {self.what} is empty. "
                 f"Name it, or add {table.to_ignore(row)}."
             )
-        self.statements[figure].append(Statement(owners, amounts))
+        if amounts.column.filled.any():
+            self.statements[figure].append(Statement(owners, amounts))
 
     def amounts(self, figure: str) -> list[Amounts]:
         return [statement.amounts for statement in self.statements[figure]]
@@ -95,6 +97,7 @@ class Roster:
         for index in np.flatnonzero(np.isnan(values))[:1].tolist():
             name = self.names[index]
             others = [self.names[at] for at in np.flatnonzero(~np.isnan(values))[:_MOST_SUGGESTED]]
+            others = [other for other in others if re.findall(r"\d+", other) == re.findall(r"\d+", name)]
             raise InputError(
                 f"{self._first_place(index)}: {self.what} {name!r} has no {figure} in any row."
                 f"{suggestion(name, others, 0.85)} To do without it, add {option('--ignore', [name])}."

@@ -13,6 +13,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.amounts import Amounts, common_unit, heading_unit
+from lightning_magnet.files.cells import DASHES, as_text
 from lightning_magnet.files.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.hints import fold, suggestion
 from lightning_magnet.files.rows import without_totals
@@ -42,8 +43,8 @@ def from_tables(tables: Sequence[Table]) -> AssignmentProblem:
     tasks = Roster("task", limits.ASSIGNMENT_TASKS)
     if not any(map(len, tables)):
         raise InputError("there are no rows under the header.")
-    if tables[0].hints.time_unit or tables[0].hints.start:
-        raise InputError("--time-unit and --start are for schedules, and this is an assignment. Leave them out.")
+    if tables[0].hints.time_unit or tables[0].hints.shift_start:
+        raise InputError("--time-unit and --shift-start are for schedules, and this is an assignment. Leave them out.")
     sources = _read_sources(tables, agents, tasks)
     for name in tables[0].hints.robots:
         if fold(name) not in map(fold, agents.names):
@@ -173,9 +174,11 @@ def _probabilities(cells: _Cells) -> FloatArray:
     if cells.matrix is not None:
         return np.nan_to_num(cells.matrix.probabilities())
     column = cells.columns[0]
-    # A dash says "cannot", but an empty cell may have been forgotten.
-    for entry in np.flatnonzero(~column.column.filled[cells.rows])[:1].tolist():
-        raise InputError(f"{cells.place(entry)}: probability is empty, but must be a number.")
+    # A dash says "cannot", but an empty cell or "n/a" may stand for a figure that is still to come.
+    for code in np.flatnonzero(np.isnan(column.values)).tolist():
+        text = as_text(column.column.values[code])
+        for entry in np.flatnonzero(column.column.codes[cells.rows] == code)[:1].tolist() if text not in DASHES else ():
+            raise InputError(f"{cells.place(entry)}: probability is {text or 'empty'}, but must be a number.")
     return np.nan_to_num(column.shares()[cells.rows])
 
 

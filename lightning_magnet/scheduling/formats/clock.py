@@ -3,9 +3,16 @@
 import datetime
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.moments import DAY, Moment, clock_text, parse_moment
+from lightning_magnet.files.moments import DAY, Moment, parse_moment
+from lightning_magnet.files.presentation import shown
+
+if TYPE_CHECKING:
+    from lightning_magnet.scheduling.problem import SchedulingProblem
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": DAY}
 _ROUNDING = 1e-4  # seconds
@@ -28,9 +35,14 @@ class Clock:
     span: float = 0.0
 
     @classmethod
-    def from_origin(cls, origin: str, unit: str, span: float) -> "Clock":
-        moment = parse_moment(origin)
-        return cls(moment.seconds or 0.0, moment.date, unit, span * SECONDS[unit])
+    def of(cls, problem: "SchedulingProblem") -> "Clock | None":
+        """The problem's clock, if its times are on one."""
+        if problem.time_origin is None or problem.time_unit is None:
+            return None
+        origin = parse_moment(problem.time_origin)
+        limits = np.concatenate([problem.shift_end, problem.deadline, problem.release, problem.available])
+        span = min(float(limits[np.isfinite(limits)].max(initial=0)) * SECONDS[problem.time_unit], DAY)
+        return cls(origin.seconds or 0.0, origin.date, problem.time_unit, span)
 
     @property
     def origin(self) -> str:
@@ -65,11 +77,18 @@ class Clock:
     def _whole_seconds(self, time: float) -> int:
         return math.floor(self.start + time * SECONDS[self.unit] + _ROUNDING)
 
-    def text(self, time: float) -> str:
-        """The time as it is printed, which `time_of` reads back to within a second."""
+    def cell(self, time: float) -> datetime.datetime | datetime.time | str:
+        """The time for a table, from which `time_of` gets it back to within a second.
+
+        It is text, as "09:00 +1d", where the time of day alone would be taken for another day's.
+        """
+        if self.date is not None:
+            return self.moment_of(time)
         whole = self._whole_seconds(time)
         days, seconds = divmod(whole, DAY)
-        if self.date is not None:
-            return f"{self.moment_of(time).date()} {clock_text(seconds)}"
+        time_of_day = (datetime.datetime.min + datetime.timedelta(seconds=seconds)).time()
         is_plain = abs(self.seconds_of(Moment(seconds)) + self.start - whole) < 1
-        return clock_text(seconds) if is_plain else f"{clock_text(seconds)} {days:+}d"
+        return time_of_day if is_plain else f"{shown(time_of_day)} {days:+}d"
+
+    def text(self, time: float) -> str:
+        return shown(self.cell(time))

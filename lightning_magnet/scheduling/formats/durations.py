@@ -15,6 +15,7 @@ from lightning_magnet.files.columns import Column
 from lightning_magnet.files.headings import robots_among
 from lightning_magnet.files.hints import fold, listed, option, suggestion
 from lightning_magnet.files.table import Table
+from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit, as_times, is_time_heading
 
@@ -56,9 +57,29 @@ def _evident_columns(table: Table, fleet: Facts | None) -> dict[Column, tuple[st
     found = {}
     for column, name in names.items():
         members = (name,) if name in alone else tuple(re.split(_BOTH, name))
-        if alone.issuperset(members) and (name in given or is_time_heading(column.heading.unit)):
+        is_timed = is_time_heading(column.heading.unit) and not _holds_flags(column, table)
+        if alone.issuperset(members) and (name in given or is_timed):
             found[column] = members
     return found
+
+
+def _holds_flags(column: Column, table: Table) -> bool:
+    """Ones and zeros under "Crane", beside other columns' durations, say which tasks need one."""
+    flags = {"0", "1"}
+
+    def texts(each: Column) -> set[str]:
+        return {as_text(cell) for cell in each.values[1:4]}
+
+    if "duration" in table or texts(column) != flags:
+        return False
+    return any(not flags.issuperset(texts(each)) for each in table.others)
+
+
+def as_task_table(table: Table) -> Table:
+    """A matrix on a sheet called "Durations" has a row per task, whatever its corner says."""
+    if table.layout is not layouts.DISTANCES or "duration" not in table.origin.name.lower():
+        return table
+    return replace(table, layout=layouts.TASKS, columns={"task": table[table.key]})
 
 
 def evidence_of_durations(table: Table, fleet: Facts | None) -> int:

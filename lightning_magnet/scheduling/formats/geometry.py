@@ -30,7 +30,11 @@ def length_unit(groups: Sequence[Facts], others: Sequence[Amounts]) -> str:
             amounts.table.origin.refuse(f"{amounts.column.heading.text!r} is in {unit}: no length.{advice}")
         if on_the_globe and "" in amounts.units:
             amounts.refuse_bare(f"Beside latitudes and longitudes it needs one. {_ADVICE}")
-    return "m" if on_the_globe else common_unit(lengths, _ADVICE)
+    unit = "m" if on_the_globe else common_unit(lengths, _ADVICE)
+    for amounts in lengths if unit not in ("", *units.LENGTH) else ():
+        if "" in amounts.units:
+            amounts.refuse_bare(f"Other lengths are in {unit!r}, which is no known unit. Head them all alike.")
+    return unit
 
 
 def read_points(groups: Sequence[Facts], unit: str) -> list[FloatArray]:

@@ -29,6 +29,7 @@ _TERMS = ("makespan", "travel", "lateness")
 
 def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     hints = tables[0].hints
+    tables = [durations.as_task_table(table) for table in tables]
     distances = [table for table in tables if holds_distances(table)]
 
     def of(layout: Layout) -> list[Table]:
@@ -42,7 +43,7 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     limits.require_at_most(len(robots), limits.SCHEDULING_ROBOTS, "robots")
     unit = TimeUnit.of(durations.duration_amounts(main, columns), hints.time_unit or _text(settings, "time_unit"))
     duration, team_size = durations.read_durations(tasks, robots, columns, unit)
-    timeline = read_timeline(tasks, robots, unit, hints.start or _text(settings, "start"))
+    timeline = read_timeline(tasks, robots, unit, hints.shift_start or _text(settings, "start"))
     skills, needs = read_skills(tasks, robots)
     soft_deadlines = _entries(tasks, timeline.times["soft_deadline"])
     fields: dict[str, Any] = {
@@ -63,9 +64,6 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         **read_site(tasks, robots, _listed(of(layouts.PLACES), "place"), distances, settings, unit),
     }
     stated: dict[str, Any] = {key: value for key, value in fields.items() if isinstance(value, np.ndarray) or value}
-    stated.pop("time_unit", None)
-    for key in stated.keys() - {"deadlines", "releases", "available", "waits", "location", "safety_radius"}:
-        raise InputError(f"the tables state {key.replace('_', ' ')}, which cannot be planned for.")
     return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=tasks.names, robots=robots.names, **stated)
 
 

@@ -1,6 +1,7 @@
 """Releases, deadlines and shifts from their cells, which hold either numbers or clock times."""
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files import units
-from lightning_magnet.files.cells import Cell, as_text
+from lightning_magnet.files.cells import Cell, as_text, parse_number
 from lightning_magnet.files.moments import DAY, HOUR, Moment, day_comes_first, is_moment, parse_moment, split_window
 from lightning_magnet.scheduling.formats.clock import SECONDS, Clock
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
@@ -18,6 +19,8 @@ from lightning_magnet.scheduling.formats.time_unit import TimeUnit, time_heading
 _WINDOWS = {"window": ("release", "deadline"), "shift": ("available", "shift_end")}
 _OPENED_BY = {"deadline": "release", "soft_deadline": "release", "shift_end": "available"}
 _KINDS = ("release", "available", *_OPENED_BY)
+_YEAR_2000 = 36_526  # as spreadsheets count days
+_YEAR_2070 = 62_094
 _LONGEST_LULL = 15 * HOUR  # between two times of one day, past which they may as well lie either side of midnight
 
 Span = tuple[Moment, Moment | None]  # when a shift or window opens and closes
@@ -58,6 +61,8 @@ def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None
     with located("the start"):
         opening = None if start is None else parse_moment(start.strip(), day_first)
     on_the_clock = [entry for entry in entries if entry.moment is not None]
+    if not on_the_clock:
+        _refuse_serial_dates(entries)
     clock = None
     if on_the_clock or opening is not None:
         reason = f"{on_the_clock[0].describe()}, a clock time" if on_the_clock else "the start is a clock time"
@@ -98,13 +103,35 @@ def _with_moment(entry: _Entry, day_first: bool | None) -> _Entry:
         entry.fact.refuse_at(entry.owner, f"{entry.fact.name} {error}")
 
 
+def _refuse_serial_dates(entries: Sequence[_Entry]) -> None:
+    """A spreadsheet's date or time that has lost its format is a number of days, such as 46447.354166667."""
+    bare = [entry for entry in entries if not time_heading(entry.fact.column)]
+    try:
+        days = np.array([parse_number(entry.cell, entry.fact.table.mark) for entry in bare], np.float64)
+    except InputError:
+        return
+    minutes = days * DAY / 60
+    are_recent_or_times = ((days > _YEAR_2000) & (days < _YEAR_2070)) | ((days > 0) & (days < 1))
+    if not (are_recent_or_times & (np.abs(minutes - minutes.round()) < 1e-3)).all():
+        return
+    for entry, value in zip(bare, days.tolist()):
+        # A plain number is rarely whole minutes of a day to so many decimals.
+        if round(value, 5) != value or (value > 1 and (value % 1 or "date" in entry.fact.column.heading.key)):
+            entry.fact.refuse_at(
+                entry.owner,
+                f"{entry.describe()}, which looks like a date or time that has lost its format. "
+                "Write it as 2027-03-01 08:30. If it is a plain number, put its unit in the heading.",
+            )
+
+
 def _elapsed(entry: _Entry, unit: TimeUnit, beside_clock_times: bool) -> float:
     fact = entry.fact
     heading = time_heading(fact.column)
     time = unit.cell(entry.cell, fact.name, fact.table.mark, heading)
     _, written = units.parse_quantity(entry.cell, fact.table.mark) or (0, "")
-    if time and not written and not heading and (beside_clock_times or ":" in fact.column.heading.unit):
-        raise InputError(f"{entry.describe()}, among clock times. Write it as 08:30, or as '90 min' after the start.")
+    is_padded = bool(re.fullmatch(r"0\d{3}", as_text(entry.cell)))
+    if time and not written and not heading and (beside_clock_times or is_padded or ":" in fact.column.heading.unit):
+        raise InputError(f"{entry.describe()}, which may be a clock time. Write it as 08:30, or as '90 min'.")
     return time
 
 
@@ -134,11 +161,14 @@ def _clock(entries: Sequence[_Entry], opening: Moment | None, task_count: int, u
         raise InputError("the times are in several time zones. Write them all in one.")
     spans = _spans(entries, "available", "shift_end")
     if not spans and opening is None:
-        spans = _spans(entries, "release", "deadline")
+        spans = [
+            (opens, None if _is_slip(opens, closes) else closes)
+            for opens, closes in _spans(entries, "release", "deadline")
+        ]
         if len(spans) < task_count:
             raise InputError(
                 f"{entries[0].describe()}, but nothing says when work can start. "
-                "Add --start 08:00, or give the robots a 'Shift start'."
+                "Add --shift-start 08:00, or give the robots a 'Shift start'."
             )
     first = opening or _first_opening(spans)
     date = first.date or _only_date(moments, spans)
@@ -158,6 +188,12 @@ def _length(opens: Moment, closes: Moment | None) -> float:
     return (closes.seconds - (opens.seconds or 0)) % DAY or DAY
 
 
+def _is_slip(opens: Moment, closes: Moment | None) -> bool:
+    """Whether a window closes a little before it opens, which is no sign of work past midnight."""
+    length = _length(opens, closes)
+    return length > DAY / 2 and (opens.seconds or 0) + length > DAY
+
+
 def _first_opening(spans: Sequence[Span]) -> Moment:
     starts = [opens for opens, _ in spans]
     if all(start.date is not None for start in starts):
@@ -174,9 +210,7 @@ def _first_opening(spans: Sequence[Span]) -> Moment:
     undated.sort()
     busy_until = np.maximum.accumulate([start + length for start, length in undated])
     if any(start - until > _LONGEST_LULL for (start, _), until in zip(undated[1:], busy_until)):
-        raise InputError(
-            "the times could lie in one day, or either side of midnight. Add --start, as in --start 22:00."
-        )
+        raise InputError("the times could lie in one day, or either side of midnight. Add --shift-start 22:00, say.")
     return Moment(undated[0][0])
 
 
@@ -185,7 +219,7 @@ def _only_date(moments: Sequence[Moment], spans: Sequence[Span]) -> datetime.dat
     dates = {moment.date for moment in moments if moment.date is not None}
     past_midnight = any((opens.seconds or 0) + _length(opens, closes) > DAY for opens, closes in spans)
     if len(dates) > 1 or (dates and past_midnight):
-        raise InputError(f'some times have a date, but the start has none. Add --start "{min(dates)} 08:00".')
+        raise InputError(f'some times have a date, but the start has none. Add --shift-start "{min(dates)} 08:00".')
     return min(dates, default=None)
 
 

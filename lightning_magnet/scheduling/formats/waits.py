@@ -114,7 +114,9 @@ class WaitReader:
                 yield part
             else:
                 guarded = re.sub(r"([+:]\s*\d+),(\d+)\b", "\\1\0\\2", part)
-                yield from filter(None, (item.strip().replace("\0", ",") for item in guarded.split(",")))
+                for item in filter(None, (item.strip().replace("\0", ",") for item in guarded.split(","))):
+                    both = re.split(r" (?:and|&) ", item)
+                    yield from both if not self._is_one(item) and all(map(self._is_one, both)) else [item]
 
     def _is_one(self, text: str) -> bool:
         return bool(text) and self._tasks.find(text) is not None

@@ -1,0 +1,115 @@
+"""What an assignment does for each task and asks of each agent, and what more capacity would buy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lightning_magnet.assignment.plan import Assignment, effect_of, to_rows
+from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.solving import solve
+from lightning_magnet.files.presentation import Report, ReportTable, Share, rounded
+
+SHEET_NAMES = ("Tasks", "Agents")
+# Past these, solving the problem again for each agent would take longer than a report should.
+_MOST_AGENTS_REPLANNED = 20
+_MOST_PAIRS_REPLANNED = 2000
+_MOST_PAIRS_PROVED = 30
+_SECONDS_FOR_PROOFS = 2.0
+_MOST_STEPS = 1000  # attempts that are added one by one for each agent
+
+
+def report(problem: AssignmentProblem, plan: Assignment) -> Report:
+    replans = problem.shape[0] <= _MOST_AGENTS_REPLANNED and len(problem.pairs.task) <= _MOST_PAIRS_REPLANNED
+    summary = [
+        ("Reward at stake", rounded(problem.worth.sum())),
+        ("Attempts", int(plan.attempts.sum())),
+        ("Tasks attempted", f"{len(set(plan.task.tolist())):,} of {problem.shape[1]:,}"),
+        ("What capacity buys is found by", "solving again" if replans else "adding attempts to this plan"),
+    ]
+    return Report(summary, [_tasks(problem, plan), _agents(problem, plan, replans)])
+
+
+def _tasks(problem: AssignmentProblem, plan: Assignment) -> ReportTable:
+    success = effect_of(problem, plan).success
+    attempts = np.bincount(plan.task, plan.attempts, problem.shape[1])
+    teams: list[list[str]] = [[] for _ in range(problem.shape[1])]
+    for (agent, task), count in plan.counts().items():
+        teams[task].append(f"{problem.agent_names[agent]}" + (f" x{count}" if count > 1 else ""))
+    columns: dict[str, list[object]] = {"Task": [*problem.task_names.labels()], "Reward": problem.reward.tolist()}
+    if problem.presence is not None:
+        columns["Presence"] = [Share(presence) for presence in problem.presence]
+    columns |= {
+        "Attempts": [int(count) for count in attempts],
+        "Chance of success": [Share(chance) for chance in success],
+        "Expected reward": [rounded(value) for value in problem.worth * success],
+        "Agents": ["; ".join(team) or None for team in teams],
+    }
+    return ReportTable(SHEET_NAMES[0], list(columns), list(zip(*columns.values())))
+
+
+def _agents(problem: AssignmentProblem, plan: Assignment, replans: bool) -> ReportTable:
+    effect = effect_of(problem, plan)
+    spare = np.maximum(problem.capacity - effect.load, 0)
+    at_risk = problem.worth * (1 - effect.success)
+    attempts = np.bincount(plan.agent, plan.attempts, problem.shape[0])
+    bounds = np.searchsorted(problem.pairs.agent, np.arange(problem.shape[0] + 1))
+    solved_again = _gains_by_solving(problem, plan) if replans else None
+    rows = []
+    for agent, name in enumerate(problem.agent_names.labels()):
+        own = problem.pairs.select(np.arange(bounds[agent], bounds[agent + 1]))
+        gains = at_risk[own.task] * own.probability
+        if solved_again is None:
+            more, now = (_added(gains, own.probability, own.cost, spare[agent] + extra) for extra in (1, 0))
+            gain = max(0.0, more - now)
+        else:
+            gain = solved_again[agent]
+        capacity = float(problem.capacity[agent])
+        load = [rounded(effect.load[agent], 6), Share(effect.load[agent] / capacity) if capacity else None]
+        rows.append([name, capacity, *load, int(attempts[agent]), rounded(gain), *_next(gains, own.cost, spare[agent])])
+    headings = ("Agent", "Capacity", "Load", "Used", "Attempts", "One more unit of capacity buys")
+    return ReportTable(SHEET_NAMES[1], (*headings, "Capacity short of one more attempt", "That attempt buys"), rows)
+
+
+def _gains_by_solving(problem: AssignmentProblem, plan: Assignment) -> list[float]:
+    """For each agent, the best plan found with one more unit of its capacity, less the best found without."""
+    is_tiny = len(problem.pairs.task) <= _MOST_PAIRS_PROVED
+    method = "exact" if is_tiny else "search"
+    time_limit = _SECONDS_FOR_PROOFS / (problem.shape[0] + 1) if is_tiny else None
+    polished = solve(problem, method, time_limit, start=to_rows(problem, plan))
+    base = polished.objective or 0.0
+    gains = []
+    for one_more in np.eye(problem.shape[0]):
+        try:
+            richer = replace(problem, capacity=problem.capacity + one_more)
+            gain = (solve(richer, method, time_limit, start=polished).objective or 0.0) - base
+        except InputError:  # the added unit takes the problem past a limit
+            gain = 0.0
+        gains.append(gain if gain > TOLERANCE * base else 0.0)
+    return gains
+
+
+def _added(gains: FloatArray, probability: FloatArray, cost: FloatArray, budget: float) -> float:
+    """What one agent adds by spending `budget`, each time on the attempt that gains most for its cost."""
+    gains = gains.copy()
+    total = 0.0
+    for _ in range(_MOST_STEPS):
+        rates = np.where(cost <= budget * (1 + TOLERANCE), gains / np.maximum(cost, TOLERANCE), 0)
+        if not rates.any():
+            break
+        best = rates.argmax()
+        total += gains[best]
+        budget -= cost[best]
+        gains[best] *= 1 - probability[best]
+    return total
+
+
+def _next(gains: FloatArray, cost: FloatArray, spare: float) -> tuple[float | None, float | None]:
+    """The capacity that is lacking for the cheapest further attempt of any use, and what that attempt gains."""
+    useful = np.flatnonzero(gains > 0)
+    if len(useful) == 0:
+        return None, None
+    lacking = np.maximum(cost[useful] - spare, 0)
+    best = np.lexsort((-gains[useful], lacking))[0]
+    return rounded(lacking[best], 6), rounded(gains[useful][best])

@@ -1,0 +1,130 @@
+"use strict";
+
+const element = (id) => document.getElementById(id);
+const figures = JSON.parse(element("figures").textContent);
+const playback = JSON.parse(element("playback").textContent);
+const SECONDS_TO_PLAY = 25;
+
+// A robot's steps are in order of time. Each is a trip, a task or a wait, with where it begins and ends.
+function stepAt(steps, time) {
+  return steps.findLast((step) => step.start <= time) ?? steps[0];
+}
+
+function positionIn(step, time) {
+  if (step.from === null || step.to === null) return step.to ?? step.from ?? [null, null];
+  const share = step.end > step.start ? Math.min(1, Math.max(0, (time - step.start) / (step.end - step.start))) : 1;
+  return step.from.map((from, axis) => from + share * (step.to[axis] - from));
+}
+
+// On the clock, a time is put as Plotly's date axes take it: "2027-03-01 08:30:00".
+function onAxis(time) {
+  if (playback.clock === null) return time;
+  const moment = new Date(playback.clock.origin + time * playback.clock.unit);
+  return moment.toISOString().slice(0, 23).replace("T", " ");
+}
+
+function label(time) {
+  if (playback.clock !== null) return onAxis(time).slice(playback.clock.dated ? 0 : 11, 19);
+  const decimals = Math.min(12, Math.max(0, 3 - Math.floor(Math.log10(playback.end - playback.start || 1))));
+  return `${Number(time.toFixed(decimals))} ${playback.unit}`;
+}
+
+function currentTime() {
+  const slider = element("slider");
+  const share = slider.value / slider.max;
+  return share === 1 ? playback.end : playback.start + share * (playback.end - playback.start);
+}
+
+// The cursor lies over the chart, since redrawing thousands of bars for each move would be slow.
+function placeCursor() {
+  const chart = element("gantt");
+  const area = chart.querySelector(".nsewdrag").getBoundingClientRect();
+  const frame = chart.getBoundingClientRect();
+  const asNumber = (value) => (playback.clock === null ? value : Date.parse(`${isoOf(value)}Z`));
+  const [low, high] = chart.layout.xaxis.range.map(asNumber);
+  const share = (asNumber(onAxis(currentTime())) - low) / (high - low);
+  Object.assign(element("cursor").style, {
+    display: share >= 0 && share <= 1 ? "block" : "none",
+    left: `${area.left - frame.left + share * area.width - 1}px`,
+    top: `${area.top - frame.top}px`,
+    height: `${area.height}px`,
+  });
+}
+
+function isoOf(date) {
+  const [day, time = "00:00"] = date.split(" ");
+  return `${day}T${time.includes(":") ? time : `${time}:00`}`;
+}
+
+function circles(tasks) {
+  const ring = Array.from({ length: 41 }, (_, at) => (2 * Math.PI * at) / 40);
+  const along = (axis, wave) => tasks.flatMap((task) => [...ring.map((angle) => task.at[axis] + task.radius * wave(angle)), null]);
+  return [along(0, Math.cos), along(1, Math.sin)];
+}
+
+function drawMap(time, steps) {
+  const coordinates = (points) => [points.map((point) => point[0]), points.map((point) => point[1])];
+  const running = playback.tasks.filter((task) => task.start <= time && time < task.finish);
+  const done = playback.tasks.filter((task) => task.finish <= time);
+  const layers = {
+    radius: circles(running.filter((task) => task.radius > 0)),
+    done: coordinates(done.map((task) => task.at)),
+    robots: coordinates(steps.map((step) => positionIn(step, time))),
+  };
+  const traces = Object.keys(layers).map((name) => figures.map.data.findIndex((trace) => trace.meta === name));
+  const values = Object.values(layers);
+  Plotly.restyle("map", { x: values.map(([x]) => x), y: values.map(([, y]) => y) }, traces);
+}
+
+function show() {
+  const time = currentTime();
+  const steps = playback.robots.map((robot) => stepAt(robot.steps, time));
+  element("time").textContent = label(time);
+  element("slider").setAttribute("aria-valuetext", label(time));
+  steps.forEach((step, at) => (element("doing").children[at].lastChild.textContent = ` ${step.doing}`));
+  placeCursor();
+  if ("map" in figures) drawMap(time, steps);
+}
+
+function togglePlay() {
+  const button = element("play");
+  const slider = element("slider");
+  if (button.textContent === "Pause") {
+    button.textContent = "Play";
+    return;
+  }
+  button.textContent = "Pause";
+  let value = slider.value === slider.max ? 0 : Number(slider.value);
+  let last = performance.now();
+  slider.value = value;
+  requestAnimationFrame(function advance(now) {
+    if (button.textContent !== "Pause") return;
+    if (Math.abs(slider.value - value) > 1) value = Number(slider.value); // it was dragged meanwhile
+    value += (Math.max(0, now - last) / 1000 / SECONDS_TO_PLAY) * slider.max;
+    last = now;
+    slider.value = value;
+    show();
+    if (value >= slider.max) button.textContent = "Play";
+    else requestAnimationFrame(advance);
+  });
+}
+
+function startPlayback() {
+  for (const robot of playback.robots) {
+    const item = element("doing").appendChild(document.createElement("li"));
+    const name = document.createElement("b");
+    name.textContent = robot.name;
+    name.style.color = robot.colour;
+    item.append(name, "");
+  }
+  element("gantt").appendChild(document.createElement("div")).id = "cursor";
+  element("gantt").on("plotly_afterplot", placeCursor);
+  element("slider").addEventListener("input", show);
+  element("play").addEventListener("click", togglePlay);
+  show();
+}
+
+const drawn = Object.entries(figures).map(([name, figure]) =>
+  Plotly.newPlot(name, figure.data, figure.layout, { responsive: true, displaylogo: false, showSendToCloud: false }),
+);
+Promise.all(drawn).then(() => playback && startPlayback());

@@ -1,0 +1,171 @@
+"""A schedule's rows on the clock, and back in the numbers that the checker takes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.problem import Events, Remainder, Row
+from lightning_magnet.files import units
+from lightning_magnet.files.moments import DAY, day_comes_first, is_moment, parse_moment
+from lightning_magnet.files.presentation import shown
+from lightning_magnet.scheduling import plan, replan
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.formats.clock import SECONDS, Clock
+from lightning_magnet.scheduling.formats.time_unit import TimeUnit
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+CONTEXT_KEYS = ("time_unit", "time_origin")
+_TIMES = ("start", "finish")
+_PRECISION = 1.001  # seconds, by which a time on the clock may be short of the true one
+
+
+def restate(problem: SchedulingProblem, rows: list[Row]) -> list[Row]:
+    clock = Clock.of(problem)
+    return rows if clock is None else [row | {key: clock.cell(row[key]) for key in _TIMES} for row in rows]
+
+
+def result_fields(problem: SchedulingProblem, rows: list[Row]) -> dict[str, object]:
+    """A result's `schedule` has exact numbers for programs. Its `timetable` is the same on the clock."""
+    fields: dict[str, object] = {} if problem.time_unit is None else {"time_unit": problem.time_unit}
+    if Clock.of(problem) is not None:
+        timetable = [row | {key: shown(row[key]) for key in _TIMES} for row in restate(problem, rows)]
+        fields |= {"time_origin": problem.time_origin, "timetable": timetable}
+    return fields
+
+
+def objective_words(problem: SchedulingProblem, objective: float) -> str:
+    if problem.time_unit is None or problem.objective != MAKESPAN_ALONE:
+        return ""
+    if (clock := Clock.of(problem)) is not None:
+        return f" {problem.time_unit}, from {clock.text(0)} to {clock.text(objective)}"
+    hours, minutes = divmod(objective * SECONDS[problem.time_unit] / 60, 60)
+    in_hours = f" or {hours:.0f}:{minutes:02.0f} h" if problem.time_unit == "min" and hours and minutes % 1 == 0 else ""
+    return f" {problem.time_unit}{in_hours}"
+
+
+def read_time(problem: SchedulingProblem, what: str, text: str, day_first: bool | None = None) -> float:
+    """A time from its text: a number, a length such as "45 min" from time 0, or a clock time."""
+    clock = Clock.of(problem)
+    text = text.strip()
+    if clock is not None and is_moment(text):
+        with located(what):
+            moment = parse_moment(text, day_first)
+            if moment.zone is not None:
+                raise InputError(f"{text!r} has a time zone. Give the local time alone.")
+            return clock.time_of(moment)
+    if is_moment(text) and (problem.time_unit is None or not units.is_hours_and_minutes(text)):
+        raise InputError(
+            f"{what} is {text!r}, but the problem has no clock times. Give a number, or add --shift-start."
+        )
+    unit = problem.time_unit or ""
+    if not unit and (units.parse_quantity(text, ".") or (0, ""))[1] in units.TIME:
+        raise InputError(f"{what} is {text!r}, but the durations have no unit. Give a number, or add --time-unit.")
+    return TimeUnit(unit, unit).cell(text, what)
+
+
+def read_now(problem: SchedulingProblem, text: str) -> float:
+    clock = Clock.of(problem)
+    if clock is not None and re.fullmatch(r"\d\d?\.[0-5]\d|0\d{3}", text.strip()):
+        raise InputError(f"now is {text!r}, which may be a clock time. Write it as 09:30, or as '90 min'.")
+    now = read_time(problem, "now", text)
+    if clock is not None and now < 0:
+        raise InputError(
+            f"now is {text!r}, before work starts at {clock.text(0)}. "
+            "If it is the next day, add ' +1d' to it. If work began earlier, add --shift-start."
+        )
+    return now
+
+
+def in_numbers(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Mapping[str, Row]:
+    """The rows, with their times as numbers from this problem's time 0."""
+    texts = [row[key] for row in rows.values() for key in _TIMES if isinstance(row.get(key), str)]
+    if not texts and not any(key in row for row in rows.values() for key in CONTEXT_KEYS):
+        return rows
+    day_first = day_comes_first(texts)
+    numeric = {}
+    for place, row in rows.items():
+        with located(place):
+            numeric[place] = _row_in_numbers(problem, row, day_first)
+    if Clock.of(problem) is not None:
+        _restore_fractions(
+            problem, [numeric[place] for place, row in rows.items() if isinstance(row.get("start"), str)]
+        )
+    return numeric
+
+
+def _row_in_numbers(problem: SchedulingProblem, row: Row, day_first: bool | None) -> Row:
+    numeric = {key: value for key, value in row.items() if key not in CONTEXT_KEYS}
+    for key in _TIMES:
+        if isinstance(row.get(key), str):
+            numeric[key] = read_time(problem, key, row[key], day_first)
+        elif key in row and row.get("time_unit") is not None and problem.time_unit is not None:
+            numeric[key] = _rebased(problem, row, as_number(key, row[key], least=-np.inf))
+    return numeric
+
+
+def _rebased(problem: SchedulingProblem, row: Row, time: float) -> float:
+    """A time of a stored result, whose problem may have had another unit or another time 0."""
+    unit = str(problem.time_unit)
+    time = units.convert(time, str(row["time_unit"]), unit)
+    clock = Clock.of(problem)
+    if clock is None or row.get("time_origin") in (None, problem.time_origin):
+        return time
+    origin = parse_moment(str(row["time_origin"]))
+    offset = clock.seconds_of(origin)
+    if origin.date is None and offset > DAY / 2:
+        offset -= DAY
+    return time + offset / SECONDS[unit]
+
+
+def _restore_fractions(problem: SchedulingProblem, rows: list[Row]) -> None:
+    """Clock times are cut to whole seconds. Move each start, within its second, to when the task can begin.
+
+    The rows are changed in place. One that names a task or robot which the problem lacks is left as it is.
+    """
+    second = _PRECISION / SECONDS[str(problem.time_unit)]
+    teams: defaultdict[tuple[float, int], list[tuple[int, Row]]] = defaultdict(list)
+    for row in rows:
+        try:
+            task, robot = problem.task_names.index(row.get("task")), problem.robot_names.index(row.get("robot"))
+        except InputError:
+            continue
+        teams[row["start"], task].append((robot, row))
+    waits = defaultdict(list)
+    for wait in problem.waits:
+        waits[wait.task].append(wait)
+    finish = np.full(problem.shape[0], -np.inf)
+    free = problem.available.copy()
+    at = problem.shape[0] + np.arange(problem.shape[1])
+    for (written, task), members in sorted(teams.items(), key=lambda team: team[0][0]):
+        robots = np.array([robot for robot, _ in members])
+        ending = np.flatnonzero((finish > written) & (finish < written + second))
+        earliest = [
+            problem.release[task],
+            *(free[robots] + problem.travel_time(robots, at[robots], task)),
+            *(finish[wait.after] + wait.delay for wait in waits[task]),
+            *finish[ending[problem.near(task, ending)]],
+        ]
+        start = float(max([written, *(time for time in earliest if time < written + second)]))
+        finish[task] = start + np.nan_to_num(problem.duration[task, robots], posinf=0).max()
+        free[robots] = finish[task]
+        at[robots] = task
+        for _, row in members:
+            row["start"] = start
+            if isinstance(row.get("finish"), float) and abs(row["finish"] - finish[task]) < 2 * second:
+                row["finish"] = float(finish[task])
+
+
+def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
+    return plan.from_rows(problem, in_numbers(problem, rows))
+
+
+def remainder(
+    problem: SchedulingProblem, rows: Mapping[str, Row], events: Events
+) -> Remainder[SchedulingProblem, Schedule]:
+    """As `replan.remainder`, for a plan that may be on the clock."""
+    return replan.remainder(problem, in_numbers(problem, rows), events)
