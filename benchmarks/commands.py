@@ -76,7 +76,7 @@ def overhead(trials: int = 6, beside: Path | None = None) -> None:
 
 @app.command()
 def magnet_plus(settings: Settings = None, size: int = 480, beside: Path | None = None) -> None:
-    """Seconds per epoch, as the difference of a long and a short run, on the kinds of problem that every checkout has."""
+    """Seconds per epoch, as the difference of a long and a short run, on kinds that every checkout has."""
     kinds = ["continuous", "discrete", "scarce", "low-probability", "correlated", "spatial"]
     words = [f"data.size={size}", f"data.problems={json.dumps(kinds)}", "data.split=[0.99,0.005,0.005]"]
     words += ["model.hidden_size=48", "model.depth=8", "data.batch_size=16", "start_from=null", "wandb.mode=disabled"]

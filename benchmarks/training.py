@@ -47,8 +47,8 @@ class Stopwatch(pl.Callback):
     def on_train_batch_start(self, *_: object) -> None:
         self.mark("begun")
 
-    def on_before_backward(self, *_: object) -> None:
-        self.mark("backward")
+    def on_before_zero_grad(self, *_: object) -> None:
+        self.mark("logged")
 
     def on_train_batch_end(self, trainer: pl.Trainer, module: pl.LightningModule, *rest: object) -> None:
         before, marks = self.marks.get("ended"), self.marks
@@ -57,7 +57,7 @@ class Stopwatch(pl.Callback):
             self.seconds["step"].append(marks["ended"] - before)
             self.seconds["loading"].append(marks["begun"] - before)
             self.seconds["network"].append(
-                marks["forward done"] - marks["forward"] + marks["stepped"] - marks["backward"]
+                marks["forward done"] - marks["forward"] + marks["stepped"] - marks["logged"]
             )
 
 

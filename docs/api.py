@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from types import FunctionType
 
 import lightning_magnet as lm
 
@@ -53,7 +54,7 @@ def entry(name: str) -> Iterator[str]:
         members = [
             f"- `{key if isinstance(member, property) else call_of(key, member)}`: {' '.join(member.__doc__.split())}"
             for key, member in vars(part).items()
-            if not key.startswith("_") and (inspect.isfunction(member) or isinstance(member, property)) and member.__doc__
+            if not key.startswith("_") and isinstance(member, FunctionType | property) and member.__doc__
         ]
         if members:
             yield "\n".join(members)

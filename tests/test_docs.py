@@ -4,8 +4,8 @@ import json
 import re
 import runpy
 import shlex
-from pathlib import Path
 import sys
+from pathlib import Path
 
 import pytest
 

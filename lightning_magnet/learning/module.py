@@ -130,8 +130,6 @@ class PlannerModule(pl.LightningModule):
         loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__))
         self._pace.problems += batch.size * self.trainer.world_size
         self._pace.last = {f"train/{name}": value for name, value in logged.items()} | {"train/loss": loss.detach()}
-        for name, value in self._pace.last.items():
-            self.log(name, value, batch_size=batch.size, prog_bar=name == "train/loss")
         if self.trainer.world_size > 1:
             # A batch need not reach every weight, and DDP would wait for the gradients of those that it missed.
             loss = loss + 0 * torch.stack([weight.flatten()[:1].sum() for weight in self.parameters()]).sum()
@@ -150,15 +148,16 @@ class PlannerModule(pl.LightningModule):
         return Batch(examples, self.loss.collate(examples, rng)).to(self.device)
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
-        if self._is_logged(self.global_step + 1) or self.trainer.is_last_batch:
+        # `self.log` can take a tenth of a small model's step, so it is left out where no logger would hear it.
+        if self._is_logged(self.global_step + 1) or not self.global_step or self.trainer.is_last_batch:
             gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
-            measured = {
+            self._pace.last |= {
                 "train/learning_rate": optimizer.param_groups[0]["lr"],
                 "train/gradient_norm": torch.nn.utils.get_total_norm(gradients),
                 "train/problems_per_second": self._pace.take(),
             }
-            self._pace.last |= measured
-            self.log_dict(measured, batch_size=1)
+            for name, value in self._pace.last.items():
+                self.log(name, value, batch_size=1, prog_bar=name == "train/loss")
 
     def _is_logged(self, step: int) -> bool:
         every: int = self.trainer.log_every_n_steps  # type: ignore[attr-defined]

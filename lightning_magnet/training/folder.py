@@ -61,7 +61,8 @@ class RunFolder:
 
     def is_finished(self, config: RunConfig) -> bool:
         """Whether all that `config` asks for has been trained."""
-        return self.config_file.exists() and not self._is_longer(config) and self._metrics_file.exists()
+        # Another rank may be adding epochs just now. It removes the metrics before it writes the longer config.
+        return self._metrics_file.exists() and not self._is_longer(config) and self._metrics_file.exists()
 
     def _is_longer(self, config: RunConfig) -> bool:
         stored = self.config().trainer

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.processes import machine_cores
+from lightning_magnet.core.processes import available_cores, machine_cores
 from lightning_magnet.core.terminal import say
 
 # A training starts its own ranks, so it must not take the launcher of the sweep for its own.
@@ -33,13 +33,15 @@ def visible_gpus() -> list[str]:
 def shares_of_this_machine(trainer: Mapping[str, object], workers: int | None, most: int | None = None) -> list[Share]:
     """For `workers`, or for as many as fit up to `most`."""
     cores = machine_cores()
-    shares = divide(min(workers or cores, most or cores), trainer, cores, visible_gpus())
+    shares = divide(min(workers or cores, most or cores), trainer, cores, visible_gpus(), available_cores())
     if workers is not None and len(shares) < min(workers, most or workers):
         say(f"This machine has room for {len(shares)} of the {workers} workers.")
     return shares
 
 
-def divide(workers: int, trainer: Mapping[str, object], cores: int, gpus: Sequence[str]) -> list[Share]:
+def divide(
+    workers: int, trainer: Mapping[str, object], cores: int, gpus: Sequence[str], most_threads: int | None = None
+) -> list[Share]:
     """A share for each worker that fits, which may be fewer than were asked for."""
     on_gpu = bool(gpus) and trainer.get("accelerator", "auto") != "cpu"
     devices = trainer.get("devices", 1)
@@ -53,7 +55,8 @@ def divide(workers: int, trainer: Mapping[str, object], cores: int, gpus: Sequen
         raise InputError(f"trainer.devices is {devices}, but there are {len(gpus)} GPUs.")
     fitting = max(1, min(workers, cores // devices, len(gpus) // devices if on_gpu else workers))
     shared = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _RANKS + _SECRET)}
-    shared |= dict.fromkeys(_THREADS, str(max(1, cores // (fitting * devices))))
+    threads = max(1, min(cores // (fitting * devices), most_threads or cores))
+    shared |= dict.fromkeys(_THREADS, str(threads))
     # Counting GPUs in the usual way would start CUDA in the worker, and no fork of it could then use them.
     shared["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     own_gpus = [gpus[at * devices : (at + 1) * devices] if on_gpu else () for at in range(fitting)]

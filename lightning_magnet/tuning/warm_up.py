@@ -4,6 +4,7 @@ from contextlib import redirect_stderr, suppress
 from io import StringIO
 
 import numpy as np
+import pandas as pd
 import torch
 
 from lightning_magnet.core.settings import Settings
@@ -28,7 +29,10 @@ def prepare_for(settings: Settings) -> None:
     # Whatever is wrong with the config, the training itself will report.
     with suppress(Exception), redirect_stderr(StringIO()):
         config = RunConfig.of(settings)
-        resolve_mode(config.wandb)
+        if resolve_mode(config.wandb) != "disabled":
+            import wandb
+
+            wandb.Table(dataframe=pd.DataFrame({"size": ["1x1"], "gap": [0.0]}))
         checked_settings(config)
         code_of(config)
         release()

@@ -1,7 +1,6 @@
 """The module and the DataModule under a Trainer that knows nothing of this package."""
 
 import json
-import os
 import subprocess
 import sys
 

@@ -261,7 +261,13 @@ def test_a_setting_for_a_model_that_was_replaced_is_named_and_not_refused(tmp_pa
 def test_the_expected_reward_beats_the_published_loss(tmp_path):
     def gap(objective):
         settings = ["data.size=100", "data.solver=search", "wandb.mode=disabled", f"model.objective={objective}"]
-        run = lm.train(experiment("magnet-gprgnn"), settings, output=tmp_path / objective, report=False)
+        run = lm.train(
+            experiment("magnet-gprgnn"),
+            settings,
+            "optimizer.learning_rate=0.01",
+            output=tmp_path / objective,
+            report=False,
+        )
         return run.metrics["val_gap"]
 
     assert gap("expected-reward") < 0.9 * gap("balanced-bce")

@@ -1,8 +1,10 @@
 """MAGNET's expansion: an agent becomes one copy per attempt that it could make, and each copy picks one task."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
@@ -28,6 +30,16 @@ class Expansion:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.agent), self.problem.shape[1]
+
+    @cached_property
+    def rows(self) -> NDArray[np.float32]:
+        """(2, copies, tasks): each copy's probabilities and costs."""
+        return np.array([self.problem.probability, self.problem.cost], np.float32)[:, self.agent]
+
+    @cached_property
+    def capacity(self) -> FloatArray:
+        """(copies,)"""
+        return self.problem.capacity[self.agent]
 
     def labels(self, plan: Assignment) -> FloatArray:
         """(copies, tasks): each attempt of the plan goes to one copy of its agent."""

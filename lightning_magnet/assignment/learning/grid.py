@@ -36,20 +36,18 @@ class PairGrid(NamedTuple):
         """With `seeds`, one for each problem, dropout does not depend on the rest of the batch."""
         count = len(expansions)
         rows, columns = (max(1, *sizes) for sizes in zip(*(each.shape for each in expansions)))
-        probability = np.zeros((count, rows, columns), np.float32)
-        cost = np.zeros((count, rows, columns), np.float32)
+        probability, cost = both = np.zeros((2, count, rows, columns), np.float32)
         capacity = np.zeros((count, rows), np.float32)
         reward = np.zeros((count, columns), np.float32)
         live_nodes = np.zeros((count, rows + columns), bool)
         for at, each in enumerate(expansions):
-            problem, (copies, tasks) = each.problem, each.shape
-            probability[at, :copies, :tasks] = problem.probability[each.agent]
-            cost[at, :copies, :tasks] = problem.cost[each.agent]
-            capacity[at, :copies] = problem.capacity[each.agent]
-            reward[at, :tasks] = problem.worth
+            copies, tasks = each.shape
+            both[:, at, :copies, :tasks] = each.rows
+            capacity[at, :copies] = each.capacity
+            reward[at, :tasks] = each.problem.worth
             live_nodes[at, :copies] = live_nodes[at, rows : rows + tasks] = True
         live = probability > 0
-        tensor = partial(torch.as_tensor, device=device)
+        tensor = torch.from_numpy if device is None or device.type == "cpu" else partial(torch.as_tensor, device=device)
         return cls(
             probability=tensor(probability),
             cost=tensor(cost),
@@ -60,7 +58,7 @@ class PairGrid(NamedTuple):
             live_tasks=tensor(live_nodes[:, rows:]),
             live_pair_index=tensor(np.flatnonzero(live)),
             live_node_index=tensor(np.flatnonzero(live_nodes)),
-            noise=None if seeds is None else Noise([each.problem for each in expansions], seeds),
+            noise=None if seeds is None else Noise.seeded([each.problem for each in expansions], seeds),
         )
 
     def at_live_pairs(self, values: Tensor) -> Tensor:
@@ -73,9 +71,12 @@ class PairGrid(NamedTuple):
         `live` is a (problems, ...) mask of the real rows: `values` has either its shape and a width, or
         just those rows.
         """
-        if rate == 0 or self.noise is None:
+        noise = self.noise
+        if rate and noise is None and values.device.type == "cpu" and not torch.compiler.is_compiling():
+            noise = Noise.from_torch(len(self.live))
+        if rate == 0 or noise is None:
             return nn.functional.dropout(values, rate, training=True)
-        return values * self.noise.dropout_mask(self.live if live is None else live, values.shape, rate)
+        return values * noise.dropout_mask(self.live if live is None else live, values.shape, rate)
 
 
 class Scores(NamedTuple):

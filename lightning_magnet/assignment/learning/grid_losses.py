@@ -1,7 +1,9 @@
 """The losses of MAGNET and its baselines, whose scorers rate each task for each copy of an agent."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import COPY_AXIS, TASK_AXIS, PairGrid, Scores
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
+from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.loss import Loss, Step
 
@@ -20,6 +23,11 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Model
 
 RULED_OUT = -1e4
+_SHARPNESS = 5.0  # the decoder takes each copy's best task, which sharper odds come closer to
+# A stored problem comes back in every epoch, so its expansion and labels are kept for as long as it is.
+_EXPANDED: defaultdict[tuple[bool, bool], WeakKeyDictionary[object, tuple[Expansion, FloatArray | float]]] = (
+    defaultdict(WeakKeyDictionary)
+)
 
 
 class GridBatch(NamedTuple):
@@ -41,19 +49,25 @@ class GridLoss(Loss[AssignmentProblem, Assignment, GridBatch]):
         """The loss of (problems, copies, tasks) logits, which are hugely negative where `batch.grid.live` is not."""
         raise NotImplementedError
 
+    def _expanded(self, example: Example[AssignmentProblem, Assignment]) -> tuple[Expansion, FloatArray | float]:
+        known = _EXPANDED[self.config.expansion, self.needs_labels]
+        if example not in known:
+            expansion = Expansion.of(example.problem, self.config.expansion)
+            known[example] = expansion, expansion.labels(example.label) if self.needs_labels else 0.0
+        return known[example]
+
     def collate(
         self, examples: Sequence[Example[AssignmentProblem, Assignment]], rng: np.random.Generator
     ) -> GridBatch:
-        expansions = [Expansion.of(example.problem, self.config.expansion) for example in examples]
+        expansions, labelled = zip(*map(self._expanded, examples))
         grid = PairGrid.of(expansions)
         labels = np.zeros(grid.live.shape, np.float32)
         agent = np.zeros(grid.capacity.shape, np.int64)
-        for at, (expansion, example) in enumerate(zip(expansions, examples)):
+        for at, (expansion, label) in enumerate(zip(expansions, labelled)):
             copies, tasks = expansion.shape
             agent[at, :copies] = expansion.agent
-            if self.needs_labels:
-                labels[at, :copies, :tasks] = expansion.labels(example.label)
-        expanded = torch.tensor([expansion.expanded for expansion in expansions])
+            labels[at, :copies, :tasks] = label
+        expanded = torch.from_numpy(np.array([expansion.expanded for expansion in expansions]))
         return GridBatch(grid, torch.from_numpy(labels), torch.from_numpy(agent), expanded)
 
     def forward(self, model: "Model[AssignmentProblem, Assignment]", batch: GridBatch, step: Step) -> Tensor:
@@ -81,7 +95,7 @@ class ExpectedReward(GridLoss):
     settings = ("l1_weight",)
 
     def of_logits(self, logits: Tensor, batch: GridBatch) -> Tensor:
-        grid = batch.grid
+        grid, logits = batch.grid, _SHARPNESS * logits
         chosen = torch.where(batch.expanded[:, None, None], logits.softmax(TASK_AXIS), logits.sigmoid()) * grid.live
         # An agent whose copies together would overspend makes only as much of each attempt as it can pay for.
         spent = (chosen * grid.cost).sum(TASK_AXIS)

@@ -1,4 +1,4 @@
-"""Random numbers at inference. Each problem has its own stream, so that its scores do not depend on its batch."""
+"""Random numbers for dropout. Each problem has its own stream, so that its scores do not depend on its batch."""
 
 import math
 import zlib
@@ -21,14 +21,23 @@ _WORD = 2**32
 class Noise:
     """A hashed counter per problem: torch's own generators would take longer than the layers themselves."""
 
-    def __init__(self, problems: Sequence[AssignmentProblem], seeds: Sequence[Sequence[int]]) -> None:
+    def __init__(self, counters: NDArray[np.uint32]) -> None:
+        self._counters = counters  # (problems,)
+        self._on_device: Tensor | None = None
+
+    @classmethod
+    def seeded(cls, problems: Sequence[AssignmentProblem], seeds: Sequence[Sequence[int]]) -> "Noise":
         # The rewards join the seed, or every problem of one shape would share one draw's luck.
         counters = [
             zlib.crc32(problem.worth.tobytes(), zlib.crc32(np.array(seed, np.int64).tobytes()))
             for problem, seed in zip(problems, seeds)
         ]
-        self._counters = np.array(counters, np.uint32)
-        self._on_device: Tensor | None = None
+        return cls(np.array(counters, np.uint32))
+
+    @classmethod
+    def from_torch(cls, problems: int) -> "Noise":
+        """For training, where it follows torch's seed."""
+        return cls(torch.randint(_WORD, (problems,)).numpy().astype(np.uint32))
 
     def generators(self) -> list[np.random.Generator]:
         return [np.random.default_rng(counter) for counter in self._counters]
