@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Annotated
 
 import pytorch_lightning as pl
+import torch
 import typer
 from measuring import show
 
@@ -30,12 +31,13 @@ ASSIGNMENT_MODELS = [
 class Stopwatch(pl.Callback):
     """Splits each step into the network (forward, loss, backward and optimiser) and everything else."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_one_core: bool) -> None:
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.marks: dict[str, float] = {}
+        self.on_one_core = on_one_core  # where CPU time leaves out whatever else the machine is doing
 
     def mark(self, name: str) -> None:
-        self.marks[name] = time.perf_counter()
+        self.marks[name] = time.thread_time() if self.on_one_core else time.perf_counter()
 
     def setup(self, trainer: pl.Trainer, module: pl.LightningModule, stage: str) -> None:
         module.loss.register_forward_pre_hook(lambda *_: self.mark("forward"))
@@ -67,7 +69,9 @@ def timed(experiment: str, steps: int, *settings: str) -> tuple[dict[str, float]
     size = (steps + 1) * config.data.batch_size + 2
     solver = "search" if config.family == "assignment" else "dispatch"
     config = config.updated({"data": {"size": size, "split": [1 - 2 / size, 1 / size, 1 / size], "solver": solver}})
-    config, stopwatch = config.updated({"data.time_limit": None}), Stopwatch()
+    config = config.updated({"data.time_limit": None})
+    alone = torch.get_num_threads() == 1 and not config.data.num_workers
+    stopwatch = Stopwatch(alone and device_named(None).type == "cpu")
     with quiet_libraries():
         pl.Trainer(
             max_epochs=3,

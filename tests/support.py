@@ -88,13 +88,11 @@ def interrupt(process, signal_number):
     return family
 
 
-def wandb_runs(folder):
-    """What each offline W&B run under `folder` holds, read back by W&B's own tool."""
-    runs = []
-    for path in sorted(Path(folder).glob("**/offline-run-*")):
-        command = [str(Path(sys.executable).with_name("wandb")), "leet", "summary", str(path)]
-        runs.append(json.loads(subprocess.run(command, capture_output=True, check=True).stdout) | {"path": path})
-    return runs
+def wandb_run(folder):
+    """What a run's latest offline W&B record holds, read back by W&B's own tool."""
+    path = max(Path(folder).glob("wandb/offline-run-*"))
+    command = [str(Path(sys.executable).with_name("wandb")), "leet", "summary", str(path)]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout) | {"path": path}
 
 
 def train(config):

@@ -15,11 +15,11 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-def _compiled(function: Function, **settings: bool) -> Function:
+def _compiled(function: Function, forceinline: bool = False) -> Function:
     try:
-        return cast(Function, numba.njit(**_SETTINGS, **settings, cache=True)(function))
+        return cast(Function, numba.njit(**_SETTINGS, forceinline=forceinline, cache=True)(function))
     except RuntimeError:  # no folder can be written to, so each process compiles for itself
-        return cast(Function, numba.njit(**_SETTINGS, **settings)(function))
+        return cast(Function, numba.njit(**_SETTINGS, forceinline=forceinline)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -62,7 +62,7 @@ class _CompileNotice(event.Listener):
         if not self._told and event.data["dispatcher"].__module__.startswith("lightning_magnet."):
             self._told = True
             if multiprocessing.parent_process() is None:  # workers would each repeat it
-                print("Compiling the solvers. This happens once, and takes up to half a minute.", file=sys.stderr)
+                print("Compiling the solvers. This happens once, and takes up to a minute.", file=sys.stderr)
 
     def on_end(self, event: event.Event) -> None:
         """Only the start is announced."""

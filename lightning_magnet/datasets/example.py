@@ -1,11 +1,13 @@
 """A problem of a dataset, with its label."""
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic
 
-from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.problem import VALUE_ROUNDING, PlanT, ProblemT
+from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.result import Status
 from lightning_magnet.files.text import digest
 
@@ -50,6 +52,23 @@ class Example(Generic[ProblemT, PlanT]):
         if self.plan is None:
             raise ValueError("this problem has no label. A loss that reads labels must set needs_labels = True.")
         return self.plan
+
+    @cached_property
+    def dropped_value(self) -> float:
+        """What the label leaves out, where tasks are optional."""
+        rules = family_of(self.problem).rules
+        if self.plan is None or rules.all_optional is None:
+            return 0.0
+        return rules.check(self.problem, self.plan).dropped_value or 0.0
+
+    def gap_of(self, objective: float | None, dropped_value: float | None = None) -> float | None:
+        """A plan's gap to the label. Objectives compare only at equal dropped value, so dropping more is a failure."""
+        if objective is None:
+            return None
+        gap = family_of(self.problem).rules.gap(objective, self.reference[0])
+        if dropped_value is None or math.isclose(dropped_value, self.dropped_value, rel_tol=VALUE_ROUNDING):
+            return gap
+        return None if dropped_value > self.dropped_value else min(gap, 0.0)
 
     @property
     def reference(self) -> tuple[float, str]:

@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import Problem
+from lightning_magnet.core.problem import Problem, Verdict
 from lightning_magnet.core.registry import LEARNED, family_of, solver_named
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solving import Budget, run, run_many
@@ -75,7 +75,10 @@ class Entry:
                 "scoring_seconds": scoring_seconds,
                 "incumbents": json.dumps(trace) if trace and result.bound is not None else None,
             }
-            rows.append(_record(example, self.contestant.name, result.objective, result.seconds) | measured)
+            rows.append(
+                _record(example, self.contestant.name, result.objective, result.seconds, result.dropped_value)
+                | measured
+            )
         return pd.DataFrame(rows)
 
 
@@ -97,19 +100,23 @@ def _scoring_clock(model: Model | None) -> Iterator[list[float]]:
         yield laps
 
 
-def _record(example: Example, name: str, objective: float | None, seconds: float) -> Record:
+def _record(
+    example: Example, name: str, objective: float | None, seconds: float, dropped_value: float | None = None
+) -> Record:
+    gap = example.gap_of(objective, dropped_value)
     rules, (best, against) = family_of(example.problem).rules, example.reference
     return {
         "method": name,
         "problem": example.index,
         "kind": example.kind,
         "size": "{}x{}".format(*example.problem.shape),
-        "solved": objective is not None,
+        "solved": gap is not None,
         "objective": np.nan if objective is None else objective,
         "reference": best,
         "against": against,
-        "gap": np.nan if objective is None else rules.gap(objective, best),
+        "gap": np.nan if gap is None else gap,
         "seconds": seconds,
+        **({} if dropped_value is None else {"dropped_value": dropped_value}),
         **({} if objective is None else rules.measures(example.problem, objective, best)),
     }
 
@@ -167,8 +174,18 @@ def compare_to_best(contestants: Iterable[Contestant], problems: Sequence[Proble
     return compare([replace(entry, examples=examples) for entry in entries], examples)
 
 
+def _verdict(result: Result) -> Verdict:
+    return Verdict(result.objective or 0.0, dropped_value=result.dropped_value)
+
+
 def _with_best(example: Example, results: Sequence[Result]) -> Example:
-    objectives = [result.objective for result in results if result.objective is not None]
-    best = (max if results[0].family.rules.maximise else min)(objectives, default=None)
+    rules, best = results[0].family.rules, None
+    for result in results:
+        if result.objective is not None and (best is None or rules.beats(_verdict(result), _verdict(best))):
+            best = result
+    if best is None:
+        return example
     proved = any(result.status is Status.OPTIMAL for result in results)
-    return replace(example, objective=best, status=Status.OPTIMAL if proved else Status.FEASIBLE)
+    return replace(
+        example, plan=best.plan, objective=best.objective, status=Status.OPTIMAL if proved else Status.FEASIBLE
+    )

@@ -61,15 +61,31 @@ class ProblemDataModule(pl.LightningDataModule):
         return module if isinstance(module, PlannerModule) else None
 
     def prepare_data(self) -> None:
+        self._require_suitable(self._module)
         label(self.family, self.config, _needs_labels(self._module, self.config))
 
     def setup(self, stage: str | None = None) -> None:
         self._splits = self.splits_for(self._module, fitting=stage == "fit")
 
+    def _require_suitable(self, module: PlannerModule | None) -> None:
+        """Tried on a draw of each kind, before any is labelled."""
+        if module is None:
+            return
+        model, config = module.model, self.config
+        if model.family is not self.family:
+            raise InputError(f"the model is for {model.family.name} problems, and the data {self.family.name}.")
+        if model.decoder.supports is None or config.source is not None:
+            return
+        for recipe in recipes_of(self.family, config):
+            for feature in self.family.rules.features(recipe.draw(config.seed)):
+                if feature not in model.decoder.supports:
+                    raise InputError(
+                        f"{model.config.name} does not support {feature}, as in problems of kind {recipe.kind}."
+                    )
+
     def splits_for(self, module: PlannerModule | None, fitting: bool = False) -> Splits:
         """The problems that `module` would be trained and scored on."""
-        if module is not None and module.model.family is not self.family:
-            raise InputError(f"the model is for {module.model.family.name} problems, and the data {self.family.name}.")
+        self._require_suitable(module)
         config, labelled = self.config, _needs_labels(module, self.config)
         splits = load_splits(self.family, config, labelled)
         if module is not None and module.loss.needs_labels:

@@ -11,7 +11,7 @@ from torch import nn
 
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.problem import PlanT, ProblemT, Verdict
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 
@@ -161,7 +161,7 @@ class _Best(Generic[ProblemT, PlanT]):
     def __init__(self, model: "Model[ProblemT, PlanT]", problems: Sequence[ProblemT], options: Options[PlanT]) -> None:
         self._rules, self._problems, self._options = model.family.rules, problems, options
         self._outcomes: dict[int, Outcome[PlanT]] = {}
-        self._objectives: dict[int, float] = {}
+        self._verdicts: dict[int, Verdict] = {}
 
     def __contains__(self, at: int) -> bool:
         return at in self._outcomes
@@ -170,11 +170,11 @@ class _Best(Generic[ProblemT, PlanT]):
         self._outcomes.setdefault(at, outcome)
         if outcome.plan is None or self._options.samples == 1:
             return
-        objective = self._rules.check(self._problems[at], outcome.plan).objective
-        if at not in self._objectives or self._rules.shortfall(objective, self._objectives[at]) < 0:
-            self._outcomes[at], self._objectives[at] = outcome, objective
+        verdict = self._rules.check(self._problems[at], outcome.plan)
+        if at not in self._verdicts or self._rules.beats(verdict, self._verdicts[at]):
+            self._outcomes[at], self._verdicts[at] = outcome, verdict
             if len(self._problems) == 1:
-                self._options.monitor.found(objective)
+                self._options.monitor.found(verdict.objective, verdict.dropped_value or 0.0)
 
     def outcomes(self) -> list[Outcome[PlanT]]:
         return [self._outcomes.get(at, Outcome[PlanT](notes=(OUT_OF_TIME,))) for at in range(len(self._problems))]

@@ -181,9 +181,9 @@ class PlannerModule(pl.LightningModule):
         examples = batch.examples if isinstance(batch, Batch) else batch
         for example, result in zip(examples, self.predict_step(examples)):
             self._sums.problems += 1
-            if result.objective is not None:
+            if (gap := example.gap_of(result.objective, result.dropped_value)) is not None:
                 self._sums.solved += 1
-                self._sums.gap += result.family.rules.gap(result.objective, example.reference[0])
+                self._sums.gap += gap
 
     def validation_step(self, batch: Batch | Sequence[Example], batch_index: int) -> None:
         started = time.perf_counter()

@@ -18,6 +18,7 @@ MEASURES = {
     "missed_excess": ("excess missed reward (%)", 100),
     "objective": ("objective", 1),
     "makespan": ("makespan", 1),
+    "dropped_value": ("value dropped", 1),
     "steps": ("decision steps", 1),
     "seconds": ("time (ms)", 1000),
     "scoring_seconds": ("scoring time (ms)", 1000),
@@ -32,7 +33,7 @@ def summary(
     title: str,
     records: pd.DataFrame,
     by: Sequence[str] = ("method",),
-    measures: Sequence[str] = ("gap", "missed_excess", "seconds"),
+    measures: Sequence[str] = ("gap", "missed_excess", "dropped_value", "seconds"),
 ) -> Table:
     failures, seeds = not records["solved"].all(), records.groupby(list(by))["seed"].nunique().max() > 1
     rows = []

@@ -25,7 +25,6 @@ _STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "stopped early", 
 _SHOWN = 10
 # With fewer trials than these, in all and for each parameter, the ranking of parameters is mostly chance.
 _TRIALS_FOR_IMPORTANCE, _TRIALS_PER_PARAMETER = 20, 4
-_BEST_SHARE = 0.25
 
 
 def sweep_report(
@@ -113,26 +112,30 @@ def trials_needed_for_importance(trials: Sequence[FrozenTrial]) -> int:
     return max(_TRIALS_FOR_IMPORTANCE, _TRIALS_PER_PARAMETER * len({key for trial in trials for key in trial.params}))
 
 
-def importance_study(trials: Sequence[FrozenTrial]) -> optuna.Study:
-    """Optuna looks at complete trials alone, but those that were stopped early show which values are bad."""
+def _importance_study(trials: Sequence[FrozenTrial]) -> optuna.Study:
+    """All scored trials as complete ones, since those that were stopped early show which values are bad.
+
+    fANOVA needs each parameter in every trial, so one that did not apply is given its first value.
+    """
+    distributions = {key: each for trial in trials for key, each in trial.distributions.items()}
+    unused = {key: _marked_values(each)[0] for key, each in distributions.items()}
     study = optuna.create_study()
-    study.add_trials(
-        optuna.trial.create_trial(
-            params=trial.params, distributions=trial.distributions, value=trial.user_attrs["metrics"]["val_gap"]
-        )
-        for trial in trials
-    )
+    for trial in trials:
+        gap = trial.user_attrs["metrics"]["val_gap"]
+        study.add_trial(optuna.trial.create_trial(params=unused | trial.params, distributions=distributions, value=gap))
     return study
 
 
 def _importance(scored: Sequence[FrozenTrial]) -> list[Chart]:
-    if len(scored) < trials_needed_for_importance(scored):
+    gaps = {trial.user_attrs["metrics"]["val_gap"] for trial in scored}
+    if len(scored) < trials_needed_for_importance(scored) or len(gaps) < 2:
         return []
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=_BEST_SHARE)
-    figure = _from_optuna(lambda: optuna_plots.plot_param_importances(importance_study(scored), evaluator))
-    figure.axes[0].set(xlabel="share of importance for the validation gap", ylabel="")
+    # Optuna's default, PED-ANOVA, looks at the best trials alone, and misses a choice that is merely often bad.
+    evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0)
+    figure = _from_optuna(lambda: optuna_plots.plot_param_importances(_importance_study(scored), evaluator))
+    figure.axes[0].set(xlabel="share of the variance of the validation gap", ylabel="")
     figure.axes[0].legend([], [])
-    note = "PED-ANOVA: how far each parameter's values among the best quarter of the trials differ from those of all."
+    note = "fANOVA: how much each parameter explains alone, in a random forest that is fitted to the trials."
     return [Chart("importance", "Parameter importance", figure, note)]
 
 

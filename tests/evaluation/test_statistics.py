@@ -3,6 +3,7 @@ import pandas as pd
 from pytest import approx
 from scipy import stats
 
+import lightning_magnet as lm
 from lightning_magnet.evaluation.statistics import gaps_of, mean_gap, paired
 from lightning_magnet.reports.paper_tables import across_table
 
@@ -46,3 +47,9 @@ def test_a_failure_counts_and_the_best_of_each_test_set_is_bold():
         [False, True, False],
         [False, False, True],
     ]
+
+
+def test_a_plan_that_drops_more_than_the_label_is_a_failure_however_short_it_is():
+    problem = lm.SchedulingProblem([[2], [3]], values=[{"task": 1, "value": 5}])
+    label = lm.Example(problem, lm.solve(problem).plan, objective=5)
+    assert (label.gap_of(6, dropped_value=0), label.gap_of(2, dropped_value=5)) == (approx(0.2), None)

@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 import torch
+import wandb
 
 import lightning_magnet as lm
 from lightning_magnet.training.config import WandbConfig
 from lightning_magnet.training.run import Extras, Training
 from lightning_magnet.training.wandb_logger import resolve_mode
-from tests.support import tiny_config, wandb_runs
+from tests.support import tiny_config, wandb_run
 
 SECRET = "hunter2"
 
@@ -33,7 +34,7 @@ def test_a_run_holds_its_curves_names_and_origins_but_no_secret_and_no_staged_fi
     names = ["wandb.mode=offline", "wandb.name=first-try", "wandb.tags=[night-shift]", "trainer.log_every_n_steps=1"]
     config = tiny_config("magnet-gcn", tmp_path / "run", own, *names, "trainer.max_epochs=5")
     Training(config, Extras(referee=lambda validations: len(validations) == 2)).run()
-    (run,) = wandb_runs(shutil.move(tmp_path / "run", tmp_path / "moved"))
+    run = wandb_run(shutil.move(tmp_path / "run", tmp_path / "moved"))
     counts = {key: value["count"] for key, value in run["history_keys"].items()}
     assert [counts[f"train/{key}"] for key in ("loss", "learning_rate", "gradient_norm", "problems_per_second")] == [
         8
@@ -64,7 +65,7 @@ def test_policy_gradient_logs_its_reward_and_entropy_and_a_longer_run_keeps_its_
     settings = ["wandb.mode=offline", "report=false", "trainer.log_every_n_steps=1", "model.samples=2"]
     for epochs in (1, 2):
         Training(tiny_config("schedulenet-plus", tmp_path, *settings, f"trainer.max_epochs={epochs}")).run()
-    run = wandb_runs(tmp_path)[-1]
+    run = wandb_run(tmp_path)
     assert [run["history_keys"][f"train/{key}"]["count"] for key in ("reward", "entropy")] == [6, 6]
     assert run["summary"]["train/reward"] < 0 < run["summary"]["train/entropy"]
 
@@ -74,7 +75,10 @@ def test_a_login_to_ones_own_server_counts_as_a_key(tmp_path, monkeypatch):
     monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     (tmp_path / "netrc").write_text(f"machine 127.0.0.1:8080\n  login user\n  password {'a' * 40}\n")
+    wandb.teardown()  # so that it reads its settings again
     with pytest.raises(lm.InputError, match="has no key"):
         resolve_mode(WandbConfig(mode="online"))
     (tmp_path / "settings").write_text("[default]\nbase_url = http://127.0.0.1:8080\n")
+    wandb.teardown()
     assert resolve_mode(WandbConfig(mode="online")) == "online"
+    wandb.teardown()

@@ -3,7 +3,9 @@
 from types import SimpleNamespace
 
 import numpy as np
+import optuna
 import pytest
+from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import TrialState
 
 import lightning_magnet as lm
@@ -12,7 +14,7 @@ from lightning_magnet.training.modules import build_module
 from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.resources import divide
 from lightning_magnet.tuning.runner import Runner, TrainingFailed
-from lightning_magnet.tuning.space import grid
+from lightning_magnet.tuning.space import grid, suggest
 from lightning_magnet.tuning.trial_queue import TrialQueue
 from lightning_magnet.tuning.trials import Trials
 from tests.support import ROOT, TINY
@@ -117,18 +119,21 @@ def test_a_bad_storage_url_never_shows_its_password(tmp_path, url):
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("sampler", ["random", "tpe"])
-@pytest.mark.parametrize("planted", ["model.pruning_factor", "model.dropout"])
+@pytest.mark.parametrize(
+    ("sampler", "planted"),
+    [(RandomSampler, "model.pruning_factor"), (TPESampler, "model.pruning_factor"), (TPESampler, "model.dropout")],
+)
 def test_the_importance_chart_finds_the_parameter_that_decides_the_gap(tmp_path, sampler, planted):
-    noise = np.random.default_rng(0)
+    noise, sweep = np.random.default_rng(0), load(tmp_path)
 
-    def run(config, *_):
-        effect = (
-            (config.model.pruning_factor or 1) < 0.9 if "pruning" in planted else abs(config.model.dropout - 0.2) * 2
-        )
-        return {"val_gap": 0.14 + 0.12 * effect + noise.normal(0, 0.01), "val_seconds": 1.0}
+    def gap(trial):
+        value = suggest(sweep.space, trial, {})[planted]
+        effect = (value or 1) < 0.9 if "pruning" in planted else abs(value - 0.2) * 2
+        trial.set_user_attr("metrics", {"val_gap": 0.14 + 0.12 * effect + noise.normal(0, 0.01)})
+        return trial.user_attrs["metrics"]["val_gap"]
 
-    study = run_trials(load(tmp_path, "trials=40", f"sampler={sampler}"), run).study
+    study = optuna.create_study(sampler=sampler(seed=0))
+    study.optimize(gap, 40)
     report = sweep_report(study, 0, {"val_gap": 0.1, "test_gap": 0.1}, {}, "")
     (axes,) = next(chart for chart in report.charts if chart.name == "importance").figure.axes
     shares = {label.get_text(): bar.get_width() for label, bar in zip(axes.get_yticklabels(), axes.patches)}

@@ -14,7 +14,7 @@ from lightning_magnet.files.settings import flatten
 from lightning_magnet.training.config import load_config
 from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.dashboards import workspaces
-from tests.support import ROOT, TINY, experiment, finish, interrupt, start, wait_until, wandb_runs
+from tests.support import ROOT, TINY, experiment, finish, interrupt, start, wait_until, wandb_run
 
 SWEEP = ROOT / "sweeps" / "magnet.yaml"
 
@@ -80,7 +80,7 @@ def test_optuna_dashboard_opens_the_study(swept):
 @pytest.fixture(scope="module")
 def logged(swept):
     """The last W&B record of each trial; an offline run that is resumed has one per attempt."""
-    return [wandb_runs(trial)[-1] for trial in sorted(swept[0].glob("trials/*"))]
+    return [wandb_run(trial) for trial in sorted(swept[0].glob("trials/*"))]
 
 
 def test_each_trial_is_one_wandb_run_with_its_config_curves_tables_pictures_and_model(swept, logged):
