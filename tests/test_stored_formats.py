@@ -8,6 +8,8 @@ import pytest
 import lightning_magnet as lm
 from lightning_magnet.core.registry import family_named
 from lightning_magnet.datasets import store
+from lightning_magnet.studies.config import load_study
+from lightning_magnet.studies.models import run_of
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.trial_queue import TrialQueue
@@ -40,3 +42,9 @@ def test_a_later_version_is_refused_with_advice(tmp_path):
     store.write(tmp_path / "later.parquet", {"version": 99}, [])
     with pytest.raises(lm.InputError, match=r"version is 99.*Upgrade"):
         store.load(tmp_path / "later.parquet", lm.ASSIGNMENT)
+
+
+def test_a_studys_runs_keep_the_folder_names_that_they_had_in_version_1():
+    study = load_study(V1.parents[2] / "experiments" / "paper" / "table1.yaml")
+    run = run_of(study, study.entries[-1], "continuous", {"model.dropout": 0.3}, seed=1)
+    assert Path(run.output).name == "magnet-3c550594b2ab3b6f"

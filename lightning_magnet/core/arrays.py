@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, SupportsIndex, cast
+from typing import SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
 
 
-def as_numbers(name: str, values: Any, shape: tuple[int | None, ...], layout: str) -> FloatArray:
+def as_numbers(name: str, values: object, shape: tuple[int | None, ...], layout: str) -> FloatArray:
     """Copy `values` into a read-only array of `shape`, in which None stands for any length."""
     try:
         given = np.asarray(values)
@@ -43,13 +43,15 @@ def as_numbers(name: str, values: Any, shape: tuple[int | None, ...], layout: st
     return array
 
 
-def _holds_truth_values(values: Any) -> bool:
+def _holds_truth_values(values: object) -> bool:
     """NumPy would turn a true among numbers into 1."""
-    kinds = set(map(type, values)) if isinstance(values, list) else set()
+    if not isinstance(values, list):
+        return False
+    kinds = set(map(type, values))
     return bool in kinds or (list in kinds and any(map(_holds_truth_values, values)))
 
 
-def as_number(name: str, value: Any, least: float = 0.0, most: float = limits.MAGNITUDE) -> float:
+def as_number(name: str, value: object, least: float = 0.0, most: float = limits.MAGNITUDE) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} is {'empty' if value is None else repr(value)}, but must be a number.")
     number = cast(float, value)
@@ -59,10 +61,10 @@ def as_number(name: str, value: Any, least: float = 0.0, most: float = limits.MA
     return float(value)
 
 
-def as_count(name: str, value: Any) -> int:
+def as_count(name: str, value: object) -> int:
     if not as_number(name, value).is_integer():
         raise InputError(f"{name} is {value}, but must be a whole number.")
-    return int(value)
+    return int(cast(float, value))
 
 
 def require_range(

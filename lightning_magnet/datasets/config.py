@@ -1,7 +1,7 @@
 """What determines a dataset."""
 
 import os
-from typing import Any, Self
+from typing import Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
@@ -28,7 +28,7 @@ class DataConfig(Config):
 
     @model_validator(mode="before")
     @classmethod
-    def _settle_time_limit(cls, given: Any) -> Any:
+    def _settle_time_limit(cls, given: object) -> object:
         if isinstance(given, dict) and given.get("time_limit", "default") == "default":
             # A search would use up any limit on every problem, and stops by itself without one.
             return given | {"time_limit": None if given.get("solver") in ("search", "auto") else _SECONDS}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import Any, Generic, cast
+from typing import Generic, cast
 
 import torch
 from threadpoolctl import ThreadpoolController
@@ -48,7 +48,7 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
     def device(self) -> torch.device:
         return self.anchor.device
 
-    def forward(self, *inputs: object) -> Any:  # what a scorer returns is between it, its loss and its decoder
+    def forward(self, *inputs: object) -> object:
         """The scorer's output. With `compile`, training steps run compiled."""
         if not (self.config.compile and self.training and torch.is_grad_enabled()):
             return self.scorer(*inputs)

@@ -1,7 +1,7 @@
 """The figures of runs and evaluations, and the parts that other figures share."""
 
 import textwrap
-from typing import Any
+from typing import TypedDict
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,7 +11,12 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from lightning_magnet.reports.style import COLOURS, MARKERS, shortened, style
 
 
-def look(position: int) -> dict[str, Any]:
+class Look(TypedDict):
+    color: str
+    marker: str
+
+
+def look(position: int) -> Look:
     """The colour and marker of the series at `position`."""
     turn, place = divmod(position, len(COLOURS))
     return {"color": COLOURS[place], "marker": MARKERS[(place + 3 * turn) % len(MARKERS)]}

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lightning_magnet.reports.charts import logarithmic, look, shared_legend
+from lightning_magnet.reports.charts import Look, logarithmic, look, shared_legend
 from lightning_magnet.reports.comparison import MEASURES
 from lightning_magnet.reports.style import style
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SMALLEST_GAP = 0.01  # percent, under which a gap axis is linear
 
 
-def _series(spec: "FigureSpec", records: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
+def _series(spec: "FigureSpec", records: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Look]]:
     """Each series keeps its look from panel to panel."""
     names = list(records[spec.series].cat.categories)
     for name, group in records.groupby(spec.series, observed=True):

@@ -5,10 +5,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import matplotlib as mpl
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
@@ -24,19 +23,21 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "osD^vPX*<>"
 LABELLED = 40  # the most names along one axis
 
-_SETTINGS: Any = {
-    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.grid": True,
-    "grid.alpha": 0.3,
-    "font.size": 10,
-    "legend.frameon": False,
-    "figure.constrained_layout.use": True,
-    "pdf.fonttype": 42,
-    "text.parse_math": False,  # a name such as $x$ is text
-}
+_SETTINGS = mpl.RcParams(
+    {
+        "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.grid": True,
+        "grid.alpha": 0.3,
+        "font.size": 10,
+        "legend.frameon": False,
+        "figure.constrained_layout.use": True,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,  # a name such as $x$ is text
+    }
+)
 
 
 @contextmanager
@@ -50,9 +51,11 @@ def name_ticks(axis: Axis, names: Names) -> None:
     """Label an axis with users' names: all of them, or evenly spaced ones where they would not fit."""
     shown = range(0, names.count, 1 + names.count // (LABELLED + 1))
     labels = [shortened(str(names[at])) for at in shown]
-    slanted = axis.axis_name == "x" and max(map(len, labels), default=0) > 3  # type: ignore[attr-defined]
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axis.set_ticks(shown, labels, **slant)
+    slanted = isinstance(axis, XAxis) and max(map(len, labels), default=0) > 3
+    if slanted:
+        axis.set_ticks(shown, labels, rotation=40, ha="right", rotation_mode="anchor")
+    else:
+        axis.set_ticks(shown, labels)
 
 
 def shortened(name: str, room: int = 28) -> str:

@@ -48,7 +48,7 @@ FREE_KEYS = (
 # The keys that decide which other `model.*` keys are used.
 CHOICES_OF_MODEL = ("model.name", "model.backbone", "model.objective")
 # At their defaults these are left out of a run's identity, so that what was stored without them keeps its name.
-_OPTIONAL_IN_IDENTITY = ("data.fresh", "optimizer.name", "optimizer.schedule_interval")
+_OPTIONAL_IN_IDENTITY = ("data.fresh", "model.candidates", "optimizer.name", "optimizer.schedule_interval")
 
 
 def _known_version(version: int) -> int:
@@ -104,8 +104,8 @@ class RunConfig(Config):
         defaults = flatten(RunConfig().model_dump())
         settings = without(self.model_dump(), FREE_KEYS)
         for key in _OPTIONAL_IN_IDENTITY:
-            if settings[key] == defaults[key]:
-                del settings[key]
+            if settings.get(key) == defaults.get(key):
+                settings.pop(key, None)
         return settings | own_content(family_named(self.family), self.data)
 
     def methods(self) -> list[str]:
