@@ -8,6 +8,7 @@ from itertools import chain, pairwise, repeat
 
 import numpy as np
 
+from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import headings as words
@@ -106,6 +107,9 @@ def _read_columns(
     sheet: Sheet, first: int, headings: Sequence[Heading | None], layout: Layout, origin: Origin, hints: Hints
 ) -> tuple[dict[int, Column], int]:
     """The columns that have a heading or hold anything, by position, and the number of rows."""
+    if layout.most_robots is not None and len(headings) > layout.most_robots:
+        robots = sum(heading is not None and words.names_a_robot(heading.name) for heading in headings)
+        limits.require_at_most(robots - len(hints.ignore), layout.most_robots, "robots")
     builders = [ColumnBuilder() for _ in headings]
     most, what = layout.most_rows or (math.inf, "")
     allowance = most + HEADER_WITHIN + len(hints.ignore)  # for rows that turn out to be remarks

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from lightning_magnet.files import units
 
@@ -75,7 +75,7 @@ class Heading:
     name: str  # the text less its unit
     unit: str  # the usual symbol, or else whatever stands in brackets
 
-    @property
+    @cached_property
     def key(self) -> str:
         return "_".join(words_of(self.name))
 

@@ -25,6 +25,7 @@ class Layout:
         open_ended: Whether other headings are names, of robots for example, which the table's reader must account for.
         grid: Whether the first column names the rows, whatever its heading.
         most_rows: The limit on what the rows list, and its name.
+        most_robots: The limit on columns that robots head.
         sheet_names: What its sheet may be called, which decides only where the headings fit another layout as well.
     """
 
@@ -36,6 +37,7 @@ class Layout:
     open_ended: bool = False
     grid: bool = False
     most_rows: tuple[int, str] | None = None
+    most_robots: int | None = None
     sheet_names: tuple[str, ...] = ()
 
     @property
@@ -43,24 +45,32 @@ class Layout:
         return self.required + self.optional
 
     @cached_property
-    def spellings(self) -> list[tuple[str, str]]:
-        """Each heading with its column: the required ones first, and their own names before their aliases."""
+    def _meanings(self) -> dict[str, list[tuple[int, str]]]:
+        """For each heading less its spaces, the columns that it may stand for, each with its rank.
+
+        The required columns rank first, and their own names before their aliases.
+        """
         spellings = []
         for columns in (self.required, self.optional):
             spellings += [(column, column) for column in columns]
             spellings += [(alias, column) for column in columns for alias in self.aliases.get(column, "").split()]
-        return spellings
+        meanings: dict[str, list[tuple[int, str]]] = {}
+        for rank, (spelling, column) in enumerate(spellings):
+            meanings.setdefault(spelling.replace("_", ""), []).append((rank, column))
+        return meanings
 
     def place_columns(self, headings: Sequence[Heading | None]) -> dict[str, int]:
         """Where each of this layout's columns stands among `headings`."""
-        positions: dict[str, int] = {}
-        for at, heading in enumerate(headings):
-            if heading is not None:
-                positions.setdefault(heading.key.replace("_", ""), at)
+        claims = [
+            (rank, at, column)
+            for at, heading in enumerate(headings)
+            if heading is not None
+            for rank, column in self._meanings.get(heading.key.replace("_", ""), ())
+        ]
         placed: dict[str, int] = {}
-        for spelling, column in self.spellings:
-            if column not in placed and spelling.replace("_", "") in positions:
-                placed[column] = positions.pop(spelling.replace("_", ""))
+        for _, at, column in sorted(claims):
+            if column not in placed and at not in placed.values():
+                placed[column] = at
         return placed
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from lightning_magnet.core.errors import InputError
@@ -44,6 +44,7 @@ _IN_PARTS = re.compile(
 _DIGITS = 12  # a converted value that all but ends within these is rounded, so that 0.1 h is 6 min exactly
 
 
+@lru_cache(maxsize=4096)
 def symbol(spelling: str) -> str | None:
     """The usual symbol of a common unit, such as "km/h" for "kilometres per hour"."""
     spelling = spelling.strip().lower().removesuffix(".")
@@ -79,7 +80,7 @@ def _factor(source: str, target: str) -> float:
 def convert(value: float, source: str, target: str) -> float:
     if source == target:
         return value
-    exact = value * _factor(source, target)
+    exact = float(value) * _factor(source, target)
     rounded = float(f"{exact:.{_DIGITS}g}")
     return rounded if math.isclose(rounded, exact, rel_tol=1e-14) else exact
 

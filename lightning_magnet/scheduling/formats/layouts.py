@@ -63,6 +63,7 @@ TASKS = Layout(
     unused=("priority",),
     open_ended=True,
     most_rows=(limits.SCHEDULING_TASKS, "tasks"),
+    most_robots=limits.SCHEDULING_ROBOTS,
     sheet_names=("tasks", "jobs", "orders"),
 )
 ROBOTS = Layout(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
@@ -19,6 +20,7 @@ class WaitReader:
     def __init__(self, tasks: Facts, unit: TimeUnit) -> None:
         self._tasks = tasks
         self._unit = unit
+        self._waits_in = cache(self._read_part)  # many tasks wait for the same few
 
     def read(self, precedence: Sequence[Table]) -> list[Row]:
         waits: list[Row] = []
@@ -91,32 +93,35 @@ class WaitReader:
 
     def _listed(self, text: str, mark: str) -> list[tuple[int, float | None]]:
         """The tasks in a list, each with its own delay if it has one."""
+        if not text:
+            return []
+        parts = [text] if self._is_one(text) else map(str.strip, re.split("[;\n|]", text))
+        return [wait for part in parts for wait in self._waits_in(part, mark)]
+
+    def _read_part(self, part: str, mark: str) -> list[tuple[int, float | None]]:
         found: list[tuple[int, float | None]] = []
-        for item in self._items(text):
-            parts = None if self._tasks.find(item) is not None else _DELAY.fullmatch(item)
+        for item in self._items(part):
+            parts = None if self._is_one(item) else _DELAY.fullmatch(item)
             name = parts[1] if parts else item
-            if self._tasks.find(name) is None:
+            if not self._is_one(name):
                 name = name.removesuffix("FS").strip()  # "finish to start", as project planners mark a plain wait
             delay = self._unit.cell(parts[2], "the delay", mark) if parts else None
             found.append((self._tasks.index(name, " to wait for"), delay))
         return found
 
-    def _items(self, text: str) -> Iterator[str]:
+    def _items(self, part: str) -> Iterator[str]:
         """A comma parts two waits, unless it stands in a name or between the digits of a delay."""
-        for part in [text] if self._is_one(text) else map(str.strip, re.split("[;\n|]", text)):
-            for doubtful in re.finditer(r"[+:]\s*\d+,(\d+)", part):
-                if self._tasks.find(doubtful[1]) is not None:
-                    raise InputError(
-                        f"the comma in {text!r} could be decimal. Part waits with ';', or use a decimal point."
-                    )
-            whole = _DELAY.fullmatch(part)
-            if self._is_one(part) or (whole and self._is_one(whole[1]) and ", " not in whole[2] and "," in whole[1]):
-                yield part
-            else:
-                guarded = re.sub(r"([+:]\s*\d+),(\d+)\b", "\\1\0\\2", part)
-                for item in filter(None, (item.strip().replace("\0", ",") for item in guarded.split(","))):
-                    both = re.split(r" (?:and|&) ", item)
-                    yield from both if not self._is_one(item) and all(map(self._is_one, both)) else [item]
+        whole = _DELAY.fullmatch(part)
+        if self._is_one(part) or (whole and "," in whole[1] and "," not in whole[2] and self._is_one(whole[1])):
+            yield part
+            return
+        for doubtful in re.finditer(r"[+:]\s*\d+,(\d+)", part):
+            if self._is_one(doubtful[1]):
+                raise InputError(f"the comma in {part!r} could be decimal. Part waits with ';', or use a point.")
+        guarded = re.sub(r"([+:]\s*\d+),(\d+)\b", "\\1\0\\2", part)
+        for item in filter(None, (item.strip().replace("\0", ",") for item in guarded.split(","))):
+            both = re.split(r" (?:and|&) ", item)
+            yield from both if not self._is_one(item) and all(map(self._is_one, both)) else [item]
 
     def _is_one(self, text: str) -> bool:
         return bool(text) and self._tasks.find(text) is not None
