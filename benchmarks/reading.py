@@ -3,15 +3,19 @@
 import csv
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import openpyxl
+import typer
 from measuring import UNSEEN, median_seconds, show
 
 import lightning_magnet as lm
 
 HEADER = ("agent", "task", "probability", "cost", "capacity", "reward")
+
+app = typer.Typer(add_completion=False)
 
 
 def pair_rows(agents: int, tasks: int) -> Iterator[tuple[object, ...]]:
@@ -30,10 +34,10 @@ def write_csv(path: Path, header: tuple[str, ...], rows: Iterator[tuple[object, 
     return path
 
 
-def write_workbook(path: Path, probability_format: str) -> Path:
+def write_workbook(path: Path, agents: int, probability_format: str) -> Path:
     book = openpyxl.Workbook()
     sheet = book.worksheets[0]
-    for row in [HEADER, *pair_rows(100, 1000)]:
+    for row in [HEADER, *pair_rows(agents, 1000)]:
         sheet.append(row)
     for cell in sheet["C"][1:]:
         cell.number_format = probability_format
@@ -55,21 +59,22 @@ def read_or_refuse(path: Path) -> str:
         return "refused"
 
 
-def main() -> None:
+@app.command()
+def main(agents: int = 1000, repeats: int = 3) -> None:
+    """The CSV files have 1,000 rows for each of `agents`, and the workbooks a tenth of that."""
+    count = 1000 * agents
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        too_many = ((f"Task {task}", 5, 7) for task in range(1_000_000))
+        too_many = ((f"Task {task}", 5, 7) for task in range(count))
         files = {
-            "CSV, 1,000,000 pairs": write_csv(folder / "pairs.csv", HEADER, pair_rows(1000, 1000)),
-            "xlsx, 100,000 pairs": write_workbook(folder / "plain.xlsx", "General"),
-            "xlsx, 100,000 pairs in percent": write_workbook(folder / "percent.xlsx", "0.0%"),
-            "CSV, 1,000,000 tasks": write_csv(folder / "tasks.csv", ("task", "Drone", "Rover"), too_many),
+            f"CSV, {count:,} pairs": write_csv(folder / "pairs.csv", HEADER, pair_rows(agents, 1000)),
+            f"xlsx, {count // 10:,} pairs": write_workbook(folder / "plain.xlsx", agents // 10, "General"),
+            f"xlsx, {count // 10:,} pairs in percent": write_workbook(folder / "percent.xlsx", agents // 10, "0.0%"),
+            f"CSV, {count:,} tasks": write_csv(folder / "tasks.csv", ("task", "Drone", "Rover"), too_many),
         }
         rows = []
         for title, path in files.items():
-            ours, bare = median_seconds(
-                lambda path=path: read_or_refuse(path), lambda path=path: list_cells(path), repeats=3
-            )
+            ours, bare = median_seconds(partial(read_or_refuse, path), partial(list_cells, path), repeats=repeats)
             rows.append(
                 {
                     "file": title,
@@ -83,4 +88,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    app()

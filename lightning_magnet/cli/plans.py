@@ -16,7 +16,7 @@ from lightning_magnet.core.registry import LEARNED, family_named, family_of
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.hints import Hints
 from lightning_magnet.files.plan_files import PlacedRows, PlanFile
-from lightning_magnet.files.reading import Reading, read_with
+from lightning_magnet.files.reading import Reading, files_of, read_with
 from lightning_magnet.files.writing import printable
 from lightning_magnet.reports.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES
 
@@ -189,6 +189,7 @@ def _chosen(method: str | None, model: Path | None) -> str:
 
 
 def _require_writable(output: Path | None, plot: Path | None, inputs: list[Path]) -> None:
+    inputs = files_of(inputs)
     for option, path, suffixes in (("--output", output, PLAN_SUFFIXES), ("--plot", plot, PICTURE_SUFFIXES)):
         if path is not None:
             require_known(f"{option} file ending", path.suffix.lower(), suffixes)
@@ -202,13 +203,19 @@ def _deliver(
     watcher = Watcher(family_of(reading.problem).rules.objective_name, reading.summary())
     with watcher.watching():
         result = solved(watcher)
-    print_result(result, as_json)
-    for path in filter(None, (output, plot)):
-        if result.plan is not None or (path.suffix.lower() == ".json" and not path.exists()):
-            lm.save(result, path)
-        elif path.exists():
-            say(printable(f"There is no plan to write. The old {path} is still there, unchanged."))
+    try:
+        print_result(result, as_json)
+    finally:  # the files are wanted even if what reads the output, such as `head`, has gone
+        for path in filter(None, (output, plot)):
+            _write(result, path)
     raise typer.Exit(_INTERRUPTED if watcher.interrupted else 1 if result.plan is None else 0)
+
+
+def _write(result: lm.Result, path: Path) -> None:
+    if result.plan is not None or (path.suffix.lower() == ".json" and not path.exists()):
+        lm.save(result, path)
+    elif path.exists():
+        say(printable(f"There is no plan to write. The old {path} is still there, unchanged."))
 
 
 COMMANDS = (solve, check, replan)

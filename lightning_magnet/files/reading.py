@@ -89,7 +89,7 @@ def read_file(
 def read_with(source: Source, hints: Hints) -> Reading:
     """Like `read_file`, for hints that may also be about another file, such as a plan."""
     with located(_name_of(source)):
-        problem = _read(_files_of(source), hints)
+        problem = _read(files_of(source), hints)
     return Reading(problem, tuple(hints.passed_over))
 
 
@@ -97,11 +97,12 @@ def _name_of(source: Source) -> str:
     return str(source) if isinstance(source, str | PathLike) else ", ".join(map(str, source))
 
 
-def _files_of(source: Source) -> list[Path]:
+def files_of(source: Source) -> list[Path]:
+    """The files that are read for a source. A folder stands for its tables."""
     if not isinstance(source, str | PathLike):
         if not source:
             raise InputError("no file is given.")
-        return [file for each in source for file in _files_of(each)]
+        return [file for each in source for file in files_of(each)]
     path = Path(source)
     return (visible_files(path, SUFFIXES) if path.is_dir() else []) or [path]
 

@@ -11,8 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.files.moments import DAY
 from lightning_magnet.reports.style import COLOURS, name_ticks, shortened
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.plan import Schedule, legs, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -23,6 +25,8 @@ _PLAIN, _DUE, _LATE, _TRAVEL, _EDGE = "#BBD7EA", "#F6D9A8", "#F0A78A", "#9A9A9A"
 _RED, _GREEN, _PURPLE = COLOURS[1], COLOURS[2], COLOURS[8]
 _CHARACTER_INCHES = 0.068
 _MAP_INCHES = 6.0
+_TICKS = 12  # at most, on the clock
+_CLOCK_STEPS = (1, 10, 60, 300, 900, 1800, 3600, 7200, 14400, 43200)  # seconds
 
 
 def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
@@ -84,8 +88,20 @@ class _Gantt:
             ylabel="robot",
             title=title,
         )
+        if problem.clock is not None:
+            self._clock_axis(problem.clock)
         self.axes.grid(axis="y", visible=False)
         name_ticks(self.axes.yaxis, problem.robot_names)
+
+    def _clock_axis(self, clock: Clock) -> None:
+        """Ticks at round times of day."""
+        unit = SECONDS[clock.unit]
+        days = DAY * np.ceil(self.span * unit / DAY / _TICKS)
+        step = next((step for step in _CLOCK_STEPS if self.span * unit / step <= _TICKS), days)
+        first = np.ceil((clock.start + self.left * unit) / step) * step - clock.start
+        ticks = np.arange(first, (self.left + 1.04 * self.span) * unit, step) / unit
+        self.axes.set_xticks(ticks, [clock.text(tick).replace(" ", "\n") for tick in ticks])
+        self.axes.set_xlabel("time")
 
     def _bars(self, robot: IntArray, begin: FloatArray, end: FloatArray, height: float, colour: str, key: str) -> None:
         if len(robot):

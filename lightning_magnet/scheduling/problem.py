@@ -24,6 +24,7 @@ from lightning_magnet.scheduling.arguments import (
     Weights,
     read_only,
 )
+from lightning_magnet.scheduling.clock import Clock
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
 
@@ -318,9 +319,19 @@ class SchedulingProblem:
         travel = (self.shape[0] + 1) * self.longest_leg
         return float(longest.sum() + self.wait_columns.delay.sum() + begin + travel)
 
+    @cached_property
+    def clock(self) -> Clock | None:
+        """Puts times on the clock, if the problem has a `time_origin` and a `time_unit`."""
+        if self.time_origin is None or self.time_unit is None:
+            return None
+        times = np.concatenate([self.shift_end, self.deadline, self.release, self.available])
+        return Clock.of(self.time_origin, self.time_unit, float(times[np.isfinite(times)].max(initial=0)))
+
     def describe_time(self, time: float) -> str:
         """A moment."""
-        return f"{time:.12g}"
+        if self.clock is None or not np.isfinite(time):
+            return f"{time:.12g}"
+        return self.clock.text(time)
 
     def describe_span(self, span: float) -> str:
         """A length of time, with its unit if the problem has one."""

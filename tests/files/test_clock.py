@@ -66,6 +66,13 @@ def test_a_clock_time_that_is_two_seconds_early_is_a_violation(tmp_path):
     assert "overlap" in lm.check(lm.read(tmp_path / "a.csv"), tmp_path / "plan.csv").violations[0]
 
 
+def test_a_missed_deadline_is_told_on_the_clock(tmp_path):
+    (tmp_path / "a.csv").write_text("task,Drone (min),window\nA,50,08:00-08:30\n")
+    problem = lm.read(tmp_path / "a.csv")
+    (violation,) = lm.check(problem, [{"task": "A", "robot": "Drone", "start": "08:00"}]).violations
+    assert re.search("finish by 08:30.* finishes at 08:50", violation)
+
+
 def test_a_plan_of_several_days_says_which_day(tmp_path):
     (tmp_path / "a.csv").write_text("task,Drone (h),after\nA,25,\nB,1,A\n")
     problem = lm.read(tmp_path / "a.csv", shift_start="08:00")

@@ -108,6 +108,7 @@ def test_several_csv_files_are_one_problem_and_ignore_reaches_the_plan(tmp_path,
     for path, text in zip(files, (PLACES, TASKS, ROBOTS)):
         path.write_text(text)
     assert "makespan 37" in magnet("solve", tmp_path)[1]
+    assert "would overwrite the input" in magnet("solve", tmp_path, "--output", files[1])[2]
     (tmp_path / "plan.csv").write_text("task,robot,start,Driver\nSeal,Ann,3,Jo\nRoof,Ann,17,Jo\n")
     assert magnet("check", *files, tmp_path / "plan.csv")[0] == 2
     status, _, err = magnet("check", *files, tmp_path / "plan.csv", "--ignore", "Driver")

@@ -8,7 +8,7 @@ import numpy as np
 from lightning_magnet.files.presentation import Charts
 from lightning_magnet.files.writing import printable
 from lightning_magnet.reports.plan_page import COLOURS, LAYOUT, WARNING, chart_text, hover_text, name_axis
-from lightning_magnet.scheduling.formats.clock import SECONDS
+from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats.day import Day, Visit
 from lightning_magnet.scheduling.formats.reasons import why_dropped
 from lightning_magnet.scheduling.formats.report import visit_details

@@ -14,7 +14,7 @@ from lightning_magnet.files.moments import DAY, day_comes_first, is_moment, pars
 from lightning_magnet.files.presentation import shown
 from lightning_magnet.scheduling import plan, replan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
-from lightning_magnet.scheduling.formats.clock import SECONDS, Clock
+from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -25,14 +25,14 @@ _PRECISION = 1.001  # seconds, by which a time on the clock may be short of the 
 
 
 def restate(problem: SchedulingProblem, rows: list[Row]) -> list[Row]:
-    clock = Clock.of(problem)
+    clock = problem.clock
     return rows if clock is None else [row | {key: clock.cell(row[key]) for key in _TIMES} for row in rows]
 
 
 def result_fields(problem: SchedulingProblem, rows: list[Row]) -> dict[str, object]:
     """A result's `schedule` has exact numbers for programs. Its `timetable` is the same on the clock."""
     fields: dict[str, object] = {} if problem.time_unit is None else {"time_unit": problem.time_unit}
-    if Clock.of(problem) is not None:
+    if problem.clock is not None:
         timetable = [row | {key: shown(row[key]) for key in _TIMES} for row in restate(problem, rows)]
         fields |= {"time_origin": problem.time_origin, "timetable": timetable}
     return fields
@@ -41,7 +41,7 @@ def result_fields(problem: SchedulingProblem, rows: list[Row]) -> dict[str, obje
 def objective_words(problem: SchedulingProblem, objective: float) -> str:
     if problem.time_unit is None or problem.objective != MAKESPAN_ALONE:
         return ""
-    if (clock := Clock.of(problem)) is not None:
+    if (clock := problem.clock) is not None:
         return f" {problem.time_unit}, from {clock.text(0)} to {clock.text(objective)}"
     hours, minutes = divmod(objective * SECONDS[problem.time_unit] / 60, 60)
     in_hours = f" or {hours:.0f}:{minutes:02.0f} h" if problem.time_unit == "min" and hours and minutes % 1 == 0 else ""
@@ -50,7 +50,7 @@ def objective_words(problem: SchedulingProblem, objective: float) -> str:
 
 def read_time(problem: SchedulingProblem, what: str, text: str, day_first: bool | None = None) -> float:
     """A time from its text: a number, a length such as "45 min" from time 0, or a clock time."""
-    clock = Clock.of(problem)
+    clock = problem.clock
     text = text.strip()
     if clock is not None and is_moment(text):
         with located(what):
@@ -69,7 +69,7 @@ def read_time(problem: SchedulingProblem, what: str, text: str, day_first: bool 
 
 
 def read_now(problem: SchedulingProblem, text: str) -> float:
-    clock = Clock.of(problem)
+    clock = problem.clock
     if clock is not None and re.fullmatch(r"\d\d?\.[0-5]\d|0\d{3}", text.strip()):
         raise InputError(f"now is {text!r}, which may be a clock time. Write it as 09:30, or as '90 min'.")
     now = read_time(problem, "now", text)
@@ -91,7 +91,7 @@ def in_numbers(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Mapping[s
     for place, row in rows.items():
         with located(place):
             numeric[place] = _row_in_numbers(problem, row, day_first)
-    if Clock.of(problem) is not None:
+    if problem.clock is not None:
         _restore_fractions(
             problem, [numeric[place] for place, row in rows.items() if isinstance(row.get("start"), str)]
         )
@@ -112,7 +112,7 @@ def _rebased(problem: SchedulingProblem, row: Row, time: float) -> float:
     """A time of a stored result, whose problem may have had another unit or another time 0."""
     unit = str(problem.time_unit)
     time = units.convert(time, str(row["time_unit"]), unit)
-    clock = Clock.of(problem)
+    clock = problem.clock
     if clock is None or row.get("time_origin") in (None, problem.time_origin):
         return time
     origin = parse_moment(str(row["time_origin"]))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_magnet.files.presentation import rounded, shown
-from lightning_magnet.scheduling.formats.clock import Clock
 from lightning_magnet.scheduling.plan import Schedule, legs
 from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
 
@@ -32,7 +31,7 @@ class Day:
     def __init__(self, problem: SchedulingProblem, plan: Schedule) -> None:
         self.problem = problem
         self.plan = plan
-        self.clock = Clock.of(problem)
+        self.clock = problem.clock
         self.start = np.full(problem.shape[0], np.nan)
         self.finish = np.full(problem.shape[0], np.nan)
         self.start[plan.task] = plan.start

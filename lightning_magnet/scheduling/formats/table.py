@@ -13,8 +13,8 @@ from lightning_magnet.files.cells import as_text, as_truth
 from lightning_magnet.files.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.rows import refuse_unnamed_total, without_totals
 from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats import durations, layouts, waits
-from lightning_magnet.scheduling.formats.clock import SECONDS
 from lightning_magnet.scheduling.formats.distances import holds_distances
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.settings import read_settings

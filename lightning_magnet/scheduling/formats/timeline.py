@@ -12,7 +12,7 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files import units
 from lightning_magnet.files.cells import Cell, as_text, parse_number
 from lightning_magnet.files.moments import DAY, HOUR, Moment, day_comes_first, is_moment, parse_moment, split_window
-from lightning_magnet.scheduling.formats.clock import SECONDS, Clock
+from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit, time_heading
 

@@ -3,16 +3,10 @@
 import datetime
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.moments import DAY, Moment, parse_moment
 from lightning_magnet.files.presentation import shown
-
-if TYPE_CHECKING:
-    from lightning_magnet.scheduling.problem import SchedulingProblem
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": DAY}
 _ROUNDING = 1e-4  # seconds
@@ -35,14 +29,10 @@ class Clock:
     span: float = 0.0
 
     @classmethod
-    def of(cls, problem: "SchedulingProblem") -> "Clock | None":
-        """The problem's clock, if its times are on one."""
-        if problem.time_origin is None or problem.time_unit is None:
-            return None
-        origin = parse_moment(problem.time_origin)
-        limits = np.concatenate([problem.shift_end, problem.deadline, problem.release, problem.available])
-        span = min(float(limits[np.isfinite(limits)].max(initial=0)) * SECONDS[problem.time_unit], DAY)
-        return cls(origin.seconds or 0.0, origin.date, problem.time_unit, span)
+    def of(cls, origin: str, unit: str, latest: float) -> "Clock":
+        """From the ISO text of time 0, and the `latest` time that a problem speaks of."""
+        moment = parse_moment(origin)
+        return cls(moment.seconds or 0.0, moment.date, unit, min(latest * SECONDS[unit], DAY))
 
     @property
     def origin(self) -> str:
