@@ -5,6 +5,8 @@ layout and the module's other definitions do not count, so adding a baseline to 
 """
 
 import ast
+import dataclasses
+import functools
 import hashlib
 import importlib.util
 import inspect
@@ -13,8 +15,11 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
+from types import CodeType
 
-from lightning_magnet.core.plugins import import_object
+import numpy as np
+
+from lightning_magnet.core.plugins import import_object, is_in_this_process_only
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = [_PACKAGE, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))]
@@ -26,27 +31,64 @@ _DIGESTS: dict[int, tuple[object, str]] = {}
 def code_digest(path: str) -> str:
     """The digest of the part that `module:name` names."""
     part = import_object(path)
+    module, _, name = path.replace(":", ".").rpartition(".")
+    if inspect.isclass(part) or inspect.isfunction(part):
+        module, name = part.__module__, part.__qualname__.partition(".")[0]
+    if is_in_this_process_only(path) or _file_of(module) is None:
+        return _hashed(_as_it_stands(part, set()))
     if id(part) not in _DIGESTS:
-        _DIGESTS[id(part)] = part, hashlib.sha256("\n".join(_source_of(part, path)).encode()).hexdigest()[:16]
+        _DIGESTS[id(part)] = part, _hashed(_reachable(module, name, set()))
     return _DIGESTS[id(part)][1]
 
 
-def _source_of(part: object, path: str) -> Iterator[str]:
-    module, _, name = path.replace(":", ".").rpartition(".")
-    defined = inspect.isclass(part) or inspect.isfunction(part)
-    if inspect.isclass(part) or inspect.isfunction(part):
-        module, name = part.__module__, part.__qualname__.partition(".")[0]
-    if _file_of(module) is not None:
-        yield from _reachable(module, name, set())
-    elif defined:  # in a notebook, there is compiled code and no file
-        for _, function in inspect.getmembers(part, inspect.isfunction) if inspect.isclass(part) else [("", part)]:
-            code = function.__code__  # type: ignore[attr-defined]
-            yield repr((code.co_code, code.co_names, [each for each in code.co_consts if not inspect.iscode(each)]))
+def _hashed(texts: Iterator[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
+
+
+def _as_it_stands(part: object, visited: set[int]) -> Iterator[str]:
+    """A script or notebook changes its variables as it runs, so there it is the live values that count."""
+    if isinstance(part, str | bytes | int | float | Path | None):
+        yield repr(part)
+    elif isinstance(part, np.ndarray | np.generic):
+        yield hashlib.sha256(part.tobytes()).hexdigest()
+    elif id(part) not in visited:
+        visited.add(id(part))
+        for inner in _contents(part, is_root=len(visited) == 1):
+            yield from _as_it_stands(inner, visited)
+
+
+def _contents(part: object, is_root: bool) -> list[object]:
+    if isinstance(part, list | tuple):
+        return list(part)
+    if isinstance(part, dict):
+        return [*part, *part.values()]
+    if isinstance(part, functools.partial):
+        return [part.func, part.args, part.keywords]
+    if inspect.iscode(part):
+        return [part.co_code, *part.co_names, *part.co_consts]
+    if not (inspect.isfunction(part) or inspect.isclass(part)):
+        return [type(part), *(vars(part).values() if dataclasses.is_dataclass(part) else ())]
+    if not (is_root or part.__module__ == "__main__" or "<locals>" in part.__qualname__):
+        file, path = _file_of(part.__module__), f"{part.__module__}:{part.__qualname__}"
+        return [code_digest(path) if file and _is_users(file) and "<" not in path else path]
+    if inspect.isclass(part):
+        return [*part.__bases__, *(value for name, value in vars(part).items() if not name.startswith("_abc"))]
+    assert inspect.isfunction(part)
+    used = [part.__globals__.get(name) for name in _names_in(part.__code__)]
+    return [part.__code__, part.__defaults__, *used, *(cell.cell_contents for cell in part.__closure__ or ())]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    return [*code.co_names, *(name for inner in code.co_consts if inspect.iscode(inner) for name in _names_in(inner))]
+
+
+def _is_users(file: Path) -> bool:
+    return not any(map(file.is_relative_to, _LIBRARIES))
 
 
 def _file_of(module: str) -> Path | None:
     file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None and module != "__main__" and module.rpartition(".")[0] in ("", *sys.modules):
+    if file is None and module.rpartition(".")[0] in ("", *sys.modules):
         try:
             spec = importlib.util.find_spec(module)
         except (ImportError, ValueError):
@@ -62,23 +104,21 @@ def _reachable(module: str, name: str | None, visited: set[str]) -> Iterator[str
         return
     visited.add(module)
     statements = ast.parse(file.read_bytes()).body
-    for statement in statements if name is None else _bearing_on(name, statements, is_script=module == "__main__"):
+    for statement in statements if name is None else _bearing_on(name, statements):
         if not isinstance(statement, ast.Import | ast.ImportFrom):
             yield ast.unparse(statement)
         package = module if file.name == "__init__.py" else module.rpartition(".")[0]
         for imported in _imports(statement, package):
             other = _file_of(imported)
-            if other and (other.parent == file.parent or not any(map(other.is_relative_to, _LIBRARIES))):
+            if other and (other.parent == file.parent or _is_users(other)):
                 yield from _reachable(imported, None, visited)
 
 
-def _bearing_on(name: str, statements: list[ast.stmt], is_script: bool) -> list[ast.stmt]:
+def _bearing_on(name: str, statements: list[ast.stmt]) -> list[ast.stmt]:
     wanted, chosen = {name, "*"}, set[int]()
     while True:
         found = {
-            at
-            for at, statement in enumerate(statements)
-            if wanted & _names_set_by(statement, is_script) and at not in chosen
+            at for at, statement in enumerate(statements) if wanted & _names_set_by(statement) and at not in chosen
         }
         if not found:
             return [statements[at] for at in sorted(chosen)]
@@ -86,12 +126,12 @@ def _bearing_on(name: str, statements: list[ast.stmt], is_script: bool) -> list[
         wanted |= {node.id for at in found for node in ast.walk(statements[at]) if isinstance(node, ast.Name)}
 
 
-def _names_set_by(statement: ast.stmt, is_script: bool) -> set[str]:
+def _names_set_by(statement: ast.stmt) -> set[str]:
     if isinstance(statement, _DEFINITIONS):
         return {statement.name}
     if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
         return set()
-    if isinstance(statement, ast.Expr) and not is_script:  # a call such as SETTINGS.update(...) changes its subject
+    if isinstance(statement, ast.Expr):  # a call such as SETTINGS.update(...) changes its subject
         return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
     names = set()
     for node in ast.walk(statement):

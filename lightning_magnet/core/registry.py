@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, cast
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.family import DEFINED, Family
-from lightning_magnet.core.plugins import import_object, is_import_path
+from lightning_magnet.core.generator import Generator
+from lightning_magnet.core.plugins import import_object, is_import_path, path_of
 from lightning_magnet.core.problem import PlanT, Problem, ProblemT, Row
 from lightning_magnet.core.solver import Options, Outcome, Solver
 
@@ -52,6 +53,13 @@ def name_of(family: Family[ProblemT, PlanT]) -> str:
 
 # A family is pickled and copied by name, since there is only ever one of it.
 copyreg.pickle(Family, lambda family: (family_named, (name_of(family),)))
+
+
+def as_name(part: object) -> object:
+    """The name of a part that was given as an object. Anything else is left as it is."""
+    if isinstance(part, Family):
+        return name_of(part)
+    return path_of(part) if callable(part) or isinstance(part, Generator | Solver) else part
 
 
 def family_of(problem: ProblemT) -> Family[ProblemT]:

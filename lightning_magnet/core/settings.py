@@ -8,13 +8,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.plugins import path_of
+from lightning_magnet.core.registry import as_name
 
 Settings = dict[str, Any]  # as a YAML file or `key=value` words give them
 Schema = TypeVar("Schema", bound="Config")
 
-# The name of a built-in part, or `module:name`. In Python, the class or function itself will do.
-PartName = Annotated[str, BeforeValidator(lambda part: path_of(part) if callable(part) else part)]
+# The name of a built-in part, or `module:name`. In Python, the part itself will do.
+PartName = Annotated[str, BeforeValidator(as_name)]
 PathName = Annotated[str, BeforeValidator(lambda path: fspath(path) if isinstance(path, PathLike) else path)]
 
 

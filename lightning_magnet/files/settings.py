@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.plugins import path_of
+from lightning_magnet.core.registry import as_name
 from lightning_magnet.core.settings import Config, Schema, Settings
 from lightning_magnet.files.text import read_text, write_text
 
@@ -90,7 +90,11 @@ def _plain(value: object) -> object:
         return value.item()
     if isinstance(value, PathLike):
         return fspath(value)
-    return path_of(value) if callable(value) else value
+    if isinstance(plain := as_name(value), str | int | float | None):
+        return plain
+    raise InputError(
+        f"a config cannot hold a {type(value).__name__}. Name its class, or give it to lm.train as callbacks or logger."
+    )
 
 
 def merge(*layers: Mapping[str, object]) -> Settings:

@@ -31,6 +31,8 @@ class Architecture:
         name = config.name or next(iter(learning.scorers))
         if is_import_path(name):
             scorer_type = import_class(name, nn.Module)
+            if issubclass(scorer_type, Loss):
+                raise InputError(f"{name} is a loss. Give it as model.objective, and a scorer as model.name.")
         else:
             require_known(f"{family.name} model", name, learning.scorers)
             scorer_type = learning.scorers[name]()

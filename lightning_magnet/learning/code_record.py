@@ -1,12 +1,13 @@
 """The record of which code made a model or a run."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from lightning_magnet.core.errors import located
+from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import current_commit
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version, write_json
 
@@ -62,3 +63,7 @@ class CodeRecord:
             for path, digest in digests.items()
             if self.digests.get(path, digest) != digest and not (upgraded and path.startswith("lightning_magnet."))
         ]
+
+
+def named(parts: Sequence[str]) -> str:
+    return " and ".join(f"the code of {part}" if is_import_path(part) else part for part in parts)

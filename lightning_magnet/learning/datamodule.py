@@ -117,7 +117,7 @@ class ProblemDataModule(pl.LightningDataModule):
             count = config.split_sizes(config.size)[0]
             problems = FreshProblems(recipes_of(self.family, config), count, (config.seed, seed), held_out)
         if module is not None:
-            module.note_seen(train=splits.train, val=splits.val)
+            module.seen.note_splits(splits)
         return DataLoader(
             problems,
             config.batch_size,
@@ -139,7 +139,7 @@ class ProblemDataModule(pl.LightningDataModule):
 
     def _scoring_loader(self, split: str) -> DataLoader[object]:
         """Ranks get as many batches each, some perhaps empty, so that no problem is repeated as padding."""
-        seen = () if self._module is None else self._module.seen_before(split)
+        seen = () if self._module is None else self._module.seen.before(split)
         examples = held_out(self.splits, split, seen)
         ranks, rank = self._ranks
         count = ranks * math.ceil(len(examples) / (ranks * _SCORED_TOGETHER))

@@ -25,9 +25,17 @@ class Batch:
         examples: The problems with their labels. A training batch leaves them in the worker that built it.
         tensors: What the loss's `collate` made of them.
         size: The number of problems.
+        digests: Those of the problems that the model should remember having learned from.
     """
 
-    def __init__(self, examples: Sequence[Example] = (), tensors: object = None, size: int | None = None) -> None:
+    def __init__(
+        self,
+        examples: Sequence[Example] = (),
+        tensors: object = None,
+        size: int | None = None,
+        digests: Sequence[str] = (),
+    ) -> None:
+        self.digests = digests
         self.examples = examples
         self.tensors = tensors
         self.size = len(examples) if size is None else size
@@ -35,12 +43,17 @@ class Batch:
     def to(self, device: torch.device, **_: object) -> "Batch":
         if device.type == "cpu":
             return self
-        return Batch(self.examples, move_data_to_device(self.tensors, device), self.size)
+        return Batch(self.examples, move_data_to_device(self.tensors, device), self.size, self.digests)
 
 
 class Position(NamedTuple):
     epoch: int
     problem: int
+
+    @classmethod
+    def of(cls, index: "Position | int") -> "Position":
+        """Another sampler, such as that of `overfit_batches`, gives a bare index."""
+        return index if isinstance(index, Position) else cls(0, index)
 
 
 class EpochSampler(DistributedSampler[Position]):
@@ -57,7 +70,8 @@ class StoredProblems(Dataset[tuple[Position, Example]]):
     def __len__(self) -> int:
         return len(self.examples)
 
-    def __getitem__(self, position: Position) -> tuple[Position, Example]:
+    def __getitem__(self, index: Position | int) -> tuple[Position, Example]:
+        position = Position.of(index)
         return position, self.examples[position.problem]
 
 
@@ -73,7 +87,8 @@ class FreshProblems(Dataset[tuple[Position, Example]]):
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, position: Position) -> tuple[Position, Example]:
+    def __getitem__(self, index: Position | int) -> tuple[Position, Example]:
+        position = Position.of(index)
         recipe = self.recipes[position.problem % len(self.recipes)]
         for draw in range(_MOST_DRAWS):
             problem = recipe.draw(*self.seeds, *position, draw, _FRESH)
@@ -93,4 +108,5 @@ class Collate:
         if self.loss is None:
             return Batch(examples)
         rng = np.random.default_rng([self.seed, *items[0][0]])
-        return Batch(tensors=self.loss.collate(examples, rng), size=len(examples))
+        stored = [example.stored_digest for example in examples if example.stored_digest is not None]
+        return Batch(tensors=self.loss.collate(examples, rng), size=len(examples), digests=stored)

@@ -15,7 +15,7 @@ from lightning_magnet.core.plugins import require_installed
 from lightning_magnet.core.registry import family_named, name_of
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.text import as_object, parse_json, read_text, replacing, require_version, write_json
-from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.learning.code_record import CodeRecord, named
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model
@@ -48,7 +48,7 @@ def load_model(path: str | PathLike[str], device: str | torch.device | None = No
 
 def warn_of_changed_code(model: Model, record: CodeRecord | None, place: object) -> None:
     if record is not None and (changed := record.changed(model.architecture.model_code())):
-        say(f"{place}: the code of {' and '.join(changed)} has changed since these weights were trained.")
+        say(f"{place}: {named(changed)} has changed since these weights were trained.")
 
 
 def require_safe_names(settings: Mapping[str, object], folder: Path) -> None:
@@ -64,7 +64,9 @@ def _built(family: object, settings: Mapping[str, object], folder: Path) -> Mode
 
 def _from_folder(folder: Path) -> tuple[Model, CodeRecord | None]:
     if not (folder / DESCRIPTION).is_file():
-        raise InputError(f"{folder}: there is no {DESCRIPTION} here. Give the folder of a finished run.")
+        seeds = sorted(path.parent for path in folder.glob(f"seed-*/{DESCRIPTION}"))
+        wanted = f"one seed's folder, such as {seeds[0]}" if seeds else "the folder of a finished run"
+        raise InputError(f"{folder}: there is no {DESCRIPTION} here. Give {wanted}.")
     with located(folder / DESCRIPTION):
         stored = as_object(parse_json(read_text(folder / DESCRIPTION)))
         require_version(stored.get("version"), VERSION)

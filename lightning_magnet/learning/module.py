@@ -1,7 +1,7 @@
 """The LightningModule that trains any model with any loss."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import IO, Self, cast
@@ -20,6 +20,7 @@ from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.registry import LEARNED, family_named, name_of
 from lightning_magnet.core.result import Result
 from lightning_magnet.core.solving import Budget, run_many
+from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.example import FAILURE_GAP, Example
 from lightning_magnet.learning import model_files
 from lightning_magnet.learning.architecture import Architecture, family_with_model
@@ -31,6 +32,7 @@ from lightning_magnet.learning.loss import Step
 from lightning_magnet.learning.model import Model
 from lightning_magnet.learning.model_files import Checkpoint
 from lightning_magnet.learning.optimizers import build_optimizer, build_schedule
+from lightning_magnet.learning.seen import Seen
 
 # The optimiser's keys as arguments of the module, where two of them would clash with the model's.
 OPTIMIZER_ARGUMENTS = {key: key for key in OptimizerConfig.model_fields if key not in ("name", "options")}
@@ -61,6 +63,7 @@ class PlannerModule(pl.LightningModule):
     Attributes:
         model: The network with its decoder.
         loss: What it is trained on.
+        seen: The problems that it was trained and validated on, which it is never tested on.
 
     Raises:
         InputError: If a setting is unknown, wrong, or not used by this model.
@@ -73,6 +76,7 @@ class PlannerModule(pl.LightningModule):
     def __init__(
         self,
         name: str | type[torch.nn.Module] | None = None,
+        /,
         *,
         family: str | Family[ProblemT, PlanT] | None = None,
         seed: int | None = None,
@@ -94,7 +98,7 @@ class PlannerModule(pl.LightningModule):
         # Checkpoints hold no random state, so each step is seeded from this and from its position.
         self._step_seed = int(torch.randint(2**31, ())) if seed is None else seed
         self._code = architecture.model_code() | architecture.loss_code()
-        self._seen: dict[str, set[str]] = {"train": set(), "val": set()}
+        self.seen = Seen()
         self._sums = _Sums()
         self._pace = _Pace()
         self.save_hyperparameters({"family": family_name, "seed": seed} | arguments_for(architecture, optimizer))
@@ -103,6 +107,9 @@ class PlannerModule(pl.LightningModule):
 
     def setup(self, stage: str) -> None:
         self.require_suitable(self.trainer)
+        for key, built_with in self.model.config.model_dump().items():
+            if self.hparams.get(key, built_with) != built_with:
+                raise InputError(f"hparams.{key} was changed after the network was built. Make a new PlannerModule.")
 
     def require_suitable(self, trainer: pl.Trainer) -> None:
         if trainer.strategy.root_device.type == "mps":
@@ -126,6 +133,7 @@ class PlannerModule(pl.LightningModule):
         rng = np.random.default_rng([self._step_seed, self.current_epoch, batch_index, self.global_rank])
         self._seed_torch(int(rng.integers(2**62)))
         batch = self._with_tensors(batch, rng)
+        self.seen.note("train", batch.digests)
         logged: dict[str, Tensor | float] = {}
         loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__))
         self._pace.problems += batch.size * self.trainer.world_size
@@ -145,7 +153,8 @@ class PlannerModule(pl.LightningModule):
         if isinstance(batch, Batch) and batch.tensors is not None:
             return batch
         examples = batch.examples if isinstance(batch, Batch) else batch
-        return Batch(examples, self.loss.collate(examples, rng)).to(self.device)
+        digests = [example.digest for example in examples]
+        return Batch(examples, self.loss.collate(examples, rng), digests=digests).to(self.device)
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
         # `self.log` can take a tenth of a small model's step, so it is left out where no logger would hear it.
@@ -178,7 +187,17 @@ class PlannerModule(pl.LightningModule):
         return Results(run_many(self.model.solver, LEARNED, problems, budget) if problems else ())
 
     def test_step(self, batch: Batch | Sequence[Example], batch_index: int) -> None:
+        self._score(self._unseen(batch, "test"))
+
+    def _unseen(self, batch: Batch | Sequence[Example], split: str) -> list[Example]:
+        """Our DataModule leaves out what the model has learned from, but a DataLoader alone cannot know."""
         examples = batch.examples if isinstance(batch, Batch) else batch
+        seen = self.seen.before(split)
+        unseen = [example for example in examples if example.digest not in seen]
+        self._sums.left_out += len(examples) - len(unseen)
+        return unseen
+
+    def _score(self, examples: list[Example]) -> None:
         for example, result in zip(examples, self.predict_step(examples)):
             self._sums.problems += 1
             if (gap := example.gap_of(result.objective, result.dropped_value)) is not None:
@@ -187,14 +206,18 @@ class PlannerModule(pl.LightningModule):
 
     def validation_step(self, batch: Batch | Sequence[Example], batch_index: int) -> None:
         started = time.perf_counter()
-        self.test_step(batch, batch_index)
-        examples = batch.examples if isinstance(batch, Batch) else batch
+        examples = self._unseen(batch, "val")
+        self._score(examples)
+        if self.trainer.state.fn == "fit":
+            self.seen.note("val", (example.digest for example in examples))
         usable = [example for example in examples if example.plan is not None or not self.loss.needs_labels]
         if usable and not self.loss.samples_plans:
             rng = np.random.default_rng([self.seed or 0, batch_index])
             with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
                 self._seed_torch(self.seed or 0)
-                loss = self.loss(self.model, self._with_tensors(usable, rng).tensors, Step(rng))
+                loss = self.loss(
+                    self.model, Batch(tensors=self.loss.collate(usable, rng)).to(self.device).tensors, Step(rng)
+                )
             self._sums.loss += float(loss) * len(usable)
             self._sums.with_loss += len(usable)
         self._pace.since += time.perf_counter() - started
@@ -210,6 +233,8 @@ class PlannerModule(pl.LightningModule):
         if self.trainer.world_size > 1:
             own = torch.tensor(astuple(sums), dtype=torch.float64, device=self.device)
             sums = _Sums(*cast(Tensor, self.trainer.strategy.reduce(own, reduce_op="sum")).tolist())
+        if sums.left_out and self.trainer.is_global_zero:
+            say(f"{sums.left_out:.0f} problems that the model learned from are left out of its {split} score.")
         if not sums.problems:
             return
         scores = {
@@ -220,35 +245,21 @@ class PlannerModule(pl.LightningModule):
             scores[f"{split}/loss"] = sums.loss / sums.with_loss
         self.log_dict(scores, prog_bar=True, sync_dist=True)
 
-    # What the model has learned from
-
-    def note_seen(self, train: Iterable[Example | str] = (), val: Iterable[Example | str] = ()) -> None:
-        """Remember problems, or their digests, so that the model is never scored on them as if they were new."""
-        for split, examples in (("train", train), ("val", val)):
-            self._seen[split] |= {each if isinstance(each, str) else each.digest for each in examples}
-
-    def seen(self, split: str) -> list[str]:
-        return sorted(self._seen[split])
-
-    def seen_before(self, split: str) -> set[str]:
-        """What may not be in a score on `split`."""
-        return self._seen["train"] | (self._seen["val"] if split == "test" else set())
-
     # Checkpoints
 
-    @property
-    def code(self) -> dict[str, str]:
-        """A digest of each piece of code that makes this model."""
-        return dict(self._code)
+    def get_extra_state(self) -> Tensor:
+        """With the weights, so that it goes wherever they do: into any checkpoint, and back from `ddp_spawn`."""
+        return torch.cat([torch.tensor([[self._step_seed, 0]]), self.seen.to_tensor()])
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self._step_seed = int(state[0, 0])
+        self.seen.note_tensor(state[1:])
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         checkpoint["code"] = CodeRecord(release(), None, self._code).to_dict()
-        checkpoint["step_seed"] = self._step_seed
-        checkpoint["seen"] = {split: " ".join(self.seen(split)) for split in self._seen}
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
-        self._step_seed = checkpoint.get("step_seed", self._step_seed)
-        self.note_seen(**{split: digests.split() for split, digests in checkpoint.get("seen", {}).items()})
+        checkpoint["state_dict"].setdefault("_extra_state", self.get_extra_state())  # version 1 has none
         model_files.warn_of_changed_code(self.model, model_files.code_record_in(checkpoint), "The checkpoint")
 
     @classmethod
@@ -278,6 +289,7 @@ class _Sums:
     gap: float = 0
     with_loss: float = 0
     loss: float = 0
+    left_out: float = 0
 
 
 @dataclass

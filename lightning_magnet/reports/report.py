@@ -45,7 +45,7 @@ class Report:
     """What an evaluation, a sweep or a study found.
 
     Attributes:
-        tables: Each with its `data` as a DataFrame, and a `latex()`.
+        tables: Each with its `numbers` as a DataFrame, and a `latex()`.
         charts: Each with its Matplotlib `figure`.
         records: Every measurement that the tables summarise.
         folder: Where `report.html` was written.
@@ -61,7 +61,7 @@ class Report:
     def table(self, name: str) -> pd.DataFrame:
         """The numbers of the table whose files are called `name`, such as "results" or "paired"."""
         require_known("table", name, [table.name for table in self.tables])
-        return next(table.data for table in self.tables if table.name == name)
+        return next(table.numbers for table in self.tables if table.name == name)
 
     def print(self) -> None:
         for table in (table for table in self.tables if table.printed):

@@ -37,9 +37,14 @@ class Table:
         rows = self.data.to_dict("records")
         return [[_shown(row[column], row.get(column + SPREAD), column) for column in self.headings] for row in rows]
 
+    @property
+    def numbers(self) -> pd.DataFrame:
+        """The data, with each ± column named for what it is."""
+        spreads = [name for name in self.data if name.endswith(SPREAD)]
+        return self.data.rename(columns={name: f"{name.removesuffix(SPREAD)} {self.spread_name}" for name in spreads})
+
     def csv(self) -> str:
-        headings = [name.removesuffix(SPREAD) + f" {self.spread_name}" * name.endswith(SPREAD) for name in self.data]
-        return csv_text(headings, self.data.astype(object).where(self.data.notna(), None).to_numpy().tolist())
+        return csv_text(list(self.numbers), self.data.astype(object).where(self.data.notna(), None).to_numpy().tolist())
 
     def latex(self) -> str:
         header = " & ".join(map(_escaped, self.headings)) + r" \\"

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from lightning_magnet.core.errors import require_known
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import is_import_path
-from lightning_magnet.core.registry import family_named, methods_of, name_of
+from lightning_magnet.core.registry import family_named, methods_of
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.identity import own_content
@@ -63,7 +62,6 @@ def _counted_out(seeds: object) -> object:
 Version = Annotated[int, AfterValidator(_known_version)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Seeds = Annotated[list[Seed], BeforeValidator(_counted_out), AfterValidator(lambda seeds: list(dict.fromkeys(seeds)))]
-FamilyName = Annotated[str, BeforeValidator(lambda family: name_of(family) if isinstance(family, Family) else family)]
 
 
 class WandbConfig(Config):
@@ -78,7 +76,7 @@ class WandbConfig(Config):
 
 class RunConfig(Config):
     version: Version = VERSION
-    family: FamilyName = "assignment"
+    family: PartName = "assignment"
     output: PathName = "runs/run"
     seed: Seed = 0
     seeds: Seeds = []  # a run for each, in place of one with `seed`

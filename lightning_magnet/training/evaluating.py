@@ -12,6 +12,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.plugins import path_of
 from lightning_magnet.core.registry import LEARNED, families, family_named, methods_of, solver_named
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
+from lightning_magnet.core.solver import Solver
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.splits import load_splits, without_seen
 from lightning_magnet.evaluation.comparison import Contestant, compare
@@ -20,7 +21,7 @@ from lightning_magnet.learning.code_record import CodeRecord
 from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.reports.comparison import comparison_report
 from lightning_magnet.reports.report import Report
-from lightning_magnet.training.config import FamilyName, Seed
+from lightning_magnet.training.config import Seed
 from lightning_magnet.training.folder import RunFolder
 
 Entrant: TypeAlias = object  # a path, a method's name, a function, a `key=value` word, a mapping, or a list of these
@@ -32,7 +33,7 @@ class InferenceConfig(Config):
 
 
 class EvaluationConfig(Config):
-    family: FamilyName = "assignment"  # by default the first run's, as are `seed` and `data`
+    family: PartName = "assignment"  # by default the first run's, as are `seed` and `data`
     output: PathName = "runs/evaluation"
     seed: Seed = 0
     split: Literal["val", "test"] = "test"
@@ -101,7 +102,7 @@ def _sorted_out(entrants: Iterable[Entrant]) -> tuple[list[RunFolder], list[str]
     for entrant in (each for given in entrants for each in (given if isinstance(given, list | tuple) else [given])):
         if isinstance(entrant, Mapping):
             words.append(entrant)
-        elif callable(entrant):
+        elif callable(entrant) or isinstance(entrant, Solver):
             methods.append(path_of(entrant))
         elif not isinstance(entrant, str | PathLike):
             raise InputError(f"expected a run's folder or a method, but got a {type(entrant).__name__}.")

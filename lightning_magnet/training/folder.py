@@ -1,5 +1,6 @@
 """What a run folder holds, and who may write to it."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
@@ -14,7 +15,7 @@ from lightning_magnet.core.processes import file_lock
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.files.settings import first_difference, read_settings, without, write_config
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version, write_json
-from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.learning.code_record import CodeRecord, named
 from lightning_magnet.training.config import FREE_KEYS, RunConfig, run_config
 
 VERSION = 1
@@ -51,7 +52,7 @@ class RunFolder:
 
     def seed_runs(self) -> "list[RunFolder]":
         """The runs of a training with several seeds, or else this one alone."""
-        folders = [RunFolder(path.parent) for path in sorted(self.path.glob("seed-*/metrics.json"))]
+        folders = [RunFolder(path.parent) for path in sorted(self.path.glob("seed-*/config.yaml"))]
         return folders if folders and not self.config_file.exists() else [self]
 
     def _has_learned(self) -> bool:
@@ -85,7 +86,9 @@ class RunFolder:
         if self._source_file.exists() and self._read(self._source_file)["content"] != config.identity()["content"]:
             raise InputError(f"{config.data.source} has changed since {self.path} was made. {advice}")
         if changed := self.changed_code(code):
-            raise InputError(f"the code of {' and '.join(changed)} has changed since {self.path} was made. {advice}")
+            raise InputError(f"{named(changed)} has changed since {self.path} was made. {advice}")
+        if self._is_longer(config) and config.optimizer.schedule.lower().endswith("onecyclelr"):
+            raise InputError(f"OneCycleLR cannot be stretched. Give a new output, and start_from={self.path}.")
         if self._is_longer(config) and not self.last_checkpoint.exists():
             raise InputError(f"{self.path} has no checkpoint to go on from. Give a new output, and it as start_from.")
 
@@ -131,6 +134,8 @@ class RunFolder:
                 config = config.model_copy(update={"trainer": self.config().trainer})
             else:
                 self._metrics_file.unlink(missing_ok=True)
+                self.report.unlink(missing_ok=True)  # it is of weights that are about to change
+                shutil.rmtree(self.path / "report", ignore_errors=True)
                 CodeRecord.now(code).write(self.path)
             write_config(self.config_file, config)
             yield

@@ -1,5 +1,6 @@
 """A config's PlannerModule and ProblemDataModule."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.learning.architecture import Architecture
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
 from lightning_magnet.learning.datamodule import ProblemDataModule
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.model_files import WEIGHTS, load_model
 from lightning_magnet.learning.module import PlannerModule, arguments_for
 from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig
 from lightning_magnet.training.folder import RunFolder
@@ -36,11 +37,15 @@ def require_settings_used(config: RunConfig, layers: Sequence[Mapping[str, objec
 
 
 def code_of(config: RunConfig) -> dict[str, str]:
-    """A digest of each piece of code that decides the run's result."""
+    """A digest of each piece of code that decides the run's result, and of the weights that it starts from."""
     architecture = architecture_of(config)
     callbacks = [each.get("class_path") if isinstance(each, dict) else each for each in listed(config, "callbacks")]
     named = [*plug_ins(architecture.family, config.data), config.optimizer.name, config.optimizer.schedule, *callbacks]
     others = {path: code_digest(path) for path in map(str, named) if is_import_path(path)}
+    if config.start_from is not None:
+        start = Path(config.start_from)
+        weights = start if start.is_file() else start / WEIGHTS
+        others["the model in start_from"] = f"{zlib.crc32(weights.read_bytes()):08x}" if weights.is_file() else ""
     return architecture.model_code() | architecture.loss_code() | others
 
 
@@ -67,7 +72,8 @@ def _start_from(module: PlannerModule, path: Path) -> None:
         module.model.load_state_dict(load_model(path, "cpu").state_dict())
     except RuntimeError:
         raise InputError(f"start_from: the model in {path} has another shape than this one.") from None
-    module.note_seen(**RunFolder(path).seen())
+    for split, digests in RunFolder(path).seen().items():
+        module.seen.note(split, digests)
 
 
 def build_data(config: RunConfig) -> ProblemDataModule:

@@ -1,5 +1,6 @@
 """One run: label, train or resume, export the best model, and score it."""
 
+import inspect
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -14,6 +15,7 @@ from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.registry import solver_named
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.splits import Splits
+from lightning_magnet.files.text import digest
 from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines, Validation
 from lightning_magnet.learning.code_record import CodeRecord, release
 from lightning_magnet.learning.datamodule import ProblemDataModule, held_out
@@ -33,6 +35,8 @@ from lightning_magnet.training.trainer import (
     write_checkpoint,
 )
 from lightning_magnet.training.wandb_logger import RunLogger, resolve_mode
+
+_ONLY_WATCHING = (pl.callbacks.Checkpoint, pl.callbacks.ProgressBar, pl.callbacks.LearningRateMonitor)
 
 # Is asked on rank 0 after each validation, with all so far, whether training should stop.
 Referee = Callable[[list[Validation]], bool]
@@ -62,6 +66,18 @@ class _AskReferee(pl.Callback):
             trainer.should_stop |= self.stopped
 
 
+def _digest_of(callbacks: Sequence[pl.Callback]) -> str:
+    """Of the classes and plain settings of those that may change the result."""
+    described = []
+    for callback in callbacks:
+        if not isinstance(callback, _ONLY_WATCHING):
+            names = inspect.signature(type(callback)).parameters
+            settings = {name: value for name, value in vars(callback).items() if name in names}
+            plain = {name: value for name, value in settings.items() if isinstance(value, str | int | float)}
+            described.append([type(callback).__qualname__, plain])
+    return digest(described)
+
+
 class Training:
     """A config's parts, built and checked before any work is done and any file is written."""
 
@@ -71,7 +87,7 @@ class Training:
         self.folder = RunFolder(config.output)
         self.module: PlannerModule = build_module(config)
         self.data: ProblemDataModule = build_data(config)
-        self.code = code_of(config)
+        self.code = code_of(config) | {"the list of callbacks": _digest_of(extras.callbacks)}
         mode = resolve_mode(config.wandb)
         self.logger = None if mode == "disabled" else RunLogger(config, mode)
         self.history = History()
@@ -109,11 +125,11 @@ class Training:
     def _splits(self) -> Splits:
         splits = self.data.splits_for(self.module, fitting=True)
         require_interval_fits(self.config, self.trainer, len(splits.train))
-        self.module.note_seen(train=splits.train, val=splits.val)
+        self.module.seen.note_splits(splits)
         if self.config.test and not splits.test:
             raise InputError("the test split is empty. Change data.split, or set test=false.")
-        val = held_out(splits, "val", self.module.seen_before("val"))
-        test = held_out(splits, "test", self.module.seen_before("test")) if self.config.test else []
+        val = held_out(splits, "val", self.module.seen.before("val"))
+        test = held_out(splits, "test", self.module.seen.before("test")) if self.config.test else []
         return splits._replace(val=val, test=test)
 
     @contextmanager
@@ -162,7 +178,7 @@ class Training:
         model.scorer.load_state_dict(scorer_weights_in(read_checkpoint(self.folder.best_checkpoint)))
         at_inference = self.config.model.model_dump(include=set(self.config.validate_with))
         save_model(model.with_settings(**at_inference) if at_inference else model, self.folder.path)
-        self.folder.write_seen(self.module.seen("train"), self.module.seen("val"))
+        self.folder.write_seen(self.module.seen.listed("train"), self.module.seen.listed("val"))
 
     def _score(self, progress: Metrics, splits: Splits) -> Metrics:
         last = self.folder.last_checkpoint

@@ -15,9 +15,11 @@ import pytorch_lightning as pl
 import torch
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins import TorchCheckpointIO
 
+from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located, require_keys, require_known
 from lightning_magnet.core.settings import Settings, refusal
 from lightning_magnet.files.text import replacing
@@ -27,8 +29,16 @@ from lightning_magnet.learning.optimizers import class_named, constructed
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.modules import listed
 
-_MANAGED = ("plugins", "default_root_dir", "use_distributed_sampler", "enable_checkpointing", "barebones")
+_MANAGED: tuple[str, ...] = (
+    "plugins",
+    "default_root_dir",
+    "use_distributed_sampler",
+    "enable_checkpointing",
+    "barebones",
+)
+_MANAGED += ("limit_test_batches", "limit_predict_batches")  # the whole test split is scored
 _NAMED_CLASSES = ("callbacks", "logger")
+_MONITORED = ("val/gap", "val/solved", "val/loss", "train/loss")
 _LOGGED_EVERY = 10  # steps
 
 Base = TypeVar("Base")
@@ -85,6 +95,9 @@ def checked_settings(config: RunConfig) -> Settings:
             settings[name] = value if name == "precision" else checker.validate_python(value)
         except ValidationError as error:
             raise refusal(error, f"trainer.{name}") from None
+    for name in ("accumulate_grad_batches", "check_val_every_n_epoch", "num_nodes"):
+        if settings.get(name) is not None:
+            as_number(f"trainer.{name}", settings[name], least=1)
     if settings.get("accelerator") == "mps":
         raise InputError(f"{NO_MPS} Set trainer.accelerator=cpu.")
     if settings.get("fast_dev_run") or settings.get("limit_val_batches") == 0:
@@ -124,6 +137,10 @@ def build_trainer(config: RunConfig, callbacks: Sequence[pl.Callback], loggers: 
     if settings["accelerator"] != "cpu":
         defaults["deterministic"] = "warn"  # without which a resumed run would not repeat exactly
     callbacks = [*callbacks, *_instances(config, "callbacks", pl.callbacks, pl.Callback)]
+    for callback in callbacks:
+        monitor = callback.monitor if isinstance(callback, EarlyStopping | ModelCheckpoint) else None
+        if monitor is not None and monitor.startswith(("val_", "train_")):  # as metrics.json spells them
+            require_known(f"metric for {type(callback).__name__} to monitor:", monitor, _MONITORED)
     own: Settings = {
         "callbacks": callbacks,
         "logger": [*loggers, *_instances(config, "logger", pl.loggers, cast("type[Logger]", Logger))] or False,

@@ -17,7 +17,7 @@ from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import RunConfig, config_layers, run_config
 from lightning_magnet.training.evaluating import evaluate
 from lightning_magnet.training.folder import Metrics, RunFolder
-from lightning_magnet.training.modules import require_settings_used
+from lightning_magnet.training.modules import architecture_of, code_of, require_settings_used
 from lightning_magnet.training.run import Extras, Training
 from lightning_magnet.tuning.resources import shares_of_this_machine
 from lightning_magnet.tuning.runner import Runner, in_this_process_only
@@ -93,10 +93,15 @@ def _train_seeds(config: RunConfig) -> Run:
     RunFolder(folder).require_no_run()
     shared = {"seeds": [], "report": False, "wandb.group": config.wandb.group or folder.name}
     name = config.wandb.name or folder.name
+    # All the seeds in a folder are reported as one method, so those already there must be of this config too.
+    earlier = [each.config().seed for each in RunFolder(folder).seed_runs() if each.path != folder]
     runs = [
         config.updated(shared, {"seed": seed, "output": folder / f"seed-{seed}", "wandb.name": f"{name}-seed-{seed}"})
-        for seed in config.seeds
+        for seed in dict.fromkeys([*config.seeds, *earlier])
     ]
+    code = code_of(config)
+    for run in runs:
+        RunFolder(run.output).require_free_for(run.model_copy(update={"model": architecture_of(run).config}), code)
     if in_this_process_only(config):
         for run in runs:
             Training(run).run()

@@ -19,7 +19,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.files.settings import first_difference
-from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.learning.code_record import CodeRecord, named
 from lightning_magnet.training.config import FREE_KEYS, RunConfig
 from lightning_magnet.tuning.config import Sweep
 from lightning_magnet.tuning.sharing import sharing_training
@@ -59,7 +59,7 @@ class TrialQueue:
                 self.study.set_user_attr("code", CodeRecord.now(code).to_dict())
         if changed := CodeRecord.from_dict(self.study.user_attrs["code"]).changed(code):
             raise InputError(
-                f"the code of {' and '.join(changed)} has changed since the study '{self.study.study_name}' was "
+                f"{named(changed)} has changed since the study '{self.study.study_name}' was "
                 "begun. Give another output=FOLDER and study=NAME."
             )
 

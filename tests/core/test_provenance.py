@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from lightning_magnet.core.plugins import path_of
 from lightning_magnet.core.provenance import code_digest
 
 MODULE = """
@@ -48,3 +49,15 @@ def test_a_digest_changes_with_the_code_that_a_part_runs_and_with_nothing_else(
     after = code_digest("edited:Scorer")
     del sys.modules["edited"], sys.modules["beside"]
     assert (after != before) == matters
+
+
+def test_in_a_notebook_the_variables_that_a_part_reads_count():
+    notebook = {"__name__": "__main__"}
+    exec(
+        "HIGH = 10\nOTHER = 1\ndef top(): return HIGH\nclass Loss:\n def f(self): return [top() for _ in 'a']", notebook
+    )
+    digests = []
+    for change in ({}, {"OTHER": 2}, {"HIGH": 100}):
+        notebook |= change
+        digests.append(code_digest(path_of(notebook["Loss"])))
+    assert digests[0] == digests[1] != digests[2]

@@ -190,3 +190,26 @@ def test_plain_ddp_trains_a_model_with_unused_weights_and_scores_fewer_problems_
     assert done.returncode == 0, done.stderr
     together, alone, validated = json.loads((tmp_path / "scores.json").read_text())
     assert together == approx(alone) and validated == 2
+
+
+class Subclass(lm.PlannerModule):
+    def __init__(self, extra=1, **settings):
+        super().__init__("magnet", **settings)
+        self.save_hyperparameters()
+
+    def on_save_checkpoint(self, checkpoint):
+        checkpoint["mine"] = 1
+
+
+def test_a_subclass_on_bare_dataloaders_reloads_and_is_not_tested_on_what_it_learned_from():
+    data, trainer = lm.ProblemDataModule(**DATA), trainer_with()
+    trainer.fit(Subclass(extra=2), data.train_dataloader(), data.val_dataloader())
+    module = Subclass.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
+    everything = lm.ProblemDataModule(**DATA, split=[0, 0, 1]).test_dataloader()
+    scores = [trainer_with().test(module, each, verbose=False)[0]["test/gap"] for each in (everything, data)]
+    assert module.hparams.extra == 2 and scores[0] == approx(scores[1])
+
+
+def test_overfitting_one_batch_trains_on_it_alone():
+    _, trainer, _ = fitted(trainer=trainer_with(overfit_batches=1))
+    assert trainer.global_step == 2

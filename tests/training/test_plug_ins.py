@@ -102,3 +102,11 @@ def test_an_edited_generator_gets_a_new_dataset(edit):
     assert first_problem().reward.max() < 10
     edit("rng.uniform(1, 10, berths)", "rng.uniform(100, 200, berths)")
     assert first_problem().reward.min() >= 100
+
+
+def test_a_family_a_generator_and_a_solver_can_be_given_as_objects(examples, tmp_path):
+    jobs = importlib.import_module("generalised_assignment")
+    data = {"size": 10, "problems": [lm.Generator(jobs.draw, (4, 2))], "solver": lm.Solver(jobs.exact)}
+    run = lm.train({"family": jobs.FAMILY, "data": data}, QUICK, output=tmp_path / "run", report=False)
+    records = lm.evaluate(run, lm.Solver(jobs.exact), output=tmp_path / "evaluation").records
+    assert set(records["size"]) == {"4x2"} and records["method"].nunique() == 4

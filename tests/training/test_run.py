@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import pytorch_lightning as pl
 import torch
 
 import lightning_magnet as lm
@@ -108,6 +109,9 @@ def test_another_config_is_refused_and_changes_nothing(run):
         ("trainer.callbacks=[EarlyStopping]", "missing 1 required positional argument: 'monitor'"),
         ("optimizer.name=Adamm", "Did you mean 'Adam"),
         ("optimizer.schedule=StepLR", "step_size"),
+        ("trainer.accumulate_grad_batches=0", "accumulate_grad_batches is 0"),
+        ("trainer.limit_test_batches=0", "set by the run itself"),
+        ("trainer.callbacks=[{class_path: EarlyStopping, init_args: {monitor: val_gap}}]", "Did you mean 'val/gap'"),
         ("model.heads=8", "does not use model.heads"),
         ("baseline=nowhere:rule", "cannot import"),
     ],
@@ -280,11 +284,38 @@ def test_several_seeds_are_one_method_in_the_report(tmp_path):
     gaps = run.report.records.query(f"method == '{run.folder}'").groupby("seed")["gap"].mean()
     assert list(gaps.index) == [3, 4] and gaps[4] == pytest.approx(alone.metrics["test_gap"])
     assert run.metrics["test_gap"] == pytest.approx(gaps.mean())
+    with pytest.raises(lm.InputError, match=r"seed-3 was made with model\.depth=2"):
+        lm.train(experiment("magnet-gcn"), settings, "model.depth=1", seeds=[5], output=run)
     assert "Paired against quiz" in (run.folder / "report" / "paired.tex").read_text()
 
 
 def test_an_evaluation_on_named_test_sets_has_a_column_for_each(run, tmp_path):
     tests = {name: {"data.problems": [f"continuous:{name}"], "data.seed": 5} for name in ("3x3", "4x6")}
     report = lm.evaluate(run, tests=tests, baseline=run, output=tmp_path)
-    assert list(report.table("by-test-set").columns) == ["method", "3x3", "3x3 sd", "4x6", "4x6 sd"]
+    assert list(report.table("by-test-set").columns) == ["method", "3x3", "3x3 ci95", "4x6", "4x6 ci95"]
     assert report.table("paired").set_index("method")["win rate (%)"]["greedy"] > 50
+
+
+def test_a_finished_run_keeps_no_result_of_what_has_since_changed(run, tmp_path):
+    def trained(*settings, patience=5):
+        stopping = pl.callbacks.EarlyStopping("val/gap", patience=patience)
+        own = [*TINY, "wandb.mode=disabled", "report=false", "trainer.max_epochs=1", f"start_from={parent}", *settings]
+        return lm.train(experiment("magnet-gprgnn"), own, callbacks=[stopping], output=tmp_path / "child")
+
+    parent = shutil.copytree(run, tmp_path / "parent")
+    trained()
+    with pytest.raises(lm.InputError, match="the list of callbacks has changed"):
+        trained(patience=9)
+    train(tiny_config("magnet-gprgnn", parent, "trainer.max_epochs=7", "optimizer.learning_rate=0.05", "report=false"))
+    assert not (parent / "report.html").exists() and not (parent / "report").exists()
+    shutil.copy(tmp_path / "child" / "model.safetensors", parent)
+    with pytest.raises(lm.InputError, match="the model in start_from has changed"):
+        trained()
+
+
+def test_a_schedule_that_cannot_be_stretched_is_refused_and_the_run_stays_finished(tmp_path):
+    settings = ["optimizer.schedule=OneCycleLR", "report=false"]
+    metrics = train(tiny_config("magnet-gcn", tmp_path, *settings))
+    with pytest.raises(lm.InputError, match="cannot be stretched"):
+        train(tiny_config("magnet-gcn", tmp_path, *settings, "trainer.max_epochs=4"))
+    assert train(tiny_config("magnet-gcn", tmp_path, *settings)) == metrics
