@@ -2,76 +2,79 @@
 
 from pathlib import Path
 
+import cpu_clock
 import numpy as np
 import torch
 import typer
 from measuring import in_fresh_process, problems, show
 
 import lightning_magnet as lm
-from lightning_magnet.learning.model import Model, model_for
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.evaluation.comparison import Contestant, Entry, compare
+from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.scheduling.family import SCHEDULING
 
-app = typer.Typer()
-# The optimum, or for mk10 the best known makespan, from github.com/ScheduleOpt/benchmarks.
+app = typer.Typer(callback=cpu_clock.options)
+# The optimum, or for mk10, ta32 and ta42 the best known makespan, from github.com/ScheduleOpt/benchmarks.
 KNOWN = {f"mk{at:02}": value for at, value in enumerate([40, 26, 204, 60, 172, 57, 139, 523, 307, 193], start=1)}
 KNOWN |= {"k1": 11, "k2": 11, "k3": 7, "k4": 11}
+KNOWN |= {"ta02": 1244, "ta12": 1367, "ta22": 1600, "ta32": 1783, "ta42": 1937}
 
 
-def feasible(shape: tuple[int, int], count: int, time_limit: float) -> list[lm.Result]:
-    """Exact results for those of `count` draws that are not proved infeasible."""
-    lm.solve(problems("standard", (17, 5), 1)[0], "cp-sat")
+def feasible(shape: tuple[int, int], count: int, time_limit: float) -> list[Example]:
+    """Those of `count` draws that are not proved infeasible. Where the optimum is not proved, its bound stands in."""
     results = lm.solve_many(problems("standard", shape, count), "exact", time_limit)
-    return [result for result in results if result.status != "infeasible"]
-
-
-def row_of(name: str, results: list[lm.Result], optima: list[lm.Result]) -> dict[str, object]:
-    """Where the optimum is not proved, its lower bound stands in, so no ratio is flattered."""
-    ratios = [result.objective / best.bound for result, best in zip(results, optima) if result.plan is not None]
-    shares = {"solved (%)": 100 * len(ratios) / len(results), "over optimum (%)": 100 * np.mean(ratios or np.nan) - 100}
-    proved = [r.objective / best.bound for r, best in zip(results, optima) if r.plan and best.status == "optimal"]
-    worst = 100 * float(max(proved, default=np.nan)) - 100
-    return {
-        "method": name,
-        **shares,
-        "worst of proved (%)": worst,
-        "time (ms)": 1000 * np.mean([result.seconds for result in results]),
-    }
+    return [
+        Example(result.problem, index=at, status=result.status, bound=result.bound, seconds=result.seconds)
+        for at, result in enumerate(results)
+        if result.status != "infeasible"
+    ]
 
 
 @app.command()
 def quality(tasks: int, robots: int, count: int = 100, schedulenet: Path | None = None) -> None:
     """`schedulenet` is a run of the published model."""
-    optima, found = feasible((tasks, robots), count, 10), {}
-    batch = [best.problem for best in optima]
-
-    def enter(name: str, method: str, **settings: object) -> float:
-        found[name] = [lm.solve(problem, method, **settings) for problem in [batch[0], *batch]][1:]
-        return float(np.mean([result.seconds for result in found[name]]))
-
+    examples = feasible((tasks, robots), count, 10)
+    proved = [example.index for example in examples if example.status == "optimal"]
     torch.manual_seed(0)
-    enter("edf", "edf")
+    contestants: list[Contestant | Entry] = [Contestant("edf", "edf")]
     if schedulenet:
-        enter("ScheduleNet as published", "learned", model=schedulenet)
-    enter("untrained network", "learned", model=Model(SCHEDULING, model_for(SCHEDULING, None).config).eval())
+        contestants.append(Contestant("ScheduleNet as published", model=model_for(SCHEDULING, schedulenet)))
+    untrained = Model(SCHEDULING, model_for(SCHEDULING, None).config).eval()
+    contestants.append(Contestant("untrained network", model=untrained))
     for samples in (1, 64):
-        seconds = enter(f"learned, {samples}", "learned", samples=samples)
-        enter(f"dispatch, {samples}", "dispatch", samples=samples)
-        enter(f"dispatch, in the time of learned, {samples}", "dispatch", time_limit=seconds)
-    enter("auto, 1 s", "auto", time_limit=1)
-    proved = sum(best.status == "optimal" for best in optima)
-    title = f"{tasks}x{robots}: {len(batch)} feasible problems, {proved} with a proved optimum"
-    show(title, [row_of(name, results, optima) for name, results in found.items()])
+        learned = Contestant(f"learned, {samples}", samples=samples).enter(examples)
+        seconds = float(np.mean([result.seconds for result in learned.results]))
+        contestants += [
+            learned,
+            Contestant(f"dispatch, {samples}", "dispatch", samples=samples),
+            Contestant(f"dispatch, in the time of learned, {samples}", "dispatch", time_limit=seconds),
+        ]
+    contestants.append(Contestant("auto, 1 s", "auto", time_limit=1))
+    rows = [
+        {
+            "method": name,
+            "solved (%)": 100 * records["solved"].mean(),
+            "over optimum (%)": 100 * records["gap"].mean(),
+            "worst of proved (%)": 100 * records["gap"][records["problem"].isin(proved)].max(),
+            "time (ms)": 1000 * records["seconds"].mean(),
+        }
+        for name, records in compare(contestants, examples).groupby("method", sort=False)
+    ]
+    show(f"{tasks}x{robots}: {len(examples)} feasible problems, {len(proved)} with a proved optimum", rows)
 
 
 @app.command()
-def proof(count: int = 20, time_limit: float = 10) -> None:
-    """One pass of the network at 100x10 against the time to prove the optimum, which the limit cuts short."""
-    optima = feasible((100, 10), count, time_limit)
-    batch = [best.problem for best in optima]
-    lm.solve(batch[0], "learned")
-    found = {"learned": [lm.solve(problem, "learned") for problem in batch]}
-    found |= {"exact": optima, "cp-sat": lm.solve_many(batch, "cp-sat", time_limit)}
-    seconds = {name: [result.seconds for result in results] for name, results in found.items()}
+def proof(tasks: int = 100, robots: int = 10, count: int = 20, time_limit: float = 10) -> None:
+    """One pass of the network against the time to prove the optimum, which the limit cuts short."""
+    examples = feasible((tasks, robots), count, time_limit)
+    alone = lm.solve_many([example.problem for example in examples], "cp-sat", time_limit)
+    seconds = {
+        "learned": [result.seconds for result in Contestant("learned").enter(examples).results],
+        "exact": [example.seconds for example in examples],
+        "cp-sat": [result.seconds for result in alone],
+    }
     rows = [
         {
             "method": name,
@@ -81,54 +84,50 @@ def proof(count: int = 20, time_limit: float = 10) -> None:
         }
         for name, times in seconds.items()
     ]
-    show(f"{len(batch)} problems of 100x10, one thread each", rows)
+    show(f"{len(examples)} problems of {tasks}x{robots}, one thread each", rows)
 
 
-def solve_thousand() -> list[dict[str, object]]:
-    problem = next(each for each in problems("standard", (1000, 20), 10) if lm.solve(each, "edf").plan is not None)
-    results = [lm.solve(problem, "dispatch"), lm.solve(problem), lm.solve(problem, time_limit=10)]
+def solve_largest(tasks: int, time_limit: float) -> list[dict[str, object]]:
+    draws = problems("standard", (tasks, max(2, tasks // 50)), 10)
+    problem = next(each for each in draws if lm.solve(each, "edf").plan is not None)
+    results = [lm.solve(problem, "dispatch"), lm.solve(problem), lm.solve(problem, time_limit=time_limit)]
     return [{"method": r.method, "makespan": r.objective, "bound": r.bound, "time (s)": r.seconds} for r in results]
 
 
 @app.command()
-def large(count: int = 10) -> None:
-    batch, rows = [best.problem for best in feasible((200, 10), count, 1)], []
-    for at, problem in enumerate(batch):
-        ours, alone = (lm.solve(problem, method, 5) for method in ("auto", "cp-sat"))
-        below = 100 * (1 - ours.objective / alone.objective) if alone.objective else np.nan
+def large(tasks: int = 200, count: int = 10, time_limit: float = 5) -> None:
+    """Beside CP-SAT alone, and then on a problem of five times as many tasks."""
+    rows = []
+    for example in feasible((tasks, 10), count, time_limit / 5):
+        ours = lm.solve(example.problem, "auto", time_limit)
+        alone = lm.solve(example.problem, "cp-sat", time_limit)
         rows.append(
             {
-                "problem": str(at),
+                "problem": str(example.index),
                 "auto": ours.objective,
                 "bound": ours.bound,
                 "CP-SAT alone": alone.objective,
-                "below (%)": below,
+                "below (%)": 100 * (1 - ours.objective / alone.objective) if alone.objective else np.nan,
             }
         )
-    show("200x10 in 5 s", [*rows, {"problem": "mean", "below (%)": np.nanmean([row["below (%)"] for row in rows])}])
-    rows, peak = in_fresh_process(solve_thousand)
-    show(f"1000x20, in {peak:.2f} GB", rows)
+    mean = {"problem": "mean", "below (%)": np.nanmean([row["below (%)"] for row in rows])}
+    show(f"{tasks}x10 in {time_limit:g} s", [*rows, mean])
+    rows, peak = in_fresh_process(solve_largest, 5 * tasks, 2 * time_limit)
+    show(f"{5 * tasks} tasks, in {peak:.2f} GB", rows)
 
 
 @app.command()
-def job_shop(folder: Path) -> None:
-    """`folder` holds Brandimarte's and Kacem's instances."""
-    lm.solve(problems("standard", (17, 5), 1)[0], "exact")
+def job_shop(folder: Path, time_limit: float = 5, only: str = "") -> None:
+    """`folder` holds some of Brandimarte's, Kacem's and Taillard's instances. `only` begins the names to run."""
     rows = []
     for name, known in KNOWN.items():
-        result = lm.solve(lm.read(folder / f"{name}.txt"), time_limit=10)
-        rows.append(
-            {
-                "file": name,
-                "known": known,
-                "auto": result.objective,
-                "over (%)": 100 * (result.objective / known - 1),
-                "time (s)": result.seconds,
-            }
-        )
-    show(
-        "Flexible job shops in 10 s", [*rows, {"file": "mean", "over (%)": np.mean([row["over (%)"] for row in rows])}]
-    )
+        if name.startswith(only) and (folder / f"{name}.txt").exists():
+            result = lm.solve(lm.read(folder / f"{name}.txt"), time_limit=time_limit)
+            over = 100 * (result.objective / known - 1)
+            found = {"known": str(known), "auto": f"{result.objective:g}"}
+            rows.append({"file": name, **found, "over (%)": over, "time (s)": result.seconds})
+    mean = {"file": "mean", "over (%)": np.mean([row["over (%)"] for row in rows])}
+    show(f"Job shops in {time_limit:g} s", [*rows, mean])
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from lightning_magnet.core.compiled import kernel
 from lightning_magnet.scheduling.kernels import inlined, subroutine
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.precedence import Links, push
+from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.travel import distance
 
@@ -22,7 +23,7 @@ NOBODY = -1  # the robot in a seat that is not filled
 
 @inlined
 def travel_time(shop: Shop, robot: int, origin: int, target: int) -> float:
-    return distance(shop.travel, origin, target) * shop.travel.pace[robot]
+    return distance(shop.travel, origin, target) * shop.travel.pace[np.uint32(robot)]
 
 
 @inlined
@@ -169,6 +170,8 @@ def appended(shop: Shop, order: IntArray, robot: IntArray) -> Partial:
 
 @kernel
 def _place_all(shop: Shop, partial: Partial, order: IntArray, robot: IntArray) -> None:
+    shop = by_reference(shop)
+    partial = by_reference(partial)
     for row in range(len(partial.placed)):
         for task in order:
             place(shop, partial, row, task, robot[shop.teams.first_seat[task] : shop.teams.first_seat[task + 1]])
@@ -227,6 +230,8 @@ def place(shop: Shop, partial: Partial, row: int, task: int, team: IntArray) -> 
 
 @kernel
 def _rank(shop: Shop, partial: Partial, overdue: FloatArray, dropped_value: FloatArray, objective: FloatArray) -> None:
+    shop = by_reference(shop)
+    partial = by_reference(partial)
     weights = shop.goal.weights
     for row in range(len(partial.placed)):
         makespan = partial.makespan[row]

@@ -19,6 +19,7 @@ class Travel(NamedTuple):
     leaves: BoolArray  # (places,) whether a leg from there takes time
     reaches: BoolArray  # (places,) whether a leg to there takes time
     pace: FloatArray  # (robots,) time per distance
+    tabulated: bool  # whether the matrix also has the legs that take no time as 0
     moves: bool  # whether any leg takes time
     straight: bool  # if so, no detour is ever a short cut
 
@@ -32,15 +33,17 @@ class Travel(NamedTuple):
             leaves=np.concatenate([every_task, problem.has_home]) & problem.travels,
             reaches=np.concatenate([every_task, problem.has_home & problem.return_home]) & problem.travels,
             pace=np.zeros(robots) if problem.speed is None else 1 / problem.speed,
+            tabulated=False,
             moves=problem.travels,
             straight=problem.distance is None or not problem.travels,
         )
         if not problem.travels:
             return travel
+        if problem.distance is not None:
+            travel = travel._replace(matrix=read_only(np.ascontiguousarray(problem.distance)))
         if tasks + robots <= _MOST_TABULATED:
-            given = travel if problem.distance is None else travel._replace(matrix=_in_rows(problem.distance))
-            return travel._replace(matrix=read_only(given.table()))
-        return travel if problem.distance is None else travel._replace(matrix=_in_rows(problem.distance))
+            return travel._replace(matrix=read_only(travel.table()), tabulated=True)
+        return travel
 
     def table(self) -> FloatArray:
         """(places, places) every distance."""
@@ -49,12 +52,10 @@ class Travel(NamedTuple):
         return table
 
 
-def _in_rows(matrix: FloatArray) -> FloatArray:
-    return read_only(np.ascontiguousarray(matrix))
-
-
 @inlined
 def distance(travel: Travel, origin: int, target: int) -> float:
+    if travel.tabulated:
+        return travel.matrix[np.uint32(origin), np.uint32(target)]
     if origin == target or not (travel.leaves[origin] and travel.reaches[target]):
         return 0.0
     if len(travel.matrix):

@@ -23,6 +23,7 @@ from lightning_magnet.scheduling.learning.outlook import (
     first_urgent_move,
     zone_outlook,
 )
+from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import largest_load, pair_cost, task_load, task_priority
 from lightning_magnet.scheduling.state import NOBODY, Partial, is_open, occupy, place, ready_time, team_times
@@ -394,6 +395,10 @@ def _weigh(row: int, scratch: Scratch, front: Frontier, count: int) -> None:
 @kernel
 def observe(shop: Shop, partial: Partial, scratch: Scratch, front: Frontier) -> None:
     """Fill a blank frontier from the partial schedules."""
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    scratch = by_reference(scratch)
+    front = by_reference(front)
     for row in range(len(partial.placed)):
         count = _shortlist(shop, partial, row, scratch, front)
         now = _survey(shop, partial, row, scratch, front, count)
@@ -406,5 +411,8 @@ def observe(shop: Shop, partial: Partial, scratch: Scratch, front: Frontier) -> 
 
 @kernel
 def advance(shop: Shop, partial: Partial, front: Frontier, choice: IntArray) -> None:
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    front = by_reference(front)
     for row in range(len(choice)):
         place(shop, partial, row, front.task[row, choice[row]], front.robot[row, choice[row] : choice[row] + 1])

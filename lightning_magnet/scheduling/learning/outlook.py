@@ -9,6 +9,7 @@ from lightning_magnet.core.compiled import kernel
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.kernels import inlined, subroutine
 from lightning_magnet.scheduling.precedence import push
+from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import NOBODY, Partial, free_to_start, hold_back, occupy, ready_time
 
@@ -133,6 +134,9 @@ def deadline_outlook(
 
     `look.site_free` must already hold the move, and is used up.
     """
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    look = by_reference(look)
     for other in range(len(look.robot_free)):
         look.robot_free[other] = partial.robot_free[row, other]
     for urgent in look.urgent:

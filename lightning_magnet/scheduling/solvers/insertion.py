@@ -10,17 +10,19 @@ import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.scheduling.kernels import inlined
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.routes import (
     DROPPED,
     PLACED,
     Ahead,
+    Indices,
     Records,
     Routes,
     after_waits,
     ahead_of_waits,
     finish_of,
+    heap_least,
     heap_pop,
     heap_push,
     join,
@@ -33,8 +35,13 @@ from lightning_magnet.scheduling.solvers.routes import (
     through,
     update_times,
 )
-from lightning_magnet.scheduling.state import travel_time
+from lightning_magnet.scheduling.state import NOBODY, travel_time
 from lightning_magnet.scheduling.teams import begin_team, count_bits, count_member, skills_held, still_needed, team_size
+
+_BLINK = 0.005  # the share of good gaps that are passed over
+_TEAMS_TRIED = 6
+_MOST_VISITS = 2_000_000  # in the search for one team
+_MOST_PARTNERS = 64  # gaps tried for each seat of a team, beyond its size
 
 
 class Slot(NamedTuple):
@@ -71,16 +78,14 @@ class Prices(NamedTuple):
     delay: float  # of what follows on each route
     work: float
     lateness: float
-    blink: float  # the share of good gaps that are passed over
     tolerance: float  # by which a finish may pass its latest
-    teams_tried: int
 
 
 class Scratch(NamedTuple):
     gaps: Records  # (seats + robots,)
     turns: Records  # (tasks + 1,) before each near task, and after the last
     near: IntArray  # (tasks,) in order of key
-    taken: IntArray  # (seats + robots,) the gaps that have come off the heap
+    taken: Indices  # (seats + robots,) the gaps that have come off the heap
     partners: IntArray  # (seats + robots,) those of them that overlap the last one
     team: IntArray  # (robots,) gaps
     best_team: IntArray  # (robots,) seats
@@ -94,7 +99,7 @@ class Scratch(NamedTuple):
             gaps=np.zeros(seats, GAP),
             turns=np.zeros(tasks + 1, GAP),
             near=np.zeros(tasks + 1, np.int64),
-            taken=np.zeros(seats, np.int64),
+            taken=np.zeros(seats, np.uint32),
             partners=np.zeros(seats, np.int64),
             team=np.zeros(robots, np.int64),
             best_team=np.zeros(robots, np.int64),
@@ -103,7 +108,7 @@ class Scratch(NamedTuple):
 
 
 @inlined
-def _key(routes: Routes, task: int, blend: float) -> float:
+def key_of(routes: Routes, task: int, blend: float) -> float:
     node = routes.nodes[task]
     return (1 - blend) * (node.start + node.length / 2) - blend * (node.tail - node.length / 2)
 
@@ -160,10 +165,10 @@ def _between_waits(shop: Shop, routes: Routes, task: int, blend: float) -> Slot:
     high = np.inf
     for at in range(shop.awaited.first[task], shop.awaited.first[task + 1]):
         awaited = shop.awaited.task[at]
-        low = max(low, np.inf if routes.nodes[awaited].status == DROPPED else _key(routes, awaited, blend))
+        low = max(low, np.inf if routes.nodes[awaited].status == DROPPED else key_of(routes, awaited, blend))
     for at in range(shop.waiting.first[task], shop.waiting.first[task + 1]):
         if routes.nodes[shop.waiting.task[at]].status != DROPPED:
-            high = min(high, _key(routes, shop.waiting.task[at], blend))
+            high = min(high, key_of(routes, shop.waiting.task[at], blend))
     start = after_waits(shop, routes, task)
     return Slot(low, high, start, routes.instant, ahead_of_waits(shop, routes, task), 0.0, 0.0, 0)
 
@@ -180,8 +185,8 @@ def _in_gap(shop: Shop, routes: Routes, task: int, seat: int, waits: Slot, blend
     first = before >= len(shop.site)
     last = behind.node >= len(shop.site)
     return Slot(
-        waits.low if first else max(waits.low, _key(routes, before, blend)),
-        waits.high if last else min(waits.high, _key(routes, behind.node, blend)),
+        waits.low if first else max(waits.low, key_of(routes, before, blend)),
+        waits.high if last else min(waits.high, key_of(routes, behind.node, blend)),
         max(waits.start, free + inward),
         max(waits.length, shop.duration[task, robot]),
         through(waits.ahead, routes, behind.node, outward),
@@ -196,13 +201,13 @@ def _list_turns(shop: Shop, routes: Routes, scratch: Scratch, task: int, blend: 
     """Sort the near tasks, and store the turn before each of them and after the last. Returns their number."""
     count = list_near(shop, routes, task, scratch.near)
     for at in range(count):
-        heap_push(routes, scratch.near[at], _key(routes, scratch.near[at], blend))
+        heap_push(routes, scratch.near[at], key_of(routes, scratch.near[at], blend))
     for at in range(count):
         scratch.near[at] = heap_pop(routes)
     ahead = Ahead(0.0, np.inf, np.inf)
     high = np.inf
     for turn in range(count, -1, -1):
-        low = _key(routes, scratch.near[turn - 1], blend) if turn else -np.inf
+        low = key_of(routes, scratch.near[turn - 1], blend) if turn else -np.inf
         _store(scratch.turns, turn, Slot(low, high, 0.0, 0.0, ahead, 0.0, 0.0, 0))
         if turn:
             ahead = through(ahead, routes, scratch.near[turn - 1], 0.0)
@@ -272,9 +277,10 @@ def _best_team(
     best_turn = 0
     best = waits
     taken = tried = 0
-    while routes.counts[0].heap and routes.queue.key[0] < least and (size == 1 or tried < prices.teams_tried):
+    give_up = routes.counts[0].visits + _MOST_VISITS
+    while heap_least(routes) < least and routes.counts[0].visits < give_up and (size == 1 or tried < _TEAMS_TRIED):
         gap = heap_pop(routes)
-        if least == np.inf and routes.counts[0].heap > 8 * size and np.random.random() < prices.blink:
+        if least == np.inf and routes.counts[0].heap > 8 * size and np.random.random() < _BLINK:
             continue
         partners = 0
         for at in range(taken if size > 1 else 0):
@@ -287,8 +293,9 @@ def _best_team(
         if partners < size - 1:
             continue
         scratch.team[0] = gap
+        partners = min(partners, size + _MOST_PARTNERS) if not shop.teams.most_held[task] else partners
         slot = _form_team(shop, scratch, task, waits, partners, prices)
-        routes.counts[0].visits += size * partners // 2
+        routes.counts[0].visits += size * partners // 4
         if slot.robots < size:
             continue
         cost, turn = _best_turn(slot, scratch, near, prices, shop.goal.soft_deadline[task])
@@ -303,8 +310,8 @@ def _best_team(
     return least, best_turn, best
 
 
-@subroutine
-def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: IntArray, prices: Prices) -> bool:
+@inlined
+def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: Indices, prices: Prices) -> bool:
     """Put the task in the cheapest gaps behind some of these seats. Returns whether it fits anywhere."""
     waits = _between_waits(shop, routes, task, prices.blend)
     near = _list_turns(shop, routes, scratch, task, prices.blend)
@@ -312,11 +319,16 @@ def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: IntAr
     least = np.inf
     best = waits
     turn = gaps = 0
+    last_start = waits.ahead.latest - shop.shortest[task] + routes.instant + prices.tolerance
     for seat in seats:
         robot = routes.seats[seat].robot
-        if robot < 0 or shop.duration[task, robot] == np.inf:
+        if robot == NOBODY or shop.duration[task, robot] == np.inf:
+            continue
+        if finish_of(routes, routes.seats[seat].node) > last_start:
             continue
         slot = _in_gap(shop, routes, task, seat, waits, prices.blend)
+        if prices.detour * slot.detour >= least:
+            continue
         cost = _cost(slot, prices, shop.goal.soft_deadline[task])
         if cost >= least:
             continue
@@ -326,7 +338,7 @@ def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: IntAr
             scratch.gaps[gaps].skills = skills_held(shop.teams, task, robot)
             heap_push(routes, gaps, cost)
             gaps += 1
-        elif least == np.inf or np.random.random() >= prices.blink:
+        elif least == np.inf or np.random.random() >= _BLINK:
             least = cost
             best = slot
             scratch.best_team[0] = seat

@@ -13,7 +13,7 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers import cp_sat, rules
+from lightning_magnet.scheduling.solvers import blocks, cp_sat, rules
 from lightning_magnet.scheduling.solvers.bound import least_dropped, lower_bound
 from lightning_magnet.scheduling.solvers.conflict import smallest_conflict
 from lightning_magnet.scheduling.solvers.grid import first_start
@@ -27,6 +27,8 @@ from lightning_magnet.scheduling.state import Partial, Solution, appended
 # The usual amount of search, where no clock decides it.
 _SHIFTS_PER_TASK = 600
 _MOST_SHIFT_VISITS = 100_000_000
+_BLOCK_MOVES_PER_TASK = 2000
+_MOST_BLOCK_VISITS = 1_000_000_000
 _REBUILD_VISITS_PER_TASK_SQUARED = 20_000
 _MOST_REBUILD_VISITS = 200_000_000
 # CP-SAT's share there, in its deterministic seconds, and the largest models that it is given.
@@ -37,6 +39,7 @@ _MOST_DEADLINE_EFFORT = 3.0
 _DEADLINE_SIZE = 30_000
 _EFFORT_PER_QUESTION = 0.01  # for building a model again
 _PROOF_SIZE_IN_A_SECOND = 1500  # of a model that CP-SAT can do something with
+_ROUTING_PROOF_SIZE_IN_A_SECOND = 500
 _STAGE_SECONDS = 1.6e-5  # per task squared: about 300 shifts for each task
 _RELATIVE_PROOF = 1e-6
 
@@ -55,6 +58,7 @@ class _Run:
         self.notes: tuple[str, ...] = ()
         self._bounds: dict[float, float] = {}  # on the objective of the schedules that drop at most so much
         self._searches = 0
+        self.has_blocks = blocks.suits(shop)
         if options.start is not None:
             self.offer(Solution.of_schedule(shop, options.start))
 
@@ -115,7 +119,9 @@ class _Run:
     def search(self, effort: float, share: float = 0.25) -> None:
         """Do `effort` times the usual work on one thread, in at most that share of the time left."""
         tasks = len(self.shop.site)
-        if self.shop.basic:
+        if self.has_blocks:
+            usual = min(_BLOCK_MOVES_PER_TASK * tasks, _MOST_BLOCK_VISITS / blocks.visits_per_move(self.shop))
+        elif self.shop.basic:
             usual = min(_SHIFTS_PER_TASK * tasks, _MOST_SHIFT_VISITS / visits_per_move(self.shop))
         else:
             usual = min(_REBUILD_VISITS_PER_TASK_SQUARED * tasks**2, _MOST_REBUILD_VISITS)
@@ -131,7 +137,9 @@ class _Run:
         seeds = [self.options.seed + 7919 * (self._searches + at) for at in range(threads)]
         self._searches += threads
         begin: Callable[[], Walk]
-        if self.shop.basic:
+        if self.has_blocks:
+            begin = partial(blocks.Blocks, self.shop, start)
+        elif self.shop.basic:
             begin = partial(Shifts, self.shop, start)
         else:
             begin = partial(Rebuilds, self.shop, self._neighbours, start)
@@ -234,6 +242,8 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
         run.search(1.0)
         if run.open and run.model_size <= _PROOF_SIZE:
             run.prove(options.deadline, _PROOF_EFFORT)
+    elif run.has_blocks:
+        _search_blocks(run)
     elif shop.basic:
         run.meet_deadlines(0.5)
         _search_in_stages(run)
@@ -244,7 +254,10 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
 
 
 def _worth_proving(run: _Run) -> bool:
-    return run.model_size <= _PROOF_SIZE_IN_A_SECOND * run.options.deadline.remaining**0.25
+    seconds = run.options.deadline.remaining
+    if run.shop.travel.moves:
+        return run.model_size <= _ROUTING_PROOF_SIZE_IN_A_SECOND * seconds**0.5
+    return run.model_size <= _PROOF_SIZE_IN_A_SECOND * seconds**0.25
 
 
 def _search_in_stages(run: _Run) -> None:
@@ -272,11 +285,22 @@ def _search_in_stages(run: _Run) -> None:
     run.search_for(0.98, run.best)
 
 
+def _search_blocks(run: _Run) -> None:
+    """The threads go on from their best schedule between stages. CP-SAT gets a turn if one gains nothing."""
+    may_prove = True
+    for share in (0.05, 0.2, 0.3, 0.5, 0.98):
+        before = run.best.rank
+        run.search_for(share, run.best)
+        if may_prove and run.best.rank == before and run.open and _worth_proving(run):
+            may_prove = False
+            run.prove(run.options.deadline.share(0.3))
+
+
 def _search_once(run: _Run) -> None:
     """Rebuilding gains most from one slow cooling. A small problem gets a short one and CP-SAT first."""
     if run.open and _worth_proving(run):
         run.search(1.0)
-        run.prove(run.options.deadline.share(0.5))
+        run.prove(run.options.deadline.share(0.4))
     run.search_for(0.98, run.best)
 
 

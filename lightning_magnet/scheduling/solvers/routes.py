@@ -14,10 +14,12 @@ from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel
 from lightning_magnet.scheduling.kernels import inlined, subroutine
 from lightning_magnet.scheduling.lists import Lists
+from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import NOBODY, travel_time
 
 Records = NDArray[np.void]
+Indices = NDArray[np.uint32]  # unsigned, which spares kernels the test for negative ones
 
 # A task with no team that is still bound by its waits is PENDING. Those that wait for a DROPPED one are dropped too.
 DROPPED, PENDING, PLACED = 0, 1, 2
@@ -29,19 +31,25 @@ NODE = np.dtype(  # a task, or a home, where a route both begins and ends
         ("tail", "f8"),  # from its start to the end of the schedule
         ("latest", "f8"),  # the last start that keeps every deadline and shift
         ("soft_latest", "f8"),  # the last start that adds no lateness
-        ("status", "i8"),
+        ("status", "u1"),
+        ("changed", "?"),  # since the graph was last kept
+        ("queued", "?"),
+        ("linked", "?"),  # by a wait, either way
+        ("first_seat", "u4"),
+        ("end_seat", "u4"),
+        ("crowded", "u4"),  # whether another task is near it
     ]
 )
 SEAT = np.dtype(  # of a robot in a task's team, or at its home
     [
-        ("node", "i4"),
+        ("node", "u4"),
         ("robot", "i4"),
-        ("before", "i4"),  # the seats next to it on the robot's route
-        ("behind", "i4"),
+        ("before", "u4"),  # the seats next to it on the robot's route
+        ("behind", "u4"),
         ("leg", "f8"),  # the time of the way to it
     ]
 )
-COUNTS = np.dtype([("nodes", "i8"), ("seats", "i8"), ("heap", "i8"), ("stale", "i8"), ("visits", "i8")])
+COUNTS = np.dtype([(name, "i8") for name in ("nodes", "seats", "heap", "stale", "visits", "rounds")])
 
 
 class Journal(NamedTuple):
@@ -49,19 +57,17 @@ class Journal(NamedTuple):
 
     nodes: Records  # (places,)
     seats: Records  # (seats + robots,)
-    changed_nodes: IntArray
-    changed_seats: IntArray
-    node_changed: BoolArray
+    changed_nodes: Indices
+    changed_seats: Indices
     seat_changed: BoolArray
 
 
 class Queue(NamedTuple):
     """A heap of the tasks to time again, and a list of those whose tails are stale."""
 
-    item: IntArray
+    item: Indices
     key: FloatArray
-    queued: BoolArray  # (tasks,)
-    stale: IntArray
+    stale: Indices
     is_stale: BoolArray  # (tasks,)
 
 
@@ -72,7 +78,7 @@ class Routes(NamedTuple):
     journal: Journal
     queue: Queue
     site_tasks: Lists
-    crowded: BoolArray  # (tasks,) whether another task is near it
+    tasks: int
     instant: float  # the length of a task that takes no time, so that no two on a path start together
 
     @classmethod
@@ -92,6 +98,10 @@ class Routes(NamedTuple):
         seats["before"] = seats["behind"] = np.arange(len(seats))
         site_tasks = Lists.grouped(shop.site, len(shop.sites.near_first) - 1, np.arange(tasks))
         near_sites = np.diff(shop.sites.near_first)
+        nodes["crowded"][:tasks] = (near_sites * np.diff(site_tasks.first) > 1)[shop.site]
+        nodes["linked"][:tasks] = np.diff(shop.awaited.first) + np.diff(shop.waiting.first) > 0
+        nodes["first_seat"][:tasks] = shop.teams.first_seat[:-1]
+        nodes["end_seat"][:tasks] = shop.teams.first_seat[1:]
         return cls(
             nodes=nodes,
             seats=seats,
@@ -99,20 +109,18 @@ class Routes(NamedTuple):
             journal=Journal(
                 nodes=nodes.copy(),
                 seats=seats.copy(),
-                changed_nodes=np.empty(len(nodes), np.int64),
-                changed_seats=np.empty(len(seats), np.int64),
-                node_changed=np.zeros(len(nodes), bool),
+                changed_nodes=np.empty(len(nodes), np.uint32),
+                changed_seats=np.empty(len(seats), np.uint32),
                 seat_changed=np.zeros(len(seats), bool),
             ),
             queue=Queue(
-                item=np.empty(len(seats), np.int64),
-                key=np.empty(len(seats)),
-                queued=np.zeros(tasks, bool),
-                stale=np.empty(tasks, np.int64),
+                item=np.empty(len(seats) + 1, np.uint32),
+                key=np.empty(len(seats) + 1),
+                stale=np.empty(tasks, np.uint32),
                 is_stale=np.zeros(tasks, bool),
             ),
             site_tasks=site_tasks,
-            crowded=(near_sites * np.diff(site_tasks.first) > 1)[shop.site],
+            tasks=tasks,
             instant=float(instant),
         )
 
@@ -138,8 +146,8 @@ def route_end(shop: Shop, routes: Routes, robot: int) -> float:
 @inlined
 def note_node(routes: Routes, node: int) -> None:
     """Call before changing a node."""
-    if not routes.journal.node_changed[node]:
-        routes.journal.node_changed[node] = True
+    if not routes.nodes[node].changed:
+        routes.nodes[node].changed = True
         routes.journal.changed_nodes[routes.counts[0].nodes] = node
         routes.counts[0].nodes += 1
 
@@ -157,7 +165,7 @@ def settle(routes: Routes, keep: bool) -> None:
     """Keep the changes, or undo them."""
     journal = routes.journal
     for node in journal.changed_nodes[: routes.counts[0].nodes]:
-        journal.node_changed[node] = False
+        routes.nodes[node].changed = False
         if keep:
             journal.nodes[node] = routes.nodes[node]
         else:
@@ -174,43 +182,48 @@ def settle(routes: Routes, keep: bool) -> None:
 
 @inlined
 def heap_push(routes: Routes, item: int, key: float) -> None:
+    """The heap is numbered from 1."""
     queue = routes.queue
-    at = routes.counts[0].heap
     routes.counts[0].heap += 1
-    while at and queue.key[(at - 1) >> 1] > key:
-        queue.item[at] = queue.item[(at - 1) >> 1]
-        queue.key[at] = queue.key[(at - 1) >> 1]
-        at = (at - 1) >> 1
+    at = np.uint32(routes.counts[0].heap)
+    while at > 1 and queue.key[at >> 1] > key:
+        queue.item[at] = queue.item[at >> 1]
+        queue.key[at] = queue.key[at >> 1]
+        at = np.uint32(at >> 1)
     queue.item[at] = item
     queue.key[at] = key
+
+
+@inlined
+def heap_least(routes: Routes) -> float:
+    return routes.queue.key[1] if routes.counts[0].heap else np.inf
 
 
 @inlined
 def heap_pop(routes: Routes) -> int:
     """The item of least key."""
     queue = routes.queue
-    least = queue.item[0]
+    least = queue.item[1]
+    last = np.uint32(routes.counts[0].heap)
     routes.counts[0].heap -= 1
-    size = routes.counts[0].heap
-    key = queue.key[size]
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += child + 1 < size and queue.key[child + 1] < queue.key[child]
+    key = queue.key[last]
+    at = np.uint32(1)
+    while 2 * at < last:
+        child = np.uint32(2 * at + (queue.key[2 * at + 1] < queue.key[2 * at]))
         if queue.key[child] >= key:
             break
         queue.item[at] = queue.item[child]
         queue.key[at] = queue.key[child]
         at = child
-    queue.item[at] = queue.item[size]
+    queue.item[at] = queue.item[last]
     queue.key[at] = key
     return least
 
 
 @inlined
 def _enqueue(routes: Routes, node: int, key: float) -> None:
-    if node < len(routes.crowded) and not routes.queue.queued[node] and routes.nodes[node].status != DROPPED:
-        routes.queue.queued[node] = True
+    if node < routes.tasks and not routes.nodes[node].queued and routes.nodes[node].status != DROPPED:
+        routes.nodes[node].queued = True
         heap_push(routes, node, key)
 
 
@@ -221,7 +234,7 @@ def start_is_stale(routes: Routes, node: int) -> None:
 
 @inlined
 def tail_is_stale(routes: Routes, node: int) -> None:
-    if node < len(routes.crowded) and not routes.queue.is_stale[node]:
+    if node < routes.tasks and not routes.queue.is_stale[node]:
         routes.queue.is_stale[node] = True
         routes.queue.stale[routes.counts[0].stale] = node
         routes.counts[0].stale += 1
@@ -231,7 +244,7 @@ def tail_is_stale(routes: Routes, node: int) -> None:
 def list_near(shop: Shop, routes: Routes, task: int, near: IntArray) -> int:
     """Put the placed tasks that are near this one in `near`, and return how many there are."""
     count = 0
-    if routes.crowded[task]:
+    if routes.nodes[task].crowded:
         site = shop.site[task]
         for other_site in shop.sites.near[shop.sites.near_first[site] : shop.sites.near_first[site + 1]]:
             for at in range(routes.site_tasks.first[other_site], routes.site_tasks.first[other_site + 1]):
@@ -293,6 +306,8 @@ def take_out(shop: Shop, routes: Routes, task: int, status: int, near: IntArray)
 @inlined
 def after_waits(shop: Shop, routes: Routes, task: int) -> float:
     start = shop.release[task]
+    if not routes.nodes[task].linked:
+        return start
     for at in range(shop.awaited.first[task], shop.awaited.first[task + 1]):
         start = max(start, finish_of(routes, shop.awaited.task[at]) + shop.awaited.delay[at])
     return start
@@ -320,6 +335,8 @@ def through(ahead: Ahead, routes: Routes, node: int, gap: float) -> Ahead:
 @inlined
 def ahead_of_waits(shop: Shop, routes: Routes, task: int) -> Ahead:
     ahead = Ahead(0.0, shop.deadline[task], np.inf)
+    if not routes.nodes[task].linked:
+        return ahead
     for at in range(shop.waiting.first[task], shop.waiting.first[task + 1]):
         if routes.nodes[shop.waiting.task[at]].status != DROPPED:
             ahead = through(ahead, routes, shop.waiting.task[at], shop.waiting.delay[at])
@@ -343,16 +360,16 @@ def set_tail(shop: Shop, routes: Routes, task: int, ahead: Ahead) -> bool:
 
 
 @inlined
-def _seats_on_routes(shop: Shop, routes: Routes, task: int) -> range:
-    placed = routes.nodes[task].status == PLACED
-    return range(shop.teams.first_seat[task], shop.teams.first_seat[task + placed])
+def _seats_on_routes(routes: Routes, task: int) -> range:
+    node = routes.nodes[task]
+    return range(np.uint64(node.first_seat), np.uint64(node.end_seat if node.status == PLACED else 0))
 
 
 @inlined
 def _update_start(shop: Shop, routes: Routes, task: int, near: IntArray) -> None:
     node = routes.nodes[task]
     start = after_waits(shop, routes, task)
-    for seat in _seats_on_routes(shop, routes, task):
+    for seat in _seats_on_routes(routes, task):
         before = routes.seats[routes.seats[seat].before].node
         start = max(start, finish_of(routes, before) + routes.seats[seat].leg)
     count = list_near(shop, routes, task, near) if node.status == PLACED else 0
@@ -363,10 +380,12 @@ def _update_start(shop: Shop, routes: Routes, task: int, near: IntArray) -> None
         return
     note_node(routes, task)
     node.start = start
-    for seat in _seats_on_routes(shop, routes, task):
+    for seat in _seats_on_routes(routes, task):
         start_is_stale(routes, routes.seats[routes.seats[seat].behind].node)
-    for at in range(shop.waiting.first[task], shop.waiting.first[task + 1]):
-        start_is_stale(routes, shop.waiting.task[at])
+    if node.linked:
+        routes.counts[0].visits += shop.waiting.first[task + 1] - shop.waiting.first[task]
+        for at in range(shop.waiting.first[task], shop.waiting.first[task + 1]):
+            start_is_stale(routes, shop.waiting.task[at])
     for at in range(count):
         if routes.nodes[near[at]].tail < node.tail:
             start_is_stale(routes, near[at])
@@ -376,7 +395,7 @@ def _update_start(shop: Shop, routes: Routes, task: int, near: IntArray) -> None
 def _update_tail(shop: Shop, routes: Routes, task: int, near: IntArray) -> None:
     node = routes.nodes[task]
     ahead = ahead_of_waits(shop, routes, task)
-    for seat in _seats_on_routes(shop, routes, task):
+    for seat in _seats_on_routes(routes, task):
         behind = routes.seats[routes.seats[seat].behind]
         ahead = through(ahead, routes, behind.node, behind.leg)
     count = list_near(shop, routes, task, near) if node.status == PLACED else 0
@@ -385,11 +404,13 @@ def _update_tail(shop: Shop, routes: Routes, task: int, near: IntArray) -> None:
             ahead = through(ahead, routes, near[at], 0.0)
     if not set_tail(shop, routes, task, ahead):
         return
-    for seat in _seats_on_routes(shop, routes, task):
+    for seat in _seats_on_routes(routes, task):
         before = routes.seats[routes.seats[seat].before].node
         _enqueue(routes, before, -routes.nodes[before].start)
-    for at in range(shop.awaited.first[task], shop.awaited.first[task + 1]):
-        _enqueue(routes, shop.awaited.task[at], -routes.nodes[shop.awaited.task[at]].start)
+    if node.linked:
+        routes.counts[0].visits += shop.awaited.first[task + 1] - shop.awaited.first[task]
+        for at in range(shop.awaited.first[task], shop.awaited.first[task + 1]):
+            _enqueue(routes, shop.awaited.task[at], -routes.nodes[shop.awaited.task[at]].start)
     for at in range(count):
         if routes.nodes[near[at]].start < node.start:
             _enqueue(routes, near[at], -routes.nodes[near[at]].start)
@@ -402,34 +423,36 @@ def update_times(shop: Shop, routes: Routes, near: IntArray) -> None:
     visits = 0
     while counts.heap:
         task = heap_pop(routes)
-        routes.queue.queued[task] = False
+        routes.nodes[task].queued = False
         _update_start(shop, routes, task, near)
-        visits += 2 + shop.awaited.first[task + 1] - shop.awaited.first[task]
+        visits += 2
     for task in routes.queue.stale[: counts.stale]:
         routes.queue.is_stale[task] = False
         _enqueue(routes, task, -routes.nodes[task].start)
     counts.stale = 0
     while counts.heap:
         task = heap_pop(routes)
-        routes.queue.queued[task] = False
+        routes.nodes[task].queued = False
         _update_tail(shop, routes, task, near)
-        visits += 2 + shop.waiting.first[task + 1] - shop.waiting.first[task]
+        visits += 2
     counts.visits += visits
 
 
 @kernel
 def lay_out(shop: Shop, routes: Routes, order: IntArray, robot: IntArray, placed: BoolArray, near: IntArray) -> None:
     """Fill empty routes with the tasks of this order that are to be placed. The order's other tasks are pending."""
+    shop = by_reference(shop)
+    routes = by_reference(routes)
     for position, task in enumerate(order):
         node = routes.nodes[task]
         note_node(routes, task)
         node.status = PLACED if placed[task] else PENDING
         node.start = -np.inf
         node.tail = len(order) - position  # orders the near tasks until the true tails are known
-        for seat in _seats_on_routes(shop, routes, task):
+        for seat in _seats_on_routes(routes, task):
             home = home_seat(shop, robot[seat])
-            join(shop, routes, routes.seats[home].before, seat)
-            join(shop, routes, seat, home)
+            join(shop, routes, int(routes.seats[home].before), int(np.int64(seat)))
+            join(shop, routes, int(np.int64(seat)), home)
             node.length = max(node.length, shop.duration[task, robot[seat]])
         start_is_stale(routes, task)
         tail_is_stale(routes, task)

@@ -4,18 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.scheduling.kernels import draw, inlined, insert_sorted, subroutine
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.routes import PLACED, Routes, home_seat, route_end
 from lightning_magnet.scheduling.teams import team_size
 
+# Shares of the rounds: that begin on the route that ends last, and of each kind. The rest follow links.
+_CRITICAL = 0.2
+_STRINGS, _PLACE, _TIME = 0.5, 0.15, 0.2
+_ORDERS = 8  # of putting tasks back. Those not named here are random
+_LARGEST, _MOST_URGENT, _FURTHEST, _MOST_VALUABLE = range(4)
 _LONGEST_STRING = 10
 _LEFT_OUT_PER_ROUND = 4  # tasks that were on no route, and are tried along with those taken out
 
 
 class Ruin(NamedTuple):
     tasks: IntArray  # (tasks,) those chosen
+    keys: FloatArray  # (tasks,) by which those are ordered
     chosen: BoolArray  # (tasks,)
     cut: BoolArray  # (robots,) whether a string has been taken from its route
     left_out: IntArray  # (1,) how many of the chosen were on no route
@@ -23,22 +29,13 @@ class Ruin(NamedTuple):
     @classmethod
     def sized(cls, shop: Shop) -> "Ruin":
         tasks, robots = shop.duration.shape
-        return cls(np.zeros(tasks, np.int64), np.zeros(tasks, bool), np.zeros(robots, bool), np.zeros(1, np.int64))
-
-
-class Shares(NamedTuple):
-    """Of the rounds. What the last three leave goes to following links."""
-
-    critical: float  # that begin on the route that ends last
-    strings: float
-    place: float
-    time: float
-
-
-@inlined
-def draw(count: int) -> int:
-    """One of so many numbers from 0."""
-    return int(np.random.random() * count)
+        return cls(
+            tasks=np.zeros(tasks, np.int64),
+            keys=np.zeros(tasks),
+            chosen=np.zeros(tasks, bool),
+            cut=np.zeros(robots, bool),
+            left_out=np.zeros(1, np.int64),
+        )
 
 
 @inlined
@@ -121,56 +118,88 @@ def _linked(shop: Shop, routes: Routes, task: int, neighbours: IntArray) -> int:
     return routes.seats[seat.before if link else seat.behind].node
 
 
-@subroutine
-def choose_tasks(
-    shop: Shop, routes: Routes, ruin: Ruin, neighbours: IntArray, wanted: int, shares: Shares, left_out: bool
-) -> int:
-    """Put about `wanted` tasks in `ruin.tasks`, around one that is on no route if `left_out`. Returns how many."""
-    tasks, robots = shop.duration.shape
-    first = _first_task(shop, routes, left_out, np.random.random() < shares.critical)
-    ruin.left_out[0] = 0
-    count = _choose(shop, routes, ruin, 0, first)
-    kind = np.random.random()
-    if kind < shares.strings:
-        ruin.cut[:] = False
-        longest = min(_LONGEST_STRING, wanted, max(2, len(routes.seats) // robots))
-        for task in neighbours[first]:
-            seat = _any_seat(shop, task)
-            if routes.nodes[task].status != PLACED:
-                count = _choose(shop, routes, ruin, count, task)
-            elif not ruin.cut[routes.seats[seat].robot] or (robots < 5 and not ruin.chosen[task]):
-                ruin.cut[routes.seats[seat].robot] = True
-                count = _string(shop, routes, ruin, count, seat, longest)
-            if count >= wanted:
-                break
-    elif kind < shares.strings + shares.place:
-        for task in neighbours[first]:
-            if count < wanted and np.random.random() < 0.8:
-                count = _choose(shop, routes, ruin, count, task)
-    elif kind < shares.strings + shares.place + shares.time:
-        time = routes.nodes[first].start
-        if routes.nodes[first].status != PLACED and shop.latest[first] < np.inf:
-            time = shop.head[first] + np.random.random() * (shop.latest[first] - shop.head[first])
-        for _ in range(min(wanted, neighbours.shape[1]) - count):
-            best = np.inf, first
-            for _ in range(12):
-                task = neighbours[first, draw(neighbours.shape[1])]
-                apart = abs(routes.nodes[task].start - time)
-                if apart < best[0] and not ruin.chosen[task] and routes.nodes[task].status == PLACED:
-                    best = apart, task
-            count = _choose(shop, routes, ruin, count, best[1])
-    else:
-        for _ in range(3 * wanted):
-            if 0 < count < wanted:
-                count = _choose(shop, routes, ruin, count, _linked(shop, routes, ruin.tasks[draw(count)], neighbours))
-    # A task that was dropped with another can come back only after it.
-    for at in range(tasks):
-        if at >= count:
+@inlined
+def _strings(shop: Shop, routes: Routes, ruin: Ruin, count: int, neighbours: IntArray, wanted: int) -> int:
+    """A string around each neighbour in turn, each from another route unless there are few."""
+    robots = len(ruin.cut)
+    longest = min(_LONGEST_STRING, wanted, max(2, len(routes.seats) // robots))
+    ruin.cut[:] = False
+    for task in neighbours:
+        seat = _any_seat(shop, task)
+        if routes.nodes[task].status != PLACED:
+            count = _choose(shop, routes, ruin, count, task)
+        elif not ruin.cut[routes.seats[seat].robot] or (robots < 5 and not ruin.chosen[task]):
+            ruin.cut[routes.seats[seat].robot] = True
+            count = _string(shop, routes, ruin, count, seat, longest)
+        if count >= wanted:
             break
-        task = ruin.tasks[at]
-        for link in range(shop.waiting.first[task], shop.waiting.first[task + 1]):
+    return count
+
+
+@inlined
+def _close_in_time(routes: Routes, ruin: Ruin, neighbours: IntArray, time: float) -> int:
+    """Of a dozen neighbours drawn at random, the one that starts closest to this time."""
+    least = np.inf
+    best = neighbours[0]
+    for _ in range(12):
+        task = neighbours[draw(len(neighbours))]
+        apart = abs(routes.nodes[task].start - time)
+        if apart < least and not ruin.chosen[task] and routes.nodes[task].status == PLACED:
+            least = apart
+            best = task
+    return best
+
+
+@subroutine
+def choose_tasks(shop: Shop, routes: Routes, ruin: Ruin, neighbours: IntArray, wanted: int, left_out: bool) -> int:
+    """Put about `wanted` tasks in `ruin.tasks`, around one that is on no route if `left_out`. Returns how many."""
+    first = _first_task(shop, routes, left_out, shop.goal.weights.makespan > 0 and np.random.random() < _CRITICAL)
+    ruin.left_out[0] = 0
+    count = _choose(shop, routes, ruin, int(np.int64(0)), first)
+    time = routes.nodes[first].start
+    if routes.nodes[first].status != PLACED and shop.latest[first] < np.inf:
+        time = shop.head[first] + np.random.random() * (shop.latest[first] - shop.head[first])
+    kind = np.random.random()
+    if kind < _STRINGS:
+        count = _strings(shop, routes, ruin, count, neighbours[first], wanted)
+    for step in range(0 if kind < _STRINGS else 3 * wanted):
+        if count >= wanted or not count:
+            break
+        if kind < _STRINGS + _PLACE:
+            task = neighbours[first, min(step + draw(2), neighbours.shape[1] - 1)]
+        elif kind < _STRINGS + _PLACE + _TIME:
+            task = _close_in_time(routes, ruin, neighbours[first], time)
+        else:
+            task = _linked(shop, routes, ruin.tasks[draw(count)], neighbours)
+        count = _choose(shop, routes, ruin, count, task)
+    # A task that was dropped with another can come back only after it.
+    at = 0
+    while at < count:
+        for link in range(shop.waiting.first[ruin.tasks[at]], shop.waiting.first[ruin.tasks[at] + 1]):
             if routes.nodes[shop.waiting.task[link]].status != PLACED:
                 count = _choose(shop, routes, ruin, count, shop.waiting.task[link])
+        at += 1
     for task in ruin.tasks[:count]:
         ruin.chosen[task] = False
     return count
+
+
+@inlined
+def order_tasks(shop: Shop, routes: Routes, ruin: Ruin, count: int, required_first: bool) -> None:
+    """Mostly at random, but at times the largest, the most urgent, the furthest or the most valuable first."""
+    rule = draw(_ORDERS)
+    for position in range(count):
+        task = ruin.tasks[position]
+        key = np.random.random()
+        if rule == _LARGEST:
+            key = -(1 + key) * shop.shortest[task] * team_size(shop.teams, task)
+        elif rule == _MOST_URGENT and shop.latest[task] < np.inf:
+            key = -1 / (shop.unit + abs(shop.latest[task] - shop.head[task]))
+        elif rule == _FURTHEST:
+            key = -shop.head[task] - key * shop.unit
+        elif rule == _MOST_VALUABLE and shop.goal.value[task] < np.inf:
+            key = -(1 + key) * shop.goal.value[task] / (shop.shortest[task] + shop.unit)
+        if required_first and shop.goal.value[task] == np.inf:
+            # Half the time, the missing ones go before those that were just taken out.
+            key -= 1e9 * shop.unit * (1 + (routes.nodes[task].status != PLACED) * (rule & 1))
+        insert_sorted(ruin.tasks, ruin.keys, position, task, key)

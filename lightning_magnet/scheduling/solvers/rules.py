@@ -9,9 +9,10 @@ from lightning_magnet.core.compiled import kernel, seed_kernels
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subroutine
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import (
     Partial,
@@ -166,6 +167,9 @@ def first_free(robot_free: FloatArray) -> float:
 @kernel
 def _dispatch_pairs(shop: Shop, partial: Partial, scratch: _Scratch, steps: int, noise: float, begin: bool) -> None:
     """The rule for basic problems, which compares every open task on every robot."""
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    scratch = by_reference(scratch)
     tasks, robots = shop.duration.shape
     for row in range(len(partial.placed)):
         haste = _haste(scratch, row, begin and noise > 0)
@@ -192,38 +196,30 @@ def _dispatch_pairs(shop: Shop, partial: Partial, scratch: _Scratch, steps: int,
             place(shop, partial, row, best, scratch.team[:1])
 
 
-@inlined
-def _insert_sorted(items: IntArray, keys: FloatArray, count: int, item: int, key: float) -> int:
-    """Keep the items of least key in order, as many as there is room for. Returns how many there are."""
-    if count == len(items) and key >= keys[count - 1]:
-        return count
-    at = min(count, len(items) - 1)
-    while at and keys[at - 1] > key:
-        items[at] = items[at - 1]
-        keys[at] = keys[at - 1]
-        at -= 1
-    items[at] = item
-    keys[at] = key
-    return min(count + 1, len(items))
-
-
 @subroutine
 def _soonest_team(shop: Shop, partial: Partial, row: int, task: int, scratch: _Scratch) -> bool:
     """Put in `scratch.team` the robots that finish first, with those that would overrun their shifts last."""
     size = team_size(shop.teams, task)
-    ranked = scratch.ranked if shop.teams.most_held[task] else scratch.ranked[:size]
     ready = ready_time(shop, partial, row, task)
-    count = 0
-    for robot in range(len(shop.available)):
-        if shop.duration[task, robot] < np.inf:
-            finish = max(ready, arrival(shop, partial, row, task, robot)) + shop.duration[task, robot]
-            if shop.shift_end[robot] < np.inf and _overruns(shop, task, robot, finish):
-                finish += 1e6 * shop.unit
-            count = _insert_sorted(ranked, scratch.finish, count, robot, finish)
-    found = first_team(shop.teams, task, ranked[:count], scratch.team, scratch.unmet)
-    for seat in range(size if found else 0):
+    # Sorting every robot is slow, and a few times the team's size nearly always hold its skills.
+    room = 4 * size if shop.teams.most_held[task] else size
+    while True:
+        ranked = scratch.ranked[:room]
+        count = 0
+        for robot in range(len(shop.available)):
+            if shop.duration[task, robot] < np.inf:
+                finish = max(ready, arrival(shop, partial, row, task, robot)) + shop.duration[task, robot]
+                if shop.shift_end[robot] < np.inf and _overruns(shop, task, robot, finish):
+                    finish += 1e6 * shop.unit
+                count = insert_sorted(ranked, scratch.finish, count, robot, finish)
+        if first_team(shop.teams, task, ranked[:count], scratch.team, scratch.unmet):
+            break
+        if count < room:
+            return False
+        room *= 4
+    for seat in range(size):
         scratch.team[seat] = ranked[scratch.team[seat]]
-    return found
+    return True
 
 
 @inlined
@@ -270,6 +266,9 @@ def _team_priority(
 @kernel
 def _dispatch_teams(shop: Shop, partial: Partial, scratch: _Scratch, steps: int, noise: float, begin: bool) -> None:
     """The rule for any problem. The robot whose turn it is suggests some tasks, and each gets its soonest team."""
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    scratch = by_reference(scratch)
     for row in range(len(partial.placed) if len(shop.available) else 0):
         haste = _haste(scratch, row, begin and noise > 0)
         turn = scratch.turn[row]
@@ -285,7 +284,7 @@ def _dispatch_teams(shop: Shop, partial: Partial, scratch: _Scratch, steps: int,
                     cost = (1 + _DETOUR) * start - _team_priority(shop, partial, row, task, start, largest, haste)
                     if shop.duration[task, leader] == np.inf:
                         cost += _LOAD * shop.unit
-                    count = _insert_sorted(scratch.shortlist, scratch.shortlist_cost, count, task, cost)
+                    count = insert_sorted(scratch.shortlist, scratch.shortlist_cost, count, task, cost)
             if not count:
                 break
             least = np.inf
@@ -308,6 +307,9 @@ def _dispatch_teams(shop: Shop, partial: Partial, scratch: _Scratch, steps: int,
 
 @kernel
 def _in_order(shop: Shop, partial: Partial, scratch: _Scratch, order: IntArray) -> None:
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    scratch = by_reference(scratch)
     for row in range(len(partial.placed)):
         for task in order:
             if is_open(partial, row, task) and _team_or_drop(shop, partial, row, task, scratch):
@@ -330,6 +332,9 @@ def edf(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sched
 
 @kernel
 def _earliest_deadline(shop: Shop, partial: Partial, scratch: _Scratch, steps: int) -> None:
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    scratch = by_reference(scratch)
     for row in range(len(partial.placed)):
         for _ in range(steps):
             best = -1

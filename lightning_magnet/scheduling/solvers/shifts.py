@@ -12,6 +12,7 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel
 from lightning_magnet.scheduling.kernels import inlined
+from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import Solution, free_to_start, hold_back, occupy
 
@@ -248,6 +249,7 @@ def _walk(
     penalty: float,
     temperature: float,
 ) -> None:
+    shop = by_reference(shop)
     tasks = len(now.order)
     for _ in range(moves):
         makespan = _heads(shop, now, sweep, tasks)

@@ -1,0 +1,114 @@
+"""Other solvers, given our problems. Each returns rows for our checker, or None if it found no plan.
+
+PyVRP and PyJobShop are not dependencies: `pip install pyvrp pyjobshop` to run them.
+"""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+import lightning_magnet as lm
+from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.problem import Row
+
+
+def leg_times(problem: lm.SchedulingProblem, robot: int, scale: float) -> IntArray:
+    """Over the tasks and the robot's home, in whole steps. Rounding up keeps every plan feasible."""
+    places = np.append(np.arange(problem.shape[0]), problem.shape[0] + robot)
+    return np.ceil(scale * problem.travel_time(robot, places[:, None], places) - 1e-9).astype(np.int64)
+
+
+def timed_routes(problem: lm.SchedulingProblem, routes: list[list[int]]) -> list[Row]:
+    rows = []
+    for robot, route in enumerate(routes):
+        place = problem.shape[0] + robot
+        time = 0.0
+        for task in route:
+            time = max(time + float(problem.travel_time(robot, place, task)), problem.release[task])
+            rows.append({"task": task, "robot": robot, "start": time})
+            time += problem.duration[task, robot]
+            place = task
+    return rows
+
+
+def pyvrp_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | None:
+    """For the generator `time-windows`."""
+    import pyvrp
+
+    tasks, robots = problem.shape
+    scale = 1000
+    legs = leg_times(problem, 0, scale)
+    service = problem.duration[:, 0]
+    clients = [
+        pyvrp.Client(
+            location=task,
+            service_duration=round(scale * service[task]),
+            tw_early=round(scale * problem.release[task]),
+            tw_late=round(scale * (problem.deadline[task] - service[task])),
+        )
+        for task in range(tasks)
+    ]
+    data = pyvrp.ProblemData(
+        locations=[pyvrp.Location(x, y) for x, y, _ in problem.points[: tasks + 1]],
+        clients=clients,
+        depots=[pyvrp.Depot(location=tasks)],
+        vehicle_types=[pyvrp.VehicleType(robots, tw_late=round(scale * problem.shift_end[0]))],
+        distance_matrices=[legs],
+        duration_matrices=[legs],
+    )
+    deadline = Deadline(seconds)
+    best = pyvrp.solve(data, lambda _: deadline.passed, collect_stats=False, display=False).best
+    routes = [[visit.idx for visit in route if visit.is_client()] for route in best.routes()]
+    return timed_routes(problem, routes) if best.is_feasible() else None
+
+
+def pyjobshop_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | None:
+    """For whole times, and robots with no homes. A team is a mode, and a leg is a setup time."""
+    import pyjobshop
+
+    model = pyjobshop.Model()
+    machines = [model.add_machine() for _ in range(problem.shape[1])]
+    tasks = [model.add_task() for _ in range(problem.shape[0])]
+    for at, task in enumerate(tasks):
+        for team in combinations(np.flatnonzero(problem.duration[at] < np.inf), problem.robots_needed[at]):
+            model.add_mode(task, [machines[robot] for robot in team], int(problem.duration[at, team].max()))
+    for wait in problem.waits:
+        model.add_end_before_start(tasks[wait.after], tasks[wait.task], int(wait.delay))
+    for robot, machine in enumerate(machines):
+        legs = leg_times(problem, robot, 1).tolist()
+        for first, second in permutations(np.flatnonzero(problem.duration[:, robot] < np.inf), 2):
+            model.add_setup_time(machine, tasks[first], tasks[second], legs[first][second])
+    result = model.solve(time_limit=seconds, display=False)
+    if result.objective == np.inf:
+        return None
+    planned = enumerate(result.best.tasks)
+    return [{"task": at, "robot": robot, "start": task.start} for at, task in planned for robot in task.resources]
+
+
+def or_tools_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | None:
+    """For the generator `tours`: the routing library's guided local search on the span of the routes."""
+    from ortools.constraint_solver import pywrapcp, routing_enums_pb2
+
+    tasks, robots = problem.shape
+    legs = leg_times(problem, 0, 100_000)
+    manager = pywrapcp.RoutingIndexManager(tasks + 1, robots, tasks)
+    routing = pywrapcp.RoutingModel(manager)
+    transit = routing.RegisterTransitMatrix(legs.tolist())
+    routing.SetArcCostEvaluatorOfAllVehicles(transit)
+    routing.AddDimension(transit, 0, int(legs.max() * (tasks + 1)), True, "way")
+    routing.GetDimensionOrDie("way").SetGlobalSpanCostCoefficient(100)
+    settings = pywrapcp.DefaultRoutingSearchParameters()
+    settings.first_solution_strategy = routing_enums_pb2.FirstSolutionStrategy.PATH_CHEAPEST_ARC
+    settings.local_search_metaheuristic = routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
+    settings.time_limit.FromMilliseconds(round(1000 * seconds))
+    solution = routing.SolveWithParameters(settings)
+    if solution is None:
+        return None
+    routes: list[list[int]] = [[] for _ in range(robots)]
+    for robot, route in enumerate(routes):
+        index = solution.Value(routing.NextVar(routing.Start(robot)))
+        while not routing.IsEnd(index):
+            route.append(manager.IndexToNode(index))
+            index = solution.Value(routing.NextVar(index))
+    return timed_routes(problem, routes)

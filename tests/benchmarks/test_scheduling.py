@@ -1,0 +1,50 @@
+"""The scheduling benchmarks, at sizes that show only that they run."""
+
+import json
+
+import numpy as np
+import pytest
+
+from lightning_magnet.scheduling.generators import teams
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("scheduling quality 5 2 --count 2", "untrained network"),
+        ("scheduling proof --tasks 5 --robots 2 --count 2", "cp-sat"),
+        ("scheduling large --tasks 6 --count 1 --time-limit 0.5", "30 tasks, in"),
+        ("scheduling_time_limits overrun --tiny", "of 126 solves"),
+        ("scheduling_time_limits untimed --count 2", "every feature"),
+        ("scheduling_travel tours --tasks 6 --time-limit 0.05 --long-limit 0.05", "OR-Tools"),
+        ("scheduling_travel scale --tasks 20 --kind tours --time-limit 0.1", "20x5"),
+    ],
+)
+def test_a_benchmark_prints_its_table(benchmark, command, shown):
+    assert shown in benchmark(*command.split())
+
+
+def test_a_job_shop_is_compared_with_its_known_value(benchmark, tmp_path):
+    (tmp_path / "k3.txt").write_text("1 2\n2 1 0 6 1 1 8\n")
+    assert ["k3", "7", "14", "100"] in [
+        line.split()[:4] for line in benchmark("scheduling", "job-shop", tmp_path).splitlines()
+    ]
+
+
+def test_a_test_set_is_compared_with_its_published_makespans(benchmark, tmp_path):
+    (tmp_path / "problems.jsonl").write_text(json.dumps(teams((3, 2), np.random.default_rng(0)).to_dict()))
+    (tmp_path / "published.csv").write_text("problem,theirs\n0,99.5\n")
+    output = benchmark("scheduling_travel", "published", tmp_path, "--time-limit", 0.05)
+    assert "99.50" in output and "auto, 0.05 s" in output
+
+
+@pytest.mark.parametrize(
+    ("peer", "command"),
+    [
+        ("pyvrp", "time-windows --tasks 6 --count 1 --time-limit 0.1"),
+        ("pyjobshop", "crews --tasks 5 --count 1 --their-limit 5 --our-limit 0.1"),
+    ],
+)
+def test_a_peers_plan_passes_our_checker(benchmark, peer, command):
+    pytest.importorskip(peer, reason=f"{peer} is installed only for the benchmark")
+    assert "auto" in benchmark("scheduling_travel", *command.split())

@@ -1,0 +1,79 @@
+"""What schedulenet-plus is shown, against values worked out from the problem itself."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import lightning_magnet as lm
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.learning.columns import Move, Relation, Robot, Zone
+from lightning_magnet.scheduling.learning.frontier import MOVES, ZONES, Frontier, Scratch, observe
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Solution, appended
+from tests.support import scheduling
+
+
+def frontier(problem, order=(), robot=None):
+    """After placing these tasks. Also the shop, and each move as a task and a robot."""
+    shop = Shop.of(problem)
+    robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
+    front = Frontier.blank(1)
+    observe(shop, appended(shop, np.array(order, np.int64), robot), Scratch.sized(shop, Deadline()), front)
+    return shop, front, [(task, robot) for task, robot in zip(front.task[0], front.robot[0]) if task >= 0]
+
+
+def time_of(feature, shop):
+    return approx(math.expm1(feature) * shop.unit, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_moves_times_and_relations_are_those_of_the_problem(seed):
+    problem = scheduling((20, 4), seed)
+    plan = lm.solve(problem, "dispatch", do_what_fits=True).plan.by_start()
+    placed = Solution.of_schedule(Shop.of(problem), plan.select(np.arange(8)))
+    shop, front, moves = frontier(problem, placed.order, placed.robot)
+    past = list(placed.schedule(shop).entries())
+
+    def near(task, other):
+        return math.dist(problem.location[task], problem.location[other]) <= 1
+
+    def start(task, robot):
+        blocked = [finish for other, by, _, finish in past if by == robot or near(task, other)]
+        waited = [
+            end + w.delay for w in problem.waits for other, _, _, end in past if (w.task, w.after) == (task, other)
+        ]
+        return max([0, *blocked, *waited])
+
+    now = min(start(*move) for move in moves)
+    for at, (task, robot) in enumerate(moves):
+        features = front.moves[0, at]
+        assert start(task, robot) - now == time_of(features[Move.START], shop)
+        assert problem.duration[task, robot] - problem.duration[task].min() == time_of(features[Move.SLOWNESS], shop)
+        assert features[Move.STARTS_NOW] == (start(task, robot) == now)
+        assert features[Move.DURATION] == approx(problem.duration[task, robot] / (3 * shop.unit) - 1.5, abs=1e-5)
+        for other_at, (other, other_robot) in enumerate(moves[:at]):
+            kinds = [[Relation.NONE, Relation.SAME_ROBOT], [Relation.NEAR, Relation.NEAR_ON_THE_SAME_ROBOT]]
+            kind = Relation.SAME_TASK if task == other else kinds[near(task, other)][int(robot == other_robot)]
+            assert front.relation[0, at, other_at] == front.relation[0, other_at, at] == kind
+
+
+def test_a_move_that_dooms_a_deadline_is_shown_as_overdue_and_not_allowed():
+    problem = lm.SchedulingProblem([[5], [2]], deadlines=[{"task": 1, "time": 4}])
+    shop, front, moves = frontier(problem)
+    doomed, safe = moves.index((0, 0)), moves.index((1, 0))
+    assert front.allowed[0].nonzero()[0].tolist() == [safe]
+    assert time_of(front.moves[0, doomed, Move.OVERDUE], shop) == 3
+    assert front.moves[0, [doomed, safe], Move.HAS_DEADLINE].tolist() == [0, 1]
+
+
+def test_zones_come_busiest_first_and_robots_soonest_first():
+    late = [{"robot": 0, "time": 6}]
+    problem = lm.SchedulingProblem([[2, 2], [4, 4], [5, 5]], [[0, 0], [9, 9], [9, 9]], available=late)
+    shop, front, moves = frontier(problem)
+    zones, robots = front.others[0, :ZONES], front.others[0, ZONES:-1]
+    assert zones[:, Zone.PRESENT].tolist() == [1, 1, 0, 0, 0]
+    assert [time_of(work + 2, shop) for work in zones[:2, Zone.WORK]] == [9, 2]
+    assert [time_of(free, shop) for free in robots[:2, Robot.FREE]] == [0, 6]
+    assert front.relation[0, moves.index((2, 1)), MOVES:].nonzero()[0].tolist() == [0, ZONES]
