@@ -110,7 +110,7 @@ class Whereabouts(NamedTuple):
     def of(
         cls, problem: SchedulingProblem, plan: Schedule, kept: Schedule, now: float, unknown: BoolArray
     ) -> "Whereabouts":
-        """A robot whose next place is `unknown` is taken to have stayed."""
+        """A robot whose next place is `unknown` needs as long to come back as it has been gone."""
         tasks, robots = problem.shape
         home = tasks + np.arange(robots)
         origin = home.copy()
@@ -123,7 +123,8 @@ class Whereabouts(NamedTuple):
         target[ahead.robot] = ahead.task
         stays = unknown | (set_out >= now) | ((origin == home) & ~problem.has_home)
         free = np.maximum(np.maximum(set_out, problem.available), now)
-        return cls(free, origin, np.where(stays, origin, target), np.maximum(0.0, now - set_out))
+        gone_for = np.where((origin == home) & ~problem.has_home, 0.0, np.maximum(0.0, now - set_out))
+        return cls(free + unknown * gone_for, origin, np.where(stays, origin, target), gone_for)
 
     def distances(self, problem: SchedulingProblem, between: FloatArray) -> FloatArray:
         """(robots, places) from where each robot is. In a matrix there is no turning back in the middle of a leg."""

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
 from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.core.problem import Events, Remainder, Row
@@ -46,15 +47,18 @@ def remainder(
         f"already missed: {whole.describe_deadline(task)}, but had not started by {whole.describe_time(now)}"
         for task in missed
     ]
+    notes += _changed_finishes(whole, plan, kept)
     if missed:
         whole = replace(whole, deadlines=tuple(entry for entry in whole.deadlines if entry.task not in missed))
 
-    unknown = _bound_for_cancelled_tasks(whole, rows, current, kept)
+    unknown = _bound_for_cancelled_tasks(whole, rows, current, kept, now, lost)
     robots = Whereabouts.of(whole, plan, kept, now, unknown)
     rest = _Rest(whole, kept, pending, robots, lost, now)
-    for robot in np.flatnonzero(unknown & ~lost & (robots.gone_for > 0)):
-        who = whole.robot_names.describe(robot)
-        notes.append(f"{who} was due at a task that is no longer in the problem, and is taken not to have set out")
+    for robot in np.flatnonzero(unknown & (robots.gone_for > 0)):
+        notes.append(
+            f"{whole.robot_names.describe(robot)} set out for a task that is no longer in the problem, and is given "
+            "time to come back. To plan from where it is, keep the task, with a value of 0"
+        )
     notes += [f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in rest.stranded]
 
     def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
@@ -125,26 +129,49 @@ def _missed(problem: SchedulingProblem, pending: IntArray, now: float) -> list[i
     return pending[passed & (problem.value[pending] == np.inf)].tolist()
 
 
+def _changed_finishes(problem: SchedulingProblem, plan: Schedule, kept: Schedule) -> list[str]:
+    """Where the plan and the problem disagree on how long a started task takes, the problem decides."""
+    planned = np.full(problem.shape[0], -np.inf)
+    np.fmax.at(planned, plan.task, plan.finish)
+    differs = np.isfinite(planned[kept.task]) & ~np.isclose(kept.finish, planned[kept.task], 1e-12, problem.tolerance)
+    finishes = dict(zip(kept.task[differs].tolist(), kept.finish[differs].tolist(), strict=True))
+    return [
+        f"{problem.task_names.describe(task)} ends at {problem.describe_time(finish)} by its duration in the problem, "
+        f"not at {problem.describe_time(planned[task])} as in the plan"
+        for task, finish in finishes.items()
+    ]
+
+
 def _bound_for_cancelled_tasks(
-    problem: SchedulingProblem, rows: Mapping[str, Row], current: Mapping[str, Row], kept: Schedule
+    problem: SchedulingProblem,
+    rows: Mapping[str, Row],
+    current: Mapping[str, Row],
+    kept: Schedule,
+    now: float,
+    lost: BoolArray,
 ) -> BoolArray:
-    """(robots,) which were to go next to a task whose place is no longer known."""
+    """(robots,) which were to go next to a task whose place is no longer known. One that got there is refused."""
     unknown = np.zeros(problem.shape[1], bool)
     if not problem.travels or len(rows) == len(current):
         return unknown
     starts = {place: as_number(f"{place}: start", row["start"], -np.inf) for place, row in rows.items()}
-    seen: set[int] = set()
+    next_row: dict[int, str] = {}
     for place in sorted(rows, key=starts.__getitem__):
         row = rows[place]
         if problem.robot_names.has_left(row["robot"]):
             continue
         robot = problem.robot_names.index(row["robot"])
         if place in current and problem.task_names.index(row["task"]) in kept.past:
-            unknown[robot] = False
-            seen.discard(robot)
-        elif robot not in seen:
-            unknown[robot] = place not in current
-            seen.add(robot)
+            next_row.pop(robot, None)
+        else:
+            next_row.setdefault(robot, place)
+    for robot, place in next_row.items():
+        unknown[robot] = place not in current and not lost[robot]
+        if unknown[robot] and starts[place] < now:
+            raise InputError(
+                f"{place}: {problem.robot_names.describe(robot)} was last at task {rows[place]['task']!r}, which is no "
+                "longer in the problem, so its place is unknown. Keep that task in the problem; it is not done twice."
+            )
     return unknown
 
 
@@ -172,6 +199,9 @@ class _Rest:
             outward = robots.distances(whole, between)
             way_home = outward[np.arange(len(home)), home] * (whole.return_home & whole.has_home)
             stranded = (way_home > 0) & (robots.free + way_home / whole.speed > whole.shift_end) & ~lost
+            for robot in np.flatnonzero(stranded & (whole.distance is not None)):
+                back = robots.free[robot] + _quickest_way_home(whole, between, outward[robot], pending, robot)
+                stranded[robot] = back > whole.shift_end[robot] + whole.tolerance
             anchored |= way_home > 0
         anchors = np.flatnonzero(anchored & ~lost & ~stranded & (robots.free <= whole.shift_end))
         if whole.speed is not None:
@@ -217,6 +247,20 @@ class _Rest:
             time_origin=whole.time_origin,
         )
         self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
+
+
+def _quickest_way_home(
+    problem: SchedulingProblem, between: FloatArray, outward: FloatArray, pending: IntArray, robot: int
+) -> float:
+    """In a matrix, the way through some tasks can be quicker than the direct one."""
+    with clock.loading():
+        from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
+    assert problem.speed is not None
+    places = np.append(pending, problem.shape[0] + robot)
+    stay = np.append(problem.duration[pending, robot], 0)
+    legs = between[np.ix_(places, places)] / problem.speed[robot] + stay
+    to_home = dijkstra(csgraph_from_dense(legs.T, null_value=np.inf), indices=len(pending))
+    return float((outward[places] / problem.speed[robot] + stay + to_home).min())
 
 
 def _distances(

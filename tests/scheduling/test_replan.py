@@ -142,9 +142,33 @@ def test_a_robot_on_its_way_home_is_sent_from_there_and_its_return_still_counts(
     assert (result.status, result.objective) == ("optimal", approx(17 + 5 + 1 + 3))
 
 
-def test_a_robot_bound_for_a_cancelled_task_is_taken_to_have_stayed():
+def test_a_robot_bound_for_a_cancelled_task_is_given_time_to_come_back():
     result = lm.replan(ROAD, rows(("gone", "r", 8, 9), ("far", "r", 20, 21)), 4)
-    assert result.rows[0]["start"] == 7 and "no longer in the problem" in result.notes[0]
+    assert result.rows[0]["start"] == 4 + 4 + 3 and "no longer in the problem" in result.notes[0]
+
+
+def test_a_task_cancelled_by_a_value_of_zero_still_tells_where_its_robot_is():
+    result = lm.replan(replace(ROAD, values=[{"task": "far", "value": 0}]), TO_FAR, 4)
+    assert result.dropped == ("far",) and result.rows[0]["start"] == approx(4 + 5)
+
+
+def test_the_task_that_a_robot_was_last_at_cannot_be_deleted_but_earlier_ones_can():
+    plan = rows(("gone", "r", 8, 9), ("far", "r", 20, 21))
+    with pytest.raises(lm.InputError, match="robot 'r' was last at task 'gone'"):
+        lm.replan(ROAD, plan, 10)
+    assert lm.replan(ROAD, plan, 21).rows[1]["start"] == approx(21 + math.dist((10, 0), (0, 3)))
+
+
+def test_a_finish_in_the_plan_that_the_problem_overrules_is_noted():
+    result = lm.replan(lm.SchedulingProblem(**NAMED), rows(("a", "r", 0, 9), ("c", "s", 0, 2)), 5)
+    assert result.notes == ("task 'a' ends at 4 by its duration in the problem, not at 9 as in the plan",)
+
+
+def test_a_robot_is_not_stranded_if_a_task_lies_on_a_quicker_way_home():
+    distance = [[0, 1, 50], [1, 0, 1], [1, 50, 0]]
+    roads = replace(ROAD, distance=distance, return_home=True, shift_ends=[{"robot": "r", "time": 10}])
+    result = lm.replan(roads, rows(("far", "r", 1, 2), ("urgent", "r", 3, 4)), 1.5)
+    assert (result.objective, result.notes) == (5, ())
 
 
 def test_a_team_that_loses_a_member_starts_its_task_again():
