@@ -83,7 +83,13 @@ def _names_in(code: CodeType) -> list[str]:
 
 
 def _is_users(file: Path) -> bool:
-    return not any(map(file.is_relative_to, _LIBRARIES))
+    return not (any(map(file.is_relative_to, _LIBRARIES)) or any(map(_holds_installed_packages, file.parents)))
+
+
+@functools.cache
+def _holds_installed_packages(folder: Path) -> bool:
+    """Clusters and `pip --user` keep libraries outside the interpreter's own folders."""
+    return str(folder) in sys.path and any(folder.glob("*.dist-info"))
 
 
 def _file_of(module: str) -> Path | None:

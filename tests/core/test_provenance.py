@@ -61,3 +61,18 @@ def test_in_a_notebook_the_variables_that_a_part_reads_count():
         notebook |= change
         digests.append(code_digest(path_of(notebook["Loss"])))
     assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_library_installed_outside_the_interpreters_folders_is_not_read_as_the_users_code(tmp_path, monkeypatch):
+    (tmp_path / "libraries" / "vendor-1.0.dist-info").mkdir(parents=True)
+    library = tmp_path / "libraries" / "vendor.py"
+    library.write_text("SCALE = 2")
+    (tmp_path / "uses_vendor.py").write_text("import vendor\n\ndef rule():\n    return vendor.SCALE\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(library.parent)
+    before = code_digest("uses_vendor:rule")
+    library.write_text("SCALE = 50")
+    importlib.reload(sys.modules["uses_vendor"])
+    after = code_digest("uses_vendor:rule")
+    del sys.modules["uses_vendor"], sys.modules["vendor"]
+    assert after == before
