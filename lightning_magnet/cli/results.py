@@ -88,5 +88,9 @@ def _headline(result: Result) -> str:
     line = f"{result.status}: {result.objective_name} {number(objective)}{words}"
     if result.bound is not None and result.status is not Status.OPTIMAL:
         line += f", within {result.gap:.2%} of the bound {number(result.bound)}"
+    if result.missed is not None:
+        line += f"; missed {number(result.missed)}"
+        if result.missed_bound is not None and result.status is not Status.OPTIMAL:
+            line += f", within {result.missed_gap:.2%} of the bound {number(result.missed_bound)}"
     solver = result.method if result.solver == result.method else f"{result.method} on {result.solver}"
     return f"{line} ({solver}, {result.seconds:.3g} s)"

@@ -97,6 +97,7 @@ class Rules(Generic[ProblemT, PlanT]):
         measures: Further columns of a comparison, from a plan's objective and the best known one.
         remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
         all_optional: Gives the problem in which every task may be dropped, for "do what fits".
+        at_stake: The objective if nothing were missed. With it, results also say how much a plan misses.
     """
 
     problem_type: type[ProblemT]
@@ -109,6 +110,7 @@ class Rules(Generic[ProblemT, PlanT]):
     measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
     all_optional: Callable[[ProblemT], ProblemT] | None = None
+    at_stake: Callable[[ProblemT], float] | None = None
 
     def beats(self, verdict: Verdict, other: Verdict) -> bool:
         """Whether a plan drops less value than another, or as much with a better objective."""

@@ -119,6 +119,27 @@ class Result(Generic[ProblemT, PlanT]):
         return self.family.rules.gap(self.objective, self.bound)
 
     @property
+    def missed(self) -> float | None:
+        """The reward that the plan is expected to miss, in a family that counts it."""
+        return self._missed_at(self.objective)
+
+    @property
+    def missed_bound(self) -> float | None:
+        """What every plan misses at least."""
+        return self._missed_at(self.bound)
+
+    @property
+    def missed_gap(self) -> float | None:
+        """The most of the missed reward that a better plan could save, as a fraction of it."""
+        if self.missed is None or self.missed_bound is None:
+            return None
+        return 1 - self.missed_bound / self.missed if (self.gap or 0) > _BOUND_ERROR_NEAR_ZERO and self.missed else 0.0
+
+    def _missed_at(self, objective: float | None) -> float | None:
+        at_stake = self.family.rules.at_stake
+        return None if at_stake is None or objective is None else max(0.0, at_stake(self.problem) - objective)
+
+    @property
     def objective_name(self) -> str:
         return "objective" if self.terms else self.family.rules.objective_name
 
@@ -140,6 +161,8 @@ class Result(Generic[ProblemT, PlanT]):
             "seconds": self.seconds,
             self.family.formats.plan_key: self.rows,
         }
+        if self.missed is not None:
+            fields |= {"missed": self.missed, "missed_bound": self.missed_bound, "missed_gap": self.missed_gap}
         if self.dropped_value is not None:
             fields["dropped"] = list(self.dropped)
             fields["dropped_value"] = self.dropped_value

@@ -47,7 +47,14 @@ FREE_KEYS = (
 # The keys that decide which other `model.*` keys are used.
 CHOICES_OF_MODEL = ("model.name", "model.backbone", "model.objective")
 # At their defaults these are left out of a run's identity, so that what was stored without them keeps its name.
-_OPTIONAL_IN_IDENTITY = ("data.fresh", "model.candidates", "optimizer.name", "optimizer.schedule_interval")
+_OPTIONAL_IN_IDENTITY = (
+    "data.fresh",
+    "model.candidates",
+    "model.commit_least",
+    "model.commit_share",
+    "optimizer.name",
+    "optimizer.schedule_interval",
+)
 
 
 def _known_version(version: int) -> int:
