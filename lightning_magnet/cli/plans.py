@@ -160,11 +160,14 @@ def check(
     hints = Hints(_names(robots), _names(ignore), time_unit, shift_start)
     reading, rows = _read(files, plan, hints, family)
     problem = reading.problem
-    if do_what_fits and (all_optional := family_of(problem).rules.all_optional) is not None:
+    all_optional = family_of(problem).rules.all_optional
+    if do_what_fits and all_optional is not None:
         problem = all_optional(problem)
     verdict = lm.check(problem, rows or ())
     say(printable(reading.summary()))
     print_verdict(problem, verdict, as_json)
+    if not verdict.feasible and all_optional is not None and lm.check(all_optional(problem), rows or ()).feasible:
+        say("The plan only leaves tasks out. If it was made with --do-what-fits, add that here too.")
     raise typer.Exit(0 if verdict.feasible else 1)
 
 

@@ -1,7 +1,7 @@
 """Printing a result, or what the checker made of a plan."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lightning_magnet.cli.watching import number
 from lightning_magnet.core.problem import Problem, Verdict
@@ -22,7 +22,7 @@ def print_result(result: Result, as_json: bool) -> None:
         print(json.dumps(result.to_dict(), indent=2))
         return
     if result.plan is not None:
-        headings, rows = plan_table(result)
+        headings, rows = _without_context(result, *plan_table(result))
         cells = [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in map(_tidy, row)] for row in rows]
         names = result.family.formats.plan_layout.text
         to_the_right = [
@@ -40,6 +40,14 @@ def print_result(result: Result, as_json: bool) -> None:
     if result.notes:
         print("Note:")
         print_list(result.notes)
+
+
+def _without_context(
+    result: Result, headings: Sequence[str], rows: list[list[object]]
+) -> tuple[list[str], list[list[object]]]:
+    """Less the columns, such as the unit, that only a file needs."""
+    kept = [at for at, name in enumerate(headings) if name not in result.family.formats.presentation.context_keys]
+    return [headings[at] for at in kept], [[row[at] for at in kept] for row in rows]
 
 
 def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from lightning_magnet.core.problem import ProblemT
 from lightning_magnet.files.cells import as_text, is_number
 from lightning_magnet.files.extraction import extract_table
 from lightning_magnet.files.headings import is_cover_name, words_of
-from lightning_magnet.files.hints import Hints, nearest, option
+from lightning_magnet.files.hints import Hints, listed, nearest, option
 from lightning_magnet.files.layout import Header, Layout, find_header, headings_of
 from lightning_magnet.files.presentation import PLAN_SHEET
 from lightning_magnet.files.sheets import HEADER_WITHIN, Cells, Sheet, text_sheet
@@ -129,6 +129,7 @@ def read_tables(sheets: Sheets, layouts: Sequence[Layout], hints: Hints) -> list
     headers = [find_header(sheet.top, layouts, sheet.name) for _, sheet in sheets]
     if not any(map(_known_columns, headers)):
         refuse_headless(sheets, layouts[:1])
+    _require_main_table(sheets, headers, layouts[0])
     tables = []
     others = []
     for (origin, sheet), header in zip(sheets, headers):
@@ -140,7 +141,22 @@ def read_tables(sheets: Sheets, layouts: Sequence[Layout], hints: Hints) -> list
         if not is_cover_name(origin.title) and not _is_prose(sheet, tables):
             refuse_sheet(origin)
         hints.pass_over(str(origin))
+        hints.remarks += [" ".join(texts) for texts in _texts(sheet.top)]
     return tables
+
+
+def _require_main_table(sheets: Sheets, headers: Sequence[Header | None], main: Layout) -> None:
+    """Tasks under an unknown heading may pass for a side table, whose advice would then lead nowhere."""
+    found = [(origin, sheet, header) for (origin, sheet), header in zip(sheets, headers) if header is not None]
+    if any(header.layout is main or header.layout.open_ended for _, _, header in found):
+        return
+    for origin, sheet, header in found:
+        (texts,) = _texts([sheet.top[header.index]])
+        if len(texts) > len(header.columns):
+            origin.refuse(
+                f"none of {listed(texts)} is known to head the {main.required[0]}s. "
+                f"Use English headings, such as {listed([name.title() for name in main.known[:3]])}."
+            )
 
 
 def _is_cover(origin: Origin, header: Header) -> bool:

@@ -16,6 +16,7 @@ from lightning_magnet.files import units
 from lightning_magnet.files.cells import DASHES, as_text, is_number
 from lightning_magnet.files.columns import Column, ColumnBuilder, gather
 from lightning_magnet.files.headings import Heading, parse_heading
+from lightning_magnet.files.hiding import without_hidden
 from lightning_magnet.files.hints import Hints, fold, option
 from lightning_magnet.files.layout import LABEL, Header, Layout, headings_of
 from lightning_magnet.files.sheets import HEADER_WITHIN, Cells, Sheet, column_letters
@@ -29,7 +30,7 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
     """The table under `header`. A line above it that states one of the columns in `vocabulary` is no title."""
     layout = header.layout
     titles = _titles(sheet.top[: header.index], origin, hints, vocabulary)
-    headings = _with_group_units(sheet.top[: header.index + 1])
+    headings = _with_group_units(sheet.top[: header.index + 1], layout)
     first = header.index + 1
     if first < len(sheet.top) and (stated := _with_units_from(sheet.top[first], headings)) is not None:
         headings = stated
@@ -57,6 +58,9 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
         separator=sheet.separator,
     )
     table = table.select(_rows_to_read(table, [column.heading for column in found.values()]))
+    if not layout.hidden_counts:
+        used = {at: column for at, column in found.items() if at in placed.values() or column in rest}
+        table = without_hidden(table, sheet, header.index, used)
     table = _without_empty_columns(table)
     for name, column in known.items():
         if name in layout.text and name not in (*layout.required, LABEL) and column.filled.any():
@@ -80,7 +84,10 @@ def _titles(rows: Sequence[Cells], origin: Origin, hints: Hints, vocabulary: Seq
         if not texts:
             continue
         reference = origin.reference(f"row {number}")
-        if not hints.ignores(reference, f"{origin.name}!row {number}", texts[0]) and _states_a_value(texts, vocabulary):
+        is_ignored = hints.ignores(reference, f"{origin.name}!row {number}", texts[0])
+        if not is_ignored:
+            hints.remarks += texts
+        if not is_ignored and _states_a_value(texts, vocabulary):
             raise InputError(
                 f"{origin.place(f'row {number}')}: {texts[0]!r} stands above the header, where it cannot be used. "
                 f"Move it into the table, or add {option('--ignore', [reference])}."
@@ -134,13 +141,19 @@ def _read_columns(
     return {at: column for at, column in columns.items() if column.heading.text or column.filled.any()}, rows
 
 
-def _with_group_units(rows: Sequence[Cells]) -> list[Heading | None]:
+def _with_group_units(rows: Sequence[Cells], layout: Layout) -> list[Heading | None]:
     """The last row's headings. One with no unit takes that of a heading merged over it, such as "Duration (min)"."""
     headings = headings_of(rows[-1])
     above = headings_of(rows[-2]) if len(rows) > 1 else []
-    for at, (heading, group) in enumerate(zip(headings, above)):
-        if heading is not None and group is not None and not heading.unit and above.count(group) > 1:
-            headings[at] = replace(heading, unit=group.unit)
+    placed = layout.place_columns(headings).values()
+    first = next(at for at, heading in enumerate(headings) if heading is not None)
+    spread = ""  # a heading that is written once stands over the run of robots that begins under it
+    for at, (heading, group) in enumerate(zip(headings, chain(above, repeat(None)))):
+        if group is not None or at in placed:
+            is_unit = group and (units.symbol(group.unit) or _PATTERN_OR_CURRENCY.fullmatch(group.unit))
+            spread = group.unit if group and is_unit and at > first and at not in placed else ""
+        if heading is not None and not heading.unit:
+            headings[at] = replace(heading, unit=group.unit if group and above.count(group) > 1 else spread)
     return headings
 
 
@@ -224,6 +237,7 @@ def _rows_to_read(table: Table, headings: Sequence[Heading]) -> BoolArray:
         text = next(as_text(column[row]) for column in columns if column.filled[row])
         if words.is_remark_line(text):
             table.hints.pass_over(f"{table.place(row)} (a remark)")
+            table.hints.remarks.append(text)
             wanted[row] = False
     # A long table that was made for printing repeats its header.
     repeats = wanted.copy()

@@ -77,7 +77,8 @@ class Formats(Generic[ProblemT, PlanT]):
             return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source)
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
-                rows = read_plan_table(source, self.plan_layout, self.presentation.sheet_names)
+                shown = self.presentation
+                rows = read_plan_table(source, self.plan_layout, shown.sheet_names, shown.context_keys)
             else:
                 rows = self._listed_rows(parse_json(read_text(source.path)))
         return {f"{source.path}: {place}": row for place, row in rows.items()}

@@ -56,6 +56,15 @@ _FILLERS = _set(
     "hour hours hourly minute minutes start starts end ends length level life limit left remaining travel cruise "
     "safety flight run operating free ready charge earliest latest for"
 )
+# In a longer name, as "North total", only these speak of a total: "Cycle count" is a task.
+_SUMS = _set("total totals subtotal subtotals sum summe zwischensumme gesamt average avg")
+_SUM_MENTIONED = re.compile(rf"(?<![^\W_])(?:{'|'.join(sorted(_SUMS))})(?![^\W_])")
+# What a numbered series of columns counts, when it is not robots.
+_COUNTED = _set(
+    "step stage phase part pass round cycle lap leg op operation process task job order batch lot run trial try test "
+    "attempt sample option case scenario variant estimate week wk kw cw month quarter q year period slot zone area "
+    "site level floor schritt tag woche"
+)
 _PHRASE_ENDS = _set("at from until time left remaining limit")
 _FIGURE_WORDS = _TOTALS | _PROPERTIES | _FILLERS
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
@@ -126,8 +135,19 @@ def may_be_a_figure(label: str) -> bool:
     return label.endswith((")", "]")) or re.split(r"[\W_]", label.lower(), maxsplit=1)[0] in _FIGURE_WORDS
 
 
+def mentioning_totals(labels: Sequence[str]) -> list[str]:
+    """Those with a word such as "total" anywhere in them."""
+    everything = "\n".join(labels).lower()
+    if not any(word in everything for word in _SUMS):
+        return []
+    return [label for label in labels if _SUM_MENTIONED.search(label.lower())]
+
+
 def is_total(label: str) -> bool:
+    """Whether a name plainly heads a total, as "Total time", "North total" and "Subtotal aisle A" do."""
     words = words_of(parse_heading(label).name)
+    if words and (words[-1] in _SUMS or words[0] in ("subtotal", "zwischensumme") or words[:2] == ["sub", "total"]):
+        return True
     return not _TOTALS.isdisjoint(words) and (_TOTALS | _FILLERS).issuperset(words)
 
 
@@ -143,6 +163,12 @@ def is_property(label: str) -> bool:
     if len(words) > 1 and words[0] in _TOTALS and words[1] in ("for", "of", "per"):
         return True
     return (is_phrase or not _PROPERTIES.isdisjoint(words)) and _FIGURE_WORDS.issuperset(words)
+
+
+def names_a_figure(name: str) -> bool:
+    """Whether a heading is made of words for times and amounts alone, as "Latest start" is and "Max" need not be."""
+    words = words_of(name)
+    return _FIGURE_WORDS.issuperset(words) and (len(words) > 1 or not _FILLERS.issuperset(words))
 
 
 def names_a_robot(name: str) -> bool:
@@ -171,6 +197,8 @@ def robots_among(names: Sequence[str]) -> set[str]:
         robots.update(run)
     # Beside other columns, "Sensor 1" and "Sensor 2" could be anything. Alone, they are all that can do the work.
     for stem, members in series.items():
-        if len(members) == len(names) > 1 and (stem or not letters):
+        counts_other_things = not (_COUNTED | _PROPERTIES | {"time", "duration"}).isdisjoint(words_of(stem)[-1:])
+        is_period = len(stem) > 2 and units.symbol(stem) in units.TIME
+        if len(members) == len(names) > 1 and (stem or not letters) and not counts_other_things and not is_period:
             robots.update(members)
     return robots

@@ -27,6 +27,7 @@ class Hints:
     time_unit: str | None = None
     shift_start: str | None = None
     passed_over: list[str] = field(default_factory=list, init=False)
+    remarks: list[str] = field(default_factory=list, init=False)  # the titles and lines of text among those
     _matched: set[str] = field(default_factory=set, init=False)
     _offered: set[str] = field(default_factory=set, init=False)
 

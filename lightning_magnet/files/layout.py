@@ -27,6 +27,7 @@ class Layout:
         most_rows: The limit on what the rows list, and its name.
         most_robots: The limit on columns that robots head.
         sheet_names: What its sheet may be called, which decides only where the headings fit another layout as well.
+        hidden_counts: Whether hidden and struck-out cells count like any other, and need not be asked about.
     """
 
     required: tuple[str, ...]
@@ -39,6 +40,7 @@ class Layout:
     most_rows: tuple[int, str] | None = None
     most_robots: int | None = None
     sheet_names: tuple[str, ...] = ()
+    hidden_counts: bool = False
 
     @property
     def known(self) -> tuple[str, ...]:

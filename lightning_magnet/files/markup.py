@@ -1,14 +1,16 @@
-"""What calamine does not tell of an xlsx sheet: number formats, and which cells hold formulas.
+"""What calamine does not tell of an xlsx sheet: number formats, formulas, and what is hidden or struck out.
 
 The sheet's XML is searched, not parsed, since parsing it takes three times as long as all else that reading does.
 """
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import count
 from xml.etree import ElementTree
 
+from lightning_magnet.files import units
 from lightning_magnet.files.sheets import column_index, column_letters
 
 Position = tuple[int, int]  # row and column, from 0
@@ -16,12 +18,17 @@ Position = tuple[int, int]  # row and column, from 0
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%", "22": "m/d/yy h:mm"}
 # The formats that change what a cell says: zeros in front, percent, and a date's time of day.
 _TELLING = re.compile(r'00+|[^"\\]*%.*|.*yy.*h.*', re.IGNORECASE)
+_NUMBER_AND_TEXT = re.compile(r'[#0?,.]+((?: |"[^"]*"|\\.)+)(?:;.*)?')
+_HIDDEN = rb' hidden="(?:1|true)"'
 _CELL = rb'<c r="([A-Z]+)(\d+)"'
 
 
 class Markup:
     def __init__(self, archive: zipfile.ZipFile, sheet: str) -> None:
-        self._formats = _telling_formats(archive)
+        has_styles = "xl/styles.xml" in archive.namelist()
+        styles = ElementTree.fromstring(archive.read("xl/styles.xml") if has_styles else "<styleSheet/>")
+        self._formats = _telling_formats(styles)
+        self._struck = _struck_styles(styles)
         self._xml = _in_the_usual_form(archive.read(_part_of(archive, sheet)))
 
     def _cells(self, pattern: bytes) -> Iterator[tuple[Position, re.Match[bytes]]]:
@@ -30,10 +37,29 @@ class Markup:
 
     def formatted(self) -> Iterator[tuple[Position, str]]:
         """Each filled cell that has a telling number format, with that format."""
-        if self._formats:
-            styles = "|".join(self._formats).encode()
-            for position, match in self._cells(rb'[^>]*? s="(%s)"[^>/]*>' % styles):
-                yield position, self._formats[match[3].decode()]
+        return ((position, self._formats[style]) for position, style in self._styled(self._formats))
+
+    def struck(self) -> set[Position]:
+        return {position for position, _ in self._styled(self._struck)}
+
+    def _styled(self, styles: Collection[str]) -> Iterator[tuple[Position, str]]:
+        if styles:
+            for position, match in self._cells(rb'[^>]*? s="(%s)"[^>/]*>(?!</c>)' % "|".join(styles).encode()):
+                yield position, match[3].decode()
+
+    def hidden(self) -> tuple[list[int], list[range]]:
+        """The hidden rows, and the runs of hidden columns."""
+        rows = []
+        columns = []
+        for tag in (
+            re.finditer(rb"<(row|col)\b[^>]*%s[^>]*>" % _HIDDEN, self._xml) if re.search(_HIDDEN, self._xml) else ()
+        ):
+            numbers = {name: int(value) for name, value in re.findall(rb' (r|min|max)="(\d{1,9})"', tag[0])}
+            if b"r" in numbers:
+                rows.append(numbers[b"r"] - 1)
+            elif b"min" in numbers:
+                columns.append(range(numbers[b"min"] - 1, numbers.get(b"max", numbers[b"min"])))
+        return rows, columns
 
     def formulas(self) -> Iterator[Position]:
         """The cells with a formula whose result is not text."""
@@ -84,12 +110,22 @@ def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
-def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
+@lru_cache(maxsize=256)
+def unit_shown(code: str) -> str:
+    """The unit that a number format such as `0.0 "h"` puts after the number, or nothing."""
+    match = _NUMBER_AND_TEXT.fullmatch(code)
+    return (units.symbol(re.sub(r'["\\]', "", match[1])) or "") if match else ""
+
+
+def _struck_styles(styles: ElementTree.Element) -> list[str]:
+    lines = (font.find("{*}strike") for font in styles.iterfind("{*}fonts/{*}font"))
+    fonts = {str(at) for at, line in enumerate(lines) if line is not None and line.get("val", "1") in ("1", "true")}
+    return [str(at) for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if style.get("fontId") in fonts]
+
+
+def _telling_formats(styles: ElementTree.Element) -> dict[str, str]:
     """By the number of their style."""
-    if "xl/styles.xml" not in archive.namelist():
-        return {}
-    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
     own = {each.attrib["numFmtId"]: each.attrib["formatCode"] for each in styles.iterfind("{*}numFmts/{*}numFmt")}
     codes = _BUILT_IN_FORMATS | own
     formats = (codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {str(style): code for style, code in enumerate(formats) if _TELLING.fullmatch(code)}
+    return {str(style): code for style, code in enumerate(formats) if _TELLING.fullmatch(code) or unit_shown(code)}

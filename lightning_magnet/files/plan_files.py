@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import Row
+from lightning_magnet.files import units
 from lightning_magnet.files.cells import DASHES, FORMULA_START, Cell, as_text, parse_number
 from lightning_magnet.files.collecting import open_sheets, read_tables, refuse_sheet
 from lightning_magnet.files.hints import Hints
@@ -31,9 +33,16 @@ class PlacedRows:
     rows: dict[str, Row]
 
 
-def read_plan_table(source: PlanFile, layout: Layout, reports: Sequence[str] = ()) -> dict[str, Row]:
-    """The rows without their empty cells, keyed by where each stands. The sheets in `reports` follow from the plan."""
-    layouts = [replace(layout, optional=(*layout.optional, KEPT), text=(*layout.text, KEPT))]
+def read_plan_table(
+    source: PlanFile, layout: Layout, reports: Sequence[str] = (), context: Sequence[str] = ()
+) -> dict[str, Row]:
+    """The rows without their empty cells, keyed by where each stands.
+
+    The sheets in `reports` follow from the plan. The `context` columns say how to read a row, such as in which unit.
+    """
+    added = (KEPT, *context)
+    # A crew filters its plan and strikes out what is done, and all of it is still the plan.
+    layouts = [replace(layout, optional=(*layout.optional, *added), text=(*layout.text, *added), hidden_counts=True)]
     sheets = open_sheets([source.path], layouts, source.hints, beside_plan=(SUMMARY_SHEET, *reports))
     table, *others = read_tables(sheets, layouts, source.hints)
     for other in others:
@@ -57,6 +66,8 @@ def _cells(table: Table, name: str) -> list[Cell | None]:
             number = parse_number(cell, table.mark)
         except InputError as error:
             raise InputError(f"{name} is {error}") from None
+        if number is not None and (unit := table[name].heading.unit) in units.TIME:
+            return f"{Decimal(repr(number)):f} {unit}"
         return as_text(cell) if number is None else number
 
     if name in table.layout.text:

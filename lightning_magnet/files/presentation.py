@@ -83,6 +83,7 @@ class Presentation(Generic[ProblemT, PlanT]):
         objective_words: What follows the objective's number, such as its unit.
         result_fields: Further keys of a result's JSON form, from its rows.
         context_keys: Those of them that say how to read the rows, each of which is handed them when it is read back.
+            Any that `restate` puts into the rows is a column of the plan's table.
         report: Gives the further sheets of a workbook, which a page shows too.
         sheet_names: Their names. They are passed over when a plan is read back.
         charts: Gives a page's charts.

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,6 +28,9 @@ class Sheet:
         rows_from: Gives the rows from an index on.
         separator: What parts a text file's cells. It is empty for a workbook.
         surely_filled: A number of rows that are known to hold something, before any is read.
+        hidden_rows: Their indices.
+        hidden_columns: Their indices, in runs.
+        struck: The row and column of each cell that is struck out.
     """
 
     name: str
@@ -35,6 +38,9 @@ class Sheet:
     rows_from: Callable[[int], Iterable[Cells]]
     separator: str = ""
     surely_filled: int = 0
+    hidden_rows: Sequence[int] = ()
+    hidden_columns: Sequence[range] = ()
+    struck: Collection[tuple[int, int]] = ()
 
 
 def text_sheet(path: Path, sense: Callable[[Sequence[Cells]], int]) -> Sheet:

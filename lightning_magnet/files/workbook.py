@@ -23,7 +23,7 @@ from python_calamine import (
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import Cell, as_text
-from lightning_magnet.files.markup import Markup, Position
+from lightning_magnet.files.markup import Markup, Position, unit_shown
 from lightning_magnet.files.sheets import HEADER_WITHIN, Sheet
 from lightning_magnet.files.text import require_readable
 
@@ -70,7 +70,15 @@ class Workbook:
         _apply(markup, rows)
         for first, last in source.merged_cell_ranges:
             _fill_merged(rows, first, last)
-        return Sheet(name=name, top=rows[:HEADER_WITHIN], rows_from=lambda first: rows[first:])
+        hidden_rows, hidden_columns = markup.hidden()
+        return Sheet(
+            name=name,
+            top=rows[:HEADER_WITHIN],
+            rows_from=lambda first: rows[first:],
+            hidden_rows=hidden_rows,
+            hidden_columns=hidden_columns,
+            struck=markup.struck(),
+        )
 
 
 def _shown(value: object) -> Cell:
@@ -115,6 +123,10 @@ def _formatted(cell: Cell, code: str) -> Cell:
     if isinstance(cell, str):
         # Calamine gives midnight as a date alone, which as a deadline would mean the end of that day.
         return f"{cell} 00:00" if "h" in code.lower() and re.fullmatch(r"\d{4}-\d\d-\d\d", cell) else cell
+    if unit := unit_shown(code):
+        digits = f"{Decimal(as_text(cell)):f}"
+        # Three decimals could be taken for thousands.
+        return f"{digits}0 {unit}" if digits[-4:-3] == "." else f"{digits} {unit}"
     if "%" in code:
         return f"{Decimal(repr(cell)).scaleb(2):f}%"
     return as_text(cell).zfill(len(code)) if code.isdecimal() and cell.is_integer() else cell

@@ -62,18 +62,33 @@ function circles(tasks) {
   return [along(0, Math.cos), along(1, Math.sin)];
 }
 
+// Robots that stand together share one label, since theirs would be printed over each other.
+function robotLabels(points, names) {
+  const [low, high] = element("map").layout.xaxis.range;
+  const isNear = (one, other) => Math.hypot(one[0] - other[0], one[1] - other[1]) < 0.05 * Math.abs(high - low);
+  const groups = points.map(() => []);
+  points.forEach((point, robot) => {
+    if (point[0] === null) return;
+    const first = points.findIndex((other, at) => groups[at].length > 0 && isNear(point, other));
+    groups[first < 0 ? robot : first].push(names[robot]);
+  });
+  return groups.map((group) => (group.length > 3 ? [...group.slice(0, 2), `and ${group.length - 2} more`] : group).join("<br>"));
+}
+
 function drawMap(time, steps) {
   const coordinates = (points) => [points.map((point) => point[0]), points.map((point) => point[1])];
   const running = playback.tasks.filter((task) => task.start <= time && time < task.finish);
   const done = playback.tasks.filter((task) => task.finish <= time);
+  const positions = steps.map((step) => positionIn(step, time));
   const layers = {
     radius: circles(running.filter((task) => task.radius > 0)),
     done: coordinates(done.map((task) => task.at)),
-    robots: coordinates(steps.map((step) => positionIn(step, time))),
+    robots: coordinates(positions),
   };
   const traces = Object.keys(layers).map((name) => figures.map.data.findIndex((trace) => trace.meta === name));
   const values = Object.values(layers);
-  Plotly.restyle("map", { x: values.map(([x]) => x), y: values.map(([, y]) => y) }, traces);
+  const text = [[], [], robotLabels(positions, figures.map.data[traces[2]].hovertext)];
+  Plotly.restyle("map", { x: values.map(([x]) => x), y: values.map(([, y]) => y), text }, traces);
 }
 
 function show() {

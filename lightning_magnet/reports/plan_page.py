@@ -14,7 +14,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#8C6D31", "#7
 WARNING = "#D55E00"
 LAYOUT: dict[str, object] = {
     "font": {"family": "system-ui, sans-serif", "size": 12},
-    "margin": {"l": 50, "r": 20, "t": 40, "b": 45},
+    "margin": {"l": 50, "r": 20, "t": 75, "b": 45},  # at the top, a row for the toolbar and two for the legend
     "hovermode": "closest",
     "hoverlabel": {"align": "left", "bgcolor": "white"},
 }

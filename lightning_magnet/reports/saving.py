@@ -26,8 +26,9 @@ def plan_table(result: Result[ProblemT, PlanT]) -> tuple[tuple[str, ...], list[l
 
 def _plan_sheet(result: Result[ProblemT, PlanT]) -> ReportTable:
     formats = result.family.formats
-    headings = formats.plan_layout.known
     restated = formats.presentation.restate(result.problem, [*result.kept, *result.rows])
+    context = [key for key in formats.presentation.context_keys if restated and key in restated[0]]
+    headings = (*formats.plan_layout.known, *context)
     rows = [[row[heading] for heading in headings] for row in restated]
     if not result.kept:
         return ReportTable(PLAN_SHEET, headings, rows)

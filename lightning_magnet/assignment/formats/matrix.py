@@ -1,11 +1,11 @@
 """A sheet with a row per agent or per task. Its further columns make it a matrix of probabilities or costs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lightning_magnet.assignment.formats import layouts
+from lightning_magnet.assignment.formats.captions import kind_of
 from lightning_magnet.assignment.formats.roster import Roster
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
@@ -14,16 +14,12 @@ from lightning_magnet.files.amounts import Amounts
 from lightning_magnet.files.cells import as_text
 from lightning_magnet.files.collecting import refuse_sheet
 from lightning_magnet.files.columns import Column
-from lightning_magnet.files.headings import Heading, parse_heading, words_of
+from lightning_magnet.files.headings import Heading, parse_heading
 from lightning_magnet.files.layout import LABEL
-from lightning_magnet.files.rows import without_totals
 from lightning_magnet.files.table import Table
+from lightning_magnet.files.totals import without_total_columns, without_totals
 
 _FIGURES = {"agent": ("capacity",), "task": ("reward", "presence")}
-_KINDS = {
-    "probability": {"probability", "probabilities", "prob", "detection", "success", "chance", "chances", "pod"},
-    "cost": {"cost", "costs"},
-}
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ def rows_are(table: Table, agents: Roster, tasks: Roster) -> str | None:
 def enrol_rows(table: Table, rows: Roster, columns: Roster) -> Listing:
     """Note the names of the rows, the figures beside them, and any row of figures about the columns."""
     key = table.key
-    table = _take_margins(table, columns)
+    table = _take_margins(without_total_columns(table, columns.what), columns)
     table = without_totals(
         table, key, [*(table[name] for name in table.columns if name != key), *table.others], rows.what
     )
@@ -128,12 +124,4 @@ def read_matrix(listing: Listing) -> Matrix | None:
     down = np.tile(listing.owners, len(table.others))
     agent, task = (down, across) if roster.what == "task" else (across, down)
     columns = [Amounts.of(table, column, f"the cell under {column.heading.text!r}") for column in table.others]
-    return Matrix(table, _kind(table.captions), agent, task, columns)
-
-
-def _kind(captions: Sequence[str]) -> str | None:
-    for caption in captions:
-        kinds = [kind for kind, words in _KINDS.items() if not words.isdisjoint(words_of(caption))]
-        if len(kinds) == 1:
-            return kinds[0]
-    return None
+    return Matrix(table, kind_of(table), agent, task, columns)

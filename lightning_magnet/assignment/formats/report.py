@@ -65,8 +65,8 @@ def _agents(problem: AssignmentProblem, plan: Assignment, replans: bool) -> Repo
             gain = max(0.0, more - now)
         else:
             gain = solved_again[agent]
-        capacity = float(problem.capacity[agent])
-        load = [rounded(effect.load[agent], 6), Share(effect.load[agent] / capacity) if capacity else None]
+        capacity = rounded(problem.capacity[agent], 10)  # a re-plan leaves room for rounding in it
+        load = [rounded(effect.load[agent], 6), Share(round(effect.load[agent] / capacity, 9)) if capacity else None]
         rows.append([name, capacity, *load, int(attempts[agent]), rounded(gain), *_next(gains, own.cost, spare[agent])])
     headings = ("Agent", "Capacity", "Load", "Used", "Attempts", "One more unit of capacity buys")
     return ReportTable(SHEET_NAMES[1], (*headings, "Capacity short of one more attempt", "That attempt buys"), rows)

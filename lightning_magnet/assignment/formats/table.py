@@ -12,12 +12,13 @@ from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts, common_unit, heading_unit
 from lightning_magnet.files.cells import DASHES, as_text
 from lightning_magnet.files.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.hints import fold, suggestion
-from lightning_magnet.files.rows import without_totals
 from lightning_magnet.files.table import Table
+from lightning_magnet.files.totals import without_totals
 
 
 @dataclass(frozen=True)
@@ -197,6 +198,7 @@ def _spending(base: _Cells, costs: _Cells | None, agents: Roster, tasks: Roster)
     if givers:
         return capacity, givers[0].figures("cost", stated)[base.agent if givers[0] is agents else base.task]
     if costs is None:
+        _require_attempts(capacities)
         return capacity, np.ones(len(base.rows))
     values = costs.lay_out(stated)
     if costs.table is base.table:
@@ -205,6 +207,17 @@ def _spending(base: _Cells, costs: _Cells | None, agents: Roster, tasks: Roster)
     keys = np.append(_keys(costs)[order], np.iinfo(np.int64).max)
     found = np.searchsorted(keys, _keys(base))
     return capacity, np.where(keys[found] == _keys(base), np.append(values[order], np.nan)[found], np.nan)
+
+
+def _require_attempts(capacities: Sequence[Amounts]) -> None:
+    """With no costs, a capacity counts attempts, so it cannot be in minutes or watt-hours."""
+    for column in capacities:
+        for unit in column.units:
+            if units.symbol(unit) or unit in ("$", "€", "£", "EUR", "USD", "GBP"):
+                column.table.origin.refuse(
+                    f"the capacity is in {unit}, but nothing says how much of it an attempt takes. "
+                    f"Add a column 'Cost ({unit})', or give the capacity as a number of attempts."
+                )
 
 
 def _in_one_unit(columns: Sequence[Amounts]) -> list[FloatArray]:

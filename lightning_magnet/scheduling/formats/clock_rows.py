@@ -14,7 +14,7 @@ from lightning_magnet.files.moments import DAY, day_comes_first, is_moment, pars
 from lightning_magnet.files.presentation import shown
 from lightning_magnet.scheduling import plan, replan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
-from lightning_magnet.scheduling.clock import SECONDS
+from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -25,8 +25,10 @@ _PRECISION = 1.001  # seconds, by which a time on the clock may be short of the 
 
 
 def restate(problem: SchedulingProblem, rows: list[Row]) -> list[Row]:
-    clock = problem.clock
-    return rows if clock is None else [row | {key: clock.cell(row[key]) for key in _TIMES} for row in rows]
+    """On the clock, or else with the unit, since the problem may be in another by the time that they are read."""
+    if (clock := problem.clock) is not None:
+        return [row | {key: clock.cell(row[key]) for key in _TIMES} for row in rows]
+    return rows if problem.time_unit is None else [row | {"time_unit": problem.time_unit} for row in rows]
 
 
 def result_fields(problem: SchedulingProblem, rows: list[Row]) -> dict[str, object]:
@@ -70,8 +72,8 @@ def read_time(problem: SchedulingProblem, what: str, text: str, day_first: bool 
 
 def read_now(problem: SchedulingProblem, text: str) -> float:
     clock = problem.clock
-    if clock is not None and re.fullmatch(r"\d\d?\.[0-5]\d|0\d{3}", text.strip()):
-        raise InputError(f"now is {text!r}, which may be a clock time. Write it as 09:30, or as '90 min'.")
+    if clock is not None and _may_be_on_the_clock(text.strip(), clock):
+        raise InputError(f"now is {text!r}, which may be a clock time. Write it as 09:30, or as '90 {clock.unit}'.")
     now = read_time(problem, "now", text)
     if clock is not None and now < 0:
         raise InputError(
@@ -79,6 +81,14 @@ def read_now(problem: SchedulingProblem, text: str) -> float:
             "If it is the next day, add ' +1d' to it. If work began earlier, add --shift-start."
         )
     return now
+
+
+def _may_be_on_the_clock(text: str, clock: Clock) -> bool:
+    """As 9.30 and 0930 may, and 1030 if work has started by 10:30."""
+    if re.fullmatch(r"\d\d?\.[0-5]\d|0\d{3}", text):
+        return True
+    match = re.fullmatch(r"(1?\d|2[0-3])([0-5]\d)", text)
+    return match is not None and clock.time_of(parse_moment(f"{match[1]}:{match[2]}")) >= 0
 
 
 def in_numbers(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Mapping[str, Row]:
@@ -111,7 +121,8 @@ def _row_in_numbers(problem: SchedulingProblem, row: Row, day_first: bool | None
 def _rebased(problem: SchedulingProblem, row: Row, time: float) -> float:
     """A time of a stored result, whose problem may have had another unit or another time 0."""
     unit = str(problem.time_unit)
-    time = units.convert(time, str(row["time_unit"]), unit)
+    stated = str(row["time_unit"])
+    time = units.convert(time, units.symbol(stated) or stated, unit)
     clock = problem.clock
     if clock is None or row.get("time_origin") in (None, problem.time_origin):
         return time

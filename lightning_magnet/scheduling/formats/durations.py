@@ -12,7 +12,7 @@ from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts
 from lightning_magnet.files.cells import DASHES, NO, NOTHING, YES, Cell, as_text, is_number
 from lightning_magnet.files.columns import Column
-from lightning_magnet.files.headings import robots_among
+from lightning_magnet.files.headings import names_a_figure, robots_among
 from lightning_magnet.files.hints import fold, listed, option, suggestion
 from lightning_magnet.files.table import Table
 from lightning_magnet.scheduling.formats import layouts
@@ -88,6 +88,10 @@ def evidence_of_durations(table: Table, fleet: Facts | None) -> int:
 
 def robot_columns(table: Table, fleet: Facts | None) -> list[RobotColumn]:
     """The table's other columns, each of which must be a robot's."""
+    for column in table.others:
+        heading = column.heading
+        if heading.text == heading.name and not is_time_heading(heading.unit):  # the unit stands above or below it
+            table.refuse_columns([column], f"It is in {heading.unit}, so it holds no durations.")
     found = _evident_columns(table, fleet)
     strangers = [column for column in table.others if column not in found]
     table.refuse_columns(strangers, _advice(strangers, table, fleet))
@@ -114,6 +118,9 @@ def _advice(strangers: Sequence[Column], table: Table, fleet: Facts | None) -> s
         return any(is_number(cell) or as_text(cell)[0].isdigit() for cell in cells)
 
     names = [_name(column) for column in strangers if holds_times(column) and not _has_other_unit(column)]
+    names = [name for name in names if not names_a_figure(name)]
+    if not names and any(names_a_figure(column.heading.name) for column in strangers):
+        return "A task's times go under 'Duration', 'Earliest start' and 'Deadline', which is its latest finish."
     if not names or "duration" in table:
         return ""
     if fleet is not None:

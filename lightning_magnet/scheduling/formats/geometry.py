@@ -1,6 +1,7 @@
 """Where the tasks and the homes are, how far apart tasks must keep, and how fast the robots go."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts, common_unit
 from lightning_magnet.files.cells import DASHES, Cell, as_text
 from lightning_magnet.files.hints import fold, suggestion
+from lightning_magnet.files.remarks import stated_units
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit
 
@@ -31,6 +33,9 @@ def length_unit(groups: Sequence[Facts], others: Sequence[Amounts]) -> str:
         if on_the_globe and "" in amounts.units:
             amounts.refuse_bare(f"Beside latitudes and longitudes it needs one. {_ADVICE}")
     unit = "m" if on_the_globe else common_unit(lengths, _ADVICE)
+    if any("" in amounts.units for amounts in lengths) and (unit or any("speed" in facts for facts in groups)):
+        for stated in stated_units(lengths[0].table.hints.remarks, units.LENGTH.keys() - {unit or "m"})[:1]:
+            stated.refuse(f"Put the unit in each heading, as in '({stated.symbol})'.")
     for amounts in lengths if unit not in ("", *units.LENGTH) else ():
         if "" in amounts.units:
             amounts.refuse_bare(f"Other lengths are in {unit!r}, which is no known unit. Head them all alike.")
@@ -128,6 +133,8 @@ def exclusive_places(tasks: Facts, points: FloatArray) -> list[str | None] | Non
     """For each task, the name that it shares with those that it may not overlap."""
     places = place_names(tasks, "place")
     zones = place_names(tasks, "zone")
+    _refuse_lists(tasks, "place", places, r";|\n")
+    _refuse_lists(tasks, "zone", zones, r"[;,/+&|\n]| and ")
     if not any(zones):
         return places if any(places) else None
     seen: dict[str, int] = {}
@@ -136,6 +143,20 @@ def exclusive_places(tasks: Facts, points: FloatArray) -> list[str | None] | Non
         if zones[first] != zones[task] and not np.array_equal(points[first], points[task]):
             tasks["zone"].refuse_at(task, f"the place {place!r} lies in two zones. Give all its tasks the same one.")
     return [zone or place for zone, place in zip(zones, places)]
+
+
+def _refuse_lists(tasks: Facts, column: str, names: Sequence[str | None], separator: str) -> None:
+    """A cell such as "North; South" would be a third place, which keeps its task out of neither."""
+    parts = {name: {fold(part) for part in re.split(separator, name)} - {""} for name in names if name}
+    uses = Counter(part for each in parts.values() for part in each)
+    whole = set(map(fold, parts))
+    for name, each in parts.items():
+        if len(each) > 1 and (each & whole or (";" in name and max(uses[part] for part in each) > 1)):
+            tasks[column].refuse_at(
+                names.index(name),
+                f"{name!r} lists several {column}s, but a task has one. "
+                "Give them all one name, or keep tasks apart by coordinates and a safety radius.",
+            )
 
 
 def read_radius(tasks: Facts, setting: Fact | None, unit: str) -> float | list[float]:

@@ -50,6 +50,11 @@ def read_site(
             if np.isnan(location).all():
                 robots["speed"].refuse("needs the tasks' coordinates or a table of distances, and neither is given.")
             raise InputError(f"{tasks.place_of(task)}: task {tasks.names[task]!r} needs a place, as the robots travel.")
+        for robot in np.flatnonzero(np.isnan(home[:, 0]))[:1].tolist() if fields["home"] else ():
+            raise InputError(
+                f"{robots.place_of(robot)}: robot {robots.names[robot]!r} has no home, though others have. "
+                "Say where it sets out from."
+            )
     return fields
 
 

@@ -1,5 +1,6 @@
 """A scheduling problem from its tables: of tasks, and perhaps of robots, precedence, places and distances."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,16 +12,18 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import Row
 from lightning_magnet.files.cells import as_text, as_truth
 from lightning_magnet.files.collecting import TableFormat, refuse_sheet
-from lightning_magnet.files.rows import refuse_unnamed_total, without_totals
 from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.files.totals import refuse_unnamed_totals, without_totals
 from lightning_magnet.scheduling.clock import SECONDS
-from lightning_magnet.scheduling.formats import durations, layouts, waits
+from lightning_magnet.scheduling.formats import durations, layouts, operations, waits
 from lightning_magnet.scheduling.formats.distances import holds_distances
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.fleet import refuse_strays
 from lightning_magnet.scheduling.formats.settings import read_settings
 from lightning_magnet.scheduling.formats.site import read_site
 from lightning_magnet.scheduling.formats.skills import read_skills
-from lightning_magnet.scheduling.formats.time_unit import TimeUnit
+from lightning_magnet.scheduling.formats.time_entries import KINDS, WINDOWS
+from lightning_magnet.scheduling.formats.time_unit import TimeUnit, unit_in_remarks
 from lightning_magnet.scheduling.formats.timeline import read_timeline
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -37,13 +40,19 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
 
     settings = read_settings(of(layouts.SETTINGS))
     fleet = _listed(of(layouts.ROBOTS), "robot")
+    if fleet is not None:
+        refuse_strays(fleet.tables[0][0], of(layouts.TASKS))
     tasks, columns = _read_tasks(of(layouts.TASKS), fleet, any(table.layout is layouts.TASKS for table in tables))
     main = tasks.tables[0][0]
     robots = durations.robots_of(main, columns, fleet)
     limits.require_at_most(len(robots), limits.SCHEDULING_ROBOTS, "robots")
-    unit = TimeUnit.of(durations.duration_amounts(main, columns), hints.time_unit or _text(settings, "time_unit"))
+    amounts = durations.duration_amounts(main, columns)
+    times = [fact.column for facts in (tasks, robots) for fact in facts.among(*KINDS, *WINDOWS, "delay")]
+    unit = TimeUnit.of(
+        amounts, hints.time_unit or _text(settings, "time_unit") or unit_in_remarks(hints.remarks, amounts, times)
+    )
     duration, team_size = durations.read_durations(tasks, robots, columns, unit)
-    timeline = read_timeline(tasks, robots, unit, hints.shift_start or _text(settings, "start"))
+    timeline = read_timeline(tasks, robots, unit, hints.shift_start or _text(settings, "start"), duration)
     skills, needs = read_skills(tasks, robots)
     soft_deadlines = _entries(tasks, timeline.times["soft_deadline"])
     fields: dict[str, Any] = {
@@ -112,12 +121,30 @@ def _read_tasks(
     if not columns and "duration" not in main:
         main.origin.refuse("there is no duration column. Add one called 'duration', or one per robot.")
     kept = without_totals(main, "task", [main["duration"]] if "duration" in main else main.others, "task")
-    refuse_unnamed_total(kept, "task", [kept["duration"]] if "duration" in kept else kept.others, "task")
+    refuse_unnamed_totals(kept, "task", [kept["duration"]] if "duration" in kept else kept.others, "task")
+    if durations.is_row_per_robot(kept):
+        kept = operations.with_jobs_in_names(kept)
+        operations.refuse_doubtful_repeats(kept)
     tasks = Facts.listed_in(kept, "task", may_repeat=durations.is_row_per_robot(kept))
     limits.require_at_most(len(tasks), limits.SCHEDULING_TASKS, "tasks")
     for table in others:
+        _refuse_old_plan(table)
         _join(tasks, table)
     return tasks, columns if kept is main else durations.robot_columns(kept, fleet)
+
+
+def _refuse_old_plan(table: Table) -> None:
+    """A further sheet of tasks and robots may record who did them, as well as say who must."""
+    if "robot" not in table or table["robot"].heading.key.startswith(("assigned", "required")):
+        return
+    if not re.fullmatch(
+        r"((task|robot)s?\W*)?(assign|allow|eligib|capab|fix|pin)[a-z]*(\W*robots)?", table.origin.title.lower()
+    ):
+        heading = table["robot"].heading.text
+        refuse_sheet(
+            table.origin,
+            f"pairs tasks with robots, and may be an earlier plan. If it binds this one, rename {heading!r} to 'Assigned robot'",
+        )
 
 
 def _text(settings: Mapping[str, Fact], name: str) -> str | None:

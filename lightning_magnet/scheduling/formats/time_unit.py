@@ -11,11 +11,16 @@ from lightning_magnet.core.arrays import FloatArray, as_number
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts, common_unit, heading_unit
-from lightning_magnet.files.cells import Cell, as_text
+from lightning_magnet.files.cells import Cell, as_text, is_number
 from lightning_magnet.files.columns import Column
+from lightning_magnet.files.remarks import stated_units
 
 _PATTERN = re.compile(r"[dmy/.\- ]*(h+:mm(:ss)?)?|time|clock|24 ?h|local( time)?", re.IGNORECASE)
 _MINUTES_AND_SECONDS = re.compile(r"m+:ss|min:s(ec)?", re.IGNORECASE)
+_ABOUT_DURATIONS = re.compile(
+    r"(\bdurations?|(^|[^\w\s]\s*|\b(all|task|processing) )times?|^\W*(all|everything)?)(\W+(are|is|given|all))*\W*$",
+    re.IGNORECASE,
+)
 ADVICE = "Put the unit in the heading, as in '(min)', or add --time-unit min."
 
 
@@ -50,6 +55,8 @@ def as_times(amounts: Amounts) -> Amounts:
             )
         if written[code] not in ("", unit, *units.TIME):
             amounts.refuse(code, "but must be a time.")
+        if in_seconds and as_text(cell).count(":") == 2 and values[code] >= 60:
+            amounts.refuse(code, "which is hours, though headed as minutes and seconds. Type 1:30 as 0:01:30.")
         if units.is_hours_and_minutes(cell) and as_text(cell).count(":") == 1:
             if in_seconds:
                 values[code] /= 60
@@ -60,6 +67,22 @@ def as_times(amounts: Amounts) -> Amounts:
     if "" in times.units and any(map(units.is_hours_and_minutes, column.values)):
         times.refuse_bare("Others are written as 1:30. Write them all so, or give this one its unit.")
     return times
+
+
+def unit_in_remarks(remarks: Sequence[str], durations: Sequence[Amounts], others: Sequence[Column]) -> str | None:
+    """The unit of times that state none, if a title or remark gives it plainly. `others` are the other times."""
+    own = {unit for column in durations for unit in column.units}
+    if "" in own:
+        for foreign in stated_units(remarks, ("Wh", "kWh", "Ah", "mAh"))[:1]:
+            foreign.refuse(f"If the robots' columns hold durations, say so. {ADVICE}")
+    stated = stated_units(remarks, units.TIME)
+    symbols = {each.symbol for each in stated}
+    has_bare = any(not time_heading(column) and any(map(is_number, column.values)) for column in others)
+    if not stated or not ("" in own or has_bare) or (len(symbols) == 1 and symbols == own):
+        return None
+    if len(symbols) > 1 or not any(_ABOUT_DURATIONS.search(each.lead) for each in stated):
+        stated[-1].refuse(ADVICE)
+    return stated[0].symbol
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,38 +10,17 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files import units
-from lightning_magnet.files.cells import Cell, as_text, parse_number
-from lightning_magnet.files.moments import DAY, HOUR, Moment, day_comes_first, is_moment, parse_moment, split_window
+from lightning_magnet.files.cells import as_text
+from lightning_magnet.files.moments import DAY, HOUR, Moment, day_comes_first, parse_moment
 from lightning_magnet.scheduling.clock import SECONDS, Clock
-from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats import doubtful_times
+from lightning_magnet.scheduling.formats.facts import Facts
+from lightning_magnet.scheduling.formats.time_entries import KINDS, OPENED_BY, WINDOWS, Entry, entries_of, with_moment
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit, time_heading
 
-_WINDOWS = {"window": ("release", "deadline"), "shift": ("available", "shift_end")}
-_OPENED_BY = {"deadline": "release", "soft_deadline": "release", "shift_end": "available"}
-_KINDS = ("release", "available", *_OPENED_BY)
-_YEAR_2000 = 36_526  # as spreadsheets count days
-_YEAR_2070 = 62_094
 _LONGEST_LULL = 15 * HOUR  # between two times of one day, past which they may as well lie either side of midnight
 
 Span = tuple[Moment, Moment | None]  # when a shift or window opens and closes
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """One time that a cell states of a task or robot."""
-
-    fact: Fact
-    owner: int
-    kind: str
-    cell: Cell
-    moment: Moment | None = None
-
-    @property
-    def closes(self) -> bool:
-        return self.kind in _OPENED_BY
-
-    def describe(self) -> str:
-        return f"{self.fact.name} is {as_text(self.fact.column[self.fact.row_of(self.owner)])!r}"
 
 
 @dataclass(frozen=True)
@@ -52,29 +31,36 @@ class Timeline:
     clock: Clock | None
 
 
-def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None) -> Timeline:
+def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None, duration: FloatArray) -> Timeline:
     entries = [
-        entry for facts in (tasks, robots) for fact in facts.among(*_KINDS, *_WINDOWS) for entry in _entries(fact)
+        entry for facts in (tasks, robots) for fact in facts.among(*KINDS, *WINDOWS) for entry in entries_of(fact)
     ]
     day_first = day_comes_first([start or "", *(as_text(entry.cell) for entry in entries)])
-    entries = [_with_moment(entry, day_first) for entry in entries]
+    entries = [with_moment(entry, day_first) for entry in entries]
     with located("the start"):
         opening = None if start is None else parse_moment(start.strip(), day_first)
     on_the_clock = [entry for entry in entries if entry.moment is not None]
-    if not on_the_clock:
-        _refuse_serial_dates(entries)
+    doubtful_times.refuse_doubtful_availability(entries, len(robots))
+    if on_the_clock:
+        doubtful_times.refuse_several_zones(on_the_clock, opening)
+        doubtful_times.refuse_twelve_hour_times(on_the_clock, opening)
+    else:
+        doubtful_times.refuse_disguised_clock_times(entries, unit, duration)
     clock = None
     if on_the_clock or opening is not None:
         reason = f"{on_the_clock[0].describe()}, a clock time" if on_the_clock else "the start is a clock time"
         clock = _clock(on_the_clock, opening, len(tasks), unit.require(reason))
-    times = {kind: np.full(len(robots if kind in _WINDOWS["shift"] else tasks), np.nan) for kind in _KINDS}
+    times = {kind: np.full(len(robots if kind in WINDOWS["shift"] else tasks), np.nan) for kind in KINDS}
+    deadlines = {entry.owner: entry.moment for entry in on_the_clock if entry.kind == "deadline"}
+    all_shifts_end = len(_closed_spans(on_the_clock)) == len(robots)
     for entry in sorted(entries, key=lambda entry: entry.closes):
         try:
             if clock is None or entry.moment is None:
                 time = _elapsed(entry, unit, bool(on_the_clock))
             else:
-                opened = times[_OPENED_BY[entry.kind]][entry.owner] if entry.closes else np.nan
-                time = _on_the_clock(entry, entry.moment, clock, opened)
+                opened = times[OPENED_BY[entry.kind]][entry.owner] if entry.closes else np.nan
+                moment = _with_day(entry, entry.moment, deadlines.get(entry.owner), clock, all_shifts_end)
+                time = _on_the_clock(entry, moment, clock, opened)
         except InputError as error:
             entry.fact.refuse_at(entry.owner, str(error))
         strictest = np.fmin if entry.closes else np.fmax
@@ -82,49 +68,7 @@ def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None
     return Timeline(times, clock)
 
 
-def _entries(fact: Fact) -> Iterator[_Entry]:
-    if fact.name not in _WINDOWS:
-        for owner, cell in enumerate(fact.read(lambda cell: cell)):
-            if cell is not None:
-                yield _Entry(fact, owner, fact.name, cell)
-        return
-    for owner, ends in enumerate(fact.read(lambda cell: split_window(as_text(cell)))):
-        for kind, end in zip(_WINDOWS[fact.name], ends or ()):
-            if end:
-                yield _Entry(fact, owner, kind, end)
-
-
-def _with_moment(entry: _Entry, day_first: bool | None) -> _Entry:
-    if not isinstance(entry.cell, str) or not is_moment(as_text(entry.cell)):
-        return entry
-    try:
-        return replace(entry, moment=parse_moment(as_text(entry.cell), day_first))
-    except InputError as error:
-        entry.fact.refuse_at(entry.owner, f"{entry.fact.name} {error}")
-
-
-def _refuse_serial_dates(entries: Sequence[_Entry]) -> None:
-    """A spreadsheet's date or time that has lost its format is a number of days, such as 46447.354166667."""
-    bare = [entry for entry in entries if not time_heading(entry.fact.column)]
-    try:
-        days = np.array([parse_number(entry.cell, entry.fact.table.mark) for entry in bare], np.float64)
-    except InputError:
-        return
-    minutes = days * DAY / 60
-    are_recent_or_times = ((days > _YEAR_2000) & (days < _YEAR_2070)) | ((days > 0) & (days < 1))
-    if not (are_recent_or_times & (np.abs(minutes - minutes.round()) < 1e-3)).all():
-        return
-    for entry, value in zip(bare, days.tolist()):
-        # A plain number is rarely whole minutes of a day to so many decimals.
-        if round(value, 5) != value or (value > 1 and (value % 1 or "date" in entry.fact.column.heading.key)):
-            entry.fact.refuse_at(
-                entry.owner,
-                f"{entry.describe()}, which looks like a date or time that has lost its format. "
-                "Write it as 2027-03-01 08:30. If it is a plain number, put its unit in the heading.",
-            )
-
-
-def _elapsed(entry: _Entry, unit: TimeUnit, beside_clock_times: bool) -> float:
+def _elapsed(entry: Entry, unit: TimeUnit, beside_clock_times: bool) -> float:
     fact = entry.fact
     heading = time_heading(fact.column)
     time = unit.cell(entry.cell, fact.name, fact.table.mark, heading)
@@ -135,7 +79,30 @@ def _elapsed(entry: _Entry, unit: TimeUnit, beside_clock_times: bool) -> float:
     return time
 
 
-def _on_the_clock(entry: _Entry, moment: Moment, clock: Clock, opened: float) -> float:
+def _with_day(entry: Entry, moment: Moment, deadline: Moment | None, clock: Clock, all_shifts_end: bool) -> Moment:
+    """A task's time of day that is earlier than time 0, put on the first day where the next would make no sense."""
+    if entry.kind in WINDOWS["shift"] or moment.date or moment.days is not None or moment.seconds is None:
+        return moment
+    if moment.seconds >= clock.start or (entry.closes and moment.seconds == 0):
+        return moment
+    today = replace(moment, days=0)
+    end = clock.start + clock.span
+    has_end = all_shifts_end and clock.span > 0
+    if entry.closes:
+        return today if has_end and end <= DAY else moment
+    is_worked_tomorrow = moment.seconds + DAY < end
+    if deadline and not deadline.date and (deadline.seconds or 0) + DAY * bool(deadline.days) > clock.start:
+        if not is_worked_tomorrow:
+            return today
+        if not deadline.days or deadline.seconds == 0:
+            raise InputError(
+                f"{entry.describe()}, so the task could run when work starts or again the next day. "
+                "Keep the part that is meant, or leave it empty if any time will do."
+            )
+    return today if has_end and not is_worked_tomorrow else moment
+
+
+def _on_the_clock(entry: Entry, moment: Moment, clock: Clock, opened: float) -> float:
     """The entry's time. `opened` is when the window or shift that it closes has opened."""
     seconds = clock.seconds_of(moment, entry.closes)
     if moment.date is None and moment.days is None and not np.isnan(opened):
@@ -152,13 +119,11 @@ def _on_the_clock(entry: _Entry, moment: Moment, clock: Clock, opened: float) ->
     return max(seconds, 0) / SECONDS[clock.unit]
 
 
-def _clock(entries: Sequence[_Entry], opening: Moment | None, task_count: int, unit: str) -> Clock:
+def _clock(entries: Sequence[Entry], opening: Moment | None, task_count: int, unit: str) -> Clock:
     """Time 0 is the start that is given, or else the first shift's, or else the first release if all tasks have one."""
     if unit not in SECONDS:
         raise InputError(f"durations in {unit} cannot be put on the clock. Give them in s, min or h.")
     moments = [entry.moment for entry in entries if entry.moment is not None]
-    if len({moment.zone for moment in (*moments, opening) if moment is not None} - {None}) > 1:
-        raise InputError("the times are in several time zones. Write them all in one.")
     spans = _spans(entries, "available", "shift_end")
     if not spans and opening is None:
         spans = [
@@ -176,10 +141,15 @@ def _clock(entries: Sequence[_Entry], opening: Moment | None, task_count: int, u
     return replace(clock, span=_working_time(clock, spans, is_first=opening is None))
 
 
-def _spans(entries: Sequence[_Entry], opens: str, closes: str) -> list[Span]:
+def _spans(entries: Sequence[Entry], opens: str, closes: str) -> list[Span]:
     ends = {entry.owner: entry.moment for entry in entries if entry.kind == closes}
     starts = {entry.owner: entry.moment for entry in entries if entry.kind == opens}
     return [(start, ends.get(owner)) for owner, start in starts.items() if start is not None]
+
+
+def _closed_spans(entries: Sequence[Entry]) -> list[Span]:
+    """The shifts that have both a start and an end."""
+    return [span for span in _spans(entries, "available", "shift_end") if span[1] is not None]
 
 
 def _length(opens: Moment, closes: Moment | None) -> float:
@@ -209,8 +179,13 @@ def _first_opening(spans: Sequence[Span]) -> Moment:
         return Moment(min(dict.fromkeys(begins.tolist()), key=lambda first: ((begins - first) % DAY + lengths).max()))
     undated.sort()
     busy_until = np.maximum.accumulate([start + length for start, length in undated])
-    if any(start - until > _LONGEST_LULL for (start, _), until in zip(undated[1:], busy_until)):
-        raise InputError("the times could lie in one day, or either side of midnight. Add --shift-start 22:00, say.")
+    for (start, _), until in zip(undated[1:], busy_until):
+        if start - until > _LONGEST_LULL:
+            early, late = (Clock(first, None, "s").text(0) for first in (undated[0][0], start))
+            raise InputError(
+                "the times could lie in one day, or either side of midnight. "
+                f"For one day, add --shift-start {early}. For a night, add --shift-start {late}."
+            )
     return Moment(undated[0][0])
 
 

@@ -1,0 +1,56 @@
+"""The times that cells state of tasks and robots, one by one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.cells import Cell, as_text
+from lightning_magnet.files.moments import Moment, is_moment, parse_moment, split_window
+from lightning_magnet.scheduling.formats.facts import Fact
+
+WINDOWS = {"window": ("release", "deadline"), "shift": ("available", "shift_end")}
+OPENED_BY = {"deadline": "release", "soft_deadline": "release", "shift_end": "available"}
+KINDS = ("release", "available", *OPENED_BY)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One time that a cell states of a task or robot."""
+
+    fact: Fact
+    owner: int
+    kind: str
+    cell: Cell
+    moment: Moment | None = None
+
+    @property
+    def closes(self) -> bool:
+        return self.kind in OPENED_BY
+
+    def describe(self) -> str:
+        return f"{self.fact.name} is {as_text(self.fact.column[self.fact.row_of(self.owner)])!r}"
+
+    def refuse(self, reason: str) -> NoReturn:
+        self.fact.refuse_at(self.owner, f"{self.describe()}, {reason}")
+
+
+def entries_of(fact: Fact) -> Iterator[Entry]:
+    if fact.name not in WINDOWS:
+        for owner, cell in enumerate(fact.read(lambda cell: cell)):
+            if cell is not None:
+                yield Entry(fact, owner, fact.name, cell)
+        return
+    for owner, ends in enumerate(fact.read(lambda cell: split_window(as_text(cell)))):
+        for kind, end in zip(WINDOWS[fact.name], ends or ()):
+            if end:
+                yield Entry(fact, owner, kind, end)
+
+
+def with_moment(entry: Entry, day_first: bool | None) -> Entry:
+    if not isinstance(entry.cell, str) or not is_moment(as_text(entry.cell)):
+        return entry
+    try:
+        return replace(entry, moment=parse_moment(as_text(entry.cell), day_first))
+    except InputError as error:
+        entry.fact.refuse_at(entry.owner, f"{entry.fact.name} {error}")
