@@ -85,15 +85,15 @@ def _titles(rows: Sequence[Cells], origin: Origin, hints: Hints, vocabulary: Seq
             continue
         reference = origin.reference(f"row {number}")
         is_ignored = hints.ignores(reference, f"{origin.name}!row {number}", texts[0])
-        if not is_ignored:
-            hints.remarks += texts
         if not is_ignored and _states_a_value(texts, vocabulary):
             raise InputError(
                 f"{origin.place(f'row {number}')}: {texts[0]!r} stands above the header, where it cannot be used. "
                 f"Move it into the table, or add {option('--ignore', [reference])}."
             )
         hints.pass_over(origin.place(f"row {number} (above the header)"))
-        titles += texts
+        if not is_ignored:
+            titles += texts
+    hints.remarks += titles
     return tuple(titles)
 
 

@@ -51,9 +51,9 @@ class Markup:
         """The hidden rows, and the runs of hidden columns."""
         rows = []
         columns = []
-        for tag in (
-            re.finditer(rb"<(row|col)\b[^>]*%s[^>]*>" % _HIDDEN, self._xml) if re.search(_HIDDEN, self._xml) else ()
-        ):
+        if not re.search(_HIDDEN, self._xml):
+            return [], []
+        for tag in re.finditer(rb"<(row|col)\b[^>]*%s[^>]*>" % _HIDDEN, self._xml):
             numbers = {name: int(value) for name, value in re.findall(rb' (r|min|max)="(\d{1,9})"', tag[0])}
             if b"r" in numbers:
                 rows.append(numbers[b"r"] - 1)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError
@@ -16,6 +15,7 @@ from lightning_magnet.files.presentation import SUMMARY_SHEET
 from lightning_magnet.files.table import Layout, Table
 
 KEPT = "kept"  # the column that marks what a re-plan left as it was
+_TIME_UNIT = "time_unit"
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,11 @@ def read_plan_table(
     for other in others:
         refuse_sheet(other.origin, f"holds a plan, as the {table.origin} does")
     columns = {name: _cells(table, name) for name in table.columns if name != KEPT}
+    headed = sorted({column.heading.unit for column in table.columns.values()}.intersection(units.TIME))
+    if len(headed) > 1:
+        table.origin.refuse(f"the times are in {headed[0]} and in {headed[1]}. Use one unit for them all.")
+    if headed and _TIME_UNIT in context:
+        columns.setdefault(_TIME_UNIT, [headed[0] for _ in range(len(table))])
     return {
         table.place(row): {name: cells[row] for name, cells in columns.items() if cells[row] is not None}
         for row in range(len(table))
@@ -66,8 +71,6 @@ def _cells(table: Table, name: str) -> list[Cell | None]:
             number = parse_number(cell, table.mark)
         except InputError as error:
             raise InputError(f"{name} is {error}") from None
-        if number is not None and (unit := table[name].heading.unit) in units.TIME:
-            return f"{Decimal(repr(number)):f} {unit}"
         return as_text(cell) if number is None else number
 
     if name in table.layout.text:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray, FloatArray
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import headings as words
 from lightning_magnet.files.amounts import Amounts
@@ -34,7 +34,11 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     if not totals and not mentions and figures.isdisjoint(texts):
         return table
     is_suspect = rows_named(totals | figures | mentions)
-    adds_up = _sums_among(_numbers(table, summed), is_suspect)
+    terms = _terms_added(_numbers(table, summed), is_suspect)
+    # A row that only repeats its neighbour is a sum where others plainly are, or where its name begins as a total's.
+    adds_up = terms > 0
+    if terms.max() < 2:
+        adds_up &= rows_named(set(filter(words.may_be_a_figure, totals)))
     is_mention = rows_named(mentions)
     if not (is_mention & adds_up).any():
         is_suspect &= ~is_mention | rows_named(figures)
@@ -70,15 +74,16 @@ def _match(stated: FloatArray, expected: FloatArray) -> BoolArray:
     return (is_blank | np.isclose(stated, expected, rtol=1e-6)).all(axis=-1) & ~is_blank.all(axis=-1)
 
 
-def _sums_among(values: FloatArray, is_suspect: BoolArray) -> BoolArray:
-    """The suspect rows that add up the other rows: all of them, or the run just above, or the run just below."""
+def _terms_added(values: FloatArray, is_suspect: BoolArray) -> IntArray:
+    """How many other rows each suspect row adds up: all of them, the run just above, the run just below, or none."""
     rows = np.flatnonzero(is_suspect)
     running = np.cumsum(np.where(is_suspect[:, None], 0, np.nan_to_num(values)), axis=0)
     runs = np.diff(running[rows], axis=0, prepend=0, append=running[-1:])
-    adds_up = np.zeros(len(values), np.bool_)
-    for sums in (running[-1], runs[:-1], runs[1:]):
-        adds_up[rows] |= _match(values[rows], sums)
-    return adds_up
+    lengths = np.diff(rows, prepend=-1, append=len(values)) - 1
+    terms = np.zeros(len(values), np.int64)
+    for sums, counts in ((running[-1], lengths.sum()), (runs[:-1], lengths[:-1]), (runs[1:], lengths[1:])):
+        terms[rows] = np.maximum(terms[rows], counts * _match(values[rows], sums))
+    return terms
 
 
 def refuse_unnamed_totals(table: Table, key: str, columns: Sequence[Column], what: str) -> None:
@@ -96,7 +101,7 @@ def refuse_unnamed_totals(table: Table, key: str, columns: Sequence[Column], wha
             return
     names = [as_text(table[key][row]) for row in rows]
     raise InputError(
-        f"{table.place(rows[0])}: the sums of the rows above stand beside {listed(names)}. To do without such rows, "
+        f"{table.place(rows[0])}: {names[0]!r} holds the sums of the rows above. To do without such rows, "
         f"add {option('--ignore', names)}. If {name!r} is a {what}, move it up a row."
     )
 

@@ -4,8 +4,8 @@ import re
 
 from lightning_magnet.assignment.formats import layouts
 from lightning_magnet.files import units
-from lightning_magnet.files.collecting import refuse_sheet
 from lightning_magnet.files.headings import parse_heading, words_of
+from lightning_magnet.files.hints import option
 from lightning_magnet.files.table import Table
 
 _SUCCESS = {"success", "detection", "detect", "pod"}
@@ -36,10 +36,10 @@ def kind_of(table: Table) -> str | None:
     is_plain = any(not _has_other_words(caption) for caption in says_probability)
     for caption in table.captions:
         if _says_otherwise(caption) or (caption in telling and not is_plain and _has_other_words(caption)):
-            refuse_sheet(
-                table.origin,
-                f"holds a matrix of {caption!r}, which may be neither chances of success nor costs. "
-                "If it is one of those, make its first heading 'Success probability' or 'Cost'",
+            table.origin.refuse(
+                f"a matrix of {caption!r} may be neither chances of success nor costs. If it is one of those, make "
+                "its first heading 'Success probability' or 'Cost'. "
+                f"Otherwise add {option('--ignore', [caption if caption in table.titles else table.origin.name])}."
             )
     return "probability" if says_probability else None
 

@@ -74,7 +74,7 @@ def _are_hours(entries: Sequence[Entry], numbers: FloatArray, unit: TimeUnit, lo
     if len(shift_ends) and shift_ends.max() <= 24:
         return True
     has_windows = {"release", "deadline"} <= {entry.kind for entry in entries}
-    return has_windows and numbers.min() >= _DAWN and numbers.max() <= 24 and np.ptp(numbers) < longest_task
+    return has_windows and numbers.min() >= _DAWN and numbers.max() <= 24 and bool(np.ptp(numbers) < longest_task)
 
 
 def _lack_colons(entries: Sequence[Entry], numbers: FloatArray, unit: TimeUnit, work: float, robots: int) -> bool:

@@ -91,7 +91,10 @@ def robot_columns(table: Table, fleet: Facts | None) -> list[RobotColumn]:
     for column in table.others:
         heading = column.heading
         if heading.text == heading.name and not is_time_heading(heading.unit):  # the unit stands above or below it
-            table.refuse_columns([column], f"It is in {heading.unit}, so it holds no durations.")
+            table.origin.refuse(
+                f"the column {heading.text!r} is in {heading.unit}, so it holds no durations. "
+                f"Give durations there, or add {option('--ignore', [heading.text])}."
+            )
     found = _evident_columns(table, fleet)
     strangers = [column for column in table.others if column not in found]
     table.refuse_columns(strangers, _advice(strangers, table, fleet))

@@ -20,7 +20,7 @@ def refuse_strays(table: Table, others: Sequence[Table]) -> None:
     is_sure = is_described | np.array([fold(name) in known or names_a_robot(name) for name in names], np.bool_)
     models = [name for name, sure in zip(names, is_sure) if sure] or names[:1]
     patterns = [_words(name) for name in models]
-    longest = max(map(len, patterns), default=0) + (not details)
+    longest = max([1, *map(len, patterns)]) + (not details)
     always_filled = sum(bool(filled[is_described].all()) for filled in details)
     are_plain = all(map(names_a_robot, models))
     is_set_apart = np.diff(table.row_numbers, prepend=table.row_numbers[:1]) > 1

@@ -38,27 +38,32 @@ def _require_in_order(table: Table, pairs: list[tuple[str, str]]) -> None:
         last[job] = float(task)
 
 
+def is_assigned(table: Table) -> bool:
+    """Whether the heading of the robots' column says that each task is given to its robot."""
+    return table["robot"].heading.key.startswith(("assigned", "required"))
+
+
 def refuse_doubtful_repeats(table: Table) -> None:
     """Rows of one name are a choice of robots, unless something shows that they may be separate tasks."""
-    is_assigned = table["robot"].heading.key.startswith(("assigned", "required"))
     identifiers = table.identifiers
     jobs = table["job"].texts() if "job" in table else [""] * len(table)
     first_rows: dict[str, int] = {}
     latest: dict[str, str] = {}
     for row, (name, job) in enumerate(zip(table["task"].texts(), jobs)):
         first = first_rows.setdefault(name, row)
-        remedy = ""
+        interrupted = bool(job) and latest.get(job, name) != name
+        latest[job] = name
         if first == row or not name:
-            pass
-        elif is_assigned:
-            remedy = f"head the column {table['robot'].heading.text!r} 'Robot'"
+            continue
+        remedy = ""
+        if is_assigned(table):
+            remedy = f"rename {table['robot'].heading.text!r} to 'Robot'"
         elif identifiers is not None and identifiers.filled[row] and identifiers[row] != identifiers[first]:
             remedy = f"add {option('--ignore', [identifiers.heading.text])}"
-        elif job and latest.get(job, name) != name:
+        elif interrupted:
             remedy = "put its rows together"
         if remedy:
             raise InputError(
                 f"{table.place(row)}: task {name!r} is also in row {table.row_numbers[first]}. If these are two "
                 f"tasks, give each its own name. If it is one that either robot can do, {remedy}."
             )
-        latest[job] = name

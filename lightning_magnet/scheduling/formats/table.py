@@ -28,6 +28,7 @@ from lightning_magnet.scheduling.formats.timeline import read_timeline
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _TERMS = ("makespan", "travel", "lateness")
+_BINDING_SHEET = re.compile(r"((task|robot)s?\W*)?(assign|allow|eligib|capab|fix|pin)[a-z]*(\W*robots)?")
 
 
 def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
@@ -135,16 +136,11 @@ def _read_tasks(
 
 def _refuse_old_plan(table: Table) -> None:
     """A further sheet of tasks and robots may record who did them, as well as say who must."""
-    if "robot" not in table or table["robot"].heading.key.startswith(("assigned", "required")):
+    if "robot" not in table or operations.is_assigned(table):
         return
-    if not re.fullmatch(
-        r"((task|robot)s?\W*)?(assign|allow|eligib|capab|fix|pin)[a-z]*(\W*robots)?", table.origin.title.lower()
-    ):
-        heading = table["robot"].heading.text
-        refuse_sheet(
-            table.origin,
-            f"pairs tasks with robots, and may be an earlier plan. If it binds this one, rename {heading!r} to 'Assigned robot'",
-        )
+    if not _BINDING_SHEET.fullmatch(table.origin.title.lower()):
+        advice = f"If it binds this one, rename {table['robot'].heading.text!r} to 'Assigned robot'"
+        refuse_sheet(table.origin, f"pairs tasks with robots, and may be an earlier plan. {advice}")
 
 
 def _text(settings: Mapping[str, Fact], name: str) -> str | None:

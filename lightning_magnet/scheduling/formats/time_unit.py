@@ -80,9 +80,12 @@ def unit_in_remarks(remarks: Sequence[str], durations: Sequence[Amounts], others
     has_bare = any(not time_heading(column) and any(map(is_number, column.values)) for column in others)
     if not stated or not ("" in own or has_bare) or (len(symbols) == 1 and symbols == own):
         return None
-    if len(symbols) > 1 or not any(_ABOUT_DURATIONS.search(each.lead) for each in stated):
-        stated[-1].refuse(ADVICE)
-    return stated[0].symbol
+    if len(symbols) == 1 and "" in own and any(_ABOUT_DURATIONS.search(each.lead) for each in stated):
+        return stated[0].symbol
+    # Among bare durations, a unit cannot matter if there are no other times, and minutes are the whole table's.
+    if own <= {"", "min"} and (symbols == {"min"} or (own == {""} and not others)):
+        return None
+    return stated[-1].refuse(ADVICE)
 
 
 @dataclass(frozen=True)
