@@ -14,6 +14,6 @@ def options(
         int, typer.Option(help="Run our clock on the CPU time of this process, shared over so many cores.")
     ] = 0,
 ) -> None:
-    """Solvers that keep their own time, such as CP-SAT, stay on the wall clock."""
+    """CP-SAT keeps its own time, and so stays on the wall clock."""
     if cpu_cores:
         vars(clock)["time"] = SimpleNamespace(perf_counter=lambda: time.process_time() / cpu_cores)

@@ -101,7 +101,10 @@ def or_tools_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | 
     settings = pywrapcp.DefaultRoutingSearchParameters()
     settings.first_solution_strategy = routing_enums_pb2.FirstSolutionStrategy.PATH_CHEAPEST_ARC
     settings.local_search_metaheuristic = routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
-    settings.time_limit.FromMilliseconds(round(1000 * seconds))
+    # It is stopped by our clock, at its first solution past the limit.
+    deadline = Deadline(seconds)
+    routing.AddAtSolutionCallback(lambda: routing.solver().FinishCurrentSearch() if deadline.passed else None)
+    settings.time_limit.FromMilliseconds(round(20_000 * seconds))
     solution = routing.SolveWithParameters(settings)
     if solution is None:
         return None

@@ -142,16 +142,16 @@ def unrounded(rng: np.random.Generator, moving: bool) -> lm.SchedulingProblem:
 
 
 @app.command()
-def untimed(count: int = 500) -> None:
+def untimed(count: int = 500, moving_count: int = 100) -> None:
     """`auto` with no limit on small problems with unrounded times."""
     rows = []
-    for name, moving in (("basic", False), ("every feature", True)):
-        draws = (unrounded(np.random.default_rng([UNSEEN, at]), moving) for at in range(count))
+    for name, moving, drawn in (("basic", False, count), ("with every feature", True, moving_count)):
+        draws = (unrounded(np.random.default_rng([UNSEEN, at]), moving) for at in range(drawn))
         seconds, results = zip(*(timed(problem, "auto", None) for problem in draws))
         statuses = [result.status for result in results]
         times = {"median (s)": np.median(seconds), "slowest (s)": max(seconds), "over 2 s": sum(np.array(seconds) > 2)}
-        rows.append({"problems": name, **times, **{status.value: statuses.count(status) for status in lm.Status}})
-    show(f"auto with no limit on {count} problems of up to 15 tasks", rows)
+        rows.append({"problems": f"{drawn} {name}", **times, **{status.value: statuses.count(status) for status in lm.Status}})
+    show("auto with no limit on problems of up to 15 tasks", rows)
 
 
 if __name__ == "__main__":

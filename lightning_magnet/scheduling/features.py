@@ -21,6 +21,7 @@ class Feature(StrEnum):
     TEAMS = "teams"
     SHIFT_ENDS = "shift ends"
     SOFT_DEADLINES = "soft deadlines"
+    NO_LATENESS_WEIGHT = "soft deadlines that cost nothing (the objective gives lateness no weight)"
     OPTIONAL_TASKS = "optional tasks"
     WEIGHTED_OBJECTIVE = "a weighted objective"
 
@@ -51,7 +52,8 @@ def features(problem: SchedulingProblem) -> list[Feature]:
         Feature.SKILLS: any(problem.needs or ()),
         Feature.TEAMS: (problem.robots_needed > 1).any(),
         Feature.SHIFT_ENDS: bool(problem.shift_ends),
-        Feature.SOFT_DEADLINES: bool(problem.soft_deadlines),
+        Feature.SOFT_DEADLINES: bool(problem.soft_deadlines and problem.objective.lateness),
+        Feature.NO_LATENESS_WEIGHT: bool(problem.soft_deadlines and not problem.objective.lateness),
         Feature.OPTIONAL_TASKS: bool(problem.values),
         Feature.WEIGHTED_OBJECTIVE: problem.objective != MAKESPAN_ALONE,
     }

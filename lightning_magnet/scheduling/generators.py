@@ -106,7 +106,7 @@ def plant(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
     size = np.minimum(1 + (rng.random(tasks) < 0.2), robots)
     needed = rng.integers(-1, len(_PLANT_SKILLS), tasks)
     duration = np.rint(rng.uniform(5, 25, (tasks, 1)) * rng.uniform(0.8, 1.25, shape))
-    shift = round(25 * size.sum() / robots + side / 20 + 60)
+    shift = round(17 * size.sum() / robots + side / 40 + 25)
 
     def some_tasks(share: float) -> list[int]:
         return np.flatnonzero(rng.random(tasks) < share).tolist()

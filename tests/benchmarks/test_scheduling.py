@@ -15,7 +15,7 @@ from lightning_magnet.scheduling.generators import teams
         ("scheduling proof --tasks 5 --robots 2 --count 2", "cp-sat"),
         ("scheduling large --tasks 6 --count 1 --time-limit 0.5", "30 tasks, in"),
         ("scheduling_time_limits overrun --tiny", "of 126 solves"),
-        ("scheduling_time_limits untimed --count 2", "every feature"),
+        ("scheduling_time_limits untimed --count 2 --moving-count 2", "every feature"),
         ("scheduling_travel tours --tasks 6 --time-limit 0.05 --long-limit 0.05", "OR-Tools"),
         ("scheduling_travel scale --tasks 20 --kind tours --time-limit 0.1", "20x5"),
     ],

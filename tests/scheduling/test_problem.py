@@ -187,3 +187,10 @@ def test_a_problem_is_frozen_and_can_grow_by_replace():
             setattr(problem, field.name, None)
     with pytest.raises(ValueError, match="read-only"):
         problem.duration[0, 0] = 1
+
+
+def test_the_features_say_where_places_and_soft_deadlines_have_no_effect_on_time_or_cost():
+    features = lm.SCHEDULING.rules.features
+    assert {"travel", "teams", "skills", "soft deadlines"} <= set(features(lm.SchedulingProblem(**MOVING)))
+    idle = " ".join(features(lm.SchedulingProblem(**MOVING | {"speed": None, "objective": None})))
+    assert "travel takes no time" in idle and "soft deadlines that cost nothing" in idle

@@ -41,6 +41,9 @@ _EFFORT_PER_QUESTION = 0.01  # for building a model again
 _PROOF_SIZE_IN_A_SECOND = 1500  # of a model that CP-SAT can do something with
 _ROUTING_PROOF_SIZE_IN_A_SECOND = 500
 _STAGE_SECONDS = 1.6e-5  # per task squared: about 300 shifts for each task
+_COOLING_SECONDS = 4e-4  # per task squared
+_MOST_COOLINGS = 6
+_SETUP_SECONDS, _SETUP_SECONDS_PER_PAIR = 3e-4, 2e-8  # of one walk
 _RELATIVE_PROOF = 1e-6
 
 
@@ -129,7 +132,10 @@ class _Run:
 
     def search_for(self, share: float, start: Solution) -> None:
         """Search on all threads for `share` of the time left."""
-        self._improve(start, None, share, self.options.threads)
+        # The threads set up one after another, which must not take up much of a short stage.
+        setup = _SETUP_SECONDS + _SETUP_SECONDS_PER_PAIR * self.shop.duration.size
+        room = 2 + int(share * self.options.deadline.remaining / (10 * setup))
+        self._improve(start, None, share, min(self.options.threads, room))
 
     def _improve(self, start: Solution, work: int | None, share: float, threads: int) -> None:
         if not self.open:
@@ -249,7 +255,7 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
         _search_in_stages(run)
     else:
         run.meet_deadlines(0.3)
-        _search_once(run)
+        _search_by_rebuilding(run)
     return run.outcome("")
 
 
@@ -296,12 +302,17 @@ def _search_blocks(run: _Run) -> None:
             run.prove(run.options.deadline.share(0.3))
 
 
-def _search_once(run: _Run) -> None:
-    """Rebuilding gains most from one slow cooling. A small problem gets a short one and CP-SAT first."""
+def _search_by_rebuilding(run: _Run) -> None:
+    """Rebuilding gains most from slow cooling, so it starts hot again only where there is ample time.
+
+    A small problem gets a short search and CP-SAT first.
+    """
     if run.open and _worth_proving(run):
         run.search(1.0)
         run.prove(run.options.deadline.share(0.4))
-    run.search_for(0.98, run.best)
+    ample = run.options.deadline.remaining / (_COOLING_SECONDS * max(len(run.shop.site), 1) ** 2)
+    for left in range(int(np.clip(ample, 1, _MOST_COOLINGS)), 0, -1):
+        run.search_for(0.98 / left, run.best)
 
 
 def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:

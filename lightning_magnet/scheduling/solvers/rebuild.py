@@ -19,7 +19,8 @@ from lightning_magnet.scheduling.state import NOBODY, Solution, respecting_waits
 _VISITS_PER_STEP = 50_000
 _SEATS_REMOVED = 15  # at most, in a round
 _FEWEST_REMOVED = 5
-_COOLING = 0.06  # the last temperature over the first
+_COOLING = 0.06  # the last temperature over the first, for robots that work alone
+_LARGEST_TEAM = 3.0  # teams want a cooler start and a warmer end, up to this mean size
 _VALUE_TEMPERATURE = 0.3  # at first, as a share of the mean value
 
 
@@ -51,6 +52,7 @@ class Rebuilds:
         self._most_removed = max(_FEWEST_REMOVED, round(_SEATS_REMOVED / self._work.mean_team))
         values = shop.goal.value[~shop.required]
         self._value_temperature = _VALUE_TEMPERATURE * float(values.mean()) if len(values) else 0.0
+        self._team = min(self._work.mean_team, _LARGEST_TEAM)
         self._temperature = 0.0
         self._run(0, 0.0)
 
@@ -76,7 +78,7 @@ class Rebuilds:
         leg = self._work.scores.of["travel"][CURRENT] / seats
         length = np.repeat(shop.shortest, shop.team_size)[filled].sum() / seats
         step = (leg + 0.3 * length) or shop.unit
-        robots = min(len(shop.available), seats)
+        robots = min(len(shop.available), seats) * self._team**0.55
         return float(
             2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * weights.lateness * step
         )
@@ -86,7 +88,7 @@ class Rebuilds:
             self._run(4 * _VISITS_PER_STEP, 0.0)
             return
         self._temperature = self._temperature or self._first_temperature()
-        self._run(min(_VISITS_PER_STEP, 100 * len(self._shop.site) ** 2), _COOLING**progress)
+        self._run(min(_VISITS_PER_STEP, 100 * len(self._shop.site) ** 2), (_COOLING * self._team) ** progress)
 
     @property
     def found(self) -> tuple[float, float]:
