@@ -150,7 +150,9 @@ def untimed(count: int = 500, moving_count: int = 100) -> None:
         seconds, results = zip(*(timed(problem, "auto", None) for problem in draws))
         statuses = [result.status for result in results]
         times = {"median (s)": np.median(seconds), "slowest (s)": max(seconds), "over 2 s": sum(np.array(seconds) > 2)}
-        rows.append({"problems": f"{drawn} {name}", **times, **{status.value: statuses.count(status) for status in lm.Status}})
+        rows.append(
+            {"problems": f"{drawn} {name}", **times, **{status.value: statuses.count(status) for status in lm.Status}}
+        )
     show("auto with no limit on problems of up to 15 tasks", rows)
 
 

@@ -39,6 +39,7 @@ class Verdict:
         dropped: The optional tasks that it leaves out.
         dropped_value: What those are worth, or None if no task is optional. It ranks plans before the objective.
         terms: The parts of an objective that is a weighted sum, by name.
+        notes: What a user should know of a plan, although it breaks nothing.
     """
 
     objective: float
@@ -46,6 +47,7 @@ class Verdict:
     dropped: tuple[str | int, ...] = ()
     dropped_value: float | None = None
     terms: Mapping[str, float] = field(default_factory=dict, hash=False)
+    notes: tuple[str, ...] = ()
 
     @property
     def feasible(self) -> bool:

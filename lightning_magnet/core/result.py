@@ -105,7 +105,7 @@ class Result(Generic[ProblemT, PlanT]):
             dropped_value=verdict.dropped_value,
             terms=verdict.terms,
             conflict=outcome.conflict,
-            notes=outcome.notes,
+            notes=(*outcome.notes, *verdict.notes),
             kept=outcome.kept,
             steps=outcome.steps,
             incumbents=tuple(incumbents),

@@ -17,6 +17,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
 _MOST_VIOLATIONS = 1000
+_MOST_NAMED = 10
 _ROUNDING = 1e-14
 _PAIRS_AT_ONCE = 50_000
 
@@ -125,6 +126,7 @@ def check(problem: SchedulingProblem, plan: Schedule) -> Verdict:
         dropped=tuple(problem.task_names[task] for task in dropped),
         dropped_value=float(problem.value[dropped].sum()) if problem.values else None,
         terms={} if problem.objective == MAKESPAN_ALONE else terms._asdict(),
+        notes=tuple(checker.unweighted_lateness()),
     )
 
 
@@ -164,6 +166,12 @@ class _Checker:
         yield from self.waits()
         yield from self.routes()
         yield from self.safety()
+
+    def unweighted_lateness(self) -> Iterator[str]:
+        late = np.flatnonzero(self.finish > self.problem.soft_deadline + self.slack)
+        if len(late) and not self.problem.objective.lateness:
+            names = ", ".join(map(self.task, late[:_MOST_NAMED])) + ", ..." * (len(late) > _MOST_NAMED)
+            yield f'soft deadlines are missed at no cost: {names}. Give "lateness" a weight in `objective`'
 
     def after_dropped(self, dropped: IntArray) -> Iterator[str]:
         waits = self.problem.wait_columns

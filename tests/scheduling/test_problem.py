@@ -194,3 +194,9 @@ def test_the_features_say_where_places_and_soft_deadlines_have_no_effect_on_time
     assert {"travel", "teams", "skills", "soft deadlines"} <= set(features(lm.SchedulingProblem(**MOVING)))
     idle = " ".join(features(lm.SchedulingProblem(**MOVING | {"speed": None, "objective": None})))
     assert "travel takes no time" in idle and "soft deadlines that cost nothing" in idle
+
+
+def test_a_result_names_the_tasks_that_are_late_at_no_cost():
+    (note,) = lm.solve(lm.SchedulingProblem(**MOVING | {"objective": None}), "dispatch").notes
+    assert "task 0" in note and "`objective`" in note
+    assert not lm.solve(lm.SchedulingProblem(**MOVING), "dispatch").notes

@@ -182,5 +182,5 @@ def test_replanning_an_optimal_schedule_with_any_features_loses_nothing(seed):
     first = lm.solve(lm.SchedulingProblem(**mixed_fields(seed)), do_what_fits=True)
     now = random.Random(seed).random() * max((row["finish"] for row in first.rows), default=0)
     again = lm.replan(first.problem, first, now)
-    assert lm.check(first.problem, again).feasible and not again.notes
+    assert lm.check(first.problem, again).feasible and all("soft deadlines" in note for note in again.notes)
     assert (again.dropped_value, again.objective) == approx((first.dropped_value, first.objective), abs=1e-5)
