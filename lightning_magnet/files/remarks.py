@@ -8,7 +8,9 @@ from typing import NoReturn
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import units
 
-_UNIT = re.compile(r"\b(?:in|units?\s*[:=])\s+([^\W\d_]+)(?![\w/]|\s+\d)|[(\[]([^\W\d_]+)[)\]]", re.IGNORECASE)
+_UNIT = re.compile(
+    r"\b(?:in|are(?! in )|units?\s*[:=])\s+([^\W\d_]+)(?![\w/]|\s+\d)|[(\[]([^\W\d_]+)[)\]]", re.IGNORECASE
+)
 _LONGEST = 500  # characters of a remark that are searched
 
 
@@ -25,7 +27,7 @@ class StatedUnit:
 
 
 def stated_units(remarks: Iterable[str], symbols: Collection[str]) -> list[StatedUnit]:
-    """Each of `symbols` that a remark has after "in" or in brackets."""
+    """Each of `symbols` that a remark has after "in" or "are", or in brackets."""
     found = []
     for remark in remarks:
         for match in _UNIT.finditer(remark[:_LONGEST]):

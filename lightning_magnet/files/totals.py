@@ -40,7 +40,8 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     if terms.max() < 2:
         adds_up &= rows_named(set(filter(words.may_be_a_figure, totals)))
     is_mention = rows_named(mentions)
-    if not (is_mention & adds_up).any():
+    close_groups = is_mention[-1] and is_mention.sum() > 1 and not (is_mention[1:] & is_mention[:-1]).any()
+    if not (is_mention & adds_up).any() and not close_groups:
         is_suspect &= ~is_mention | rows_named(figures)
     is_total = adds_up & rows_named(totals)
     if np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all():
@@ -89,14 +90,17 @@ def _terms_added(values: FloatArray, is_suspect: BoolArray) -> IntArray:
 def refuse_unnamed_totals(table: Table, key: str, columns: Sequence[Column], what: str) -> None:
     """Rows that add up those above, by more than chance would, are totals whatever they are called."""
     last = len(table) - 1
-    if last < 2 or not re.fullmatch(r"\D{3,}", name := as_text(table[key][last])):
+    if last < 2:
         return
+    name = as_text(table[key][last])
+    is_word = bool(re.fullmatch(r"\D{3,}", name))
     values = _numbers(table, columns)
     is_varied = len({tuple(column.texts()) for column in columns if column.filled[last]}) > 1
-    if (is_varied or (last >= 4 and " " not in name)) and _match(values[last], np.nansum(values[:last], axis=0)):
+    is_likely = is_word and (is_varied or (last >= 4 and " " not in name))
+    if is_likely and _match(values[last], np.nansum(values[:last], axis=0)):
         rows = [last]
     else:
-        rows = _group_ends(values)
+        rows = _group_ends(values) if is_word or is_varied else []
         if len(rows) < 2 or rows[-1] != last or not (is_varied or np.ptp(np.nansum(values[rows], axis=1))):
             return
     names = [as_text(table[key][row]) for row in rows]
@@ -123,14 +127,19 @@ def without_total_columns(table: Table, what: str) -> Table:
     """A matrix less the columns that sum or average the rest. Any other column that seems no `what` is refused."""
     named = [column for column in table.others if words.is_total(column.heading.text)]
     rest = [column for column in table.others if column not in named]
+    for column in (column for column in rest if column.heading.key in ("max", "min", "best")):
+        values = _numbers(table, [other for other in rest if other is not column])
+        extreme = np.fmin if column.heading.key == "min" else np.fmax
+        if _match(_numbers(table, [column]).T, extreme.reduce(values, axis=1, initial=np.nan)).any():
+            _refuse_column(table, column, f"If it is one of the {what}s, rename it.")
     for column in named:
         if not _sums_or_averages(table, column, rest):
-            _refuse_column(table, column, f"If it is a {what}, rename it.")
+            _refuse_column(table, column, f"If it is one of the {what}s, rename it.")
         table.hints.pass_over(table.origin.place(f"column {column.heading.text!r} (a total)"))
     if len(rest) > 2 and rest[-1].filled.sum() > 2 and re.fullmatch(r"\D{3,}", rest[-1].heading.name):
         is_varied = rest[0].texts() != rest[1].texts()
         if is_varied and _sums_or_averages(table, rest[-1], rest[:-1]):
-            _refuse_column(table, rest[-1], f"If it is a {what}, move it left by a column.")
+            _refuse_column(table, rest[-1], f"If it is one of the {what}s, move it left by a column.")
     return replace(table, others=rest)
 
 

@@ -45,6 +45,8 @@ def with_shift(shift, heading, cell):
         (LISTS | {"Night detection": CHANCES}, "probability", [[0.1, 0.4]]),
         (LISTS | {"North": CHANCES.replace("Agent", "Success probability")}, "probability", [[0.1, 0.4]]),
         ({"Robots": "Robot,Skills\nR1,lift\nSpot,\nR2,", "Tasks": JOB}, "robots", ["R1", "Spot", "R2"]),
+        ("Next 2 hours\nTeam,A,Capacity\nD,0.2,2\nReward,1,", "probability", [[0.2]]),
+        ("Task,Drone (min),Release\nA,30,600\nB,30,", "releases.time", [600]),
         ("Task,Robot,Duration\nA,R1,10\nA,R2,12", "duration", [[10, 12]]),
         (
             "Job,Operation,Machine,Duration\nJ1,1,M1,5\nJ2,1,M2,3\nJ1,2,M2,5",
@@ -77,6 +79,7 @@ def test_a_table_that_leaves_no_doubt_is_understood(tmp_path, source, key, expec
     [
         (LISTS | {"Failure rate": CHANCES}, "matrix of 'Failure rate'"),
         (LISTS | {"Probability of collision": CHANCES}, "matrix of 'Probability of collision'"),
+        (LISTS | {"No detection": CHANCES}, "matrix of 'No detection'"),
         (LISTS | {"Battery use": CHANCES}, "matrix of 'Battery use'"),
         ("Distance (km),A,Capacity\nD,0.5,2\nReward,4,", "matrix of 'Distance"),
         ("Agent,Task,Probability,Capacity (min),Reward\nD,A,0.5,25,5", r"'Cost \(min\)'"),
@@ -116,6 +119,10 @@ def test_a_table_that_leaves_a_doubt_is_refused_by_its_cause(tmp_path, source, m
     ("source", "shape"),
     [
         ("Task,Drone\nA,5\nB,7\nNorth total,13", (2, 1)),
+        ("Task,Drone\nA,5\nB,7\nTotal North,13\nC,3\nD,4\nTotal South,8", (4, 1)),
+        ("Task,Drone,Rover\nA,5,6\nB,7,9\nAisle 1,12,15\nC,3,2\nD,4,8\nAisle 2,7,10", (4, 2)),
+        ("Agent,A,B,Max,Capacity\nD,0.2,0.3,0.3,2\nReward,1,2,2,", (1, 2)),
+        ({"Robots": "Robot\nR1\nNight shift\nR2\n\nchecked", "Tasks": JOB}, (1, 2)),
         ("Task,Drone\nA,5\nB,7\nNord,12\nC,3\nD,4\nSud,7", (4, 1)),
         ("Agent,A,B,All,Capacity\nD,0.2,0.3,0.5,2\nE,0.4,0.3,0.7,1\nReward,4,12,16,", (2, 2)),
         ({"Robots": "Robot,Skills\nR1,lift\n\nUpdated by Jo 3 March,", "Tasks": JOB}, (1, 1)),

@@ -8,14 +8,14 @@ from lightning_magnet.files.headings import parse_heading, words_of
 from lightning_magnet.files.hints import option
 from lightning_magnet.files.table import Table
 
-_SUCCESS = {"success", "detection", "detect", "pod"}
+_SUCCESS = {"success", "detection", "detect", "pod", "finding", "hit"}
 _PROBABILITY = {"probability", "probabilities", "prob", "probs", "chance", "chances", "likelihood", "p", *_SUCCESS}
 _COST = {"cost", "costs"}
 _OPPOSITE = re.compile(r"fail\w*|miss(es|ed)?|errors?|risks?|loss|false|non")
 # Words that say only that this is a table, or what its rows and columns are.
 _NEUTRAL = {
     *words_of("sheet tabelle feuil hoja table matrix grid data input pair assignment name of by per vs x and / % &"),
-    *words_of("agent task attempt one single"),
+    *words_of("agent task attempt one single team crew unit resource unnamed index label"),
     *words_of(f"{layouts.MATRIX.aliases['agent']} {layouts.MATRIX.aliases['task']}"),
 }
 
@@ -51,6 +51,9 @@ def _has_other_words(caption: str) -> bool:
 
 def _says_otherwise(caption: str) -> bool:
     """Whether a caption speaks of failing, or of a unit that no probability has."""
+    caption = re.sub(r"\d\s*[^\W\d]+", "", caption)  # "the next 2 hours" is no unit
     words = words_of(caption)
+    if not {"no", "not"}.isdisjoint(words) and not _SUCCESS.isdisjoint(words):
+        return True
     stated = [parse_heading(caption).unit, *(word for word in words if word in ("hours", "minutes", "seconds", "km"))]
     return any(map(_OPPOSITE.fullmatch, words)) or any(units.symbol(unit) not in (None, "%", "d") for unit in stated)

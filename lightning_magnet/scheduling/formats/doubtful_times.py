@@ -82,10 +82,12 @@ def _lack_colons(entries: Sequence[Entry], numbers: FloatArray, unit: TimeUnit, 
     minutes = numbers % 100
     if numbers.min() < 100 * _DAWN or numbers.max() > 2400 or (minutes >= 60).any() or (minutes % 5).any():
         return False
+    if not np.ptp(numbers):  # one number is no evidence
+        return False
     if not (numbers % 30).any() and (minutes % 30).any():  # 540 and 720 are rounder as minutes
         return False
     opens = not all(entry.closes for entry in entries)
-    signs = opens + (unit.symbol in ("min", "h")) + bool(minutes.any() and np.ptp(numbers))
+    signs = opens + (unit.symbol in ("min", "h")) + bool(minutes.any())
     return unit.symbol != "s" and signs > 1 and numbers.min() > (work / robots if opens else work)
 
 

@@ -31,7 +31,9 @@ def refuse_strays(table: Table, others: Sequence[Table]) -> None:
             continue
         is_heading = names[row].endswith(":") or (names[row].endswith("s") and are_plain and bool(details))
         is_heading |= names_a_robot(names[row].removesuffix("s"))
-        if len(words) > longest or always_filled > 1 or is_heading or (is_set_apart[row] and len(words) > 1):
+        is_heading |= are_plain and names[row].isupper() and len(words[0]) > 4 and names[row].isalpha()
+        is_unlike = len(words) > longest or (len(words) > 1 and len(models) > 1 and not any(patterns))
+        if is_unlike or always_filled > 1 or is_heading or (is_set_apart[row] and (are_plain or len(words) > 1)):
             strays.append(row)
     if strays:
         labels = [names[row] for row in strays]
