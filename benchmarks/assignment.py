@@ -1,182 +1,184 @@
-"""Plan quality and speed of the assignment methods. Each command is one table of the docs."""
+"""Plan quality and speed of the assignment methods. Each command is one table of docs/assignment-results.md.
+
+An excess is the reward that a plan misses, over what the best plan of the run misses. A certified gap is the share of
+a plan's missed reward that its own bound does not account for. Both are in percent.
+"""
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
-import torch
 import typer
 from measuring import UNSEEN, in_fresh_process, problems, show
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
-from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.search import improve
-from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.core.solver import Options
-from lightning_magnet.learning.model import Model, model_for
+from lightning_magnet.assignment.generators import unit_cost as draw_unit_cost
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.evaluation.comparison import Contestant, Entry, compare_to_best
+from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.style import picture
 
 app = typer.Typer()
-PUBLISHED_OPTIMA = {"wta_50x100x1": 3786.697722, "wta_50x100x2": 5397.161542, "wta_50x100x3": 5500.409984}
+Cases = Annotated[list[str] | None, typer.Option("--case", help="KIND or KIND:AGENTSxTASKS. It may be repeated.")]
+PUBLISHED_MISSED = {"wta_50x100x1": 1734.302278, "wta_50x100x2": 123.838458, "wta_50x100x3": 20.590016}
+LARGE = ["continuous:50x50", "continuous:300x600", "correlated:200x200", "spatial:300x600", "sparse:300x600"]
+LARGE += [f"unit-cost-{capacity}:300x600" for capacity in (1, 2, 3)]
+_PAIRS_AT_FULL_COUNT = 1600
 
 
-def solved(batch: list[lm.AssignmentProblem], method: str, **settings: object) -> list[lm.Result]:
-    return [lm.solve(problem, method, **settings) for problem in [batch[0], *batch]][1:]
+@dataclass(frozen=True)
+class OnOneThread(Contestant):
+    """Timed by the processor's clock, which other work on the machine does not disturb."""
+
+    def enter(self, examples: Sequence[Example]) -> Entry:
+        def solve(problem: lm.AssignmentProblem, time_limit: float | None) -> lm.Result:
+            settings = {"seed": self.seed, "samples": self.samples, "model": self.model, "threads": 1}
+            started = time.process_time()
+            result = lm.solve(problem, self.method, time_limit, **settings)
+            return replace(result, seconds=time.process_time() - started)
+
+        if self.warm_up:
+            solve(problems("continuous", (40, 40), 1)[0], 0.3)
+            solve(problems("continuous", (6, 6), 1)[0], 1 if self.time_limit else None)
+        results = [solve(example.problem, self.time_limit) for example in examples]
+        return Entry(self, examples, results, [np.nan] * len(results))
 
 
-def values(results: list[lm.Result], name: str = "objective") -> np.ndarray:
-    return np.array([getattr(result, name) for result in results])
+def drawn(case: str, count: int) -> list[lm.AssignmentProblem]:
+    """Fewer of a large size. `unit-cost-2` is `unit-cost` with a capacity of 2."""
+    kind, _, size = case.partition(":")
+    agents, tasks = map(int, size.split("x")) if size else ASSIGNMENT.generators[kind].shape
+    count = max(min(count, 2), min(count, count * _PAIRS_AT_FULL_COUNT // (agents * tasks)))
+    if kind in ASSIGNMENT.generators:
+        return problems(kind, (agents, tasks), count)
+    capacity = int(kind.removeprefix("unit-cost-"))
+    seeds = ([UNSEEN, agents, tasks, capacity, at] for at in range(count))
+    return [draw_unit_cost((agents, tasks), np.random.default_rng(seed), capacity) for seed in seeds]
 
 
-def untrained() -> Model:
-    torch.manual_seed(0)
-    return Model(ASSIGNMENT, model_for(ASSIGNMENT, None).config).eval()
+def compared(contestants: Sequence[Contestant], batch: list[lm.AssignmentProblem]) -> pd.DataFrame:
+    """The records, with each plan's `excess` and `certified` gap."""
+    records = compare_to_best(contestants, batch)
+    missed = np.array([problem.worth.sum() for problem in batch])[records["problem"]] - records["objective"]
+    bound = records["objective"] / (1 - records["certified_gap"])
+    return records.assign(
+        excess=100 * records["missed_excess"],
+        certified=100 * (bound - records["objective"]) / missed,
+        proved=records["status"] == "optimal",
+        ms=1000 * records["seconds"],
+    )
+
+
+def means(records: pd.DataFrame) -> pd.DataFrame:
+    return records.groupby("method", sort=False).mean(numeric_only=True)
 
 
 @app.command()
-def quality(count: int = 40, model: Path | None = None) -> None:
-    """Gaps to the best known plan: the best of all methods and of a search 30 times as long as `auto`."""
-    rows = []
-    for kind, shape in [
-        *((kind, each.shape) for kind, each in ASSIGNMENT.generators.items()),
-        ("continuous", (50, 50)),
-    ]:
-        batch = problems(kind, shape, count if shape != (50, 50) else count // 4)
-        found = {"greedy": solved(batch, "greedy"), "untrained": solved(batch, "learned", model=untrained())}
-        found |= {"learned": solved(batch, "learned", model=model), "auto": solved(batch, "auto")}
-        longer = lm.solve_many(batch, "search", 30 * values(found["auto"], "seconds").mean(), seed=1)
-        best = np.max([values(results) for results in (*found.values(), longer)], 0)
-        row = {"kind": kind, "size": "{}x{}".format(*shape)}
-        row |= {f"{name} (%)": 100 * (1 - values(results) / best).mean() for name, results in found.items()}
-        row["auto certified (%)"] = 100 * values(found["auto"], "gap").mean()
-        rows.append(
-            row | {f"{name} (ms)": 1000 * values(found[name], "seconds").mean() for name in ("learned", "auto")}
-        )
-    show("Gap to the best known plan", rows)
-
-
-@app.command()
-def headline(count: int = 100, magnet: Path | None = None, plot: Path | None = None) -> None:
-    """Every method on continuous 10x10 problems, against proved optima. `magnet` is a run of the published model."""
-    batch = problems("continuous", (10, 10), count)
-    found = {"quiz": solved(batch, "quiz")} | (
-        {"MAGNET as published": solved(batch, "learned", model=magnet)} if magnet else {}
-    )
-    found |= {method: solved(batch, method) for method in ("greedy", "learned")}
-    found |= {
-        "learned, 16 samples": solved(batch, "learned", samples=16),
-        "learned, batched": lm.solve_many(batch, "learned"),
-    }
-    found |= {method: solved(batch, method) for method in ("search", "auto", "exact", "highs-plain")}
-    assert all(result.status == "optimal" for result in found["exact"])
-    best = np.max([values(results) for results in found.values()], 0)
-    records = pd.concat(
-        pd.DataFrame({"method": name, "gap": 1 - values(results) / best, "seconds": values(results, "seconds")})
-        for name, results in found.items()
-    )
-    means = records.groupby("method", sort=False).mean()
-    rows = [
-        {
-            "method": name,
-            "gap (%)": 100 * gap,
-            "time (ms)": 1000 * seconds,
-            "faster than exact": means["seconds"]["exact"] / seconds,
-        }
-        for name, (gap, seconds) in means.iterrows()
+def headline(count: int = 40, size: int = 10, magnet: Path | None = None, plot: Path | None = None) -> None:
+    """Every method on continuous problems, against proved optima. `magnet` is a run of the published model."""
+    shipped = model_for(ASSIGNMENT, None)
+    contestants = [OnOneThread(method, method) for method in ("quiz", "greedy")]
+    if magnet:
+        contestants.append(OnOneThread("MAGNET as published", model=model_for(ASSIGNMENT, magnet)))
+    contestants += [
+        OnOneThread("learned", model=shipped),
+        OnOneThread("learned, commit_least=1", model=shipped.with_settings(commit_least=1)),
+        OnOneThread("learned, 16 samples", model=shipped, samples=16),
+        OnOneThread("auto", "auto"),
+        OnOneThread("exact", "exact"),
     ]
-    show("Continuous 10x10", rows)
+    records = compared(contestants, drawn(f"continuous:{size}x{size}", count))
+    rows = [
+        {"method": name, "excess": mean["excess"], "gap (%)": 100 * mean["gap"], "time (ms)": mean["ms"]}
+        for name, mean in means(records).iterrows()
+    ]
+    show(f"Continuous {size}x{size}", rows)
     if plot:
-        plot.write_bytes(picture(charts.trade_off(records), plot.suffix[1:], dpi=120))
+        figure = charts.trade_off(records.assign(gap=records["missed_excess"]))
+        figure.axes[0].set_ylabel("excess of missed reward (%)")
+        plot.write_bytes(picture(figure, plot.suffix[1:], dpi=120))
 
 
 @app.command()
-def ablation(count: int = 20) -> None:
-    """The search from greedy's plan against the search from the network's, with the network's time counted."""
+def quality(cases: Cases = None, count: int = 20, model: Path | None = None, longer: float = 0.01) -> None:
+    """The best plan is that of all methods, and of `auto` with `longer` * (agents + tasks) ** 0.75 seconds."""
+    network = model_for(ASSIGNMENT, model)
     rows = []
-    for kind, shape in [
-        ("continuous", (10, 10)),
-        ("scarce", (10, 50)),
-        ("correlated", (20, 20)),
-        ("continuous", (50, 50)),
-    ]:
-        batch = problems(kind, shape, count)
-        seconds, found = 2 * values(solved(batch, "learned"), "seconds").mean(), {"greedy": [], "learned": []}
-        for problem, (start, objectives) in ((problem, item) for problem in batch for item in found.items()):
-            deadline, graph = Deadline(seconds), PairGraph.of(problem)
-            first = graph.attempts_of(lm.solve(problem, start).plan)
-            objectives.append(graph.value(improve(graph, first, Options(deadline)).attempts))
-        best = np.max([*found.values(), values(lm.solve_many(batch, "search", 4 * seconds, seed=1))], 0)
-        gaps = {
-            f"from {start} (%)": 100 * (1 - np.array(objectives) / best).mean() for start, objectives in found.items()
-        }
-        rows.append({"kind": kind, "size": "{}x{}".format(*shape), "time (ms)": 1000 * seconds, **gaps})
-    show("The search's gap by its start, at equal time", rows)
+    for case in cases or [*ASSIGNMENT.generators, *LARGE]:
+        batch = drawn(case, count)
+        contestants = [
+            OnOneThread("greedy", "greedy"),
+            OnOneThread("learned", model=network),
+            OnOneThread("auto", "auto"),
+        ]
+        contestants.append(OnOneThread("longer", "auto", time_limit=longer * sum(batch[0].shape) ** 0.75, seed=1))
+        mean = means(compared(contestants, batch))
+        row = {"case": case, "greedy": mean["excess"]["greedy"], "learned": mean["excess"]["learned"]}
+        row |= {"auto": mean["excess"]["auto"]}
+        row |= {"certified": mean["certified"]["auto"]}
+        rows.append(row | {f"{name} (ms)": mean["ms"][name] for name in ("learned", "auto")})
+    show("Excess of missed reward", rows)
 
 
 @app.command()
-def exact(count: int = 10, time_limit: float = 60) -> None:
-    batch = problems("continuous", (15, 15), count)
-    lm.solve(problems("continuous", (5, 5), 1)[0], "highs-plain")
-    found = {
-        method: [lm.solve(problem, method, time_limit) for problem in batch] for method in ("highs-plain", "highs")
-    }
-    seconds = {method: values(results, "seconds").mean() for method, results in found.items()}
-    rows = [
-        {
-            "method": method,
-            "proved": sum(values(results, "status") == "optimal"),
-            "time (s)": seconds[method],
-            "speed-up": seconds["highs-plain"] / seconds[method],
-        }
-        for method, results in found.items()
-    ]
-    show(f"Proving {count} continuous 15x15 problems", rows)
-
-
-def solve_large(agents: int, reach: int | None) -> dict[str, object]:
-    lm.solve(problems("continuous", (10, 10), 1)[0])
-    if reach is None:
-        batch = problems("continuous", (agents, agents), max(1, 500 // agents))
-    else:
-        rng, agent = np.random.default_rng(UNSEEN), np.repeat(np.arange(agents), reach)
-        task = (agent + np.tile(np.arange(reach) ** 2, agents)) % agents
-        pairs = agent, task, rng.uniform(0.1, 0.9, len(agent)), rng.uniform(0.5, 1, len(agent))
-        batch = [lm.AssignmentProblem(rng.uniform(1, 3, agents), rng.uniform(1, 10, agents), pairs=pairs)]
-    results, count = [lm.solve(problem) for problem in batch], len(batch[0].pairs.task)
-    seconds, greedy = values(results, "seconds").mean(), values(solved(batch, "greedy"))
-    row = {"size": f"{agents}x{agents}", "pairs": count, "time (s)": seconds, "per pair (us)": 1e6 * seconds / count}
-    return row | {
-        "certified (%)": 100 * values(results, "gap").mean(),
-        "over greedy (%)": 100 * (values(results) / greedy - 1).mean(),
-    }
-
-
-@app.command()
-def scale() -> None:
-    cases = [(100, None), (300, None), (1000, None), (1000, 8), (10_000, 8)]
-    measured = [in_fresh_process(solve_large, *case) for case in cases]
-    show("auto at its defaults, on dense and sparse problems", [row | {"memory (GB)": peak} for row, peak in measured])
-
-
-@app.command()
-def unit_cost(folder: Path) -> None:
-    """`folder` holds the wta_50x100 files of Andersen, Pavlikov and Toffolo."""
+def proofs(cases: Cases = None, count: int = 3, time_limit: float = 60, plain: bool = False) -> None:
+    """The time to a proof. With `plain`, also that of plain outer approximation."""
+    contestants = [OnOneThread(method, method, time_limit=time_limit) for method in ["exact"] + ["highs-plain"] * plain]
     rows = []
-    for name, optimum in PUBLISHED_OPTIMA.items():
+    for case in cases or ["continuous:10x10", "continuous:15x15", *LARGE[-3:]]:
+        for method, records in compared(contestants, drawn(case, count)).groupby("method", sort=False):
+            row = {"case": case, "method": method, "proved": f"{records['proved'].sum()} of {len(records)}"}
+            rows.append(row | {"mean (s)": records["seconds"].mean(), "most (s)": records["seconds"].max()})
+    show("Time to a proof", rows)
+
+
+@app.command()
+def limited(cases: Cases = None, count: int = 3, time_limit: float = 5) -> None:
+    """`auto` under a time limit. No plan is further from the optimum than its certified gap."""
+    rows = []
+    for case in cases or LARGE[-3:]:
+        records = compared([OnOneThread("auto", "auto", time_limit=time_limit)], drawn(case, count))
+        row = {"case": case, "proved": f"{records['proved'].sum()} of {len(records)}"}
+        rows.append(row | {"worst certified": records["certified"].max(), "mean (s)": records["seconds"].mean()})
+    show(f"auto with {time_limit:g} s", rows)
+
+
+def solve_large(case: str, threads: int) -> dict[str, object]:
+    lm.solve(problems("continuous", (40, 40), 1)[0])
+    (problem,) = drawn(case, 1)
+    started = time.process_time()
+    result = lm.solve(problem, threads=threads)
+    row = {"case": case, "pairs": len(problem.pairs.task), "time (s)": result.seconds}
+    row |= {"processor (s)": time.process_time() - started, "certified, collected": 100 * result.gap}
+    return row | {"certified, missed": 100 * result.missed_gap}
+
+
+@app.command()
+def scale(cases: Cases = None, threads: int = 1) -> None:
+    cases = cases or ["continuous:300x300", "continuous:1000x1000", "sparse:1000x1000", "sparse:10000x10000"]
+    measured = [in_fresh_process(solve_large, case, threads) for case in cases]
+    show("auto with no time limit", [row | {"memory (GB)": peak} for row, peak in measured])
+
+
+@app.command()
+def public(folder: Path, time_limit: float = 5) -> None:
+    """`folder` holds the wta_50x100 files of Andersen, Pavlikov and Toffolo. Excesses are over their optima."""
+    contestants = [OnOneThread(method, method) for method in ("greedy", "learned", "auto")]
+    contestants.append(OnOneThread(f"auto, {time_limit:g} s", "auto", time_limit=time_limit))
+    rows = []
+    for name, least in PUBLISHED_MISSED.items():
         problem = lm.read(folder / f"{name}.txt")
-        greedy, _, started = lm.solve(problem, "greedy"), lm.solve(problem, time_limit=0.05), time.perf_counter()
-        result = lm.solve(problem, time_limit=1)
-        gaps = {
-            "auto (%)": 100 * (1 - result.objective / optimum),
-            "greedy (%)": 100 * (1 - greedy.objective / optimum),
-        }
-        rows.append(
-            {"file": name, **gaps, "certified (%)": 100 * result.gap, "time (s)": time.perf_counter() - started}
-        )
-    show("Gap to the published optima", rows)
+        mean = means(compared(contestants, [problem]))
+        excess = 100 * ((problem.worth.sum() - mean["objective"]) / least - 1)
+        last = mean.iloc[-1]
+        rows.append({"file": name, **excess.round(4), "proved": bool(last["proved"]), "in (s)": last["seconds"]})
+    show("Excess over the published optima", rows)
 
 
 if __name__ == "__main__":

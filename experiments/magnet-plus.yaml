@@ -1,4 +1,4 @@
-# The shipped assignment model. It is trained on a mix of all six kinds of problem, labelled by `search`.
+# The first stage of the shipped assignment model: small problems of six kinds, labelled by `search`.
 data:
   size: 24000
   seed: 1

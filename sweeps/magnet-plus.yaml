@@ -1,4 +1,4 @@
-# Tunes magnet-plus, on a tenth of the shipped model's data.
+# Tunes magnet-plus, on a tenth of its experiment's data.
 experiment: ../experiments/magnet-plus.yaml
 trials: 20
 data:

@@ -1,4 +1,4 @@
-"""Seeded generators of the six kinds of assignment problem."""
+"""Seeded generators of the kinds of assignment problem."""
 
 from functools import partial
 
@@ -16,10 +16,17 @@ _SHAPES = {
     "low-probability": (20, 20),
     "correlated": (20, 20),
     "spatial": (20, 40),
+    "unit-cost": (20, 40),
+    "sparse": (40, 40),
 }
+_TASKS_PER_AGENT = 8  # in a sparse problem
 
 
 def generate(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> AssignmentProblem:
+    if kind == "unit-cost":
+        return unit_cost(shape, rng)
+    if kind == "sparse":
+        return sparse(shape, rng)
     agents, tasks = shape
     limits.require_at_most(agents * tasks, limits.ASSIGNMENT_PAIRS, "pairs")
     capacity = rng.uniform(1, 3, agents)
@@ -38,6 +45,27 @@ def generate(kind: str, shape: tuple[int, int], rng: np.random.Generator) -> Ass
         cost, reward = 0.4 + distance, rng.lognormal(1.0, 0.8, tasks)
     # Six decimals keep stored datasets small, and the same on every platform.
     return AssignmentProblem(capacity.round(6), reward.round(6), probability.round(6), cost.round(6))
+
+
+def unit_cost(shape: tuple[int, int], rng: np.random.Generator, capacity: int | None = None) -> AssignmentProblem:
+    """As the public weapon-target problems are drawn. All agents have one capacity, by default 1, 2 or 3 at random."""
+    agents, tasks = shape
+    limits.require_at_most(agents * tasks, limits.ASSIGNMENT_PAIRS, "pairs")
+    capacities = np.full(agents, capacity or rng.integers(1, 4))
+    return AssignmentProblem(capacities, rng.integers(1, 100, tasks), rng.random(shape).round(6))
+
+
+def sparse(shape: tuple[int, int], rng: np.random.Generator) -> AssignmentProblem:
+    """Like `continuous`, but each agent can attempt only a few tasks. No matrix is built."""
+    agents, tasks = shape
+    reach = min(_TASKS_PER_AGENT, tasks)
+    limits.require_at_most(agents * reach, limits.ASSIGNMENT_PAIRS, "pairs")
+    # Sorted draws that are then spread one apart are all different.
+    task = np.sort(rng.integers(0, tasks - reach + 1, (agents, reach))) + np.arange(reach)
+    probability = rng.uniform(0.1, 0.9, task.size).round(6)
+    cost = rng.uniform(0.5, 1, task.size).round(6)
+    pairs = (np.repeat(np.arange(agents), reach), task.ravel(), probability, cost)
+    return AssignmentProblem(rng.uniform(1, 3, agents).round(6), rng.uniform(1, 10, tasks).round(6), pairs=pairs)
 
 
 GENERATORS = {kind: Generator(partial(generate, kind), shape) for kind, shape in _SHAPES.items()}

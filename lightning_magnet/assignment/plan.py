@@ -12,6 +12,8 @@ from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.table import Layout
 
+_OPTIMAL = 1e-4
+_ROUNDING = 1e-9  # of the collected reward
 PLAN_LAYOUT = Layout(required=("agent", "task"), optional=("attempts",), text=("agent", "task"))
 
 
@@ -81,13 +83,22 @@ def check(problem: AssignmentProblem, plan: Assignment) -> Verdict:
     return Verdict(float(problem.worth @ effect.success), tuple(violations))
 
 
+def total_worth(problem: AssignmentProblem) -> float:
+    return float(problem.worth.sum())
+
+
+def tolerance_at(collected: float, total: float) -> float:
+    """How far from the optimum an optimal plan may be: a share of what it collects or misses, whichever is less."""
+    return max(_OPTIMAL * min(collected, total - collected), _ROUNDING * collected)
+
+
 def proof_tolerance(problem: AssignmentProblem, objective: float) -> float:
-    return 1e-4 * objective
+    return tolerance_at(objective, total_worth(problem))
 
 
 def missed_reward(problem: AssignmentProblem, objective: float, best: float) -> dict[str, float]:
     """The excess of missed reward, which tells plans apart where nearly all reward is collected."""
-    unavoidable = float(problem.worth.sum()) - best
+    unavoidable = total_worth(problem) - best
     return {"missed_excess": (best - objective) / unavoidable if unavoidable > 1e-9 * best else np.nan}
 
 

@@ -51,7 +51,7 @@ def fits(graph: PairGraph, state: State, pair: int, load: float) -> bool:
 @inlined
 def gain(graph: PairGraph, state: State, pair: int) -> float:
     """The expected reward that one more attempt at `pair` would add."""
-    return state.missed[graph.task[pair]] * graph.chance[pair]
+    return state.missed[graph.task[pair]] * graph.probability[pair]
 
 
 @inlined

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat
 from lightning_magnet.core.settings import Config, PartName, Settings
 
 # Settings that can be changed on trained weights.
-INFERENCE_SETTINGS = ("pruning_factor", "rounds")
+INFERENCE_SETTINGS = ("pruning_factor", "rounds", "commit_share", "commit_least", "candidates")
 
 
 class ModelConfig(Config):
@@ -34,6 +34,10 @@ class ModelConfig(Config):
     merge: list[Literal["cat", "avg"]] = []  # per layer; by default cat, ..., cat, avg
 
     rounds: int = Field(default=8, ge=1, le=1000)  # magnet-plus: how often the decoder commits and scores again
+    commit_share: float = Field(default=0.3, gt=0, le=1)  # of the attempts still expected, in each of those rounds
+    commit_least: int = Field(default=1, ge=1, le=1_000_000)  # attempts in a round, so a small problem takes fewer
+    # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
+    candidates: int | None = Field(default=None, ge=1, le=1_000_000)
     samples: int = Field(default=16, ge=1, le=4096)  # plans drawn per problem by the losses that learn from their own
     options: Settings = {}  # for your own scorer or loss
     compile: bool = False  # whether training runs the scorer through torch.compile

@@ -30,3 +30,8 @@ def best_by_enumeration(problem):
         bundles = bundles[bundles @ costs <= capacity + 1e-9]
         failures = (failures[:, None] * (1 - chances) ** bundles).reshape(-1, problem.shape[1])
     return ((1 - failures) @ problem.reward).max()
+
+
+def is_optimal(problem, objective, best):
+    """Within 1e-4 of the collected or the missed reward, whichever is less, or else of rounding."""
+    return abs(best - objective) <= max(1e-4 * min(best, problem.worth.sum() - objective), 1e-9 * best)

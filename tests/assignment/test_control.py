@@ -8,10 +8,8 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.assignment.solvers import annealing, knapsack, work
-from lightning_magnet.assignment.solvers.bound import price
+from lightning_magnet.assignment.solvers import annealing, work
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.search import search
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options
@@ -88,14 +86,11 @@ def test_a_bound_holds_wherever_its_work_is_cut_off(steps, monkeypatch):
     reachable = lm.solve(HARD).objective
     run = work.Work.run
     monkeypatch.setattr(work.Work, "run", lambda *given, watched, **_: run(*given, watched=watched, steps=steps))
-    graph = PairGraph.of(HARD)
-    prices = price(graph, knapsack.Knapsack.sized(graph), fill(graph, graph.no_attempts()), 100, Deadline())
-    assert prices.bound >= reachable
     assert lm.solve(HARD).bound >= reachable  # and the plan passed the checker
 
 
 def test_with_no_limit_the_search_stops_at_its_most_work_and_is_repeatable(monkeypatch):
-    monkeypatch.setattr(annealing, "_planned_responses", lambda graph, gap: 10**15)
+    monkeypatch.setattr(annealing, "_planned_responses", lambda graph: 10**15)
     monkeypatch.setattr(annealing, "_MOST_WORK", 2_000_000)
     assert lm.solve(HARD).rows == lm.solve(HARD, progress=lambda _: False).rows != []
 

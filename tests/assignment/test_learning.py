@@ -6,11 +6,14 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
+from lightning_magnet.assignment.generators import unit_cost
 from lightning_magnet.assignment.learning.backbones import BACKBONES
 from lightning_magnet.assignment.learning.decoding import choose
 from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid
 from lightning_magnet.assignment.learning.line_graph import Nodes, explicit_line_graph
+from lightning_magnet.assignment.learning.pairs import OpenPairs
+from lightning_magnet.assignment.learning.pooling import Incidence
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.model import Model
@@ -173,7 +176,51 @@ def test_the_shipped_model_is_indifferent_to_order_and_gains_from_samples():
 
 def test_pruned_magnet_plus_does_less_work_and_still_beats_greedy():
     problem, rows = assignment(shape=(40, 40)), []
-    model = model_for(ASSIGNMENT, None).with_settings(pruning_factor=0.5)
+    model = model_for(ASSIGNMENT, None).with_settings(pruning_factor=0.5, candidates=None)
     model.scorer.layers[-1].register_forward_hook(lambda layer, inputs, output: rows.append(len(inputs[0])))
     assert lm.solve(problem, "learned", model=model).objective > lm.solve(problem, "greedy").objective
     assert rows[0] < 1600 / 3
+
+
+def test_weights_stored_before_the_last_inputs_were_added_score_as_they_did():
+    """The sum is what version 1 gives with these weights."""
+    model = build("magnet-plus", depth=3)
+    older = {"encoder.weight": 11} | {f"layers.{at}.implied.weight": 14 for at in range(3)}
+    stored = {}
+    for name, weight in model.scorer.state_dict().items():
+        shape = (len(weight), older[name]) if name in older else weight.shape
+        stored[name] = torch.from_numpy(np.random.default_rng(list(name.encode())).normal(0, 0.3, shape)).float()
+    model.scorer.load_state_dict(stored)
+    graph = PairGraph.of(assignment("spatial", (6, 9)))
+    logits = model.scorer(OpenPairs.of(graph, graph.no_attempts())).logits[-1].detach()
+    assert float(logits.sin().sum()) == approx(62.7439, rel=1e-4)
+
+
+def test_pooling_and_spreading_match_plain_indexing_in_values_and_gradients():
+    agent = torch.tensor([0, 0, 2, 2, 2])
+    task = torch.tensor([1, 3, 0, 1, 3])
+    incidence = Incidence.of(agent, task, agents=3, tasks=5)
+    ends = torch.zeros(8, 5)
+    ends[agent, range(5)] = ends[3 + task, range(5)] = 1
+    weight = torch.rand(5)
+    values = torch.rand(5, 4, requires_grad=True)
+    fused = incidence.spread(incidence.pool(values, weight).sin())
+    plain = ends.T @ (ends @ (values * weight[:, None])).sin()
+    gradients = [torch.autograd.grad(each.square().sum(), values)[0] for each in (fused, plain)]
+    torch.testing.assert_close((fused, gradients[0]), (plain, gradients[1]))
+
+
+def test_candidates_keep_each_agents_and_each_tasks_best_pair_and_few_others():
+    problem = assignment("unit-cost", (60, 120))
+    graph = PairGraph.of(problem)
+    pairs = OpenPairs.of(graph, graph.no_attempts(), candidates=2)
+    kept = set(zip(pairs.agent.tolist(), pairs.task.tolist()))
+    assert kept >= set(enumerate((problem.probability * problem.reward).argmax(1)))
+    assert kept >= set(zip(problem.probability.argmax(0), range(120)))
+    assert len(kept) <= 2 * 6 * 60 + 2 * 120
+
+
+def test_the_shipped_model_halves_greedys_excess_where_success_is_nearly_certain():
+    problem = unit_cost((100, 200), np.random.default_rng(0), capacity=2)
+    best, learned, greedy = (lm.solve(problem, method).objective for method in ("auto", "learned", "greedy"))
+    assert best - learned < (best - greedy) / 2

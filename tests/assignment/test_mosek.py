@@ -12,6 +12,7 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.solvers import licence
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
+from lightning_magnet.assignment.solvers.proof import objective_unit
 from lightning_magnet.core.solver import Options
 from tests.assignment.oracle import best_by_enumeration, tiny_problems
 from tests.support import assignment
@@ -102,7 +103,8 @@ def test_a_time_out_keeps_the_searchs_plan_and_bound_without_a_warning(stand_in)
 def test_a_better_plan_and_its_bound_are_read_back(stand_in):
     start = fill(GRAPH, GRAPH.no_attempts())
     best = lm.solve(PROBLEM, "highs")
-    stand_in(planting(GRAPH.attempts_of(best.plan), (PROBLEM.reward.sum() - best.bound) * 100 / GRAPH.value(start)))
+    missed = PROBLEM.reward.sum() - best.bound
+    stand_in(planting(GRAPH.attempts_of(best.plan), missed / objective_unit(GRAPH, GRAPH.value(start))))
     proof = conic.solve(GRAPH, start, Options())
     assert GRAPH.value(start) < GRAPH.value(proof.attempts) == approx(best.objective)
     assert proof.bound == approx(best.bound)

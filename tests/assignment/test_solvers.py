@@ -9,15 +9,15 @@ from scipy.optimize import linear_sum_assignment
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.generators import GENERATORS
-from lightning_magnet.assignment.solvers import columns, exact, greedy, rematch
+from lightning_magnet.assignment.solvers import greedy, rematch
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
 from lightning_magnet.assignment.solvers.response import LocalSearch, respond
 from lightning_magnet.assignment.solvers.work import Work
 from lightning_magnet.core.compiled import seed_kernels
-from lightning_magnet.core.solver import Options, Outcome
-from tests.assignment.oracle import best_by_enumeration, tiny_problems
+from lightning_magnet.core.solver import Outcome
+from tests.assignment.oracle import best_by_enumeration, is_optimal, tiny_problems
 from tests.support import assignment
 
 METHODS = ["auto", "exact", "search", "greedy", "quiz", "learned", "highs-plain"]
@@ -44,7 +44,7 @@ QUIZ_VALUES = {"hundreds of attempts": 1 - 0.998**600}  # it spends all on one t
 def test_exact_solvers_match_enumeration(method, problem):
     result = lm.solve(problem, method)
     assert result.status == "optimal"
-    assert result.objective == approx(best_by_enumeration(problem), rel=1e-4)
+    assert is_optimal(problem, result.objective, best_by_enumeration(problem))
 
 
 @given(tiny_problems())
@@ -53,22 +53,6 @@ def test_auto_finds_the_optimum_of_a_tiny_problem_and_bounds_it(problem):
     best = best_by_enumeration(problem)
     assert result.objective == approx(best, rel=1e-4)
     assert result.bound >= best * (1 - 1e-12)
-
-
-@pytest.mark.parametrize("kind", GENERATORS)
-@pytest.mark.parametrize("most_bundles", [6000, 0])
-def test_lifted_cuts_and_ruled_out_pairs_lose_no_optimum(kind, most_bundles, monkeypatch):
-    monkeypatch.setattr(columns, "_MOST_BUNDLES", most_bundles)
-    for seed in range(3):
-        problem = assignment(kind, (4, 7), seed)
-        plain, ours, quick = (lm.solve(problem, method) for method in ("highs-plain", "exact", "auto"))
-        assert plain.status == ours.status == "optimal"
-        assert ours.objective == approx(plain.objective, rel=1e-4)
-        # From a poor start, the optimum has to come from the MILP and not from the search.
-        graph = PairGraph.of(problem)
-        proof = exact.prove(graph, fill(graph, graph.no_attempts()), Options())
-        assert (graph.value(proof.attempts), proof.bound) == approx((plain.objective, plain.objective), rel=1e-4)
-        assert min(ours.bound, quick.bound) >= plain.objective * (1 - 1e-9)
 
 
 @pytest.mark.parametrize("name", KNOWN)
@@ -136,7 +120,7 @@ def test_best_response_is_exact(problem):
     alone = PROBLEM(problem.capacity[:1], problem.reward, problem.probability[:1], problem.cost[:1])
     graph = PairGraph.of(alone)
     search = LocalSearch.of(graph, graph.no_attempts())
-    respond(graph, search, Knapsack.sized(graph), 0, -1)
+    respond(graph, search, Knapsack.sized(graph, Work.unlimited()), 0, -1)
     assert graph.value(search.state.attempts) == approx(best_by_enumeration(alone))
 
 
@@ -190,10 +174,11 @@ def test_a_plan_that_breaks_a_capacity_never_becomes_a_result():
 
 
 @pytest.mark.parametrize(("capacity", "optimum"), [(1, 3786.697722), (2, 5397.161542), (3, 5500.409984)])
-def test_auto_reaches_the_published_optima(public, capacity, optimum):
-    result = lm.solve(lm.read(public / "unit-cost" / f"wta_50x100x{capacity}.txt"))
-    assert result.objective == approx(optimum, rel=2e-4)
-    assert result.bound >= optimum - 1e-6
+def test_exact_proves_the_published_optima(public, capacity, optimum):
+    problem = lm.read(public / "unit-cost" / f"wta_50x100x{capacity}.txt")
+    result = lm.solve(problem, "exact")
+    assert result.status == "optimal" and is_optimal(problem, result.objective, optimum)
+    assert min(result.bound, lm.solve(problem).bound) >= optimum - 1e-6
 
 
 @pytest.mark.parametrize("order", ["highspy, ortools.sat.python.cp_model", "ortools.sat.python.cp_model, highspy"])

@@ -34,13 +34,13 @@ class LabelledPairs(NamedTuple):
 
 
 def labelled_pairs(
-    problems: Sequence[AssignmentProblem], plans: Sequence[Assignment], rng: np.random.Generator
+    problems: Sequence[AssignmentProblem], plans: Sequence[Assignment], rng: np.random.Generator, candidates: int | None
 ) -> LabelledPairs:
     graphs = [PairGraph.of(problem) for problem in problems]
     target = np.concatenate([graph.attempts_of(plan) for graph, plan in zip(graphs, plans)])
     twice = join(graphs + graphs)
     made = np.concatenate([np.zeros_like(target), _surest_part(join(graphs), graphs, target, rng)])
-    pairs = OpenPairs.of(twice, made)
+    pairs = OpenPairs.of(twice, made, candidates)
     to_make = (np.tile(target, 2) - made)[pairs.source.numpy()]
     return LabelledPairs(pairs, torch.from_numpy(to_make[:, None] > np.arange(LEVELS)).float(), twice.agents // 2)
 
@@ -51,7 +51,7 @@ def _surest_part(graph: PairGraph, parts: list[PairGraph], target: IntArray, rng
     An attempt is the surer, the more it gains per cost than the best that its agent leaves out.
     """
     missed = np.log(graph.reward[graph.task]) - graph.coverage(target)[graph.task]
-    rate = missed + np.log(graph.chance / graph.cost)
+    rate = missed + np.log(graph.probability / graph.cost)
     best_left_out = np.full(graph.agents, -np.inf)
     np.maximum.at(best_left_out, graph.agent, rate)
     pair = np.repeat(np.arange(len(target)), target)
@@ -71,7 +71,10 @@ def cross_entropy(model: "Model[AssignmentProblem, Assignment]", batch: Labelled
     scores: PairScores = model(batch.pairs)
     logits = torch.stack(scores.logits)
     losses = binary_cross_entropy_with_logits(logits, batch.labels.expand_as(logits), reduction="none").sum((1, 2))
-    return (losses[-1] + losses.mean()) / (2 * batch.agents) + 2 * model.config.l1_weight * scores.activation
+    loss = (losses[-1] + losses.mean()) / (2 * batch.agents)
+    if model.config.l1_weight:
+        loss = loss + 2 * model.config.l1_weight * torch.stack([each.abs().mean() for each in scores.hidden]).mean()
+    return loss
 
 
 class Imitation(Loss[AssignmentProblem, Assignment, LabelledPairs]):
@@ -81,7 +84,8 @@ class Imitation(Loss[AssignmentProblem, Assignment, LabelledPairs]):
     def collate(
         self, examples: Sequence[Example[AssignmentProblem, Assignment]], rng: np.random.Generator
     ) -> LabelledPairs:
-        return labelled_pairs([each.problem for each in examples], [each.label for each in examples], rng)
+        problems = [example.problem for example in examples]
+        return labelled_pairs(problems, [example.label for example in examples], rng, self.config.candidates)
 
     def forward(self, model: "Model[AssignmentProblem, Assignment]", batch: LabelledPairs, step: Step) -> Tensor:
         return cross_entropy(model, batch)
@@ -91,7 +95,7 @@ class SelfLabelling(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
     """Imitates the best of the model's own samples."""
 
     decoder = RoundsDecoder()
-    settings = ("l1_weight", "samples", "rounds", "pruning_factor")
+    settings = ("l1_weight", "samples", "pruning_factor")
     needs_labels = False
     samples_plans = True
 
@@ -106,5 +110,5 @@ class SelfLabelling(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
         seed = int(step.rng.integers(2**31))
         options = Options[Assignment](seed=seed, samples=self.config.samples, threads=torch.get_num_threads())
         plans = [outcome.plan for outcome in model.plan(batch.value, options) if outcome.plan is not None]
-        pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng)
+        pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, self.config.candidates)
         return cross_entropy(model, LabelledPairs(pairs.to(model.device), labels.to(model.device), agents))

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.assignment.solvers.shortlist import mark_best
+from lightning_magnet.core.arrays import FloatArray, IntArray
 
 LEVELS = 4  # a logit each for "at least 1 more attempt" up to "at least LEVELS more"
 
@@ -21,6 +22,19 @@ def join(graphs: Sequence[PairGraph]) -> PairGraph:
     columns: Any = map(np.concatenate, zip(*shifted))
     joined = PairGraph(*columns)
     return joined._replace(first=np.searchsorted(joined.agent, np.arange(agents[-1] + 1)))
+
+
+def _promising(graph: PairGraph, source: IntArray, log_gain: FloatArray, candidates: int) -> IntArray:
+    """The positions in `source` of each agent's best pairs by gain and by effort, and each task's, per cost."""
+    agent = graph.agent[source]
+    cost = graph.cost[source] * graph.capacity[agent]
+    effort_per_cost = graph.effort[source] / cost
+    per_agent = np.maximum(candidates, 2 * graph.most_attempts())
+    marked = np.zeros(len(source), np.bool_)
+    mark_best(agent, log_gain - np.log(cost), per_agent, marked)
+    mark_best(agent, effort_per_cost, per_agent, marked)
+    mark_best(graph.task[source], effort_per_cost, np.full(len(graph.reward), candidates), marked)
+    return np.flatnonzero(marked)
 
 
 class OpenPairs(NamedTuple):
@@ -37,12 +51,18 @@ class OpenPairs(NamedTuple):
     tasks: int
 
     @classmethod
-    def of(cls, graph: PairGraph, attempts: IntArray) -> "OpenPairs":
+    def of(cls, graph: PairGraph, attempts: IntArray, candidates: int | None = None) -> "OpenPairs":
+        """With `candidates`, only so many of the most promising pairs of each agent and task."""
         share = graph.cost / np.maximum(BUDGET - graph.load(attempts), 1e-300)[graph.agent]
         source = np.flatnonzero((share <= 1) & (attempts < graph.limit))
-        source = source[np.argsort(2 * graph.agent[source] + share[source], kind="stable")]
-        agent, task, chance, share = (graph.agent[source], graph.task[source], graph.chance[source], share[source])
-        log_gain = np.log(graph.reward[task]) + np.log(chance) - graph.coverage(attempts)[task]
+        task = graph.task[source]
+        log_gain = np.log(graph.reward[task]) + np.log(graph.probability[source]) - graph.coverage(attempts)[task]
+        kept = np.arange(len(source)) if candidates is None else _promising(graph, source, log_gain, candidates)
+        kept = kept[np.argsort(2 * graph.agent[source[kept]] + share[source[kept]], kind="stable")]
+        source = source[kept]
+        log_gain = log_gain[kept]
+        share = share[source]
+        agent = graph.agent[source]
         # Only ratios within an agent's row matter, so its best is taken off here, before float32 rounds.
         best = np.full(graph.agents, -np.inf)
         np.maximum.at(best, agent, log_gain)
@@ -50,8 +70,8 @@ class OpenPairs(NamedTuple):
         return cls(
             source=torch.from_numpy(source),
             agent=torch.from_numpy(agent),
-            task=torch.from_numpy(task),
-            chance=torch.from_numpy(chance).float(),
+            task=torch.from_numpy(graph.task[source]),
+            chance=torch.from_numpy(graph.probability[source]).float(),
             cost=torch.from_numpy(share).float(),
             log_gain=torch.from_numpy(log_gain - best[agent]).float(),
             allowed=torch.from_numpy(np.arange(1, LEVELS + 1) <= room[:, None]),
@@ -80,12 +100,22 @@ class OpenPairs(NamedTuple):
         """For each pair, the sum of `values` over its agent's pairs."""
         return self.agent_sum(values).index_select(0, self.agent)
 
+    def over_task(self, values: Tensor) -> Tensor:
+        return self.task_sum(values).index_select(0, self.task)
+
     def best_of_agent(self, values: Tensor) -> Tensor:
-        best = values.new_zeros(self.agents).scatter_reduce_(0, self.agent, values, "amax", include_self=False)
-        return best.index_select(0, self.agent)
+        """For each pair, the largest of `values` among its agent's pairs."""
+        return _best_of_group(values, self.agent, self.agents)
+
+    def best_of_task(self, values: Tensor) -> Tensor:
+        return _best_of_group(values, self.task, self.tasks)
 
     def dearest_partner(self) -> tuple[Tensor, Tensor]:
         """For each pair, its agent's dearest pair that still fits beside it, and whether there is one."""
         row, cost = 2 * self.agent.double(), self.cost.double()
         partner = (torch.searchsorted(row + cost, row + 1 - cost + 1e-6) - 1).clamp(min=0)
         return partner, (self.agent[partner] == self.agent) & (cost + cost[partner] <= 1 + 1e-6)
+
+
+def _best_of_group(values: Tensor, group: Tensor, groups: int) -> Tensor:
+    return values.new_full((groups,), -torch.inf).scatter_reduce_(0, group, values, "amax").index_select(0, group)

@@ -18,16 +18,16 @@ from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOf
 from lightning_magnet.learning.model import Model
 
 _SECONDS_PER_ACTIVATION = 2e-8
+_SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the plan
 _CERTAIN = 4.0  # a logit past which an attempt is committed in any round
 _PLAUSIBLE = -3.0  # and one under which it never is
 _TEMPERATURE = 1.0
-_SHARE = 0.3  # of the attempts still expected, committed in each round
 
 
 class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
     """The first sample follows the scores, and further ones add noise to them."""
 
-    settings = ("rounds",)
+    settings = ("rounds", "commit_share", "commit_least", "candidates")
     cpu_room = 16_000
     gpu_room = 2_000_000
 
@@ -36,7 +36,12 @@ class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
 
     def least_seconds(self, problem: AssignmentProblem, config: ModelConfig) -> float:
         """One round. If time runs out after that, marginal gain fills what is left."""
-        return _SECONDS_PER_ACTIVATION * len(problem.pairs.task) * config.hidden_size * config.depth
+        pairs = len(problem.pairs.task)
+        scored = pairs
+        if config.candidates is not None:
+            agents, tasks = problem.shape
+            scored = min(pairs, config.candidates * (2 * agents + tasks) + 4 * int(problem.most_attempts.sum()))
+        return _SECONDS_PER_PAIR * pairs + _SECONDS_PER_ACTIVATION * scored * config.hidden_size * config.depth
 
     def random_scorer(self) -> nn.Module:
         return RandomPairScorer()
@@ -57,7 +62,8 @@ class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
             for rounds_left in range(model.config.rounds, 0, -1):
                 if options.deadline.passed:
                     raise OutOfTime
-                if not _commit_round(model, graph, attempts, sizes, noise, max(_SHARE, 1 / rounds_left)):
+                share = max(model.config.commit_share, 1 / rounds_left)
+                if not _commit_round(model, graph, attempts, sizes, noise, share):
                     break
         except OutOfTime:
             notes = (f"{OUT_OF_TIME}, and the greedy rule made the rest of the plan",)
@@ -73,8 +79,8 @@ def _commit_round(
     noise: list[np.random.Generator | None],
     share: float,
 ) -> bool:
-    """Add the surest `share` of the attempts still expected. Returns False if no pair is open."""
-    pairs = OpenPairs.of(graph, attempts)
+    """Add the surest `share` of the attempts still expected. Returns False if another round would add nothing."""
+    pairs = OpenPairs.of(graph, attempts, model.config.candidates)
     if not len(pairs.source):
         return False
     source = pairs.source.numpy()
@@ -85,9 +91,10 @@ def _commit_round(
     if any(noise):
         drawn = [np.zeros(size) if rng is None else rng.logistic(size=size) for rng, size in zip(noise, sizes)]
         scores = scores + _TEMPERATURE * np.concatenate(drawn)[source, None]
-    chosen = source[_surest(scores, owner, np.ceil(expected * share)) // LEVELS]
+    quota = np.maximum(np.ceil(expected * share), model.config.commit_least)
+    chosen = source[_surest(scores, owner, quota) // LEVELS]
     take_in_order(graph, chosen, np.ones_like(attempts), attempts, graph.load(attempts))
-    return True
+    return len(chosen) > 0 or any(noise)
 
 
 def _surest(logits: FloatArray, owner: IntArray, quota: FloatArray) -> IntArray:

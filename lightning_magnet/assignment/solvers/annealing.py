@@ -6,7 +6,7 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
-from lightning_magnet.assignment.solvers.proof import is_closed
+from lightning_magnet.assignment.solvers.proof import is_proved
 from lightning_magnet.assignment.solvers.rematch import Matching, rematch
 from lightning_magnet.assignment.solvers.response import (
     Journal,
@@ -23,12 +23,16 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel, seed_kernels
 from lightning_magnet.core.deadline import Deadline
 
-_RESPONSES_PER_AGENT = 200  # at the usual gap, where there is no time limit; small problems need fewer
-_USUAL_GAP = 0.003
+# Where there is no time limit, the responses to make: so many for each agent, but within these limits in all.
+_RESPONSES_PER_AGENT = 400
+_LEAST_RESPONSES = 13_000
+_MOST_RESPONSES = 120_000
+_MOST_RESPONSES_PER_PAIR = 30  # so that a small problem stays quick
+_LEAST_RESPONSES_PER_AGENT = 15
 _MOST_WORK = 1_000_000_000  # where there is no time limit
 _RESPONSES_PER_REMATCH = 4  # per agent
 _CHAIN = 60  # responses that one kick may set off
-_COOLING = 0.2
+_COOLING = 0.07
 
 
 class _Walk(NamedTuple):
@@ -61,10 +65,10 @@ def anneal(
         since_rematch=np.zeros(1, np.int64),
     )
     origin = graph.value(start)
-    planned = _planned_responses(graph, 1 - origin / bound)
+    planned = _planned_responses(graph)
     # Few agents can afford to wander; many must each be near their best at the same moment.
-    temperature = (bound - origin) / graph.agents * min(max(40 / graph.agents, 0.4), 4.0)
-    stride = 1 + min(planned // 5, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
+    temperature = (bound - origin) / graph.agents * min(max(5000 / graph.agents**2, 1.0), 25.0)
+    stride = 1 + min(planned // 4, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
     deadline = deadline.share(0.97)
     timed = deadline.limited and use_all_time
     work = knapsack.work
@@ -72,7 +76,7 @@ def anneal(
     def cool() -> None:
         seed_kernels(seed % 2**32)
         responses = 0
-        while not (is_closed(origin + walk.best_gained[0], bound) or deadline.passed or work.exhausted):
+        while not (is_proved(graph, origin + walk.best_gained[0], bound) or deadline.passed or work.exhausted):
             progress = deadline.elapsed / deadline.seconds
             if not timed:
                 progress = max(progress, responses / planned, work.done / _MOST_WORK)
@@ -85,11 +89,11 @@ def anneal(
     return walk.best
 
 
-def _planned_responses(graph: PairGraph, gap: float) -> int:
-    # A wide gap to the bound marks a rugged problem, which repays more work.
-    ruggedness = gap / _USUAL_GAP * min(max(graph.agents / 10, 1.0), 10.0) ** 0.5
-    per_agent = min(_RESPONSES_PER_AGENT, max(50, 0.8 * graph.agents * len(graph.reward)))
-    return int(per_agent * graph.agents * min(max(ruggedness, 0.5), 3.0) ** 2)
+def _planned_responses(graph: PairGraph) -> int:
+    agents = graph.agents
+    wanted = min(max(_RESPONSES_PER_AGENT * agents, _LEAST_RESPONSES), _MOST_RESPONSES)
+    wanted = min(wanted, _MOST_RESPONSES_PER_PAIR * agents * len(graph.reward))
+    return max(wanted, _LEAST_RESPONSES_PER_AGENT * agents)
 
 
 @kernel

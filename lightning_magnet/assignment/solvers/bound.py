@@ -1,52 +1,62 @@
-"""A certified upper bound, by pricing the tasks so that each agent can be solved alone.
+"""The certified upper bound: tangents first, and from them a price for every attempt.
 
-A task's reward is concave in the effort z spent on it, so it lies under any tangent `intercept + slope * z`. Effort
-comes in lumps, one per agent, and a lump past the tangent point can be credited with its true reward less the
-intercept, which is under the tangent. So for any tangents, the intercepts plus each agent's best whole bundle bound
-every plan. Subgradient steps on the tangent points tighten this Lagrangian bound.
+On a dense problem the steps are taken on a core of promising pairs. Now and then all pairs are priced, which gives a
+bound that holds and brings the pairs that were missed into the core.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lightning_magnet.assignment.problem import CERTAIN
-from lightning_magnet.assignment.solvers.graph import BUDGET, ROOM, PairGraph
-from lightning_magnet.assignment.solvers.integers import constant
-from lightning_magnet.assignment.solvers.knapsack import TAKEN, WATCHED_SIZE, Knapsack, best_bundle
-from lightning_magnet.assignment.solvers.proof import is_closed
-from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts, move_tangent
-from lightning_magnet.assignment.solvers.work import exhausted, spend
-from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.assignment.solvers.decomposition import Traders
+from lightning_magnet.assignment.solvers.graph import PairGraph
+from lightning_magnet.assignment.solvers.opportunity import opportunity_costs, prices_between
+from lightning_magnet.assignment.solvers.prices import Prices, first_attempts
+from lightning_magnet.assignment.solvers.proof import is_proved
+from lightning_magnet.assignment.solvers.shortlist import mark_best
+from lightning_magnet.assignment.solvers.subgradient import Steps, Team
+from lightning_magnet.assignment.solvers.tangent_bound import tangent_bound
+from lightning_magnet.assignment.solvers.tangents import Tangents, credit
+from lightning_magnet.assignment.solvers.work import affords
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 
-_KNAPSACK_STEPS = constant(5000)
-_FIRST_STEP, _LAST_STEP = 0.2, 0.007
-_PAIRS_BETWEEN_CLOCKS = 200_000
-_WORK_PER_STEP = 8_000_000  # on average; a problem that needs more gets fewer steps
-_WORK_PER_TASK = 10
-_REDUCED_COST_WORK = 500_000_000
-_MOST_PAIRS_TO_FORCE = 5000  # per agent, since forcing each in turn is quadratic
+_TANGENT_STEPS = Steps(number=90, first=0.2, last=0.007, work=8_000_000)
+_USUAL_COVERAGE = 3.0
+_USUAL_PAIRS = 250  # fewer need fewer steps
+_MANY_AGENTS = 3000  # more get fewer
+_LEAST_EFFORT = 0.4
+_ONE_STEP = _TANGENT_STEPS._replace(number=1)
+_PRICE_STEPS = 100
+_PRICE_WORK = 20_000_000
+_STEP_PER_GAP = 6.0  # the first step on the prices, in units of the gap's share of all that is paid
+_LARGEST_STEP = 0.08
+_LARGEST_STEP_AT_ONE_COST = 0.25  # where tangents give a poor start
+_STEP_RANGE = 30  # from the first step to the last
+_TOWARDS_COSTS = 0.25
+_ROUNDS = 3  # of steps on the core, each followed by a look at all pairs
+_DENSE = 4  # pairs for each agent, task and attempt, past which a core pays
+_PER_AGENT = 12  # pairs that join the core in a round
+_PER_TASK = 5
+# Where attempts are many, each is small beside its task's effort. Tangents are then tight, and bundles too many.
+_MOST_ATTEMPTS_PER_TASK = 16
+_MOST_PRICES_PER_PAIR = 16
+_MOST_PRICES = 50_000_000
+# What cannot be interrupted.
+_CORE_SECONDS_PER_PAIR = 1e-7
+_SECONDS_PER_PRICE = 6e-8
 
 
-class Prices(NamedTuple):
-    bound: float
-    total: float  # the intercepts and bundles at these prices, which the sum of rewards may undercut
-    tangents: Tangents
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    value: float
     attempts: IntArray  # (pairs,) the best plan that the agents' bundles happened to make
-
-
-class _Descent(NamedTuple):
     tangents: Tangents
-    direction: FloatArray  # (tasks,) the smoothed subgradient
-    demand: FloatArray  # (tasks,) the bundles' effort, in units of the tangent point
-    coverage: FloatArray  # (tasks,)
-    attempts: IntArray  # (pairs,)
-    least_total: FloatArray  # (1,)
-    best_point: FloatArray  # (tasks,) the tangent points that gave it
-    best_value: FloatArray  # (1,)
-    best_attempts: IntArray  # (pairs,) the plan that gave it
+    tangent_total: float  # the bound at those tangents
+    core: IntArray  # the pairs that are worth searching
+    usage: FloatArray | None = None  # (core,) how often each was sold or bought, if attempts were priced
+    prices: Prices | None = None  # of all pairs
 
 
 def reachable_reward(graph: PairGraph) -> float:
@@ -56,164 +66,124 @@ def reachable_reward(graph: PairGraph) -> float:
     return float(graph.reward[reachable].sum())
 
 
-def price(graph: PairGraph, knapsack: Knapsack, start: IntArray, steps: int, deadline: Deadline) -> Prices:
-    """Take up to `steps` subgradient steps from the coverage of the plan `start`."""
-    tasks = len(graph.reward)
-    reachable = reachable_reward(graph)
-    value = graph.value(start)
-    point = np.minimum(0.9 * graph.coverage(start), CERTAIN)
-    descent = _Descent(
-        tangents=Tangents.at(graph.reward, point),
-        direction=np.zeros(tasks),
-        demand=np.zeros(tasks),
-        coverage=np.zeros(tasks),
-        attempts=graph.no_attempts(),
-        least_total=np.full(1, np.inf),
-        best_point=point.copy(),
-        best_value=np.zeros(1),
-        best_attempts=start.copy(),
-    )
-    sizes = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (np.arange(steps) / steps)
-    step_size = max(len(start), tasks, graph.agents) + 20 * int(start.sum())
-    stride = max(1, _PAIRS_BETWEEN_CLOCKS // (step_size + 1))
-    work = knapsack.work
-
-    def descend() -> None:
-        done = 0
-        while done < steps:
-            _descend(graph, knapsack, descent, sizes[done : done + stride])
-            bound = min(descent.least_total[0], reachable)
-            deadline.monitor.bounded(bound)
-            if deadline.passed or work.exhausted or is_closed(value, bound):
-                break
-            done = max(done + stride, work.done // _WORK_PER_STEP)
-
-    work.run(descend, deadline, watched=graph.larger_than(WATCHED_SIZE))
-    total = float(descent.least_total[0])
-    return Prices(
-        bound=min(total, reachable),
-        total=total,
-        tangents=Tangents.at(graph.reward, descent.best_point),
-        attempts=descent.best_attempts,
-    )
+def upper_bound(graph: PairGraph, start: IntArray, deadline: Deadline, threads: int, effort: float = 1.0) -> Bound:
+    """`effort` scales the number of steps. It stops early if the plan `start` is proved."""
+    team = Team(graph, threads)
+    if effort <= 1:
+        effort *= min(
+            max(len(start) / _USUAL_PAIRS, _LEAST_EFFORT), 1.0, max(_MANY_AGENTS / graph.agents, _LEAST_EFFORT)
+        )
+    attempts = int(graph.most_attempts().sum())
+    dense = len(start) > _DENSE * (graph.agents + len(graph.reward) + attempts)
+    prices = int(graph.limit.sum())
+    priced = attempts <= _MOST_ATTEMPTS_PER_TASK * len(graph.reward)
+    priced &= prices <= min(_MOST_PRICES_PER_PAIR * len(start), _MOST_PRICES)
+    # The more effort a task gets, the more a small error in its price costs beside the reward that it misses.
+    depth = min(max(float(np.median(graph.coverage(start))) / _USUAL_COVERAGE, 1.0), 2.0) if dense else 1.0
+    steps = _TANGENT_STEPS._replace(number=int(_TANGENT_STEPS.number * depth**2 * effort))
+    for_tangents = deadline.share(0.4 if priced else 1.0)
+    if dense and affords(for_tangents, 2 * _ROUNDS * _CORE_SECONDS_PER_PAIR * len(start)):
+        bound = _by_tangents_on_a_core(graph, team, start, steps, for_tangents)
+    else:
+        bound = _by_tangents(graph, team, start, steps, deadline if dense else for_tangents)
+    bound = replace(bound, value=min(bound.value, reachable_reward(graph)))
+    deadline.monitor.bounded(bound.value)
+    start = max(start, bound.attempts, key=graph.value)
+    if not priced or bound.tangent_total == np.inf or is_proved(graph, graph.value(start), bound.value):
+        return bound
+    if not affords(deadline, 4 * _SECONDS_PER_PRICE * prices):
+        return bound
+    first = _prices_around(graph, team, bound, bound.tangents, deadline)
+    return improve_prices(Traders(graph, team), bound, first, start, effort, deadline)
 
 
-@kernel
-def _priced_total(graph: PairGraph, knapsack: Knapsack, descent: _Descent) -> float:
-    """Give each agent its best bundle. Returns the bound at these prices, which is infinite if work ran out."""
-    total = 0.0
-    for task in range(len(graph.reward)):
-        total += descent.tangents.intercept[task]
-    for agent in range(len(graph.first) - 1):
-        to_beat = _held_credit(graph, descent, agent) * (1 + 1e-12)
-        found, ceiling = best_bundle(graph, descent.tangents, knapsack, agent, ROOM, to_beat, _KNAPSACK_STEPS)
-        if ceiling == np.inf:
-            return np.inf
-        total += ceiling
-        if found > to_beat:
-            for pair in range(graph.first[agent], graph.first[agent + 1]):
-                descent.attempts[pair] = 0
-            for at in range(knapsack.sizes[TAKEN]):
-                descent.attempts[knapsack.bundle[at]] += 1
-    return total
+def _first_point(graph: PairGraph, start: IntArray) -> FloatArray:
+    return np.minimum(0.9 * graph.coverage(start), CERTAIN)
 
 
-@inlined
-def _held_credit(graph: PairGraph, descent: _Descent, agent: int) -> float:
-    """The last step's bundle at this step's prices. Having it to beat prunes most of the knapsack."""
-    held = 0.0
-    for pair in range(graph.first[agent], graph.first[agent + 1]):
-        if descent.attempts[pair]:
-            held += credit_attempts(graph, descent.tangents, pair, descent.attempts[pair])
-    return held
+def _by_tangents(graph: PairGraph, team: Team, start: IntArray, steps: Steps, deadline: Deadline) -> Bound:
+    total, tangents, attempts = tangent_bound(graph, team, _first_point(graph, start), start, steps, deadline)
+    return Bound(value=total, attempts=attempts, tangents=tangents, tangent_total=total, core=np.arange(len(start)))
 
 
-@kernel
-def _tally_bundles(graph: PairGraph, descent: _Descent) -> float:
-    """Fill in demand and coverage. Returns the bundles' value as a plan, or 0 if one is over budget."""
-    for task in range(len(graph.reward)):
-        descent.demand[task] = 0.0
-        descent.coverage[task] = 0.0
-    feasible = True
-    for agent in range(len(graph.first) - 1):
-        load = 0.0
-        for pair in range(graph.first[agent], graph.first[agent + 1]):
-            if descent.attempts[pair]:
-                task = graph.task[pair]
-                effort = descent.attempts[pair] * graph.effort[pair]
-                descent.coverage[task] += effort
-                descent.demand[task] += effort / max(effort, descent.tangents.point[task])
-                load += descent.attempts[pair] * graph.cost[pair]
-        feasible = feasible and load <= BUDGET
-    value = 0.0
-    for task in range(len(graph.reward)):
-        value -= graph.reward[task] * np.expm1(-descent.coverage[task])
-    return value if feasible else 0.0
-
-
-@kernel
-def _descend(graph: PairGraph, knapsack: Knapsack, descent: _Descent, sizes: FloatArray) -> None:
-    tangents = descent.tangents
-    for size in sizes:
-        total = _priced_total(graph, knapsack, descent)
-        if total == np.inf:
-            return
-        value = _tally_bundles(graph, descent)
-        if total < descent.least_total[0]:
-            descent.least_total[0] = total
-            for task in range(len(graph.reward)):
-                descent.best_point[task] = tangents.point[task]
-        if value > descent.best_value[0]:
-            descent.best_value[0] = value
-            for pair in range(len(graph.task)):
-                descent.best_attempts[pair] = descent.attempts[pair]
-        for task in range(len(graph.reward)):
-            descent.direction[task] = 0.5 * descent.direction[task] + 0.5 * min(descent.demand[task] - 1, 3.0)
-            point = tangents.point[task] + size * (min(tangents.point[task], 2.0) + 0.3) * descent.direction[task]
-            move_tangent(tangents, task, min(max(point, 0.0), CERTAIN))
-        spend(knapsack.work, _WORK_PER_TASK * len(graph.reward))
-
-
-def reduced_costs(
-    graph: PairGraph, knapsack: Knapsack, tangents: Tangents, deadline: Deadline, attempts: int = 1
-) -> FloatArray:
-    """For each pair, at least how far the bound at these prices falls if it must make so many attempts.
-
-    It is 0, which is always true, for pairs that there is no time or work left for.
-    """
-    costs = np.zeros(len(graph.task))
-    knapsack.work.run(
-        lambda: _reduced_costs(graph, knapsack, tangents, attempts, costs),
-        deadline,
-        watched=graph.larger_than(WATCHED_SIZE),
-        steps=_REDUCED_COST_WORK,
-    )
-    return costs
-
-
-@kernel
-def _reduced_costs(graph: PairGraph, knapsack: Knapsack, tangents: Tangents, attempts: int, costs: FloatArray) -> None:
-    # Credit is concave, so the forced attempts plus a free bundle in the room left overstate any bundle.
-    for agent in range(len(graph.first) - 1):
-        if graph.first[agent + 1] - graph.first[agent] > _MOST_PAIRS_TO_FORCE:
-            continue
-        best = best_bundle(graph, tangents, knapsack, agent, ROOM, 0.0, _KNAPSACK_STEPS)[0]
-        for pair in range(graph.first[agent], graph.first[agent + 1]):
-            if exhausted(knapsack.work):
-                return
-            room = ROOM - attempts * graph.cost[pair]
-            rest = -np.inf
-            if room >= 0:
-                rest = best_bundle(graph, tangents, knapsack, agent, room, 0.0, _KNAPSACK_STEPS // 10)[1]
-            costs[pair] = max(0.0, best - credit_attempts(graph, tangents, pair, attempts) - rest)
-
-
-def useful_limits(graph: PairGraph, knapsack: Knapsack, prices: Prices, to_beat: float, deadline: Deadline) -> IntArray:
-    """For each pair, the most attempts that a plan worth more than `to_beat` can make."""
-    limit = graph.limit
-    for attempts in range(1, 5):
-        if deadline.passed:
+def _by_tangents_on_a_core(graph: PairGraph, team: Team, start: IntArray, steps: Steps, deadline: Deadline) -> Bound:
+    in_core = start > 0
+    _mark_promising(graph, graph.effort / (graph.cost * graph.capacity[graph.agent]), in_core)
+    tangents = Tangents.at(graph.reward, _first_point(graph, start))
+    _mark_promising(graph, _first_credits(graph, tangents) / graph.cost, in_core, per_task=0)
+    best = Bound(value=np.inf, attempts=start, tangents=tangents, tangent_total=np.inf, core=np.flatnonzero(in_core))
+    plan = start
+    for number in range(_ROUNDS):
+        core = np.flatnonzero(in_core)
+        known = graph.subset(core)
+        share = deadline.share(0.5 / (_ROUNDS - number))
+        _, tangents, found = tangent_bound(known, team, tangents.point, start[core], steps.part(number, _ROUNDS), share)
+        plan = graph.spread(core, found)
+        total, _, wanted = tangent_bound(graph, team, tangents.point, plan, _ONE_STEP, deadline)
+        if total < best.value:
+            best = replace(best, value=total, tangents=tangents, tangent_total=total)
+            deadline.monitor.bounded(total)
+        in_core |= wanted > 0
+        if is_proved(graph, graph.value(start), total) or not affords(deadline, _CORE_SECONDS_PER_PAIR * len(start)):
             break
-        ruled_out = reduced_costs(graph, knapsack, prices.tangents, deadline, attempts) > prices.total - to_beat
-        limit = np.where(ruled_out, np.minimum(limit, attempts - 1), limit)
-    return limit
+        costs = opportunity_costs(graph, known, team, tangents, np.arange(len(start) + 1), deadline)
+        # An attempt that fits in spare capacity displaces nothing, and those are told apart by credit per cost.
+        costs += 0.05 * graph.cost * (np.maximum.reduceat(np.append(costs, 0), graph.first[:-1]) + 1e-300)[graph.agent]
+        _mark_promising(graph, _first_credits(graph, tangents) / costs, in_core)
+    return replace(best, attempts=plan, core=np.flatnonzero(in_core))
+
+
+def _first_credits(graph: PairGraph, tangents: Tangents) -> FloatArray:
+    return credit(graph, tangents, np.arange(len(graph.task)), np.ones(len(graph.task), np.int64))
+
+
+def _mark_promising(graph: PairGraph, score: FloatArray, marked: BoolArray, per_task: int = _PER_TASK) -> None:
+    mark_best(graph.agent, score, _PER_AGENT + graph.most_attempts(), marked)
+    if per_task:
+        mark_best(graph.task, score, np.full(len(graph.reward), per_task), marked)
+
+
+def _prices_around(graph: PairGraph, team: Team, bound: Bound, paid: Tangents | Prices, deadline: Deadline) -> Prices:
+    """Prices for all pairs, at which those outside the core should not be wanted if the core is `paid` so."""
+    first = first_attempts(graph)
+    costs = opportunity_costs(graph, graph.subset(bound.core), team, paid, first, deadline)
+    return prices_between(graph, bound.tangents, Prices(first, costs), _TOWARDS_COSTS)
+
+
+def price_steps(graph: PairGraph, prices: Prices, total: float, start: IntArray, effort: float) -> Steps:
+    """The steps for a descent from `prices`, at which the bound is about `total`."""
+    used = np.flatnonzero(start)
+    gap = max(total - graph.value(start), 1e-300)
+    largest = _LARGEST_STEP_AT_ONE_COST if graph.has_one_cost().all() else _LARGEST_STEP
+    size = min(_STEP_PER_GAP * gap / max(prices.totals(used, start[used]).sum(), gap), largest)
+    return Steps(number=int(_PRICE_STEPS * effort), first=size, last=size / _STEP_RANGE / effort**0.7, work=_PRICE_WORK)
+
+
+def improve_prices(
+    traders: Traders, bound: Bound, prices: Prices, start: IntArray, effort: float, deadline: Deadline
+) -> Bound:
+    """Descend from `prices`, at which the bound is about `bound.value`. They are changed."""
+    graph = traders.graph
+    steps = price_steps(graph, prices, bound.value, start, effort)
+    if len(bound.core) == len(start):
+        total, prices, attempts, usage = traders.descend(prices, start, steps, deadline)
+        deadline.monitor.bounded(total)
+        return replace(bound, value=min(bound.value, total), attempts=attempts, usage=usage, prices=prices)
+    core = bound.core
+    least_total = np.inf
+    for number in range(_ROUNDS):
+        share = deadline.share(0.7 / (_ROUNDS - number))
+        on_core = Traders(graph.subset(core), traders.team)
+        found = on_core.descend(prices.select(core), start[core], steps.part(number, _ROUNDS), share)
+        bound = replace(bound, attempts=graph.spread(core, found.attempts), core=core, usage=found.usage)
+        prices = _prices_around(graph, traders.team, bound, found.prices, deadline)
+        prices.price[prices.positions(core)] = found.prices.price
+        market = traders.trade(prices, bound.attempts, deadline)
+        if market.total < least_total:
+            least_total = market.total
+            bound = replace(bound, value=min(bound.value, least_total), prices=prices)
+            deadline.monitor.bounded(bound.value)
+        if not affords(deadline, 2 * _SECONDS_PER_PRICE * len(prices.price)):
+            break
+        core = np.union1d(core, np.flatnonzero(market.sold | market.bought))
+    return bound

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import TOLERANCE
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.proof import Proof
+from lightning_magnet.assignment.solvers.proof import SCALED_GAP, Proof, objective_unit
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
@@ -42,9 +42,9 @@ def conic_model(graph: PairGraph, scale: float, integer: bool = True) -> ConicMo
 def _set_parameters(task: mosek.Task, options: Options[Assignment]) -> None:
     deadline = options.deadline
     task.putdouparam(mosek.dparam.optimizer_max_time, deadline.remaining if deadline.limited else -1.0)
-    # MOSEK's gap is relative to the missed reward, so the absolute gap on a scaled objective is used.
+    # The objective is scaled so that this absolute gap is the one that `optimal` allows.
     task.putdouparam(mosek.dparam.mio_tol_rel_gap, 0.0)
-    task.putdouparam(mosek.dparam.mio_tol_abs_gap, 5e-3)
+    task.putdouparam(mosek.dparam.mio_tol_abs_gap, SCALED_GAP)
     task.putdouparam(mosek.dparam.mio_tol_feas, 1e-9)
     task.putintparam(mosek.iparam.num_threads, options.threads)
     task.putintparam(mosek.iparam.mio_seed, options.seed % 2**31)
@@ -61,7 +61,7 @@ def solve(graph: PairGraph, start: IntArray, options: Options[Assignment]) -> Pr
     Raises:
         MosekFailed: If MOSEK raises an error, or ends for a reason other than a proof or the deadline.
     """
-    scale = graph.value(start) / 100
+    scale = objective_unit(graph, graph.value(start))
     data, _, inverse = conic_model(graph, scale).program.get_problem_data(cp.MOSEK)
     columns = data[cp.settings.INT_IDX]
     try:

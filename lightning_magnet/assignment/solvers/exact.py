@@ -1,4 +1,4 @@
-"""The exact methods: a search, and then a proof by MOSEK or by outer approximation on HiGHS."""
+"""The exact methods: a search, and then a proof by column generation on HiGHS, or by MOSEK."""
 
 import math
 from collections.abc import Callable
@@ -9,24 +9,27 @@ import numpy as np
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import licence
-from lightning_magnet.assignment.solvers.bound import Prices, price, reachable_reward, useful_limits
+from lightning_magnet.assignment.solvers.bound import Bound, reachable_reward
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import first_plan
-from lightning_magnet.assignment.solvers.knapsack import Knapsack
-from lightning_magnet.assignment.solvers.proof import MARGIN, Proof, is_proved
-from lightning_magnet.assignment.solvers.search import improve
+from lightning_magnet.assignment.solvers.opportunity import useful_limits
+from lightning_magnet.assignment.solvers.proof import Incumbent, Proof, is_proved, worth_finding
+from lightning_magnet.assignment.solvers.search import improve, search_near
+from lightning_magnet.assignment.solvers.tangents import Tangents
 from lightning_magnet.assignment.solvers.work import affords, time_to_solve
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.solver import Options, Outcome
 
-Prover = Callable[[PairGraph, IntArray, Options[Assignment], Prices], Proof]
+Prover = Callable[[PairGraph, IntArray, Options[Assignment], Bound], Proof]
+ModelSolver = Callable[[PairGraph, IntArray, Options[Assignment], Tangents], Proof]
 
-_PRICE_STEPS = 500
+_COLUMN_SECONDS_PER_PRICE = 2e-7
 _PRUNING_SECONDS_PER_ENTRY = 1e-6  # for each pair, agent and task
 # A MILP solver looks at the clock seldom, and more seldom the larger the model.
 _MILP_SECONDS_PER_PAIR = 1e-4
 _MILP_SECONDS_PER_TASK = 1e-3
+_LP_SECONDS_PER_TASK = 2e-4
 _MILP_GRACE = 0.1
 
 
@@ -35,7 +38,7 @@ def exact(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[A
 
 
 def highs(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
-    return search_and_prove(problem, options, "highs")
+    return search_and_prove(problem, options, "highs", by_highs)
 
 
 def mosek(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
@@ -55,74 +58,90 @@ def plain(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[A
             f"HiGHS did not run, since a model of this size needs {math.ceil(needed):,} s. This is the first plan.",
         )
     elif len(graph.task):
-        proof = _by_highs(graph, first.attempts, options)
+        proof = _by_tangents(graph, first.attempts, options)
     return Outcome(graph.plan(proof.attempts), min(proof.bound, reachable_reward(graph)), "highs", notes=notes)
 
 
-def _by_highs(graph: PairGraph, start: IntArray, options: Options[Assignment], prices: Prices | None = None) -> Proof:
+def _by_tangents(
+    graph: PairGraph, start: IntArray, options: Options[Assignment], tangents: Tangents | None = None
+) -> Proof:
     with clock.loading():
         from lightning_magnet.assignment.solvers.outer import outer_approximation
-    return outer_approximation(graph, start, options, prices)
+    return outer_approximation(graph, start, options, tangents)
 
 
-def _by_mosek(graph: PairGraph, start: IntArray, options: Options[Assignment], prices: Prices) -> Proof:
+def by_columns(graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound) -> Proof:
+    """Column generation, if attempts have prices and there is time for it."""
+    best = Incumbent(graph, start, bound.value, options.monitor)
+    if bound.prices is not None:
+        needed = _COLUMN_SECONDS_PER_PRICE * len(bound.prices.price) + _LP_SECONDS_PER_TASK * len(graph.reward)
+        if affords(options.deadline, needed):
+            with clock.loading():
+                from lightning_magnet.assignment.solvers.generation import ColumnGeneration
+            ColumnGeneration(graph, best, bound, bound.prices, options).run()
+    return Proof(attempts=best.attempts, bound=best.bound)
+
+
+def by_highs(graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound) -> Proof:
+    """Column generation, and outer approximation where the bundles are too many for that."""
+    proof = by_columns(graph, start, options, bound)
+    if is_proved(graph, graph.value(proof.attempts), proof.bound):
+        return proof
+    return _on_useful_pairs(graph, proof.attempts, options, replace(bound, value=proof.bound), _by_tangents)
+
+
+def _by_mosek(graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound) -> Proof:
     """Where MOSEK fails, HiGHS goes on in its place."""
     with clock.loading():
         from lightning_magnet.assignment.solvers import conic
     try:
-        return conic.solve(graph, start, options)
+        return _on_useful_pairs(graph, start, options, bound, lambda *given: conic.solve(*given[:3]))
     except conic.MosekFailed as failure:
         if options.deadline.passed:
             return Proof(attempts=start, bound=np.inf, notes=(f"MOSEK failed: {failure}",))
         note = f"MOSEK failed, so HiGHS ran in its place: {failure}"
-        return replace(_by_highs(graph, start, options, prices), solver="highs", notes=(note,))
+        return replace(by_highs(graph, start, options, bound), solver="highs", notes=(note,))
 
 
 def search_and_prove(
-    problem: AssignmentProblem,
-    options: Options[Assignment],
-    name: str,
-    prover: Prover = _by_highs,
-    proof_share: float = 1.0,
+    problem: AssignmentProblem, options: Options[Assignment], name: str, prover: Prover, proof_share: float = 1.0
 ) -> Outcome[Assignment]:
     """Search, and try to prove the plan optimal. Any time that a failed proof leaves goes back to the search."""
     deadline = time_to_solve(problem, options.deadline)
     graph = PairGraph.of(problem)
     first = first_plan(graph, deadline, options.start)
-    found = improve(graph, first.attempts, replace(options, deadline=deadline.share(0.5)), use_all_time=False)
-    proof = prove(graph, found.attempts, replace(options, deadline=deadline.share(proof_share)), prover)
+    found = improve(graph, first.attempts, replace(options, deadline=deadline), use_all_time=False)
+    proof = Proof(attempts=found.attempts, bound=found.bound)
+    if found.certificate and not is_proved(graph, graph.value(found.attempts), found.bound) and not deadline.passed:
+        proof = prover(graph, found.attempts, replace(options, deadline=deadline.share(proof_share)), found.certificate)
     attempts = proof.attempts
     bound = min(found.bound, proof.bound)
-    if deadline.limited and not deadline.passed and not is_proved(graph.value(attempts), bound):
-        found = improve(graph, attempts, replace(options, deadline=deadline))
-        attempts = found.attempts
-        bound = min(bound, found.bound)
+    if deadline.limited and found.certificate:
+        attempts = search_near(
+            graph, attempts, replace(found.certificate, value=bound), replace(options, deadline=deadline)
+        )
     return Outcome(graph.plan(attempts), bound, proof.solver or name, notes=first.notes + proof.notes)
 
 
-def prove(graph: PairGraph, start: IntArray, options: Options[Assignment], prover: Prover = _by_highs) -> Proof:
-    """Run the prover on the pairs that the bound cannot rule out against `start`, if there is time."""
+def _on_useful_pairs(
+    graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound, solver: ModelSolver
+) -> Proof:
+    """Run the solver on the pairs that the tangents cannot rule out against `start`, if there is time."""
     deadline = options.deadline
+    unproved = Proof(attempts=start, bound=bound.value)
     pruning = _PRUNING_SECONDS_PER_ENTRY * (len(graph.task) + graph.agents + len(graph.reward))
-    if not affords(deadline, pruning):
-        return Proof(attempts=start, bound=np.inf)
-    value = graph.value(start)
-    knapsack = Knapsack.sized(graph)
-    prices = price(graph, knapsack, start, _PRICE_STEPS, deadline.share(0.3))
-    unproved = Proof(attempts=start, bound=prices.bound)
-    least_model = _milp_seconds(int(np.count_nonzero(start)), len(graph.reward))
-    if is_proved(value, prices.bound) or not affords(deadline, pruning + least_model):
+    if not affords(deadline, pruning + _milp_seconds(int(np.count_nonzero(start)), len(graph.reward))):
         return unproved
-    limit = np.maximum(useful_limits(graph, knapsack, prices, value * (1 + MARGIN), deadline.share(0.5)), start)
+    to_beat = worth_finding(graph, graph.value(start))
+    useful = useful_limits(graph, bound.tangents, bound.tangent_total - to_beat, options.threads, deadline.share(0.5))
+    limit = np.maximum(useful, start)
     kept = np.flatnonzero(limit)
     if not len(kept) or not affords(deadline, _milp_seconds(len(kept), len(graph.reward))):
         return unproved
-    proof = prover(graph._replace(limit=limit).subset(kept), start[kept], options, prices)
-    attempts = graph.no_attempts()
-    attempts[kept] = proof.attempts
-    bound = min(prices.bound, max(proof.bound, value * (1 + MARGIN)))
-    options.monitor.bounded(bound)
-    return replace(proof, attempts=attempts, bound=bound)
+    proof = solver(graph._replace(limit=limit).subset(kept), start[kept], options, bound.tangents)
+    proved = min(bound.value, max(proof.bound, to_beat))
+    options.monitor.bounded(proved)
+    return replace(proof, attempts=graph.spread(kept, proof.attempts), bound=proved)
 
 
 def _milp_seconds(pairs: int, tasks: int) -> float:

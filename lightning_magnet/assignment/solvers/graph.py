@@ -6,7 +6,7 @@ import numpy as np
 
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import CERTAIN, TOLERANCE, AssignmentProblem
-from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel
 
 # Every agent's capacity. It is a hair inside the checker's, since sums round differently here.
@@ -28,7 +28,7 @@ class PairGraph(NamedTuple):
     first: IntArray  # (agents + 1,) where each agent's pairs begin
     agent: IntArray  # (pairs,)
     task: IntArray  # (pairs,)
-    chance: FloatArray  # (pairs,)
+    probability: FloatArray  # (pairs,)
     effort: FloatArray  # (pairs,)
     cost: FloatArray  # (pairs,) as a share of the agent's capacity
     limit: IntArray  # (pairs,) attempts
@@ -47,7 +47,7 @@ class PairGraph(NamedTuple):
             first=np.searchsorted(agent, np.arange(len(capacity) + 1)),
             agent=agent,
             task=pairs.task[useful],
-            chance=pairs.probability[useful],
+            probability=pairs.probability[useful],
             effort=problem.effort[useful],
             cost=np.maximum(cost, _LEAST_COST, out=cost),
             limit=problem.attempt_limits[useful].astype(np.int64),
@@ -63,11 +63,17 @@ class PairGraph(NamedTuple):
             first=np.searchsorted(kept, self.first),
             agent=self.agent[kept],
             task=self.task[kept],
-            chance=self.chance[kept],
+            probability=self.probability[kept],
             effort=self.effort[kept],
             cost=self.cost[kept],
             limit=self.limit[kept],
         )
+
+    def spread(self, kept: IntArray, attempts: IntArray) -> IntArray:
+        """The attempts of a plan on `subset(kept)`, at this graph's pairs."""
+        spread = self.no_attempts()
+        spread[kept] = attempts
+        return spread
 
     def by_task(self) -> PairsByTask:
         first = np.zeros(len(self.reward) + 1, np.int64)
@@ -108,11 +114,18 @@ class PairGraph(NamedTuple):
         coverage = np.minimum(self.coverage(attempts), CERTAIN)
         return -float(self.reward @ np.expm1(-coverage))
 
-    def most_attempts(self) -> IntArray:
+    def most_attempts(self, room: float = BUDGET) -> IntArray:
         """For each agent, a limit on its attempts at all tasks together."""
         most = np.zeros(self.agents, np.int64)
-        _count_attempts(self, most)
+        _count_attempts(self.first, self.cost, self.limit, room, most)
         return most
+
+    def has_one_cost(self) -> BoolArray:
+        """For each agent, whether all its attempts cost the same."""
+        differs = (self.cost[1:] != self.cost[:-1]) & (self.agent[1:] == self.agent[:-1])
+        alike = np.ones(self.agents, np.bool_)
+        alike[self.agent[1:][differs]] = False
+        return alike
 
     def larger_than(self, size: int) -> bool:
         """Whether the pairs and the attempts that a plan can make come to more than `size`."""
@@ -134,11 +147,11 @@ def _counting_sort(task: IntArray, next_place: IntArray, order: IntArray) -> Non
 
 
 @kernel
-def _count_attempts(graph: PairGraph, most: IntArray) -> None:
+def _count_attempts(first: IntArray, cost: FloatArray, limit: IntArray, room: float, most: IntArray) -> None:
     for agent in range(len(most)):
-        cheapest = BUDGET
+        cheapest = room
         useful = 0
-        for pair in range(graph.first[agent], graph.first[agent + 1]):
-            cheapest = min(cheapest, graph.cost[pair])
-            useful += graph.limit[pair]
-        most[agent] = int(min(BUDGET / cheapest, useful))
+        for pair in range(first[agent], first[agent + 1]):
+            cheapest = min(cheapest, cost[pair])
+            useful += limit[pair]
+        most[agent] = int(min(room / cheapest, useful))

@@ -152,7 +152,7 @@ def _queue_by_task(graph: PairGraph, state: State, queues: _TaskQueues, work: Wo
         agent = graph.agent[pair]
         task = graph.task[pair]
         if state.missed[task] > 0 and fits(graph, state, pair, state.load[agent]):
-            rate = graph.chance[pair] / graph.cost[pair] / graph.capacity[agent]
+            rate = graph.probability[pair] / graph.cost[pair] / graph.capacity[agent]
             put(queues.pairs, queues.first[task] + queues.size[task], rate, pair)
             queues.size[task] += 1
 
@@ -202,7 +202,7 @@ def quiz(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[As
         if begin and deadline.passed:
             return Outcome(graph.plan(attempts), notes=_CUT_SHORT)
         block = slice(begin, end)
-        value = graph.reward[graph.task[block]] * graph.chance[block] * np.exp(graph.effort[block])
+        value = graph.reward[graph.task[block]] * graph.probability[block] * np.exp(graph.effort[block])
         take_in_order(graph, begin + np.lexsort((-value, graph.agent[block])), graph.limit, attempts, load)
     return Outcome(graph.plan(attempts))
 

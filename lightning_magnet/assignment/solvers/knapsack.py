@@ -1,22 +1,24 @@
 """One agent's best bundle of attempts, by branch and bound.
 
-The search uses it for best responses and the bound for priced tasks; they differ only in the `Tangents`.
+The search uses it for best responses and the bounds at their prices. They differ only in what attempts are credited.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.assignment.solvers.graph import PairGraph
+from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
 from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put, replace_top
-from lightning_magnet.assignment.solvers.integers import ZERO
-from lightning_magnet.assignment.solvers.tangents import Tangents, credit_effort
+from lightning_magnet.assignment.solvers.integers import ZERO, constant
+from lightning_magnet.assignment.solvers.prices import Prices, total_price
+from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts, credit_effort
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel
 
 WATCHED_SIZE = 2000  # of a graph on which one call of a kernel may take long enough to need stopping
 _QUEUED, _DRAWN, TAKEN = 0, 1, 2
+BOUND_STEPS = constant(5000)  # of a search that is part of a bound
 _STEPS_PER_CALL = 20
 _STEPS_PER_ITEM = 10
 _CACHED_DEGREE = 10_000  # past which the heap no longer fits in the cache
@@ -37,9 +39,10 @@ class Knapsack(NamedTuple):
     bundle: IntArray  # (attempts,) the pairs of the best bundle, one entry an attempt
     sizes: IntArray  # (3,) of the heap, the items and the bundle
     work: Work
+    prices: Prices  # unless they are empty, what attempts are credited in place of the tangents
 
     @classmethod
-    def sized(cls, graph: PairGraph) -> "Knapsack":
+    def sized(cls, graph: PairGraph, work: Work) -> "Knapsack":
         degree = int(np.diff(graph.first).max(initial=0))
         attempts = int(graph.most_attempts().max(initial=0)) + 1
         items = 8 * (degree + attempts)
@@ -54,35 +57,42 @@ class Knapsack(NamedTuple):
             path=np.empty(attempts, np.int64),
             bundle=np.empty(attempts, np.int64),
             sizes=np.zeros(3, np.int64),
-            work=Work.unlimited(),
+            work=work,
+            prices=Prices(first=np.empty(0, np.int64), price=np.empty(0)),
         )
 
 
 @inlined
 def _queue_pairs(
     graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: int, degree: int, room: float, to_beat: float
-) -> float:
-    """Queue the first attempt of each pair that could be in a better bundle, and return their least cost."""
+) -> tuple[float, float]:
+    """Queue the first attempt of each pair that could be in a better bundle. Returns their least and greatest cost."""
     best_rate = 0.0
     for local in range(degree):
         pair = first + local
-        knapsack.total[local] = credit_effort(tangents, graph.task[pair], graph.effort[pair], graph.chance[pair])
+        if len(knapsack.prices.first):
+            knapsack.total[local] = knapsack.prices.price[knapsack.prices.first[pair]]
+        else:
+            task = graph.task[pair]
+            knapsack.total[local] = credit_effort(tangents, task, graph.effort[pair], graph.probability[pair])
         if knapsack.total[local] > best_rate * graph.cost[pair] and graph.cost[pair] <= room:
             best_rate = knapsack.total[local] / graph.cost[pair]
     cheapest = np.inf
+    dearest = 0.0
     size = 0
     for local in range(degree):
         cost = graph.cost[first + local]
         if knapsack.total[local] + best_rate * (room - cost) > to_beat and cost <= room:
             knapsack.drawn[local] = 0
-            knapsack.success[local] = graph.chance[first + local]
+            knapsack.success[local] = graph.probability[first + local]
             put(knapsack.heap, size, knapsack.total[local] / cost, local)
             cheapest = min(cheapest, cost)
+            dearest = max(dearest, cost)
             size += 1
     heapify(knapsack.heap, size)
     knapsack.sizes[_QUEUED] = size
     knapsack.sizes[_DRAWN] = 0
-    return cheapest
+    return cheapest, dearest
 
 
 @inlined
@@ -101,7 +111,11 @@ def _draw_item(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: 
     if knapsack.drawn[local] == graph.limit[pair]:
         knapsack.sizes[_QUEUED] = drop_top(knapsack.heap, queued)
         return True
-    knapsack.success[local] += (1 - knapsack.success[local]) * graph.chance[pair]
+    if len(knapsack.prices.first):
+        price = knapsack.prices.price[knapsack.prices.first[pair] + knapsack.drawn[local]]
+        replace_top(knapsack.heap, queued, price / graph.cost[pair])
+        return True
+    knapsack.success[local] += (1 - knapsack.success[local]) * graph.probability[pair]
     effort = (knapsack.drawn[local] + 1) * graph.effort[pair]
     total = credit_effort(tangents, graph.task[pair], effort, knapsack.success[local])
     replace_top(knapsack.heap, queued, (total - knapsack.total[local]) / graph.cost[pair])
@@ -144,7 +158,9 @@ def best_bundle(
     """
     first = graph.first[agent]
     degree = graph.first[agent + 1] - first
-    cheapest = _queue_pairs(graph, tangents, knapsack, first, degree, room, to_beat)
+    cheapest, dearest = _queue_pairs(graph, tangents, knapsack, first, degree, room, to_beat)
+    # Room that no bundle can fill would only loosen the relaxation, and where credits tie, nothing would be pruned.
+    room = min(room, np.floor(room / cheapest * (1 + 1e-12)) * dearest * (1 + 1e-12))
     knapsack.sizes[TAKEN] = 0
     depth = item = steps = ZERO
     ceiling = _relaxed(graph, tangents, knapsack, first, item, room)[0]
@@ -153,7 +169,7 @@ def best_bundle(
     while steps < max_steps:
         more, looked_at = _relaxed(graph, tangents, knapsack, first, item, room) if room >= cheapest else (0.0, 1)
         steps += looked_at
-        if more > 0 and value + more > best * (1 + 1e-8):
+        if more > 0 and value + more > best * (1 + 1e-11):
             while item < knapsack.sizes[_DRAWN] and knapsack.cost[item] <= room and depth < len(knapsack.path):
                 knapsack.path[depth] = item
                 value += knapsack.rate[item] * knapsack.cost[item]
@@ -177,4 +193,26 @@ def best_bundle(
     per_item = _STEPS_PER_ITEM if degree <= _CACHED_DEGREE else _STEPS_PER_UNCACHED_ITEM
     spend(knapsack.work, _STEPS_PER_CALL + degree + steps + per_item * knapsack.sizes[_DRAWN])
     exhaustive = steps < max_steps and knapsack.sizes[_DRAWN] < len(knapsack.pair)
-    return best, best * (1 + 1e-8) if exhaustive else max(ceiling, best)
+    return best, best * (1 + 1e-11) if exhaustive else max(ceiling, best)
+
+
+@kernel
+def renew_bundle(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, agent: int, attempts: IntArray) -> float:
+    """Put the agent's best bundle in `attempts`, and return a limit on its credit.
+
+    Having the bundle that is there to beat prunes most of the search.
+    """
+    held = 0.0
+    for pair in range(graph.first[agent], graph.first[agent + 1]):
+        if attempts[pair] and len(knapsack.prices.first):
+            held += total_price(knapsack.prices, pair, attempts[pair])
+        elif attempts[pair]:
+            held += credit_attempts(graph, tangents, pair, attempts[pair])
+    to_beat = held * (1 + 1e-12)
+    found, ceiling = best_bundle(graph, tangents, knapsack, agent, ROOM, to_beat, BOUND_STEPS)
+    if found > to_beat:
+        for pair in range(graph.first[agent], graph.first[agent + 1]):
+            attempts[pair] = 0
+        for at in range(knapsack.sizes[TAKEN]):
+            attempts[knapsack.bundle[at]] += 1
+    return ceiling

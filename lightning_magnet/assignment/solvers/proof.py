@@ -1,12 +1,14 @@
-"""What an attempt to prove a plan optimal gives."""
+"""What an attempt to prove a plan optimal gives, and when it has succeeded."""
 
 from dataclasses import dataclass
 
+from lightning_magnet.assignment.plan import tolerance_at
+from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.monitor import Monitor
 
-_PROVED = 9e-5  # inside the relative 1e-4 that `optimal` stands for
-MARGIN = _PROVED / 2  # plans that are less than this much better than the start may be ruled out
-_CLOSED = 1e-6
+# Solvers scale their objective so that the tolerance is 0.01, and stop at this absolute gap.
+SCALED_GAP = 0.004
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,10 +19,50 @@ class Proof:
     notes: tuple[str, ...] = ()
 
 
-def is_closed(value: float, bound: float) -> bool:
-    """Whether the gap is too small to be worth any more search."""
-    return value >= bound * (1 - _CLOSED)
+def _tolerance(graph: PairGraph, value: float) -> float:
+    return tolerance_at(value, float(graph.reward.sum()))
 
 
-def is_proved(value: float, bound: float) -> bool:
-    return bound <= value * (1 + _PROVED)
+def is_proved(graph: PairGraph, value: float, bound: float) -> bool:
+    """It asks for a little more than `optimal` does, since the checker rounds differently."""
+    return bound - value <= 0.9 * _tolerance(graph, value)
+
+
+def worth_finding(graph: PairGraph, value: float) -> float:
+    """A proof may rule out the plans that are worth no more than this, given one that is worth `value`."""
+    return value + _tolerance(graph, value) / 2
+
+
+def objective_unit(graph: PairGraph, value: float) -> float:
+    """The reward that a MILP or conic solver should see as 1, given a plan that is worth `value`."""
+    return 100 * _tolerance(graph, value)
+
+
+class Incumbent:
+    """The best plan and bound so far. It tells the monitor of both."""
+
+    def __init__(self, graph: PairGraph, start: IntArray, bound: float, monitor: Monitor) -> None:
+        self.attempts = start
+        self.value = graph.value(start)
+        self.bound = bound
+        self._graph = graph
+        self._monitor = monitor
+
+    @property
+    def proved(self) -> bool:
+        return is_proved(self._graph, self.value, self.bound)
+
+    def found(self, attempts: IntArray) -> None:
+        """Take a plan if it is better and fits. A solver's tolerances allow some that do not."""
+        value = self._graph.value(attempts)
+        if value > self.value and self._graph.load(attempts).max() <= BUDGET:
+            self.attempts = attempts
+            self.value = value
+            self._monitor.found(value)
+
+    def bounded(self, bound: float, left_out: float = 0.0) -> None:
+        """Take a solver's bound on the plans in its model. Those that it `left_out` are worth at most so much."""
+        # Before HiGHS has a bound, it reports one that the plan in hand disproves.
+        if bound >= self.value - _tolerance(self._graph, self.value):
+            self.bound = min(self.bound, max(bound, self.value, left_out))
+            self._monitor.bounded(self.bound)

@@ -114,7 +114,7 @@ def wake_rivals(graph: PairGraph, search: LocalSearch, pair: int, before: int) -
         if added:
             affected = state.attempts[other] > 0
         else:
-            affected = missed * graph.chance[other] > _TEMPTING * search.least_rate[agent] * graph.cost[other]
+            affected = missed * graph.probability[other] > _TEMPTING * search.least_rate[agent] * graph.cost[other]
         if affected and other != pair:
             wake(search, agent)
     return end - begin
@@ -147,7 +147,7 @@ def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: in
         if state.attempts[pair] != before:
             spend(knapsack.work, wake_rivals(graph, search, pair, before))
         if state.attempts[pair]:
-            loss = gain(graph, state, pair) / max(1 - graph.chance[pair], 1e-16)
+            loss = gain(graph, state, pair) / max(1 - graph.probability[pair], 1e-16)
             least_rate = min(least_rate, loss / graph.cost[pair])
     search.least_rate[agent] = least_rate if least_rate < np.inf else 0.0
 

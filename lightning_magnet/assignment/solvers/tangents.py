@@ -22,6 +22,12 @@ class Tangents(NamedTuple):
         slope = reward * np.exp(-point)
         return cls(point=point, slope=slope, intercept=-reward * np.expm1(-point) - slope * point, reward=reward)
 
+    @classmethod
+    def none(cls) -> "Tangents":
+        """For a knapsack that has prices."""
+        empty = np.empty(0)
+        return cls(point=empty, slope=empty, intercept=empty, reward=empty)
+
 
 @inlined
 def move_tangent(tangents: Tangents, task: int, point: float) -> None:
@@ -40,7 +46,7 @@ def credit_effort(tangents: Tangents, task: int, effort: float, success: float) 
 @inlined
 def credit_attempts(graph: PairGraph, tangents: Tangents, pair: int, attempts: int) -> float:
     effort = attempts * graph.effort[pair]
-    success = graph.chance[pair] if attempts == 1 else -np.expm1(-effort)
+    success = graph.probability[pair] if attempts == 1 else -np.expm1(-effort)
     return credit_effort(tangents, graph.task[pair], effort, success)
 
 

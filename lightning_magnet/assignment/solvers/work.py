@@ -15,7 +15,7 @@ from lightning_magnet.core.processes import interruptibly
 
 Answer = TypeVar("Answer")
 UNLIMITED = 2**62
-_DONE, _ALLOWED = 0, 1
+_CACHE_LINES = 32  # integers, which keep two threads' counts apart
 _GRACE = 0.18  # seconds past a limit that a first plan may take
 _SLACK = 0.05  # and that any later step may
 _FIRST_PLAN_SECONDS_PER_PAIR = 1.2e-7  # to build the graph and fill it
@@ -27,19 +27,24 @@ _CHECK_SECONDS_PER_NODE = 4e-8  # for each agent and task
 class Work(NamedTuple):
     """Counts the steps that kernels take, a step being about one look at one pair. They end once none are left."""
 
-    steps: IntArray  # (2,) done and allowed
+    spent: IntArray  # (1,)
+    allowed: IntArray  # (1,)
 
     @classmethod
     def unlimited(cls) -> "Work":
-        return cls(np.array([0, UNLIMITED]))
+        return cls(spent=np.zeros(1, np.int64), allowed=np.array([UNLIMITED]))
+
+    def branch(self) -> "Work":
+        """A count for another thread, which is stopped along with this one."""
+        return Work(spent=np.zeros(_CACHE_LINES, np.int64)[_CACHE_LINES // 2 :][:1], allowed=self.allowed)
 
     @property
     def done(self) -> int:
-        return int(self.steps[_DONE])
+        return int(self.spent[0])
 
     @property
     def exhausted(self) -> bool:
-        return self.done >= int(self.steps[_ALLOWED])
+        return self.done >= int(self.allowed[0])
 
     def run(self, job: Callable[[], Answer], deadline: Deadline, *, watched: bool, steps: int = UNLIMITED) -> Answer:
         """Run `job` with so many steps allowed.
@@ -47,22 +52,22 @@ class Work(NamedTuple):
         A kernel cannot read the clock, so a `watched` job runs on another thread, and this one takes its steps
         away at the deadline. A small job is over too soon to need that.
         """
-        self.steps[_DONE] = 0
-        self.steps[_ALLOWED] = steps
+        self.spent[0] = 0
+        self.allowed[0] = steps
         return interruptibly(job, self._stop, deadline) if watched else job()
 
     def _stop(self) -> None:
-        self.steps[_ALLOWED] = 0
+        self.allowed[0] = 0
 
 
 @inlined
 def spend(work: Work, steps: int) -> None:
-    work.steps[_DONE] += steps
+    work.spent[0] += steps
 
 
 @inlined
 def exhausted(work: Work) -> bool:
-    return work.steps[_DONE] >= work.steps[_ALLOWED]
+    return work.spent[0] >= work.allowed[0]
 
 
 def affords(deadline: Deadline, seconds: float) -> bool:
