@@ -35,7 +35,7 @@ class ModelConfig(Config):
 
     rounds: int = Field(default=8, ge=1, le=1000)  # magnet-plus: how often the decoder commits and scores again
     commit_share: float = Field(default=0.3, gt=0, le=1)  # of the attempts still expected, in each of those rounds
-    commit_least: int = Field(default=1, ge=1, le=1_000_000)  # attempts in a round, so a small problem takes fewer
+    commit_least: int = Field(default=1, ge=1, le=1_000_000)  # attempts in the first rounds, for small problems
     # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
     candidates: int | None = Field(default=None, ge=1, le=1_000_000)
     samples: int = Field(default=16, ge=1, le=4096)  # plans drawn per problem by the losses that learn from their own

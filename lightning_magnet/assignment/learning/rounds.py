@@ -84,14 +84,18 @@ def _commit_round(
     if not len(pairs.source):
         return False
     source = pairs.source.numpy()
-    owner = np.repeat(np.arange(len(sizes)), sizes)[source]
+    problem_of_pair = np.repeat(np.arange(len(sizes)), sizes)
+    owner = problem_of_pair[source]
     logits = model.scorer(pairs.to(model.device)).logits[-1].cpu().double()
     expected = np.bincount(owner, logits.sigmoid().sum(1).numpy(), len(sizes))
     scores = logits.numpy()
     if any(noise):
         drawn = [np.zeros(size) if rng is None else rng.logistic(size=size) for rng, size in zip(noise, sizes)]
         scores = scores + _TEMPERATURE * np.concatenate(drawn)[source, None]
-    quota = np.maximum(np.ceil(expected * share), model.config.commit_least)
+    # The least quota is there to make small problems quick, so it shrinks as a plan grows past it.
+    least = model.config.commit_least
+    made = np.bincount(problem_of_pair, attempts, len(sizes))
+    quota = np.maximum(np.ceil(expected * share), least**2 / np.maximum(made, least))
     chosen = source[_surest(scores, owner, quota) // LEVELS]
     take_in_order(graph, chosen, np.ones_like(attempts), attempts, graph.load(attempts))
     return len(chosen) > 0 or any(noise)
