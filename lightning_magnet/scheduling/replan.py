@@ -199,7 +199,7 @@ class _Rest:
             outward = robots.distances(whole, between)
             way_home = outward[np.arange(len(home)), home] * (whole.return_home & whole.has_home)
             stranded = (way_home > 0) & (robots.free + way_home / whole.speed > whole.shift_end) & ~lost
-            for robot in np.flatnonzero(stranded & (whole.distance is not None)):
+            for robot in np.flatnonzero(stranded & (whole.distance is not None)).tolist():
                 back = robots.free[robot] + _quickest_way_home(whole, between, outward[robot], pending, robot)
                 stranded[robot] = back > whole.shift_end[robot] + whole.tolerance
             anchored |= way_home > 0
