@@ -27,7 +27,7 @@ from lightning_magnet.reports.style import picture
 app = typer.Typer()
 Cases = Annotated[list[str] | None, typer.Option("--case", help="KIND or KIND:AGENTSxTASKS. It may be repeated.")]
 PUBLISHED_MISSED = {"wta_50x100x1": 1734.302278, "wta_50x100x2": 123.838458, "wta_50x100x3": 20.590016}
-LARGE = ["continuous:50x50", "continuous:300x600", "correlated:200x200", "spatial:300x600", "sparse:300x600"]
+LARGE = ["continuous:50x50", "continuous:300x600", "correlated:200x200"]
 LARGE += [f"unit-cost-{capacity}:300x600" for capacity in (1, 2, 3)]
 _PAIRS_AT_FULL_COUNT = 1600
 
