@@ -56,7 +56,8 @@ def test_links_lead_somewhere(page):
         linked = page.parent / target if target else page
         assert linked.exists()
         assert not anchor or anchor in [
-            h.lower().replace(" ", "-") for h in re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE)
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE)
         ]
 
 

@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+import pytorch_lightning as pl
+import torch
 
 import lightning_magnet as lm
 from lightning_magnet.core.registry import family_named
@@ -31,6 +33,24 @@ def test_datasets_runs_and_models_of_version_1_open_and_score_as_they_did(name):
     (tested,) = [example for example in examples if example.digest not in run.seen()["train"] + run.seen()["val"]]
     result = lm.solve(tested.problem, "learned", model=run.path)
     assert family.rules.gap(result.objective, tested.objective) == pytest.approx(run.metrics()["test_gap"], abs=1e-9)
+
+
+def test_a_checkpoint_of_magnet_plus_with_version_1s_fewer_inputs_trains_on(tmp_path):
+    data = lm.ProblemDataModule("assignment", problems=["continuous:4x4"], size=10, solver="greedy", root=tmp_path)
+
+    def fit(epochs, checkpoint=None):
+        trainer = pl.Trainer(max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False)
+        trainer.fit(lm.PlannerModule("magnet-plus", hidden_size=4, depth=2), data, ckpt_path=checkpoint)
+        return trainer
+
+    fit(1).save_checkpoint(tmp_path / "old.ckpt")
+    stored = torch.load(tmp_path / "old.ckpt")
+    name = next(name for name in stored["state_dict"] if name.endswith("encoder.weight"))
+    moments = stored["optimizer_states"][0]["state"][0]
+    for holder, key in ((stored["state_dict"], name), (moments, "exp_avg"), (moments, "exp_avg_sq")):
+        holder[key] = holder[key][:, :11]
+    torch.save(stored, tmp_path / "old.ckpt")
+    assert fit(2, tmp_path / "old.ckpt").lightning_module.state_dict()[name][:, 11:].any()
 
 
 def test_a_study_of_version_1_can_be_joined(tmp_path):

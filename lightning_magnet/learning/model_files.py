@@ -1,7 +1,7 @@
 """Models in run folders and in checkpoints. Loading one never runs code that came with it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -116,6 +116,18 @@ def scorer_weights_in(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
         for name, weight in checkpoint["state_dict"].items()
         if name.startswith(_SCORER_IN_CHECKPOINT)
     }
+
+
+def widen_optimizer_states(checkpoint: Checkpoint, parameters: Sequence[torch.Tensor]) -> None:
+    """A layer may have gained inputs since the checkpoint. The optimiser's moments for those start at zero."""
+    for optimizer in checkpoint.get("optimizer_states", ()):
+        for index, parameter in enumerate(parameters):
+            state = optimizer["state"].get(index, {})
+            for name, moment in state.items():
+                if torch.is_tensor(moment) and moment.ndim == parameter.ndim == 2 and len(moment) == len(parameter):
+                    is_narrower = 1 < moment.shape[1] < parameter.shape[1]  # one column is a factored moment
+                    added = parameter.shape[1] - moment.shape[1] if is_narrower else 0
+                    state[name] = torch.nn.functional.pad(moment, (0, added))
 
 
 def _from_checkpoint(path: Path) -> tuple[Model, CodeRecord | None]:

@@ -260,6 +260,7 @@ class PlannerModule(pl.LightningModule):
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
         checkpoint["state_dict"].setdefault("_extra_state", self.get_extra_state())  # version 1 has none
+        model_files.widen_optimizer_states(checkpoint, list(self.parameters()))
         model_files.warn_of_changed_code(self.model, model_files.code_record_in(checkpoint), "The checkpoint")
 
     @classmethod
