@@ -1,5 +1,7 @@
 """The `magnet` command: argument parsing and printing only. Each command imports what it needs."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -21,6 +23,7 @@ for command in (*plans.COMMANDS, *experiments.COMMANDS):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a third of a short command
     try:
         app(prog_name="magnet")
     except InputError as error:
