@@ -23,6 +23,8 @@ _MOST_PARTS = 2_000_000
 # On a fine grid CP-SAT can creep down a step at a time. It is stopped after so many schedules, so that the
 # last one can be timed afresh.
 _MOST_SOLUTIONS = 25
+# A bound can creep up there too, in conflicts that its deterministic time hardly counts.
+_CONFLICTS_PER_EFFORT = 40_000
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,8 @@ def _solve(
     solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
     if effort is not None:
         solver.parameters.max_deterministic_time = effort
+        if model.grid.is_fine(model.shop):
+            solver.parameters.max_number_of_conflicts = 100 + int(effort * _CONFLICTS_PER_EFFORT)
     counter = Counter() if model.grid.is_fine(model.shop) else None
     status = interruptibly(lambda: solver.solve(model.model, counter), solver.stop_search, options.deadline)
     if status == cp_model.MODEL_INVALID:
