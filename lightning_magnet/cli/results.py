@@ -99,6 +99,6 @@ def _headline(result: Result) -> str:
     if result.missed is not None:
         line += f"; missed {number(result.missed)}"
         if result.missed_bound is not None and result.status is not Status.OPTIMAL:
-            line += f", within {result.missed_gap:.2%} of the bound {number(result.missed_bound)}"
+            line += f", of which at most {result.missed_gap:.2%} is avoidable"
     solver = result.method if result.solver == result.method else f"{result.method} on {result.solver}"
     return f"{line} ({solver}, {result.seconds:.3g} s)"

@@ -130,7 +130,7 @@ class Result(Generic[ProblemT, PlanT]):
 
     @property
     def missed_gap(self) -> float | None:
-        """The most of the missed reward that a better plan could save, as a fraction of it."""
+        """The most of the missed reward that a better plan could save, as a fraction of it. Rounding counts as 0."""
         if self.missed is None or self.missed_bound is None:
             return None
         return 1 - self.missed_bound / self.missed if (self.gap or 0) > _BOUND_ERROR_NEAR_ZERO and self.missed else 0.0

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat
 from lightning_magnet.core.settings import Config, PartName, Settings
 
 # Settings that can be changed on trained weights.
-INFERENCE_SETTINGS = ("pruning_factor", "rounds", "commit_share", "commit_least", "candidates")
+INFERENCE_SETTINGS = ("pruning_factor", "rounds", "commit_share", "commit_least", "one_agent_a_round", "candidates")
 
 
 class ModelConfig(Config):
@@ -36,6 +36,7 @@ class ModelConfig(Config):
     rounds: int = Field(default=8, ge=1, le=1000)  # magnet-plus: how often the decoder commits and scores again
     commit_share: float = Field(default=0.3, gt=0, le=1)  # of the attempts still expected, in each of those rounds
     commit_least: int = Field(default=1, ge=1, le=1_000_000)  # attempts in the first rounds, for small problems
+    one_agent_a_round: bool = True  # at each task, since like agents get like scores and would all crowd in at once
     # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
     candidates: int | None = Field(default=None, ge=1, le=1_000_000)
     samples: int = Field(default=16, ge=1, le=4096)  # plans drawn per problem by the losses that learn from their own

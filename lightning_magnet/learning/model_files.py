@@ -71,7 +71,10 @@ def _from_folder(folder: Path) -> tuple[Model, CodeRecord | None]:
         stored = as_object(parse_json(read_text(folder / DESCRIPTION)))
         require_version(stored.get("version"), VERSION)
         require_keys(stored, ("version", "family", "model"))
-        model = _built(stored["family"], as_object(stored["model"]), folder)
+        settings = as_object(stored["model"])
+        if settings.get("name") == "magnet-plus":  # one that was stored without this setting keeps its plans
+            settings = {"one_agent_a_round": False, **settings}
+        model = _built(stored["family"], settings, folder)
     record = CodeRecord.read(folder)
     try:
         model.scorer.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))

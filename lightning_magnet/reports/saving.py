@@ -46,6 +46,11 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
         summary.append((result.objective_name.capitalize(), rounded(result.objective)))
     if result.bound is not None and result.gap is not None:
         summary += [("Bound", rounded(result.bound)), ("Gap", Share(result.gap))]
+    if result.missed is not None:
+        summary.append(("Reward missed", rounded(result.missed)))
+    if result.missed_bound is not None and result.missed_gap is not None:
+        summary.append(("No plan misses less than", rounded(result.missed_bound)))
+        summary.append(("Avoidable share of the missed, at most", Share(result.missed_gap)))
     summary += report.summary
     summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
     summary += [("Note", note) for note in result.notes]

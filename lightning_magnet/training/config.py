@@ -51,6 +51,7 @@ _OPTIONAL_IN_IDENTITY = (
     "data.fresh",
     "model.candidates",
     "model.commit_least",
+    "model.one_agent_a_round",
     "model.commit_share",
     "optimizer.name",
     "optimizer.schedule_interval",

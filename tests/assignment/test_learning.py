@@ -224,3 +224,11 @@ def test_the_shipped_model_halves_greedys_excess_where_success_is_nearly_certain
     problem = unit_cost((100, 200), np.random.default_rng(0), capacity=2)
     best, learned, greedy = (lm.solve(problem, method).objective for method in ("auto", "learned", "greedy"))
     assert best - learned < (best - greedy) / 2
+
+
+@pytest.mark.parametrize(("agents", "tasks", "kinds"), [(6, 4, 1), (20, 20, 1), (30, 20, 3)])
+def test_the_shipped_model_spreads_a_fleet_of_like_agents(agents, tasks, kinds):
+    rng = np.random.default_rng(agents)
+    probability = rng.uniform(0.2, 0.9, (kinds, tasks))[np.arange(agents) % kinds]
+    problem = lm.AssignmentProblem(capacity=[2] * agents, reward=rng.uniform(1, 100, tasks), probability=probability)
+    assert lm.solve(problem, "learned").missed < 1.1 * lm.solve(problem, "greedy").missed

@@ -184,3 +184,9 @@ def test_exact_proves_the_published_optima(public, capacity, optimum):
 @pytest.mark.parametrize("order", ["highspy, ortools.sat.python.cp_model", "ortools.sat.python.cp_model, highspy"])
 def test_highs_and_or_tools_load_in_either_order(order):
     assert subprocess.run([sys.executable, "-c", f"import {order}; highspy.Highs()"]).returncode == 0
+
+
+def test_auto_with_a_limit_proves_a_small_problem_with_too_many_attempts_for_bundles():
+    problem = lm.AssignmentProblem(capacity=[3] * 20, reward=[1], probability=[[0.2]] * 20)
+    result = lm.solve(problem, time_limit=20)
+    assert (result.status, result.missed) == ("optimal", pytest.approx(0.8**60))

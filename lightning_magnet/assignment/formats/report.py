@@ -26,7 +26,10 @@ def report(problem: AssignmentProblem, plan: Assignment) -> Report:
         ("Reward at stake", rounded(problem.worth.sum())),
         ("Attempts", int(plan.attempts.sum())),
         ("Tasks attempted", f"{len(set(plan.task.tolist())):,} of {problem.shape[1]:,}"),
-        ("What capacity buys is found by", "solving again" if replans else "adding attempts to this plan"),
+        (
+            "Worth of more capacity (Agents sheet) found by",
+            "solving again" if replans else "adding attempts to this plan",
+        ),
     ]
     return Report(summary, [_tasks(problem, plan), _agents(problem, plan, replans)])
 

@@ -9,9 +9,10 @@ from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs, join
 from lightning_magnet.assignment.learning.plus import RandomPairScorer
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.greedy import fill, take_in_order
+from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
+from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import kernel
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
@@ -27,7 +28,7 @@ _TEMPERATURE = 1.0
 class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
     """The first sample follows the scores, and further ones add noise to them."""
 
-    settings = ("rounds", "commit_share", "commit_least", "candidates")
+    settings = ("rounds", "commit_share", "commit_least", "one_agent_a_round", "candidates")
     cpu_room = 16_000
     gpu_room = 2_000_000
 
@@ -97,8 +98,24 @@ def _commit_round(
     made = np.bincount(problem_of_pair, attempts, len(sizes))
     quota = np.maximum(np.ceil(expected * share), least**2 / np.maximum(made, least))
     chosen = source[_surest(scores, owner, quota) // LEVELS]
-    take_in_order(graph, chosen, np.ones_like(attempts), attempts, graph.load(attempts))
+    holder = np.full(len(graph.reward), -1)
+    _commit(graph, chosen, attempts, graph.load(attempts), holder, model.config.one_agent_a_round)
     return len(chosen) > 0 or any(noise)
+
+
+@kernel
+def _commit(
+    graph: PairGraph, pairs: IntArray, attempts: IntArray, load: FloatArray, holder: IntArray, one_agent: bool
+) -> None:
+    """Add an attempt to each of `pairs` where it fits. With `one_agent`, the first agent at a task keeps others out."""
+    for pair in pairs:
+        agent = graph.agent[pair]
+        task = graph.task[pair]
+        is_open = not one_agent or holder[task] == -1 or holder[task] == agent
+        if is_open and attempts[pair] < graph.limit[pair] and (BUDGET - load[agent]) / graph.cost[pair] >= 1:
+            attempts[pair] += 1
+            load[agent] += graph.cost[pair]
+            holder[task] = agent
 
 
 def _surest(logits: FloatArray, owner: IntArray, quota: FloatArray) -> IntArray:
