@@ -26,7 +26,7 @@ def test_the_best_of_the_samples_is_kept_across_batches(samples, best):
     ] * 3
 
 
-@pytest.mark.parametrize("problem", [assignment(shape=(600, 600)), scheduling((2000, 50))])
+@pytest.mark.parametrize("problem", [assignment(shape=(1500, 1500)), scheduling((2000, 50))])
 def test_a_limit_too_short_for_one_pass_is_refused_with_advice(problem):
     with pytest.raises(lm.InputError, match=r"needs about .* use the method 'auto'"):
         lm.solve(problem, "learned", time_limit=0.5, device="cpu")

@@ -40,7 +40,8 @@ def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
 
 @pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "schedulenet-plus" and "self" not in name])
 def test_every_supervised_model_can_fit_a_tiny_dataset(name):
-    module = build_module(load_config(experiment(name), ["model.dropout=0", "model.depth=2", "model.hidden_size=32"]))
+    settings = ["model.dropout=0", "model.depth=2", "model.hidden_size=32", "start_from=null"]
+    module = build_module(load_config(experiment(name), settings))
     chances = [[0.9, 0.1, 0.2], [0.1, 0.3, 0.8], [0.2, 0.7, 0.1]]
     problem = scheduling((4, 2)) if "schedule" in name else lm.AssignmentProblem([1, 1.4, 1.9], [3, 5, 8], chances)
     best = lm.solve(problem, "exact")
