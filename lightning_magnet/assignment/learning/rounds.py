@@ -20,6 +20,7 @@ from lightning_magnet.learning.model import Model
 
 _SECONDS_PER_ACTIVATION = 2e-8
 _SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the plan
+_ROUNDS_SHARE = 0.7  # of a time limit; the rest is for filling what they leave
 _CERTAIN = 4.0  # a logit past which an attempt is committed in any round
 _PLAUSIBLE = -3.0  # and one under which it never is
 _TEMPERATURE = 1.0
@@ -59,16 +60,20 @@ class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
         graph, sizes = join(graphs), [len(graph.task) for graph in graphs]
         attempts = graph.no_attempts()
         notes: tuple[str, ...] = ()
+        for_rounds = options.deadline.share(_ROUNDS_SHARE)
         try:
-            for rounds_left in range(model.config.rounds, 0, -1):
-                if options.deadline.passed:
+            for made, rounds_left in enumerate(range(model.config.rounds, 0, -1)):
+                if for_rounds.passed or (made and for_rounds.remaining < for_rounds.elapsed / made):
                     raise OutOfTime
                 share = max(model.config.commit_share, 1 / rounds_left)
                 if not _commit_round(model, graph, attempts, sizes, noise, share):
                     break
         except OutOfTime:
             notes = (f"{OUT_OF_TIME}, and the greedy rule made the rest of the plan",)
-        parts = np.split(fill(graph, attempts), np.cumsum(sizes)[:-1])
+        fill(graph, attempts, options.deadline)
+        if options.deadline.passed:
+            notes += ("time ran out while the plan was filled, so capacity may be left unused",)
+        parts = np.split(attempts, np.cumsum(sizes)[:-1])
         return [Outcome(graph.plan(part), notes=notes) for graph, part in zip(graphs, parts)]
 
 
