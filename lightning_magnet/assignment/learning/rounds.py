@@ -18,7 +18,7 @@ from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 
-_SECONDS_PER_ACTIVATION = 2e-8
+_SECONDS_PER_ACTIVATION = 3e-8
 _SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the plan
 _ROUNDS_SHARE = 0.7  # of a time limit; the rest is for filling what they leave
 _CERTAIN = 4.0  # a logit past which an attempt is committed in any round
