@@ -9,8 +9,8 @@ from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs, join
 from lightning_magnet.assignment.learning.plus import RandomPairScorer
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.greedy import fill
+from lightning_magnet.assignment.solvers.graph import PairGraph
+from lightning_magnet.assignment.solvers.greedy import fill, take
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel
 from lightning_magnet.core.solver import Options, Outcome
@@ -117,9 +117,7 @@ def _commit(
         agent = graph.agent[pair]
         task = graph.task[pair]
         is_open = not one_agent or holder[task] == -1 or holder[task] == agent
-        if is_open and attempts[pair] < graph.limit[pair] and (BUDGET - load[agent]) / graph.cost[pair] >= 1:
-            attempts[pair] += 1
-            load[agent] += graph.cost[pair]
+        if is_open and take(graph, pair, 1, attempts, load):
             holder[task] = agent
 
 

@@ -211,8 +211,15 @@ def quiz(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[As
 def take_in_order(graph: PairGraph, pairs: IntArray, wanted: IntArray, attempts: IntArray, load: FloatArray) -> None:
     """Go through `pairs`, and add to each as many as fit of its `wanted` attempts."""
     for pair in pairs:
-        agent = graph.agent[pair]
-        fit = (BUDGET - load[agent]) / graph.cost[pair]
-        count = int(max(0.0, min(fit, wanted[pair], graph.limit[pair] - attempts[pair])))
-        attempts[pair] += count
-        load[agent] += count * graph.cost[pair]
+        take(graph, pair, wanted[pair], attempts, load)
+
+
+@inlined
+def take(graph: PairGraph, pair: int, wanted: int, attempts: IntArray, load: FloatArray) -> int:
+    """Add to `pair` as many as fit of the `wanted` attempts. Returns how many."""
+    agent = graph.agent[pair]
+    fit = (BUDGET - load[agent]) / graph.cost[pair]
+    count = int(max(0.0, min(fit, wanted, graph.limit[pair] - attempts[pair])))
+    attempts[pair] += count
+    load[agent] += count * graph.cost[pair]
+    return count
