@@ -4,6 +4,7 @@ import numpy as np
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.generator import Generator, Shape
+from lightning_magnet.scheduling.arrivals import usual_day, varied_day
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _CONSTRAINED = 0.25  # the share of tasks with a deadline, and the waits per task
@@ -194,6 +195,16 @@ def flexible_job_shop(shape: Shape, rng: np.random.Generator) -> SchedulingProbl
     return SchedulingProblem(duration, waits=_chains(tasks, int(rng.integers(5, 16))))
 
 
+def arrivals(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """A day on which optional tasks keep arriving, more than the robots can do."""
+    return usual_day(_within_limits(shape), rng)
+
+
+def varied_arrivals(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """The same, with the speeds, skills, hot spots, windows, durations and values drawn anew for each day."""
+    return varied_day(_within_limits(shape), rng)
+
+
 GENERATORS = {
     "standard": Generator(standard, (17, 5)),
     "skilled-teams": Generator(skilled_teams, (20, 15)),
@@ -203,4 +214,6 @@ GENERATORS = {
     "tours": Generator(tours, (50, 5)),
     "job-shop": Generator(job_shop, (100, 10)),
     "flexible-job-shop": Generator(flexible_job_shop, (60, 6)),
+    "arrivals": Generator(arrivals, (216, 6)),
+    "varied-arrivals": Generator(varied_arrivals, (216, 6)),
 }
