@@ -52,13 +52,14 @@ def _holds_truth_values(values: object) -> bool:
 
 
 def as_number(name: str, value: object, least: float = 0.0, most: float = limits.MAGNITUDE) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    # The test of an abstract class is slow, and a problem may hold thousands of plain numbers.
+    if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, numbers.Real)):
         raise InputError(f"{name} is {'empty' if value is None else repr(value)}, but must be a number.")
     number = cast(float, value)
     if not least <= number <= most:
         rule = "not be negative" if number < least == 0 else f"lie between {least:g} and {most:g}"
         raise InputError(f"{name} is {value}, but must {rule}.")
-    return float(value)
+    return float(number)
 
 
 def as_count(name: str, value: object) -> int:

@@ -3,7 +3,7 @@
 import datetime
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -58,13 +58,13 @@ def read_only(array: FloatArray) -> FloatArray:
     return array
 
 
-def _is_list(given: object) -> bool:
+def is_list(given: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim > 0)
 
 
 def count_robots(*per_robot: Any) -> int | None:
     """The length of the first argument that is a list."""
-    return next((len(given) for given in per_robot if _is_list(given)), None)
+    return next((len(given) for given in per_robot if is_list(given)), None)
 
 
 def durations(given: Any, named: int | None, counted: int | None) -> FloatArray:
@@ -72,10 +72,10 @@ def durations(given: Any, named: int | None, counted: int | None) -> FloatArray:
 
     `named` is the number of the robots' names, and `counted` the number of robots that any argument implies.
     """
-    if not _is_list(given) or not len(given):
+    if not is_list(given) or not len(given):
         return as_numbers("duration", given, (None, counted), "tasks by robots")
     limits.require_at_most(len(given), limits.SCHEDULING_TASKS, "tasks")
-    if _is_list(given[0]):
+    if is_list(given[0]):
         if not isinstance(given, np.ndarray):
             given = [_with_infinity(row) if isinstance(row, list | tuple) else row for row in given]
         return as_numbers("duration", given, (None, named), "tasks by robots")
@@ -96,9 +96,17 @@ def points(key: str, given: Any, names: Names) -> FloatArray:
         return read_only(np.full((names.count, 2), np.nan))
     absent = np.zeros(names.count, bool)
     axes = 2
-    if _is_list(given) and len(given) == names.count:
+    if (
+        isinstance(given, np.ndarray)
+        and given.dtype.kind == "f"
+        and given.shape in ((names.count, 2), (names.count, 3))
+    ):
+        absent[:] = np.isnan(given).all(1)
+        axes = given.shape[1]
+        given = np.where(absent[:, None], 0, given)
+    elif is_list(given) and len(given) == names.count:
         absent = np.array([_is_nowhere(point) for point in given], bool)
-        if any(_is_list(point) and len(point) == 3 for point in given):
+        if any(is_list(point) and len(point) == 3 for point in given):
             axes = 3
         if absent.any():
             given = [[0] * axes if nowhere else point for point, nowhere in zip(given, absent)]
@@ -123,7 +131,7 @@ def each(key: str, given: Any, names: Names, least: float = 0.0) -> FloatArray:
 
 
 def radius(given: Any, tasks: Names) -> float | FloatArray:
-    if not _is_list(given):
+    if not is_list(given):
         return as_number("safety_radius", 0 if given is None else given)
     radii = each("safety_radius", [0 if value is None else value for value in given], tasks)
     return float(radii.max(initial=0)) if len(set(radii.tolist())) <= 1 else radii
@@ -137,7 +145,7 @@ def speeds(given: Any, robots: Names) -> FloatArray:
 
 
 def distances(given: Any, tasks: Names, robots: Names) -> FloatArray:
-    size = tasks.count if _is_list(given) and len(given) == tasks.count else tasks.count + robots.count
+    size = tasks.count if is_list(given) and len(given) == tasks.count else tasks.count + robots.count
     matrix = as_numbers("distance", given, (size, size), "a square over the tasks and then the homes")
 
     def place(at: int) -> str:
@@ -161,8 +169,18 @@ def _rows(key: str, given: Entries) -> Iterator[tuple[str, Mapping[str, Any]]]:
             raise InputError(f"{key} must be a list of objects, each in braces.")
 
 
+def _is_valid(entry: object, names: Names, record: type[Record]) -> bool:
+    """Whether it is a record as a problem holds them, which needs no reading."""
+    if not isinstance(entry, record):
+        return False
+    at, amount = entry
+    return type(at) is int and type(amount) is float and 0 <= at < names.count and 0 <= amount <= limits.MAGNITUDE
+
+
 def records(key: str, given: Entries, names: Names, record: type[Record]) -> tuple[Record, ...]:
     """Entries that each give one task or robot a number."""
+    if isinstance(given, list | tuple) and all(_is_valid(entry, names, record) for entry in given):
+        return cast("tuple[Record, ...]", tuple(given))
     what, amount = record._fields
     found = []
     for place, row in _rows(key, given):
@@ -211,7 +229,7 @@ def waits(given: Entries, tasks: Names) -> tuple[Wait, ...]:
 
 
 def _listed(key: str, given: Any, names: Names, holds: str) -> Iterator[tuple[str, Any]]:
-    if not _is_list(given) or len(given) != names.count:
+    if not is_list(given) or len(given) != names.count:
         raise InputError(f"{key} must list {holds} for each of the {names.count} {names.what}s.")
     return ((f"the {key} of {names.describe(at)}", item) for at, item in enumerate(given))
 

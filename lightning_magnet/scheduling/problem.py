@@ -271,8 +271,10 @@ class SchedulingProblem:
     @cached_property
     def points(self) -> FloatArray:
         """(tasks + robots, 3) where the tasks and then the homes are. A height that is not given is 0."""
-        parts = [np.pad(part, ((0, 0), (0, 3 - part.shape[1]))) for part in (self.location, self.home)]
-        return read_only(np.vstack(parts))
+        points = np.zeros((sum(self.shape), 3))
+        points[: self.shape[0], : self.location.shape[1]] = self.location
+        points[self.shape[0] :, : self.home.shape[1]] = self.home
+        return read_only(points)
 
     def travel_time(self, robot: IntArray | int, origin: IntArray | int, target: IntArray | int) -> FloatArray:
         """How long legs take. Places are numbered as in `distance`: the tasks, and then the homes."""
@@ -299,7 +301,7 @@ class SchedulingProblem:
         """How far a time may be out through rounding alone."""
         shortest = self.duration.min(1, initial=np.inf)
         usual = shortest[(shortest > 0) & (shortest < np.inf)]
-        return TOLERANCE * float(np.percentile(usual, 50, method="lower")) if len(usual) else 0.0
+        return TOLERANCE * float(np.sort(usual)[(len(usual) - 1) // 2]) if len(usual) else 0.0
 
     @cached_property
     def longest_leg(self) -> float:

@@ -30,11 +30,13 @@ class Sites(NamedTuple):
 def task_sites(problem: SchedulingProblem) -> tuple[IntArray, IntArray]:
     """Each task's site, and a task of each site but the last."""
     somewhere = np.flatnonzero(~np.isnan(problem.location[:, 0]) | (problem.place >= 0))
-    traits = np.column_stack([np.nan_to_num(problem.location, nan=np.inf), problem.radius, problem.place])
-    _, first, inverse = np.unique(traits[somewhere], axis=0, return_index=True, return_inverse=True)
-    site = np.full(problem.shape[0], len(first))
-    site[somewhere] = inverse
-    return site, somewhere[first]
+    traits = np.column_stack([np.fmin(problem.location, np.inf), problem.radius, problem.place])
+    ordered = somewhere[np.lexsort(traits[somewhere].T[::-1])]
+    first = np.ones(len(ordered), bool)
+    first[1:] = (traits[ordered[1:]] != traits[ordered[:-1]]).any(1)
+    site = np.full(problem.shape[0], first.sum())
+    site[ordered] = np.cumsum(first) - 1
+    return site, ordered[first]
 
 
 def sites_of(problem: SchedulingProblem, examples: IntArray) -> Sites:
