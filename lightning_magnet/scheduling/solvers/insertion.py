@@ -12,6 +12,7 @@ from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
 from lightning_magnet.scheduling.kernels import inlined
 from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.charges import Charges, gap_charge
 from lightning_magnet.scheduling.solvers.routes import (
     DROPPED,
     PLACED,
@@ -55,12 +56,13 @@ class Slot(NamedTuple):
     detour: float  # summed over the robots
     room: float  # summed over the robots: the last finish that holds up nothing
     robots: int
+    charge: float  # summed over the robots
 
 
 GAP = np.dtype(  # a stored `Slot` of one robot, or of none for a turn among the near tasks
     [
         *((name, "f8") for name in ("low", "high", "start", "length", "needed", "latest", "soft_latest")),
-        *((name, "f8") for name in ("detour", "room")),
+        *((name, "f8") for name in ("detour", "room", "charge")),
         ("seat", "i8"),  # the one before the gap
         ("skills", "i8"),
     ]
@@ -79,6 +81,8 @@ class Prices(NamedTuple):
     work: float
     lateness: float
     tolerance: float  # by which a finish may pass its latest
+    charge: float  # per unit of the search's charges
+    most_charge: float  # as a share of the task's value, where that is traded
 
 
 class Scratch(NamedTuple):
@@ -125,6 +129,7 @@ def _store(records: Records, at: int, slot: Slot) -> None:
     record.soft_latest = slot.ahead.soft_latest
     record.detour = slot.detour
     record.room = slot.room
+    record.charge = slot.charge
 
 
 @inlined
@@ -144,6 +149,7 @@ def _with(slot: Slot, records: Records, at: int, robots: int) -> Slot:
         slot.detour + other.detour,
         slot.room + other.room,
         slot.robots + robots,
+        slot.charge + other.charge,
     )
 
 
@@ -155,7 +161,7 @@ def _cost(slot: Slot, prices: Prices, soft_deadline: float) -> float:
     path = finish + slot.ahead.needed
     cost = prices.overrun * max(0.0, path - prices.target) + prices.path * path
     cost += prices.detour * slot.detour + prices.work * slot.robots * slot.length
-    cost += prices.delay * max(0.0, slot.robots * finish - slot.room)
+    cost += prices.delay * max(0.0, slot.robots * finish - slot.room) + prices.charge * slot.charge
     return cost + prices.lateness * (max(0.0, finish - soft_deadline) + max(0.0, finish - slot.ahead.soft_latest))
 
 
@@ -170,7 +176,7 @@ def _between_waits(shop: Shop, routes: Routes, task: int, blend: float) -> Slot:
         if routes.nodes[shop.waiting.task[at]].status != DROPPED:
             high = min(high, key_of(routes, shop.waiting.task[at], blend))
     start = after_waits(shop, routes, task)
-    return Slot(low, high, start, routes.instant, ahead_of_waits(shop, routes, task), 0.0, 0.0, 0)
+    return Slot(low, high, start, routes.instant, ahead_of_waits(shop, routes, task), 0.0, 0.0, 0, 0.0)
 
 
 @inlined
@@ -193,7 +199,13 @@ def _in_gap(shop: Shop, routes: Routes, task: int, seat: int, waits: Slot, blend
         inward + outward - behind.leg,
         (free + behind.leg if last else routes.nodes[behind.node].start) - outward,
         1,
+        0.0,
     )
+
+
+@inlined
+def _charged(slot: Slot, charge: float) -> Slot:
+    return Slot(slot.low, slot.high, slot.start, slot.length, slot.ahead, slot.detour, slot.room, slot.robots, charge)
 
 
 @inlined
@@ -208,7 +220,7 @@ def _list_turns(shop: Shop, routes: Routes, scratch: Scratch, task: int, blend: 
     high = np.inf
     for turn in range(count, -1, -1):
         low = key_of(routes, scratch.near[turn - 1], blend) if turn else -np.inf
-        _store(scratch.turns, turn, Slot(low, high, 0.0, 0.0, ahead, 0.0, 0.0, 0))
+        _store(scratch.turns, turn, Slot(low, high, 0.0, 0.0, ahead, 0.0, 0.0, 0, 0.0))
         if turn:
             ahead = through(ahead, routes, scratch.near[turn - 1], 0.0)
             high = low
@@ -311,7 +323,9 @@ def _best_team(
 
 
 @inlined
-def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: Indices, prices: Prices) -> bool:
+def insert(
+    shop: Shop, routes: Routes, scratch: Scratch, charges: Charges, task: int, seats: Indices, prices: Prices
+) -> bool:
     """Put the task in the cheapest gaps behind some of these seats. Returns whether it fits anywhere."""
     waits = _between_waits(shop, routes, task, prices.blend)
     near = _list_turns(shop, routes, scratch, task, prices.blend)
@@ -320,6 +334,8 @@ def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: Indic
     best = waits
     turn = gaps = 0
     last_start = waits.ahead.latest - shop.shortest[task] + routes.instant + prices.tolerance
+    # A task that others wait for may be worth doing for their sake.
+    must_pay = charges.trades_value and shop.waiting.first[task] == shop.waiting.first[task + 1]
     for seat in seats:
         robot = routes.seats[seat].robot
         if robot == NOBODY or shop.duration[task, robot] == np.inf:
@@ -332,6 +348,11 @@ def insert(shop: Shop, routes: Routes, scratch: Scratch, task: int, seats: Indic
         cost = _cost(slot, prices, shop.goal.soft_deadline[task])
         if cost >= least:
             continue
+        if charges.apply:
+            slot = _charged(slot, gap_charge(shop, routes, charges, task, seat, slot.start, slot.detour + slot.length))
+            cost += prices.charge * slot.charge
+            if cost >= least or (must_pay and slot.charge >= prices.most_charge * shop.goal.value[task]):
+                continue
         if not alone:
             _store(scratch.gaps, gaps, slot)
             scratch.gaps[gaps].seat = seat

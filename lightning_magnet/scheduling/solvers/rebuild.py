@@ -8,6 +8,7 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.candidates import Candidates
+from lightning_magnet.scheduling.solvers.charges import Charges
 from lightning_magnet.scheduling.solvers.crossing import robot_kinds
 from lightning_magnet.scheduling.solvers.insertion import Scratch
 from lightning_magnet.scheduling.solvers.rounds import Workspace, run_rounds
@@ -27,13 +28,13 @@ _VALUE_TEMPERATURE = 0.3  # at first, as a share of the mean value
 class Rebuilds:
     """Simulated annealing with that move. Its work is counted in visits to tasks and gaps."""
 
-    def __init__(self, shop: Shop, neighbours: IntArray, start: Solution) -> None:
+    def __init__(self, shop: Shop, neighbours: IntArray, start: Solution, charges: Charges | None = None) -> None:
         self._shop = shop
         self._start = start
         routes = Routes.empty(shop)
         self._work = Workspace(
             routes=routes,
-            scores=Scores.of_nothing(shop, routes),
+            scores=Scores.of_nothing(shop, routes, charges or Charges.none(shop)),
             ruin=Ruin.sized(shop),
             candidates=Candidates.sized(shop, routes, neighbours),
             scratch=Scratch.sized(shop),
@@ -53,8 +54,8 @@ class Rebuilds:
         values = shop.goal.value[~shop.required]
         self._value_temperature = _VALUE_TEMPERATURE * float(values.mean()) if len(values) else 0.0
         self._team = min(self._work.mean_team, _LARGEST_TEAM)
-        self._temperature = 0.0
-        self._run(0, 0.0)
+        self.temperature = 0.0  # at first
+        self.run(0, self._most_removed, 0.0)
 
     @property
     def work(self) -> int:
@@ -64,12 +65,17 @@ class Rebuilds:
     def rounds(self) -> int:
         return int(self._work.routes.counts["rounds"][0])
 
-    def _run(self, visits: int, cooling: float) -> None:
-        temperatures = self._temperature * cooling, self._value_temperature * cooling
-        built = run_rounds(self._shop, self._work, self._unbuilt, visits, self._most_removed, *temperatures)
+    def run(self, visits: int, most_removed: int, cooling: float) -> None:
+        """Work at that share of the first temperature. Until it is `built`, only insert what the start lacked."""
+        temperatures = self.temperature * cooling, self._value_temperature * cooling
+        built = run_rounds(self._shop, self._work, self._unbuilt, visits, most_removed, *temperatures)
         self._unbuilt = self._unbuilt[built:]
 
-    def _first_temperature(self) -> float:
+    @property
+    def built(self) -> bool:
+        return not len(self._unbuilt)
+
+    def first_temperature(self) -> float:
         """About what a move that matters does to the energy."""
         shop = self._shop
         weights = shop.goal.weights
@@ -84,19 +90,20 @@ class Rebuilds:
         )
 
     def advance(self, progress: float, bound: float) -> None:
-        if len(self._unbuilt):
-            self._run(4 * _VISITS_PER_STEP, 0.0)
+        if not self.built:
+            self.run(4 * _VISITS_PER_STEP, self._most_removed, 0.0)
             return
-        self._temperature = self._temperature or self._first_temperature()
-        self._run(min(_VISITS_PER_STEP, 100 * len(self._shop.site) ** 2), (_COOLING * self._team) ** progress)
+        self.temperature = self.temperature or self.first_temperature()
+        visits = min(_VISITS_PER_STEP, 100 * len(self._shop.site) ** 2)
+        self.run(visits, self._most_removed, (_COOLING * self._team) ** progress)
 
     @property
     def found(self) -> tuple[float, float]:
         best = self._work.scores.of[BEST]
         return float(f"{best['dropped_value']:.12g}"), np.inf if best["missing"] else float(best["objective"])
 
-    def best(self) -> Solution:
-        shop = self._shop
+    def best(self, scored_by: Shop | None = None) -> Solution:
+        shop = scored_by or self._shop
         scores = self._work.scores
         if scores.of["missing"][BEST]:
             return self._start

@@ -20,6 +20,7 @@ from lightning_magnet.scheduling.teams import team_size
 _MOST_VISITS_PER_ROUND = 2_000_000  # past which it is given up, so that the clock is read in time
 _CROSSING = 0.3  # the share of rounds that also cross two routes
 _ROBOTS_WATCHED = 50  # with more, scoring in the middle of a round costs more than it saves
+_MOST_OVERSTATED = 30.0  # how far the prices of gaps can exceed the true effects, beside which charges are set
 
 
 class Workspace(NamedTuple):
@@ -42,16 +43,26 @@ def _prices(shop: Shop, work: Workspace) -> Prices:
     time = weights.makespan + 0.1 * weights.lateness
     if score.left_out or time + weights.travel == 0:
         time = max(time, weights.travel * np.random.random(), 1e-9)
+    charges = work.scores.charges
+    charge = most_charge = 1.0
+    delay = 0.0
+    if charges.trades_value:
+        most_charge = 0.2 + 1.8 * np.random.random()
+        delay = 2 * charges.delay * np.random.random()
+    elif charges.apply:
+        charge = _MOST_OVERSTATED ** np.random.random()
     return Prices(
         blend=np.random.random(),
         target=score.makespan,
         overrun=0.5 * weights.makespan,
         path=0.4 * weights.makespan * min(work.mean_team, 3.0) * np.random.random(),
         detour=weights.travel + 2 * time * np.random.random(),
-        delay=0.1 * time * np.random.random(),
+        delay=delay + 0.1 * time * np.random.random(),
         work=0.3 * time,
         lateness=weights.lateness,
         tolerance=work.scores.tolerance,
+        charge=charge,
+        most_charge=most_charge,
     )
 
 
@@ -81,7 +92,7 @@ def _put_back(shop: Shop, work: Workspace, task: int, prices: Prices, anywhere: 
     wanted = value > 0 or np.random.random() < 0.5
     while wanted:
         seats = candidates.every if anywhere else candidates.likely[: list_likely(shop, work.routes, candidates, task)]
-        if insert(shop, work.routes, work.scratch, task, seats, prices):
+        if insert(shop, work.routes, work.scratch, work.scores.charges, task, seats, prices):
             return
         wanted = not anywhere and (value == np.inf or np.random.random() < 0.1)
         anywhere = True
@@ -150,6 +161,7 @@ def run_rounds(
         most_energy = current.energy + temperature * np.random.exponential()
         # Each insertion only adds to the energy, so many a round can be given up half way.
         watched = not current.left_out and shop.goal.weights.makespan > 0 and len(shop.available) < _ROBOTS_WATCHED
+        watched &= not scores.charges.trades_value
         prices = _prices(shop, work)
         tasks = unbuilt[built : built + 1] if building else work.ruin.tasks[: _ruin(shop, work, most, prices)]
         built += building

@@ -7,6 +7,7 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.scheduling.kernels import inlined, subroutine
 from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.charges import Charges, total_charge
 from lightning_magnet.scheduling.solvers.routes import PLACED, Records, Routes, route_end
 from lightning_magnet.scheduling.state import NOBODY
 
@@ -20,7 +21,7 @@ SCORE = np.dtype(
         ("travel", "f8"),
         ("lateness", "f8"),
         ("makespan", "f8"),
-        ("objective", "f8"),
+        ("objective", "f8"),  # with any charges
         ("energy", "f8"),  # the objective, smoothed so that every route's end counts
     ]
 )
@@ -34,9 +35,10 @@ class Scores(NamedTuple):
     best_robot: IntArray  # (seats,)
     never_done: float  # the value of the tasks that are not possible
     tolerance: float  # by which tasks that take no time can seem to make others late
+    charges: Charges
 
     @classmethod
-    def of_nothing(cls, shop: Shop, routes: Routes) -> "Scores":
+    def of_nothing(cls, shop: Shop, routes: Routes, charges: Charges) -> "Scores":
         scores = np.zeros(3, SCORE)
         scores["missing"] = shop.required.sum()
         scores["left_out"] = shop.goal.possible.sum()
@@ -49,6 +51,7 @@ class Scores(NamedTuple):
             best_robot=np.full(shop.teams.first_seat[-1], NOBODY),
             never_done=float(shop.goal.value[~shop.goal.possible].sum()),
             tolerance=float(routes.instant * np.count_nonzero(shop.shortest < routes.instant)),
+            charges=charges,
         )
 
 
@@ -98,6 +101,10 @@ def score_trial(shop: Shop, routes: Routes, scores: Scores) -> float:
         ends += max(end, shop.available[robot])
     weights = shop.goal.weights
     rest = weights.travel * trial.travel + weights.lateness * trial.lateness
+    if scores.charges.apply:
+        rest += total_charge(shop, routes, scores.charges)
+    if scores.charges.trades_value:
+        rest += trial.dropped_value
     trial.makespan = makespan
     trial.objective = weights.makespan * makespan + rest
     trial.energy = weights.makespan * (_LAST_END * makespan + (1 - _LAST_END) * ends / robots) + rest
@@ -106,9 +113,9 @@ def score_trial(shop: Shop, routes: Routes, scores: Scores) -> float:
 
 
 @inlined
-def _value_change(new: float, old: float) -> float:
-    """Without what a running sum gathers through rounding."""
-    return 0.0 if abs(new - old) <= 1e-9 * max(new, old) else new - old
+def _value_change(scores: Scores, new: float, old: float) -> float:
+    """Without what a running sum gathers through rounding. Value that is traded counts in the energy instead."""
+    return 0.0 if scores.charges.trades_value or abs(new - old) <= 1e-9 * max(new, old) else new - old
 
 
 @inlined
@@ -119,7 +126,7 @@ def accepts(scores: Scores, rise: float, most_energy: float, value_temperature: 
         return False
     if rise:
         return rise < 0 or trial.missing < current.missing
-    change = _value_change(trial.dropped_value, current.dropped_value)
+    change = _value_change(scores, trial.dropped_value, current.dropped_value)
     if change:
         return change < (value_temperature * np.random.exponential() if current.left_out else 0.0)
     return trial.energy <= most_energy
@@ -129,7 +136,7 @@ def accepts(scores: Scores, rise: float, most_energy: float, value_temperature: 
 def note_best(routes: Routes, scores: Scores) -> None:
     current = scores.of[CURRENT]
     best = scores.of[BEST]
-    change = _value_change(current.dropped_value, best.dropped_value)
+    change = _value_change(scores, current.dropped_value, best.dropped_value)
     if (current.missing, change, current.objective) < (best.missing, 0.0, best.objective * (1 - 1e-13)):
         scores.of[BEST] = current
         for task in range(len(scores.best_start)):
