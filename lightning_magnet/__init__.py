@@ -9,7 +9,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.generator import Generator
 from lightning_magnet.core.monitor import Progress
-from lightning_magnet.core.problem import Problem, Row, Rules, Verdict
+from lightning_magnet.core.problem import Change, Problem, Row, Rules, Verdict
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.core.solving import check, replan, solve, solve_many
@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.module import PlannerModule
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
+    from lightning_magnet.scheduling.live.fleet import Fleet
+    from lightning_magnet.scheduling.live.policies import Policy
+    from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
+    from lightning_magnet.scheduling.live.simulation import Simulation, simulate
+    from lightning_magnet.scheduling.live.situation import Situation
     from lightning_magnet.studies.run import reproduce
     from lightning_magnet.training.evaluating import evaluate
     from lightning_magnet.tuning.seeds import Run, train
@@ -51,6 +56,11 @@ _LOADED_ON_USE = {
     "learning.module": ("PlannerModule",),
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
+    "scheduling.live.fleet": ("Fleet",),
+    "scheduling.live.policies": ("Policy",),
+    "scheduling.live.records": ("Decision", "Move", "Robot", "Task"),
+    "scheduling.live.simulation": ("Simulation", "simulate"),
+    "scheduling.live.situation": ("Situation",),
     "studies.run": ("reproduce",),
     "training.evaluating": ("evaluate",),
     "tuning.seeds": ("Run", "train"),
@@ -62,10 +72,13 @@ __all__ = [
     "SCHEDULING",
     "AssignmentProblem",
     "BestAndLast",
+    "Change",
+    "Decision",
     "Decoder",
     "Draw",
     "Example",
     "Family",
+    "Fleet",
     "Formats",
     "Generator",
     "GridBatch",
@@ -77,24 +90,30 @@ __all__ = [
     "Loss",
     "Model",
     "ModelConfig",
+    "Move",
     "OnHost",
     "Options",
     "Outcome",
     "PlannerModule",
+    "Policy",
     "Problem",
     "ProblemDataModule",
     "Progress",
     "ProgressLines",
     "Report",
     "Result",
+    "Robot",
     "Row",
     "Rules",
     "Run",
     "SchedulingProblem",
     "Scorer",
+    "Simulation",
+    "Situation",
     "Solver",
     "Status",
     "Step",
+    "Task",
     "Verdict",
     "check",
     "compile_solvers",
@@ -103,6 +122,7 @@ __all__ = [
     "replan",
     "reproduce",
     "save",
+    "simulate",
     "solve",
     "solve_many",
     "sweep",

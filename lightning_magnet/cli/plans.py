@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -104,6 +104,14 @@ def replan(
     done: Annotated[
         list[str] | None, Option(metavar="TASK", help="For an assignment: a task that succeeded. Repeatable.")
     ] = None,
+    pin: Annotated[
+        list[str] | None, Option(metavar="TASK", help="For a schedule: a task that keeps its robots. Repeatable.")
+    ] = None,
+    freeze: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="For a schedule: tasks due to start within this time stay as they are."),
+    ] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Plan for the objective alone, however much changes.")] = False,
     robots: Robots = None,
     ignore: Ignore = None,
     time_unit: TimeUnit = None,
@@ -132,6 +140,9 @@ def replan(
             now,
             lost=lost or (),
             done=done or (),
+            pinned=pin or (),
+            freeze=freeze or 0,
+            fresh=fresh,
             do_what_fits=do_what_fits,
             method=_chosen(method, model),
             time_limit=time_limit,
@@ -143,6 +154,77 @@ def replan(
         )
 
     _deliver(reading, replanned, as_json, output, plot)
+
+
+def simulate(
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[FILE...]", help="A scheduling problem, as for solve.")
+    ] = None,
+    generate: Annotated[
+        str | None, Option(metavar="KIND", help="In place of a file: a generated day, such as arrivals:216x6.")
+    ] = None,
+    overrun: Annotated[
+        float, Option(metavar="SHARE", help="The mean share by which tasks outlast their durations.")
+    ] = 0,
+    failure_rate: Annotated[float, Option(metavar="RATE", help="How often a robot fails, per unit of time.")] = 0,
+    lost: Annotated[
+        list[str] | None, Option(metavar="NAME=TIME", help="A robot that fails, and when. Repeatable.")
+    ] = None,
+    robots: Robots = None,
+    ignore: Ignore = None,
+    time_unit: TimeUnit = None,
+    shift_start: ShiftStart = None,
+    do_what_fits: Annotated[
+        bool, Option("--do-what-fits", help="Count a required task that was not done in time as dropped.")
+    ] = False,
+    method: Annotated[
+        str | None, Option(help="auto (the default), priced, steady, replan, rule; a method of solve; or module:name.")
+    ] = None,
+    model: Run = None,
+    device: Device = None,
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For each decision.")] = None,
+    samples: Samples = 1,
+    seed: Annotated[int, Option(help="Without a time limit, the same seed gives the same day.")] = 0,
+    as_json: AsJson = False,
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Play a day through time, in which each task is unknown until its release."""
+    _require_writable(output, plot, files or [])
+    if bool(files) == bool(generate):
+        raise InputError("give either a problem's FILE or --generate KIND, such as --generate arrivals.")
+    if generate and (robots or ignore or time_unit or shift_start):
+        raise InputError("--robots, --ignore, --time-unit and --shift-start are for files. Leave them out.")
+    reading = (
+        _read(files, None, Hints(_names(robots), _names(ignore), time_unit, shift_start), None)[0] if files else None
+    )
+    result = lm.simulate(
+        cast(lm.SchedulingProblem, reading.problem) if reading else str(generate),
+        _chosen(method, model),
+        seed,
+        overrun=overrun,
+        failure_rate=failure_rate,
+        lost=_losses(lost or []),
+        do_what_fits=do_what_fits,
+        model=model,
+        device=device,
+        samples=samples,
+        time_limit=time_limit,
+    )
+    if reading:
+        say(printable(reading.summary()))
+    _show(cast(lm.Result, result), as_json, output, plot)
+    raise typer.Exit(1 if result.plan is None else 0)
+
+
+def _losses(options: list[str]) -> dict[str | int, float | str]:
+    losses: dict[str | int, float | str] = {}
+    for option in options:
+        name, _, time = option.rpartition("=")
+        if not name or name in losses:
+            raise InputError(f"--lost is {option!r}, but must name each robot once with its time, as in Rover=40.")
+        losses[name] = time
+    return losses
 
 
 def check(
@@ -206,12 +288,16 @@ def _deliver(
     watcher = Watcher(family_of(reading.problem).rules.objective_name, reading.summary())
     with watcher.watching():
         result = solved(watcher)
+    _show(result, as_json, output, plot)
+    raise typer.Exit(_INTERRUPTED if watcher.interrupted else 1 if result.plan is None else 0)
+
+
+def _show(result: lm.Result, as_json: bool, output: Path | None, plot: Path | None) -> None:
     try:
         print_result(result, as_json)
     finally:  # the files are wanted even if what reads the output, such as `head`, has gone
         for path in filter(None, (output, plot)):
             _write(result, path)
-    raise typer.Exit(_INTERRUPTED if watcher.interrupted else 1 if result.plan is None else 0)
 
 
 def _write(result: lm.Result, path: Path) -> None:
@@ -221,4 +307,4 @@ def _write(result: lm.Result, path: Path) -> None:
         say(printable(f"There is no plan to write. The old {path} is still there, unchanged."))
 
 
-COMMANDS = (solve, check, replan)
+COMMANDS = (solve, check, replan, simulate)

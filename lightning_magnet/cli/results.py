@@ -8,6 +8,7 @@ from lightning_magnet.core.problem import Problem, Verdict
 from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.terminal import say
+from lightning_magnet.files.presentation import rounded
 from lightning_magnet.files.writing import print_table, printable
 from lightning_magnet.reports.saving import plan_table
 
@@ -35,8 +36,17 @@ def print_result(result: Result, as_json: bool) -> None:
         print_list(result.conflict)
         if result.family.rules.all_optional is not None:
             say("To plan as much as can be done, add --do-what-fits.")
+    elif result.figures:
+        print(f"unknown: under {result.method}, the day is no plan of this problem")
+        say("To count the required tasks that were not done in time as dropped, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
+    if result.changes is not None:
+        print("Changes:" if result.changes else "No task has changed its robots or its turn.")
+        print_list(map(str, result.changes))
+    if result.figures:
+        figures = (f"{name.replace('_', ' ')} {number(rounded(figure))}" for name, figure in result.figures.items())
+        print(f"The day: {', '.join(figures)}")
     if result.notes:
         print("Note:")
         print_list(result.notes)

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Generic, Protocol
 
 from typing_extensions import TypeVar
 
 if TYPE_CHECKING:
-    from lightning_magnet.core.solver import Outcome
+    from lightning_magnet.core.solver import Outcome, Revise
 
 Row = dict[str, Any]  # one line of a plan, as a file holds it
 _ROUNDING = 1e-14
@@ -63,6 +64,43 @@ class Events:
     done: Collection[str | int] = ()  # tasks that succeeded
 
 
+class ChangeKind(StrEnum):
+    MOVED = "moved"  # to another robot or team
+    REORDERED = "reordered"  # among its robots' other tasks
+    ADDED = "added"
+    DROPPED = "dropped"
+
+
+@dataclass(frozen=True)
+class Change:
+    """How a new plan differs from the old one for one task. A start that only shifts is no change.
+
+    Attributes:
+        task: The task's name, or its index.
+        kind: "moved" to other robots, "reordered" on the same ones, "added" or "dropped".
+        before: Its robots in the old plan.
+        after: Its robots in the new one.
+    """
+
+    task: str | int
+    kind: ChangeKind
+    before: tuple[str | int, ...]
+    after: tuple[str | int, ...]
+
+    def to_dict(self) -> Row:
+        return {"task": self.task, "kind": self.kind.value, "before": list(self.before), "after": list(self.after)}
+
+    def __str__(self) -> str:
+        before, after = (" and ".join(map(repr, team)) for team in (self.before, self.after))
+        where = {
+            ChangeKind.MOVED: f"from robot {before} to {after}",
+            ChangeKind.REORDERED: f"on robot {after}",
+            ChangeKind.ADDED: f"to robot {after}",
+            ChangeKind.DROPPED: f"from robot {before}",
+        }
+        return f"task {self.task!r} is {self.kind} {where[self.kind]}"
+
+
 @dataclass(frozen=True)
 class Remainder(Generic[ProblemT, PlanT]):
     """The part of a changed problem that is still to plan, and how to join its answer to what is kept."""
@@ -70,6 +108,7 @@ class Remainder(Generic[ProblemT, PlanT]):
     problem: ProblemT
     whole: ProblemT  # what the joined plan is checked against
     join: "Callable[[Outcome[PlanT]], Outcome[PlanT]]"
+    followed: PlanT | None = None  # what the old plan has of `problem`
 
 
 def _rounding(problem: Problem, objective: float) -> float:
@@ -98,6 +137,7 @@ class Rules(Generic[ProblemT, PlanT]):
         features: The kinds of constraint that a problem uses, which a solver must support.
         measures: Further columns of a comparison, from a plan's objective and the best known one.
         remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
+        revise: Plans a remainder so that little of the old plan changes. Without it, every re-plan is a fresh one.
         all_optional: Gives the problem in which every task may be dropped, for "do what fits".
         at_stake: The objective if nothing were missed. With it, results also say how much a plan misses.
     """
@@ -111,6 +151,7 @@ class Rules(Generic[ProblemT, PlanT]):
     features: Callable[[ProblemT], Sequence[str]] = _no_features
     measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
+    revise: "Revise[ProblemT, PlanT] | None" = None
     all_optional: Callable[[ProblemT], ProblemT] | None = None
     at_stake: Callable[[ProblemT], float] | None = None
 

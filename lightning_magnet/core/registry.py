@@ -73,11 +73,16 @@ def methods_of(family: Family) -> list[str]:
     return [*family.solvers(), LEARNED]
 
 
-def solver_named(family: Family, method: str, model: "ModelSource | None" = None, device: str | None = None) -> Solver:
-    """A solver that is ready to run. Loading it is kept out of any time limit."""
-    if method != LEARNED and (model is not None or device not in (None, "cpu")):
+def require_no_model(method: str, model: "ModelSource | None", device: str | None) -> None:
+    if model is not None or device not in (None, "cpu"):
         given = "a model" if model is not None else f"the device {device!r}"
         raise InputError(f"{given} is given, but the method is {method!r}. Use the method {LEARNED!r}.")
+
+
+def solver_named(family: Family, method: str, model: "ModelSource | None" = None, device: str | None = None) -> Solver:
+    """A solver that is ready to run. Loading it is kept out of any time limit."""
+    if method != LEARNED:
+        require_no_model(method, model, device)
     with clock.loading():
         if method == LEARNED:
             solver = family.learning().solver(family, model, device)

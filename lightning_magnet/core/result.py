@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Generic
 
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import VALUE_ROUNDING, PlanT, ProblemT, Row, Verdict
+from lightning_magnet.core.problem import VALUE_ROUNDING, Change, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 
 VERSION = 1
@@ -41,6 +41,7 @@ class Result(Generic[ProblemT, PlanT]):
         conflict: Where the problem is infeasible, constraints that cannot all hold.
         notes: What else there is to know, such as a deadline that was missed before a re-plan.
         kept: A re-planned assignment's earlier attempts.
+        changes: How a re-planned schedule differs from the old plan. None for any other result.
         steps: The decisions that a rollout took.
         incumbents: The seconds and the objective of each better plan along the way.
     """
@@ -60,6 +61,7 @@ class Result(Generic[ProblemT, PlanT]):
     conflict: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     kept: tuple[Row, ...] = field(default=(), repr=False)
+    changes: tuple[Change, ...] | None = field(default=None, repr=False)
     steps: int | None = None
     incumbents: tuple[tuple[float, float], ...] = field(default=(), repr=False)
 
@@ -107,6 +109,7 @@ class Result(Generic[ProblemT, PlanT]):
             conflict=outcome.conflict,
             notes=(*outcome.notes, *verdict.notes),
             kept=outcome.kept,
+            changes=outcome.changes,
             steps=outcome.steps,
             incumbents=tuple(incumbents),
         )
@@ -144,6 +147,11 @@ class Result(Generic[ProblemT, PlanT]):
         return "objective" if self.terms else self.family.rules.objective_name
 
     @property
+    def figures(self) -> Mapping[str, float]:
+        """What a simulation measured, by name. Other results have none."""
+        return {}
+
+    @property
     def rows(self) -> list[Row]:
         """The plan, in the problem's own names."""
         return [] if self.plan is None else self.family.formats.plan_to_rows(self.problem, self.plan)
@@ -171,6 +179,10 @@ class Result(Generic[ProblemT, PlanT]):
         fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
         if self.kept:
             fields["kept"] = list(self.kept)
+        if self.changes is not None:
+            fields["changes"] = [change.to_dict() for change in self.changes]
+        if self.figures:
+            fields["figures"] = dict(self.figures)
         if self.notes:
             fields["notes"] = list(self.notes)
         if self.status is Status.INFEASIBLE:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from lightning_magnet.core.arrays import as_count, as_number
@@ -15,7 +16,7 @@ from lightning_magnet.core.problem import Events, Problem, ProblemT, Verdict
 from lightning_magnet.core.processes import available_cores
 from lightning_magnet.core.registry import family_of, solver_named
 from lightning_magnet.core.result import Result
-from lightning_magnet.core.solver import Options, Outcome, Solver
+from lightning_magnet.core.solver import Options, Outcome, Replanning, Solver
 
 if TYPE_CHECKING:
     from lightning_magnet.files.formats import PlanSource
@@ -126,7 +127,7 @@ def run(
     """One timed and checked solve, by a solver that is already loaded."""
     family = family_of(problem)
     options = replace(budget.options(Monitor(family.rules.maximise, progress)), start=start)
-    outcome = _attempt(solver, method, problem, options)
+    outcome = attempt(solver, method, problem, options)
     result = Result.checked(family, problem, outcome, method, options.deadline.elapsed)
     monitor = options.monitor
     if result.bound is not None:
@@ -136,7 +137,7 @@ def run(
     return replace(result, incumbents=tuple(monitor.incumbents))
 
 
-def _attempt(solver: Solver, method: str, problem: Problem, options: Options) -> Outcome:
+def attempt(solver: Solver, method: str, problem: Problem, options: Options) -> Outcome:
     """The solver's outcome, with the plan to start from in it unless the solver's own is better."""
     _require_support(solver, method, problem)
     if options.start is None:
@@ -245,6 +246,9 @@ def replan(
     *,
     lost: Collection[str | int] = (),
     done: Collection[str | int] = (),
+    pinned: Collection[str | int] = (),
+    freeze: float | str = 0,
+    fresh: bool = False,
     method: str = "auto",
     time_limit: float | None = None,
     seed: int = 0,
@@ -257,16 +261,22 @@ def replan(
 ) -> Result[ProblemT]:
     """Keep what has happened of a plan, and plan the rest of the changed problem.
 
+    A schedule is re-planned steadily: pending tasks keep their robots and their order unless a change really gains.
+
     Args:
         problem: The problem as it now stands.
         plan: The schedule that was being followed, or an assignment's attempts so far, as `check` takes them.
         now: For a schedule, the time, as a number or like "09:30". Tasks that started before it are kept.
         lost: Robots or agents that can do no more.
         done: For an assignment, the tasks that succeeded.
+        pinned: A schedule's tasks that must keep their robots, and may not be dropped.
+        freeze: A length of time, as a number or like "10 min". Tasks due to start within it also keep their starts.
+        fresh: Plan for the objective alone, however much changes. Assignments are always planned so.
         method: As for `solve`, like the other arguments.
 
     Returns:
-        The new plan. Its `notes` list what had already gone wrong, such as a missed deadline.
+        The new plan. Its `changes` list how it differs from the old one, and its `notes` what had already gone
+        wrong, such as a missed deadline.
     """
     budget = Budget.of(time_limit, seed, samples, threads)
     family = family_of(problem)
@@ -278,10 +288,23 @@ def replan(
         problem = _with_all_optional(problem)
     if isinstance(now, str):
         now = family.formats.presentation.read_now(problem, now)
+    if family.rules.revise is None and (_listed(pinned) or freeze):
+        raise InputError(f"{family.name} plans cannot be pinned or frozen. Leave out 'pinned' and 'freeze'.")
+    if isinstance(freeze, str):
+        freeze = family.formats.presentation.read_span(problem, "freeze", freeze)
     events = Events(now, lost=_listed(lost), done=_listed(done))
     remainder = family.rules.remainder(problem, family.formats.plan_rows(plan), events)
-    outcome = remainder.join(_attempt(solver, method, remainder.problem, options))
-    return Result.checked(family, remainder.whole, outcome, method, options.deadline.elapsed)
+    request: Replanning[ProblemT, object] = Replanning(
+        solve=partial(attempt, solver, method),
+        quick=method == "auto" and time_limit is None,
+        fresh=fresh,
+        pinned=_listed(pinned),
+        now=now,
+        freeze=as_number("freeze", freeze),
+    )
+    revise = family.rules.revise
+    outcome = revise(remainder, request, options) if revise else request.solve(remainder.problem, options)
+    return Result.checked(family, remainder.whole, remainder.join(outcome), method, options.deadline.elapsed)
 
 
 def _listed(names: Collection[str | int]) -> Collection[str | int]:

@@ -51,10 +51,14 @@ def _as_they_are(problem: object, rows: list[Row]) -> list[Row]:
 
 
 def _as_number(problem: object, text: str) -> float:
+    return _span_as_number(problem, "now", text)
+
+
+def _span_as_number(problem: object, what: str, text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise InputError(f"now is {text!r}, but must be a number.") from None
+        raise InputError(f"{what} is {text!r}, but must be a number.") from None
 
 
 def _no_report(problem: object, plan: object) -> Report:
@@ -80,6 +84,7 @@ class Presentation(Generic[ProblemT, PlanT]):
     Attributes:
         restate: Turns a plan's rows into those that people read, such as clock times for numbers.
         read_now: Turns the text of the time of a re-plan into a number.
+        read_span: Likewise for a length of time, given what it is called in messages.
         objective_words: What follows the objective's number, such as its unit.
         result_fields: Further keys of a result's JSON form, from its rows.
         context_keys: Those of them that say how to read the rows, each of which is handed them when it is read back.
@@ -91,6 +96,7 @@ class Presentation(Generic[ProblemT, PlanT]):
 
     restate: Callable[[ProblemT, list[Row]], list[Row]] = _as_they_are
     read_now: Callable[[ProblemT, str], float] = _as_number
+    read_span: Callable[[ProblemT, str, str], float] = _span_as_number
     objective_words: Callable[[ProblemT, float], str] = _no_words
     result_fields: Callable[[ProblemT, list[Row]], Mapping[str, object]] = _no_fields
     context_keys: Sequence[str] = ()

@@ -52,7 +52,9 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
         summary.append(("No plan misses less than", rounded(result.missed_bound)))
         summary.append(("Avoidable share of the missed, at most", Share(result.missed_gap)))
     summary += report.summary
+    summary += [(f"Simulated: {name.replace('_', ' ')}", rounded(figure)) for name, figure in result.figures.items()]
     summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
+    summary += [("Change", str(change)) for change in result.changes or ()]
     summary += [("Note", note) for note in result.notes]
     return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
 
@@ -61,7 +63,7 @@ def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
     """Write a result, in the form that the path's ending stands for.
 
     Args:
-        result: What `solve` or `replan` gave.
+        result: What `solve`, `replan` or `simulate` gave.
         path: `.json` for the whole result, `.csv` for the plan, `.xlsx` for the plan with its report, `.html` for
             an interactive page, or `.png`, `.pdf`, `.svg` or `.jpg` for a picture. `check` reads the first three.
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from lightning_magnet.core import clock
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import Rules
-from lightning_magnet.core.solver import Solver
+from lightning_magnet.core.problem import Remainder, Rules
+from lightning_magnet.core.solver import Options, Outcome, Replanning, Solver
 from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.presentation import Presentation
 from lightning_magnet.scheduling import generators, plan
@@ -33,6 +34,17 @@ def _learning() -> "Learning[SchedulingProblem, Schedule]":
     return LEARNING
 
 
+def _revise(
+    remainder: Remainder[SchedulingProblem, Schedule],
+    request: Replanning[SchedulingProblem, Schedule],
+    options: Options[Schedule],
+) -> Outcome[Schedule]:
+    with clock.loading():
+        from lightning_magnet.scheduling.revising import revise
+
+    return revise(remainder, request, options)
+
+
 def _draw(problem: SchedulingProblem, schedule: Schedule) -> "Figure":
     from lightning_magnet.scheduling.plot import draw
 
@@ -54,6 +66,7 @@ SCHEDULING = Family(
         measures=_measures,
         features=features,
         remainder=clock_rows.remainder,
+        revise=_revise,
         all_optional=all_optional,
     ),
     formats=Formats(
@@ -69,6 +82,7 @@ SCHEDULING = Family(
         presentation=Presentation(
             restate=clock_rows.restate,
             read_now=clock_rows.read_now,
+            read_span=clock_rows.read_span,
             objective_words=clock_rows.objective_words,
             result_fields=clock_rows.result_fields,
             context_keys=clock_rows.CONTEXT_KEYS,

@@ -12,7 +12,7 @@ from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_num
 from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.table import Layout
-from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
@@ -64,6 +64,9 @@ class Totals(NamedTuple):
     makespan: float
     travel: float
     lateness: float
+
+    def weighted(self, weights: Weights) -> float:
+        return sum(weight * term for weight, term in zip(weights, self))
 
 
 def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
@@ -121,7 +124,7 @@ def check(problem: SchedulingProblem, plan: Schedule) -> Verdict:
     checker = _Checker(problem, plan)
     missing = (f"{checker.task(task)} is not scheduled" for task in np.flatnonzero(absent & (problem.value == np.inf)))
     return Verdict(
-        objective=sum(weight * term for weight, term in zip(problem.objective, terms)),
+        objective=terms.weighted(problem.objective),
         violations=_the_first(chain(missing, checker.after_dropped(dropped), checker.violations())),
         dropped=tuple(problem.task_names[task] for task in dropped),
         dropped_value=float(problem.value[dropped].sum()) if problem.values else None,

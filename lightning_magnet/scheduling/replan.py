@@ -12,8 +12,9 @@ from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.core.problem import Events, Remainder, Row
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait
+from lightning_magnet.scheduling.changes import changes, seats
 from lightning_magnet.scheduling.past import Whereabouts, all_distances, started
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, check, clashes, from_rows
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 Item = TypeVar("Item")
@@ -38,6 +39,7 @@ def remainder(
     plan = _as_planned(whole, current)
     kept, held_up = started(whole, plan, now, lost)
     pending = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
+    ahead = plan.select(np.isin(plan.task, pending))
 
     name = whole.task_names.describe
     notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
@@ -74,14 +76,16 @@ def remainder(
             finish=np.concatenate([kept.finish, planned.finish]),
             past=kept.past,
         )
+        changed = changes(seats(whole, ahead), seats(whole, replace(planned, task=pending[planned.task])))
         if outcome.bound is None:
-            return replace(outcome, plan=joined)
+            return replace(outcome, plan=joined, changes=changed)
         # What is left to gain on the whole is at most what is left to gain on the rest.
-        to_gain = max(0.0, check(rest.problem, outcome.plan).objective - outcome.bound)
+        to_gain = max(0.0, totals(rest.problem, outcome.plan).weighted(whole.objective) - outcome.bound)
         spent = whole.objective.makespan * kept.finish.max(initial=0)
-        return replace(outcome, plan=joined, bound=max(spent, check(whole, joined).objective - to_gain))
+        bound = max(spent, totals(whole, joined).weighted(whole.objective) - to_gain)
+        return replace(outcome, plan=joined, changes=changed, bound=bound)
 
-    return Remainder(rest.problem, whole, join)
+    return Remainder(rest.problem, whole, join, rest.restated(ahead))
 
 
 def _as_planned(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
@@ -213,6 +217,8 @@ class _Rest:
         duration[len(pending) + np.arange(len(anchors)), anchors] = 0
         release, waits = _after_the_past(whole, kept, pending, now)
         anchor_times = robots.free[anchors]
+        self._pending = pending
+        self._anchors = anchors
 
         def per_task(items: Sequence[Item] | None, for_anchors: Item) -> list[Item] | None:
             return None if items is None else [*(items[task] for task in pending), *[for_anchors] * len(anchors)]
@@ -247,6 +253,18 @@ class _Rest:
             time_origin=whole.time_origin,
         )
         self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
+
+    def restated(self, plan: Schedule) -> Schedule:
+        """Entries of pending tasks as a plan of this problem, with each anchor first on its route."""
+        first = np.full(len(self._anchors), -np.inf)
+        return Schedule(
+            task=np.concatenate(
+                [len(self._pending) + np.arange(len(first)), np.searchsorted(self._pending, plan.task)]
+            ),
+            robot=np.concatenate([self._anchors, plan.robot]),
+            start=np.concatenate([first, plan.start]),
+            finish=np.concatenate([first, plan.finish]),
+        )
 
 
 def _quickest_way_home(

@@ -64,6 +64,11 @@ def read_time(problem: SchedulingProblem, what: str, text: str, day_first: bool 
         raise InputError(
             f"{what} is {text!r}, but the problem has no clock times. Give a number, or add --shift-start."
         )
+    return read_span(problem, what, text)
+
+
+def read_span(problem: SchedulingProblem, what: str, text: str) -> float:
+    """A length of time from its text: a number, or one with a unit."""
     unit = problem.time_unit or ""
     if not unit and (units.parse_quantity(text, ".") or (0, ""))[1] in units.TIME:
         raise InputError(f"{what} is {text!r}, but the durations have no unit. Give a number, or add --time-unit.")

@@ -259,6 +259,16 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
     return run.outcome("")
 
 
+def bounded(
+    problem: SchedulingProblem, shop: Shop, solution: Solution, options: Options[Schedule], solver: str
+) -> Outcome[Schedule]:
+    """A schedule that was found another way, with the quick bounds."""
+    run = _Run(problem, shop, options)
+    run.offer(solution)
+    run.find_bounds()
+    return run.outcome(solver)
+
+
 def _worth_proving(run: _Run) -> bool:
     seconds = run.options.deadline.remaining
     if run.shop.travel.moves:

@@ -1,0 +1,358 @@
+"""A live fleet: it is told what happens, and answers with the next moves."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from numpy.typing import ArrayLike
+
+from lightning_magnet.core import clock, limits
+from lightning_magnet.core.arrays import FloatArray, as_count, as_number, as_numbers, require_range
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.problem import Change, Row
+from lightning_magnet.core.solving import Budget
+from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling.changes import changes
+from lightning_magnet.scheduling.live.agenda import Entry, agenda_of, departures, due, schedule_of
+from lightning_magnet.scheduling.live.board import Board, Job, Position, is_later
+from lightning_magnet.scheduling.live.policies import Method, policy_named
+from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
+from lightning_magnet.scheduling.live.site import Site, Spot
+from lightning_magnet.scheduling.live.situation import Situation, pose
+
+if TYPE_CHECKING:
+    from lightning_magnet.core.solver import Options
+    from lightning_magnet.learning.parts import ModelSource
+    from lightning_magnet.scheduling.plan import Schedule
+
+_ARRIVALS_COUNTED = 50  # for the rate at which tasks arrive
+
+
+class Fleet:
+    """Robots at work while tasks keep arriving. Tell it of each event, and then ask it to `decide`.
+
+    It holds only what has not ended, so neither its memory nor its time per decision grows as it runs. An event
+    that it refuses raises `InputError` and changes nothing. Times are numbers that never go back.
+
+    Args:
+        robots: Those that are there from the outset.
+        method: "auto", "priced", "steady", "replan" or "rule"; any method of `solve`, which then plans the pending
+            tasks at each decision; or your own, as "module:name", a function or an `lm.Policy`.
+        seed: Without a time limit, the same seed and events give the same moves.
+        objective: Weights on "makespan", "travel" and "lateness", as in a problem.
+        distance: A matrix over the nodes that tasks and robots name. By default legs are straight lines.
+        return_home: Whether robots must be home by the end of their shifts.
+        time_unit: As in a problem, like `time_origin`.
+        model: For "learned", as for `solve`, like `device` and `samples`.
+        time_limit: Seconds for each decision. By default its work is counted.
+        remember: How many ended tasks, and robots that have left, a new task may still name.
+
+    Example:
+        >>> fleet = lm.Fleet([lm.Robot("Rover", speed=1, home=(0, 0))])
+        >>> fleet.add_task(lm.Task("valve", 5, location=(3, 4)), now=2)
+        >>> fleet.decide(now=2).moves
+        (Move(robot='Rover', task='valve', leave=2.0, start=7.0, finish=12.0, after=()),)
+    """
+
+    def __init__(
+        self,
+        robots: Iterable[Robot] = (),
+        method: Method = "auto",
+        seed: int = 0,
+        *,
+        objective: Mapping[str, float] | arguments.Weights | None = None,
+        distance: ArrayLike | None = None,
+        return_home: bool = False,
+        time_unit: str | None = None,
+        time_origin: str | None = None,
+        model: "ModelSource | None" = None,
+        device: str | None = None,
+        samples: int = 1,
+        time_limit: float | None = None,
+        remember: int = 200,
+    ) -> None:
+        site = Site(
+            distance=None if distance is None else _matrix(distance),
+            return_home=arguments.switch("return_home", return_home),
+            objective=arguments.weights(objective),
+            time_unit=arguments.time_unit(time_unit),
+            time_origin=arguments.time_origin(time_origin),
+        )
+        self._board = Board(site)
+        self._budget = Budget.of(time_limit, seed, samples, threads=1)
+        self._policy = policy_named(method, model, device)
+        self._remember = as_count("remember", remember)
+        self._now = 0.0
+        self._finishes: dict[str, float | None] = {}  # of the tasks that ended last; None for one that was not done
+        self._left: dict[str, float | None] = {}  # when the last robots were lost; None at the end of a shift
+        self._arrivals: deque[float] = deque(maxlen=_ARRIVALS_COUNTED + 1)  # after the first decision, and its time
+        self._agenda: list[Entry] = []
+        self._stale_at = 0.0  # when the agenda must be made anew
+        self._plans = 0
+        self._recalled: list[Move] = []
+        self._homeward: list[Move] = []
+        self._dropped: list[str] = []
+        self._changes: list[Change] = []
+        for robot in robots:
+            self.add_robot(robot, 0)
+
+    @property
+    def robots(self) -> tuple[str, ...]:
+        """The names of those that are neither lost nor past their shifts."""
+        return tuple(self._board.positions)
+
+    @property
+    def pending(self) -> tuple[str, ...]:
+        """The names of the tasks that no robot has been sent to."""
+        return tuple(self._board.pending)
+
+    @property
+    def under_way(self) -> tuple[Move, ...]:
+        """The moves whose tasks have not ended, with their times as forecast at the last event."""
+        return tuple(self._board.forecast(self._now).moves)
+
+    def add_task(self, task: Task, now: float) -> None:
+        """A task has arrived. One that waits for a task that was dropped or cancelled is dropped too."""
+        now = self._checked(now)
+        self._require_new(task)
+        ended = {name: self._finishes[name] for name in task.after if name not in self._board.jobs}
+        self._advance(now)
+        if self._arrivals:
+            self._arrivals.append(now)
+        awaited = {name: delay for name, delay in task.after.items() if name not in ended}
+        waits = [finish + task.after[name] for name, finish in ended.items() if finish is not None]
+        self._finishes.pop(task.name, None)
+        self._board.add(Job(task, max([task.release, *waits]), awaited))
+        if None in ended.values():
+            self._drop([task.name])
+
+    def start_task(self, name: str, now: float) -> None:
+        """The team that was sent to a task has begun it."""
+        now = self._checked(now)
+        job = self._job(name)
+        if not job.team:
+            raise InputError(f"task {name!r} cannot have started: no robot has been sent to it.")
+        if job.started is not None:
+            raise InputError(f"task {name!r} has started already, at {job.started:.12g}.")
+        for earlier in self._board.under_way.values():
+            if earlier is job:
+                break
+            for robot in set(job.team).intersection(earlier.team):
+                raise InputError(
+                    f"task {name!r} cannot have started: robot {robot!r} must first end {earlier.task.name!r}."
+                )
+        self._now = job.started = now
+        job.awaited.clear()
+
+    def finish_task(self, name: str, now: float) -> None:
+        """A task is done, however long it took."""
+        now = self._checked(now)
+        if self._job(name).started is None:
+            raise InputError(f"task {name!r} cannot have finished: it has not started. Call start_task first.")
+        self._advance(now)
+        self._board.finish(name, now)
+        self._keep(self._finishes, name, now)
+
+    def cancel_task(self, name: str, now: float) -> None:
+        """A task is no longer wanted, even if it has started. Those that wait for it are dropped."""
+        now = self._checked(now)
+        self._job(name)
+        self._advance(now)
+        self._drop([name])
+        self._dropped.remove(name)
+
+    def add_robot(self, robot: Robot, now: float) -> None:
+        """A robot has joined, or is back under its old name."""
+        now = self._checked(now)
+        board = self._board
+        if not isinstance(robot, Robot):
+            raise InputError(f"expected an lm.Robot, but got a {type(robot).__name__}.")
+        if robot.name in board.positions:
+            raise InputError(f"robot {robot.name!r} is in the fleet already. Give each its own name.")
+        limits.require_at_most(len(board.positions) + 1, limits.SCHEDULING_ROBOTS, "robots")
+        for other, _, _ in board.positions.values():
+            if (other.speed is None) != (robot.speed is None):
+                raise InputError(f"only one of robots {robot.name!r} and {other.name!r} has a speed. Give all or none.")
+        if board.site.distance is not None and robot.home is not None and robot.node is None:
+            raise InputError(f"the fleet has a distance matrix, but the home of robot {robot.name!r} has no node.")
+        board.site.require_on_the_map(f"robot {robot.name!r}", Spot.of(robot), self._spots())
+        for job in board.jobs.values():
+            board.site.require_reachable(job.task, robot)
+        self._advance(now)
+        self._left.pop(robot.name, None)
+        board.positions[robot.name] = Position(robot, Spot.of(robot), max(now, robot.available))
+
+    def lose_robot(self, name: str, now: float) -> None:
+        """A robot can do no more. What it had not finished is pending again, and starts from the beginning."""
+        now = self._checked(now)
+        board = self._board
+        if isinstance(name, str) and (lost := self._left.get(name)) is not None:
+            raise InputError(f"robot {name!r} was lost already, at {lost:.12g}.")
+        require_known("robot", name, [*board.positions, *self._left])
+        self._advance(now)
+        its_tasks = [task for task, job in board.under_way.items() if name in job.team]
+        self._recalled += board.recall(board.with_dependents(its_tasks), now)
+        board.positions.pop(name, None)
+        self._keep(self._left, name, now)
+
+    def decide(self, now: float) -> Decision:
+        """The moves to begin now. Call it after the events of each moment, and at the last decision's `next_time`."""
+        began = clock.now()
+        board = self._board
+        self._catch_up(self._checked(now))
+        now = self._now
+        replanned = bool(board.idle(now)) and self._replan()
+        teams = due(board, self._agenda, now) if self._stale_at > now else {}
+        for name, team in teams.items():
+            board.send(name, team, now)
+        self._agenda = [entry for entry in self._agenda if entry.task not in teams]
+        moves = [move for move in self.under_way if move.task in teams] if teams else []
+        decision = Decision(
+            moves=(*moves, *self._homeward),
+            recalled=tuple(self._recalled),
+            dropped=tuple(self._dropped),
+            changes=tuple(self._changes),
+            next_time=self._next_time(),
+            replanned=replanned,
+            seconds=clock.now() - began,
+        )
+        for news in (self._homeward, self._recalled, self._dropped, self._changes):
+            news.clear()
+        return decision
+
+    def plan(self, now: float) -> list[Row]:
+        """The rows of the plan for the pending tasks, which may yet change. `decide` plans only if a robot is idle."""
+        self._catch_up(self._checked(now))
+        self._replan()
+        return [entry._asdict() for entry in self._agenda]
+
+    def _checked(self, now: float) -> float:
+        now = as_number("now", now)
+        if now < self._now:
+            raise InputError(f"now is {now:.12g}, but the fleet is at {self._now:.12g} already. Tell events in order.")
+        return now
+
+    def _advance(self, now: float) -> None:
+        """To an event that the agenda has not allowed for."""
+        self._now = self._stale_at = now
+
+    def _job(self, name: str) -> Job:
+        jobs = self._board.jobs
+        if isinstance(name, str) and name not in jobs and name in self._finishes:
+            finish = self._finishes[name]
+            ending = "was dropped or cancelled" if finish is None else f"finished at {finish:.12g}"
+            raise InputError(f"task {name!r} has ended already: it {ending}.")
+        require_known("task", name, jobs)
+        return jobs[name]
+
+    def _spots(self) -> list[Spot]:
+        positions = self._board.positions.values()
+        return [*(position.spot for position in positions), *(Spot.of(job.task) for job in self._board.jobs.values())]
+
+    def _require_new(self, task: Task) -> None:
+        board = self._board
+        if not isinstance(task, Task):
+            raise InputError(f"expected an lm.Task, but got a {type(task).__name__}.")
+        jobs = board.jobs
+        if task.name in jobs:
+            raise InputError(f"task {task.name!r} is there already, and has not ended. Give each its own name.")
+        limits.require_at_most(len(jobs) + 1, limits.SCHEDULING_TASKS, "open tasks")
+        for name in task.after:
+            if name not in jobs and name not in self._finishes:
+                raise InputError(
+                    f"task {task.name!r} waits for {name!r}, which is neither open nor among the last "
+                    f"{self._remember:,} to end. Add that task first, or give this one a release instead."
+                )
+        for name in task.duration if isinstance(task.duration, Mapping) else ():
+            if name not in self._left:
+                require_known(f"robot in the durations of task {task.name!r}:", name, board.positions)
+        board.site.require_on_the_map(f"task {task.name!r}", Spot.of(task), self._spots())
+        for position in list(board.positions.values())[:1]:
+            board.site.require_reachable(task, position.robot)
+
+    def _keep(self, recent: dict[str, float | None], name: str, time: float | None) -> None:
+        recent[name] = time
+        if len(recent) > self._remember:
+            del recent[next(iter(recent))]
+
+    def _drop(self, names: list[str]) -> None:
+        names = self._board.with_dependents(names)
+        self._recalled += self._board.recall(names, self._now)
+        for name in names:
+            self._board.remove(name)
+            self._keep(self._finishes, name, None)
+        self._dropped += names
+
+    def _catch_up(self, now: float) -> None:
+        """Deal with what the passing of time alone has brought about."""
+        board = self._board
+        is_stale = self._stale_at <= now
+        if not is_stale and any(is_later(now, leave) for leave, _ in departures(board, self._agenda)):
+            self._stale_at = now
+        self._now = now
+        if not self._arrivals:
+            self._arrivals.append(now)
+        if hopeless := [name for name, job in board.pending.items() if job.is_hopeless(now)]:
+            self._drop(hopeless)
+            self._advance(now)
+        for name in board.idle(now):
+            robot, spot, _ = board.positions[name]
+            leg = board.site.way_home(robot, spot)
+            if robot.shift_end is not None and (now >= robot.shift_end - leg if leg else now > robot.shift_end):
+                self._homeward += [Move(name, None, now, now + leg, now + leg)] if leg else []
+                del board.positions[name]
+                self._keep(self._left, name, None)
+                self._advance(now)
+
+    def _replan(self) -> bool:
+        """Ask the policy, if the agenda is stale and there is anything to plan."""
+        board, now = self._board, self._now
+        if self._stale_at > now:
+            return False
+        old = [entry for entry in self._agenda if entry.task in board.pending]
+        asks = bool(board.pending and board.positions)
+        agenda = self._ask(old) if asks else []
+        self._changes += changes([entry[:2] for entry in old], [entry[:2] for entry in agenda])
+        self._agenda = agenda
+        # A policy that gives only the moves to begin now must be asked again when more become possible.
+        openings = [job.earliest for job in board.pending.values()] + [at.free for at in board.positions.values()]
+        self._stale_at = min((time for time in openings if is_later(time, now)), default=math.inf)
+        return asks
+
+    def _ask(self, old: list[Entry]) -> list[Entry]:
+        problem = pose(self._board, self._now)
+        budget = replace(self._budget, seed=self._budget.seed + self._plans)
+        span = self._now - self._arrivals[0]
+        situation = Situation(
+            problem=problem,
+            now=self._now,
+            followed=schedule_of(problem, old),
+            arrival_rate=(len(self._arrivals) - 1) / span if span else 0.0,
+            options=cast("Options[Schedule]", budget.options()),
+        )
+        plan = self._policy.plan(situation)
+        self._plans += 1
+        return agenda_of(problem, plan)
+
+    def _next_time(self) -> float | None:
+        board = self._board
+        busy = {robot for job in board.under_way.values() for robot in job.team}
+        times = []
+        for robot, spot, free in (position for name, position in board.positions.items() if name not in busy):
+            if board.pending:
+                times.append(max(free, self._stale_at))
+            if robot.shift_end is not None and (leg := board.site.way_home(robot, spot)):
+                times.append(max(free, robot.shift_end - leg))
+        if self._stale_at > self._now:
+            times += [leave for leave, _ in departures(board, self._agenda)]
+        soonest = min(times, default=math.inf)
+        return soonest if soonest < math.inf else None
+
+
+def _matrix(given: ArrayLike) -> FloatArray:
+    size = arguments.count_robots(given)
+    matrix = as_numbers("distance", given, (size, size), "a square over the nodes")
+    require_range(matrix, lambda origin, target: f"the distance from node {origin} to node {target}")
+    return matrix

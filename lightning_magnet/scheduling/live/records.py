@@ -1,0 +1,187 @@
+"""What a live fleet is told of, and what it answers."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+
+from lightning_magnet.core import limits
+from lightning_magnet.core.arrays import Names, as_count, as_number
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.problem import Change
+from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling.problem import TOLERANCE
+
+
+def _named(what: str, name: object) -> Names:
+    if not isinstance(name, str):
+        raise InputError(f"a {what}'s name is {name!r}, but must be text, such as {str(name)!r}.")
+    return Names(what, [name], 1)
+
+
+def _number(key: str, given: object) -> float | None:
+    return None if given is None else as_number(key, given)
+
+
+def _point(key: str, given: object) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    if not arguments.is_list(given) or len(given) not in (2, 3):
+        raise InputError(f"{key} is {given!r}, but must be an x and a y, with or without a height.")
+    return tuple(as_number(key, coordinate, -limits.MAGNITUDE) for coordinate in given)
+
+
+def _amounts(key: str, given: object, example: str) -> dict[str, float]:
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise InputError(f"{key} is {given!r}, but must be like {example}.")
+    return {name: as_number(f"{key}[{name!r}]", amount) for name, amount in given.items()}
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task for a live fleet. Each attribute means what it does in a `SchedulingProblem`.
+
+    Attributes:
+        name: Its own among the tasks that have not ended.
+        duration: One number for every robot, or a number by the name of each robot that can do it.
+        location: Its x and y, with or without a height.
+        node: Its row in the fleet's `distance` matrix.
+        release: It starts no earlier.
+        deadline: It finishes by then, or is given up.
+        soft_deadline: Finishing later costs lateness.
+        value: What dropping it loses. Without one it is required, and is given up only if no plan has room for it.
+        needs: How many of its team must hold each skill, as in `{"lift": 2}`.
+        team_size: By default the largest count in `needs`, or 1.
+        after: The delay after each task that it waits for, as in `{"drain": 5}`.
+        place: Tasks in one named place may not overlap.
+        safety_radius: Nor may tasks at most this far apart.
+    """
+
+    name: str
+    duration: float | Mapping[str, float]
+    _: KW_ONLY
+    location: Sequence[float] | None = None
+    node: int | None = None
+    release: float = 0.0
+    deadline: float | None = None
+    soft_deadline: float | None = None
+    value: float | None = None
+    needs: Mapping[str, int] = field(default_factory=dict)
+    team_size: int | None = None
+    after: Mapping[str, float] = field(default_factory=dict)
+    place: str | None = None
+    safety_radius: float = 0.0
+
+    def __post_init__(self) -> None:
+        set_field = partial(object.__setattr__, self)
+        names = _named("task", self.name)
+        set_field("needs", arguments.needs([self.needs], names)[0])
+        set_field("team_size", arguments.team_sizes([self.team_size], names)[0])
+        set_field("place", arguments.places([self.place], names)[0])
+        with located(names.describe(0)):
+            if isinstance(self.duration, Mapping):
+                set_field("duration", _amounts("duration", self.duration, '{"Rover": 5}'))
+            else:
+                set_field("duration", as_number("duration", self.duration))
+            set_field("location", _point("location", self.location))
+            set_field("node", None if self.node is None else as_count("node", self.node))
+            set_field("release", as_number("release", self.release))
+            set_field("deadline", _number("deadline", self.deadline))
+            set_field("soft_deadline", _number("soft_deadline", self.soft_deadline))
+            set_field("value", _number("value", self.value))
+            set_field("after", _amounts("after", self.after, '{"drain": 0}'))
+            set_field("safety_radius", as_number("safety_radius", self.safety_radius))
+
+    def duration_on(self, robot: str) -> float:
+        """Infinite if the robot cannot do it."""
+        return self.duration.get(robot, math.inf) if isinstance(self.duration, Mapping) else self.duration
+
+    def is_near(self, other: "Task") -> bool:
+        """Whether the two may not overlap."""
+        if self.place is not None and self.place == other.place:
+            return True
+        if self.location is None or other.location is None:
+            return False
+        reach = max(self.safety_radius, other.safety_radius) * (1 + TOLERANCE)
+        return math.dist(self.location, other.location) <= reach
+
+
+@dataclass(frozen=True)
+class Robot:
+    """A robot of a live fleet. Each attribute means what it does in a `SchedulingProblem`.
+
+    Attributes:
+        name: Its own in the fleet.
+        speed: All of a fleet's robots have one, or else travel takes no time.
+        home: Where it is when it joins. One without a home starts at its first task.
+        node: Its home's row in the fleet's `distance` matrix.
+        skills: The names of its skills.
+        available: It neither works nor leaves home before then.
+        shift_end: It is done by then.
+    """
+
+    name: str
+    _: KW_ONLY
+    speed: float | None = None
+    home: Sequence[float] | None = None
+    node: int | None = None
+    skills: Collection[str] = ()
+    available: float = 0.0
+    shift_end: float | None = None
+
+    def __post_init__(self) -> None:
+        set_field = partial(object.__setattr__, self)
+        names = _named("robot", self.name)
+        set_field("skills", arguments.skills([self.skills], names)[0])
+        with located(names.describe(0)):
+            set_field("speed", _number("speed", self.speed))
+            set_field("home", _point("home", self.home))
+            set_field("node", None if self.node is None else as_count("node", self.node))
+            set_field("available", as_number("available", self.available))
+            set_field("shift_end", _number("shift_end", self.shift_end))
+        if self.speed is not None:
+            arguments.speeds(self.speed, names)
+
+
+@dataclass(frozen=True)
+class Move:
+    """An order to one robot: go to a task and do it. The times are forecasts.
+
+    Attributes:
+        robot: Its name.
+        task: The task's name, or None for the way home at the end of its shift.
+        leave: When it sets out.
+        start: When the task can start, with its whole team there.
+        finish: When it ends.
+        after: The tasks that must end before this one starts: its team's earlier ones, near ones and awaited ones.
+    """
+
+    robot: str
+    task: str | None
+    leave: float
+    start: float
+    finish: float
+    after: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """What a fleet is to do now, and what has come about since its last decision.
+
+    Attributes:
+        moves: New orders. Only a cancelled task or a lost robot takes one back.
+        recalled: The orders so taken back. A robot that is on its way ends its leg, and waits there.
+        dropped: Tasks that are given up: their deadlines cannot be met, or they wait for one that will not be done.
+        changes: How the plan of the pending tasks has changed.
+        next_time: When to ask again if nothing happens before then. None if only an event can make a difference.
+        replanned: Whether the policy was asked.
+        seconds: The time taken, less any loading or compiling of code.
+    """
+
+    moves: tuple[Move, ...]
+    recalled: tuple[Move, ...]
+    dropped: tuple[str, ...]
+    changes: tuple[Change, ...]
+    next_time: float | None
+    replanned: bool
+    seconds: float

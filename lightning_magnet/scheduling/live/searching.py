@@ -1,0 +1,110 @@
+"""The policies that search: for the most value, steadily, or with prices on what later tasks will need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lightning_magnet.scheduling.live.situation import Situation
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.solvers.priced import Tariff, priced
+from lightning_magnet.scheduling.solvers.revision import Revision
+from lightning_magnet.scheduling.solvers.steady import arranged, steady, unsteady
+from lightning_magnet.scheduling.state import Solution
+
+_MOST_LOAD = 4.0  # past which prices rise no further
+
+
+def _revision(situation: Situation) -> Revision:
+    assert situation.shop is not None
+    return Revision(situation.shop, situation.followed, situation.options)
+
+
+def _schedule(revision: Revision, solution: Solution | None) -> Schedule | None:
+    return None if solution is None else solution.schedule(revision.shop)
+
+
+def most_value(situation: Situation) -> Schedule | None:
+    """The least dropped value and then the best objective, as if nothing more would arrive."""
+    revision = _revision(situation)
+    return _schedule(revision, unsteady(revision, situation.options.deadline))
+
+
+def steadily(situation: Situation) -> Schedule | None:
+    """The same, but each change must gain its price. No required task is given up for the sake of that."""
+    if situation.gives_up or not len(situation.followed.task):
+        return most_value(situation)
+    revision = _revision(situation)
+    return _schedule(revision, steady(revision, revision.start, situation.options.deadline))
+
+
+def by_tariff(situation: Situation, tariff: Tariff) -> Schedule | None:
+    """The plan that earns most at these prices.
+
+    Where lateness costs or tasks are required, the objective matters too much to be one price among others. The tasks
+    chosen are then arranged for it.
+    """
+    problem, deadline = situation.problem, situation.options.deadline
+    revision = _revision(situation)
+    has_more_to_it = revision.shop.required.any() or bool(problem.soft_deadlines and problem.objective.lateness)
+    chosen = priced(revision, tariff, deadline.share(0.5) if has_more_to_it else deadline)
+    if chosen is not None and not len(chosen.order) and situation.idle.all():
+        return most_value(situation)  # there may be no further event to wait for
+    return _schedule(revision, arranged(revision, chosen, deadline) if chosen and has_more_to_it else chosen)
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """The policy "priced". Its prices are the same in any units, and fall to nothing as tasks stop arriving.
+
+    Values count in the mean value of the pending tasks, and times in steps: the mean time that one of them takes,
+    with the way there. The load is the work that arrives per unit of the fleet's time.
+
+    Attributes:
+        time_price: Of a robot's step, at a load of 1.
+        price_growth: Added to it for each step that a task starts from now.
+        discount: The rate per step at which a task's value falls, at a load of 1.
+        load_power: Those three grow as this power of the load.
+        speed_power: A robot's price grows as this power of its speed.
+        skill_power: And as this power of the number of its skills.
+        objective_price: Of a step of the problem's own objective.
+        change_price: Of each change to the last plan.
+    """
+
+    time_price: float = 0.07
+    price_growth: float = 0.0
+    discount: float = 0.16
+    load_power: float = 1.0
+    speed_power: float = 0.0
+    skill_power: float = 0.0
+    objective_price: float = 0.01
+    change_price: float = 0.0
+
+    def __call__(self, situation: Situation) -> Schedule | None:
+        problem = situation.problem
+        can_expire = (problem.deadline < np.inf) | (problem.shift_end < np.inf).any()
+        at_stake = can_expire & (problem.value > 0) & (problem.value < np.inf)
+        if situation.gives_up or not situation.arrival_rate or not at_stake.any():
+            return steadily(situation)
+        return by_tariff(situation, self.tariff(situation))
+
+    def tariff(self, situation: Situation) -> Tariff:
+        problem, shop = situation.problem, situation.shop
+        assert shop is not None
+        tasks, robots = problem.shape
+        value = float(problem.value[problem.value < np.inf].mean())
+        robot = np.arange(robots)
+        way = problem.travel_time(robot, tasks + robot, np.arange(tasks)[:, None]).mean()
+        step = float(shop.scale.to_time(shop.shortest.mean() or shop.unit) + way)
+        load = min(situation.arrival_rate * step * problem.robots_needed.mean() / robots, _MOST_LOAD)
+        pressure = float(load**self.load_power)
+        merit = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
+        if problem.speed is not None:
+            merit = merit * problem.speed**self.speed_power
+        return Tariff(
+            value=problem.value,
+            robot_time=pressure * self.time_price * value / step * merit / merit.mean(),
+            price_growth=pressure * self.price_growth * value / step**2,
+            discount=pressure * self.discount / step,
+            objective=self.objective_price * value / step / (sum(problem.objective) or 1),
+            change=self.change_price * value,
+        )

@@ -1,0 +1,114 @@
+"""What a policy sees: the pending tasks and the robots as an ordinary scheduling problem."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lightning_magnet.core.arrays import BoolArray
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.solver import Options
+from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait
+from lightning_magnet.scheduling.live.board import Board, is_later
+from lightning_magnet.scheduling.live.site import Spot, points_of
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import NOBODY, Solution, seats_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """All that is known when a live fleet decides.
+
+    Attributes:
+        problem: The tasks that no robot has been sent to, released no earlier than now. A robot's `home` is where
+            its moves under way leave it, and it is `available` when they end. Where robots return home or follow
+            a matrix, `distance` has the legs from there, and the legs back to their true homes.
+        now: The time.
+        followed: What is left of the policy's last plan.
+        arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count.
+        options: The decision's seed and budget.
+        gives_up: Whether the required tasks have been made optional, because they cannot all be done.
+    """
+
+    problem: SchedulingProblem
+    now: float
+    followed: Schedule
+    arrival_rate: float
+    options: Options[Schedule]
+    gives_up: bool = False
+
+    @property
+    def idle(self) -> BoolArray:
+        """For each robot, whether it could set out at once."""
+        return np.array([not is_later(free, self.now) for free in self.problem.available], bool)
+
+    @cached_property
+    def shop(self) -> Shop | None:
+        return Shop.of(self.problem)
+
+    def plan_of(self, moves: Iterable[tuple[int, Sequence[int]]]) -> Schedule:
+        """The plan of some moves, each a task's index and those of its team, in order and as early as can be."""
+        teams = dict(moves)
+        shop = self.shop
+        assert shop is not None
+        for task, team in teams.items():
+            if not 0 <= task < len(shop.site) or not all(0 <= robot < len(shop.available) for robot in team):
+                raise InputError(f"the move {task, list(team)} is not in a problem of {self.problem.shape}.")
+            if len(team) != shop.team_size[task] or (shop.duration[task, list(team)] == np.inf).any():
+                robots = " and ".join(self.problem.robot_names.describe(robot) for robot in team)
+                raise InputError(f"{self.problem.describe_team(task)}, and cannot be done by {robots or 'none'}.")
+        order = np.array(list(teams), np.int64)
+        robot = np.full(shop.teams.first_seat[-1], NOBODY)
+        robot[seats_of(shop, order)] = [member for team in teams.values() for member in team]
+        return Solution.of(shop, order, robot).schedule(shop)
+
+
+def pose(board: Board, now: float) -> SchedulingProblem:
+    """The board's pending jobs and its robots, in its order."""
+    site = board.site
+    ahead = board.forecast(now)
+    jobs = list(board.pending.values())
+    tasks = [job.task for job in jobs]
+    number = {name: at for at, name in enumerate(board.pending)}
+    robots = [position.robot for position in ahead.positions.values()]
+    spots = [Spot.of(task) for task in tasks] + [position.spot for position in ahead.positions.values()]
+    points = points_of(spots)
+    travels = robots[0].speed is not None
+    distance = None
+    if travels and (site.distance is not None or site.return_home):
+        distance = site.distances(spots, spots[: len(tasks)] + [Spot.of(robot) for robot in robots])
+    return SchedulingProblem(
+        duration=np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks]),
+        location=points[: len(tasks)],
+        safety_radius=[task.safety_radius for task in tasks] if any(task.safety_radius for task in tasks) else 0,
+        deadlines=[TaskTime(at, task.deadline) for at, task in enumerate(tasks) if task.deadline is not None],
+        waits=[
+            Wait(at, number[name], delay)
+            for at, job in enumerate(jobs)
+            for name, delay in job.awaited.items()
+            if name in number
+        ],
+        tasks=list(number),
+        robots=list(ahead.positions),
+        releases=[TaskTime(at, max(now, board.earliest(job, ahead.finish))) for at, job in enumerate(jobs)],
+        available=np.array([max(now, position.free) for position in ahead.positions.values()]),
+        speed=np.array([robot.speed for robot in robots]) if travels else None,
+        home=points[len(tasks) :],
+        return_home=travels and site.return_home,
+        distance=distance,
+        skills=[robot.skills for robot in robots],
+        needs=[task.needs for task in tasks] if any(task.needs for task in tasks) else None,
+        team_size=[task.team_size for task in tasks] if any(task.team_size for task in tasks) else None,
+        shift_ends=[RobotTime(at, each.shift_end) for at, each in enumerate(robots) if each.shift_end is not None],
+        soft_deadlines=[
+            TaskTime(at, task.soft_deadline) for at, task in enumerate(tasks) if task.soft_deadline is not None
+        ],
+        values=[TaskValue(at, task.value) for at, task in enumerate(tasks) if task.value is not None],
+        objective=site.objective,
+        places=[task.place for task in tasks] if any(task.place for task in tasks) else None,
+        time_unit=site.time_unit,
+        time_origin=site.time_origin,
+    )

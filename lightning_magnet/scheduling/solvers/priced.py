@@ -1,0 +1,54 @@
+"""The priced search, for days on which more tasks will come: robots' time has a price, and late work is discounted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.solvers.revision import Revision, with_weights
+from lightning_magnet.scheduling.state import Solution
+
+_VISITS = 5000  # per task
+_TEMPERATURE = 0.1  # at first, as a share of the mean value
+
+
+@dataclass(frozen=True)
+class Tariff:
+    """What a plan earns and pays, in the problem's units of value and time.
+
+    A task's lag is the time from its release to its start.
+
+    Attributes:
+        value: (tasks,) what each optional task earns. The entries of required tasks are not used.
+        robot_time: (robots,) the price of a unit of each robot's travel and work.
+        price_growth: Added to that price for each unit of the task's lag.
+        discount: The rate at which a task's value falls with its lag.
+        objective: The price of a unit of the problem's own objective.
+        change: The price of each change to the plan being followed.
+    """
+
+    value: FloatArray
+    robot_time: FloatArray
+    price_growth: float = 0.0
+    discount: float = 0.0
+    objective: float = 0.0
+    change: float = 0.0
+
+
+def priced(revision: Revision, tariff: Tariff, deadline: Deadline) -> Solution | None:
+    """The plan that earns most. Negative values and prices count as 0. None if a required task finds no room."""
+    shop = revision.shop
+    tick = float(shop.scale.to_time(1.0))
+    value = np.where(shop.required, np.inf, np.maximum(tariff.value, 0.0))
+    mean_value = 0.0 if shop.required.all() else float(value[~shop.required].mean())
+    charges = revision.charges(tariff.change)._replace(
+        trades_value=True,
+        robot_time=np.maximum(tariff.robot_time, 0.0).astype(np.float64) * tick,
+        price_growth=tariff.price_growth * tick**2,
+        discount=tariff.discount * tick,
+        delay=(tariff.discount * mean_value + tariff.price_growth * float(shop.shortest.mean()) * tick) * tick,
+    )
+    valued = with_weights(shop, tariff.objective * tick)
+    valued = valued._replace(goal=valued.goal._replace(value=value))
+    return revision.search(valued, charges, revision.start, _VISITS, _TEMPERATURE * mean_value, deadline)

@@ -1,0 +1,149 @@
+"""Short searches that start from the plan being followed. Their work is counted, so the seed decides the answer."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.compiled import kernel, seed_kernels
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options
+from lightning_magnet.scheduling.arguments import MOST_NEEDS, Weights
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.references import by_reference
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.charges import OFF_ROUTE, Charges
+from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
+from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
+from lightning_magnet.scheduling.state import (
+    NOBODY,
+    Partial,
+    Solution,
+    home_of,
+    is_open,
+    place,
+    respecting_waits,
+    seats_of,
+    team_times,
+    travel_time,
+)
+from lightning_magnet.scheduling.teams import first_team
+
+_MOST_REMOVED = 6  # tasks in a round
+_COOLING = 0.1  # the last temperature over the first
+_STEPS = 5  # at least, between those two
+_MOST_VISITS_PER_STEP = 50_000
+_MOST_COOLINGS = 12
+_UNPLANNED = 0.2  # the share of tasks off their old routes from which one cooling is too little
+_WITH_A_TIME_LIMIT = 30  # times the usual work, if the time allows
+
+
+class Revision:
+    """The plan being followed, as the searches need it.
+
+    Attributes:
+        start: As much of it as still keeps every constraint. Required tasks may be missing.
+        followed: (tasks,) which it gives to a robot that can still do them.
+    """
+
+    def __init__(self, shop: Shop, plan: Schedule, options: Options[Schedule]) -> None:
+        self.shop = shop
+        plan = plan.by_start()
+        plan = plan.select(shop.duration[plan.task, plan.robot] < np.inf)
+        self._turn = np.full(shop.duration.shape, OFF_ROUTE)
+        self._turn[plan.task, plan.robot] = np.arange(len(plan.task))
+        self.followed = (self._turn != OFF_ROUTE).any(1)
+        self.start = _what_fits(shop, np.array(list(dict.fromkeys(plan.task.tolist())), np.int64), self._turn)
+        self._neighbours = neighbours_of(shop, options.deadline.share(0.3))
+        seed_kernels(options.seed % 2**32)
+
+    def charges(self, change: float) -> Charges:
+        """With this price on each change, and no other."""
+        charges = Charges.none(self.shop)._replace(apply=True)
+        return charges._replace(change=change, followed=self.followed, turn=self._turn) if change else charges
+
+    def search(
+        self, shop: Shop, charges: Charges, start: Solution, visits: int, temperature: float | None, deadline: Deadline
+    ) -> Solution | None:
+        """Anneal for so many visits per task, and again while required tasks are missing or much is still changing.
+
+        `shop` may have another goal than this revision's, by which the answer is scored. Without a temperature
+        the walk chooses its own. Returns None if a required task is still missing.
+        """
+        if not shop.goal.possible.any():
+            return Partial.empty(self.shop).best(self.shop)
+        walk = Rebuilds(shop, self._neighbours, replace(start, overdue=0.0), charges)
+        while not (walk.built or deadline.passed):
+            walk.run(_MOST_VISITS_PER_STEP, _MOST_REMOVED, 0.0)
+        walk.temperature = walk.first_temperature() if temperature is None else temperature
+        visits *= len(shop.site) * (_WITH_A_TIME_LIMIT if deadline.limited else 1)
+        for _ in range(_MOST_COOLINGS):
+            before = walk.found
+            _cool(walk, visits, deadline.share(0.9))
+            if walk.found[1] == np.inf:
+                continue
+            best = walk.best(self.shop)
+            if charges.trades_value or not self._has_changed_much(best) or walk.found >= before:
+                break
+        return None if walk.found[1] == np.inf or best.overdue else best
+
+    def _has_changed_much(self, solution: Solution) -> bool:
+        first_robot = solution.robot[self.shop.teams.first_seat[solution.order]]
+        unplanned = int(np.count_nonzero(self._turn[solution.order, first_robot] == OFF_ROUTE))
+        return unplanned > max(_MOST_REMOVED, _UNPLANNED * len(solution.order))
+
+
+def with_weights(shop: Shop, factor: float) -> Shop:
+    """The shop whose objective is so many times as large."""
+    return shop._replace(goal=shop.goal._replace(weights=Weights(*(factor * each for each in shop.goal.weights))))
+
+
+def _cool(walk: Rebuilds, visits: int, deadline: Deadline) -> None:
+    begun = walk.work
+    while walk.work - begun < visits and not deadline.passed:
+        cooling = _COOLING ** max((walk.work - begun) / visits, deadline.elapsed / deadline.seconds)
+        walk.run(min(1 + visits // _STEPS, _MOST_VISITS_PER_STEP), _MOST_REMOVED, cooling)
+
+
+def _what_fits(shop: Shop, order: IntArray, turn: IntArray) -> Solution:
+    on_team = turn != OFF_ROUTE
+    order = respecting_waits(shop, order[_are_staffed(shop, on_team)[order]])
+    robot = np.full(shop.teams.first_seat[-1], NOBODY)
+    robot[seats_of(shop, order)] = np.nonzero(on_team[order])[1]
+    if not shop.travel.straight:
+        # In a matrix, a route may get home in time although the direct way from one of its tasks does not.
+        whole = _placed(shop, order, robot, watch_shifts=False)
+        if not whole.best(shop._replace(goal=shop.goal._replace(value=np.zeros(len(turn))))).overdue:
+            return whole.best(shop)
+    return _placed(shop, order, robot, watch_shifts=True).best(shop)
+
+
+def _are_staffed(shop: Shop, on_team: BoolArray) -> BoolArray:
+    """(tasks,) which have a team of the right size and skills."""
+    staffed = on_team.sum(1) == shop.team_size
+    picks, unmet = np.empty(on_team.shape[1], np.int64), np.empty(MOST_NEEDS, np.int64)
+    for task in np.flatnonzero(staffed & (shop.teams.most_held > 0)).tolist():
+        staffed[task] = first_team(shop.teams, task, np.flatnonzero(on_team[task]), picks, unmet)
+    return staffed
+
+
+def _placed(shop: Shop, order: IntArray, robot: IntArray, watch_shifts: bool) -> Partial:
+    partial = Partial.empty(shop)
+    _place_those_in_time(shop, partial, order, robot, watch_shifts)
+    return partial
+
+
+@kernel
+def _place_those_in_time(shop: Shop, partial: Partial, order: IntArray, robot: IntArray, watch_shifts: bool) -> None:
+    shop = by_reference(shop)
+    partial = by_reference(partial)
+    for row in range(len(partial.placed)):
+        for task in order:
+            team = robot[shop.teams.first_seat[task] : shop.teams.first_seat[task + 1]]
+            finish = team_times(shop, partial, row, task, team)[1]
+            fits = is_open(partial, row, task) and finish <= shop.deadline[task]
+            for member in team:
+                back = finish + travel_time(shop, member, task, home_of(shop, member))
+                fits &= not watch_shifts or back <= shop.shift_end[member]
+            if fits:
+                place(shop, partial, row, task, team)
