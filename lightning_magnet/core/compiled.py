@@ -15,11 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-def _compiled(function: Function, forceinline: bool = False) -> Function:
+def _compiled(function: Function, **changes: bool) -> Function:
+    settings = _SETTINGS | changes
     try:
-        return cast(Function, numba.njit(**_SETTINGS, forceinline=forceinline, cache=True)(function))
+        return cast(Function, numba.njit(**settings, cache=True)(function))
     except RuntimeError:  # no folder can be written to, so each process compiles for itself
-        return cast(Function, numba.njit(**_SETTINGS, forceinline=forceinline)(function))
+        return cast(Function, numba.njit(**settings)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -29,6 +30,11 @@ def kernel(function: Function) -> Function:
     counting, which would otherwise cost more than the kernels' own work.
     """
     return _compiled(function)
+
+
+def managed(function: Function) -> Function:
+    """A kernel with Numba's runtime, which typed lists need."""
+    return _compiled(function, _nrt=True)
 
 
 def inlined(function: Function) -> Function:

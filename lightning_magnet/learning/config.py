@@ -7,7 +7,16 @@ from pydantic import Field, NonNegativeFloat
 from lightning_magnet.core.settings import Config, PartName, Settings
 
 # Settings that can be changed on trained weights.
-INFERENCE_SETTINGS = ("pruning_factor", "rounds", "commit_share", "commit_least", "one_agent_a_round", "candidates")
+INFERENCE_SETTINGS = (
+    "pruning_factor",
+    "rounds",
+    "commit_share",
+    "commit_least",
+    "one_agent_a_round",
+    "candidates",
+    "shortlist",
+    "temperature",
+)
 
 
 class ModelConfig(Config):
@@ -40,6 +49,11 @@ class ModelConfig(Config):
     # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
     candidates: int | None = Field(default=None, ge=1, le=1_000_000)
     samples: int = Field(default=16, ge=1, le=4096)  # plans drawn per problem by the losses that learn from their own
+    shortlist: int = Field(default=14, ge=2, le=256)  # schedulenet-plus: the moves that it chooses among at each step
+    temperature: float = Field(default=1.0, gt=0, le=100)  # how freely its samples are drawn when it plans
+    gradient_batch: int = Field(default=768, ge=1, le=10_000_000)  # its decisions that a step's gradient is taken on
+    entropy_weight: float = Field(default=0.03, ge=0, le=100)  # policy gradient's bonus for keeping its choices open
+    trace_decay: float = Field(default=0.9, ge=0, le=1)  # and the lambda of its generalised advantage estimate
     options: Settings = {}  # for your own scorer or loss
     compile: bool = False  # whether training runs the scorer through torch.compile
 

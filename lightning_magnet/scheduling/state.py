@@ -91,10 +91,14 @@ class Partial(NamedTuple):
             overdue=np.zeros(rows),
         )
 
-    def best(self, shop: Shop) -> "Solution":
-        """The best row, once every robot has gone home and each task that is not placed is dropped."""
+    def ranks(self, shop: Shop) -> FloatArray:
+        """(3, rows) as `Solution.rank`, once every robot has gone home and each task that is not placed is dropped."""
         overdue, dropped_value, objective = ranks = np.empty((3, len(self.placed)))
         _rank(shop, self, overdue, dropped_value, objective)
+        return ranks
+
+    def best(self, shop: Shop) -> "Solution":
+        overdue, dropped_value, objective = ranks = self.ranks(shop)
         row = np.lexsort(ranks[::-1])[0]
         return Solution(
             overdue=float(overdue[row]),
@@ -180,6 +184,12 @@ def _place_all(shop: Shop, partial: Partial, order: IntArray, robot: IntArray) -
 @inlined
 def is_open(partial: Partial, row: int, task: int) -> bool:
     return partial.blockers[row, task] == 0
+
+
+@inlined
+def is_left(partial: Partial, row: int, task: int) -> bool:
+    """Whether the task is neither placed nor dropped."""
+    return partial.blockers[row, task] >= 0
 
 
 @inlined

@@ -53,6 +53,11 @@ _OPTIONAL_IN_IDENTITY = (
     "model.commit_least",
     "model.one_agent_a_round",
     "model.commit_share",
+    "model.entropy_weight",
+    "model.gradient_batch",
+    "model.shortlist",
+    "model.temperature",
+    "model.trace_decay",
     "optimizer.name",
     "optimizer.schedule_interval",
 )

@@ -14,6 +14,7 @@ from lightning_magnet.assignment.learning.features import FIXED, IMPLIED, PairFe
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs
 from lightning_magnet.assignment.learning.pooling import Incidence
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.growing import GrowingLinear
 from lightning_magnet.learning.scorer import Scorer
 
 RULED_OUT = -30.0
@@ -23,19 +24,6 @@ _ALWAYS_KEPT = 6  # pairs per agent that pruning leaves, beyond its expected att
 class PairScores(NamedTuple):
     logits: list[Tensor]  # (pairs, LEVELS) after each layer; the last is the answer
     hidden: list[Tensor]  # (pairs, width) after each layer, in training only
-
-
-class _Inputs(nn.Linear):
-    """A layer over features. Weights that were stored before the last features were added give those no weight."""
-
-    def __init__(self, features: int, width: int, bias: bool) -> None:
-        super().__init__(features, width, bias=bias)
-        self.register_load_state_dict_pre_hook(_Inputs._widen)
-
-    def _widen(self, stored: dict[str, Tensor], prefix: str, *_: object) -> None:
-        weight = stored.get(f"{prefix}weight")
-        if weight is not None and weight.ndim == 2 and weight.shape[1] < self.in_features:
-            stored[f"{prefix}weight"] = nn.functional.pad(weight, (0, self.in_features - weight.shape[1]))
 
 
 def _affine(layer: nn.Module, values: Tensor) -> Tensor:
@@ -53,7 +41,7 @@ class _Layer(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.implied = _Inputs(len(IMPLIED), width, bias=False)
+        self.implied = GrowingLinear(len(IMPLIED), width, bias=False)
         self.pair = nn.Linear(width, width)
         self.agent = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.task = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
@@ -87,7 +75,7 @@ class MagnetPlus(Scorer):
         self.pruning_factor = config.pruning_factor
         self.scale_fixed = Scaling(FIXED)
         self.scale_implied = Scaling(IMPLIED)
-        self.encoder = _Inputs(len(FIXED), config.hidden_size, bias=True)
+        self.encoder = GrowingLinear(len(FIXED), config.hidden_size, bias=True)
         self.layers = nn.ModuleList(_Layer(config.hidden_size, config.dropout) for _ in range(config.depth))
 
     def forward(self, everything: OpenPairs) -> PairScores:

@@ -4,7 +4,7 @@ Times are in the shop's units, and squashed. "Now" is the earliest start on the 
 largest lower bound on the makespan.
 """
 
-from enum import IntEnum
+from enum import IntEnum, auto
 
 
 class Move(IntEnum):
@@ -32,6 +32,124 @@ class Move(IntEnum):
     STARTS_NOW = 21
     RULE_COST = 22  # over that of the rule's choice
     EXTRA_OVERDUE = 23  # over the least on the shortlist
+
+
+class Prospect(IntEnum):
+    """A move against the forecast of the work that is left. "The end" is when that forecast has all work done.
+
+    A move's robot is the last of its team to arrive. Its rivals are the tasks that could use that robot before
+    it finishes. A task's congested tail adds to its tail the waiting that is likely at busy robots.
+    """
+
+    # The robot's load
+    ROBOT_SLACK = 0  # before the end
+    ROBOT_BUSY = auto()  # its share of the time to the end
+    ROBOT_PRICE = auto()  # how far the forecast steers work away from it
+    SHARE = auto()  # of this task, that the forecast gave it
+    EXTRA_LOAD = auto()  # the duration, over the forecast one
+    ROBOT_OVERRUN = auto()  # of the end, after this move
+    OTHER_ROBOT = auto()  # how much later the best robot outside the team would finish
+    CHOICES = auto()  # robots that can do the task
+
+    # The chain of waits
+    CHAIN_SHARE = auto()  # of the time to the end
+    CHAIN_SLACK = auto()
+    CONGESTED_SLACK = auto()
+    CONGESTED_LEAD = auto()  # over the mean of the open tasks
+    FOLLOWERS = auto()
+    NEXT_WAIT = auto()  # of the next task of the chain, for its robots
+    NEXT_BACKLOG = auto()  # of those robots
+    NEXT_BUSY = auto()
+    NEXT_LENGTH = auto()
+    SECOND_BACKLOG = auto()  # the same, a task further on
+    FEEDS = auto()  # how soon the chain reaches a busy robot that is running out of work
+
+    # Rivals
+    RIVALS = auto()
+    RIVALS_DELAY = auto()
+    RIVALS_SLACK = auto()  # the least that is left to one
+    RIVALS_TAIL = auto()  # the longest congested tail, over its own
+    RIVALS_LENGTH = auto()  # the shortest, over its own
+    RIVALS_FEED = auto()  # the most, over its own
+    COMING_TAIL = auto()  # the longest congested tail among those that are not open yet, over its own
+    NEXT_ARRIVAL = auto()  # of a task that is not open yet, from its start
+    LONGER_TAILED_WORK = auto()  # on the robot
+    BACKLOG = auto()
+
+    # The team and its way
+    LEG = auto()
+    TEAM_WAIT = auto()
+    TEAM_SIZE = auto()
+    TEAM_OVER_USUAL = auto()  # among the tasks that are left
+    FLEET_TIME_LOST = auto()
+    ORIGINS = auto()  # places that the team comes from
+    LEFT_BEHIND = auto()  # robots at those places that are not in it
+    FRESH = auto()  # the share of it that has not left home
+    PACE = auto()
+    OTHER_LEG = auto()  # the shortest of a robot outside the team, over the team's
+    COMPANY = auto()  # how near in time and place another robot comes free as it finishes
+    DETOUR = auto()
+    HOME_LEG = auto()
+    HOME_SLACK = auto()
+    REMOTENESS = auto()  # the way home, over the mean of the tasks that are left
+
+    # The tasks around
+    NEAREST = auto()
+    SECOND_NEAREST = auto()
+    OUTWARD = auto()  # how much further it takes the robot from the tasks that are left
+    STRANDED = auto()  # how much nearer another task is to where the robot stands
+    FOLLOW_UP_GAP = auto()  # the least time from its finish to the start of another task
+    FOLLOW_UP_LEG = auto()  # the way to that one
+    LIKE_FOLLOW_UP = auto()  # the way to the nearest task for much the same team
+
+    # Limits and values
+    SLACK = auto()
+    SHIFT_SLACK = auto()
+    SOFT_URGENCY = auto()
+    LATENESS = auto()
+    OTHERS_SOFT_URGENCY = auto()
+    OPTIONAL = auto()
+    VALUE = auto()
+    VALUE_RATE = auto()
+    TAKERS = auto()  # robots that could still do it in time
+    FORGONE = auto()  # value that the robot could reach now, and not afterwards
+    FOLLOW_UP_VALUE = auto()  # the best rate of value afterwards
+
+    # The whole state. These come last.
+    MOVING = auto()
+    TRAVEL_SHARE = auto()
+    FLEXIBILITY = auto()
+    MEAN_BUSY = auto()
+    CHAINS_OVER_ROBOTS = auto()
+    OPEN_TASKS = auto()  # per robot
+    TASKS_LEFT = auto()  # per robot
+    SPARE_SHIFT = auto()  # per robot
+    OPTIONAL_SHARE = auto()
+
+
+class Progress(IntEnum):
+    """How a schedule stands, for the critic. Only their differences between samples of one problem are used."""
+
+    ESTIMATE = 0  # of the final cost
+    BOUND = auto()  # the smooth maximum of the lower bounds
+    ZONES = auto()
+    NOW = auto()
+    MAKESPAN = auto()
+    LAST_ROBOT = auto()
+    LATE_ROBOTS = auto()  # a softer maximum
+    MEAN_ROBOT = auto()
+    LAST_CHAIN = auto()
+    LATE_CHAINS = auto()
+    MEAN_CHAIN = auto()
+    BACKLOG = auto()
+    TRAVEL = auto()
+    WAY_HOME = auto()
+    FAR_TASKS = auto()
+    SCATTER = auto()  # the ways between the tasks that are left
+    LATENESS = auto()  # so far, and what is already certain
+    OVERDUE = auto()
+    DROPPED = auto()
+    URGENCY = auto()
 
 
 class Zone(IntEnum):

@@ -11,22 +11,27 @@ from lightning_magnet.scheduling.kernels import inlined, subroutine
 from lightning_magnet.scheduling.precedence import push
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import NOBODY, Partial, free_to_start, hold_back, occupy, ready_time
+from lightning_magnet.scheduling.solvers.staffing import LAST_RESORT, overrun
+from lightning_magnet.scheduling.state import Partial, free_to_start, hold_back, is_left, occupy, travel_time
+from lightning_magnet.scheduling.teams import team_size
 
 NO_TASK = -1
 _ORDERS = 30
+_AHEAD = 6  # urgent tasks that are tried after a move, where the problem is not basic
 
 
 class Outlook(NamedTuple):
     """Scratch space, in which a move is tried."""
 
-    urgent: IntArray  # the tasks that a deadline depends on, most urgent first
+    urgent: IntArray  # the required tasks that a deadline depends on, most urgent first
     waiting: IntArray  # (sites,) unplaced tasks
     site_free: FloatArray  # (sites,)
     zone_free: FloatArray  # (zones,)
     zone_work: FloatArray  # (zones,)
     zone_bound: FloatArray  # (zones,) minus infinity where no task is left
     robot_free: FloatArray  # (robots,)
+    robot_place: IntArray  # (robots,)
+    team: IntArray  # (robots,)
     ready: FloatArray  # (tasks,)
     finish: FloatArray  # (tasks,)
 
@@ -36,13 +41,15 @@ class Outlook(NamedTuple):
         sites = len(shop.sites.near_first) - 1
         zones = len(shop.zone_work)
         look = cls(
-            urgent=shop.topological[shop.latest[shop.topological] < np.inf],
+            urgent=shop.topological[((shop.latest < np.inf) & shop.required)[shop.topological]],
             waiting=np.zeros(sites, np.int64),
             site_free=np.zeros(sites),
             zone_free=np.zeros(zones),
             zone_work=np.zeros(zones),
             zone_bound=np.zeros(zones),
             robot_free=np.zeros(robots),
+            robot_place=np.zeros(robots, np.int64),
+            team=np.zeros(robots, np.int64),
             ready=np.zeros(tasks),
             finish=np.zeros(tasks),
         )
@@ -59,9 +66,9 @@ def _urgent_order(shop: Shop, look: Outlook, deadline: Deadline) -> IntArray:
     for _ in range(_ORDERS):
         order = look.urgent[np.argsort(key[look.urgent], kind="stable")]
         look.site_free[:] = 0
-        overdue, _ = deadline_outlook(shop, empty, 0, NO_TASK, NOBODY, 0.0, look._replace(urgent=order))
+        overdue = _overdue_at_the_outset(shop, empty, look._replace(urgent=order))
         tried.append((overdue, order))
-        if not overdue or deadline.passed:
+        if not overdue or deadline.passed or not shop.basic:
             break
         late = order[look.finish[order] > shop.latest[order]]
         key[late] -= rng.exponential(2 * shop.unit, len(late))
@@ -107,54 +114,79 @@ def copy_zones(partial: Partial, row: int, look: Outlook) -> None:
 
 
 @inlined
-def _first_to_finish(shop: Shop, robot_free: FloatArray, task: int, ready: float) -> tuple[int, float]:
+def first_to_finish(shop: Shop, free: FloatArray, place: IntArray, task: int, ready: float) -> tuple[int, float]:
+    """Of robots that are free at these times and places, the one that finishes first within its shift, and when."""
     best = 0
-    soonest = np.inf
-    for robot in range(len(robot_free)):
-        finish = max(ready, robot_free[robot]) + shop.duration[task, robot]
-        if finish < soonest:
+    least = soonest = np.inf
+    for robot in range(len(free)):
+        if shop.basic:
+            cost = finish = max(ready, free[robot]) + shop.duration[task, robot]
+        else:
+            finish = max(ready, free[robot] + travel_time(shop, robot, place[robot], task)) + shop.duration[task, robot]
+            cost = finish + (LAST_RESORT * shop.unit if finish < least and overrun(shop, task, robot, finish) else 0.0)
+        if cost < least:
             best = robot
+            least = cost
             soonest = finish
     return best, soonest
 
 
 @inlined
-def first_urgent_move(shop: Shop, partial: Partial, row: int, look: Outlook) -> tuple[int, int]:
+def first_urgent(partial: Partial, row: int, look: Outlook) -> int:
     for task in look.urgent:
-        if partial.robot[row, task] == NOBODY:
-            return task, _first_to_finish(shop, partial.robot_free[row], task, ready_time(shop, partial, row, task))[0]
-    return NO_TASK, NOBODY
+        if is_left(partial, row, task):
+            return task
+    return NO_TASK
 
 
-@kernel
+@inlined
+def _book(shop: Shop, task: int, team: IntArray, finish: float, look: Outlook) -> float:
+    """Take the team and hold back the tasks that wait. Returns the time overdue."""
+    overdue = max(0.0, finish - shop.latest[task]) if shop.goal.value[task] == np.inf else 0.0
+    for robot in team:
+        look.robot_free[robot] = finish
+        look.robot_place[robot] = task
+        overdue += overrun(shop, task, robot, finish)
+    hold_back(shop.waiting, look.ready, task, finish)
+    return overdue
+
+
+@subroutine
 def deadline_outlook(
-    shop: Shop, partial: Partial, row: int, task: int, robot: int, finish: float, look: Outlook
+    shop: Shop, partial: Partial, row: int, task: int, team: IntArray, finish: float, look: Outlook
 ) -> tuple[float, float]:
     """The time overdue and the least slack if this move, or `NO_TASK`, were followed by the urgent tasks in order.
 
-    `look.site_free` must already hold the move, and is used up.
+    `look.site_free` must already hold the move, and is used up. The mix of skills in a team is not looked at.
     """
-    shop = by_reference(shop)
-    partial = by_reference(partial)
-    look = by_reference(look)
-    for other in range(len(look.robot_free)):
-        look.robot_free[other] = partial.robot_free[row, other]
+    for robot in range(len(look.robot_free)):
+        look.robot_free[robot] = partial.robot_free[row, robot]
+        look.robot_place[robot] = partial.robot_place[row, robot]
     for urgent in look.urgent:
         look.ready[urgent] = partial.start[row, urgent]
-    overdue = 0.0
+    overdue = 0.0 if task == NO_TASK else _book(shop, task, team, finish, look)
     slack = np.inf
-    if task != NO_TASK:
-        look.robot_free[robot] = finish
-        hold_back(shop.waiting, look.ready, task, finish)
-        overdue = max(0.0, finish - shop.latest[task])
+    ahead = len(look.urgent) if shop.basic else _AHEAD
     for urgent in look.urgent:
-        if urgent == task or partial.robot[row, urgent] != NOBODY:
+        if urgent == task or not is_left(partial, row, urgent):
             continue
-        ready = free_to_start(shop, look.ready, look.site_free, urgent)
-        chosen, end = _first_to_finish(shop, look.robot_free, urgent, ready)
-        look.robot_free[chosen] = look.finish[urgent] = end
+        ready = end = free_to_start(shop, look.ready, look.site_free, urgent)
+        size = team_size(shop.teams, urgent)
+        for seat in range(size):
+            look.team[seat], own_end = first_to_finish(shop, look.robot_free, look.robot_place, urgent, ready)
+            look.robot_free[look.team[seat]] = np.inf
+            end = max(end, own_end)
+        look.finish[urgent] = end
         occupy(shop, look.site_free, urgent, end)
-        hold_back(shop.waiting, look.ready, urgent, end)
-        overdue += max(0.0, end - shop.latest[urgent])
+        overdue += _book(shop, urgent, look.team[:size], end, look)
         slack = min(slack, shop.latest[urgent] - end)
+        ahead -= 1
+        if not ahead:
+            break
     return overdue, slack
+
+
+@kernel
+def _overdue_at_the_outset(shop: Shop, empty: Partial, look: Outlook) -> float:
+    look = by_reference(look)
+    return deadline_outlook(by_reference(shop), by_reference(empty), 0, np.int64(NO_TASK), look.team, 0.0, look)[0]

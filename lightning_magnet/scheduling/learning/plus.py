@@ -1,6 +1,5 @@
-"""schedulenet-plus: a heterogeneous graph attention network that scores (task, robot) moves together."""
+"""schedulenet-plus: a heterogeneous graph attention network that scores moves together."""
 
-from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -8,16 +7,10 @@ from torch import Tensor, nn
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.growing import GrowingLinear
 from lightning_magnet.learning.scorer import Scorer
-from lightning_magnet.scheduling.learning.columns import Relation, Zone
-from lightning_magnet.scheduling.learning.frontier import (
-    MOVE_FEATURES,
-    MOVES,
-    NODE_FEATURES,
-    ROBOTS,
-    ZONES,
-    Frontier,
-)
+from lightning_magnet.scheduling.learning.columns import Prospect, Relation, Zone
+from lightning_magnet.scheduling.learning.frontier import MOVE_FEATURES, NODE_FEATURES, ROBOTS, ZONES, Frontier, layout
 
 _MASKED = -1e4
 
@@ -28,20 +21,20 @@ class FrontierGraph(NamedTuple):
     moves: Tensor
     others: Tensor
     relation: Tensor
-    present: Tensor  # (rows, MOVES)
+    present: Tensor
     allowed: Tensor
     prior: Tensor
+    prospects: Tensor
 
     @classmethod
     def of(cls, front: Frontier, device: torch.device) -> "FrontierGraph":
-        tensor = partial(torch.as_tensor, device=device)
+        buffer = torch.as_tensor(front.buffer, device=device)
         return cls(
-            moves=tensor(front.moves),
-            others=tensor(front.others),
-            relation=tensor(front.relation),
-            present=tensor(front.task >= 0),
-            allowed=tensor(front.allowed),
-            prior=tensor(front.prior),
+            **{
+                field.name: buffer[field.place].view(getattr(torch, field.dtype.name)).view(field.shape)
+                for field in layout(*front.prior.shape)
+                if field.name in cls._fields
+            }
         )
 
 
@@ -77,17 +70,20 @@ class ScheduleNetPlus(Scorer):
         width = config.hidden_size
         if width % config.heads:
             raise InputError(f"model.hidden_size ({width}) must be a multiple of model.heads ({config.heads}).")
-        self.move = nn.Sequential(nn.Linear(MOVE_FEATURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+        self.move = nn.Sequential(
+            GrowingLinear(MOVE_FEATURES + len(Prospect), 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
         self.zone, self.robot, self.state = (nn.Linear(NODE_FEATURES, width) for _ in range(3))
         self.layers = nn.ModuleList(
-            _Attention(config, MOVES if last == 1 else None) for last in range(config.depth, 0, -1)
+            _Attention(config, config.shortlist if last == 1 else None) for last in range(config.depth, 0, -1)
         )
         self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1, bias=False))
 
     def forward(self, graph: FrontierGraph) -> Tensor:
-        """(rows, MOVES) logits."""
+        """(rows, moves) logits."""
         zones, robots, state = graph.others.split([ZONES, ROBOTS, 1], 1)
-        nodes = torch.cat([self.move(graph.moves), self.zone(zones), self.robot(robots), self.state(state)], 1)
+        moves = self.move(torch.cat([graph.moves, graph.prospects], 2))
+        nodes = torch.cat([moves, self.zone(zones), self.robot(robots), self.state(state)], 1)
         absent = _MASKED * ~torch.cat([graph.present, graph.others[..., Zone.PRESENT] > 0], 1)[:, None]
         relation = graph.relation.long()
         for layer in self.layers:

@@ -8,24 +8,14 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel, seed_kernels
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
-from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subroutine
+from lightning_magnet.scheduling.kernels import inlined, insert_sorted
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import (
-    Partial,
-    Solution,
-    arrival,
-    home_of,
-    is_open,
-    place,
-    ready_time,
-    team_times,
-    travel_time,
-)
-from lightning_magnet.scheduling.teams import first_team, team_size
+from lightning_magnet.scheduling.solvers.staffing import Staffing, soonest_team_or_drop
+from lightning_magnet.scheduling.state import Partial, Solution, arrival, is_open, place, ready_time, team_times
+from lightning_magnet.scheduling.teams import team_size
 
 # The rule's weights. The last three are in the shop's time units.
 _SLOWNESS = 1.5
@@ -39,10 +29,7 @@ _MOST_RUNS_TOGETHER = 64
 
 
 class _Scratch(NamedTuple):
-    ranked: IntArray  # (robots,) those that can do the task, soonest first
-    finish: FloatArray  # (robots,) of each of those, alone
-    team: IntArray  # (robots,)
-    unmet: IntArray  # (MOST_NEEDS,)
+    staffing: Staffing
     shortlist: IntArray  # (_SHORTLIST,)
     shortlist_cost: FloatArray  # (_SHORTLIST,)
     turn: FloatArray  # (rows, robots) when each may next suggest the tasks around it
@@ -52,10 +39,7 @@ class _Scratch(NamedTuple):
     def sized(cls, shop: Shop, rows: int) -> "_Scratch":
         robots = len(shop.available)
         return cls(
-            ranked=np.empty(robots, np.int64),
-            finish=np.empty(robots),
-            team=np.empty(robots, np.int64),
-            unmet=np.empty(MOST_NEEDS, np.int64),
+            staffing=Staffing.sized(shop),
             shortlist=np.empty(_SHORTLIST, np.int64),
             shortlist_cost=np.empty(_SHORTLIST),
             turn=np.zeros((rows, robots)),
@@ -192,58 +176,12 @@ def _dispatch_pairs(shop: Shop, partial: Partial, scratch: _Scratch, steps: int,
                     if cost < least:
                         least = cost
                         best = task
-                        scratch.team[0] = robot
-            place(shop, partial, row, best, scratch.team[:1])
-
-
-@subroutine
-def _soonest_team(shop: Shop, partial: Partial, row: int, task: int, scratch: _Scratch) -> bool:
-    """Put in `scratch.team` the robots that finish first, with those that would overrun their shifts last."""
-    size = team_size(shop.teams, task)
-    ready = ready_time(shop, partial, row, task)
-    # Sorting every robot is slow, and a few times the team's size nearly always hold its skills.
-    room = 4 * size if shop.teams.most_held[task] else size
-    while True:
-        ranked = scratch.ranked[:room]
-        count = 0
-        for robot in range(len(shop.available)):
-            if shop.duration[task, robot] < np.inf:
-                finish = max(ready, arrival(shop, partial, row, task, robot)) + shop.duration[task, robot]
-                if shop.shift_end[robot] < np.inf and _overruns(shop, task, robot, finish):
-                    finish += 1e6 * shop.unit
-                count = insert_sorted(ranked, scratch.finish, count, robot, finish)
-        if first_team(shop.teams, task, ranked[:count], scratch.team, scratch.unmet):
-            break
-        if count < room:
-            return False
-        room *= 4
-    for seat in range(size):
-        scratch.team[seat] = ranked[scratch.team[seat]]
-    return True
+                        scratch.staffing.team[0] = robot
+            place(shop, partial, row, best, scratch.staffing.team[:1])
 
 
 @inlined
-def _overruns(shop: Shop, task: int, robot: int, finish: float) -> bool:
-    return finish + travel_time(shop, robot, task, home_of(shop, robot)) > shop.shift_end[robot]
-
-
-@subroutine
-def _team_or_drop(shop: Shop, partial: Partial, row: int, task: int, scratch: _Scratch) -> bool:
-    """Find the task's soonest team. The task is dropped if there is none, or if it is optional and does not fit."""
-    fits = _soonest_team(shop, partial, row, task, scratch)
-    if fits and shop.goal.value[task] < np.inf:
-        team = scratch.team[: team_size(shop.teams, task)]
-        finish = team_times(shop, partial, row, task, team)[1]
-        fits = finish <= shop.deadline[task]
-        for robot in team:
-            fits &= not _overruns(shop, task, robot, finish)
-    if not fits:
-        partial.blockers[row, task] = -1
-    return fits
-
-
-@inlined
-def _team_cost(shop: Shop, partial: Partial, row: int, task: int, team: IntArray) -> float:
+def team_cost(shop: Shop, partial: Partial, row: int, task: int, team: IntArray) -> float:
     start, finish = team_times(shop, partial, row, task, team)
     lost = 0.0
     for robot in team:
@@ -252,7 +190,7 @@ def _team_cost(shop: Shop, partial: Partial, row: int, task: int, team: IntArray
 
 
 @inlined
-def _team_priority(
+def team_priority(
     shop: Shop, partial: Partial, row: int, task: int, start: float, largest: float, haste: float
 ) -> float:
     """Where robots travel, the way matters more than the load. Optional tasks give way to the required ones."""
@@ -281,7 +219,7 @@ def _dispatch_teams(shop: Shop, partial: Partial, scratch: _Scratch, steps: int,
             for task in range(len(shop.site)):
                 if is_open(partial, row, task):
                     start = max(ready_time(shop, partial, row, task), arrival(shop, partial, row, task, leader))
-                    cost = (1 + _DETOUR) * start - _team_priority(shop, partial, row, task, start, largest, haste)
+                    cost = (1 + _DETOUR) * start - team_priority(shop, partial, row, task, start, largest, haste)
                     if shop.duration[task, leader] == np.inf:
                         cost += _LOAD * shop.unit
                     count = insert_sorted(scratch.shortlist, scratch.shortlist_cost, count, task, cost)
@@ -290,18 +228,18 @@ def _dispatch_teams(shop: Shop, partial: Partial, scratch: _Scratch, steps: int,
             least = np.inf
             best = -1
             for task in scratch.shortlist[:count]:
-                if _team_or_drop(shop, partial, row, task, scratch):
-                    team = scratch.team[: team_size(shop.teams, task)]
+                if soonest_team_or_drop(shop, partial, row, task, scratch.staffing):
+                    team = scratch.staffing.team[: team_size(shop.teams, task)]
                     start = team_times(shop, partial, row, task, team)[0]
-                    cost = _team_cost(shop, partial, row, task, team)
-                    cost -= _team_priority(shop, partial, row, task, start, largest, haste)
+                    cost = team_cost(shop, partial, row, task, team)
+                    cost -= team_priority(shop, partial, row, task, start, largest, haste)
                     if noise:
                         cost += 2 * noise * np.log(np.random.exponential())
                     if cost < least:
                         least = cost
                         best = task
-            if best >= 0 and _team_or_drop(shop, partial, row, best, scratch):
-                place(shop, partial, row, best, scratch.team[: team_size(shop.teams, best)])
+            if best >= 0 and soonest_team_or_drop(shop, partial, row, best, scratch.staffing):
+                place(shop, partial, row, best, scratch.staffing.team[: team_size(shop.teams, best)])
                 turn[leader] = max(turn[leader], partial.start[row, best] + 0.1 * shop.unit)
 
 
@@ -312,8 +250,8 @@ def _in_order(shop: Shop, partial: Partial, scratch: _Scratch, order: IntArray) 
     scratch = by_reference(scratch)
     for row in range(len(partial.placed)):
         for task in order:
-            if is_open(partial, row, task) and _team_or_drop(shop, partial, row, task, scratch):
-                place(shop, partial, row, task, scratch.team[: team_size(shop.teams, task)])
+            if is_open(partial, row, task) and soonest_team_or_drop(shop, partial, row, task, scratch.staffing):
+                place(shop, partial, row, task, scratch.staffing.team[: team_size(shop.teams, task)])
 
 
 def edf(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
@@ -347,5 +285,5 @@ def _earliest_deadline(shop: Shop, partial: Partial, scratch: _Scratch, steps: i
                         least = key
             if best < 0:
                 break
-            if _team_or_drop(shop, partial, row, best, scratch):
-                place(shop, partial, row, best, scratch.team[: team_size(shop.teams, best)])
+            if soonest_team_or_drop(shop, partial, row, best, scratch.staffing):
+                place(shop, partial, row, best, scratch.staffing.team[: team_size(shop.teams, best)])

@@ -1,0 +1,145 @@
+"""One problem's schedules while the network builds them, and the compiled step that advances a batch of problems."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba.typed import List
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import managed
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.kernels import subroutine
+from lightning_magnet.scheduling.learning import bounds, progress, prospects, surroundings
+from lightning_magnet.scheduling.learning.columns import Prospect
+from lightning_magnet.scheduling.learning.forecast import Forecast, forecast
+from lightning_magnet.scheduling.learning.frontier import Frontier
+from lightning_magnet.scheduling.learning.outlook import Outlook
+from lightning_magnet.scheduling.learning.relations import relate
+from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves, shortlist
+from lightning_magnet.scheduling.references import by_reference
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Partial, place
+
+NO_MOVE = -1
+_COLUMNS = len(Prospect)
+
+
+class Episode(NamedTuple):
+    shop: Shop
+    partial: Partial
+    moves: Moves
+    candidates: Candidates
+    bounds: bounds.Bounds
+    forecast: Forecast
+    surroundings: surroundings.Surroundings
+
+    @classmethod
+    def begun(cls, shop: Shop, partial: Partial, moves: int, deadline: Deadline) -> "Episode":
+        around = surroundings.Surroundings.of(shop)
+        return cls(
+            shop=shop,
+            partial=partial,
+            moves=Moves.sized(shop, len(partial.placed), moves),
+            candidates=Candidates.sized(shop, moves),
+            bounds=bounds.Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
+            forecast=Forecast.sized(shop, around.usual_leg),
+            surroundings=around,
+        )
+
+    def costs(self) -> FloatArray:
+        """(rows,) the one number that training lowers."""
+        ranks = self.partial.ranks(self.shop).T.tolist()
+        return np.array([progress.cost(self.shop, self.surroundings.usual_value, *rank) for rank in ranks])
+
+
+class Rows(NamedTuple):
+    """The schedules of a batch that are not finished, in order of episode."""
+
+    episode: IntArray
+    row: IntArray  # in its episode
+    choice: IntArray  # of its shortlist, which is yet to be made; or NO_MOVE
+
+
+def listed(episodes: Sequence[Episode]) -> "List[Episode]":
+    """As `step` takes them. The list's own methods would be compiled again in every process."""
+    together = _list_of(episodes[0])
+    for episode in episodes[1:]:
+        _append(together, episode)
+    return together
+
+
+@managed
+def _list_of(episode: Episode) -> "List[Episode]":
+    episodes = List()
+    episodes.append(episode)
+    return episodes
+
+
+@managed
+def _append(episodes: "List[Episode]", episode: Episode) -> None:
+    episodes.append(episode)
+
+
+@managed
+def step(episodes: "List[Episode]", rows: Rows, front: Frontier, begin: int, end: int) -> None:
+    """Make the chosen move in each of these rows, and describe its next moves in that row of a blank frontier.
+
+    An episode's rows share scratch space, so they must go to one thread.
+    """
+    while begin < end:
+        episode = episodes[rows.episode[begin]]
+        begin = _step_episode(by_reference(episode), by_reference(rows), by_reference(front), begin, end)
+
+
+@subroutine
+def _step_episode(episode: Episode, rows: Rows, front: Frontier, begin: int, end: int) -> int:
+    at = begin
+    while at < end and rows.episode[at] == rows.episode[begin]:
+        row, choice, moves = rows.row[at], rows.choice[at], episode.moves
+        if choice != NO_MOVE:
+            place(
+                episode.shop,
+                episode.partial,
+                row,
+                moves.task[row, choice],
+                moves.team[row, choice, : moves.size[row, choice]],
+            )
+        _observe(episode, row, front, at)
+        at += 1
+    return at
+
+
+@subroutine
+def _observe(episode: Episode, row: int, front: Frontier, at: int) -> None:
+    shop, partial, moves, ahead = episode.shop, episode.partial, episode.moves, episode.forecast
+    scratch, around = episode.bounds, episode.surroundings
+    count = shortlist(shop, partial, row, scratch.outlook, episode.candidates, moves)
+    if not count:
+        return
+    now = bounds.survey(shop, partial, row, scratch, moves, count)
+    bounds.describe_resources(shop, partial, row, scratch, now, front.others[at])
+    totals = forecast(shop, partial, row, now.time, ahead)
+    left = ahead.left[: totals.left]
+    if not shop.basic:
+        surroundings.count_takers(shop, partial, row, left, around)
+    progress.describe_whole(shop, now.time, ahead, totals, front.prospects[at, 0])
+    for move in range(count - 1, -1, -1):  # the first move's features of the whole are copied before they are squashed
+        bounds.describe_move(shop, partial, row, scratch, moves, now, move, front.moves[at, move])
+        team = moves.team[row, move, : moves.size[row, move]]
+        timed = prospects.timed(shop, partial, row, moves.task[row, move], team, now.time)
+        out = front.prospects[at, move]
+        for column in range(Prospect.MOVING.value, _COLUMNS):
+            out[column] = front.prospects[at, 0, column]
+        prospects.describe_load(shop, partial, row, ahead, totals, timed, team, out)
+        prospects.describe_chain(shop.unit, ahead, totals, timed, out)
+        prospects.describe_rivals(shop.unit, partial, row, ahead, totals, timed, out)
+        if not shop.basic:
+            surroundings.describe_team(shop, partial, row, around.usual_pace, totals, timed, team, out)
+            surroundings.describe_neighbours(shop, partial, row, left, timed, team, out)
+            surroundings.describe_limits(shop, partial, row, left, around, timed, out)
+        prospects.squash(out)
+    relate(shop, row, scratch, moves, count, front.relation[at])
+    bounds.weigh(scratch, moves.cost[row, :count], shop.unit, front, at)
+    progress.measure_progress(shop, partial, row, now, ahead, totals, front.progress[at])
+    progress.measure_costs(shop, partial, row, left, ahead, around, front.progress[at])

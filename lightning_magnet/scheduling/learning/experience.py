@@ -1,0 +1,130 @@
+"""Training on the network's own schedules: a batch's rollout, and the decisions that a gradient is taken on."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.loss import Loss, OnHost, Step
+from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.learning.episode import Episode
+from lightning_magnet.scheduling.learning.frontier import Frontier
+from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.rollout import Job, roll_out
+from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Partial
+
+
+class Replayed(NamedTuple):
+    """Some decisions, scored again with gradients."""
+
+    decisions: IntArray
+    chosen: Tensor  # the log-probability of the move that was made
+    entropy: Tensor
+    weight: Tensor  # how many decisions each stands for
+
+
+@dataclass(frozen=True)
+class Experience:
+    """Every decision of a rollout, in the order in which they were made."""
+
+    fronts: list[Frontier]
+    step: IntArray  # (decisions,)
+    sample: IntArray  # (decisions,) problem * samples + sample
+    choice: IntArray  # (decisions,)
+    doubt: FloatArray  # (decisions,) the probability of any other move
+    live: IntArray  # (decisions,) its row in the frontiers laid end to end
+    costs: FloatArray  # (problems, samples)
+
+    @classmethod
+    def of(cls, model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job]) -> "Experience | None":
+        """None if there was nothing to decide."""
+        with torch.inference_mode(), torch.autocast(model.device.type, enabled=False):
+            steps = list(roll_out(model, jobs, Deadline()))
+        if not steps:
+            return None
+        live = np.flatnonzero(np.concatenate([each.front.present[:, 0] for each in steps]))
+        choice = np.concatenate([each.choice for each in steps])[live]
+        probability = softmax(np.concatenate([each.logits for each in steps])[live], axis=1)
+        return cls(
+            fronts=[each.front for each in steps],
+            step=np.repeat(np.arange(len(steps)), [len(each.sample) for each in steps])[live],
+            sample=np.concatenate([each.sample for each in steps])[live],
+            choice=choice,
+            doubt=np.nan_to_num(1.0 - probability[np.arange(len(live)), choice]),
+            live=live,
+            costs=np.array([job.episode.costs() for job in jobs]),
+        )
+
+    def replay(self, model: Model[SchedulingProblem, Schedule], importance: FloatArray, step: Step) -> Replayed:
+        """Score `model.gradient_batch` decisions, drawn by their importance. Weighted, they stand for all."""
+        chance = inclusion_chances(importance, model.config.gradient_batch)
+        marks = np.floor(np.cumsum(chance) + step.rng.random())
+        kept = np.flatnonzero(np.diff(marks, prepend=0.0))
+        kept = kept if len(kept) else np.zeros(1, np.int64)
+        front = Frontier.gathered(self.fronts, self.live[kept])
+        log_odds = model(FrontierGraph.of(front, model.device)).log_softmax(1)
+        return Replayed(
+            decisions=kept,
+            chosen=log_odds.gather(1, torch.as_tensor(self.choice[kept, None], device=model.device))[:, 0],
+            entropy=-(log_odds.exp() * log_odds).sum(1),
+            weight=torch.as_tensor((chance[kept] > 0) / np.maximum(chance[kept], 1e-9), device=model.device).float(),
+        )
+
+
+def inclusion_chances(importance: FloatArray, count: int) -> FloatArray:
+    """Chances that add up to `count`, in proportion to the importance as far as none is over 1."""
+    falling = np.sort(importance[importance > 0])[::-1]
+    if len(falling) <= count:
+        return (importance > 0).astype(np.float64)
+    # Each entry is the scale if that many of the most important were certain.
+    scales = (count - np.arange(count)) / np.cumsum(falling[::-1], dtype=np.float64)[::-1][:count]
+    return np.minimum(1.0, importance * scales.max())
+
+
+class OwnSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
+    """A loss that compares `model.samples` schedules of each problem."""
+
+    decoder = SamplingDecoder()
+    needs_labels = False
+    samples_plans = True
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        if config.samples < 2:
+            raise InputError("model.samples must be at least 2, since samples are judged against each other.")
+
+    def collate(
+        self, examples: Sequence[Example[SchedulingProblem, Schedule]], rng: np.random.Generator
+    ) -> OnHost[list[Shop]]:
+        shops = [Shop.of(example.problem) for example in examples if example.problem.shape[0]]
+        return OnHost([shop for shop in shops if shop is not None])
+
+    def begin(self, shop: Shop) -> Episode:
+        return Episode.begun(shop, Partial.empty(shop, self.config.samples), self.config.shortlist, Deadline())
+
+    def forward(self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[Shop]], step: Step) -> Tensor:
+        jobs = [Job(self.begin(shop), np.ones(self.config.samples), step.rng) for shop in batch.value]
+        experience = Experience.of(model, jobs)
+        if experience is None:
+            return 0 * next(model.parameters()).sum()
+        step.log("reward", -float(experience.costs.mean()))
+        step.log("decisions", len(experience.choice))
+        return self.judge(model, experience, step)
+
+    @abstractmethod
+    def judge(self, model: Model[SchedulingProblem, Schedule], experience: Experience, step: Step) -> Tensor:
+        """The number to minimise."""

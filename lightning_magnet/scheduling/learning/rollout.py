@@ -1,0 +1,95 @@
+"""schedulenet-plus's rollout: all samples of all problems take each step together."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, pairwise
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.learning.decoding import OutOfTime
+from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.learning.episode import NO_MOVE, Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.frontier import Frontier
+from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+_ROWS_PER_THREAD = 24  # with fewer, handing them over takes longer than the work
+_NOISY_STEPS = 16  # for which noise is drawn at once
+
+
+class Job(NamedTuple):
+    episode: Episode
+    temperatures: FloatArray  # (rows,) 0 follows the scores
+    rng: np.random.Generator
+
+
+class Decisions(NamedTuple):
+    """One step of a batch. A row of its frontier in which no move is allowed was finished already."""
+
+    front: Frontier
+    sample: IntArray  # (rows,) its number among all rows of all jobs
+    logits: NDArray[np.float32]  # (rows, moves)
+    choice: IntArray  # (rows,)
+
+
+def roll_out(model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job], deadline: Deadline) -> Iterator[Decisions]:
+    """Finish every job's schedules, a step at a time."""
+    if not jobs:
+        return
+    moves = model.config.shortlist
+    episodes = listed([job.episode for job in jobs])
+    sizes = [len(job.temperatures) for job in jobs]
+    rows = Rows(
+        episode=np.repeat(np.arange(len(jobs)), sizes),
+        row=np.concatenate([np.arange(size) for size in sizes]),
+        choice=np.full(sum(sizes), NO_MOVE),
+    )
+    sample = np.arange(sum(sizes))
+    noise = np.zeros((_NOISY_STEPS, len(sample), moves))
+    threads = torch.get_num_threads()
+    with ThreadPoolExecutor(max(1, threads - 1)) as pool:
+        for number in count():
+            if deadline.passed:
+                raise OutOfTime
+            front = Frontier.blank(len(sample), moves)
+            own, *shared = pairwise(_cuts(rows.episode, threads))
+            waiting = [pool.submit(step, episodes, rows, front, *part) for part in shared]
+            step(episodes, rows, front, *own)
+            for part in waiting:
+                part.result()
+            live = front.present[:, 0]
+            if not live.any():
+                return
+            if number % _NOISY_STEPS == 0:
+                _draw_noise(jobs, np.unique(rows.episode), noise)
+            logits = cast(torch.Tensor, model.scorer(FrontierGraph.of(front, model.device))).float().cpu().numpy()
+            noisy = np.fmax(logits, -1e30) + noise[number % _NOISY_STEPS, sample]
+            choice = np.where(front.allowed, noisy, -np.inf).argmax(1)
+            yield Decisions(front, sample, logits, choice)
+            rows = Rows(rows.episode[live], rows.row[live], choice[live])
+            sample = sample[live]
+
+
+def _cuts(episode: IntArray, threads: int) -> list[int]:
+    """Where to part the rows among threads: about evenly, and never within an episode."""
+    parts = min(threads, len(episode) // _ROWS_PER_THREAD)
+    if parts < 2:
+        return [0, len(episode)]
+    firsts = np.searchsorted(episode, episode[np.arange(parts) * len(episode) // parts])
+    return [*np.unique(firsts).tolist(), len(episode)]
+
+
+def _draw_noise(jobs: Sequence[Job], unfinished: IntArray, noise: FloatArray) -> None:
+    """Each job has its own stream, so its plans do not depend on the rest of the batch."""
+    ends = np.cumsum([len(job.temperatures) for job in jobs])
+    for at in unfinished:
+        temperatures = jobs[at].temperatures
+        if temperatures.any():
+            own = noise[:, ends[at] - len(temperatures) : ends[at]]
+            own[:] = temperatures[:, None] * jobs[at].rng.gumbel(size=own.shape)
