@@ -205,6 +205,21 @@ def varied_arrivals(shape: Shape, rng: np.random.Generator) -> SchedulingProblem
     return varied_day(_within_limits(shape), rng)
 
 
+def varied_shop(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """Flexible job shops that differ in how many machines can do an operation, in bottlenecks, and in durations."""
+    tasks, machines = _within_limits(shape)
+    most_choices = min(machines, int(rng.integers(2, 8)))
+    choices = rng.integers(1, most_choices + 1, (tasks, 1))
+    choices[rng.random(tasks) < rng.choice([0.0, 0.0, 0.4, 0.8])] = 1
+    popularity = rng.uniform(0, 1) * rng.standard_normal(machines)
+    able = np.argsort(-popularity - rng.gumbel(size=shape), axis=1).argsort(axis=1) < choices
+    longest = int(rng.choice([6, 10, 20, 99]))
+    duration = rng.integers(1 + rng.choice([0, 0, longest // 4, longest // 2]), longest + 1, shape)
+    if rng.random() < 0.3:  # the machines are equally quick
+        duration = duration[:, :1]
+    return SchedulingProblem(np.where(able, duration, np.inf), waits=_chains(tasks, int(rng.integers(4, 16))))
+
+
 GENERATORS = {
     "standard": Generator(standard, (17, 5)),
     "skilled-teams": Generator(skilled_teams, (20, 15)),
@@ -214,6 +229,7 @@ GENERATORS = {
     "tours": Generator(tours, (50, 5)),
     "job-shop": Generator(job_shop, (100, 10)),
     "flexible-job-shop": Generator(flexible_job_shop, (60, 6)),
+    "varied-shop": Generator(varied_shop, (100, 8)),
     "arrivals": Generator(arrivals, (216, 6)),
     "varied-arrivals": Generator(varied_arrivals, (216, 6)),
 }

@@ -167,6 +167,16 @@ class Shop(NamedTuple):
         """`tail` and `latest`, if just these tasks are done."""
         return _looking_back(self.awaited, self.topological[done[self.topological]], self.shortest, self.deadline)
 
+    def without_lone_sites(self) -> "Shop":
+        """The same shop. If no task is near another, they are all "nowhere", so that there are no zones to keep."""
+        sites = len(self.sites.near_first) - 2
+        if len(self.sites.near) > sites or np.count_nonzero(self.site < sites) > sites:
+            return self
+        nowhere = Sites(
+            np.zeros(2, np.int64), self.sites.near[:0], Lists(np.zeros(2, np.int64), self.site[:0]), 0, True
+        )
+        return self._replace(site=np.zeros_like(self.site), sites=nowhere, zone_work=np.zeros(0))
+
     def zone_tasks(self) -> Lists:
         """The tasks of each zone."""
         zones = self.sites.zones

@@ -168,16 +168,17 @@ def respecting_waits(shop: Shop, order: IntArray) -> IntArray:
 
 def appended(shop: Shop, order: IntArray, robot: IntArray) -> Partial:
     partial = Partial.empty(shop)
-    _place_all(shop, partial, order, robot)
+    place_first(shop, partial, order, robot, np.array([len(order)]))
     return partial
 
 
 @kernel
-def _place_all(shop: Shop, partial: Partial, order: IntArray, robot: IntArray) -> None:
+def place_first(shop: Shop, partial: Partial, order: IntArray, robot: IntArray, counts: IntArray) -> None:
+    """Append to each row as many of the tasks as its count says."""
     shop = by_reference(shop)
     partial = by_reference(partial)
     for row in range(len(partial.placed)):
-        for task in order:
+        for task in order[: counts[row]]:
             place(shop, partial, row, task, robot[shop.teams.first_seat[task] : shop.teams.first_seat[task + 1]])
 
 

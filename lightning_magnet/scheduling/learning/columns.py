@@ -124,6 +124,7 @@ class Prospect(IntEnum):
     OPEN_TASKS = auto()  # per robot
     TASKS_LEFT = auto()  # per robot
     SPARE_SHIFT = auto()  # per robot
+    SPARE_FOR_OPTIONAL = auto()  # per robot, if only the required tasks were done
     OPTIONAL_SHARE = auto()
 
 
@@ -150,6 +151,9 @@ class Progress(IntEnum):
     OVERDUE = auto()
     DROPPED = auto()
     URGENCY = auto()
+    SHIFT_RISK = auto()
+    OPTIONAL_LEFT = auto()
+    SOFT_URGENCY = auto()
 
 
 class Zone(IntEnum):

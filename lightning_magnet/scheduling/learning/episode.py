@@ -35,12 +35,13 @@ class Episode(NamedTuple):
     surroundings: surroundings.Surroundings
 
     @classmethod
-    def begun(cls, shop: Shop, partial: Partial, moves: int, deadline: Deadline) -> "Episode":
+    def begun(cls, shop: Shop, rows: int, moves: int, deadline: Deadline) -> "Episode":
+        shop = shop if shop.basic else shop.without_lone_sites()
         around = surroundings.Surroundings.of(shop)
         return cls(
             shop=shop,
-            partial=partial,
-            moves=Moves.sized(shop, len(partial.placed), moves),
+            partial=Partial.empty(shop, rows),
+            moves=Moves.sized(shop, rows, moves),
             candidates=Candidates.sized(shop, moves),
             bounds=bounds.Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
             forecast=Forecast.sized(shop, around.usual_leg),
@@ -50,7 +51,7 @@ class Episode(NamedTuple):
     def costs(self) -> FloatArray:
         """(rows,) the one number that training lowers."""
         ranks = self.partial.ranks(self.shop).T.tolist()
-        return np.array([progress.cost(self.shop, self.surroundings.usual_value, *rank) for rank in ranks])
+        return np.array([progress.cost(self.shop, self.surroundings, *rank) for rank in ranks])
 
 
 class Rows(NamedTuple):
@@ -59,6 +60,15 @@ class Rows(NamedTuple):
     episode: IntArray
     row: IntArray  # in its episode
     choice: IntArray  # of its shortlist, which is yet to be made; or NO_MOVE
+
+    @classmethod
+    def of(cls, episodes: Sequence[Episode]) -> "Rows":
+        sizes = [len(episode.partial.placed) for episode in episodes]
+        return cls(
+            episode=np.repeat(np.arange(len(sizes)), sizes),
+            row=np.concatenate([np.arange(size) for size in sizes]),
+            choice=np.full(sum(sizes), NO_MOVE),
+        )
 
 
 def listed(episodes: Sequence[Episode]) -> "List[Episode]":
@@ -123,7 +133,7 @@ def _observe(episode: Episode, row: int, front: Frontier, at: int) -> None:
     left = ahead.left[: totals.left]
     if not shop.basic:
         surroundings.count_takers(shop, partial, row, left, around)
-    progress.describe_whole(shop, now.time, ahead, totals, front.prospects[at, 0])
+    progress.describe_whole(shop, partial, row, now.time, ahead, totals, front.prospects[at, 0])
     for move in range(count - 1, -1, -1):  # the first move's features of the whole are copied before they are squashed
         bounds.describe_move(shop, partial, row, scratch, moves, now, move, front.moves[at, move])
         team = moves.team[row, move, : moves.size[row, move]]

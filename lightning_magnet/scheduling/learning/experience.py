@@ -25,7 +25,6 @@ from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import Partial
 
 
 class Replayed(NamedTuple):
@@ -114,7 +113,7 @@ class OwnSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
         return OnHost([shop for shop in shops if shop is not None])
 
     def begin(self, shop: Shop) -> Episode:
-        return Episode.begun(shop, Partial.empty(shop, self.config.samples), self.config.shortlist, Deadline())
+        return Episode.begun(shop, self.config.samples, self.config.shortlist, Deadline())
 
     def forward(self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[Shop]], step: Step) -> Tensor:
         jobs = [Job(self.begin(shop), np.ones(self.config.samples), step.rng) for shop in batch.value]

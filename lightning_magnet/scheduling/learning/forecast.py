@@ -42,7 +42,7 @@ class Pairs(NamedTuple):
         appeal = ((least[task] + 0.2 * shop.unit) / (work + 0.2 * shop.unit)) ** 4 + 1e-9
         if len(shop.teams.holds):
             appeal[(shop.teams.most_held[task] > 0) & (shop.teams.holds[task, robot] == 0)] *= 0.01
-        balanced = len(shop.site) < len(task) <= _MOST_PAIRS_BALANCED and shop.team_size.mean() < 1.5
+        balanced = len(shop.site) < len(task) <= _MOST_PAIRS_BALANCED and not shop.travel.moves
         return cls(
             first=first,
             task=np.ascontiguousarray(task),

@@ -6,8 +6,10 @@ from torch import nn
 
 from lightning_magnet.learning.parts import Learning
 from lightning_magnet.scheduling.learning.imitation import ValueImitation
+from lightning_magnet.scheduling.learning.move_imitation import MoveImitation
 from lightning_magnet.scheduling.learning.plus import ScheduleNetPlus
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
+from lightning_magnet.scheduling.learning.self_labelling import SelfLabelling
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -20,6 +22,11 @@ def _schedulenet() -> type[nn.Module]:
 
 LEARNING = Learning[SchedulingProblem, Schedule](
     scorers={"schedulenet": _schedulenet, "schedulenet-plus": lambda: ScheduleNetPlus},
-    losses={"value-imitation": ValueImitation, "policy-gradient": PolicyGradient},
+    losses={
+        "value-imitation": ValueImitation,
+        "policy-gradient": PolicyGradient,
+        "imitation": MoveImitation,
+        "self-labelling": SelfLabelling,
+    },
     shipped_model=Path(__file__).parents[2] / "weights" / "schedulenet-plus",
 )

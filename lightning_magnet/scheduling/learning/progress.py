@@ -17,23 +17,42 @@ from lightning_magnet.scheduling.teams import team_size
 # Plans are ranked by the time overdue, the value dropped and the objective. Training needs one number, in time units.
 _FAILURE = 6.0  # for being overdue at all, on top of the logarithm of the time
 _DROP = 15.0  # for a task of the usual value
+_DROPS_PER_FAILURE = 4
+_AMPLE = 30.0  # time units of a shift to spare
 
 
 @inlined
-def cost(shop: Shop, usual_value: float, overdue: float, dropped_value: float, objective: float) -> float:
+def cost(shop: Shop, around: Surroundings, overdue: float, dropped_value: float, objective: float) -> float:
     weights = shop.goal.weights
     scale = shop.unit * (weights.makespan + weights.travel or weights.lateness or 1.0)
-    failure = _FAILURE + np.log1p(min(overdue / shop.unit, 1e6)) if overdue else 0.0
-    return objective / scale + failure + _DROP * min(dropped_value / usual_value, 1e6)
+    failure = 0.0
+    if overdue:
+        failure = _FAILURE + np.log1p(min(overdue / shop.unit, 1e6))
+        failure *= 1 + min(around.optional, _DROPS_PER_FAILURE) * _DROP / _FAILURE
+    return objective / scale + failure + _DROP * min(dropped_value / around.usual_value, 1e6)
 
 
 @subroutine
-def describe_whole(shop: Shop, now: float, ahead: Forecast, totals: Totals, out: Features) -> None:
+def _spare_for_optional(shop: Shop, partial: Partial, row: int, left: IntArray, ahead: Forecast) -> float:
+    """The time per robot that the shifts would have left after the required tasks."""
+    spare = 0.0
+    for robot in range(len(shop.available)):
+        spare += max(0.0, shop.shift_end[robot] - partial.robot_free[row, robot])
+    for task in left:
+        if shop.goal.value[task] == np.inf:
+            spare -= ahead.length[task] * team_size(shop.teams, task)
+    return min(_AMPLE, spare / (len(shop.available) * shop.unit))
+
+
+@subroutine
+def describe_whole(
+    shop: Shop, partial: Partial, row: int, now: float, ahead: Forecast, totals: Totals, out: Features
+) -> None:
     robots = len(shop.available)
     busy = spare = optional = pairs = 0.0
     for robot in range(robots):
         busy += ahead.busy[robot] / robots
-        spare += min(60.0, (shop.shift_end[robot] - ahead.finish[robot]) / shop.unit) / robots
+        spare += min(_AMPLE, (shop.shift_end[robot] - ahead.finish[robot]) / shop.unit) / robots
     for task in ahead.left[: totals.left]:
         optional += shop.goal.value[task] < np.inf
         pairs += ahead.pairs.first[task + 1] - ahead.pairs.first[task]
@@ -44,7 +63,9 @@ def describe_whole(shop: Shop, now: float, ahead: Forecast, totals: Totals, out:
     out[Prospect.CHAINS_OVER_ROBOTS.value] = 8 * (totals.chains_end - totals.robots_end) / (totals.end - now)
     out[Prospect.OPEN_TASKS.value] = min(12.0, totals.open / robots) - 2
     out[Prospect.TASKS_LEFT.value] = min(15.0, totals.left / robots) - 4
-    out[Prospect.SPARE_SHIFT.value] = (spare - 60) / 15
+    out[Prospect.SPARE_SHIFT.value] = (spare - _AMPLE) / 8
+    spare = _spare_for_optional(shop, partial, row, ahead.left[: totals.left], ahead)
+    out[Prospect.SPARE_FOR_OPTIONAL.value] = 6 / (1 + max(0.0, spare) / 4) - 6 / (1 + _AMPLE / 4)
     out[Prospect.OPTIONAL_SHARE.value] = 3 * optional / totals.left
 
 
@@ -92,13 +113,16 @@ def measure_costs(
 ) -> None:
     """The measures of travel, lateness and value, and the estimate. Those of time must be there already."""
     unit, robots, goal = shop.unit, len(shop.available), shop.goal
-    way_home = far = scatter = dropped = urgency = 0.0
+    way_home = far = scatter = dropped = urgency = soft_urgency = optional = 0.0
     lateness = partial.lateness[row]
     overdue = partial.overdue[row]
     for task in left:
         finish = ahead.head[task] + shop.shortest[task]
         lateness += max(0.0, finish - goal.soft_deadline[task])
-        if goal.value[task] == np.inf:
+        soft_urgency += 1 / (1 + max(0.0, goal.soft_deadline[task] - finish) / (5 * unit))
+        if goal.value[task] < np.inf:
+            optional += goal.value[task] / around.usual_value
+        else:
             overdue += max(0.0, finish - shop.deadline[task])
             urgency += 1 / (1 + max(0.0, shop.latest[task] - finish) / (3 * unit))
     if not shop.basic:
@@ -116,10 +140,13 @@ def measure_costs(
     out[Progress.FAR_TASKS.value] = far / (3 * per_robot)
     out[Progress.SCATTER.value] = scatter / per_robot
     out[Progress.LATENESS.value] = lateness * min(1.0, goal.weights.lateness) / unit
-    out[Progress.OVERDUE.value] = cost(shop, 1.0, overdue, 0.0, 0.0)
-    out[Progress.DROPPED.value] = cost(shop, around.usual_value, 0.0, dropped, 0.0)
-    out[Progress.URGENCY.value] = urgency
+    out[Progress.OVERDUE.value] = cost(shop, around, overdue, 0.0, 0.0)
+    out[Progress.DROPPED.value] = cost(shop, around, 0.0, dropped, 0.0)
+    out[Progress.URGENCY.value] = urgency * (1 + min(around.optional, _DROPS_PER_FAILURE))
+    out[Progress.SOFT_URGENCY.value] = 10 * soft_urgency * min(1.0, goal.weights.lateness)
+    out[Progress.OPTIONAL_LEFT.value] = _DROP * optional
+    out[Progress.SHIFT_RISK.value] = -10 * _spare_for_optional(shop, partial, row, left, ahead)
     makespan = unit * max(out[Progress.BOUND.value], out[Progress.LAST_ROBOT.value])
     travel = partial.travel[row] + way_home + scatter
     objective = goal.weights.makespan * makespan + goal.weights.travel * travel + goal.weights.lateness * lateness
-    out[Progress.ESTIMATE.value] = cost(shop, around.usual_value, overdue, dropped, objective)
+    out[Progress.ESTIMATE.value] = cost(shop, around, overdue, dropped, objective)

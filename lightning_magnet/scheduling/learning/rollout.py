@@ -13,7 +13,7 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.learning.decoding import OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.episode import NO_MOVE, Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step
 from lightning_magnet.scheduling.learning.frontier import Frontier
 from lightning_magnet.scheduling.learning.plus import FrontierGraph
 from lightning_magnet.scheduling.plan import Schedule
@@ -44,13 +44,8 @@ def roll_out(model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job], dea
         return
     moves = model.config.shortlist
     episodes = listed([job.episode for job in jobs])
-    sizes = [len(job.temperatures) for job in jobs]
-    rows = Rows(
-        episode=np.repeat(np.arange(len(jobs)), sizes),
-        row=np.concatenate([np.arange(size) for size in sizes]),
-        choice=np.full(sum(sizes), NO_MOVE),
-    )
-    sample = np.arange(sum(sizes))
+    rows = Rows.of([job.episode for job in jobs])
+    sample = np.arange(len(rows.row))
     noise = np.zeros((_NOISY_STEPS, len(sample), moves))
     threads = torch.get_num_threads()
     with ThreadPoolExecutor(max(1, threads - 1)) as pool:

@@ -18,7 +18,6 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import outcome_of
-from lightning_magnet.scheduling.state import Partial
 
 _SECONDS_PER_STEP, _SECONDS_PER_PAIR = 6e-4, 4e-9
 _COOLEST, _HOTTEST = 0.7, 2.5  # times `model.temperature`
@@ -55,8 +54,7 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
             if (shop := shops[draw.problem]) is not None:
                 temperatures = model.config.temperature * np.geomspace(_COOLEST, _HOTTEST, len(draw.samples))
                 temperatures[0] *= draw.sample > 0
-                partial = Partial.empty(shop, len(draw.samples))
-                episode = Episode.begun(shop, partial, model.config.shortlist, options.deadline)
+                episode = Episode.begun(shop, len(draw.samples), model.config.shortlist, options.deadline)
                 jobs[at] = Job(episode, temperatures, np.random.default_rng([options.seed, draw.sample]))
         deque(roll_out(model, list(jobs.values()), options.deadline), maxlen=0)
         return [_outcome(jobs[at].episode) if at in jobs else Outcome() for at in range(len(draws))]

@@ -172,7 +172,9 @@ def _pair_candidates(shop: Shop, partial: Partial, row: int, urgent_task: int, f
 @subroutine
 def _move_cost(shop: Shop, partial: Partial, row: int, task: int, team: IntArray, largest: float) -> float:
     start = team_times(shop, partial, row, task, team)[0]
-    cost = team_cost(shop, partial, row, task, team) - team_priority(shop, partial, row, task, start, largest, _HASTE)
+    cost = team_cost(shop, partial, row, task, team) - team_priority(
+        shop, partial, row, task, start, largest, 2 * _HASTE
+    )
     if travel_share(shop):
         for robot in team:
             cost += _DETOUR * travel_share(shop) * detour(shop, partial, row, task, robot)

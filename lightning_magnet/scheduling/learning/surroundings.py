@@ -25,6 +25,7 @@ class Surroundings(NamedTuple):
     usual_leg: float  # a distance
     usual_pace: float
     usual_value: float
+    optional: int  # tasks
 
     @classmethod
     def of(cls, shop: Shop) -> "Surroundings":
@@ -40,6 +41,7 @@ class Surroundings(NamedTuple):
             usual_leg=2 * float(nearest.sum() / max(1, tasks)),
             usual_pace=float(shop.travel.pace.sum() / max(1, robots)),
             usual_value=float(values.sum() / max(1, len(values))) or 1.0,
+            optional=len(values),
         )
 
 

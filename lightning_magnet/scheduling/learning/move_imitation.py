@@ -1,0 +1,89 @@
+"""Training schedulenet-plus on a solver's schedules. Every move that leads to the same schedule counts as right."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightning_magnet.core.arrays import BoolArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.learning.loss import Loss, Step
+from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.frontier import Frontier
+from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.state import Solution, place_first, seats_of
+
+
+class Demonstrations(NamedTuple):
+    graph: FrontierGraph
+    right: Tensor  # (rows, moves)
+
+
+def right_moves(episode: Episode, expert: Solution) -> BoolArray:
+    """(rows, moves) for rows that each hold the first tasks of the expert's order.
+
+    A move is right if the expert's schedule has no unplaced task before it, on its robots or near it, and if no other
+    move of that task has more of the expert's team.
+    """
+    shop, moves = episode.shop, episode.moves
+    tasks, robots = shop.duration.shape
+    member = np.zeros((tasks, robots), bool)
+    seats = seats_of(shop, expert.order)
+    member[np.repeat(expert.order, shop.team_size[expert.order]), expert.robot[seats]] = True
+
+    placed_first = np.full(tasks, tasks + 1)  # how many tasks of the order must be
+    on_robot, on_site = np.zeros(robots, np.int64), np.zeros(len(shop.sites.near_first), np.int64)
+    for position, task in enumerate(expert.order):
+        site = shop.site[task]
+        placed_first[task] = max(on_robot[member[task]].max(), on_site[site])
+        on_robot[member[task]] = position + 1
+        on_site[shop.sites.near[shop.sites.near_first[site] : shop.sites.near_first[site + 1]]] = position + 1
+
+    seated = np.arange(moves.team.shape[2]) < moves.size[..., None]
+    shared = (member[moves.task[..., None], moves.team] & seated).sum(2)
+    most_shared = (shared[:, None] * (moves.task[:, None] == moves.task[..., None])).max(2)
+    is_next = placed_first[moves.task] <= episode.partial.placed[:, None]
+    return is_next & (shared == most_shared) & (shared > 0)
+
+
+class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
+    decoder = SamplingDecoder()
+    settings = ("gradient_batch",)
+
+    def collate(
+        self, examples: Sequence[Example[SchedulingProblem, Schedule]], rng: np.random.Generator
+    ) -> Demonstrations | None:
+        episodes, experts = [], []
+        for example in examples:
+            if len(example.label.task) and (shop := Shop.of(example.problem)) is not None:
+                expert = Solution.of_schedule(shop, example.label)
+                by_start = expert.order[np.argsort(expert.start[expert.order], kind="stable")]
+                lengths = rng.permutation(len(by_start))[: max(1, self.config.gradient_batch // len(examples))]
+                episode = Episode.begun(shop, len(lengths), self.config.shortlist, Deadline())
+                place_first(episode.shop, episode.partial, by_start, expert.robot, lengths)
+                episodes.append(episode)
+                experts.append(Solution.of(shop, by_start, expert.robot))
+        if not episodes:
+            return None
+        rows = Rows.of(episodes)
+        front = Frontier.blank(len(rows.row), self.config.shortlist)
+        step(listed(episodes), rows, front, 0, len(rows.row))
+        right = np.concatenate([right_moves(*pair) for pair in zip(episodes, experts)]) & front.allowed
+        return Demonstrations(FrontierGraph.of(front, torch.device("cpu")), torch.from_numpy(right))
+
+    def forward(self, model: Model[SchedulingProblem, Schedule], batch: Demonstrations | None, step: Step) -> Tensor:
+        if batch is None:
+            return 0 * next(model.parameters()).sum()
+        log_odds = cast(Tensor, model(batch.graph)).log_softmax(1)
+        on_the_shortlist = batch.right.any(1)
+        step.log("on_the_shortlist", on_the_shortlist.float().mean())
+        of_any_right = log_odds.masked_fill(~batch.right, -1e4).logsumexp(1)
+        return -(of_any_right * on_the_shortlist).sum() / on_the_shortlist.sum().clamp(min=1)
