@@ -28,6 +28,8 @@ class FrontierGraph(NamedTuple):
 
     @classmethod
     def of(cls, front: Frontier, device: torch.device) -> "FrontierGraph":
+        if device.type == "cpu":
+            return cls(**{name: torch.from_numpy(getattr(front, name)) for name in cls._fields})
         buffer = torch.as_tensor(front.buffer, device=device)
         return cls(
             **{
