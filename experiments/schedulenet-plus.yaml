@@ -1,21 +1,46 @@
-# The shipped scheduling model. It learns from its own samples; the labels only measure its gap.
+# The shipped scheduling model. It learns from its own samples of fresh problems; the labels only measure its gap.
 family: scheduling
 data:
-  size: 3000
+  size: 6240
   seed: 1
-  solver: exact
-  time_limit: 0.1
-  problems: ["standard:10-24x3-7", "standard:17x5", "standard:30-50x4-7", "standard:17x5", "standard:40-100x8-12", "standard:8-30x2-3"]
-  split: [0.9, 0.08, 0.02]
-  batch_size: 6
+  solver: auto
+  time_limit: 0.15
+  problems:
+    - standard:10-24x3-7
+    - standard:17x5
+    - standard:8-30x2-5
+    - standard:30-60x4-7
+    - standard:30-60x4-7
+    - standard:50-100x8-12
+    - standard:70-100x8-12
+    - job-shop:120-225x10-15
+    - job-shop:60-130x5-10
+    - flexible-job-shop:40-130x4-12
+    - varied-shop:40-100x4-10
+    - varied-shop:80-180x5-15
+    - skilled-teams
+    - skilled-teams
+    - skilled-teams:10-40x5-20
+    - teams
+    - teams:15-50x5-20
+    - plant
+    - plant:15-50x3-8
+    - plant:20-40x4-6
+    - time-windows:30-80x12-20
+    - tours:20-60x2-7
+    - varied-arrivals:50-100x2-4
+  split: [0.9615, 0.0353, 0.0032]
+  batch_size: 8
 model:
   name: schedulenet-plus
-  hidden_size: 32
-  depth: 2
-  heads: 2
+  hidden_size: 48
+  depth: 1
+  heads: 3
   samples: 8
+  gradient_batch: 768
+  entropy_weight: 0.025
 optimizer:
-  learning_rate: 0.002
+  learning_rate: 0.003
   schedule: cosine
 trainer:
   max_epochs: 8

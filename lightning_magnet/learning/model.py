@@ -1,8 +1,8 @@
 """A scorer with its decoder. This loads torch, but not Lightning."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Generic, cast
 
 import torch
@@ -61,17 +61,22 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
 
     def plan(self, problems: Sequence[ProblemT], options: Options[PlanT]) -> list[Outcome[PlanT]]:
         """Decode a plan for each problem. A batch gives what its problems give alone."""
+        # Small tensors gain nothing from threads, and on a busy machine each call waits for the slowest.
+        pairs = options.samples * sum(math.prod(problem.shape) for problem in problems)
+        with self.planning(max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))):
+            return best_of_samples(self, problems, options)
+
+    @contextmanager
+    def planning(self, threads: int) -> Iterator[None]:
+        """No dropout, no gradients, full precision, and so many threads."""
         was_training = self.training
         if was_training:
             self.eval()
-        # Small tensors gain nothing from threads, and on a busy machine each call waits for the slowest.
-        pairs = options.samples * sum(math.prod(problem.shape) for problem in problems)
-        threads = max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))
         mixed = torch.is_autocast_enabled(self.device.type)
         full_precision = torch.autocast(self.device.type, enabled=False) if mixed else nullcontext()
         try:
             with torch.inference_mode(), full_precision, _OPENMP.limit(limits=threads):
-                return best_of_samples(self, problems, options)
+                yield
         finally:
             if was_training:
                 self.train()

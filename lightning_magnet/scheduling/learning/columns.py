@@ -115,6 +115,12 @@ class Prospect(IntEnum):
     FORGONE = auto()  # value that the robot could reach now, and not afterwards
     FOLLOW_UP_VALUE = auto()  # the best rate of value afterwards
 
+    # Where tasks keep arriving
+    WAITS = auto()  # this is no move, but the choice to make none until the next event
+    DEMAND_THERE = auto()  # how close the task is to recent ones that the robot could do
+    DEMAND_GAIN = auto()  # over where the robot stands
+    ROBOT_WANTED = auto()
+
     # The whole state. These come last.
     MOVING = auto()
     TRAVEL_SHARE = auto()
@@ -126,6 +132,9 @@ class Prospect(IntEnum):
     SPARE_SHIFT = auto()  # per robot
     SPARE_FOR_OPTIONAL = auto()  # per robot, if only the required tasks were done
     OPTIONAL_SHARE = auto()
+    LOAD = auto()  # where tasks keep arriving, as are the next two
+    IDLE_ROBOTS = auto()
+    NEXT_FREE = auto()
 
 
 class Progress(IntEnum):
@@ -154,6 +163,26 @@ class Progress(IntEnum):
     SHIFT_RISK = auto()
     OPTIONAL_LEFT = auto()
     SOFT_URGENCY = auto()
+    ARRIVED = auto()  # tasks, where they keep arriving
+
+
+class Standing(IntEnum):
+    """How a day stands, for a dispatcher's critic. Values are in usual values, and times in usual tasks."""
+
+    ESTIMATE = 0  # of the value that will have been dropped
+    DROPPED = auto()  # or out of reach
+    PENDING = auto()
+    PENDING_WORK = auto()
+    URGENT = auto()
+    SCARCE = auto()  # pending value, over the number of robots that can reach it
+    CHEAP = auto()  # what the pending tasks would cost, by being done or dropped, at three prices of time
+    MIDDLING = auto()
+    DEAR = auto()
+    TAKEN = auto()  # the robots' time that is already spoken for
+    WANTED_TAKEN = auto()
+    SLOW_TAKEN = auto()
+    CLOSENESS = auto()  # of the robots to the demand
+    SLOW_CLOSENESS = auto()
 
 
 class Zone(IntEnum):

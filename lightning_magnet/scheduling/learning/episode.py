@@ -6,23 +6,25 @@ from typing import NamedTuple
 import numpy as np
 from numba.typed import List
 
-from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.compiled import managed
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.kernels import subroutine
-from lightning_magnet.scheduling.learning import bounds, progress, prospects, surroundings
-from lightning_magnet.scheduling.learning.columns import Prospect
+from lightning_magnet.scheduling.learning import bounds, progress, prospects, stream, surroundings
+from lightning_magnet.scheduling.learning.columns import Progress, Prospect
 from lightning_magnet.scheduling.learning.forecast import Forecast, forecast
 from lightning_magnet.scheduling.learning.frontier import Frontier
-from lightning_magnet.scheduling.learning.outlook import Outlook
+from lightning_magnet.scheduling.learning.outlook import NO_TASK, Outlook
 from lightning_magnet.scheduling.learning.relations import relate
 from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves, shortlist
+from lightning_magnet.scheduling.live.demand import Demand
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import Partial, place
 
 NO_MOVE = -1
 _COLUMNS = len(Prospect)
+_WAITING_PRIOR = -3.0
 
 
 class Episode(NamedTuple):
@@ -33,11 +35,27 @@ class Episode(NamedTuple):
     bounds: bounds.Bounds
     forecast: Forecast
     surroundings: surroundings.Surroundings
+    stream: stream.Stream
 
     @classmethod
     def begun(cls, shop: Shop, rows: int, moves: int, deadline: Deadline) -> "Episode":
+        """Schedules of a fixed problem."""
         shop = shop if shop.basic else shop.without_lone_sites()
-        around = surroundings.Surroundings.of(shop)
+        return cls._sized(shop, rows, moves, surroundings.Surroundings.of(shop), deadline)
+
+    @classmethod
+    def flowing(cls, shop: Shop, rows: int, moves: int, demand: Demand, now: float | None) -> "Episode":
+        """The decisions at `now` while tasks keep arriving, or without it a whole day. The demand sets the scales."""
+        usual = stream.usual_of(shop, demand)
+        shop = shop.without_lone_sites()._replace(unit=usual.unit)
+        around = surroundings.Surroundings.of(shop)._replace(usual_leg=usual.leg, usual_value=usual.value)
+        episode = cls._sized(shop, rows, moves, around, Deadline())
+        return episode._replace(stream=stream.Stream.of(shop, episode.partial, demand, usual, now))
+
+    @classmethod
+    def _sized(
+        cls, shop: Shop, rows: int, moves: int, around: surroundings.Surroundings, deadline: Deadline
+    ) -> "Episode":
         return cls(
             shop=shop,
             partial=Partial.empty(shop, rows),
@@ -46,12 +64,8 @@ class Episode(NamedTuple):
             bounds=bounds.Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
             forecast=Forecast.sized(shop, around.usual_leg),
             surroundings=around,
+            stream=stream.Stream.none(),
         )
-
-    def costs(self) -> FloatArray:
-        """(rows,) the one number that training lowers."""
-        ranks = self.partial.ranks(self.shop).T.tolist()
-        return np.array([progress.cost(self.shop, self.surroundings, *rank) for rank in ranks])
 
 
 class Rows(NamedTuple):
@@ -106,27 +120,33 @@ def step(episodes: "List[Episode]", rows: Rows, front: Frontier, begin: int, end
 def _step_episode(episode: Episode, rows: Rows, front: Frontier, begin: int, end: int) -> int:
     at = begin
     while at < end and rows.episode[at] == rows.episode[begin]:
-        row, choice, moves = rows.row[at], rows.choice[at], episode.moves
-        if choice != NO_MOVE:
-            place(
-                episode.shop,
-                episode.partial,
-                row,
-                moves.task[row, choice],
-                moves.team[row, choice, : moves.size[row, choice]],
-            )
-        _observe(episode, row, front, at)
+        row = rows.row[at]
+        count = _advance(episode, row, rows.choice[at])
+        if count:
+            _observe(episode, row, count, front, at)
         at += 1
     return at
 
 
 @subroutine
-def _observe(episode: Episode, row: int, front: Frontier, at: int) -> None:
+def _advance(episode: Episode, row: int, choice: int) -> int:
+    """Make the move, and shortlist the next ones. Returns their number."""
+    shop, partial, moves, flow = episode.shop, episode.partial, episode.moves, episode.stream
+    waits = choice != NO_MOVE and moves.task[row, choice] == NO_TASK
+    if choice != NO_MOVE and not waits:
+        place(shop, partial, row, moves.task[row, choice], moves.team[row, choice, : moves.size[row, choice]])
+    if not flow.flows:
+        return shortlist(shop, partial, row, episode.bounds.outlook, episode.candidates, moves)
+    count = 0 if waits else stream.idle_moves(shop, partial, row, flow.now[row], episode.candidates, moves)
+    while not count and stream.next_event(shop, partial, row, flow, episode.surroundings.usual_value):
+        count = stream.idle_moves(shop, partial, row, flow.now[row], episode.candidates, moves)
+    return count
+
+
+@subroutine
+def _observe(episode: Episode, row: int, count: int, front: Frontier, at: int) -> None:
     shop, partial, moves, ahead = episode.shop, episode.partial, episode.moves, episode.forecast
-    scratch, around = episode.bounds, episode.surroundings
-    count = shortlist(shop, partial, row, scratch.outlook, episode.candidates, moves)
-    if not count:
-        return
+    scratch, around, flow = episode.bounds, episode.surroundings, episode.stream
     now = bounds.survey(shop, partial, row, scratch, moves, count)
     bounds.describe_resources(shop, partial, row, scratch, now, front.others[at])
     totals = forecast(shop, partial, row, now.time, ahead)
@@ -134,6 +154,8 @@ def _observe(episode: Episode, row: int, front: Frontier, at: int) -> None:
     if not shop.basic:
         surroundings.count_takers(shop, partial, row, left, around)
     progress.describe_whole(shop, partial, row, now.time, ahead, totals, front.prospects[at, 0])
+    if flow.flows:
+        _offer_waiting(episode, row, count, front, at)
     for move in range(count - 1, -1, -1):  # the first move's features of the whole are copied before they are squashed
         bounds.describe_move(shop, partial, row, scratch, moves, now, move, front.moves[at, move])
         team = moves.team[row, move, : moves.size[row, move]]
@@ -148,8 +170,28 @@ def _observe(episode: Episode, row: int, front: Frontier, at: int) -> None:
             surroundings.describe_team(shop, partial, row, around.usual_pace, totals, timed, team, out)
             surroundings.describe_neighbours(shop, partial, row, left, timed, team, out)
             surroundings.describe_limits(shop, partial, row, left, around, timed, out)
+        if flow.flows:
+            stream.describe_demand(partial, row, flow, timed.task, timed.robot, out)
         prospects.squash(out)
     relate(shop, row, scratch, moves, count, front.relation[at])
     bounds.weigh(scratch, moves.cost[row, :count], shop.unit, front, at)
+    if flow.flows:
+        front.progress[at, Progress.ARRIVED.value] = flow.arrived[row]
+        return
     progress.measure_progress(shop, partial, row, now, ahead, totals, front.progress[at])
     progress.measure_costs(shop, partial, row, left, ahead, around, front.progress[at])
+
+
+@subroutine
+def _offer_waiting(episode: Episode, row: int, count: int, front: Frontier, at: int) -> None:
+    """After the moves. A fleet that is all idle may not wait, since no further event may come."""
+    shop, partial, flow = episode.shop, episode.partial, episode.stream
+    stream.describe_stream(shop, partial, row, flow, front.prospects[at, 0])
+    out = front.prospects[at, count]
+    for column in range(Prospect.MOVING.value, _COLUMNS):
+        out[column] = front.prospects[at, 0, column]
+    out[Prospect.WAITS.value] = 5.0
+    prospects.squash(out)
+    front.present[at, count] = True
+    front.allowed[at, count] = stream.idle_robots(partial, row, flow.now[row]) < len(shop.available)
+    front.prior[at, count] = _WAITING_PRIOR

@@ -1,12 +1,13 @@
 """Training on the network's own schedules: a batch's rollout, and the decisions that a gradient is taken on."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.special import softmax
 from torch import Tensor
 
@@ -20,6 +21,7 @@ from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.frontier import Frontier
 from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.progress import cost
 from lightning_magnet.scheduling.learning.rollout import Job, roll_out
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
 from lightning_magnet.scheduling.plan import Schedule
@@ -46,7 +48,7 @@ class Experience:
     choice: IntArray  # (decisions,)
     doubt: FloatArray  # (decisions,) the probability of any other move
     live: IntArray  # (decisions,) its row in the frontiers laid end to end
-    costs: FloatArray  # (problems, samples)
+    episodes: list[Episode]
 
     @classmethod
     def of(cls, model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job]) -> "Experience | None":
@@ -65,8 +67,12 @@ class Experience:
             choice=choice,
             doubt=np.nan_to_num(1.0 - probability[np.arange(len(live)), choice]),
             live=live,
-            costs=np.array([job.episode.costs() for job in jobs]),
+            episodes=[job.episode for job in jobs],
         )
+
+    def column(self, of: Callable[[Frontier], NDArray]) -> NDArray:
+        """One part of every decision's frontier."""
+        return np.concatenate([of(front) for front in self.fronts])[self.live]
 
     def replay(self, model: Model[SchedulingProblem, Schedule], importance: FloatArray, step: Step) -> Replayed:
         """Score `model.gradient_batch` decisions, drawn by their importance. Weighted, they stand for all."""
@@ -115,15 +121,23 @@ class OwnSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
     def begin(self, shop: Shop) -> Episode:
         return Episode.begun(shop, self.config.samples, self.config.shortlist, Deadline())
 
+    def costs(self, episode: Episode) -> FloatArray:
+        """(samples,) the one number that training lowers."""
+        ranks = episode.partial.ranks(episode.shop).T.tolist()
+        return np.array([cost(episode.shop, episode.surroundings, *rank) for rank in ranks])
+
     def forward(self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[Shop]], step: Step) -> Tensor:
         jobs = [Job(self.begin(shop), np.ones(self.config.samples), step.rng) for shop in batch.value]
         experience = Experience.of(model, jobs)
         if experience is None:
             return 0 * next(model.parameters()).sum()
-        step.log("reward", -float(experience.costs.mean()))
+        costs = np.array([self.costs(episode) for episode in experience.episodes])
+        step.log("reward", -float(costs.mean()))
         step.log("decisions", len(experience.choice))
-        return self.judge(model, experience, step)
+        return self.judge(model, experience, costs, step)
 
     @abstractmethod
-    def judge(self, model: Model[SchedulingProblem, Schedule], experience: Experience, step: Step) -> Tensor:
-        """The number to minimise."""
+    def judge(
+        self, model: Model[SchedulingProblem, Schedule], experience: Experience, costs: FloatArray, step: Step
+    ) -> Tensor:
+        """The number to minimise. `costs` is (problems, samples)."""

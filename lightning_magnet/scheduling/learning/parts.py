@@ -5,9 +5,10 @@ from pathlib import Path
 from torch import nn
 
 from lightning_magnet.learning.parts import Learning
+from lightning_magnet.scheduling.learning.day_gradient import DayGradient
 from lightning_magnet.scheduling.learning.imitation import ValueImitation
 from lightning_magnet.scheduling.learning.move_imitation import MoveImitation
-from lightning_magnet.scheduling.learning.plus import ScheduleNetPlus
+from lightning_magnet.scheduling.learning.plus import Dispatcher, ScheduleNetPlus
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
 from lightning_magnet.scheduling.learning.self_labelling import SelfLabelling
 from lightning_magnet.scheduling.plan import Schedule
@@ -21,12 +22,17 @@ def _schedulenet() -> type[nn.Module]:
 
 
 LEARNING = Learning[SchedulingProblem, Schedule](
-    scorers={"schedulenet": _schedulenet, "schedulenet-plus": lambda: ScheduleNetPlus},
+    scorers={
+        "schedulenet": _schedulenet,
+        "schedulenet-plus": lambda: ScheduleNetPlus,
+        "dispatcher": lambda: Dispatcher,
+    },
     losses={
         "value-imitation": ValueImitation,
         "policy-gradient": PolicyGradient,
         "imitation": MoveImitation,
         "self-labelling": SelfLabelling,
+        "dispatching": DayGradient,
     },
     shipped_model=Path(__file__).parents[2] / "weights" / "schedulenet-plus",
 )

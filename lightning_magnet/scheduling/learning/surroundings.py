@@ -46,7 +46,7 @@ class Surroundings(NamedTuple):
 
 
 @inlined
-def _can_finish(shop: Shop, task: int, robot: int, start: float) -> bool:
+def can_finish(shop: Shop, task: int, robot: int, start: float) -> bool:
     finish = start + shop.duration[task, robot]
     return finish < np.inf and finish <= shop.latest[task] and not overrun(shop, task, robot, finish)
 
@@ -58,7 +58,7 @@ def count_takers(shop: Shop, partial: Partial, row: int, left: IntArray, around:
             ready = ready_time(shop, partial, row, task)
             takers = 0
             for robot in range(len(shop.available)):
-                takers += _can_finish(shop, task, robot, max(ready, arrival(shop, partial, row, task, robot)))
+                takers += can_finish(shop, task, robot, max(ready, arrival(shop, partial, row, task, robot)))
             around.takers[task] = takers
 
 
@@ -148,7 +148,7 @@ def describe_neighbours(
             from_origin = min(from_origin, direct)
         if leg < max(gap, like):
             start = max(move.finish + leg, ready_time(shop, partial, row, other))
-            if _can_finish(shop, other, robot, start):
+            if can_finish(shop, other, robot, start):
                 if start - move.finish < gap:
                     gap, gap_leg = start - move.finish, leg
                 like = min(like, leg + 1.5 * unit * _mismatch(shop, other, size, team))
@@ -190,9 +190,9 @@ def describe_limits(
         finish = start + shop.duration[other, robot]
         if finish < np.inf:
             soft_urgency = max(soft_urgency, _urgency(goal.soft_deadline[other] - finish, unit))
-        if is_optional and _can_finish(shop, other, robot, start):
+        if is_optional and can_finish(shop, other, robot, start):
             best_rate = max(best_rate, goal.value[other] / (finish - move.finish + 0.5 * unit))
-        elif is_optional and _can_finish(shop, other, robot, max(ready, arrival(shop, partial, row, other, robot))):
+        elif is_optional and can_finish(shop, other, robot, max(ready, arrival(shop, partial, row, other, robot))):
             forgone += goal.value[other] / max(1.0, around.takers[other]) ** 2
     out[Prospect.SLACK.value] = 6 * _urgency(2 * (shop.latest[task] - move.finish), unit)
     out[Prospect.FORGONE.value] = 3 * forgone / around.usual_value

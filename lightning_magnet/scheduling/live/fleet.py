@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.changes import changes
 from lightning_magnet.scheduling.live.agenda import Entry, agenda_of, departures, due, schedule_of
 from lightning_magnet.scheduling.live.board import Board, Job, Position, is_later
+from lightning_magnet.scheduling.live.demand import Demand
 from lightning_magnet.scheduling.live.policies import Method, policy_named
 from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
 from lightning_magnet.scheduling.live.site import Site, Spot
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.parts import ModelSource
     from lightning_magnet.scheduling.plan import Schedule
 
+_RECENT_TASKS = 100
 _ARRIVALS_COUNTED = 50  # for the rate at which tasks arrive
 
 
@@ -87,6 +90,7 @@ class Fleet:
         self._now = 0.0
         self._finishes: dict[str, float | None] = {}  # of the tasks that ended last; None for one that was not done
         self._left: dict[str, float | None] = {}  # when the last robots were lost; None at the end of a shift
+        self._recent: deque[Task] = deque(maxlen=_RECENT_TASKS)
         self._arrivals: deque[float] = deque(maxlen=_ARRIVALS_COUNTED + 1)  # after the first decision, and its time
         self._agenda: list[Entry] = []
         self._stale_at = 0.0  # when the agenda must be made anew
@@ -119,6 +123,7 @@ class Fleet:
         self._require_new(task)
         ended = {name: self._finishes[name] for name in task.after if name not in self._board.jobs}
         self._advance(now)
+        self._recent.append(task)
         if self._arrivals:
             self._arrivals.append(now)
         awaited = {name: delay for name, delay in task.after.items() if name not in ended}
@@ -325,11 +330,13 @@ class Fleet:
         problem = pose(self._board, self._now)
         budget = replace(self._budget, seed=self._budget.seed + self._plans)
         span = self._now - self._arrivals[0]
+        rate = (len(self._arrivals) - 1) / span if span else 0.0
         situation = Situation(
             problem=problem,
             now=self._now,
             followed=schedule_of(problem, old),
-            arrival_rate=(len(self._arrivals) - 1) / span if span else 0.0,
+            arrival_rate=rate,
+            demand=partial(Demand.of, self._board, self._now, self._recent, rate),
             options=cast("Options[Schedule]", budget.options()),
         )
         plan = self._policy.plan(situation)

@@ -74,8 +74,9 @@ def method_name(method: Method) -> str:
 def policy_named(method: Method, model: "ModelSource | None" = None, device: str | None = None) -> Policy:
     """A policy that is ready to run."""
     family = cast(Family, SCHEDULING)
-    if method != LEARNED:
-        require_no_model(method_name(method), model, device)
+    if method == LEARNED:
+        return _learned(model, device)
+    require_no_model(method_name(method), model, device)
     if isinstance(method, Policy):
         return method
     name = as_name(AUTO if method == "auto" else method)
@@ -90,7 +91,27 @@ def policy_named(method: Method, model: "ModelSource | None" = None, device: str
         require_known("method", name, dict.fromkeys(["auto", *POLICIES, *methods_of(family)]))
     if name in POLICIES:
         return POLICIES[name]
-    return Policy(partial(_solved, solver_named(family, name, model, device), method_name(method)))
+    return Policy(partial(_solved, solver_named(family, name), method_name(method)))
+
+
+def _learned(source: "ModelSource | None", device: str | None) -> Policy:
+    """A dispatcher decides event by event, and a scheduler plans again at each. By default, whichever suits."""
+    with clock.loading():
+        from lightning_magnet.learning.model_files import model_for
+        from lightning_magnet.scheduling.learning import dispatching
+
+        model = model_for(cast(Family, SCHEDULING), source, device)
+        if isinstance(model.decoder, dispatching.Dispatching):
+            return Policy(partial(dispatching.dispatch, model), checked=False)
+        plan = partial(_solved, model.solver, LEARNED)
+        if source is not None:
+            return Policy(plan)
+        dispatcher = model_for(cast(Family, SCHEDULING), dispatching.SHIPPED, device)
+
+    def decide(situation: Situation) -> Schedule | None:
+        return dispatching.dispatch(dispatcher, situation) if dispatching.suits(situation) else plan(situation)
+
+    return Policy(decide, checked=False)
 
 
 def _solved(solver: Solver, method: str, situation: Situation) -> Schedule | None:

@@ -1,6 +1,6 @@
 """What a policy sees: the pending tasks and the robots as an ordinary scheduling problem."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait
 from lightning_magnet.scheduling.live.board import Board, is_later
+from lightning_magnet.scheduling.live.demand import Demand
 from lightning_magnet.scheduling.live.site import Spot, points_of
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -29,6 +30,7 @@ class Situation:
         now: The time.
         followed: What is left of the policy's last plan.
         arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count.
+        demand: Gives the last hundred tasks to arrive, as a sample of those to come. Call it while deciding.
         options: The decision's seed and budget.
         gives_up: Whether the required tasks have been made optional, because they cannot all be done.
     """
@@ -37,6 +39,7 @@ class Situation:
     now: float
     followed: Schedule
     arrival_rate: float
+    demand: Callable[[], Demand]
     options: Options[Schedule]
     gives_up: bool = False
 

@@ -1,0 +1,204 @@
+"""An episode in which tasks keep arriving: its clock, what is known of the demand, and the moves of idle robots.
+
+Time stands at an event until the network chooses to wait, or no idle robot can do anything.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subroutine
+from lightning_magnet.scheduling.learning.columns import Prospect, Standing
+from lightning_magnet.scheduling.learning.forecast import USUAL_DURATION
+from lightning_magnet.scheduling.learning.frontier import Features
+from lightning_magnet.scheduling.learning.outlook import NO_TASK
+from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves
+from lightning_magnet.scheduling.learning.surroundings import can_finish
+from lightning_magnet.scheduling.live.demand import Demand
+from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.staffing import soonest_team_or_drop
+from lightning_magnet.scheduling.state import NOBODY, Partial, arrival, is_left, is_open, ready_time
+
+_HIDDEN = 2**40  # taken from the blockers of a task that has not arrived, which makes it look dropped
+_LEAST_LOAD, _MOST_LOAD = 0.3, 6.0
+_RATE = 3.0  # time units that a move's cost falls by, per e-fold of its value per time
+
+
+class Usual(NamedTuple):
+    """The scales of a demand."""
+
+    unit: float
+    leg: float  # a distance
+    value: float
+
+
+class Stream(NamedTuple):
+    flows: bool  # false in an episode that plans a fixed problem, and then nothing else here is read
+    last_time: float  # the episode ends rather than move past it
+    coming: IntArray  # the tasks that are hidden until their release, in that order
+    now: FloatArray  # (rows,)
+    arrived: IntArray  # (rows,) of `coming`
+    standing: FloatArray  # (rows, coming, Standing) just after each arrival
+    closeness: FloatArray  # (places, robots) to the demand that the robot can serve
+    wanted: FloatArray  # (robots,) its share of the demand, where 1 is an even one
+    slowness: FloatArray  # (robots,) its pace, over the slowest
+    load: float  # the work that arrives per unit of the fleet's time
+
+    @classmethod
+    def none(cls) -> "Stream":
+        return cls(
+            flows=False,
+            last_time=0.0,
+            coming=np.zeros(0, np.int64),
+            now=np.zeros(0),
+            arrived=np.zeros(0, np.int64),
+            standing=np.zeros((0, 0, 0)),
+            closeness=np.zeros((0, 0)),
+            wanted=np.zeros(0),
+            slowness=np.zeros(0),
+            load=0.0,
+        )
+
+    @classmethod
+    def of(cls, shop: Shop, partial: Partial, demand: Demand, usual: Usual, now: float | None) -> "Stream":
+        """The decisions at `now`, or without it a whole day. `demand` is in the problem's time."""
+        rows, robots = partial.robot_free.shape
+        coming = np.argsort(shop.release, kind="stable")[: len(shop.site) if now is None else 0]
+        partial.blockers[:, coming] -= _HIDDEN
+        share = demand.able / np.maximum(1, demand.able.sum(1, keepdims=True))
+        wanted = share.sum(0) + 1e-9
+        nearness = 1 / (1 + (demand.distance / (0.5 * usual.leg or 1.0)) ** 2)
+        step = float(shop.scale.to_time(USUAL_DURATION * usual.unit))
+        return cls(
+            flows=True,
+            last_time=np.inf if now is None else now,
+            coming=np.ascontiguousarray(coming),
+            now=np.full(rows, -np.inf if now is None else now),
+            arrived=np.zeros(rows, np.int64),
+            standing=np.zeros((rows, len(coming), len(Standing))),
+            closeness=nearness @ share / wanted,
+            wanted=robots * wanted / wanted.sum(),
+            slowness=shop.travel.pace / (shop.travel.pace.max() or 1.0),
+            load=float(np.clip(demand.rate * step / robots, _LEAST_LOAD, _MOST_LOAD)),
+        )
+
+
+def usual_of(shop: Shop, demand: Demand) -> Usual:
+    leg = 0.4 * float(demand.distance[: len(shop.site)].mean())
+    duration = float(demand.duration.mean()) * shop.scale.ticks / shop.scale.per
+    values = demand.value[demand.value < np.inf]
+    return Usual(
+        unit=(duration + leg * float(np.median(shop.travel.pace))) / USUAL_DURATION or 1.0,
+        leg=leg,
+        value=float(values.sum() / max(1, len(values))) or 1.0,
+    )
+
+
+@subroutine
+def next_event(shop: Shop, partial: Partial, row: int, stream: Stream, usual_value: float) -> bool:
+    """Move the clock on to when a task arrives or a robot comes free. False if there is no such time."""
+    arrived = stream.arrived[row]
+    release = shop.release[stream.coming[arrived]] if arrived < len(stream.coming) else np.inf
+    now = release
+    for free in partial.robot_free[row]:
+        now = min(now, free if free > stream.now[row] and arrived else np.inf)
+    if now == np.inf or now > stream.last_time:
+        return False
+    stream.now[row] = now
+    for robot in range(len(shop.available)):
+        partial.robot_free[row, robot] = max(partial.robot_free[row, robot], now)
+    while arrived < len(stream.coming) and shop.release[stream.coming[arrived]] <= now:
+        partial.blockers[row, stream.coming[arrived]] += _HIDDEN
+        stream.arrived[row] = arrived + 1
+        _measure(shop, partial, row, stream, usual_value, stream.standing[row, arrived])
+        arrived += 1
+    return True
+
+
+@subroutine
+def _measure(shop: Shop, partial: Partial, row: int, stream: Stream, usual_value: float, out: FloatArray) -> None:
+    now, step = stream.now[row], USUAL_DURATION * shop.unit
+    for task in stream.coming[: stream.arrived[row]]:
+        if partial.robot[row, task] != NOBODY:
+            continue
+        value = shop.goal.value[task] / usual_value
+        takers = 0
+        soonest = way = np.inf
+        for robot in range(len(shop.available) if is_left(partial, row, task) else 0):
+            start = arrival(shop, partial, row, task, robot)
+            if can_finish(shop, task, robot, start):
+                takers += 1
+                soonest = min(soonest, start)
+                way = min(way, start - partial.robot_free[row, robot])
+        if not takers:
+            out[Standing.DROPPED.value] += value
+            continue
+        work = (shop.shortest[task] + way) / step
+        urgency = 1 / (1 + min(1e6, (shop.latest[task] - shop.shortest[task] - soonest) / step))
+        out[Standing.PENDING.value] += value
+        out[Standing.PENDING_WORK.value] += work
+        out[Standing.URGENT.value] += value * urgency
+        out[Standing.SCARCE.value] += value / takers
+        for column, price in ((Standing.CHEAP, 0.35), (Standing.MIDDLING, 0.7), (Standing.DEAR, 1.4)):
+            out[column.value] += min(value, price * work)
+        out[Standing.ESTIMATE.value] += min(value, 0.4 * work)
+    for robot in range(len(shop.available)):
+        taken = (partial.robot_free[row, robot] - now) / step
+        out[Standing.TAKEN.value] += taken
+        out[Standing.WANTED_TAKEN.value] += taken * stream.wanted[robot]
+        out[Standing.SLOW_TAKEN.value] += taken * stream.slowness[robot]
+        closeness = stream.closeness[partial.robot_place[row, robot], robot]
+        out[Standing.CLOSENESS.value] += 3 * closeness
+        out[Standing.SLOW_CLOSENESS.value] += 3 * closeness * stream.slowness[robot]
+    out[Standing.ESTIMATE.value] += out[Standing.DROPPED.value] + 0.4 * out[Standing.TAKEN.value]
+
+
+@subroutine
+def idle_moves(shop: Shop, partial: Partial, row: int, now: float, found: Candidates, moves: Moves) -> int:
+    """Shortlist the idle robots' moves of most value per time, leaving the last place for waiting."""
+    robots = len(shop.available)
+    pairs = found.best_tasks[:-1]
+    count = 0
+    for task in range(len(shop.site) if idle_robots(partial, row, now) else 0):
+        if not (is_open(partial, row, task) and soonest_team_or_drop(shop, partial, row, task, found.staffing)):
+            continue
+        for robot in range(robots):
+            start = max(ready_time(shop, partial, row, task), arrival(shop, partial, row, task, robot))
+            if partial.robot_free[row, robot] <= now and can_finish(shop, task, robot, start):
+                time = start + shop.duration[task, robot] - now + 0.5 * shop.unit
+                cost = _RATE * shop.unit * np.log(time / (shop.goal.value[task] + 1e-300))
+                count = insert_sorted(pairs, found.best_costs, count, task * robots + robot, cost)
+    moves.task[row] = NO_TASK
+    for move in range(count):
+        moves.task[row, move], moves.team[row, move, 0] = divmod(pairs[move], robots)
+        moves.size[row, move] = 1
+        moves.cost[row, move] = found.best_costs[move]
+    return count
+
+
+@inlined
+def idle_robots(partial: Partial, row: int, now: float) -> int:
+    count = 0
+    for free in partial.robot_free[row]:
+        count += free <= now
+    return count
+
+
+@subroutine
+def describe_stream(shop: Shop, partial: Partial, row: int, stream: Stream, out: Features) -> None:
+    now = stream.now[row]
+    next_free = np.inf
+    for free in partial.robot_free[row]:
+        next_free = min(next_free, free if free > now else np.inf)
+    out[Prospect.LOAD.value] = 6 * np.log(stream.load / 1.4)
+    out[Prospect.IDLE_ROBOTS.value] = 8 * idle_robots(partial, row, now) / len(shop.available) - 2
+    out[Prospect.NEXT_FREE.value] = min(10.0, (next_free - now) / shop.unit)
+
+
+@subroutine
+def describe_demand(partial: Partial, row: int, stream: Stream, task: int, robot: int, out: Features) -> None:
+    there = stream.closeness[task, robot]
+    out[Prospect.DEMAND_THERE.value] = 20 * (there - 0.2)
+    out[Prospect.DEMAND_GAIN.value] = 20 * (there - stream.closeness[partial.robot_place[row, robot], robot])
+    out[Prospect.ROBOT_WANTED.value] = 3 * (stream.wanted[robot] - 1)
