@@ -122,8 +122,10 @@ def scorer_weights_in(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
 
 
 def widen_optimizer_states(checkpoint: Checkpoint, parameters: Sequence[torch.Tensor]) -> None:
-    """A layer may have gained inputs since the checkpoint. The optimiser's moments for those start at zero."""
+    """Since the checkpoint a layer may have gained inputs, or the loss weights. Their moments start at zero."""
     for optimizer in checkpoint.get("optimizer_states", ()):
+        stored = sum(len(group["params"]) for group in optimizer["param_groups"])
+        optimizer["param_groups"][-1]["params"].extend(range(stored, len(parameters)))
         for index, parameter in enumerate(parameters):
             state = optimizer["state"].get(index, {})
             for name, moment in state.items():
