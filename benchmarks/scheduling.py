@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import typer
 from measuring import in_fresh_process, problems, show
+from public_sets import KNOWN
 
 import lightning_magnet as lm
 from lightning_magnet.datasets.example import Example
@@ -16,10 +17,6 @@ from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.scheduling.family import SCHEDULING
 
 app = typer.Typer(callback=cpu_clock.options)
-# The optimum, or for mk10, ta32 and ta42 the best known makespan, from github.com/ScheduleOpt/benchmarks.
-KNOWN = {f"mk{at:02}": value for at, value in enumerate([40, 26, 204, 60, 172, 57, 139, 523, 307, 193], start=1)}
-KNOWN |= {"k1": 11, "k2": 11, "k3": 7, "k4": 11}
-KNOWN |= {"ta02": 1244, "ta12": 1367, "ta22": 1600, "ta32": 1783, "ta42": 1937}
 
 
 def feasible(shape: tuple[int, int], count: int, time_limit: float) -> list[Example]:
@@ -40,7 +37,7 @@ def quality(tasks: int, robots: int, count: int = 100, schedulenet: Path | None 
     torch.manual_seed(0)
     contestants: list[Contestant | Entry] = [Contestant("edf", "edf")]
     if schedulenet:
-        contestants.append(Contestant("ScheduleNet as published", model=model_for(SCHEDULING, schedulenet)))
+        contestants.append(Contestant("ScheduleNet", model=model_for(SCHEDULING, schedulenet)))
     untrained = Model(SCHEDULING, model_for(SCHEDULING, None).config).eval()
     contestants.append(Contestant("untrained network", model=untrained))
     for samples in (1, 64):
@@ -63,28 +60,6 @@ def quality(tasks: int, robots: int, count: int = 100, schedulenet: Path | None 
         for name, records in compare(contestants, examples).groupby("method", sort=False)
     ]
     show(f"{tasks}x{robots}: {len(examples)} feasible problems, {len(proved)} with a proved optimum", rows)
-
-
-@app.command()
-def proof(tasks: int = 100, robots: int = 10, count: int = 20, time_limit: float = 10) -> None:
-    """One pass of the network against the time to prove the optimum, which the limit cuts short."""
-    examples = feasible((tasks, robots), count, time_limit)
-    alone = lm.solve_many([example.problem for example in examples], "cp-sat", time_limit)
-    seconds = {
-        "learned": [result.seconds for result in Contestant("learned").enter(examples).results],
-        "exact": [example.seconds for example in examples],
-        "cp-sat": [result.seconds for result in alone],
-    }
-    rows = [
-        {
-            "method": name,
-            "mean (s)": np.mean(times),
-            "median (s)": np.median(times),
-            "mean over learned": np.mean(times) / np.mean(seconds["learned"]),
-        }
-        for name, times in seconds.items()
-    ]
-    show(f"{len(examples)} problems of {tasks}x{robots}, one thread each", rows)
 
 
 def solve_largest(tasks: int, time_limit: float) -> list[dict[str, object]]:

@@ -1,6 +1,5 @@
 """`auto` on robots that travel: against published results, beside other solvers, and at scale."""
 
-import json
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +10,12 @@ import numpy as np
 import pandas as pd
 import typer
 from measuring import UNSEEN, in_fresh_process, problems, show
+from public_sets import team_problems
 from routing_peers import or_tools_plan, pyjobshop_plan, pyvrp_plan
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.problem import Row
-from lightning_magnet.files.reading import problem_from_dict
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
 from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
@@ -48,8 +47,7 @@ def published(
     count: int = 50,
 ) -> None:
     """`folder` holds a test set as problems.jsonl, and each problem's makespans by its authors as published.csv."""
-    lines = (folder / "problems.jsonl").read_text().splitlines()[:count]
-    batch = [problem_from_dict(json.loads(line)) for line in lines]
+    batch = team_problems(folder)[:count]
     theirs = pd.read_csv(folder / "published.csv", index_col="problem").head(count)
     rows = [{"method": f"published: {name}", "makespan": f"{mean:.2f}"} for name, mean in theirs.mean().items()]
     lm.solve(batch[0], time_limit=0.5)

@@ -1,8 +1,10 @@
 """Where a training step's time goes, and how many problems a second each family trains on."""
 
 import statistics
+import subprocess
 import time
 from collections import defaultdict
+from pathlib import Path
 from typing import Annotated
 
 import pytorch_lightning as pl
@@ -29,25 +31,35 @@ ASSIGNMENT_MODELS = [
 
 
 class Stopwatch(pl.Callback):
-    """Splits each step into the network (forward, loss, backward and optimiser) and everything else."""
+    """Splits each step into the network (forward, loss, backward and optimiser) and everything else.
+
+    Of a loss that rolls out plans, only the scorer's own passes count as the network.
+    """
 
     def __init__(self, on_one_core: bool) -> None:
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.marks: dict[str, float] = {}
+        self.forward = 0.0  # in this step so far
         self.on_one_core = on_one_core  # where CPU time leaves out whatever else the machine is doing
 
     def mark(self, name: str) -> None:
         self.marks[name] = time.thread_time() if self.on_one_core else time.perf_counter()
 
     def setup(self, trainer: pl.Trainer, module: pl.LightningModule, stage: str) -> None:
-        module.loss.register_forward_pre_hook(lambda *_: self.mark("forward"))
-        module.loss.register_forward_hook(lambda *_: self.mark("forward done"))
+        network = module.model.scorer if module.loss.samples_plans else module.loss
+        network.register_forward_pre_hook(lambda *_: self.mark("forward"))
+        network.register_forward_hook(self.add_forward)
+
+    def add_forward(self, *_: object) -> None:
+        self.mark("forward done")
+        self.forward += self.marks["forward done"] - self.marks["forward"]
 
     def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         trainer.optimizers[0].register_step_post_hook(lambda *_: self.mark("stepped"))
 
     def on_train_batch_start(self, *_: object) -> None:
         self.mark("begun")
+        self.forward = 0.0
 
     def on_before_zero_grad(self, *_: object) -> None:
         self.mark("logged")
@@ -58,9 +70,7 @@ class Stopwatch(pl.Callback):
         if before is not None and rest[-1] and trainer.current_epoch:  # not an epoch's first step, nor the first epoch
             self.seconds["step"].append(marks["ended"] - before)
             self.seconds["loading"].append(marks["begun"] - before)
-            self.seconds["network"].append(
-                marks["forward done"] - marks["forward"] + marks["stepped"] - marks["logged"]
-            )
+            self.seconds["network"].append(self.forward + marks["stepped"] - marks["logged"])
 
 
 def timed(experiment: str, steps: int, *settings: str) -> tuple[dict[str, float], int]:
@@ -117,6 +127,27 @@ def batch_size(sizes: Annotated[list[int] | None, typer.Argument()] = None, step
             row[f"batch of {size}"] = size / seconds["step"]
         rows.append(row)
     show(f"Problems per second on {device_named(None)}", rows)
+
+
+@app.command()
+def rl4co(python: Path, jobs: int = 10, operations: int = 10, machines: int = 10, steps: int = 4) -> None:
+    """Training decisions per CPU second on flexible job shops. `python` is that of an environment with RL4CO."""
+    torch.set_num_threads(1)
+    tasks, problems, samples = jobs * operations, 8, 8
+    settings = [f"data.problems=[flexible-job-shop:{tasks}x{machines}]", f"data.batch_size={problems}"]
+    rates = {}
+    for stepwise, name in enumerate(("L2D, encoding once", "L2D, encoding at each step")):
+        arguments = map(str, (jobs, operations, machines, problems * samples, steps, stepwise))
+        command = [python, Path(__file__).with_name("rl4co_peer.py"), *arguments]
+        rates[name] = float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
+    for name, width in (("ours, as shipped", []), ("ours, at width 64", ["model.hidden_size=64", "model.heads=4"])):
+        seconds, _ = timed("schedulenet-plus", steps, *settings, f"model.samples={samples}", *width)
+        rates[name] = problems * samples * tasks / seconds["step"]
+    rows = [
+        {"trainer": name, "decisions/s": rate, "ours over it": rates["ours, as shipped"] / rate}
+        for name, rate in rates.items()
+    ]
+    show(f"Flexible job shops of {tasks} operations on {machines} machines, {problems * samples} at a time", rows)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ TINY_SCHEDULING = [
     "data.problems=['standard:5-8x2-3']",
     "data.split=[0.6,0.2,0.2]",
     "data.batch_size=3",
+    "data.solver=exact",
 ]
 
 
@@ -45,6 +46,8 @@ def experiment(name):
 
 def tiny_config(name, output, *overrides):
     data = TINY_SCHEDULING if name.startswith("schedulenet") else [*TINY, "data.split=[0.6,0.2,0.2]"]
+    if name == "dispatcher":
+        data = [*TINY_SCHEDULING, "data.problems=['arrivals:12x2']", "data.solver=dispatch", "data.time_limit=null"]
     return load_config(
         experiment(name), [*data, f"output={output}", "trainer.max_epochs=2", "wandb.mode=disabled", *overrides]
     )

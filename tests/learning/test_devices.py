@@ -24,7 +24,9 @@ MODELS = [
     ("magnet-plus", {}, 0),
     ("magnet-plus", {"objective": "self-labelling", "samples": 2}, ROUNDS),  # it decodes its own labels
     ("schedulenet", {}, 0),
-    ("schedulenet-plus", {"samples": 2}, TASKS),  # one for each step of the rollout
+    ("schedulenet-plus", {"samples": 2}, TASKS + 1),  # one for each step of the rollout, and the critic's
+    ("schedulenet-plus", {"objective": "self-labelling", "samples": 2}, TASKS),
+    ("schedulenet-plus", {"objective": "imitation"}, 0),
 ]
 each_model = pytest.mark.parametrize(("name", "settings", "most_reads"), MODELS)
 needs_cuda = pytest.mark.skipif(not cuda_works(), reason="there is no CUDA device here")

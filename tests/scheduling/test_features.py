@@ -8,20 +8,36 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.scheduling.learning.columns import Move, Relation, Robot, Zone
-from lightning_magnet.scheduling.learning.frontier import MOVES, ZONES, Frontier, Scratch, observe
+from lightning_magnet.scheduling.generators import GENERATORS
+from lightning_magnet.scheduling.learning.columns import Move, Prospect, Relation, Robot, Zone
+from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.frontier import ZONES, Frontier
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import Solution, appended
+from lightning_magnet.scheduling.state import Solution, place_first
 from tests.support import scheduling
+
+MOVES = 14
+
+
+def observed(problem, order=(), robot=None):
+    """The episode and its frontier after placing these tasks."""
+    episode = Episode.begun(Shop.of(problem), 1, MOVES, Deadline())
+    robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
+    place_first(episode.shop, episode.partial, np.array(order, np.int64), robot, np.array([len(order)]))
+    front = Frontier.blank(1, MOVES)
+    step(listed([episode]), Rows.of([episode]), front, 0, 1)
+    return episode, front
 
 
 def frontier(problem, order=(), robot=None):
-    """After placing these tasks. Also the shop, and each move as a task and a robot."""
-    shop = Shop.of(problem)
-    robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
-    front = Frontier.blank(1)
-    observe(shop, appended(shop, np.array(order, np.int64), robot), Scratch.sized(shop, Deadline()), front)
-    return shop, front, [(task, robot) for task, robot in zip(front.task[0], front.robot[0]) if task >= 0]
+    """Also the shop, and each move as a task and its team."""
+    episode, front = observed(problem, order, robot)
+    moves = zip(episode.moves.task[0], episode.moves.team[0], episode.moves.size[0])
+    return episode.shop, front, [(task, *sorted(team[:size])) for task, team, size in moves if task >= 0]
+
+
+def unsquashed(feature):
+    return math.copysign(((abs(feature) / 2 + 1) ** 4 - 1) / 2, feature)
 
 
 def time_of(feature, shop):
@@ -77,3 +93,31 @@ def test_zones_come_busiest_first_and_robots_soonest_first():
     assert [time_of(work + 2, shop) for work in zones[:2, Zone.WORK]] == [9, 2]
     assert [time_of(free, shop) for free in robots[:2, Robot.FREE]] == [0, 6]
     assert front.relation[0, moves.index((2, 1)), MOVES:].nonzero()[0].tolist() == [0, ZONES]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_offered_team_holds_the_skills_and_is_shown_with_its_true_way(seed):
+    problem = GENERATORS["skilled-teams"].draw((12, 10), np.random.default_rng(seed))
+    shop, front, moves = frontier(problem)
+    assert len(set(moves)) == len(moves) > 5
+    for at, (task, *team) in enumerate(moves):
+        assert sorted(problem.skills[robot][0] for robot in team) == sorted(problem.needs[task])
+        legs = np.array([math.dist(problem.home[robot], problem.location[task]) / 0.2 for robot in team])
+        shown = [unsquashed(front.prospects[0, at, column]) for column in (Prospect.LEG, Prospect.TEAM_WAIT)]
+        assert np.multiply(shown, shop.unit) == approx([legs.mean(), legs.max() - legs.mean()], abs=1e-4)
+
+
+def test_the_forecast_of_a_job_shop_has_each_machines_work_and_each_jobs_tail():
+    problem = GENERATORS["job-shop"].draw((12, 4), np.random.default_rng(0))
+    forecast = observed(problem)[0].forecast
+    length = problem.duration.min(1)
+    assert forecast.load == approx(np.bincount(problem.duration.argmin(1), length))
+    jobs = length.reshape(3, 4)
+    assert forecast.tail == approx((jobs.sum(1, keepdims=True) - jobs.cumsum(1)).ravel())
+    assert forecast.head == approx((jobs.cumsum(1) - jobs).ravel())
+
+
+def test_the_forecast_steers_flexible_work_away_from_a_bottleneck():
+    problem = lm.SchedulingProblem([[9, np.inf]] * 4 + [[4, 4]] * 4)
+    load = observed(problem)[0].forecast.load
+    assert load.sum() == approx(52) and load[1] > 13

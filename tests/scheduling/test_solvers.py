@@ -59,8 +59,10 @@ def test_every_method_agrees_with_enumeration_on_all_features(seed):
         else:
             assert result.status == "optimal"
             assert (result.dropped_value or 0, result.objective) == approx(best, rel=1e-5, abs=1e-8)
-    for method in ("dispatch", "edf"):
+    for method in HEURISTICS:
         assert lm.solve(problem, method, do_what_fits=True).status == "feasible"
+    sampled = lm.solve(problem, "learned", samples=8)
+    assert sampled.plan is not None or best is None or problem.deadlines or problem.shift_ends
 
 
 @given(tiny_problems())
@@ -276,8 +278,3 @@ def test_with_no_time_a_crowded_site_still_gets_a_plan(method):
     rng = np.random.default_rng(0)
     problem = lm.SchedulingProblem(rng.uniform(1, 9, (1500, 9)), 100 * rng.random((1500, 2)), 30)
     assert not Shop.of(problem).sites.covered and lm.solve(problem, method, time_limit=0).status == "feasible"
-
-
-def test_the_network_refuses_travel_by_name():
-    with pytest.raises(lm.InputError, match="'learned' does not support travel or teams"):
-        lm.solve(GENERATORS["teams"].draw((5, 5), np.random.default_rng(0)), "learned")

@@ -26,6 +26,9 @@ def run(tmp_path_factory):
     return folder
 
 
+LABEL_FREE = ("schedulenet-plus", "dispatcher", "magnet-plus-self-labelling")
+
+
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
     config = tiny_config(name, tmp_path / "run", "trainer.max_epochs=1", "model.samples=2", "start_from=null")
@@ -38,7 +41,7 @@ def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
     assert metrics["test_gap"] == pytest.approx(sum(gaps) / len(gaps), abs=1e-9)
 
 
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "schedulenet-plus" and "self" not in name])
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name not in LABEL_FREE])
 def test_every_supervised_model_can_fit_a_tiny_dataset(name):
     settings = ["model.dropout=0", "model.depth=2", "model.hidden_size=32", "start_from=null"]
     module = build_module(load_config(experiment(name), settings))

@@ -163,11 +163,11 @@ def idle_moves(shop: Shop, partial: Partial, row: int, now: float, found: Candid
     for task in range(len(shop.site) if idle_robots(partial, row, now) else 0):
         if not (is_open(partial, row, task) and soonest_team_or_drop(shop, partial, row, task, found.staffing)):
             continue
-        for robot in range(robots):
+        for robot in range(robots if shop.goal.value[task] else 0):
             start = max(ready_time(shop, partial, row, task), arrival(shop, partial, row, task, robot))
             if partial.robot_free[row, robot] <= now and can_finish(shop, task, robot, start):
                 time = start + shop.duration[task, robot] - now + 0.5 * shop.unit
-                cost = _RATE * shop.unit * np.log(time / (shop.goal.value[task] + 1e-300))
+                cost = _RATE * shop.unit * np.log(time / shop.goal.value[task])
                 count = insert_sorted(pairs, found.best_costs, count, task * robots + robot, cost)
     moves.task[row] = NO_TASK
     for move in range(count):

@@ -1,0 +1,26 @@
+# The shipped dispatcher. It learns from its own samples of fresh days, and is scored by simulating others.
+# Their labels are plans made in hindsight, which only measure its gap.
+family: scheduling
+data:
+  size: 1640
+  seed: 1
+  solver: auto
+  time_limit: 0.2
+  problems: [arrivals, "varied-arrivals:130-330x5-7", arrivals, "varied-arrivals:100-450x3-10"]
+  split: [0.9756, 0.0195, 0.0049]
+  batch_size: 4
+model:
+  name: dispatcher
+  hidden_size: 32
+  depth: 1
+  heads: 2
+  shortlist: 8
+  samples: 12
+  entropy_weight: 0.08
+  trace_decay: 0.93
+optimizer:
+  learning_rate: 0.003
+  schedule: cosine
+trainer:
+  max_epochs: 6
+  gradient_clip_val: 1.0
