@@ -1,7 +1,6 @@
-# Tunes the dispatcher, on a tenth of its training.
+# Tunes the dispatcher. A trial of the whole training takes about 20 minutes; `trainer.max_epochs=1` shortens it.
 experiment: ../experiments/dispatcher.yaml
 trials: 20
-set: {data.size: 400, data.split: [0.9, 0.09, 0.01], trainer.max_epochs: 3}
 space:
   model.hidden_size: [16, 32, 64]
   model.entropy_weight: {low: 0.01, high: 0.3, log: true}

@@ -16,7 +16,7 @@ _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": Fals
 
 
 def _compiled(function: Function, **changes: bool) -> Function:
-    settings = _SETTINGS | changes
+    settings: dict[str, Any] = {**_SETTINGS, **changes}
     try:
         return cast(Function, numba.njit(**settings, cache=True)(function))
     except RuntimeError:  # no folder can be written to, so each process compiles for itself

@@ -11,12 +11,15 @@ from lightning_magnet.core.compiled import managed
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.kernels import subroutine
 from lightning_magnet.scheduling.learning import bounds, progress, prospects, stream, surroundings
+from lightning_magnet.scheduling.learning.bounds import Bounds
 from lightning_magnet.scheduling.learning.columns import Progress, Prospect
 from lightning_magnet.scheduling.learning.forecast import Forecast, forecast
 from lightning_magnet.scheduling.learning.frontier import Frontier
 from lightning_magnet.scheduling.learning.outlook import NO_TASK, Outlook
 from lightning_magnet.scheduling.learning.relations import relate
 from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves, shortlist
+from lightning_magnet.scheduling.learning.stream import Stream
+from lightning_magnet.scheduling.learning.surroundings import Surroundings
 from lightning_magnet.scheduling.live.demand import Demand
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
@@ -32,39 +35,37 @@ class Episode(NamedTuple):
     partial: Partial
     moves: Moves
     candidates: Candidates
-    bounds: bounds.Bounds
+    bounds: Bounds
     forecast: Forecast
-    surroundings: surroundings.Surroundings
-    stream: stream.Stream
+    surroundings: Surroundings
+    stream: Stream
 
     @classmethod
     def begun(cls, shop: Shop, rows: int, moves: int, deadline: Deadline) -> "Episode":
         """Schedules of a fixed problem."""
         shop = shop if shop.basic else shop.without_lone_sites()
-        return cls._sized(shop, rows, moves, surroundings.Surroundings.of(shop), deadline)
+        return cls._sized(shop, rows, moves, Surroundings.of(shop), deadline)
 
     @classmethod
     def flowing(cls, shop: Shop, rows: int, moves: int, demand: Demand, now: float | None) -> "Episode":
         """The decisions at `now` while tasks keep arriving, or without it a whole day. The demand sets the scales."""
         usual = stream.usual_of(shop, demand)
         shop = shop.without_lone_sites()._replace(unit=usual.unit)
-        around = surroundings.Surroundings.of(shop)._replace(usual_leg=usual.leg, usual_value=usual.value)
+        around = Surroundings.of(shop)._replace(usual_leg=usual.leg, usual_value=usual.value)
         episode = cls._sized(shop, rows, moves, around, Deadline())
-        return episode._replace(stream=stream.Stream.of(shop, episode.partial, demand, usual, now))
+        return episode._replace(stream=Stream.of(shop, episode.partial, demand, usual, now))
 
     @classmethod
-    def _sized(
-        cls, shop: Shop, rows: int, moves: int, around: surroundings.Surroundings, deadline: Deadline
-    ) -> "Episode":
+    def _sized(cls, shop: Shop, rows: int, moves: int, around: Surroundings, deadline: Deadline) -> "Episode":
         return cls(
             shop=shop,
             partial=Partial.empty(shop, rows),
             moves=Moves.sized(shop, rows, moves),
             candidates=Candidates.sized(shop, moves),
-            bounds=bounds.Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
+            bounds=Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
             forecast=Forecast.sized(shop, around.usual_leg),
             surroundings=around,
-            stream=stream.Stream.none(),
+            stream=Stream.none(),
         )
 
 

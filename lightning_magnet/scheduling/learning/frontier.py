@@ -78,9 +78,9 @@ class Frontier(NamedTuple):
         whole = cls.blank(len(rows), fronts[0].prior.shape[1])
         first = np.cumsum([0] + [len(front.prior) for front in fronts])
         cuts = np.searchsorted(rows, first)
-        for at in np.flatnonzero(np.diff(cuts)):
+        for at in np.flatnonzero(np.diff(cuts)).tolist():
             part = slice(cuts[at], cuts[at + 1])
             own = rows[part] - first[at]
-            for target, source in zip(whole[1:], fronts[at][1:]):
-                target[part] = source[own]
+            for name in cls._fields[1:]:
+                getattr(whole, name)[part] = getattr(fronts[at], name)[own]
         return whole

@@ -189,4 +189,4 @@ def deadline_outlook(
 @kernel
 def _overdue_at_the_outset(shop: Shop, empty: Partial, look: Outlook) -> float:
     look = by_reference(look)
-    return deadline_outlook(by_reference(shop), by_reference(empty), 0, np.int64(NO_TASK), look.team, 0.0, look)[0]
+    return deadline_outlook(by_reference(shop), by_reference(empty), 0, NO_TASK, look.team, 0.0, look)[0]

@@ -94,7 +94,7 @@ class PolicyGradient(OwnSamples):
     def _advantages(self, experience: Experience, costs: FloatArray, device: torch.device) -> tuple[FloatArray, Tensor]:
         """Each decision's generalised advantage estimate, and the critic's loss."""
         states = self.states(experience)
-        running = states.known.any(2)
+        running = states.known.sum(2) > 0
         measures, known = states.measures[running], states.known[running]
         mean = measures.sum(1, keepdims=True) / known.sum(1)[:, None, None]
         differences = ((measures - mean) * known[..., None]).clip(-200, 200)

@@ -21,6 +21,7 @@ from lightning_magnet.scheduling.plan import Schedule, check
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
 if TYPE_CHECKING:
+    from lightning_magnet.learning.model import Model
     from lightning_magnet.learning.parts import ModelSource
 
 AUTO = "priced"  # the policy that "auto" stands for
@@ -100,13 +101,16 @@ def _learned(source: "ModelSource | None", device: str | None) -> Policy:
         from lightning_magnet.learning.model_files import model_for
         from lightning_magnet.scheduling.learning import dispatching
 
-        model = model_for(cast(Family, SCHEDULING), source, device)
+        def load(stored: "ModelSource | None") -> "Model[SchedulingProblem, Schedule]":
+            return cast("Model[SchedulingProblem, Schedule]", model_for(cast(Family, SCHEDULING), stored, device))
+
+        model = load(source)
         if isinstance(model.decoder, dispatching.Dispatching):
             return Policy(partial(dispatching.dispatch, model), checked=False)
-        plan = partial(_solved, model.solver, LEARNED)
+        plan = partial(_solved, cast(Solver, model.solver), LEARNED)
         if source is not None:
             return Policy(plan)
-        dispatcher = model_for(cast(Family, SCHEDULING), dispatching.SHIPPED, device)
+        dispatcher = load(dispatching.SHIPPED)
 
     def decide(situation: Situation) -> Schedule | None:
         return dispatching.dispatch(dispatcher, situation) if dispatching.suits(situation) else plan(situation)
