@@ -22,7 +22,8 @@ def require_known(what: str, name: object, known: Collection[str]) -> None:
 def require_keys(given: Iterable[str], required: Collection[str], optional: Collection[str] = ()) -> None:
     given = list(given)
     for key in given:
-        require_known("key", key, [*required, *optional])
+        if key not in required and key not in optional:
+            require_known("key", key, [*required, *optional])
     for key in required:
         if key not in given:
             raise InputError(f"'{key}' is missing.")

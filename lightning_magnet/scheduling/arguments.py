@@ -133,7 +133,10 @@ def each(key: str, given: Any, names: Names, least: float = 0.0) -> FloatArray:
 def radius(given: Any, tasks: Names) -> float | FloatArray:
     if not is_list(given):
         return as_number("safety_radius", 0 if given is None else given)
-    radii = each("safety_radius", [0 if value is None else value for value in given], tasks)
+    listed = (
+        given if isinstance(given, np.ndarray) and given.dtype.kind == "f" else [0 if r is None else r for r in given]
+    )
+    radii = each("safety_radius", listed, tasks)
     return float(radii.max(initial=0)) if len(set(radii.tolist())) <= 1 else radii
 
 
@@ -245,9 +248,11 @@ def skills(given: Any, robots: Names) -> tuple[tuple[str, ...], ...]:
 
 
 def needs(given: Any, tasks: Names) -> tuple[Mapping[str, int], ...]:
-    found = []
+    found: list[Mapping[str, int]] = []
     for place, needed in _listed("needs", given, tasks, "an object"):
-        needed = {} if needed is None else needed
+        if needed is None or (type(needed) is dict and not needed):
+            found.append({})
+            continue
         if not isinstance(needed, Mapping) or not all(isinstance(name, str) for name in needed):
             raise InputError(f'{place} must be an object, such as {{"lift": 2}}.')
         with located(place):

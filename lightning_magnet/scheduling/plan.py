@@ -73,21 +73,23 @@ def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
     """A leg to each entry, and one after each robot's last. That one takes no time unless robots return home."""
     plan = plan.select(np.lexsort((plan.finish, plan.start, plan.robot)))
     home = problem.shape[0] + plan.robot
-    first = np.diff(plan.robot, prepend=-1) != 0
-    last = np.flatnonzero(np.diff(plan.robot, append=-1) != 0)
-    origin = np.where(first, home, np.roll(plan.task, 1))
-    leave = np.where(first, problem.available[plan.robot], np.roll(plan.finish, 1))
+    before = np.arange(len(home)) - 1
+    first = (plan.robot != plan.robot[before]) | (before < 0)
+    last = np.sort(before[first] % max(1, len(home)))
+    origin = np.where(first, home, plan.task[before])
+    leave = np.where(first, problem.available[plan.robot], plan.finish[before])
     end = home[last] if problem.return_home else plan.task[last]
-    robot = np.insert(plan.robot, last + 1, plan.robot[last])
-    origin = np.insert(origin, last + 1, plan.task[last])
-    target = np.insert(plan.task, last + 1, end)
+    order = np.argsort(np.append(np.arange(len(home)), last), kind="stable")
+    robot = np.append(plan.robot, plan.robot[last])[order]
+    origin = np.append(origin, plan.task[last])[order]
+    target = np.append(plan.task, end)[order]
     return Legs(
         robot=robot,
         origin=origin,
         target=target,
-        leave=np.insert(leave, last + 1, plan.finish[last]),
+        leave=np.append(leave, plan.finish[last])[order],
         time=problem.travel_time(robot, origin, target),
-        due=np.insert(plan.start, last + 1, np.inf),
+        due=np.append(plan.start, np.full(len(last), np.inf))[order],
     )
 
 
@@ -256,7 +258,8 @@ class _Checker:
         for at in np.flatnonzero(ends & (done > problem.shift_end[trips.robot] + self.slack)):
             yield f"{problem.describe_shift(trips.robot[at])} (its shift's end), but is not until {self.time(done[at])}"
         plan = self.plan
-        for robot in np.unique(plan.robot):
+        # Only a robot that starts some task before its last one ends can have an overlap.
+        for robot in np.unique(trips.robot[(trips.due < trips.leave - self.slack)]):
             for task, other in self._overlapping(plan.select(plan.robot == robot)):
                 for first, second in zip(task, other):
                     yield f"{self.task(first)} and {self.task(second)} overlap on {self.robot(robot)}"

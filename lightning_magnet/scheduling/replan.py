@@ -224,14 +224,14 @@ class _Rest:
             return None if items is None else [*(items[task] for task in pending), *[for_anchors] * len(anchors)]
 
         def timed(times: FloatArray, for_anchors: Sequence[float] | FloatArray = ()) -> list[TaskTime]:
-            listed = enumerate([*times[pending], *for_anchors])
+            listed = enumerate(np.append(times[pending], for_anchors).tolist())
             return [TaskTime(task, time) for task, time in listed if time < np.inf]
 
         labels = whole.task_names.labels()
         self.problem = SchedulingProblem(
             duration=duration,
-            location=np.pad(whole.location[pending], ((0, len(anchors)), (0, 0)), constant_values=np.nan),
-            safety_radius=np.pad(whole.radius[pending], (0, len(anchors))),
+            location=np.vstack([whole.location[pending], np.full((len(anchors), whole.location.shape[1]), np.nan)]),
+            safety_radius=np.append(whole.radius[pending], np.zeros(len(anchors))),
             deadlines=timed(whole.deadline, anchor_times),
             waits=waits,
             tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],

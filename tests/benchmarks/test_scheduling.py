@@ -19,6 +19,10 @@ from lightning_magnet.scheduling.generators import teams
         ("scheduling_time_limits untimed --count 2 --moving-count 2", "every feature"),
         ("scheduling_travel tours --tasks 6 --time-limit 0.05 --long-limit 0.05", "OR-Tools"),
         ("scheduling_travel scale --tasks 20 --kind tours --time-limit 0.1", "20x5"),
+        ("simulation compare rule priced=discount:0 --kind arrivals:12x2 --days 2", "% over priced"),
+        ("simulation tune discount:0:1 --kind arrivals:12x1 --days 2 --trials 3", "resampled"),
+        ("simulation steadiness --kind tours --count 1 --repeats 1", "objective over fresh"),
+        ("simulation endurance --events 100 --parts 2", "re-plans"),
     ],
 )
 def test_a_benchmark_prints_its_table(benchmark, command, shown):

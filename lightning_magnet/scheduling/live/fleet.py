@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from lightning_magnet.core import clock, limits
 from lightning_magnet.core.arrays import FloatArray, as_count, as_number, as_numbers, require_range
-from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.problem import Change, Row
 from lightning_magnet.core.solving import Budget
 from lightning_magnet.scheduling import arguments
@@ -272,7 +272,8 @@ class Fleet:
                 )
         for name in task.duration if isinstance(task.duration, Mapping) else ():
             if name not in self._left:
-                require_known(f"robot in the durations of task {task.name!r}:", name, board.positions)
+                with located(f"the duration of task {task.name!r}"):
+                    require_known("robot", name, board.positions)
         board.site.require_on_the_map(f"task {task.name!r}", Spot.of(task), self._spots())
         for position in list(board.positions.values())[:1]:
             board.site.require_reachable(task, position.robot)

@@ -82,12 +82,15 @@ class _Run:
         if most_dropped == np.inf or self.best.dropped_value <= most_dropped <= self.least_dropped:
             self.options.monitor.bounded(float(self.shop.scale.to_time(self.bound)))
 
-    def find_bounds(self) -> None:
+    def find_bounds(self, searches: bool = True) -> None:
+        """If no search follows, only the bound that holds for the best schedule is of use."""
         shop = self.shop
         deadline = self.options.deadline.share(0.3) if len(shop.site) > 300 else Deadline()
         self.least_dropped = least_dropped(shop)
-        self._raise_bound(np.inf, lower_bound(self.problem, shop, shop.required, deadline))
-        if not shop.required.all() and not self.least_dropped:
+        may_drop_nothing = not shop.required.all() and not self.least_dropped
+        if searches or not may_drop_nothing or self.best.dropped_value:
+            self._raise_bound(np.inf, lower_bound(self.problem, shop, shop.required, deadline))
+        if may_drop_nothing and (searches or not self.best.dropped_value):
             self._raise_bound(0.0, lower_bound(self.problem, shop, shop.goal.value > 0, deadline))
 
     def tolerance(self, objective: float) -> float:
@@ -265,7 +268,7 @@ def bounded(
     """A schedule that was found another way, with the quick bounds."""
     run = _Run(problem, shop, options)
     run.offer(solution)
-    run.find_bounds()
+    run.find_bounds(searches=False)
     return run.outcome(solver)
 
 

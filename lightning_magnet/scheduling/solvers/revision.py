@@ -31,7 +31,7 @@ from lightning_magnet.scheduling.teams import first_team
 
 _MOST_REMOVED = 6  # tasks in a round
 _COOLING = 0.1  # the last temperature over the first
-_STEPS = 5  # at least, between those two
+_STEPS = 4  # at least, between those two
 _MOST_VISITS_PER_STEP = 50_000
 _MOST_COOLINGS = 12
 _UNPLANNED = 0.2  # the share of tasks off their old routes from which one cooling is too little
@@ -75,6 +75,8 @@ class Revision:
         walk = Rebuilds(shop, self._neighbours, replace(start, overdue=0.0), charges)
         while not (walk.built or deadline.passed):
             walk.run(_MOST_VISITS_PER_STEP, _MOST_REMOVED, 0.0)
+        if charges.trades_value and walk.found[1] < charges.change:  # nothing is dropped, and nothing has changed
+            return walk.best(self.shop)
         walk.temperature = walk.first_temperature() if temperature is None else temperature
         visits *= len(shop.site) * (_WITH_A_TIME_LIMIT if deadline.limited else 1)
         for _ in range(_MOST_COOLINGS):

@@ -11,7 +11,8 @@ from lightning_magnet.scheduling.state import Solution
 
 STEADINESS = 0.25  # changing a share of the tasks must gain this times that share
 _FEWEST_TASKS = 20  # a smaller plan's changes are priced as if it had so many
-_VISITS = 9000  # per task
+_VISITS = 3500  # per task
+_UNSTEADY_VISITS = 9000
 _TEMPERATURE = 1.0  # at first, in changes
 _TIE_BREAK = 1e-6  # the objective's weight while value is sought, in changes per time unit
 
@@ -49,7 +50,7 @@ def steady(revision: Revision, start: Solution, deadline: Deadline) -> Solution 
 def unsteady(revision: Revision, deadline: Deadline) -> Solution | None:
     """The same search with no price on changes, so that the old plan is only where it starts."""
     charges = Charges.none(revision.shop)
-    return revision.search(revision.shop, charges, revision.start, _VISITS, None, deadline)
+    return revision.search(revision.shop, charges, revision.start, _UNSTEADY_VISITS, None, deadline)
 
 
 def arranged(revision: Revision, chosen: Solution, deadline: Deadline) -> Solution:
@@ -61,7 +62,8 @@ def arranged(revision: Revision, chosen: Solution, deadline: Deadline) -> Soluti
     push(shop.awaited, shop.topological[::-1].copy(), shop.shortest, required)
     goal = shop.goal._replace(value=np.where(required >= 0, np.inf, 0.0), possible=done)
     just_these = shop._replace(goal=goal, topological=shop.topological[done[shop.topological]])
-    return _arranged(revision, just_these, chosen, _VISITS // 2, deadline) or chosen
+    visits = _VISITS if (done == shop.goal.possible).all() else _VISITS // 2  # as choosing took little
+    return _arranged(revision, just_these, chosen, visits, deadline) or chosen
 
 
 def _arranged(revision: Revision, shop: Shop, start: Solution, visits: int, deadline: Deadline) -> Solution | None:
