@@ -6,7 +6,7 @@ import numpy as np
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.registry import families, methods_of
-from lightning_magnet.core.solving import solve
+from lightning_magnet.core.solving import replan, solve
 
 _SECONDS = 0.2
 
@@ -20,3 +20,5 @@ def compile_solvers() -> None:
                 # A method may lack a licence, or some feature of this kind.
                 with suppress(InputError):
                     solve(problem, method, _SECONDS, samples=2)
+            if family.rules.revise is not None:
+                replan(problem, solve(problem, time_limit=_SECONDS), 0, time_limit=_SECONDS)

@@ -28,7 +28,8 @@ def held(
     """A pinned task keeps its robots and is not dropped. One that was to start before `until` also keeps its start."""
     problem = remainder.problem
     pins = _pinned(remainder, plan, pinned)
-    due = plan.select(np.isfinite(plan.start) & (plan.start < until))
+    # Neither an anchor, which has no planned start, nor a task that a value of 0 has cancelled is frozen.
+    due = plan.select(np.isfinite(plan.start) & (plan.start < until) & (problem.value[plan.task] > 0))
     if not len(pins.task) and not len(due.task):
         return Held(problem, (), ())
     frozen = _as_due(problem, due)

@@ -31,9 +31,11 @@ class Schedule:
     start: FloatArray  # (entries,)
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
+    simulated: bool = False  # if so, tasks were unknown beforehand, and robots left for them only just in time
 
     def select(self, entries: IntArray | BoolArray) -> "Schedule":
-        return Schedule(self.task[entries], self.robot[entries], self.start[entries], self.finish[entries], self.past)
+        columns = self.task[entries], self.robot[entries], self.start[entries], self.finish[entries]
+        return Schedule(*columns, self.past, self.simulated)
 
     def by_start(self) -> "Schedule":
         return self.select(np.lexsort((self.finish, self.start)))
@@ -49,7 +51,7 @@ class Legs(NamedTuple):
     robot: IntArray  # (legs,)
     origin: IntArray  # (legs,)
     target: IntArray  # (legs,)
-    leave: FloatArray  # (legs,) as soon as the robot is free
+    leave: FloatArray  # (legs,) as soon as the robot is free, unless the schedule was simulated
     time: FloatArray  # (legs,)
     due: FloatArray  # (legs,) when the task at the target starts; infinite on the way home
 
@@ -83,14 +85,12 @@ def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
     robot = np.append(plan.robot, plan.robot[last])[order]
     origin = np.append(origin, plan.task[last])[order]
     target = np.append(plan.task, end)[order]
-    return Legs(
-        robot=robot,
-        origin=origin,
-        target=target,
-        leave=np.append(leave, plan.finish[last])[order],
-        time=problem.travel_time(robot, origin, target),
-        due=np.append(plan.start, np.full(len(last), np.inf))[order],
-    )
+    leave = np.append(leave, plan.finish[last])[order]
+    time = problem.travel_time(robot, origin, target)
+    due = np.append(plan.start, np.full(len(last), np.inf))[order]
+    if plan.simulated:
+        leave = np.where(due < np.inf, np.maximum(leave, due - time), leave)
+    return Legs(robot=robot, origin=origin, target=target, leave=leave, time=time, due=due)
 
 
 def totals(problem: SchedulingProblem, plan: Schedule) -> Totals:

@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
+from lightning_magnet.scheduling.formats.day import Day
 from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.live.policies import POLICIES, policy_named
 from lightning_magnet.scheduling.live.searching import Pricing, by_tariff
@@ -212,6 +213,12 @@ def test_the_command_writes_a_day_that_check_accepts_and_a_page_with_its_figures
     assert (status, json.loads(out)["schedule"]) == (0, day.rows)
     assert json.loads(out)["figures"]["value_done"] == day.value_done
     assert magnet("check", problem, plan)[0] == 0 and "value done" in page.read_text()
+
+
+def test_reports_show_no_robot_on_its_way_to_a_task_that_is_not_yet_released():
+    day = lm.simulate(first_tasks(12), "rule")
+    visits = [visit for route in Day(day.problem, day.plan).visits for visit in route]
+    assert visits and all(visit.leave >= DAY.release[visit.task] - 1e-9 for visit in visits)
 
 
 def test_the_command_fails_on_a_day_that_is_no_plan_and_needs_one_source(tmp_path, magnet):

@@ -100,6 +100,20 @@ def test_frozen_tasks_keep_their_starts_and_an_idle_robot_may_still_work(fresh):
     assert found == {"a": ("r", 0), "b": ("r", 10), "c": ("r", 20), "e": ("s", 5), "d": ("s", 15)}
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_with_any_features_held_tasks_stay_as_they_were(seed):
+    first = lm.solve(lm.SchedulingProblem(**mixed_fields(seed, most_tasks=6)), "edf", do_what_fits=True)
+    wanted = [row for row in first.rows if first.problem.value[row["task"]]]
+    now, until = sorted(np.random.default_rng(seed).uniform(0, max((row["finish"] for row in wanted), default=0), 2))
+    pinned = [row["task"] for row in wanted[-1:]]
+    again = lm.replan(first.problem, first, now, fresh=seed % 4 == 0, pinned=pinned, freeze=until - now)
+    starts = {(row["task"], row["robot"]): row["start"] for row in again.rows}
+    for row in wanted:
+        if row["start"] < until:
+            assert starts[row["task"], row["robot"]] == approx(row["start"])
+        assert row["task"] not in pinned or (row["task"], row["robot"]) in starts
+
+
 def test_a_freeze_gives_way_to_an_overrun_and_to_a_lost_robot():
     late = lm.replan(two_robots([14, 10, 10, 10]), ALL_ON_R, 5, freeze=10)
     assert {"task": "b", "robot": "r", "start": 14, "finish": 24} in late.rows

@@ -50,6 +50,8 @@ def why_dropped(day: Day, task: int) -> str:
     back = problem.travel_time(robots, task, problem.shape[0] + robots) if problem.return_home else 0
     if np.count_nonzero(able & (_finishes_alone(day, task) + back <= problem.shift_end + problem.tolerance)) < needed:
         return "it does not fit in the shifts of the robots that can do it"
+    if day.plan.simulated:
+        return "no robot was sent to it in time"
     limit = "before the shifts end" if problem.deadline[task] == np.inf else f"by {day.text(problem.deadline[task])}"
     return f"no room was found for it {limit} without dropping work of as much value"
 

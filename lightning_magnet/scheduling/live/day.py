@@ -86,7 +86,7 @@ class Log:
     @property
     def plan(self) -> Schedule:
         task, robot, start, finish = np.reshape(self.entries, (-1, 4)).T
-        return Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish)
+        return Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish, simulated=True)
 
 
 class Day:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.scheduling.solvers.revision import Revision, with_weights
+from lightning_magnet.scheduling.solvers.revision import Effort, Revision, with_weights
 from lightning_magnet.scheduling.state import Solution
 
 _VISITS = 5000  # per task
@@ -51,4 +51,5 @@ def priced(revision: Revision, tariff: Tariff, deadline: Deadline) -> Solution |
     )
     valued = with_weights(shop, tariff.objective * tick)
     valued = valued._replace(goal=valued.goal._replace(value=value))
-    return revision.search(valued, charges, revision.start, _VISITS, _TEMPERATURE * mean_value, deadline)
+    effort = Effort(_VISITS, _TEMPERATURE * mean_value, persists=False)
+    return revision.search(valued, charges, revision.start, effort, deadline)

@@ -1,6 +1,7 @@
 """Short searches that start from the plan being followed. Their work is counted, so the seed decides the answer."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +35,14 @@ _COOLING = 0.1  # the last temperature over the first
 _STEPS = 4  # at least, between those two
 _MOST_VISITS_PER_STEP = 50_000
 _MOST_COOLINGS = 12
-_UNPLANNED = 0.2  # the share of tasks off their old routes from which one cooling is too little
+_FEW_CHANGES, _MANY_CHANGES = 6, 0.2  # a number and a share of the tasks: past both, one cooling is too little
 _WITH_A_TIME_LIMIT = 30  # times the usual work, if the time allows
+
+
+class Effort(NamedTuple):
+    visits: int  # per task, in one cooling
+    temperature: float | None  # at first, or None for the walk's own choice
+    persists: bool = True  # whether to cool again for as long as that gains, where much of the plan has changed
 
 
 class Revision:
@@ -48,6 +55,7 @@ class Revision:
 
     def __init__(self, shop: Shop, plan: Schedule, options: Options[Schedule]) -> None:
         self.shop = shop
+        self._planned = np.bincount(plan.task, minlength=len(shop.site)) > 0
         plan = plan.by_start()
         plan = plan.select(shop.duration[plan.task, plan.robot] < np.inf)
         self._turn = np.full(shop.duration.shape, OFF_ROUTE)
@@ -63,12 +71,11 @@ class Revision:
         return charges._replace(change=change, followed=self.followed, turn=self._turn) if change else charges
 
     def search(
-        self, shop: Shop, charges: Charges, start: Solution, visits: int, temperature: float | None, deadline: Deadline
+        self, shop: Shop, charges: Charges, start: Solution, effort: Effort, deadline: Deadline
     ) -> Solution | None:
-        """Anneal for so many visits per task, and again while required tasks are missing or much is still changing.
+        """Anneal, and again while a required task is missing. Returns None if one still is.
 
-        `shop` may have another goal than this revision's, by which the answer is scored. Without a temperature
-        the walk chooses its own. Returns None if a required task is still missing.
+        `shop` may have another goal than this revision's, by which the answer is scored.
         """
         if not shop.goal.possible.any():
             return Partial.empty(self.shop).best(self.shop)
@@ -77,22 +84,23 @@ class Revision:
             walk.run(_MOST_VISITS_PER_STEP, _MOST_REMOVED, 0.0)
         if charges.trades_value and walk.found[1] < charges.change:  # nothing is dropped, and nothing has changed
             return walk.best(self.shop)
-        walk.temperature = walk.first_temperature() if temperature is None else temperature
-        visits *= len(shop.site) * (_WITH_A_TIME_LIMIT if deadline.limited else 1)
+        walk.temperature = walk.first_temperature() if effort.temperature is None else effort.temperature
+        visits = effort.visits * len(shop.site) * (_WITH_A_TIME_LIMIT if deadline.limited else 1)
         for _ in range(_MOST_COOLINGS):
             before = walk.found
             _cool(walk, visits, deadline.share(0.9))
             if walk.found[1] == np.inf:
                 continue
             best = walk.best(self.shop)
-            if charges.trades_value or not self._has_changed_much(best) or walk.found >= before:
+            if not (effort.persists and walk.found < before and self._has_changed_much(best)):
                 break
         return None if walk.found[1] == np.inf or best.overdue else best
 
     def _has_changed_much(self, solution: Solution) -> bool:
         first_robot = solution.robot[self.shop.teams.first_seat[solution.order]]
-        unplanned = int(np.count_nonzero(self._turn[solution.order, first_robot] == OFF_ROUTE))
-        return unplanned > max(_MOST_REMOVED, _UNPLANNED * len(solution.order))
+        changed = self._planned.copy()
+        changed[solution.order] = self._turn[solution.order, first_robot] == OFF_ROUTE
+        return int(changed.sum()) > max(_FEW_CHANGES, _MANY_CHANGES * len(solution.order))
 
 
 def with_weights(shop: Shop, factor: float) -> Shop:

@@ -6,7 +6,7 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.precedence import push
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.charges import Charges
-from lightning_magnet.scheduling.solvers.revision import Revision, with_weights
+from lightning_magnet.scheduling.solvers.revision import Effort, Revision, with_weights
 from lightning_magnet.scheduling.state import Solution
 
 STEADINESS = 0.25  # changing a share of the tasks must gain this times that share
@@ -43,14 +43,14 @@ def steady(revision: Revision, start: Solution, deadline: Deadline) -> Solution 
     valued = with_weights(shop, _TIE_BREAK * price / (shop.unit * (sum(shop.goal.weights) or 1)))
     valued = valued._replace(goal=valued.goal._replace(value=value))
     charges = revision.charges(price)._replace(trades_value=True)
-    chosen = revision.search(valued, charges, start, _VISITS // 2, _TEMPERATURE * price, deadline.share(0.5))
+    chosen = revision.search(valued, charges, start, Effort(_VISITS // 2, _TEMPERATURE * price), deadline.share(0.5))
     return None if chosen is None else arranged(revision, chosen, deadline)
 
 
 def unsteady(revision: Revision, deadline: Deadline) -> Solution | None:
     """The same search with no price on changes, so that the old plan is only where it starts."""
     charges = Charges.none(revision.shop)
-    return revision.search(revision.shop, charges, revision.start, _UNSTEADY_VISITS, None, deadline)
+    return revision.search(revision.shop, charges, revision.start, Effort(_UNSTEADY_VISITS, None), deadline)
 
 
 def arranged(revision: Revision, chosen: Solution, deadline: Deadline) -> Solution:
@@ -68,4 +68,4 @@ def arranged(revision: Revision, chosen: Solution, deadline: Deadline) -> Soluti
 
 def _arranged(revision: Revision, shop: Shop, start: Solution, visits: int, deadline: Deadline) -> Solution | None:
     price = price_of_a_change(revision)
-    return revision.search(shop, revision.charges(price), start, visits, _TEMPERATURE * price, deadline)
+    return revision.search(shop, revision.charges(price), start, Effort(visits, _TEMPERATURE * price), deadline)
