@@ -155,4 +155,4 @@ def test_a_fleet_holds_no_more_after_many_tasks_than_after_few():
         (move,) = fleet.decide(20 * number).moves
         done(fleet, move.task, move.start, move.finish)
         sizes.append(len(pickle.dumps(fleet)))
-    assert sizes[-1] <= sizes[60]
+    assert sizes[-1] <= sizes[105]

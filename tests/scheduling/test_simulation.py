@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.plan import legs
 from lightning_magnet.scheduling.solvers.priced import Tariff
 from tests.scheduling.oracle import best_of_fields, mixed_fields
 
-METHODS = ["auto", *POLICIES, "dispatch", "edf"]
+METHODS = ["auto", *POLICIES, "dispatch", "edf", "learned"]
 DAY = GENERATORS["arrivals"].draw((216, 6), np.random.default_rng(0))
 
 
@@ -55,14 +55,14 @@ def test_no_decision_depends_on_a_task_that_is_not_yet_released(method):
     assert len(seen[0]) > 8 and seen[0] == seen[1] == seen[2]
 
 
-@pytest.mark.parametrize("seed", range(140))
-def test_a_day_with_any_features_passes_the_checker_and_no_robot_leaves_before_a_release(seed):
+@pytest.mark.parametrize(("seed", "method"), list(enumerate(METHODS * 16)))
+def test_a_day_with_any_features_passes_the_checker_and_no_robot_leaves_before_a_release(seed, method):
     rng = random.Random(seed)
     fields = mixed_fields(seed, most_tasks=7)
     fields["releases"] = [{"task": task, "time": rng.randint(0, 12) / 2} for task in range(len(fields["duration"]))]
     disturbances = rng.choice([{}, {}, {"overrun": 0.5}, {"overrun": 0.2, "failure_rate": 0.1}])
     problem = lm.SchedulingProblem(**fields)
-    day = lm.simulate(problem, METHODS[seed % len(METHODS)], seed, do_what_fits=True, **disturbances)
+    day = lm.simulate(problem, method, seed, do_what_fits=True, **disturbances)
     assert lm.check(day.problem, day.rows).feasible
     if not disturbances:
         assert lm.check(problem, day.rows).violations == tuple(

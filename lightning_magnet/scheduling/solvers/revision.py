@@ -16,18 +16,8 @@ from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.charges import OFF_ROUTE, Charges
 from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
 from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
-from lightning_magnet.scheduling.state import (
-    NOBODY,
-    Partial,
-    Solution,
-    home_of,
-    is_open,
-    place,
-    respecting_waits,
-    seats_of,
-    team_times,
-    travel_time,
-)
+from lightning_magnet.scheduling.solvers.staffing import in_time
+from lightning_magnet.scheduling.state import NOBODY, Partial, Solution, is_open, place, respecting_waits, seats_of
 from lightning_magnet.scheduling.teams import first_team
 
 _MOST_REMOVED = 6  # tasks in a round
@@ -120,12 +110,12 @@ def _what_fits(shop: Shop, order: IntArray, turn: IntArray) -> Solution:
     order = respecting_waits(shop, order[_are_staffed(shop, on_team)[order]])
     robot = np.full(shop.teams.first_seat[-1], NOBODY)
     robot[seats_of(shop, order)] = np.nonzero(on_team[order])[1]
-    if not shop.travel.straight:
+    if not shop.travel.straight and (shop.shift_end < np.inf).any():
         # In a matrix, a route may get home in time although the direct way from one of its tasks does not.
-        whole = _placed(shop, order, robot, watch_shifts=False)
+        whole = _placed(shop._replace(shift_end=np.full(turn.shape[1], np.inf)), order, robot)
         if not whole.best(shop._replace(goal=shop.goal._replace(value=np.zeros(len(turn))))).overdue:
             return whole.best(shop)
-    return _placed(shop, order, robot, watch_shifts=True).best(shop)
+    return _placed(shop, order, robot).best(shop)
 
 
 def _are_staffed(shop: Shop, on_team: BoolArray) -> BoolArray:
@@ -137,23 +127,18 @@ def _are_staffed(shop: Shop, on_team: BoolArray) -> BoolArray:
     return staffed
 
 
-def _placed(shop: Shop, order: IntArray, robot: IntArray, watch_shifts: bool) -> Partial:
+def _placed(shop: Shop, order: IntArray, robot: IntArray) -> Partial:
     partial = Partial.empty(shop)
-    _place_those_in_time(shop, partial, order, robot, watch_shifts)
+    _place_those_in_time(shop, partial, order, robot)
     return partial
 
 
 @kernel
-def _place_those_in_time(shop: Shop, partial: Partial, order: IntArray, robot: IntArray, watch_shifts: bool) -> None:
+def _place_those_in_time(shop: Shop, partial: Partial, order: IntArray, robot: IntArray) -> None:
     shop = by_reference(shop)
     partial = by_reference(partial)
     for row in range(len(partial.placed)):
         for task in order:
             team = robot[shop.teams.first_seat[task] : shop.teams.first_seat[task + 1]]
-            finish = team_times(shop, partial, row, task, team)[1]
-            fits = is_open(partial, row, task) and finish <= shop.deadline[task]
-            for member in team:
-                back = finish + travel_time(shop, member, task, home_of(shop, member))
-                fits &= not watch_shifts or back <= shop.shift_end[member]
-            if fits:
+            if is_open(partial, row, task) and in_time(shop, partial, row, task, team):
                 place(shop, partial, row, task, team)
