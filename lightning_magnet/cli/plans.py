@@ -274,7 +274,7 @@ def _chosen(method: str | None, model: Path | None) -> str:
 
 
 def _require_writable(output: Path | None, plot: Path | None, inputs: list[Path]) -> None:
-    inputs = files_of(inputs)
+    inputs = files_of(inputs) if inputs else []
     for option, path, suffixes in (("--output", output, PLAN_SUFFIXES), ("--plot", plot, PICTURE_SUFFIXES)):
         if path is not None:
             require_known(f"{option} file ending", path.suffix.lower(), suffixes)
