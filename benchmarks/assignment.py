@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
+import cpu_clock
 import numpy as np
 import pandas as pd
 import typer
@@ -24,7 +25,7 @@ from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.style import picture
 
-app = typer.Typer()
+app = typer.Typer(callback=cpu_clock.options)
 Cases = Annotated[list[str] | None, typer.Option("--case", help="KIND or KIND:AGENTSxTASKS. It may be repeated.")]
 PUBLISHED_MISSED = {"wta_50x100x1": 1734.302278, "wta_50x100x2": 123.838458, "wta_50x100x3": 20.590016}
 LARGE = ["continuous:50x50", "continuous:300x600", "correlated:200x200"]
@@ -86,14 +87,18 @@ def headline(count: int = 40, size: int = 10, magnet: Path | None = None, plot: 
     contestants = [OnOneThread(method, method) for method in ("quiz", "greedy")]
     if magnet:
         contestants.append(OnOneThread("MAGNET as published", model=model_for(ASSIGNMENT, magnet)))
+    batch = drawn(f"continuous:{size}x{size}", count)
+    learned = OnOneThread("learned", model=shipped)
+    seconds = compared([learned], batch)["seconds"].mean()
     contestants += [
-        OnOneThread("learned", model=shipped),
+        learned,
         OnOneThread("learned, commit_least=1", model=shipped.with_settings(commit_least=1)),
         OnOneThread("learned, 16 samples", model=shipped, samples=16),
         OnOneThread("auto", "auto"),
-        OnOneThread("exact", "exact"),
+        OnOneThread("exact, in the time of learned", "exact", time_limit=seconds),
+        OnOneThread("exact, to a proof", "exact"),
     ]
-    records = compared(contestants, drawn(f"continuous:{size}x{size}", count))
+    records = compared(contestants, batch)
     rows = [
         {"method": name, "excess": mean["excess"], "gap (%)": 100 * mean["gap"], "time (ms)": mean["ms"]}
         for name, mean in means(records).iterrows()

@@ -65,6 +65,7 @@ def test_a_later_version_is_refused_with_advice(tmp_path):
 
 
 def test_a_studys_runs_keep_the_folder_names_that_they_had_in_version_1():
-    study = load_study(V1.parents[2] / "experiments" / "paper" / "table1.yaml")
-    run = run_of(study, study.entries[-1], "continuous", {"model.dropout": 0.3}, seed=1)
+    experiment = V1.parents[2] / "experiments" / "magnet-gprgnn.yaml"
+    study = load_study({"entries": [{"experiment": str(experiment)}]})
+    run = run_of(study, study.entries[0], "", {"model.dropout": 0.3}, seed=1)
     assert Path(run.output).name == "magnet-3c550594b2ab3b6f"

@@ -4,8 +4,14 @@ wandb:
   mode: disabled
 datasets:
   continuous: {data.problems: [continuous]}
+# Every model gets the same steps, learning rate and grid, whatever its own experiment file says.
+optimizer:
+  learning_rate: 0.005
+trainer:
+  max_epochs: 30
+  check_val_every_n_epoch: 3
 grid:
-  optimizer.learning_rate: [0.001, 0.005]
+  model.depth: [2, 3]
   model.dropout: [0.3, 0.5]
   model.alpha: {choices: [0.1, 0.9], when: {model.name: [magnet, dot, concat], model.backbone: [gcnii, gprgnn]}}
   model.epsilon: {choices: [0.1, 0.9], when: {model.backbone: [fagcn]}}
@@ -21,7 +27,6 @@ when_full:
   trainer: {max_epochs: 100}
   grid:
     model.hidden_size: [16, 32]
-    model.depth: [2, 3]
     model.l1_weight: [0.0, 0.5]
     optimizer.learning_rate: [0.001, 0.0001, 0.00001]
     model.alpha: {choices: [0.1, 0.5, 0.9]}

@@ -35,6 +35,10 @@ class Entry(Config):
     samples: PositiveInt = 1
     time_limit: NonNegativeFloat | None = None
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.variant}".strip()
+
     @model_validator(mode="after")
     def _require_one_kind(self) -> Self:
         if (self.experiment is None) == (self.method is None):
@@ -57,7 +61,7 @@ class StudyConfig(Config):
     realisations: dict[str, PositiveInt] = {}  # per test, how many untrained networks
     scenario: PathName | None = None  # a problem file that the tests can refer to
     entries: list[Entry] = []
-    only: list[str] = []  # entries' names, to run a part of the study
+    only: list[str] = []  # entries' names, perhaps each with its variant, to run a part of the study
     tables: list[TableSpec] = []
     figures: list[FigureSpec] = []
 
@@ -75,7 +79,8 @@ class Study:
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for entry in self.config.entries if not self.config.only or entry.name in self.config.only]
+        only = self.config.only
+        return [entry for entry in self.config.entries if not only or entry.name in only or entry.title in only]
 
 
 def _with_parent(source: ConfigSource, seen: tuple[Path, ...] = ()) -> Settings:
@@ -99,8 +104,9 @@ def load_study(source: ConfigSource, *overrides: Override) -> Study:
     config = structure(StudyConfig, {"output": output}, own, own_given)
     if not config.entries or not config.seeds:
         raise InputError("a study needs entries and seeds. To train one model, use `magnet train`.")
+    known = dict.fromkeys(name for entry in config.entries for name in (entry.name, entry.title))
     for name in config.only:
-        require_known("entry", name, [entry.name for entry in config.entries])
+        require_known("entry", name, known)
     return Study(
         config.model_copy(update={"datasets": config.datasets or {"": {}}}), home_of(source), shared, run_given
     )

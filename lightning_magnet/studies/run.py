@@ -49,7 +49,7 @@ def _chosen(study: Study, trained: dict[tuple[int, str], Trained]) -> pd.DataFra
     return pd.DataFrame(
         {
             "dataset": dataset,
-            "method": f"{study.entries[at].name} {study.entries[at].variant}".strip(),
+            "method": study.entries[at].title,
             "chosen": ", ".join(f"{key}={value}" for key, value in each.chosen.items()),
         }
         for (at, dataset), each in trained.items()
