@@ -1,6 +1,9 @@
-# Tunes ScheduleNet. A problem that it fails counts as a gap of 100%.
+# Tunes ScheduleNet on short trainings. A problem that it fails counts as a gap of 100%.
 experiment: ../experiments/schedulenet.yaml
 trials: 20
+trainer:
+  max_epochs: 4
+  check_val_every_n_epoch: 1
 space:
   model.hidden_size: [4, 8, 16]
   model.heads: [2, 4, 8]

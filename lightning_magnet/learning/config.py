@@ -16,7 +16,11 @@ INFERENCE_SETTINGS = (
     "candidates",
     "shortlist",
     "temperature",
+    "robot_pickers",
 )
+
+# Which free robot goes first in ScheduleNet's rollout: the one of least mean or least single duration on those tasks.
+RobotPicker = Literal["mean-unplaced", "mean-startable", "least-startable"]
 
 
 class ModelConfig(Config):
@@ -41,6 +45,12 @@ class ModelConfig(Config):
     # Attention models
     heads: int = Field(default=4, ge=1, le=64)
     merge: list[Literal["cat", "avg"]] = []  # per layer; by default cat, ..., cat, avg
+
+    # ScheduleNet
+    robot_pickers: list[RobotPicker] = Field(default=["mean-unplaced"], min_length=1)  # the best of a rollout each
+    near_edges: bool = False  # between unplaced tasks that may not overlap
+    duration_edges: bool = False  # the edge from a candidate to its value carries the robot's duration
+    startable_only: bool = False  # the expert's task is compared with those that could start then, not all unplaced
 
     rounds: int = Field(default=8, ge=1, le=1000)  # magnet-plus: how often the decoder commits and scores again
     commit_share: float = Field(default=0.3, gt=0, le=1)  # of the attempts still expected, in each of those rounds

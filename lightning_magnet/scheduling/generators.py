@@ -8,6 +8,7 @@ from lightning_magnet.scheduling.arrivals import usual_day, varied_day
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _CONSTRAINED = 0.25  # the share of tasks with a deadline, and the waits per task
+_LIKE_ROBOTS_PLACES = 5
 _TEAM_SPEED = 0.2  # in the unit square, in both published team settings
 _MOST_IN_A_TEAM = 5
 _PLANT_SKILLS = ("camera", "gas", "lift")
@@ -64,6 +65,23 @@ def _earliest_finishes(shortest: np.ndarray, waits: list[dict[str, int]]) -> np.
         if (finish == before).all():
             return finish
     return None
+
+
+def like_robots(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """The setting of RoboGNN, ScheduleNet's predecessor: like robots, and tasks that exclude others at their place."""
+    tasks, robots = _within_limits(shape)
+    duration = np.repeat(rng.integers(1, 11, (tasks, 1)), robots, axis=1)
+    location = np.column_stack([rng.integers(_LIKE_ROBOTS_PLACES, size=tasks), np.zeros(tasks)])
+    deadlines = [
+        {"task": int(task), "time": int(rng.integers(1, 3 * tasks + 1))}
+        for task in np.flatnonzero(rng.random(tasks) < _CONSTRAINED)
+    ]
+    waits = [
+        {"task": int(task), "after": int(rng.integers(task)), "delay": int(rng.integers(1, 11))}
+        for task in np.flatnonzero(rng.random(tasks) < _CONSTRAINED)
+        if task
+    ]
+    return SchedulingProblem(duration, location, 0, deadlines, waits)
 
 
 def skilled_teams(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
@@ -222,6 +240,7 @@ def varied_shop(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
 
 GENERATORS = {
     "standard": Generator(standard, (17, 5)),
+    "like-robots": Generator(like_robots, (17, 5)),
     "skilled-teams": Generator(skilled_teams, (20, 15)),
     "teams": Generator(teams, (50, 20)),
     "plant": Generator(plant, (40, 6)),

@@ -58,6 +58,10 @@ _OPTIONAL_IN_IDENTITY = (
     "model.shortlist",
     "model.temperature",
     "model.trace_decay",
+    "model.robot_pickers",
+    "model.near_edges",
+    "model.duration_edges",
+    "model.startable_only",
     "optimizer.name",
     "optimizer.schedule_interval",
 )

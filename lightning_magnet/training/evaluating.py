@@ -18,6 +18,7 @@ from lightning_magnet.datasets.splits import load_splits, without_seen
 from lightning_magnet.evaluation.comparison import Contestant, compare
 from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
 from lightning_magnet.learning.code_record import CodeRecord
+from lightning_magnet.learning.config import RobotPicker
 from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.reports.comparison import comparison_report
 from lightning_magnet.reports.report import Report
@@ -30,6 +31,7 @@ Entrant: TypeAlias = object  # a path, a method's name, a function, a `key=value
 class InferenceConfig(Config):
     pruning_factor: float | None = None
     rounds: int | None = None
+    robot_pickers: list[RobotPicker] | None = None
 
 
 class EvaluationConfig(Config):

@@ -13,7 +13,7 @@ QUICK = [
     "data.size=10",
     "data.solver=search",
     "data.time_limit=null",
-    "grid={model.dropout: [0.3], model.alpha: null, model.epsilon: null}",
+    "grid={model.depth: [2], model.dropout: [0.3], model.alpha: null, model.epsilon: null}",
 ]
 TESTS = [f"tests.{size}.data={{size: 2, time_limit: null}}" for size in ("10-15", "20-25", "50-55")]
 
@@ -64,8 +64,12 @@ def test_the_full_setting_changes_the_runs(name):
 def test_the_aggregation_study_counts_failures_and_never_averages_them(tmp_path):
     scenario = tmp_path / "scenario.json"
     scenario.write_text('{"duration": [[5], [1], [2]], "deadlines": [{"task": 1, "time": 1}]}')
-    settings = [*SMALL, *TINY_SCHEDULING, "only=[cat-avg-avg-avg]", "realisations.scenario=20", f"scenario={scenario}"]
+    only = "only=[cat-avg-avg-avg, avg-avg-avg-avg untrained, most urgent]"
+    settings = [*SMALL, *TINY_SCHEDULING, only, "realisations.scenario=20", f"scenario={scenario}"]
+    settings.append("tests.unseen.data={size: 2, problems: ['standard:5x2']}")
     report = reproduce(PAPER / "aggregation.yaml", settings, output=tmp_path / "study")
-    row = report.tables[0].data.set_index("variant").loc["untrained"]
+    rows = report.tables[0].data.set_index(["method", "variant"])
+    assert ("avg-avg-avg-avg", "trained") not in rows.index and rows.loc["most urgent", "rule"]["solved (%)"] == 100
+    row = rows.loc["cat-avg-avg-avg", "untrained"]
     assert 0 < row["solved (%)"] < 100 and row["makespan"] == 8
-    assert len(report.records.query("test == 'scenario' and variant == 'untrained'")) == 20 and len(report.charts) == 3
+    assert len(report.records.query("test == 'scenario' and variant == 'untrained'")) == 40 and len(report.charts) == 3

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from lightning_magnet.datasets.example import Example
+from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.learning.event_rollout import startable
 from lightning_magnet.scheduling.learning.state_graph import State, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.stepping import SteppingDecoder
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
@@ -30,21 +32,27 @@ class Demonstration(NamedTuple):
     discounted_return: float
 
 
-def demonstrations(example: Example[SchedulingProblem, Schedule], steps: set[int]) -> list[Demonstration]:
+def demonstrations(
+    example: Example[SchedulingProblem, Schedule], steps: set[int], config: ModelConfig
+) -> list[Demonstration]:
     """Replay the labelled schedule in order of start, and keep the states before the given steps."""
     problem, plan = example.problem, example.label.by_start()
-    builder, network = StateBuilder(problem), TemporalNetwork(problem)
-    seen, makespans = {}, [0.0]
-    for step, (task, robot) in enumerate(zip(plan.task, plan.robot)):
+    builder, network = StateBuilder(problem, config), TemporalNetwork(problem)
+    makespans = np.maximum.accumulate(plan.finish)
+    makespans[:-1] /= _UNFINISHED
+    rewards = -np.diff(makespans, prepend=0) * _UNITS_PER_MEAN_DURATION / builder.unit
+    kept = []
+    for step in range(max(steps, default=-1) + 1):
+        task, robot = plan.task[step], plan.robot[step]
         if step in steps:
-            candidates = np.flatnonzero((network.robot < 0) & (problem.duration[:, robot] < np.inf))
-            seen[step] = builder.state(network, robot, candidates), int(np.searchsorted(candidates, task))
+            offered = startable(network, plan.start[step]) if config.startable_only else network.robot < 0
+            offered[task] = True  # a label may start a task early by the checker's tolerance
+            candidates = np.flatnonzero(offered & (problem.duration[:, robot] < np.inf))
+            state = builder.state(network, robot, candidates)
+            discounts = _DISCOUNT ** np.arange(len(rewards) - step)
+            kept.append(Demonstration(state, int(np.searchsorted(candidates, task)), float(rewards[step:] @ discounts)))
         network.place(task, robot)
-        makespans.append(network.makespan / (1 if step == len(plan.task) - 1 else _UNFINISHED))
-    rewards = -np.diff(makespans) * _UNITS_PER_MEAN_DURATION / builder.unit
-    return [
-        Demonstration(*seen[step], float(rewards[step:] @ _DISCOUNT ** np.arange(len(rewards) - step))) for step in seen
-    ]
+    return kept
 
 
 class DemonstrationBatch(NamedTuple):
@@ -57,7 +65,7 @@ class DemonstrationBatch(NamedTuple):
 
 class ValueImitation(Loss[SchedulingProblem, Schedule, DemonstrationBatch]):
     decoder = SteppingDecoder()
-    settings = ()
+    settings = ("startable_only",)
 
     def collate(
         self, examples: Sequence[Example[SchedulingProblem, Schedule]], rng: np.random.Generator
@@ -65,7 +73,7 @@ class ValueImitation(Loss[SchedulingProblem, Schedule, DemonstrationBatch]):
         drawn = []
         for example in examples:
             steps = rng.permutation(example.problem.shape[0])[:_STEPS_PER_PROBLEM]
-            drawn += demonstrations(example, set(steps.tolist()))
+            drawn += demonstrations(example, set(steps.tolist()), self.config)
         counts = np.array([len(each.state.features[-1]) for each in drawn])
         expert = np.cumsum(counts) - counts + [each.expert for each in drawn]
         returns = np.array([each.discounted_return for each in drawn], np.float32)

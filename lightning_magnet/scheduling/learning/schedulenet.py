@@ -1,9 +1,10 @@
-"""ScheduleNet as published: heterogeneous graph attention, from a partial schedule to each candidate's value.
+"""ScheduleNet: heterogeneous graph attention, from a partial schedule to each candidate's value.
 
 Each relation has its own projection and its own attention, and a node sums what its relations bring. All
-fifteen relations go through one PyG message pass, which at these sizes is several times faster than one each.
+the relations go through one PyG message pass, which at these sizes is several times faster than one each.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -14,11 +15,14 @@ from torch_geometric.utils import softmax
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.scorer import Scorer
-from lightning_magnet.scheduling.learning.state_graph import FEATURES, RELATIONS, StateGraph
+from lightning_magnet.scheduling.learning.state_graph import FEATURES, Relation, StateGraph, relations_of
 
-_SOURCES = [source for source, _, _ in RELATIONS]
-_TARGETS = [target for _, _, target in RELATIONS]
 _VALUE_SCALE = 10.0  # returns run to tens of time units
+
+
+def _ends(relations: Sequence[Relation]) -> tuple[list[str], list[str]]:
+    """The types of the relations' sources, and of their targets."""
+    return [source for source, _, _ in relations], [target for _, _, target in relations]
 
 
 class Routes(NamedTuple):
@@ -28,7 +32,8 @@ class Routes(NamedTuple):
     receiver: Tensor  # (edges,) the receiving node, among the nodes of all types
 
     @classmethod
-    def of(cls, graph: StateGraph) -> "Routes":
+    def of(cls, graph: StateGraph, relations: Sequence[Relation]) -> "Routes":
+        sources, targets = _ends(relations)
         counts = {kind: len(nodes) for kind, nodes in zip(FEATURES, graph.features)}
 
         def rows(ends: list[str], node: Tensor, per_relation: bool = True) -> Tensor:
@@ -39,23 +44,24 @@ class Routes(NamedTuple):
             return first + stride * node
 
         return cls(
-            torch.stack([rows(_SOURCES, graph.source), rows(_TARGETS, graph.target)]),
-            rows(_TARGETS, graph.target, False),
+            torch.stack([rows(sources, graph.source), rows(targets, graph.target)]),
+            rows(targets, graph.target, False),
         )
 
 
 class HeteroAttention(MessagePassing):
-    def __init__(self, inputs: list[int], width: int, heads: int, merge: str) -> None:
+    def __init__(self, relations: Sequence[Relation], inputs: list[int], width: int, heads: int, merge: str) -> None:
         super().__init__(aggr="sum", node_dim=0)
         self.width, self.heads, self.merge = width, heads, merge
+        sources, targets = _ends(relations)
         self.send = nn.ModuleList(
-            nn.Linear(size, _SOURCES.count(kind) * heads * width) for kind, size in zip(FEATURES, inputs)
+            nn.Linear(size, sources.count(kind) * heads * width) for kind, size in zip(FEATURES, inputs)
         )
         self.receive = nn.ModuleList(
-            nn.Linear(size, _TARGETS.count(kind) * heads) for kind, size in zip(FEATURES, inputs)
+            nn.Linear(size, targets.count(kind) * heads) for kind, size in zip(FEATURES, inputs)
         )
-        self.edge = nn.Parameter(torch.randn(len(RELATIONS), heads, width) / 2)
-        self.attention = nn.Parameter(torch.randn(len(RELATIONS), heads, width) / width**0.5)
+        self.edge = nn.Parameter(torch.randn(len(relations), heads, width) / 2)
+        self.attention = nn.Parameter(torch.randn(len(relations), heads, width) / width**0.5)
 
     def forward(self, nodes: list[Tensor], graph: StateGraph, routes: Routes) -> list[Tensor]:
         sent = torch.cat([project(x).view(-1, self.heads, self.width) for project, x in zip(self.send, nodes)])
@@ -87,15 +93,18 @@ class ScheduleNet(Scorer):
         merges: list[str] = [*config.merge] or ["cat"] * (config.depth - 1) + ["avg"]
         if len(merges) != config.depth:
             raise InputError(f"model.merge lists {len(merges)} layers, but model.depth is {config.depth}.")
-        self.layers, self.dropout, inputs = (nn.ModuleList(), nn.Dropout(config.dropout), list(FEATURES.values()))
+        self.relations = relations_of(config)
+        self.layers = nn.ModuleList()
+        self.dropout = nn.Dropout(config.dropout)
+        inputs = list(FEATURES.values())
         for depth, merge in enumerate(merges, start=1):
             width = 1 if depth == config.depth else config.hidden_size
-            self.layers.append(HeteroAttention(inputs, width, config.heads, merge))
+            self.layers.append(HeteroAttention(self.relations, inputs, width, config.heads, merge))
             inputs = [width * (config.heads if merge == "cat" else 1)] * len(FEATURES)
 
     def forward(self, graph: StateGraph) -> Tensor:
         """One value per candidate task, in order."""
-        nodes, routes = graph.features, Routes.of(graph)
+        nodes, routes = graph.features, Routes.of(graph, self.relations)
         for depth, layer in enumerate(self.layers):
             nodes = layer([self.dropout(x.relu()) for x in nodes] if depth else nodes, graph, routes)
         return _VALUE_SCALE * nodes[-1].mean(1)

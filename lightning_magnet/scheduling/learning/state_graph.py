@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.zones import task_sites
@@ -25,7 +26,15 @@ RELATIONS = (
     ("robot", "communicates", "robot"),
     *((source, "in", "state") for source in ("task", "location", "robot", "state")),
     *((source, "to", "value") for source in ("task", "robot", "state", "value")),
+    ("task", "near", "task"),  # only with `near_edges`
 )
+GRAPH_SETTINGS = ("near_edges", "duration_edges")
+
+Relation = tuple[str, str, str]  # the source's type, a name, and the target's type
+
+
+def relations_of(config: ModelConfig) -> tuple[Relation, ...]:
+    return RELATIONS if config.near_edges else RELATIONS[:-1]
 
 
 class State(NamedTuple):
@@ -37,20 +46,19 @@ class State(NamedTuple):
 class StateBuilder:
     """Holds what stays the same through one problem's rollout."""
 
-    def __init__(self, problem: SchedulingProblem) -> None:
+    def __init__(self, problem: SchedulingProblem, config: ModelConfig) -> None:
         limits.require_at_most(problem.shape[0], limits.SCHEDULENET_TASKS, "tasks for ScheduleNet")
         self.problem = problem
+        self.config = config
         able = problem.duration < np.inf
         self.able = np.nonzero(able)
         # The mean duration is the unit of time, so that the same problem in other units gives the same graph.
         self.unit = float(problem.duration[able].sum() / max(1, able.sum())) or 1.0
-        times = np.ma.array(np.where(able, problem.duration, 0) / self.unit, mask=~able)
-        self.statistics = np.ma.stack(
-            [times.min(1), times.max(1) - times.min(1), times.mean(1), times.std(1)], 1
-        ).filled(0)
+        self.statistics = _statistics(problem.duration / self.unit)
         _, examples, self.site = np.unique(task_sites(problem)[0], return_index=True, return_inverse=True)
-        near = np.array([problem.near(task, examples) for task in examples]) | np.eye(len(examples), dtype=bool)
-        self.near = np.nonzero(near)
+        near = np.array([problem.near(task, examples) for task in examples])
+        self.near = np.nonzero(near | np.eye(len(examples), dtype=bool))
+        self.neighbours = near[np.ix_(self.site, self.site)] & ~np.eye(len(self.site), dtype=bool)
         self.crowd = np.bincount(self.site)[:, None] / problem.shape[0] * len(examples)
 
     def state(self, network: TemporalNetwork, robot: int, candidates: IntArray) -> State:
@@ -60,7 +68,7 @@ class StateBuilder:
         done = np.flatnonzero(placed)
         each_task = np.arange(tasks)
         value = np.arange(len(candidates))
-        # The least duration, its range, its mean and its deviation. A placed task has just the one.
+        # A placed task has just the one duration.
         statistics = self.statistics.copy()
         statistics[done] = np.outer(self.problem.duration[done, network.robot[done]] / self.unit, [1, 0, 1, 0])
         task_features = np.column_stack([placed, ~placed, statistics])
@@ -74,6 +82,7 @@ class StateBuilder:
         starts = np.append(each_task, network.zero)
         apart = network.distance[np.ix_(starts, starts)].ravel() / self.unit
         duration = self.problem.duration[self.able] / self.unit
+        taken = self.problem.duration[candidates, robot] / self.unit if self.config.duration_edges else 0
         relations: list[tuple[ArrayLike, ...]] = [
             (*np.divmod(np.arange(len(apart)), len(starts)), np.arcsinh(apart)),
             (each_task, self.site, 0),
@@ -83,8 +92,11 @@ class StateBuilder:
             (*self.able[::-1], duration),
             (*np.divmod(np.arange(robots * robots), robots), 0),
             *((np.arange(count), 0, 0) for count in (tasks, sites, robots, 1)),
-            *((source, value, 0) for source in (candidates, robot, 0, value)),
+            (candidates, value, taken),
+            *((source, value, 0) for source in (robot, 0, value)),
         ]
+        if self.config.near_edges:
+            relations.append(self._near_edges(network))
         ends = np.cumsum([0] + [max(np.size(source), np.size(target)) for source, target, _ in relations])
         edges = np.empty((3, ends[-1]), np.int64)
         weights = np.empty(ends[-1])
@@ -94,6 +106,23 @@ class StateBuilder:
                 edges[row, part] = values
             weights[part] = weight
         return State(features, edges, weights)
+
+    def _near_edges(self, network: TemporalNetwork) -> tuple[IntArray, IntArray, FloatArray]:
+        """Each carries the most that its source can start after its target ends, which is negative if it must lead."""
+        unplaced = network.robot < 0
+        source, target = np.nonzero(self.neighbours & unplaced[:, None] & unplaced)
+        return source, target, np.arcsinh(network.distance[network.tasks + target, source] / self.unit)
+
+
+def _statistics(duration: FloatArray) -> FloatArray:
+    """Each task's least duration, its range, its mean and its deviation, over the robots that can do it."""
+    able = duration < np.inf
+    count = np.maximum(1, able.sum(1))
+    most = duration.max(1, where=able, initial=0)
+    least = np.minimum(most, duration.min(1, initial=np.inf))
+    mean = duration.sum(1, where=able) / count
+    deviation = np.sqrt(np.square(duration - mean[:, None]).sum(1, where=able) / count)
+    return np.column_stack([least, most - least, mean, deviation])
 
 
 _SOURCE_TYPE, _TARGET_TYPE = (

@@ -1,4 +1,4 @@
-"""ScheduleNet's rollout. It steps through time, and can neither wait on purpose nor go back."""
+"""ScheduleNet's decoder: rollouts that step together, so that the network scores their decisions in one batch."""
 
 from collections.abc import Generator, Sequence
 
@@ -11,60 +11,40 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling import precedence
-from lightning_magnet.scheduling.features import BASIC, Feature
-from lightning_magnet.scheduling.learning.state_graph import RandomValues, State, StateBuilder, StateGraph
-from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
+from lightning_magnet.scheduling.learning.event_rollout import SUPPORTED, Rollout, rollout, shortest
+from lightning_magnet.scheduling.learning.state_graph import (
+    GRAPH_SETTINGS,
+    RandomValues,
+    State,
+    StateBuilder,
+    StateGraph,
+)
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _SECONDS_PER_STEP, _SECONDS_PER_EDGE = 1e-3, 2e-7
 
-Rollout = Generator[State, FloatArray, Outcome[Schedule]]
+ValuedRollout = Generator[State, FloatArray, Outcome[Schedule]]
 
 
-def rollout(problem: SchedulingProblem, rng: np.random.Generator | None) -> Rollout:
-    """Yields each state whose values it needs. A decision step is a free robot's turn, used or not."""
-    tasks = problem.shape[0]
-    able = problem.duration < np.inf
-    if len(precedence.ordered(problem.wait_columns, able.sum(1) > 0)) < tasks:
-        return Outcome(steps=0)
-    if not tasks:
-        return Outcome(Schedule(np.arange(0), np.arange(0), np.zeros(0), np.zeros(0)), steps=0)
-    builder = StateBuilder(problem)
-    network = TemporalNetwork(problem)
-    waiting, awaited, _ = problem.wait_columns
-    start = np.zeros(tasks)
-    free = problem.available.copy()
-    now = 0.0
-    steps = 0
-    while network.consistent and (network.robot < 0).any():
-        asked = free > now
-        while network.consistent and not asked.all() and (unplaced := network.robot < 0).any():
-            means = (np.where(able, problem.duration, 0)[unplaced].sum(0)) / np.maximum(1, able[unplaced].sum(0))
-            robot = int(np.where(asked, np.inf, means).argmin())
-            startable = unplaced & able[:, robot] & (network.earliest_start <= now + network.slack)
-            startable[waiting[unplaced[awaited]]] = False
-            asked[robot] = True
-            steps += 1
-            candidates = np.flatnonzero(startable)
-            if len(candidates):
-                values = (yield builder.state(network, robot, candidates)) if len(candidates) > 1 else np.zeros(1)
-                task = candidates[np.argmax(values if rng is None else values + rng.gumbel(size=len(values)))]
-                network.place(task, robot, now)
-                start[task] = now
-                free[robot] = now + problem.duration[task, robot]
-        events = np.concatenate([free, network.earliest_start[network.robot < 0]])
-        # With nothing ahead, tasks that took no time have freed their robots for another turn now.
-        now = float(events[events > now].min()) if (events > now).any() else now
-    finish = start + problem.duration[np.arange(tasks), network.robot]
-    return Outcome(
-        Schedule(np.arange(tasks), network.robot, start, finish) if network.consistent else None, steps=steps
-    )
+def _valued(decisions: Rollout, config: ModelConfig, rng: np.random.Generator | None) -> ValuedRollout:
+    """Yields the state of each decision, is sent its candidates' values, and takes the highest."""
+    try:
+        decision = next(decisions)
+        builder = StateBuilder(decision.network.problem, config)
+        while True:
+            values = np.zeros(1)
+            if len(decision.candidates) > 1:
+                values = yield builder.state(decision.network, decision.robot, decision.candidates)
+            if rng is not None:
+                values = values + rng.gumbel(size=len(values))
+            decision = decisions.send(decision.candidates[np.argmax(values)])
+    except StopIteration as stop:
+        return stop.value
 
 
 def _run_together(
-    model: Model[SchedulingProblem, Schedule], rollouts: list[Rollout], deadline: Deadline
+    model: Model[SchedulingProblem, Schedule], rollouts: list[ValuedRollout], deadline: Deadline
 ) -> list[Outcome[Schedule]]:
     outcomes: dict[int, Outcome[Schedule]] = {}
     answers: dict[int, FloatArray | None] = dict.fromkeys(range(len(rollouts)))
@@ -85,17 +65,18 @@ def _run_together(
 
 
 class SteppingDecoder(Decoder[SchedulingProblem, Schedule]):
-    """The first sample takes the highest value at each step, and the others add noise."""
+    """A sample is the best of a rollout for each robot picker. The first follows the values, and others add noise."""
 
-    supports = BASIC - {Feature.SKILLS}
+    settings = ("robot_pickers", *GRAPH_SETTINGS)
+    supports = SUPPORTED
     cpu_room = 12_000
 
     def size(self, draw: Draw[SchedulingProblem], config: ModelConfig) -> int:
-        return draw.problem.shape[0] ** 2
+        return len(config.robot_pickers) * draw.problem.shape[0] ** 2
 
     def least_seconds(self, problem: SchedulingProblem, config: ModelConfig) -> float:
         tasks = problem.shape[0]
-        return tasks * (_SECONDS_PER_STEP + _SECONDS_PER_EDGE * tasks**2)
+        return len(config.robot_pickers) * tasks * (_SECONDS_PER_STEP + _SECONDS_PER_EDGE * tasks**2)
 
     def random_scorer(self) -> nn.Module:
         return RandomValues()
@@ -106,8 +87,11 @@ class SteppingDecoder(Decoder[SchedulingProblem, Schedule]):
         draws: Sequence[Draw[SchedulingProblem]],
         options: Options[Schedule],
     ) -> list[Outcome[Schedule]]:
-        rollouts = [
-            rollout(draw.problem, np.random.default_rng([options.seed, draw.sample]) if draw.sample else None)
-            for draw in draws
-        ]
-        return _run_together(model, rollouts, options.deadline)
+        pickers = model.config.robot_pickers
+        rollouts = []
+        for draw in draws:
+            for picker in pickers:
+                rng = np.random.default_rng([options.seed, draw.sample]) if draw.sample else None
+                rollouts.append(_valued(rollout(draw.problem, picker), model.config, rng))
+        outcomes = _run_together(model, rollouts, options.deadline)
+        return [shortest(outcomes[first : first + len(pickers)]) for first in range(0, len(outcomes), len(pickers))]

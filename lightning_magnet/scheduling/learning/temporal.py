@@ -50,9 +50,12 @@ class TemporalNetwork:
         return 0.0 - self.distance[: self.tasks, self.zero]
 
     @property
-    def makespan(self) -> float:
-        """The earliest time by which the placed tasks can all be finished."""
-        return float((0.0 - self.distance[self.tasks : self.zero, self.zero])[self.robot >= 0].max(initial=0))
+    def latest_start(self) -> FloatArray:
+        return self.distance[self.zero, : self.tasks]
+
+    @property
+    def latest_finish(self) -> FloatArray:
+        return self.distance[self.zero, self.tasks : self.zero]
 
     def require(self, later: IntArray | list[int], earlier: int, gap: float) -> None:
         """Make each of the events `later` come at least `gap` after the event `earlier`."""
