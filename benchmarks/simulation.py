@@ -36,11 +36,11 @@ Kinds = Annotated[list[str] | None, typer.Option("--kind", help="A kind with its
 VALIDATION = 1717  # the seed of the days that prices are tuned on
 RANGES = {
     "time_price": (0.0, 0.25),
-    "price_growth": (0.0, 0.08),
+    "travel_price": (0.0, 0.2),
+    "price_growth": (0.0, 0.25),
     "discount": (0.0, 0.35),
     "speed_power": (0.0, 1.5),
     "skill_power": (0.0, 1.5),
-    "objective_price": (0.0, 0.4),
 }
 PENDING, ROBOTS = 40, 6
 

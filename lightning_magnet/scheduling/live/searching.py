@@ -61,21 +61,23 @@ class Pricing:
 
     Attributes:
         time_price: Of a robot's step, at a load of 1.
+        travel_price: Added to it for travel.
         price_growth: Added to it for each step that a task starts from now.
         discount: The rate per step at which a task's value falls, at a load of 1.
-        load_power: Those three grow as this power of the load.
+        load_power: Those four grow as this power of the load.
         speed_power: A robot's price grows as this power of its speed.
         skill_power: And as this power of the number of its skills.
         objective_price: Of a step of the problem's own objective.
         change_price: Of each change to the last plan.
     """
 
-    time_price: float = 0.07
-    price_growth: float = 0.0
-    discount: float = 0.16
+    time_price: float = 0.084
+    travel_price: float = 0.03
+    price_growth: float = 0.13
+    discount: float = 0.0
     load_power: float = 1.0
-    speed_power: float = 0.0
-    skill_power: float = 0.0
+    speed_power: float = 1.3
+    skill_power: float = 1.2
     objective_price: float = 0.01
     change_price: float = 0.0
 
@@ -103,6 +105,7 @@ class Pricing:
         return Tariff(
             value=problem.value,
             robot_time=pressure * self.time_price * value / step * merit / merit.mean(),
+            travel=pressure * self.travel_price * value / step,
             price_growth=pressure * self.price_growth * value / step**2,
             discount=pressure * self.discount / step,
             objective=self.objective_price * value / step / (sum(problem.objective) or 1),

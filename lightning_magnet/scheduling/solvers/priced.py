@@ -22,7 +22,8 @@ class Tariff:
     Attributes:
         value: (tasks,) what each optional task earns. The entries of required tasks are not used.
         robot_time: (robots,) the price of a unit of each robot's travel and work.
-        price_growth: Added to that price for each unit of the task's lag.
+        travel: Added to that price for travel.
+        price_growth: Added to it for each unit of the task's lag.
         discount: The rate at which a task's value falls with its lag.
         objective: The price of a unit of the problem's own objective.
         change: The price of each change to the plan being followed.
@@ -30,6 +31,7 @@ class Tariff:
 
     value: FloatArray
     robot_time: FloatArray
+    travel: float = 0.0
     price_growth: float = 0.0
     discount: float = 0.0
     objective: float = 0.0
@@ -50,6 +52,7 @@ def priced(revision: Revision, tariff: Tariff, deadline: Deadline) -> Solution |
         delay=(tariff.discount * mean_value + tariff.price_growth * float(shop.shortest.mean()) * tick) * tick,
     )
     valued = with_weights(shop, tariff.objective * tick)
-    valued = valued._replace(goal=valued.goal._replace(value=value))
+    weights = valued.goal.weights._replace(travel=valued.goal.weights.travel + tariff.travel * tick)
+    valued = valued._replace(goal=valued.goal._replace(weights=weights, value=value))
     effort = Effort(_VISITS, _TEMPERATURE * mean_value, persists=False)
     return revision.search(valued, charges, revision.start, effort, deadline)
