@@ -1,16 +1,20 @@
 # The shipped scheduling model. It learns from its own samples of fresh problems; the labels only measure its gap.
 family: scheduling
 data:
-  size: 6240
+  size: 7100
   seed: 1
   solver: auto
   time_limit: 0.15
   problems:
     - standard:10-24x3-7
     - standard:17x5
+    - standard:17x5
+    - standard:17x5
+    - standard:10-24x3-7
     - standard:8-30x2-5
     - standard:30-60x4-7
     - standard:30-60x4-7
+    - standard:50x5
     - standard:50-100x8-12
     - standard:70-100x8-12
     - job-shop:120-225x10-15
@@ -29,19 +33,21 @@ data:
     - time-windows:30-80x12-20
     - tours:20-60x2-7
     - varied-arrivals:50-100x2-4
-  split: [0.9615, 0.0353, 0.0032]
-  batch_size: 8
+  split: [0.985, 0.012, 0.003]
+  batch_size: 10
 model:
   name: schedulenet-plus
-  hidden_size: 48
-  depth: 1
-  heads: 3
+  hidden_size: 32
+  depth: 2
+  heads: 2
   samples: 8
-  gradient_batch: 768
-  entropy_weight: 0.025
+  gradient_batch: 896
+  entropy_weight: 0.015
+  trace_decay: 0.95
 optimizer:
-  learning_rate: 0.003
+  learning_rate: 0.0015
   schedule: cosine
 trainer:
-  max_epochs: 8
+  max_epochs: 4
+  check_val_every_n_epoch: 4
   gradient_clip_val: 1.0

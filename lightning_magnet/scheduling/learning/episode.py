@@ -27,7 +27,6 @@ from lightning_magnet.scheduling.state import Partial, place
 
 NO_MOVE = -1
 _COLUMNS = len(Prospect)
-_WAITING_PRIOR = -3.0
 
 
 class Episode(NamedTuple):
@@ -65,7 +64,7 @@ class Episode(NamedTuple):
             bounds=Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
             forecast=Forecast.sized(shop, around.usual_leg),
             surroundings=around,
-            stream=Stream.none(),
+            stream=Stream.none(shop),
         )
 
 
@@ -138,9 +137,9 @@ def _advance(episode: Episode, row: int, choice: int) -> int:
         place(shop, partial, row, moves.task[row, choice], moves.team[row, choice, : moves.size[row, choice]])
     if not flow.flows:
         return shortlist(shop, partial, row, episode.bounds.outlook, episode.candidates, moves)
-    count = 0 if waits else stream.idle_moves(shop, partial, row, flow.now[row], episode.candidates, moves)
-    while not count and stream.next_event(shop, partial, row, flow, episode.surroundings.usual_value):
-        count = stream.idle_moves(shop, partial, row, flow.now[row], episode.candidates, moves)
+    count = 0 if waits else stream.idle_moves(shop, partial, row, flow, episode.candidates, moves)
+    while not count and stream.next_event(shop, partial, row, flow):
+        count = stream.idle_moves(shop, partial, row, flow, episode.candidates, moves)
     return count
 
 
@@ -175,8 +174,10 @@ def _observe(episode: Episode, row: int, count: int, front: Frontier, at: int) -
             stream.describe_demand(partial, row, flow, timed.task, timed.robot, out)
         prospects.squash(out)
     relate(shop, row, scratch, moves, count, front.relation[at])
-    bounds.weigh(scratch, moves.cost[row, :count], shop.unit, front, at)
+    bounds.weigh(scratch, moves.cost[row, : count + flow.flows], shop.unit, front, at)
     if flow.flows:
+        # A fleet that is all idle may not wait, since no further event may come.
+        front.allowed[at, count] = stream.idle_robots(partial, row, flow.now[row]) < len(shop.available)
         front.progress[at, Progress.ARRIVED.value] = flow.arrived[row]
         return
     progress.measure_progress(shop, partial, row, now, ahead, totals, front.progress[at])
@@ -185,7 +186,7 @@ def _observe(episode: Episode, row: int, count: int, front: Frontier, at: int) -
 
 @subroutine
 def _offer_waiting(episode: Episode, row: int, count: int, front: Frontier, at: int) -> None:
-    """After the moves. A fleet that is all idle may not wait, since no further event may come."""
+    """Describe the choice to wait, which comes after the moves."""
     shop, partial, flow = episode.shop, episode.partial, episode.stream
     stream.describe_stream(shop, partial, row, flow, front.prospects[at, 0])
     out = front.prospects[at, count]
@@ -193,6 +194,4 @@ def _offer_waiting(episode: Episode, row: int, count: int, front: Frontier, at: 
         out[column] = front.prospects[at, 0, column]
     out[Prospect.WAITS.value] = 5.0
     prospects.squash(out)
-    front.present[at, count] = True
-    front.allowed[at, count] = stream.idle_robots(partial, row, flow.now[row]) < len(shop.available)
-    front.prior[at, count] = _WAITING_PRIOR
+    episode.bounds.overdue[count] = 0.0

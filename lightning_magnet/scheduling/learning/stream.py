@@ -12,6 +12,13 @@ from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subrouti
 from lightning_magnet.scheduling.learning.columns import Prospect, Standing
 from lightning_magnet.scheduling.learning.forecast import USUAL_DURATION
 from lightning_magnet.scheduling.learning.frontier import Features
+from lightning_magnet.scheduling.learning.insertions import (
+    Insertions,
+    comes_first,
+    plan_base,
+    profit_of_move,
+    profit_of_waiting,
+)
 from lightning_magnet.scheduling.learning.outlook import NO_TASK
 from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves
 from lightning_magnet.scheduling.learning.surroundings import can_finish
@@ -22,7 +29,8 @@ from lightning_magnet.scheduling.state import NOBODY, Partial, arrival, is_left,
 
 _HIDDEN = 2**40  # taken from the blockers of a task that has not arrived, which makes it look dropped
 _LEAST_LOAD, _MOST_LOAD = 0.3, 6.0
-_RATE = 3.0  # time units that a move's cost falls by, per e-fold of its value per time
+_COST = 30.0  # time units of a move's cost, per usual value of profit that it forgoes
+_WAIT = 0.7  # time units, for about which a robot waits for the next event
 
 
 class Usual(NamedTuple):
@@ -44,9 +52,11 @@ class Stream(NamedTuple):
     wanted: FloatArray  # (robots,) its share of the demand, where 1 is an even one
     slowness: FloatArray  # (robots,) its pace, over the slowest
     load: float  # the work that arrives per unit of the fleet's time
+    usual_value: float
+    plans: Insertions
 
     @classmethod
-    def none(cls) -> "Stream":
+    def none(cls, shop: Shop) -> "Stream":
         return cls(
             flows=False,
             last_time=0.0,
@@ -58,6 +68,8 @@ class Stream(NamedTuple):
             wanted=np.zeros(0),
             slowness=np.zeros(0),
             load=0.0,
+            usual_value=1.0,
+            plans=Insertions.priced(shop, 1.0, 0.0, np.zeros(0)),
         )
 
     @classmethod
@@ -70,6 +82,9 @@ class Stream(NamedTuple):
         wanted = share.sum(0) + 1e-9
         nearness = 1 / (1 + (demand.distance / (0.5 * usual.leg or 1.0)) ** 2)
         step = float(shop.scale.to_time(USUAL_DURATION * usual.unit))
+        load = float(np.clip(demand.rate * step / robots, _LEAST_LOAD, _MOST_LOAD))
+        slowness = shop.travel.pace / shop.travel.pace.max() if shop.travel.moves else np.ones(robots)
+        merit = wanted / slowness
         return cls(
             flows=True,
             last_time=np.inf if now is None else now,
@@ -79,8 +94,10 @@ class Stream(NamedTuple):
             standing=np.zeros((rows, len(coming), len(Standing))),
             closeness=nearness @ share / wanted,
             wanted=robots * wanted / wanted.sum(),
-            slowness=shop.travel.pace / (shop.travel.pace.max() or 1.0),
-            load=float(np.clip(demand.rate * step / robots, _LEAST_LOAD, _MOST_LOAD)),
+            slowness=slowness,
+            load=load,
+            usual_value=usual.value,
+            plans=Insertions.priced(shop, usual.value, load, merit / merit.mean()),
         )
 
 
@@ -96,7 +113,7 @@ def usual_of(shop: Shop, demand: Demand) -> Usual:
 
 
 @subroutine
-def next_event(shop: Shop, partial: Partial, row: int, stream: Stream, usual_value: float) -> bool:
+def next_event(shop: Shop, partial: Partial, row: int, stream: Stream) -> bool:
     """Move the clock on to when a task arrives or a robot comes free. False if there is no such time."""
     arrived = stream.arrived[row]
     release = shop.release[stream.coming[arrived]] if arrived < len(stream.coming) else np.inf
@@ -111,18 +128,18 @@ def next_event(shop: Shop, partial: Partial, row: int, stream: Stream, usual_val
     while arrived < len(stream.coming) and shop.release[stream.coming[arrived]] <= now:
         partial.blockers[row, stream.coming[arrived]] += _HIDDEN
         stream.arrived[row] = arrived + 1
-        _measure(shop, partial, row, stream, usual_value, stream.standing[row, arrived])
+        _measure(shop, partial, row, stream, stream.standing[row, arrived])
         arrived += 1
     return True
 
 
 @subroutine
-def _measure(shop: Shop, partial: Partial, row: int, stream: Stream, usual_value: float, out: FloatArray) -> None:
+def _measure(shop: Shop, partial: Partial, row: int, stream: Stream, out: FloatArray) -> None:
     now, step = stream.now[row], USUAL_DURATION * shop.unit
     for task in stream.coming[: stream.arrived[row]]:
         if partial.robot[row, task] != NOBODY:
             continue
-        value = shop.goal.value[task] / usual_value
+        value = shop.goal.value[task] / stream.usual_value
         takers = 0
         soonest = way = np.inf
         for robot in range(len(shop.available) if is_left(partial, row, task) else 0):
@@ -155,25 +172,37 @@ def _measure(shop: Shop, partial: Partial, row: int, stream: Stream, usual_value
 
 
 @subroutine
-def idle_moves(shop: Shop, partial: Partial, row: int, now: float, found: Candidates, moves: Moves) -> int:
-    """Shortlist the idle robots' moves of most value per time, leaving the last place for waiting."""
-    robots = len(shop.available)
+def idle_moves(shop: Shop, partial: Partial, row: int, stream: Stream, found: Candidates, moves: Moves) -> int:
+    """Shortlist the idle robots' moves, with their costs and then that of waiting. Returns the number of moves."""
+    now, plans, robots = stream.now[row], stream.plans, len(shop.available)
+    if not idle_robots(partial, row, now):
+        return 0
+    count = 0
+    for task in range(len(shop.site)):
+        if is_open(partial, row, task) and soonest_team_or_drop(shop, partial, row, task, found.staffing):
+            value = shop.goal.value[task]
+            count = insert_sorted(plans.pending, plans.key, count, task, -value) if value else count
+    pending = plans.pending[:count]
+    plan_base(shop, partial, row, now, plans, pending)
     pairs = found.best_tasks[:-1]
     count = 0
-    for task in range(len(shop.site) if idle_robots(partial, row, now) else 0):
-        if not (is_open(partial, row, task) and soonest_team_or_drop(shop, partial, row, task, found.staffing)):
-            continue
-        for robot in range(robots if shop.goal.value[task] else 0):
+    for task in pending:
+        for robot in range(robots):
             start = max(ready_time(shop, partial, row, task), arrival(shop, partial, row, task, robot))
             if partial.robot_free[row, robot] <= now and can_finish(shop, task, robot, start):
-                time = start + shop.duration[task, robot] - now + 0.5 * shop.unit
-                cost = _RATE * shop.unit * np.log(time / shop.goal.value[task])
-                count = insert_sorted(pairs, found.best_costs, count, task * robots + robot, cost)
+                time_per_value = (start + shop.duration[task, robot] - now) / shop.goal.value[task]
+                key = -1.0 if comes_first(plans, task, robot) else time_per_value
+                count = insert_sorted(pairs, found.best_costs, count, task * robots + robot, key)
     moves.task[row] = NO_TASK
+    places, scale = partial.robot_place[row], -_COST * shop.unit / stream.usual_value
     for move in range(count):
-        moves.task[row, move], moves.team[row, move, 0] = divmod(pairs[move], robots)
+        task, robot = divmod(pairs[move], robots)
+        moves.task[row, move] = task
+        moves.team[row, move, 0] = robot
         moves.size[row, move] = 1
-        moves.cost[row, move] = found.best_costs[move]
+        moves.cost[row, move] = scale * max(-1e200, profit_of_move(shop, places, now, plans, pending, task, robot))
+    if count:
+        moves.cost[row, count] = scale * profit_of_waiting(shop, places, now, plans, pending, now + _WAIT * shop.unit)
     return count
 
 
