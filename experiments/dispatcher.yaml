@@ -2,13 +2,13 @@
 # Their labels are plans made in hindsight, which only measure its gap.
 family: scheduling
 data:
-  size: 1640
+  size: 1220
   seed: 1
   solver: auto
   time_limit: 0.2
   problems: [arrivals, "varied-arrivals:130-330x5-7", arrivals, "varied-arrivals:100-450x3-10"]
-  split: [0.9756, 0.0195, 0.0049]
-  batch_size: 4
+  split: [0.9836, 0.0131, 0.0033]
+  batch_size: 3
 model:
   name: dispatcher
   hidden_size: 32
@@ -16,11 +16,12 @@ model:
   heads: 2
   shortlist: 8
   samples: 12
-  entropy_weight: 0.08
-  trace_decay: 0.93
+  entropy_weight: 0.04
+  trace_decay: 0.9
 optimizer:
   learning_rate: 0.003
   schedule: cosine
 trainer:
-  max_epochs: 6
+  max_epochs: 4
+  check_val_every_n_epoch: 4
   gradient_clip_val: 1.0

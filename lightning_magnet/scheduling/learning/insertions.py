@@ -16,7 +16,7 @@ from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import NOBODY, Partial, travel_time
 
 # In usual values per usual task's time, at a load of 1. The last is added for each such time that a start lies ahead.
-_WORK_PRICE, _TRAVEL_PRICE, _PRICE_GROWTH = 0.035, 0.15, 0.045
+_WORK_PRICE, _TRAVEL_PRICE, _PRICE_GROWTH = 0.07, 0.04, 0.08
 _LONGEST_ROUTE = 7
 _BASE, _TRIAL = 0, 1
 
