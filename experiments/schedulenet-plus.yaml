@@ -1,4 +1,5 @@
 # The shipped scheduling model. It learns from its own samples of fresh problems; the labels only measure its gap.
+# The shipped weights began from those of version 0.1.0, which had learned `standard` alone: start_from=FOLDER.
 family: scheduling
 data:
   size: 7100

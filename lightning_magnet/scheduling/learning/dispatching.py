@@ -51,16 +51,25 @@ class Dispatching(Decoder[SchedulingProblem, Schedule]):
     supports = frozenset(Feature) - {Feature.TEAMS, Feature.WAITS, Feature.SOFT_DEADLINES}
 
 
-def dispatch(model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule:
-    """The moves to begin now. The network's best is made, and it is asked again, until it chooses to wait."""
+def _episode(model: Model[SchedulingProblem, Schedule], situation: Situation) -> Episode:
     require_dispatchable(situation.problem)
     shop = situation.shop
     assert shop is not None
     now = float(shop.available[situation.idle].max(initial=-np.inf))
-    episode = Episode.flowing(shop, 1, model.config.shortlist, situation.demand(), now)
+    return Episode.flowing(shop, 1, model.config.shortlist, situation.demand(), now)
+
+
+def dispatch(
+    model: Model[SchedulingProblem, Schedule], situation: Situation, suggested: Schedule | None = None
+) -> Schedule:
+    """The moves to begin now. The network's best is made, and it is asked again, until it chooses to wait."""
+    episode = _episode(model, situation)
+    if suggested is not None:
+        suggested = suggested.by_start()
+        plans = episode.stream.plans._replace(suggested=np.column_stack([suggested.task, suggested.robot]))
+        episode = episode._replace(stream=episode.stream._replace(plans=plans))
     with model.planning(threads=1):
         deque(roll_out(model, [Job(episode, np.zeros(1), np.random.default_rng(0))], Deadline()), maxlen=0)
     partial = episode.partial
-    return situation.plan_of(
-        (task, [partial.robot[0, task]]) for task in partial.order[0, : partial.placed[0]].tolist()
-    )
+    begun = partial.order[0, : partial.placed[0]].tolist()
+    return situation.plan_of((task, [partial.robot[0, task]]) for task in begun)
