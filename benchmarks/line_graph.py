@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import cpu_clock
 import torch
 import typer
 from measuring import in_fresh_process, median_seconds, problems, show
@@ -40,7 +41,9 @@ def solve_large(backbone: str, size: int) -> float:
 
 @app.command()
 @torch.no_grad()
-def main(size: int = 50, largest: int = 200, repeats: int = 25) -> None:
+def main(size: int = 50, largest: int = 200, repeats: int = 25, cpu_cores: int = 0) -> None:
+    """With `cpu_cores`, times are processor time."""
+    cpu_clock.options(cpu_cores)
     grid = PairGrid.of([Expansion.of(problems("continuous", (size, size), 1)[0])], [[0]], DEVICE)
     nodes, small = Nodes(grid.live, None, grid.capacity, grid.reward), problems("continuous", (10, 10), 10)
     graphs, values = (

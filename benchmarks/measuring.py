@@ -2,7 +2,6 @@
 
 import resource
 import statistics
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lightning_magnet.core import clock
 from lightning_magnet.core.registry import families
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.tables import Table
@@ -29,9 +29,9 @@ def median_seconds(*contestants: Callable[[], object], repeats: int = 5) -> list
     for _ in range(repeats + 1):
         times.append([])
         for contestant in contestants:
-            started = time.perf_counter()
+            started = clock.now()
             contestant()
-            times[-1].append(time.perf_counter() - started)
+            times[-1].append(clock.now() - started)
     return [statistics.median(column) for column in zip(*times[1:])]
 
 

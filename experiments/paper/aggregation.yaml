@@ -1,7 +1,7 @@
 # The ScheduleNet report's study of how attention heads are merged, with all four merges trained and untrained.
 # Give scenario=FILE for your own scenario; otherwise one of 17 tasks and 5 robots is generated.
 title: ScheduleNet's merge configurations
-seeds: [0, 1]
+seeds: [0]
 wandb:
   mode: disabled
 trainer:
@@ -9,7 +9,7 @@ trainer:
   limit_val_batches: 1
 tests:
   scenario: {data: {source: "${scenario}", seed: 201, size: 1, split: [0, 0, 1]}}
-  unseen: {data: {problems: ["standard:17x5"], seed: 202, size: 200, split: [0, 0, 1]}}
+  unseen: {data: {problems: ["standard:17x5"], seed: 202, size: 150, split: [0, 0, 1]}}
 # A realisation is a fresh draw of an untrained network's weights. A trained network always gives the same
 # schedule, so it has one realisation per seed.
 realisations:

@@ -13,7 +13,7 @@ QUICK = [
     "data.size=10",
     "data.solver=search",
     "data.time_limit=null",
-    "grid={model.depth: [2], model.dropout: [0.3], model.alpha: null, model.epsilon: null}",
+    "grid={model.dropout: [0.3], model.alpha: null, model.epsilon: null}",
 ]
 TESTS = [f"tests.{size}.data={{size: 2, time_limit: null}}" for size in ("10-15", "20-25", "50-55")]
 
