@@ -1,5 +1,6 @@
 # The shipped dispatcher. It learns from its own samples of fresh days, and is scored by simulating others.
 # Their labels are plans made in hindsight, which only measure its gap.
+# The shipped weights had a second such run: start_from=RUN data.seed=2 model.entropy_weight=0.02 optimizer.learning_rate=0.0015
 family: scheduling
 data:
   size: 1220

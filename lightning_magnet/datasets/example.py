@@ -62,12 +62,18 @@ class Example(Generic[ProblemT, PlanT]):
         return rules.check(self.problem, self.plan).dropped_value or 0.0
 
     def gap_of(self, objective: float | None, dropped_value: float | None = None) -> float | None:
-        """A plan's gap to the label. Objectives compare only at equal dropped value, so dropping more is a failure."""
+        """A plan's gap to the label. Objectives compare only at equal dropped value, so dropping more is a failure.
+
+        Where every task is optional, it is a gap in the value that is done instead.
+        """
         if objective is None:
             return None
-        gap = family_of(self.problem).rules.gap(objective, self.reference[0])
+        rules = family_of(self.problem).rules
+        gap = rules.gap(objective, self.reference[0])
         if dropped_value is None or math.isclose(dropped_value, self.dropped_value, rel_tol=VALUE_ROUNDING):
             return gap
+        if self.dropped_value < (offered := rules.offered(self.problem)) < math.inf:
+            return (dropped_value - self.dropped_value) / (offered - self.dropped_value)
         return None if dropped_value > self.dropped_value else min(gap, 0.0)
 
     @property

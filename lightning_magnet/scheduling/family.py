@@ -68,6 +68,7 @@ SCHEDULING = Family(
         remainder=clock_rows.remainder,
         revise=_revise,
         all_optional=all_optional,
+        offered=lambda problem: float(problem.value.sum()),
     ),
     formats=Formats(
         json_keys=fields.REQUIRED + fields.OPTIONAL,

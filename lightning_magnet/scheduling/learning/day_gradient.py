@@ -80,7 +80,7 @@ class DayGradient(PolicyGradient):
             duration=shop.scale.to_time(shop.shortest),
             value=shop.goal.value,
             able=shop.duration < np.inf,
-            distance=np.ascontiguousarray(shop.travel.table()[:tasks].T),
+            distance=np.ascontiguousarray(shop.travel.table()[:, :tasks]),
         )
         demand.distance[np.arange(tasks), np.arange(tasks)] = demand.distance.mean()  # a task is no sample for itself
         return Episode.flowing(shop, self.config.samples, self.config.shortlist, demand, None)

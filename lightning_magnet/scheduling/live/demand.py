@@ -27,12 +27,18 @@ class Demand:
         spots = [Spot.of(job.task) for job in board.pending.values()] + [position.spot for position in positions]
         robots = [position.robot for position in positions]
         durations = np.array([_durations(task, robots) for task in recent]).reshape(len(recent), len(robots))
+        distance = board.site.distances(spots, [Spot.of(task) for task in recent])
+        row_of = {id(job.task): row for row, job in enumerate(board.pending.values())}
+        usual = distance.mean()
+        for column, task in enumerate(recent):
+            if id(task) in row_of:  # a task is no sample for itself
+                distance[row_of[id(task)], column] = usual
         return cls(
             rate=rate,
             duration=np.nan_to_num(durations.min(1), posinf=0.0),
             value=np.array([np.inf if task.value is None else task.value for task in recent]),
             able=durations < np.inf,
-            distance=board.site.distances(spots, [Spot.of(task) for task in recent]),
+            distance=distance,
         )
 
 
