@@ -175,7 +175,7 @@ def simulate(
     time_unit: TimeUnit = None,
     shift_start: ShiftStart = None,
     do_what_fits: Annotated[
-        bool, Option("--do-what-fits", help="Count a required task that was not done in time as dropped.")
+        bool, Option("--do-what-fits", help="Judge the day as if every task were optional.")
     ] = False,
     method: Annotated[
         str | None, Option(help="auto (the default), priced, steady, replan, rule; a method of solve; or module:name.")

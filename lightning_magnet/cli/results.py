@@ -38,7 +38,7 @@ def print_result(result: Result, as_json: bool) -> None:
             say("To plan as much as can be done, add --do-what-fits.")
     elif result.figures:
         print(f"unknown: under {result.method}, the day is no plan of this problem")
-        say("To count the required tasks that were not done in time as dropped, add --do-what-fits.")
+        say("To judge the day as if every task were optional, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
     if result.changes is not None:

@@ -119,6 +119,10 @@ def _no_features(problem: Problem) -> Sequence[str]:
     return ()
 
 
+def _nothing_optional(problem: Problem) -> float:
+    return float("inf")
+
+
 def _no_measures(problem: Problem, objective: float, best: float) -> Mapping[str, float]:
     return {}
 
@@ -139,6 +143,7 @@ class Rules(Generic[ProblemT, PlanT]):
         remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
         revise: Plans a remainder so that little of the old plan changes. Without it, every re-plan is a fresh one.
         all_optional: Gives the problem in which every task may be dropped, for "do what fits".
+        offered: The value of all tasks, which is infinite if any is required.
         at_stake: The objective if nothing were missed. With it, results also say how much a plan misses.
     """
 
@@ -153,6 +158,7 @@ class Rules(Generic[ProblemT, PlanT]):
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
     revise: "Revise[ProblemT, PlanT] | None" = None
     all_optional: Callable[[ProblemT], ProblemT] | None = None
+    offered: Callable[[ProblemT], float] = _nothing_optional
     at_stake: Callable[[ProblemT], float] | None = None
 
     def beats(self, verdict: Verdict, other: Verdict) -> bool:

@@ -31,6 +31,12 @@ Entrant: TypeAlias = object  # a path, a method's name, a function, a `key=value
 class InferenceConfig(Config):
     pruning_factor: float | None = None
     rounds: int | None = None
+    commit_share: float | None = None
+    commit_least: int | None = None
+    one_agent_a_round: bool | None = None
+    candidates: int | None = None
+    shortlist: int | None = None
+    temperature: float | None = None
     robot_pickers: list[RobotPicker] | None = None
 
 

@@ -62,3 +62,10 @@ def test_a_dispatcher_refuses_required_tasks_and_the_default_passes_them_to_the_
     with pytest.raises(lm.InputError, match="does not support required tasks"):
         lm.simulate(day, "learned", model=lm.PlannerModule("dispatcher", hidden_size=8))
     assert lm.simulate(day, "learned").tasks_done == 10
+
+
+def test_where_every_task_is_optional_the_gap_is_in_the_value_that_is_done():
+    values = [{"task": task, "value": value} for task, value in enumerate([6, 3, 2])]
+    problem = lm.SchedulingProblem([[4]] * 3, values=values, shift_ends=[{"robot": 0, "time": 8}])
+    best = lm.solve(problem)
+    assert lm.Example(problem, best.plan, objective=best.objective).gap_of(8, dropped_value=3) == approx(1 / 9)

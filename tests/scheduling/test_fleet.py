@@ -156,3 +156,33 @@ def test_a_fleet_holds_no_more_after_many_tasks_than_after_few():
         done(fleet, move.task, move.start, move.finish)
         sizes.append(len(pickle.dumps(fleet)))
     assert sizes[-1] <= sizes[105]
+
+
+def situations_of(fleet_of):
+    seen = []
+    return seen, fleet_of(lm.Policy(lambda situation: seen.append(situation) or []))
+
+
+def test_a_wave_of_tasks_at_one_instant_counts_whole_in_the_arrival_rate():
+    seen, fleet = situations_of(lambda policy: lm.Fleet([lm.Robot("Rover")], policy))
+    fleet.decide(0)
+    for number in range(80):
+        fleet.add_task(lm.Task(str(number), 1, value=1), now=10)
+    fleet.decide(10)
+    assert seen[-1].arrival_rate == 8
+
+
+def test_a_required_task_that_no_robot_can_do_yet_leaves_the_others_required():
+    seen, fleet = situations_of(lambda policy: lm.Fleet([lm.Robot("Rover")], policy))
+    fleet.add_task(lm.Task("lift", 1, needs={"crane": 1}), now=0)
+    fleet.add_task(lm.Task("look", 1), now=0)
+    fleet.decide(0)
+    assert [(each.gives_up, each.problem.value.tolist()) for each in seen] == [(False, [0, float("inf")])]
+    assert fleet.pending == ("lift", "look")
+
+
+def test_required_tasks_that_do_not_all_fit_leave_time_to_plan_those_that_do():
+    fleet = lm.Fleet([lm.Robot("Rover")], time_limit=0.1)
+    for name in "ab":
+        fleet.add_task(lm.Task(name, 10, deadline=15), now=0)
+    assert len(fleet.decide(0).moves) == 1

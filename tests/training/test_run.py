@@ -37,7 +37,7 @@ def test_every_experiment_trains_and_reloads_anywhere(tmp_path, name):
     model = load_model(moved)
     examples = load_splits(model.family, config.data, training_labels=False).test
     results = lm.solve_many([example.problem for example in examples], "learned", model=moved)
-    gaps = [model.family.rules.gap(r.objective, e.objective) for r, e in zip(results, examples) if r.plan is not None]
+    gaps = [e.gap_of(r.objective, r.dropped_value) for r, e in zip(results, examples) if r.plan is not None]
     assert metrics["test_gap"] == pytest.approx(sum(gaps) / len(gaps), abs=1e-9)
 
 

@@ -9,7 +9,7 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.decoding import Decoder
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.features import Feature
+from lightning_magnet.scheduling.features import Feature, features
 from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.rollout import Job, roll_out
 from lightning_magnet.scheduling.live.situation import Situation
@@ -17,19 +17,21 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 SHIPPED = Path(__file__).parents[2] / "weights" / "dispatcher"
+_UNSUPPORTED = frozenset({Feature.TEAMS, Feature.WAITS, Feature.SOFT_DEADLINES})
+
+
+class Dispatching(Decoder[SchedulingProblem, Schedule]):
+    """A decoder whose networks decide event by event."""
+
+    settings = ("shortlist",)
+    supports = frozenset(Feature) - _UNSUPPORTED
 
 
 def objection(problem: SchedulingProblem) -> str | None:
     """What the problem has that a dispatcher cannot plan for, if anything."""
-    for what, present in (
-        ("required tasks", (problem.value == np.inf).any()),
-        (Feature.TEAMS, (problem.robots_needed > 1).any()),
-        (Feature.WAITS, problem.waits),
-        (Feature.SOFT_DEADLINES, problem.soft_deadlines and problem.objective.lateness),
-    ):
-        if present:
-            return what
-    return None
+    if (problem.value == np.inf).any():
+        return "required tasks"
+    return next((feature for feature in features(problem) if feature in _UNSUPPORTED), None)
 
 
 def suits(situation: Situation) -> bool:
@@ -42,13 +44,6 @@ def suits(situation: Situation) -> bool:
 def require_dispatchable(problem: SchedulingProblem) -> None:
     if what := objection(problem):
         raise InputError(f"a dispatcher does not support {what}. Use a schedulenet-plus model, or the method 'auto'.")
-
-
-class Dispatching(Decoder[SchedulingProblem, Schedule]):
-    """A decoder whose networks decide event by event."""
-
-    settings = ("shortlist",)
-    supports = frozenset(Feature) - {Feature.TEAMS, Feature.WAITS, Feature.SOFT_DEADLINES}
 
 
 def _episode(model: Model[SchedulingProblem, Schedule], situation: Situation) -> Episode:

@@ -91,7 +91,7 @@ class Fleet:
         self._finishes: dict[str, float | None] = {}  # of the tasks that ended last; None for one that was not done
         self._left: dict[str, float | None] = {}  # when the last robots were lost; None at the end of a shift
         self._recent: deque[Task] = deque(maxlen=_RECENT_TASKS)
-        self._arrivals: deque[float] = deque(maxlen=_ARRIVALS_COUNTED + 1)  # after the first decision, and its time
+        self._arrivals: deque[float] = deque()  # after the first decision, and its time
         self._agenda: list[Entry] = []
         self._stale_at = 0.0  # when the agenda must be made anew
         self._plans = 0
@@ -125,7 +125,7 @@ class Fleet:
         self._advance(now)
         self._recent.append(task)
         if self._arrivals:
-            self._arrivals.append(now)
+            self._count_arrival(now)
         awaited = {name: delay for name, delay in task.after.items() if name not in ended}
         waits = [finish + task.after[name] for name, finish in ended.items() if finish is not None]
         self._finishes.pop(task.name, None)
@@ -232,6 +232,12 @@ class Fleet:
         self._catch_up(self._checked(now))
         self._replan()
         return [entry._asdict() for entry in self._agenda]
+
+    def _count_arrival(self, now: float) -> None:
+        """A wave of tasks at one instant counts whole, however large, so the time before it is never forgotten."""
+        self._arrivals.append(now)
+        while len(self._arrivals) > _ARRIVALS_COUNTED + 1 and self._arrivals[1] < now:
+            self._arrivals.popleft()
 
     def _checked(self, now: float) -> float:
         now = as_number("now", now)

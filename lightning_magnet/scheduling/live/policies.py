@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias, cast
 
+import numpy as np
+
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.family import Family
@@ -13,12 +15,14 @@ from lightning_magnet.core.problem import Row
 from lightning_magnet.core.registry import LEARNED, as_name, methods_of, require_no_model, solver_named
 from lightning_magnet.core.solver import Options, Solver
 from lightning_magnet.core.solving import attempt
+from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.live.greedy import most_value_per_time
 from lightning_magnet.scheduling.live.searching import Pricing, most_value, steadily
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule, check
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
+from lightning_magnet.scheduling.shop import Shop
 
 if TYPE_CHECKING:
     from lightning_magnet.learning.model import Model
@@ -42,7 +46,12 @@ class Policy:
     checked: bool = True
 
     def plan(self, situation: Situation) -> Schedule:
-        answer = None if situation.shop is None else self.decide(situation)
+        if situation.shop is None:
+            situation = replace(situation, problem=_without_the_impossible(situation.problem))
+        first, options = situation, situation.options
+        if options.deadline.limited and (situation.problem.value == np.inf).any():  # it may have to be asked again
+            first = replace(situation, options=replace(options, deadline=options.deadline.share(0.5)))
+        answer = self.decide(first)
         if answer is None:
             relaxed = replace(situation, problem=all_optional(situation.problem), gives_up=True)
             answer = self.decide(relaxed) or []
@@ -51,6 +60,14 @@ class Policy:
             for violation in check(all_optional(situation.problem), plan).violations if self.checked else ():
                 raise InputError(f"{violation}.")
         return plan
+
+
+def _without_the_impossible(problem: SchedulingProblem) -> SchedulingProblem:
+    """Required tasks that today's robots cannot do are made worthless. They stay pending, for a robot that may join."""
+    shop = Shop.of(all_optional(problem))
+    assert shop is not None
+    impossible = np.flatnonzero(~shop.goal.possible & (problem.value == np.inf)).tolist()
+    return replace(problem, values=(*problem.values, *(TaskValue(task, 0.0) for task in impossible)))
 
 
 OwnRule: TypeAlias = Callable[[SchedulingProblem, Options[Schedule]], list[Row] | None]

@@ -92,7 +92,7 @@ def simulate(
         overrun: The mean share by which a task outlasts its duration. Each draws its own, exponentially.
         failure_rate: How often a robot fails for good, per unit of time.
         lost: The time at which each of these robots fails, as in `{"Rover": 40}` or `{"Rover": "09:30"}`.
-        do_what_fits: Count a required task that was not done as dropped, so that the day is still a plan.
+        do_what_fits: Judge the day as if every task were optional, so that it is a plan whatever was not done.
 
     Returns:
         The whole day's plan, which has been checked, and its figures.
@@ -128,7 +128,9 @@ def simulate(
     began = clock.now()
     log = Day(problem, fleet, overrun, losses, rng).play()
     seconds = clock.now() - began
-    return _judged(all_optional(problem) if do_what_fits else problem, log, method_name(method), seconds)
+    day = _judged(all_optional(problem) if do_what_fits else problem, log, method_name(method), seconds)
+    values = problem.value[np.unique(log.plan.task)]
+    return replace(day, value_done=float(values[values < np.inf].sum()))
 
 
 def _scheduling_problem(problem: SchedulingProblem | str, seed: int) -> SchedulingProblem:
@@ -183,7 +185,6 @@ def _judged(problem: SchedulingProblem, log: Log, method: str, seconds: float) -
     return replace(
         cast(Simulation, Simulation.checked(SCHEDULING, day, outcome, method, seconds)),
         tasks_done=int(done.sum()),
-        value_done=float(problem.value[done & (problem.value < np.inf)].sum()),
         lateness=terms.lateness,
         travel=terms.travel,
         change_count=log.changes,
