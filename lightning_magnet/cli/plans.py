@@ -39,7 +39,7 @@ Run = Annotated[
     Path | None, Option(metavar="RUN", help="A run folder or checkpoint for 'learned', in place of the shipped model.")
 ]
 Device = Annotated[str | None, Option(help="Where 'learned' runs: cpu, cuda or cuda:N. By default a GPU that works.")]
-TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Keep improving for this long.")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="The most time to take. A search uses all of it.")]
 Samples = Annotated[int, Option(help="Plans that 'learned' or 'dispatch' draws, of which the best is kept.")]
 Seed = Annotated[int, Option(help="Without a time limit, the same seed gives the same answer.")]
 Start = Annotated[Path | None, Option(metavar="PLAN", help="A feasible plan to improve on.")]

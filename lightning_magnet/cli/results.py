@@ -37,7 +37,7 @@ def print_result(result: Result, as_json: bool) -> None:
         if result.family.rules.all_optional is not None:
             say("To plan as much as can be done, add --do-what-fits.")
     elif result.figures:
-        print(f"unknown: under {result.method}, the day is no plan of this problem")
+        print(f"unknown: under {result.method}, the day is no plan of this problem, so no plan is written or drawn")
         say("To judge the day as if every task were optional, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")

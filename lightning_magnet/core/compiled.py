@@ -8,11 +8,13 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 from lightning_magnet.core import clock
 
 Function = TypeVar("Function", bound=Callable[..., object])
 _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_CALLED_SETTINGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def _compiled(function: Function, **changes: bool) -> Function:
@@ -38,8 +40,16 @@ def managed(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that is short or hot. A real call copies every array of its named tuples."""
-    return _compiled(function, forceinline=True)
+    """A `subroutine` that is short or hot. A real call copies every array of its named tuples."""
+    return cast(Function, register_jitable(**_CALLED_SETTINGS, forceinline=True)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call. From Python it runs as it is written.
+
+    A `kernel` gets a wrapper that unpacks its arguments from Python, which can take longer to compile than it does.
+    """
+    return cast(Function, register_jitable(**_CALLED_SETTINGS)(function))
 
 
 @kernel

@@ -113,7 +113,9 @@ def _require_support(solver: Solver, method: str, problem: Problem) -> None:
         return
     missing = [feature for feature in family_of(problem).rules.features(problem) if feature not in solver.supports]
     if missing:
-        raise InputError(f"the method {method!r} does not support {' or '.join(missing)}. Choose another method.")
+        raise InputError(
+            f"the method {method!r} does not support {' or '.join(missing)}. Choose another method or model."
+        )
 
 
 def run(

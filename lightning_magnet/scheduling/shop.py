@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.travel import Travel, home_legs
 from lightning_magnet.scheduling.zones import Sites, sites_of, task_sites
 
 _MOST_TICKS = 2.0**50  # in a whole schedule, so that floating point adds them exactly
-_USUAL_MEAN_DURATION = 5.5
+USUAL_DURATION = 5.5  # of a task, in time units
 _ROUNDING = 4e-15
 
 
@@ -235,7 +235,7 @@ def _unit(duration: FloatArray, shortest: FloatArray, travel: Travel) -> float:
         else:
             across = np.median(travel.matrix[: tasks : 1 + tasks // 50, :tasks])
         usual += float(across * np.median(travel.pace) / np.sqrt(tasks))
-    return usual / _USUAL_MEAN_DURATION or 1.0
+    return usual / USUAL_DURATION or 1.0
 
 
 def _refuse_an_instant_cycle(problem: SchedulingProblem, instant: BoolArray) -> None:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, kernel, subroutine
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.precedence import Links, push
 from lightning_magnet.scheduling.references import by_reference

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, kernel, subroutine
 from lightning_magnet.scheduling.lists import Lists, offsets
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray
-from lightning_magnet.core.compiled import kernel
+from lightning_magnet.core.compiled import inlined, kernel
 from lightning_magnet.scheduling.arguments import read_only
-from lightning_magnet.scheduling.kernels import inlined
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _MOST_TABULATED = 700  # places, past which a straight line is quicker to work out than to look up

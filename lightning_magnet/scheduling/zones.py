@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, kernel, subroutine
 from lightning_magnet.scheduling.lists import Lists, offsets
 from lightning_magnet.scheduling.problem import TOLERANCE, SchedulingProblem
 

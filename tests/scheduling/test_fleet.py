@@ -186,3 +186,10 @@ def test_required_tasks_that_do_not_all_fit_leave_time_to_plan_those_that_do():
     for name in "ab":
         fleet.add_task(lm.Task(name, 10, deadline=15), now=0)
     assert len(fleet.decide(0).moves) == 1
+
+
+def test_a_fleet_with_nothing_to_do_wakes_to_report_a_task_that_it_cannot_reach():
+    fleet = lm.Fleet([lm.Robot("Rover", speed=1, home=(0, 0))], "rule")
+    fleet.add_task(lm.Task("far", 1, location=(30, 0), deadline=10), now=0)
+    wake = fleet.decide(0).next_time
+    assert wake == pytest.approx(9) and fleet.decide(wake).dropped == ("far",)

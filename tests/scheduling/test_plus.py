@@ -13,6 +13,8 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.solver import Options
+from lightning_magnet.learning.decoding import Draw
 from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.experience import inclusion_chances
@@ -125,3 +127,9 @@ def test_a_checkpoint_with_version_1s_inputs_and_no_critic_trains_on(tmp_path):
         holder[key] = holder[key][:, :24]
     torch.save(stored, tmp_path / "old.ckpt")
     assert fit(2, tmp_path / "old.ckpt").lightning_module.state_dict()[first][:, 24:].any()
+
+
+def test_a_first_plan_that_runs_out_of_time_is_finished_by_the_rule():
+    model, problem = lm.PlannerModule("schedulenet-plus", seed=0).model, drawn("teams", (12, 5))
+    (outcome,) = model.decoder.decode(model, [Draw(problem, range(1))], Options(Deadline(0), 0, 1, 1))
+    assert lm.SCHEDULING.rules.check(problem, outcome.plan).feasible and "urgency" in outcome.notes[0]

@@ -70,6 +70,8 @@ def read_time(problem: SchedulingProblem, what: str, text: str, day_first: bool 
 def read_span(problem: SchedulingProblem, what: str, text: str) -> float:
     """A length of time from its text: a number, or one with a unit."""
     unit = problem.time_unit or ""
+    if problem.clock is not None and ":" in text:
+        raise InputError(f"{what} is {text!r}, which may be a clock time. Write a length, such as '30 min'.")
     if not unit and (units.parse_quantity(text, ".") or (0, ""))[1] in units.TIME:
         raise InputError(f"{what} is {text!r}, but the durations have no unit. Give a number, or add --time-unit.")
     return TimeUnit(unit, unit).cell(text, what)
@@ -82,8 +84,8 @@ def read_now(problem: SchedulingProblem, text: str) -> float:
     now = read_time(problem, "now", text)
     if clock is not None and now < 0:
         raise InputError(
-            f"now is {text!r}, before work starts at {clock.text(0)}. "
-            "If it is the next day, add ' +1d' to it. If work began earlier, add --shift-start."
+            f"the time {text!r} is before work starts at {clock.text(0)}. "
+            "If it is the next day, add ' +1d' to it. If work began earlier, give an earlier --shift-start."
         )
     return now
 

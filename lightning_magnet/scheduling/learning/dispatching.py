@@ -46,23 +46,13 @@ def require_dispatchable(problem: SchedulingProblem) -> None:
         raise InputError(f"a dispatcher does not support {what}. Use a schedulenet-plus model, or the method 'auto'.")
 
 
-def _episode(model: Model[SchedulingProblem, Schedule], situation: Situation) -> Episode:
+def dispatch(model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule:
+    """The moves to begin now. The network's best is made, and it is asked again, until it chooses to wait."""
     require_dispatchable(situation.problem)
     shop = situation.shop
     assert shop is not None
     now = float(shop.available[situation.idle].max(initial=-np.inf))
-    return Episode.flowing(shop, 1, model.config.shortlist, situation.demand(), now)
-
-
-def dispatch(
-    model: Model[SchedulingProblem, Schedule], situation: Situation, suggested: Schedule | None = None
-) -> Schedule:
-    """The moves to begin now. The network's best is made, and it is asked again, until it chooses to wait."""
-    episode = _episode(model, situation)
-    if suggested is not None:
-        suggested = suggested.by_start()
-        plans = episode.stream.plans._replace(suggested=np.column_stack([suggested.task, suggested.robot]))
-        episode = episode._replace(stream=episode.stream._replace(plans=plans))
+    episode = Episode.flowing(shop, 1, model.config.shortlist, situation.demand(), now)
     with model.planning(threads=1):
         deque(roll_out(model, [Job(episode, np.zeros(1), np.random.default_rng(0))], Deadline()), maxlen=0)
     partial = episode.partial

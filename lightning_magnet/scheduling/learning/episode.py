@@ -7,9 +7,8 @@ import numpy as np
 from numba.typed import List
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.compiled import managed
+from lightning_magnet.core.compiled import managed, subroutine
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.scheduling.kernels import subroutine
 from lightning_magnet.scheduling.learning import bounds, progress, prospects, stream, surroundings
 from lightning_magnet.scheduling.learning.bounds import Bounds
 from lightning_magnet.scheduling.learning.columns import Progress, Prospect

@@ -9,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.learning.outlook import NO_TASK
 from lightning_magnet.scheduling.lists import Lists, offsets
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.shop import USUAL_DURATION, Shop
 from lightning_magnet.scheduling.state import Partial, home_of, is_left, is_open, ready_time, travel_time
 
 _PASSES = 3
 _MOST_PAIRS_BALANCED = 20_000  # with more, there is one pass
-USUAL_DURATION = 5.5  # in the shop's time units
 SURE = 0.3  # the share from which a task counts as the robot's own
 
 

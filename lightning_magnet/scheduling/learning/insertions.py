@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
-from lightning_magnet.scheduling.learning.forecast import USUAL_DURATION
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.learning.outlook import NO_TASK
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import NOBODY, Partial, is_open, travel_time
+from lightning_magnet.scheduling.shop import USUAL_DURATION, Shop
+from lightning_magnet.scheduling.state import NOBODY, Partial, travel_time
 
 # In usual values per usual task's time, at a load of 1. The last is added for each such time that a start lies ahead.
 _WORK_PRICE, _TRAVEL_PRICE, _PRICE_GROWTH = 0.07, 0.04, 0.08
@@ -27,7 +26,6 @@ class Insertions(NamedTuple):
     work_price: FloatArray  # (robots,) per unit of time
     travel_price: float
     price_growth: float
-    suggested: IntArray  # (suggestions, 2) tasks with their robots, in order, from which the base plan starts
     pending: IntArray  # (tasks,) the most valuable first
     key: FloatArray  # (tasks,) of that order
     route: IntArray  # (2, robots, _LONGEST_ROUTE)
@@ -47,7 +45,6 @@ class Insertions(NamedTuple):
             work_price=_WORK_PRICE * price * merit,
             travel_price=_TRAVEL_PRICE * price,
             price_growth=_PRICE_GROWTH * price / step,
-            suggested=np.zeros((0, 2), np.int64),
             pending=np.zeros(tasks, np.int64),
             key=np.zeros(tasks),
             route=np.zeros((2, robots, _LONGEST_ROUTE), np.int64),
@@ -158,16 +155,6 @@ def plan_base(shop: Shop, partial: Partial, row: int, now: float, plans: Inserti
         plans.profit[_BASE, robot] = 0.0
     for task in pending:
         plans.robot[_BASE, task] = NOBODY
-    for at in range(len(plans.suggested)):
-        task, robot = plans.suggested[at, 0], plans.suggested[at, 1]
-        length = plans.length[_BASE, robot]
-        if is_open(partial, row, task) and shop.goal.value[task] and length < _LONGEST_ROUTE:
-            profit = _profit(shop, plans, _BASE, robot, places[robot], now, task, length)
-            if profit > -np.inf:
-                plans.route[_BASE, robot, length] = task
-                plans.length[_BASE, robot] += 1
-                plans.profit[_BASE, robot] = profit
-                plans.robot[_BASE, task] = robot
     _fill(shop, plans, _BASE, places, now, pending)
     for task in pending:
         _remove(shop, plans, _BASE, places, now, task)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.learning.bounds import SOFTNESS, Now
 from lightning_magnet.scheduling.learning.columns import Progress, Prospect
 from lightning_magnet.scheduling.learning.forecast import Forecast, Totals

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.learning.columns import Prospect
 from lightning_magnet.scheduling.learning.forecast import SURE, Forecast, Totals
 from lightning_magnet.scheduling.learning.frontier import Features

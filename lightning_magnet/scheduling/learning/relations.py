@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.learning.bounds import Bounds
 from lightning_magnet.scheduling.learning.columns import Relation
 from lightning_magnet.scheduling.learning.frontier import ROBOTS, ZONES

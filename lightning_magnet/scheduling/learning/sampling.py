@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from torch import nn
 
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import Decoder, Draw
+from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.features import Feature
 from lightning_magnet.scheduling.learning.episode import Episode
@@ -17,7 +18,7 @@ from lightning_magnet.scheduling.learning.rollout import Job, roll_out
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.rules import outcome_of
+from lightning_magnet.scheduling.solvers.rules import hurried, outcome_of
 
 _SECONDS_PER_STEP, _SECONDS_PER_PAIR = 6e-4, 4e-9
 _COOLEST, _HOTTEST = 0.7, 2.5  # times `model.temperature`
@@ -56,9 +57,17 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
                 temperatures[0] *= draw.sample > 0
                 episode = Episode.begun(shop, len(draw.samples), model.config.shortlist, options.deadline)
                 jobs[at] = Job(episode, temperatures, np.random.default_rng([options.seed, draw.sample]))
-        deque(roll_out(model, list(jobs.values()), options.deadline), maxlen=0)
+        try:
+            deque(roll_out(model, list(jobs.values()), options.deadline), maxlen=0)
+        except OutOfTime:
+            if any(draw.samples != range(1) for draw in draws):  # only a first plan is worth finishing by the rule
+                raise
         return [_outcome(jobs[at].episode) if at in jobs else Outcome() for at in range(len(draws))]
 
 
 def _outcome(episode: Episode) -> Outcome[Schedule]:
-    return outcome_of(episode.shop, episode.partial.best(episode.shop))
+    shop, partial = episode.shop, episode.partial
+    if not (partial.blockers == 0).any():
+        return outcome_of(shop, partial.best(shop))
+    note = f"{OUT_OF_TIME}, and the tasks that were left went in order of urgency"
+    return replace(outcome_of(shop, hurried(shop, partial)), notes=(note,))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import insert_sorted
 from lightning_magnet.scheduling.learning.outlook import NO_TASK, Outlook, first_to_finish, first_urgent
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.rules import largest_load, pair_cost, task_priority, team_cost, team_priority

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import insert_sorted
 from lightning_magnet.scheduling.learning.columns import Prospect, Standing
-from lightning_magnet.scheduling.learning.forecast import USUAL_DURATION
 from lightning_magnet.scheduling.learning.frontier import Features
 from lightning_magnet.scheduling.learning.insertions import (
     Insertions,
@@ -23,7 +23,7 @@ from lightning_magnet.scheduling.learning.outlook import NO_TASK
 from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves
 from lightning_magnet.scheduling.learning.surroundings import can_finish
 from lightning_magnet.scheduling.live.demand import Demand
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.shop import USUAL_DURATION, Shop
 from lightning_magnet.scheduling.solvers.staffing import soonest_team_or_drop
 from lightning_magnet.scheduling.state import NOBODY, Partial, arrival, is_left, is_open, ready_time
 

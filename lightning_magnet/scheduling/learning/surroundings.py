@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.learning.columns import Prospect
-from lightning_magnet.scheduling.learning.forecast import USUAL_DURATION, Totals
+from lightning_magnet.scheduling.learning.forecast import Totals
 from lightning_magnet.scheduling.learning.frontier import Features
 from lightning_magnet.scheduling.learning.prospects import FAR, Timed
 from lightning_magnet.scheduling.learning.relations import is_among
 from lightning_magnet.scheduling.learning.shortlist import detour
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.shop import USUAL_DURATION, Shop
 from lightning_magnet.scheduling.solvers.staffing import overrun
 from lightning_magnet.scheduling.state import Partial, arrival, home_of, ready_time, travel_time
 from lightning_magnet.scheduling.teams import skills_held, team_size

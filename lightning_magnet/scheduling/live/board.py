@@ -37,11 +37,16 @@ class Job:
     sent: float = math.nan
     started: float | None = None
 
-    def is_hopeless(self, now: float) -> bool:
-        """Whether it would miss its deadline even if its quickest robot were there."""
+    @property
+    def last_start(self) -> float:
+        """After which it would miss its deadline even if its quickest robot were there."""
         duration, deadline = self.task.duration, self.task.deadline
         shortest = duration if isinstance(duration, float | int) else min(duration.values(), default=0.0)
-        return deadline is not None and is_later(max(now, self.earliest) + shortest, deadline)
+        return math.inf if deadline is None else deadline - shortest
+
+    def is_hopeless(self, now: float) -> bool:
+        deadline = self.task.deadline
+        return deadline is not None and is_later(max(now, self.earliest) + (deadline - self.last_start), deadline)
 
 
 class Forecast(NamedTuple):

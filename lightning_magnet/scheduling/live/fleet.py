@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.parts import ModelSource
     from lightning_magnet.scheduling.plan import Schedule
 
+_JUST_AFTER = 1e-9
 _RECENT_TASKS = 100
 _ARRIVALS_COUNTED = 50  # for the rate at which tasks arrive
 
@@ -362,6 +363,9 @@ class Fleet:
         if self._stale_at > self._now:
             times += [leave for leave, _ in departures(board, self._agenda)]
         soonest = min(times, default=math.inf)
+        if soonest == math.inf and not board.under_way:  # wake to report a task that no robot could reach
+            lapses = [job.last_start for job in board.pending.values()]
+            soonest = max(self._now, min(lapses, default=math.inf)) * (1 + _JUST_AFTER) + _JUST_AFTER
         return soonest if soonest < math.inf else None
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import draw, inlined
+from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.scheduling.kernels import draw
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, IntArray
-from lightning_magnet.scheduling.kernels import draw, inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import draw
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.routes import PLACED, Indices, Routes, home_seat
 from lightning_magnet.scheduling.state import NOBODY

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.routes import Routes, home_seat
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.insertion import Prices, key_of
 from lightning_magnet.scheduling.solvers.routes import (

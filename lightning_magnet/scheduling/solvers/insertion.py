@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.compiled import inlined
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.kernels import inlined
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.charges import Charges, gap_charge
 from lightning_magnet.scheduling.solvers.routes import (

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import draw, inlined, subroutine
+from lightning_magnet.core.compiled import inlined, kernel, subroutine
+from lightning_magnet.scheduling.kernels import draw
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.candidates import Candidates, list_likely, seat_left

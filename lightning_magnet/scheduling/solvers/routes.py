@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, kernel, subroutine
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import draw, inlined, insert_sorted, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import draw, insert_sorted
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.routes import PLACED, Routes, home_seat, route_end
 from lightning_magnet.scheduling.teams import team_size

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel, seed_kernels
+from lightning_magnet.core.compiled import inlined, kernel, seed_kernels
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
-from lightning_magnet.scheduling.kernels import inlined, insert_sorted
+from lightning_magnet.scheduling.kernels import insert_sorted
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.references import by_reference

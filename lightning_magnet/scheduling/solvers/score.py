@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.scheduling.kernels import inlined, subroutine
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.charges import Charges, total_charge
 from lightning_magnet.scheduling.solvers.routes import PLACED, Records, Routes, route_end

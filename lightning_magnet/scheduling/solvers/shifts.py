@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
-from lightning_magnet.scheduling.kernels import inlined
+from lightning_magnet.core.compiled import inlined, kernel
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import Solution, free_to_start, hold_back, occupy

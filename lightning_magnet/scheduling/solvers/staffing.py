@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.kernels import inlined, insert_sorted, subroutine
+from lightning_magnet.scheduling.kernels import insert_sorted
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import Partial, arrival, home_of, ready_time, team_times, travel_time
 from lightning_magnet.scheduling.teams import first_team, team_size
