@@ -1,6 +1,6 @@
 """Prints the decisions per CPU second at which RL4CO's L2D trains. Run it in an environment that has RL4CO.
 
-The arguments are the jobs, operations per job, machines, batch size, steps, and 1 to encode the state at each step.
+The arguments are the jobs, operations per job, machines, batch size and steps.
 The loop is bare REINFORCE with a mean baseline, which spares RL4CO its Trainer and its baseline's second rollout.
 """
 
@@ -12,10 +12,10 @@ from rl4co.envs import FJSPEnv
 from rl4co.models.zoo.l2d import L2DPolicy
 
 
-def decisions_per_second(jobs: int, operations: int, machines: int, batch: int, steps: int, stepwise: int) -> float:
+def decisions_per_second(jobs: int, operations: int, machines: int, batch: int, steps: int) -> float:
     shape = {"num_jobs": jobs, "num_machines": machines, "min_ops_per_job": operations, "max_ops_per_job": operations}
     env = FJSPEnv(generator_params=shape | {"max_eligible_ma_per_op": min(4, machines)})
-    policy = L2DPolicy(env_name="fjsp", embed_dim=64, stepwise_encoding=bool(stepwise))
+    policy = L2DPolicy(env_name="fjsp", embed_dim=64)
     optimizer = torch.optim.Adam(policy.parameters())
     seconds = []
     for _ in range(steps + 1):

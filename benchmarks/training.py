@@ -130,16 +130,18 @@ def batch_size(sizes: Annotated[list[int] | None, typer.Argument()] = None, step
 
 
 @app.command()
-def rl4co(python: Path, jobs: int = 10, operations: int = 10, machines: int = 10, steps: int = 4) -> None:
+def rl4co(python: Path, jobs: int = 10, operations: int = 5, machines: int = 5, steps: int = 2) -> None:
     """Training decisions per CPU second on flexible job shops. `python` is that of an environment with RL4CO."""
     torch.set_num_threads(1)
     tasks, problems, samples = jobs * operations, 8, 8
     settings = [f"data.problems=[flexible-job-shop:{tasks}x{machines}]", f"data.batch_size={problems}"]
     rates = {}
-    for stepwise, name in enumerate(("L2D, encoding once", "L2D, encoding at each step")):
-        arguments = map(str, (jobs, operations, machines, problems * samples, steps, stepwise))
+    for batch in (problems * samples, 4 * problems * samples):
+        arguments = map(str, (jobs, operations, machines, batch, steps))
         command = [python, Path(__file__).with_name("rl4co_peer.py"), *arguments]
-        rates[name] = float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
+        rates[f"L2D, {batch} at a time"] = float(
+            subprocess.run(command, capture_output=True, check=True).stdout.split()[-1]
+        )
     for name, width in (("ours, as shipped", []), ("ours, at width 64", ["model.hidden_size=64", "model.heads=4"])):
         seconds, _ = timed("schedulenet-plus", steps, *settings, f"model.samples={samples}", *width)
         rates[name] = problems * samples * tasks / seconds["step"]
@@ -147,7 +149,7 @@ def rl4co(python: Path, jobs: int = 10, operations: int = 10, machines: int = 10
         {"trainer": name, "decisions/s": rate, "ours over it": rates["ours, as shipped"] / rate}
         for name, rate in rates.items()
     ]
-    show(f"Flexible job shops of {tasks} operations on {machines} machines, {problems * samples} at a time", rows)
+    show(f"Flexible job shops of {tasks} operations on {machines} machines", rows)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,8 @@ def divide(
         raise InputError(f"trainer.devices is {devices}, but there are {len(gpus)} GPUs.")
     fitting = max(1, min(workers, cores // devices, len(gpus) // devices if on_gpu else workers))
     shared = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _RANKS + _SECRET)}
+    # The W&B service of this process would outlive a killed trial, and keep its run open against the retry.
+    shared.pop("WANDB_SERVICE", None)
     threads = max(1, min(cores // (fitting * devices), most_threads or cores))
     shared |= dict.fromkeys(_THREADS, str(threads))
     # Counting GPUs in the usual way would start CUDA in the worker, and no fork of it could then use them.

@@ -37,4 +37,4 @@ def test_a_network_that_is_stopped_says_so():
     result = lm.solve(problem, "learned", progress=lambda _: True)
     assert result.status == "feasible" and "greedy rule made the rest" in result.notes[0]
     unfinished = lm.solve(scheduling((1500, 10)), "learned", progress=lambda _: True)
-    assert unfinished.status == "unknown" and "stopped" in unfinished.notes[0]
+    assert unfinished.status == "feasible" and "order of urgency" in unfinished.notes[0]

@@ -1,6 +1,7 @@
 """Sweeps with real processes."""
 
 import json
+import os
 import signal
 from collections import Counter
 
@@ -32,7 +33,8 @@ def swept(tmp_path_factory):
         (signal.SIGKILL, "trials/*/checkpoints/last.ckpt"),
         (signal.SIGINT, "trials/002/trial.log"),
     ):
-        process = start(*words)
+        # As in a notebook that has logged a run before, and so names its own W&B service.
+        process = start(*words, env=os.environ | {"WANDB_SERVICE": "of the caller"})
         wait_until(lambda pattern=begun: any(folder.glob(pattern)), process)
         assert interrupt(process, signal_number)
         assert any(trial.state is TrialState.RUNNING for trial in trials_in(folder))
