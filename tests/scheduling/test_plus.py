@@ -71,14 +71,14 @@ def test_decisions_are_drawn_by_importance_and_as_many_as_asked(importance, coun
     assert np.allclose(np.diff(chance[uncertain] / importance[uncertain]), 0)
 
 
-def test_imitation_counts_right_the_next_task_of_each_robot_and_nothing_else():
+def test_imitation_counts_right_each_robots_next_task_if_it_starts_soon():
     problem = lm.SchedulingProblem([[1, 1], [2, 2], [3, 3], [4, 4]])
     rows = [(0, 0, 0, 1), (3, 0, 1, 5), (2, 1, 0, 3), (1, 1, 3, 5)]
     plan = lm.SCHEDULING.formats.read_plan(problem, [dict(zip(("task", "robot", "start", "finish"), r)) for r in rows])
     loss = lm.PlannerModule("schedulenet-plus", objective="imitation").loss
     batch = loss.collate([lm.Example(problem, plan)], np.random.default_rng(0))
     offered, right = batch.graph.present.sum(1).tolist(), batch.right.sum(1).tolist()
-    assert sorted(zip(offered, right)) == [(2, 1), (4, 2), (6, 2), (8, 2)]
+    assert sorted(zip(offered, right)) == [(2, 1), (4, 1), (6, 1), (8, 2)]
 
 
 @pytest.mark.parametrize("objective", ["policy-gradient", "self-labelling", "imitation"])

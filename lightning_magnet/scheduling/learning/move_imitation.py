@@ -1,4 +1,4 @@
-"""Training schedulenet-plus on a solver's schedules. Every move that leads to the same schedule counts as right."""
+"""Training schedulenet-plus on a solver's schedules. Moves that lead to the same schedule all count as right."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -21,6 +21,8 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import Solution, place_first, seats_of
 
+_SOON = 1.0  # time units after the start of the expert's next task
+
 
 class Demonstrations(NamedTuple):
     graph: FrontierGraph
@@ -30,8 +32,8 @@ class Demonstrations(NamedTuple):
 def right_moves(episode: Episode, expert: Solution) -> BoolArray:
     """(rows, moves) for rows that each hold the first tasks of the expert's order.
 
-    A move is right if the expert's schedule has no unplaced task before it, on its robots or near it, and if no other
-    move of that task has more of the expert's team.
+    A move is right if the expert's schedule starts its task soon, with no unplaced task before it on its robots or
+    near it, and if no other move of that task has more of the expert's team.
     """
     shop, moves = episode.shop, episode.moves
     tasks, robots = shop.duration.shape
@@ -51,7 +53,9 @@ def right_moves(episode: Episode, expert: Solution) -> BoolArray:
     shared = (member[moves.task[..., None], moves.team] & seated).sum(2)
     most_shared = (shared[:, None] * (moves.task[:, None] == moves.task[..., None])).max(2)
     is_next = placed_first[moves.task] <= episode.partial.placed[:, None]
-    return is_next & (shared == most_shared) & (shared > 0)
+    # Or the network would learn to run far ahead on one robot, into states that it is never shown.
+    is_soon = expert.start[moves.task] <= expert.start[expert.order[episode.partial.placed], None] + _SOON * shop.unit
+    return is_next & is_soon & (shared == most_shared) & (shared > 0)
 
 
 class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
