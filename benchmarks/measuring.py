@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from lightning_magnet.core import clock
-from lightning_magnet.core.registry import families
+from lightning_magnet.core.registry import families, family_named
+from lightning_magnet.datasets.recipes import Recipe
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.tables import Table
 
@@ -21,6 +22,12 @@ UNSEEN = 2027  # a seed that no model was trained on and no solver was tuned on
 def problems(kind: str, shape: tuple[int, int], count: int) -> list[Any]:
     family = next(family for family in families() if kind in family.generators)
     return [family.generators[kind].draw(shape, np.random.default_rng([UNSEEN, *shape, at])) for at in range(count)]
+
+
+def of_kind(kind: str, count: int, seed: int = UNSEEN) -> list[Any]:
+    """Scheduling problems of a kind as `data.problems` names it, such as "arrivals:108x6"."""
+    recipe = Recipe.parse(family_named("scheduling"), kind)
+    return [recipe.draw(seed, at) for at in range(count)]
 
 
 def median_seconds(*contestants: Callable[[], object], repeats: int = 5) -> list[float]:

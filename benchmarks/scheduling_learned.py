@@ -9,11 +9,10 @@ import cpu_clock
 import numpy as np
 import pandas as pd
 import typer
-from measuring import UNSEEN, show
+from measuring import of_kind, show
 from public_sets import KNOWN, job_shop_library, team_problems
 
 import lightning_magnet as lm
-from lightning_magnet.datasets.recipes import Recipe
 from lightning_magnet.evaluation import statistics
 from lightning_magnet.scheduling.family import SCHEDULING
 
@@ -21,10 +20,6 @@ app = typer.Typer(callback=cpu_clock.options)
 Model = Annotated[Path | None, typer.Option(help="A run's folder, in place of the shipped model.")]
 Kinds = Annotated[list[str] | None, typer.Argument(help="As in data.problems. By default every built-in kind.")]
 SAMPLES = 64
-
-
-def drawn(kind: str, count: int) -> list[lm.SchedulingProblem]:
-    return [Recipe.parse(SCHEDULING, kind).draw(UNSEEN, at) for at in range(count)]
 
 
 def contest(problems: Sequence[lm.SchedulingProblem], model: Path | None) -> dict[str, list[lm.Result]]:
@@ -51,7 +46,7 @@ def kinds(names: Kinds = None, count: int = 20, model: Model = None) -> None:
     """Percent over the best plan that any of them or `auto` found. Where tasks are optional, in dropped value too."""
     rows = []
     for kind in names or SCHEDULING.generators:
-        results = contest(drawn(kind, count), model)
+        results = contest(of_kind(kind, count), model)
         sampled, rule = list(results.values())[2:]
         searched = [lm.solve(result.problem, "auto", result.seconds, threads=1) for result in sampled]
         everyone = results | {"auto, as long": searched}
@@ -112,8 +107,8 @@ def start(names: Kinds = None, count: int = 5, times: float = 3, model: Model = 
     """`auto` from one pass of the network, against `auto` alone. Both get `times` as long as that pass takes."""
     rows = []
     for kind in names or ("standard:500x20", "job-shop:2000x20", "varied-shop:1000x20", "teams:500x50", "tours:500x10"):
-        problems, changes, seconds = drawn(kind, count), [], []
-        lm.solve(drawn(kind.partition(":")[0], 1)[0], "learned", model=model)
+        problems, changes, seconds = of_kind(kind, count), [], []
+        lm.solve(of_kind(kind.partition(":")[0], 1)[0], "learned", model=model)
         for problem in problems:
             first = lm.solve(problem, "learned", model=model, threads=1)
             alone = lm.solve(problem, "auto", times * first.seconds, threads=1)

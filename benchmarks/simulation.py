@@ -14,7 +14,7 @@ import cpu_clock
 import numpy as np
 import pandas as pd
 import typer
-from measuring import UNSEEN, show
+from measuring import UNSEEN, of_kind, show
 from scipy import optimize
 from scipy.stats import qmc
 
@@ -22,7 +22,6 @@ import lightning_magnet as lm
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.problem import ChangeKind
-from lightning_magnet.datasets.recipes import Recipe
 from lightning_magnet.evaluation.statistics import Estimate, mean_gap, paired
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.changes import disruptions
@@ -43,11 +42,6 @@ RANGES = {
     "skill_power": (0.0, 1.5),
 }
 PENDING, ROBOTS = 40, 6
-
-
-def days(kind: str, seed: int, number: int) -> list[lm.SchedulingProblem]:
-    recipe = Recipe.parse(lm.SCHEDULING, kind)
-    return [recipe.draw(seed, at) for at in range(number)]
 
 
 def contestant(text: str) -> tuple[Method, Path | None]:
@@ -76,7 +70,7 @@ def compare(
     """The value dropped on unseen days, with 95% intervals. Every method meets the same days and disturbances."""
     methods = list(dict.fromkeys([*(methods or ["rule", "replan"]), baseline]))
     for kind in kinds or ["arrivals"]:
-        batch = days(kind, VALIDATION if validation else UNSEEN, number)
+        batch = of_kind(kind, number, VALIDATION if validation else UNSEEN)
         dropped, figures = {}, {}
         for text in methods:
             method, model = contestant(text)
@@ -126,7 +120,7 @@ def tune(
     dropped = np.array(
         [
             [lm.simulate(day, lm.Policy(pricing(point), checked=False), seed).dropped_value for point in points[seed]]
-            for seed, day in enumerate(days(kind, VALIDATION, number))
+            for seed, day in enumerate(of_kind(kind, number, VALIDATION))
         ]
     )
     terms = np.array([quadratic_terms(each) for each in points])
@@ -164,7 +158,7 @@ class Arrival(NamedTuple):
 
 def arrivals_of(kind: str, seed: int, number: int) -> Iterator[Arrival]:
     """The old plan is `auto`'s, and about `PENDING` of its tasks have not started. Infeasible draws are passed over."""
-    for problem in days(f"{kind}:{PENDING + ROBOTS + 1}x{ROBOTS}", seed, number):
+    for problem in of_kind(f"{kind}:{PENDING + ROBOTS + 1}x{ROBOTS}", number, seed):
         if kind == "arrivals":  # all known at once, with more work than fits before the deadlines
             problem = replace(
                 problem, releases=(), deadlines=[(t._replace(time=t.time / 4)) for t in problem.deadlines]
@@ -265,7 +259,7 @@ def endless_events(fleet: lm.Fleet, day: lm.SchedulingProblem, rng: np.random.Ge
 @app.command()
 def endurance(method: str = "auto", events: int = 10_000, parts: int = 5) -> None:
     """One fleet of 6 robots with 40 pending tasks, asked to decide after every event."""
-    day = days("arrivals", UNSEEN, 1)[0]
+    day = of_kind("arrivals", 1)[0]
     lm.simulate("arrivals:20x3", method)
     fleet = lm.Fleet([robot_of(day, robot) for robot in range(ROBOTS)], method, objective=day.objective)
     stream = endless_events(fleet, day, np.random.default_rng(UNSEEN))

@@ -1,6 +1,7 @@
 """Files as each released format version wrote them. They are never rewritten: a new version adds its own."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -35,14 +36,16 @@ def test_datasets_runs_and_models_of_version_1_open_and_score_as_they_did(name):
     assert family.rules.gap(result.objective, tested.objective) == pytest.approx(run.metrics()["test_gap"], abs=1e-9)
 
 
+def fitted(data, name, epochs, checkpoint=None, **settings):
+    trainer = pl.Trainer(max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False)
+    trainer.fit(lm.PlannerModule(name, **settings), data, ckpt_path=checkpoint)
+    return trainer
+
+
 def test_a_checkpoint_of_magnet_plus_with_version_1s_fewer_inputs_trains_on(tmp_path):
     data = lm.ProblemDataModule("assignment", problems=["continuous:4x4"], size=10, solver="greedy", root=tmp_path)
 
-    def fit(epochs, checkpoint=None):
-        trainer = pl.Trainer(max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False)
-        trainer.fit(lm.PlannerModule("magnet-plus", hidden_size=4, depth=2), data, ckpt_path=checkpoint)
-        return trainer
-
+    fit = partial(fitted, data, "magnet-plus", hidden_size=4, depth=2)
     fit(1).save_checkpoint(tmp_path / "old.ckpt")
     stored = torch.load(tmp_path / "old.ckpt")
     name = next(name for name in stored["state_dict"] if name.endswith("encoder.weight"))
@@ -51,6 +54,22 @@ def test_a_checkpoint_of_magnet_plus_with_version_1s_fewer_inputs_trains_on(tmp_
         holder[key] = holder[key][:, :11]
     torch.save(stored, tmp_path / "old.ckpt")
     assert fit(2, tmp_path / "old.ckpt").lightning_module.state_dict()[name][:, 11:].any()
+
+
+def test_a_checkpoint_with_version_1s_inputs_and_no_critic_trains_on(tmp_path):
+    data = lm.ProblemDataModule("scheduling", problems=["standard:6x2"], size=10, solver="edf", root=tmp_path)
+
+    fit = partial(fitted, data, "schedulenet-plus", hidden_size=4, samples=4)
+    fit(1).save_checkpoint(tmp_path / "old.ckpt")
+    stored = torch.load(tmp_path / "old.ckpt")
+    weights, optimizer = stored["state_dict"], stored["optimizer_states"][0]
+    for name in [name for name in weights if "critic" in name]:
+        del weights[name], optimizer["state"][optimizer["param_groups"][0]["params"].pop()]
+    first = "model.scorer.move.0.weight"
+    for holder, key in ((weights, first), (optimizer["state"][0], "exp_avg"), (optimizer["state"][0], "exp_avg_sq")):
+        holder[key] = holder[key][:, :24]
+    torch.save(stored, tmp_path / "old.ckpt")
+    assert fit(2, tmp_path / "old.ckpt").lightning_module.state_dict()[first][:, 24:].any()
 
 
 def test_a_study_of_version_1_can_be_joined(tmp_path):

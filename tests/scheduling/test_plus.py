@@ -1,11 +1,10 @@
-"""schedulenet-plus: its plans on every kind of problem, its losses, and the weights that it stored before."""
+"""schedulenet-plus: its plans on every kind of problem, and its losses."""
 
 import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import pytorch_lightning as pl
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -107,26 +106,6 @@ def test_each_loss_improves_the_samples_of_problems_that_it_sees_again_and_again
         module.loss(module.model, batch, lm.Step(rng)).backward()
         optimizer.step()
     assert -1e-9 < excess() < 0.9 * before
-
-
-def test_a_checkpoint_with_version_1s_inputs_and_no_critic_trains_on(tmp_path):
-    data = lm.ProblemDataModule("scheduling", problems=["standard:6x2"], size=10, solver="edf", root=tmp_path)
-
-    def fit(epochs, checkpoint=None):
-        trainer = pl.Trainer(max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False)
-        trainer.fit(lm.PlannerModule("schedulenet-plus", hidden_size=4, samples=4), data, ckpt_path=checkpoint)
-        return trainer
-
-    fit(1).save_checkpoint(tmp_path / "old.ckpt")
-    stored = torch.load(tmp_path / "old.ckpt")
-    weights, optimizer = stored["state_dict"], stored["optimizer_states"][0]
-    for name in [name for name in weights if "critic" in name]:
-        del weights[name], optimizer["state"][optimizer["param_groups"][0]["params"].pop()]
-    first = "model.scorer.move.0.weight"
-    for holder, key in ((weights, first), (optimizer["state"][0], "exp_avg"), (optimizer["state"][0], "exp_avg_sq")):
-        holder[key] = holder[key][:, :24]
-    torch.save(stored, tmp_path / "old.ckpt")
-    assert fit(2, tmp_path / "old.ckpt").lightning_module.state_dict()[first][:, 24:].any()
 
 
 def test_a_first_plan_that_runs_out_of_time_is_finished_by_the_rule():

@@ -1,6 +1,5 @@
 """The network as a live fleet's policy: which idle robots set out now, and for which tasks."""
 
-from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from lightning_magnet.learning.decoding import Decoder
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.features import Feature, features
 from lightning_magnet.scheduling.learning.episode import Episode
-from lightning_magnet.scheduling.learning.rollout import Job, roll_out
+from lightning_magnet.scheduling.learning.rollout import Job, finish
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -54,7 +53,7 @@ def dispatch(model: Model[SchedulingProblem, Schedule], situation: Situation) ->
     now = float(shop.available[situation.idle].max(initial=-np.inf))
     episode = Episode.flowing(shop, 1, model.config.shortlist, situation.demand(), now)
     with model.planning(threads=1):
-        deque(roll_out(model, [Job(episode, np.zeros(1), np.random.default_rng(0))], Deadline()), maxlen=0)
+        finish(model, [Job(episode, np.zeros(1), np.random.default_rng(0))], Deadline())
     partial = episode.partial
     begun = partial.order[0, : partial.placed[0]].tolist()
     return situation.plan_of((task, [partial.robot[0, task]]) for task in begun)

@@ -1,6 +1,7 @@
 """Training schedulenet-plus on a solver's schedules. Moves that lead to the same schedule all count as right."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -74,7 +75,7 @@ class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
                 episode = Episode.begun(shop, len(lengths), self.config.shortlist, Deadline())
                 place_first(episode.shop, episode.partial, by_start, expert.robot, lengths)
                 episodes.append(episode)
-                experts.append(Solution.of(shop, by_start, expert.robot))
+                experts.append(replace(expert, order=by_start))
         if not episodes:
             return None
         rows = Rows.of(episodes)

@@ -71,6 +71,12 @@ def roll_out(model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job], dea
             sample = sample[live]
 
 
+def finish(model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job], deadline: Deadline) -> None:
+    """Roll out, keeping nothing but the episodes' schedules."""
+    for _ in roll_out(model, jobs, deadline):
+        pass
+
+
 def _cuts(episode: IntArray, threads: int) -> list[int]:
     """Where to part the rows among threads: about evenly, and never within an episode."""
     parts = min(threads, len(episode) // _ROWS_PER_THREAD)

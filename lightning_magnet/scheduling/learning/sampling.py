@@ -1,6 +1,5 @@
 """schedulenet-plus's decoder: the best of some schedules that are sampled together."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,7 +13,7 @@ from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.features import Feature
 from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.plus import RandomLogits
-from lightning_magnet.scheduling.learning.rollout import Job, roll_out
+from lightning_magnet.scheduling.learning.rollout import Job, finish
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
@@ -58,7 +57,7 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
                 episode = Episode.begun(shop, len(draw.samples), model.config.shortlist, options.deadline)
                 jobs[at] = Job(episode, temperatures, np.random.default_rng([options.seed, draw.sample]))
         try:
-            deque(roll_out(model, list(jobs.values()), options.deadline), maxlen=0)
+            finish(model, list(jobs.values()), options.deadline)
         except OutOfTime:
             if any(draw.samples != range(1) for draw in draws):  # only a first plan is worth finishing by the rule
                 raise

@@ -38,15 +38,18 @@ class Job:
     started: float | None = None
 
     @property
+    def shortest(self) -> float:
+        duration = self.task.duration
+        return duration if isinstance(duration, float | int) else min(duration.values(), default=0.0)
+
+    @property
     def last_start(self) -> float:
-        """After which it would miss its deadline even if its quickest robot were there."""
-        duration, deadline = self.task.duration, self.task.deadline
-        shortest = duration if isinstance(duration, float | int) else min(duration.values(), default=0.0)
-        return math.inf if deadline is None else deadline - shortest
+        return math.inf if self.task.deadline is None else self.task.deadline - self.shortest
 
     def is_hopeless(self, now: float) -> bool:
+        """Whether it would miss its deadline even if its quickest robot were there."""
         deadline = self.task.deadline
-        return deadline is not None and is_later(max(now, self.earliest) + (deadline - self.last_start), deadline)
+        return deadline is not None and is_later(max(now, self.earliest) + self.shortest, deadline)
 
 
 class Forecast(NamedTuple):
