@@ -10,10 +10,10 @@ from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import PlanT, ProblemT, Row
 from lightning_magnet.files.collecting import TableFormat
-from lightning_magnet.files.plan_files import PlacedRows, PlanFile, read_plan_table
+from lightning_magnet.files.plan_files import KEPT, PlacedRows, PlanFile, read_plan_table
 from lightning_magnet.files.presentation import Presentation
 from lightning_magnet.files.table import SUFFIXES, Layout
-from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version
+from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version, spell_keys_as
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,11 +84,17 @@ class Formats(Generic[ProblemT, PlanT]):
         return {f"{source.path}: {place}": row for place, row in rows.items()}
 
     def _listed_rows(self, value: object) -> dict[str, Row]:
+        context_keys = self.presentation.context_keys
+
+        def placed(name: str, rows: object) -> dict[str, Row]:
+            return as_rows(name, spell_keys_as(rows, {*self.plan_layout.known, *context_keys}))
+
         if not isinstance(value, Mapping):
-            return as_rows(self.plan_key, value)
-        require_version(value.get("version", result.VERSION), result.VERSION)
-        if self.plan_key not in value:
+            return placed(self.plan_key, value)
+        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys])
+        require_version(fields.get("version", result.VERSION), result.VERSION)
+        if self.plan_key not in fields:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
-        rows = as_rows("kept", value.get("kept", [])) | as_rows(self.plan_key, value[self.plan_key])
-        context = {key: value[key] for key in self.presentation.context_keys if key in value}
+        rows = placed(KEPT, fields.get(KEPT, [])) | placed(self.plan_key, fields[self.plan_key])
+        context = {key: fields[key] for key in context_keys if key in fields}
         return {place: row | context for place, row in rows.items()} if context else rows

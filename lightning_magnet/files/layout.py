@@ -58,7 +58,7 @@ class Layout:
             spellings += [(alias, column) for column in columns for alias in self.aliases.get(column, "").split()]
         meanings: dict[str, list[tuple[int, str]]] = {}
         for rank, (spelling, column) in enumerate(spellings):
-            meanings.setdefault(spelling.replace("_", ""), []).append((rank, column))
+            meanings.setdefault(spelling.replace("_", "").lower(), []).append((rank, column))
         return meanings
 
     def place_columns(self, headings: Sequence[Heading | None]) -> dict[str, int]:

@@ -13,7 +13,15 @@ from lightning_magnet.core.registry import families, family_of
 from lightning_magnet.files.collecting import format_of, has_table, open_sheets, read_tables, refuse_headless
 from lightning_magnet.files.hints import Hints
 from lightning_magnet.files.table import SUFFIXES
-from lightning_magnet.files.text import NumberLines, as_object, parse_json, read_text, require_version
+from lightning_magnet.files.text import (
+    NumberLines,
+    as_object,
+    fold_key,
+    parse_json,
+    read_text,
+    require_version,
+    spell_keys_as,
+)
 
 PROBLEM_VERSION = 1
 _MOST_LISTED = 8
@@ -151,17 +159,19 @@ def _from_numbers(text: NumberLines) -> Problem:
 
 def problem_from_dict(value: object, family: Family | None = None) -> Problem:
     """A problem from its JSON form. Its family is told from its keys, unless it is given."""
-    fields = dict(as_object(value))
+    formats = (family or _family_with_keys(as_object(value))).formats
+    fields = spell_keys_as(as_object(value), ["version", *formats.json_keys])
     require_version(fields.pop("version", PROBLEM_VERSION), PROBLEM_VERSION)
-    return (family or _family_with_keys(fields)).formats.from_dict(fields)
+    return formats.from_dict(fields)
 
 
 def _family_with_keys(keys: Collection[str]) -> Family:
     def shared_keys(family: Family) -> int:
-        return sum(key in family.formats.json_keys for key in keys)
+        return len(set(map(fold_key, keys)).intersection(map(fold_key, family.formats.json_keys)))
 
     family = max(families(), key=shared_keys)
     if not shared_keys(family):
-        for key in keys:
-            require_known("key", key, sorted(known for each in families() for known in each.formats.json_keys))
+        known = sorted(key for each in families() for key in each.formats.json_keys)
+        for key in map(fold_key, keys):
+            require_known("key", key, [*known, "version"])
     return family

@@ -9,7 +9,7 @@ import os
 import shutil
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -104,15 +104,15 @@ def digest(value: object) -> str:
 
 
 def _object(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = {key.strip().lower(): value for key, value in items}
+    fields = dict(items)
     if len(fields) < len(items):
-        twice = Counter(key.strip().lower() for key, _ in items).most_common(1)[0][0]
+        twice = Counter(key for key, _ in items).most_common(1)[0][0]
         raise InputError(f"the key '{twice}' is given twice.")
     return fields
 
 
 def parse_json(text: str) -> Any:
-    """Keys are read in lower case."""
+    """Keys stay as they are written, since some are users' own names."""
     try:
         return json.loads(text, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
@@ -125,6 +125,29 @@ def parse_json(text: str) -> Any:
         raise InputError("a number in the JSON has too many digits.") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply.") from None
+
+
+def fold_key(key: object) -> str:
+    return str(key).strip().lower()
+
+
+def lower_keys(value: object) -> Any:
+    """An object, or a list of objects, with its keys in lower case. Anything else is left as it is."""
+    return _respelt(value, fold_key)
+
+
+def spell_keys_as(value: object, known: Collection[str]) -> Any:
+    """Likewise, but the keys that are `known` in any case take that spelling, and the others stay."""
+    spellings = {fold_key(key): key for key in known}
+    return _respelt(value, lambda key: key if key in known else spellings.get(fold_key(key), key))
+
+
+def _respelt(value: object, spell: Callable[[str], str]) -> object:
+    if isinstance(value, Mapping):
+        return _object([(spell(key), each) for key, each in value.items()])
+    if isinstance(value, list) and value and isinstance(value[0], Mapping):
+        return [_respelt(row, spell) for row in value]
+    return value
 
 
 def as_object(value: object) -> dict[str, Any]:

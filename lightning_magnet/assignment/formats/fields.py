@@ -5,7 +5,7 @@ from typing import Any
 from lightning_magnet.assignment.problem import AssignmentProblem, as_rewards
 from lightning_magnet.core.arrays import Names, as_number, as_numbers
 from lightning_magnet.core.errors import located, require_keys
-from lightning_magnet.files.text import as_rows
+from lightning_magnet.files.text import as_rows, lower_keys
 
 REQUIRED = ("capacity",)
 OPTIONAL = ("reward", "presence", "probability", "cost", "agents", "tasks", "pairs")
@@ -27,7 +27,7 @@ def _pair_columns(fields: dict[str, Any]) -> list[list[float]]:
     task: list[float] = []
     probability: list[float] = []
     cost: list[float] = []
-    for place, row in as_rows("pairs", fields["pairs"]).items():
+    for place, row in as_rows("pairs", lower_keys(fields["pairs"])).items():
         with located(place):
             require_keys(row, ("agent", "task"), ("probability", "cost"))
             agent.append(agent_names.index(row["agent"]))
