@@ -4,6 +4,7 @@ It covers the definition, what that refers to in its module, and the user's modu
 layout and the module's other definitions do not count, so adding a baseline to a file leaves its scorer as it was.
 """
 
+import argparse
 import ast
 import dataclasses
 import functools
@@ -15,7 +16,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType
+from types import CodeType, SimpleNamespace
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from lightning_magnet.core.plugins import import_object, is_in_this_process_only
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = [_PACKAGE, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))]
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_CACHED_FUNCTION = type(functools.cache(len))
 # By object, so that a file that is edited after its import does not pass for the code that runs.
 _DIGESTS: dict[int, tuple[object, str]] = {}
 
@@ -47,7 +49,7 @@ def _hashed(texts: Iterator[str]) -> str:
 
 def _as_it_stands(part: object, visited: set[int]) -> Iterator[str]:
     """A script or notebook changes its variables as it runs, so there it is the live values that count."""
-    if isinstance(part, str | bytes | int | float | Path | None):
+    if isinstance(part, str | bytes | int | float | range | Path | None):
         yield repr(part)
     elif isinstance(part, np.ndarray | np.generic):
         yield hashlib.sha256(part.tobytes()).hexdigest()
@@ -62,10 +64,22 @@ def _contents(part: object, is_root: bool) -> list[object]:
         return list(part)
     if isinstance(part, dict):
         return [*part, *part.values()]
+    if isinstance(part, set | frozenset):
+        return sorted(part, key=repr)
+    if isinstance(part, argparse.Namespace | SimpleNamespace):
+        return [vars(part)]
+    if isinstance(part, property):
+        return [part.fget]
+    if isinstance(part, functools.cached_property):
+        return [part.func]
+    if isinstance(part, staticmethod | classmethod):
+        return [part.__func__]
     if isinstance(part, functools.partial):
         return [part.func, part.args, part.keywords]
     if inspect.iscode(part):
         return [part.co_code, *part.co_names, *part.co_consts]
+    if isinstance(part, _CACHED_FUNCTION):
+        return [inspect.unwrap(part)]
     if not (inspect.isfunction(part) or inspect.isclass(part)):
         return [type(part), *(vars(part).values() if dataclasses.is_dataclass(part) else ())]
     if not (is_root or part.__module__ == "__main__" or "<locals>" in part.__qualname__):
@@ -75,7 +89,8 @@ def _contents(part: object, is_root: bool) -> list[object]:
         return [*part.__bases__, *(value for name, value in vars(part).items() if not name.startswith("_abc"))]
     assert inspect.isfunction(part)
     used = [part.__globals__.get(name) for name in _names_in(part.__code__)]
-    return [part.__code__, part.__defaults__, *used, *(cell.cell_contents for cell in part.__closure__ or ())]
+    enclosed = [cell.cell_contents for cell in part.__closure__ or ()]
+    return [part.__code__, part.__defaults__, *(part.__kwdefaults__ or {}).values(), *used, *enclosed]
 
 
 def _names_in(code: CodeType) -> list[str]:

@@ -63,6 +63,30 @@ def test_in_a_notebook_the_variables_that_a_part_reads_count():
     assert digests[0] == digests[1] != digests[2]
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "def part(*, weight=VALUE): return weight",
+        "def part(task): return task in {0, VALUE}",
+        "DOCKS = {VALUE}\ndef part(): return DOCKS",
+        "DOCKS = range(VALUE)\ndef part(): return DOCKS",
+        "import argparse\nargs = argparse.Namespace(noise=VALUE)\ndef part(): return args.noise",
+        "import functools\n@functools.cache\ndef helper(): return VALUE\ndef part(): return helper()",
+        "class part:\n @property\n def f(self): return VALUE",
+        "class part:\n @staticmethod\n def f(): return VALUE",
+        "class part:\n @classmethod\n def f(cls): return VALUE",
+        "import functools\nclass part:\n @functools.cached_property\n def f(self): return VALUE",
+    ],
+)
+def test_in_a_notebook_an_edit_counts_wherever_it_stands(cell):
+    digests = []
+    for value in ("1", "1", "2"):
+        notebook = {"__name__": "__main__"}
+        exec(cell.replace("VALUE", value), notebook)
+        digests.append(code_digest(path_of(notebook["part"])))
+    assert digests[0] == digests[1] != digests[2]
+
+
 def test_a_library_installed_outside_the_interpreters_folders_is_not_read_as_the_users_code(tmp_path, monkeypatch):
     (tmp_path / "libraries" / "vendor-1.0.dist-info").mkdir(parents=True)
     library = tmp_path / "libraries" / "vendor.py"
