@@ -242,13 +242,11 @@ def check(
     hints = Hints(_names(robots), _names(ignore), time_unit, shift_start)
     reading, rows = _read(files, plan, hints, family)
     problem = reading.problem
-    all_optional = family_of(problem).rules.all_optional
-    if do_what_fits and all_optional is not None:
-        problem = all_optional(problem)
-    verdict = lm.check(problem, rows or ())
+    verdict = lm.check(problem, rows or (), do_what_fits=do_what_fits)
     say(printable(reading.summary()))
     print_verdict(problem, verdict, as_json)
-    if not verdict.feasible and all_optional is not None and lm.check(all_optional(problem), rows or ()).feasible:
+    may_drop = family_of(problem).rules.all_optional is not None
+    if not verdict.feasible and may_drop and lm.check(problem, rows or (), do_what_fits=True).feasible:
         say("The plan only leaves tasks out. If it was made with --do-what-fits, add that here too.")
     raise typer.Exit(0 if verdict.feasible else 1)
 

@@ -13,7 +13,7 @@ from lightning_magnet.files.writing import print_table, printable
 from lightning_magnet.reports.saving import plan_table
 
 
-def print_list(lines: Iterable[str]) -> None:
+def _print_list(lines: Iterable[str]) -> None:
     for line in lines:
         print(f"  - {printable(line)}")
 
@@ -33,7 +33,7 @@ def print_result(result: Result, as_json: bool) -> None:
         _print_terms_and_dropped(result)
     elif result.status is Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
-        print_list(result.conflict)
+        _print_list(result.conflict)
         if result.family.rules.all_optional is not None:
             say("To plan as much as can be done, add --do-what-fits.")
     elif result.figures:
@@ -43,13 +43,11 @@ def print_result(result: Result, as_json: bool) -> None:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
     if result.changes is not None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")
-        print_list(map(str, result.changes))
+        _print_list(map(str, result.changes))
     if result.figures:
         figures = (f"{name.replace('_', ' ')} {number(rounded(figure))}" for name, figure in result.figures.items())
         print(f"The day: {', '.join(figures)}")
-    if result.notes:
-        print("Note:")
-        print_list(result.notes)
+    _print_notes(result.notes)
 
 
 def _without_context(
@@ -71,14 +69,23 @@ def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
             fields |= {"dropped": verdict.dropped, "dropped_value": verdict.dropped_value}
         if verdict.terms:
             fields["terms"] = dict(verdict.terms)
+        if verdict.notes:
+            fields["notes"] = verdict.notes
         print(json.dumps(fields, indent=2))
         return
     family = family_of(problem)
     name = "objective" if verdict.terms else family.rules.objective_name
     words = family.formats.presentation.objective_words(problem, verdict.objective)
     print(f"{'feasible' if verdict.feasible else 'infeasible'}: {name} {verdict.objective:.12g}{words}")
-    print_list(verdict.violations)
+    _print_list(verdict.violations)
     _print_terms_and_dropped(verdict)
+    _print_notes(verdict.notes)
+
+
+def _print_notes(notes: Sequence[str]) -> None:
+    if notes:
+        print("Note:")
+        _print_list(notes)
 
 
 def _print_terms_and_dropped(judged: Result | Verdict) -> None:
@@ -86,7 +93,7 @@ def _print_terms_and_dropped(judged: Result | Verdict) -> None:
         print(f"Made of: {', '.join(f'{name} {number(value)}' for name, value in judged.terms.items())}")
     if judged.dropped:
         print(f"Dropped, worth {number(judged.dropped_value or 0.0)}:")
-        print_list(map(str, judged.dropped))
+        _print_list(map(str, judged.dropped))
 
 
 def _tidy(cell: object) -> object:

@@ -224,12 +224,13 @@ def _side_by_side(solver: Solver, method: str, problems: Sequence[Problem], budg
             abandoned.set()  # so that Ctrl-C or an error does not wait for the problems that are running
 
 
-def check(problem: Problem, plan: "PlanSource") -> Verdict:
+def check(problem: Problem, plan: "PlanSource", *, do_what_fits: bool = False) -> Verdict:
     """Score a plan, and name each constraint that it breaks.
 
     Args:
         problem: A problem of any family.
         plan: A result, the path of a plan file, or a list of rows such as `{"agent": 0, "task": 1}`.
+        do_what_fits: Take every task of a schedule as optional, as `solve` does with it.
 
     Returns:
         The plan's objective and its violations.
@@ -237,6 +238,8 @@ def check(problem: Problem, plan: "PlanSource") -> Verdict:
     Raises:
         InputError: If the plan cannot be read, or names something that is not in the problem.
     """
+    if do_what_fits:
+        problem = _with_all_optional(problem)
     family = family_of(problem)
     return family.rules.check(problem, family.formats.read_plan(problem, plan))
 

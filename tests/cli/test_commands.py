@@ -40,6 +40,26 @@ def test_no_feasible_plan_is_status_1(magnet, mission, tmp_path):
     assert status == 1 and "agent 1 spends 2, but its capacity is 1" in out
 
 
+def test_check_drops_tasks_only_where_a_family_can(magnet, mission, tmp_path):
+    (tmp_path / "empty.json").write_text("[]")
+    (tmp_path / "shift.json").write_text('{"duration": [[5]]}')
+    assert lm.check(lm.read(tmp_path / "shift.json"), [], do_what_fits=True).dropped == (0,)
+    status, _, err = magnet("check", tmp_path / "shift.json", tmp_path / "empty.json")
+    assert status == 1 and "--do-what-fits" in err
+    assert magnet("check", tmp_path / "shift.json", tmp_path / "empty.json", "--do-what-fits")[0] == 0
+    status, _, err = magnet("check", mission, tmp_path / "empty.json", "--do-what-fits")
+    assert status == 2 and "no tasks that could be dropped" in err
+
+
+def test_check_shows_the_checkers_notes(magnet, tmp_path):
+    files = tmp_path / "late.json", tmp_path / "plan.csv"
+    files[0].write_text('{"duration": [[5]], "soft_deadlines": [{"task": 0, "time": 4}]}')
+    files[1].write_text("task,robot,start\n0,0,0\n")
+    (note,) = lm.check(lm.read(files[0]), files[1]).notes
+    assert note in magnet("check", *files)[1]
+    assert json.loads(magnet("check", *files, "--json")[1])["notes"] == [note]
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
