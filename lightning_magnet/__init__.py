@@ -15,8 +15,8 @@ from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.core.solving import check, replan, solve, solve_many
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.files.formats import Formats
+from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.reading import read
-from lightning_magnet.files.table import Layout
 from lightning_magnet.learning.parts import Learning
 from lightning_magnet.reports.saving import save
 from lightning_magnet.scheduling.family import SCHEDULING

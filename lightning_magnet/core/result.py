@@ -1,6 +1,6 @@
 """The checked result that users get."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic
@@ -73,7 +73,6 @@ class Result(Generic[ProblemT, PlanT]):
         outcome: Outcome[PlanT],
         method: str,
         seconds: float = 0.0,
-        incumbents: Sequence[tuple[float, float]] = (),
     ) -> "Result[ProblemT, PlanT]":
         """The only way from a method's outcome to a result: score the plan, and decide what is proved."""
         objective = None
@@ -111,7 +110,6 @@ class Result(Generic[ProblemT, PlanT]):
             kept=outcome.kept,
             changes=outcome.changes,
             steps=outcome.steps,
-            incumbents=tuple(incumbents),
         )
 
     @property

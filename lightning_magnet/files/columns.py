@@ -28,9 +28,8 @@ class Column:
 
     @cached_property
     def filled(self) -> BoolArray:
-        return np.array([cell != "" and not (isinstance(cell, str) and cell.isspace()) for cell in self.values])[
-            self.codes
-        ]
+        is_filled = [not isinstance(cell, str) or cell.strip() != "" for cell in self.values]
+        return np.array(is_filled)[self.codes]
 
     def texts(self) -> list[str]:
         texts = [as_text(cell) for cell in self.values]

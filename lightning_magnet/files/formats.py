@@ -1,6 +1,6 @@
 """The part of a family that puts its problems and plans into files, and reads them back."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -10,15 +10,14 @@ from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import PlanT, ProblemT, Row
 from lightning_magnet.files.collecting import TableFormat
+from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.plan_files import KEPT, PlacedRows, PlanFile, read_plan_table
 from lightning_magnet.files.presentation import Presentation
-from lightning_magnet.files.table import SUFFIXES, Layout
+from lightning_magnet.files.table import SUFFIXES
 from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version, spell_keys_as
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["Formats", "PlanSource", "TableFormat"]
 
 
 @runtime_checkable
@@ -29,7 +28,7 @@ class _Result(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
-PlanSource: TypeAlias = _Result | str | PathLike[str] | PlanFile | PlacedRows | Mapping[str, Any] | Iterable[Row]
+PlanSource: TypeAlias = _Result | str | PathLike[str] | PlanFile | PlacedRows | Mapping[str, Any] | Sequence[Row]
 # Each problem of a file that holds many, with its place in the file and its plan if it has one.
 DatasetReader: TypeAlias = Callable[[Path], Iterable[tuple[str, ProblemT, PlanT | None]]]
 

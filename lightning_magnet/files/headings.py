@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lightning_magnet.files import units
+from lightning_magnet.files.hints import fold
 
 
 def _set(words: str) -> frozenset[str]:
@@ -89,7 +90,7 @@ class Heading:
         return "_".join(words_of(self.name))
 
     def is_called(self, name: str) -> bool:
-        return " ".join(name.casefold().split()) in (" ".join(own.casefold().split()) for own in (self.text, self.name))
+        return fold(name) in (fold(self.text), fold(self.name))
 
 
 @lru_cache(maxsize=4096)

@@ -11,8 +11,9 @@ from lightning_magnet.files import units
 from lightning_magnet.files.cells import DASHES, FORMULA_START, Cell, as_text, parse_number
 from lightning_magnet.files.collecting import open_sheets, read_tables, refuse_sheet
 from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.presentation import SUMMARY_SHEET
-from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.files.table import Table
 
 KEPT = "kept"  # the column that marks what a re-plan left as it was
 _TIME_UNIT = "time_unit"

@@ -76,26 +76,15 @@ def read(
     Example:
         >>> problem = read("shift.csv", robots=["Alice", "Bob"], ignore=["Floor"])  # doctest: +SKIP
     """
-    return read_file(path, robots, ignore, time_unit, shift_start).problem
-
-
-def read_file(
-    path: Source,
-    robots: Collection[str] = (),
-    ignore: Collection[str] = (),
-    time_unit: str | None = None,
-    shift_start: str | None = None,
-) -> Reading:
-    """Like `read`, but also tells what was passed over."""
     hints = Hints(robots, ignore, time_unit, shift_start)
-    reading = read_with(path, hints)
+    problem = read_with(path, hints).problem
     with located(_name_of(path)):
         hints.require_all_matched()
-    return reading
+    return problem
 
 
 def read_with(source: Source, hints: Hints) -> Reading:
-    """Like `read_file`, for hints that may also be about another file, such as a plan."""
+    """Like `read`, but tells what was passed over, and allows hints that are about another file, such as a plan."""
     with located(_name_of(source)):
         problem = _read(files_of(source), hints)
     return Reading(problem, tuple(hints.passed_over))

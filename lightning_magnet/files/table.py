@@ -14,8 +14,6 @@ from lightning_magnet.files.headings import parse_heading
 from lightning_magnet.files.hints import Hints, listed, option, suggestion
 from lightning_magnet.files.layout import LABEL, Layout
 
-__all__ = ["SUFFIXES", "Layout", "Origin", "Table"]
-
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _MISSPELT = 0.8
@@ -82,11 +80,15 @@ class Table:
     def __getitem__(self, column: str) -> Column:
         return self.columns[column]
 
+    @property
+    def numeric_columns(self) -> list[Column]:
+        """The layout's columns that do not hold names."""
+        return [column for name, column in self.columns.items() if name not in self.layout.text]
+
     @cached_property
     def mark(self) -> str:
         """The decimal mark, or nothing if the table does not show it."""
-        numeric = [column for name, column in self.columns.items() if name not in self.layout.text]
-        proved = decimal_mark(column.values for column in (*numeric, *self.others))
+        proved = decimal_mark(column.values for column in (*self.numeric_columns, *self.others))
         return proved or ("." if self.separator == "," else "")
 
     @property

@@ -127,14 +127,15 @@ def without_total_columns(table: Table, what: str) -> Table:
     """A matrix less the columns that sum or average the rest. Any other column that seems no `what` is refused."""
     named = [column for column in table.others if words.is_total(column.heading.text)]
     rest = [column for column in table.others if column not in named]
+    rename = f"If it is one of the {what}s, rename it."
     for column in (column for column in rest if column.heading.key in ("max", "min", "best")):
         values = _numbers(table, [other for other in rest if other is not column])
         extreme = np.fmin if column.heading.key == "min" else np.fmax
         if _match(_numbers(table, [column]).T, extreme.reduce(values, axis=1, initial=np.nan)).any():
-            _refuse_column(table, column, f"If it is one of the {what}s, rename it.")
+            _refuse_column(table, column, rename)
     for column in named:
         if not _sums_or_averages(table, column, rest):
-            _refuse_column(table, column, f"If it is one of the {what}s, rename it.")
+            _refuse_column(table, column, rename)
         table.hints.pass_over(table.origin.place(f"column {column.heading.text!r} (a total)"))
     if len(rest) > 2 and rest[-1].filled.sum() > 2 and re.fullmatch(r"\D{3,}", rest[-1].heading.name):
         is_varied = rest[0].texts() != rest[1].texts()

@@ -11,7 +11,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
 from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
-from lightning_magnet.files.table import Layout
+from lightning_magnet.files.layout import Layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

@@ -6,7 +6,8 @@ import string
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import read_file
+from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.reading import read_with
 from tests.files.sheets import advised, rows_of, write_csv, write_workbook
 from tests.support import ROOT
 
@@ -72,9 +73,11 @@ def test_an_addition_is_passed_over_aloud_or_refused_with_advice_that_works(tmp_
         else:
             path = write_csv(tmp_path / "a.csv", sheets["Plan"])
         try:
-            reading = read_file(path)
+            reading = read_with(path, Hints())
         except lm.InputError as refusal:
             assert "--ignore" in str(refusal), sheets
-            reading = read_file(path, ignore=advised(refusal, "--ignore"))
+            hints = Hints(ignore=advised(refusal, "--ignore"))
+            reading = read_with(path, hints)
+            hints.require_all_matched()
         assert reading.problem.to_dict() == clean, sheets
         assert reading.passed_over

@@ -6,7 +6,8 @@ import pytest
 
 import lightning_magnet as lm
 from lightning_magnet.datasets.own_files import own_problems
-from lightning_magnet.files.reading import read_file
+from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.reading import read_with
 from tests.files.sheets import CASES, advised
 
 MAKESPANS = {
@@ -55,7 +56,7 @@ def test_a_file_that_leaves_no_doubt_gives_its_makespan(name):
 def test_a_doubtful_file_is_refused_by_name_and_the_advice_works(name, cause, objective):
     with pytest.raises(lm.InputError, match=cause) as refusal:
         lm.read(CASES / "doubtful" / name)
-    reading = read_file(CASES / "doubtful" / name, ignore=advised(refusal.value, "--ignore"))
+    reading = read_with(CASES / "doubtful" / name, Hints(ignore=advised(refusal.value, "--ignore")))
     assert reading.passed_over
     assert lm.solve(reading.problem).objective == pytest.approx(objective)
 
@@ -95,7 +96,7 @@ def test_a_merged_deadline_covers_all_its_tasks():
 
 
 def test_the_summary_names_a_hidden_sheet():
-    assert "Passed over: sheet 'Draft' (hidden)" in read_file(CASES / "ordinary/hidden-sheet.xlsx").summary()
+    assert "Passed over: sheet 'Draft' (hidden)" in read_with(CASES / "ordinary/hidden-sheet.xlsx", Hints()).summary()
 
 
 def test_machines_are_named_as_the_file_numbers_them_and_bare_indices_still_check(tmp_path):

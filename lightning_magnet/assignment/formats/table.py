@@ -113,10 +113,8 @@ def _unnamed_kind(matrix: Matrix, taken: Sequence[str]) -> str:
 
 
 def _read_pairs(table: Table, agents: Roster, tasks: Roster) -> list[tuple[str, _Cells]]:
-    figures = [column for name, column in table.columns.items() if name not in table.layout.text]
     for key in ("agent", "task"):
-        table = without_totals(table, key, figures, key)
-        figures = [column for name, column in table.columns.items() if name not in table.layout.text]
+        table = without_totals(table, key, table.numeric_columns, key)
     agent = agents.enrol(table, table["agent"])
     task = tasks.enrol(table, table["task"])
     for roster, owners, figure in ((agents, agent, "capacity"), (tasks, task, "reward"), (tasks, task, "presence")):
@@ -178,8 +176,9 @@ def _probabilities(cells: _Cells) -> FloatArray:
     # A dash says "cannot", but an empty cell or "n/a" may stand for a figure that is still to come.
     for code in np.flatnonzero(np.isnan(column.values)).tolist():
         text = as_text(column.column.values[code])
-        for entry in np.flatnonzero(column.column.codes[cells.rows] == code)[:1].tolist() if text not in DASHES else ():
-            raise InputError(f"{cells.place(entry)}: probability is {text or 'empty'}, but must be a number.")
+        entries = np.flatnonzero(column.column.codes[cells.rows] == code)
+        if len(entries) and text not in DASHES:
+            raise InputError(f"{cells.place(entries[0])}: probability is {text or 'empty'}, but must be a number.")
     return np.nan_to_num(column.shares()[cells.rows])
 
 

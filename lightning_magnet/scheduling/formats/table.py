@@ -12,7 +12,8 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import Row
 from lightning_magnet.files.cells import as_text, as_truth
 from lightning_magnet.files.collecting import TableFormat, refuse_sheet
-from lightning_magnet.files.table import Layout, Table
+from lightning_magnet.files.layout import Layout
+from lightning_magnet.files.table import Table
 from lightning_magnet.files.totals import refuse_unnamed_totals, without_totals
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats import durations, layouts, operations, waits
