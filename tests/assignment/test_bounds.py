@@ -76,7 +76,7 @@ def proof_from_greedy(problem, prover, **changes):
     """From a poor start and a rough bound, the optimum has to come from the prover and not from the search."""
     graph = PairGraph.of(problem)
     start = fill(graph, graph.no_attempts())
-    rough = bound.upper_bound(graph, start, Deadline(), threads=1, effort=0.2)
+    rough = bound.upper_bound(graph, start, Deadline(), threads=1, step_scale=0.2)
     if rough.prices is None:
         rough = replace(rough, prices=random_prices(graph, np.random.default_rng(0)))
     proof = prover(graph, start, Options(), replace(rough, **changes))

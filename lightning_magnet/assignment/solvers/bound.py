@@ -26,7 +26,7 @@ _TANGENT_STEPS = Steps(number=90, first=0.2, last=0.007, work=8_000_000)
 _USUAL_COVERAGE = 3.0
 _USUAL_PAIRS = 250  # fewer need fewer steps
 _MANY_AGENTS = 3000  # more get fewer
-_LEAST_EFFORT = 0.4
+_LEAST_STEP_SCALE = 0.4
 _ONE_STEP = _TANGENT_STEPS._replace(number=1)
 _PRICE_STEPS = 100
 _PRICE_WORK = 20_000_000
@@ -66,13 +66,12 @@ def reachable_reward(graph: PairGraph) -> float:
     return float(graph.reward[reachable].sum())
 
 
-def upper_bound(graph: PairGraph, start: IntArray, deadline: Deadline, threads: int, effort: float = 1.0) -> Bound:
-    """`effort` scales the number of steps. It stops early if the plan `start` is proved."""
+def upper_bound(graph: PairGraph, start: IntArray, deadline: Deadline, threads: int, step_scale: float = 1.0) -> Bound:
+    """`step_scale` multiplies the number of steps. It stops early if the plan `start` is proved."""
     team = Team(graph, threads)
-    if effort <= 1:
-        effort *= min(
-            max(len(start) / _USUAL_PAIRS, _LEAST_EFFORT), 1.0, max(_MANY_AGENTS / graph.agents, _LEAST_EFFORT)
-        )
+    if step_scale <= 1:
+        for_size = min(len(start) / _USUAL_PAIRS, _MANY_AGENTS / graph.agents, 1.0)
+        step_scale *= max(for_size, _LEAST_STEP_SCALE)
     attempts = int(graph.most_attempts().sum())
     dense = len(start) > _DENSE * (graph.agents + len(graph.reward) + attempts)
     prices = int(graph.limit.sum())
@@ -80,7 +79,7 @@ def upper_bound(graph: PairGraph, start: IntArray, deadline: Deadline, threads: 
     priced &= prices <= min(_MOST_PRICES_PER_PAIR * len(start), _MOST_PRICES)
     # The more effort a task gets, the more a small error in its price costs beside the reward that it misses.
     depth = min(max(float(np.median(graph.coverage(start))) / _USUAL_COVERAGE, 1.0), 2.0) if dense else 1.0
-    steps = _TANGENT_STEPS._replace(number=int(_TANGENT_STEPS.number * depth**2 * effort))
+    steps = _TANGENT_STEPS._replace(number=int(_TANGENT_STEPS.number * depth**2 * step_scale))
     for_tangents = deadline.share(0.4 if priced else 1.0)
     if dense and affords(for_tangents, 2 * _ROUNDS * _CORE_SECONDS_PER_PAIR * len(start)):
         bound = _by_tangents_on_a_core(graph, team, start, steps, for_tangents)
@@ -94,7 +93,7 @@ def upper_bound(graph: PairGraph, start: IntArray, deadline: Deadline, threads: 
     if not affords(deadline, 4 * _SECONDS_PER_PRICE * prices):
         return bound
     first = _prices_around(graph, team, bound, bound.tangents, deadline)
-    return improve_prices(Traders(graph, team), bound, first, start, effort, deadline)
+    return improve_prices(Traders(graph, team), bound, first, start, step_scale, deadline)
 
 
 def _first_point(graph: PairGraph, start: IntArray) -> FloatArray:
@@ -150,21 +149,22 @@ def _prices_around(graph: PairGraph, team: Team, bound: Bound, paid: Tangents | 
     return prices_between(graph, bound.tangents, Prices(first, costs), _TOWARDS_COSTS)
 
 
-def price_steps(graph: PairGraph, prices: Prices, total: float, start: IntArray, effort: float) -> Steps:
+def price_steps(graph: PairGraph, prices: Prices, total: float, start: IntArray, step_scale: float) -> Steps:
     """The steps for a descent from `prices`, at which the bound is about `total`."""
     used = np.flatnonzero(start)
     gap = max(total - graph.value(start), 1e-300)
     largest = _LARGEST_STEP_AT_ONE_COST if graph.has_one_cost().all() else _LARGEST_STEP
     size = min(_STEP_PER_GAP * gap / max(prices.totals(used, start[used]).sum(), gap), largest)
-    return Steps(number=int(_PRICE_STEPS * effort), first=size, last=size / _STEP_RANGE / effort**0.7, work=_PRICE_WORK)
+    last = size / _STEP_RANGE / step_scale**0.7
+    return Steps(number=int(_PRICE_STEPS * step_scale), first=size, last=last, work=_PRICE_WORK)
 
 
 def improve_prices(
-    traders: Traders, bound: Bound, prices: Prices, start: IntArray, effort: float, deadline: Deadline
+    traders: Traders, bound: Bound, prices: Prices, start: IntArray, step_scale: float, deadline: Deadline
 ) -> Bound:
     """Descend from `prices`, at which the bound is about `bound.value`. They are changed."""
     graph = traders.graph
-    steps = price_steps(graph, prices, bound.value, start, effort)
+    steps = price_steps(graph, prices, bound.value, start, step_scale)
     if len(bound.core) == len(start):
         total, prices, attempts, usage = traders.descend(prices, start, steps, deadline)
         deadline.monitor.bounded(total)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.solver import Options, Outcome
 
 Prover = Callable[[PairGraph, IntArray, Options[Assignment], Bound], Proof]
-ModelSolver = Callable[[PairGraph, IntArray, Options[Assignment], Tangents], Proof]
+ModelSolver = Callable[[PairGraph, IntArray, Options[Assignment]], Proof]
 
 _COLUMN_SECONDS_PER_PRICE = 2e-7
 _PRUNING_SECONDS_PER_ENTRY = 1e-6  # for each pair, agent and task
@@ -87,7 +88,8 @@ def by_highs(graph: PairGraph, start: IntArray, options: Options[Assignment], bo
     proof = by_columns(graph, start, options, bound)
     if is_proved(graph, graph.value(proof.attempts), proof.bound):
         return proof
-    return _on_useful_pairs(graph, proof.attempts, options, replace(bound, value=proof.bound), _by_tangents)
+    solver = partial(_by_tangents, tangents=bound.tangents)
+    return _on_useful_pairs(graph, proof.attempts, options, replace(bound, value=proof.bound), solver)
 
 
 def _by_mosek(graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound) -> Proof:
@@ -95,7 +97,7 @@ def _by_mosek(graph: PairGraph, start: IntArray, options: Options[Assignment], b
     with clock.loading():
         from lightning_magnet.assignment.solvers import conic
     try:
-        return _on_useful_pairs(graph, start, options, bound, lambda *given: conic.solve(*given[:3]))
+        return _on_useful_pairs(graph, start, options, bound, conic.solve)
     except conic.MosekFailed as failure:
         if options.deadline.passed:
             return Proof(attempts=start, bound=np.inf, notes=(f"MOSEK failed: {failure}",))
@@ -138,7 +140,7 @@ def _on_useful_pairs(
     kept = np.flatnonzero(limit)
     if not len(kept) or not affords(deadline, _milp_seconds(len(kept), len(graph.reward))):
         return unproved
-    proof = solver(graph._replace(limit=limit).subset(kept), start[kept], options, bound.tangents)
+    proof = solver(graph._replace(limit=limit).subset(kept), start[kept], options)
     proved = min(bound.value, max(proof.bound, to_beat))
     options.monitor.bounded(proved)
     return replace(proof, attempts=graph.spread(kept, proof.attempts), bound=proved)

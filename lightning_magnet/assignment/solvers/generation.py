@@ -29,7 +29,7 @@ _FIRST_SLACK = 20  # in tasks' shares of the gap
 _LEAST_COLUMNS = 1000
 _MORE_COLUMNS = 3  # times as many in each integer master as in the last
 _MOST_COLUMNS = 400_000
-_EFFORT = 3.0  # of the steps on the prices
+_STEP_SCALE = 3.0  # times the usual number of steps on the prices
 # Past so many tasks an interior point method is quicker, unless only a few columns have joined a solved master.
 _MOST_TASKS_FOR_SIMPLEX = 1000
 _FEW_COLUMNS = 40
@@ -38,10 +38,8 @@ _MOST_NARROWINGS = 40
 _WORTH_ADDING = 1e-5  # in the master's units
 _WITHOUT_HELP = NO_HEURISTICS | {"presolve": "off"}  # where the plan in hand is most likely the best
 _INTERIOR_POINT: dict[str, float | str] = {"solver": "ipx"}
-_PRIMAL_SIMPLEX: dict[str, float | str] = {
-    "solver": "simplex",
-    "simplex_strategy": 4,
-}  # new columns keep a basis feasible
+# New columns keep a basis feasible.
+_PRIMAL_SIMPLEX: dict[str, float | str] = {"solver": "simplex", "simplex_strategy": 4}
 
 
 class ColumnGeneration:
@@ -111,7 +109,7 @@ class ColumnGeneration:
         graph = known.graph
         tasks = len(graph.reward)
         if tasks > _MOST_TASKS_FOR_SIMPLEX:
-            steps = price_steps(graph, prices, self._market.total, start, _EFFORT)
+            steps = price_steps(graph, prices, self._market.total, start, _STEP_SCALE)
             prices = known.descend(prices, start, steps, deadline.share(0.8)).prices
         market = known.trade(prices, start, deadline)
         slack = (market.total - self._best.value) * min(1, _FIRST_SLACK / tasks)
@@ -131,7 +129,7 @@ class ColumnGeneration:
         prices = self._market.prices._replace(price=self._market.prices.price.copy())
         core = np.union1d(self._bound.core, np.flatnonzero(best.attempts))
         bound = replace(self._bound, value=self._market.total, core=core, prices=None)
-        bound = improve_prices(self._traders, bound, prices, best.attempts, _EFFORT, deadline)
+        bound = improve_prices(self._traders, bound, prices, best.attempts, _STEP_SCALE, deadline)
         best.bounded(bound.value)
         best.found(bound.attempts)
         if bound.prices is not None:

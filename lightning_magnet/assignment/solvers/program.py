@@ -76,7 +76,8 @@ class Program:
         """The optimum, from the last one's basis. After None, the program must not be used again."""
         highs = self._highs
         highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)
-        if not self._run_until(deadline, threading.Event()) or highs.getModelStatus() != _BOUNDED[0]:
+        ended = self._run_until(deadline, threading.Event())
+        if not ended or highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         solution = highs.getSolution()
         return LinearSolution(values=np.asarray(solution.col_value), duals=np.asarray(solution.row_dual))

@@ -23,7 +23,7 @@ from lightning_magnet.core.solver import Options, Outcome
 
 _BOUND_SHARE = 0.45  # of a time limit, at most
 _FIRST_SEARCH_SHARE = 0.08  # where a proof is to follow
-_LONG_EFFORT = 8.0  # of the bound, where all of a time limit is to be used
+_LONG_STEP_SCALE = 8.0  # of the bound, where all of a time limit is to be used
 _SHORTLIST = 24  # pairs per agent, beyond two for each attempt that it can make, where attempts have no prices
 _SPARE_PAIRS = 10  # and where they have, beside those that were sold or bought
 _LEAST_USAGE = 1e-4
@@ -55,8 +55,8 @@ def improve(graph: PairGraph, start: IntArray, options: Options[Assignment], use
     if not len(start) or (graph.larger_than(WATCHED_SIZE) and not affords(options.deadline, 2 * setup)):
         return Found(attempts=start, bound=reachable_reward(graph))
     deadline = sooner(options.deadline, setup)
-    effort = _LONG_EFFORT if deadline.limited and use_all_time else 1.0
-    bound = upper_bound(graph, start, deadline.share(_BOUND_SHARE), options.threads, effort)
+    step_scale = _LONG_STEP_SCALE if deadline.limited and use_all_time else 1.0
+    bound = upper_bound(graph, start, deadline.share(_BOUND_SHARE), options.threads, step_scale)
     if not use_all_time:
         deadline = deadline.share(_FIRST_SEARCH_SHARE)
     attempts = search_near(graph, start, bound, replace(options, deadline=deadline), use_all_time)
