@@ -121,13 +121,12 @@ def quality(cases: Cases = None, count: int = 20, model: Path | None = None, lon
             OnOneThread("greedy", "greedy"),
             OnOneThread("learned", model=network),
             OnOneThread("auto", "auto"),
+            OnOneThread("longer", "auto", time_limit=longer * sum(batch[0].shape) ** 0.75, seed=1),
         ]
-        contestants.append(OnOneThread("longer", "auto", time_limit=longer * sum(batch[0].shape) ** 0.75, seed=1))
         mean = means(compared(contestants, batch))
-        row = {"case": case, "greedy": mean["excess"]["greedy"], "learned": mean["excess"]["learned"]}
-        row |= {"auto": mean["excess"]["auto"]}
-        row |= {"certified": mean["certified"]["auto"]}
-        rows.append(row | {f"{name} (ms)": mean["ms"][name] for name in ("learned", "auto")})
+        excess = {name: mean["excess"][name] for name in ("greedy", "learned", "auto")}
+        times = {f"{name} (ms)": mean["ms"][name] for name in ("learned", "auto")}
+        rows.append({"case": case, **excess, "certified": mean["certified"]["auto"], **times})
     show("Excess of missed reward", rows)
 
 

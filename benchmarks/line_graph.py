@@ -1,5 +1,6 @@
 """The implicit line graph against PyG's layers on the explicit one, and what pruning saves."""
 
+from collections.abc import Callable
 from functools import partial
 
 import cpu_clock
@@ -20,6 +21,9 @@ from lightning_magnet.training.config import load_config
 
 app = typer.Typer()
 DEVICE = device_named(None)
+Job = Callable[[], object]
+_CALLS = 10
+_PRUNING_FACTORS = (0.5, 0.3, 0.1)
 
 
 def model_of(backbone: str, **settings: object) -> Model:
@@ -28,9 +32,9 @@ def model_of(backbone: str, **settings: object) -> Model:
     return Model(ASSIGNMENT, config).with_settings(**settings).to(DEVICE)
 
 
-def finished(job: torch.nn.Module, *arguments: object, repeats: int = 1) -> None:
-    for _ in range(repeats):
-        job(*arguments)
+def finished(job: Job, calls: int = 1) -> None:
+    for _ in range(calls):
+        job()
     if DEVICE.type == "cuda":
         torch.cuda.synchronize()
 
@@ -39,46 +43,60 @@ def solve_large(backbone: str, size: int) -> float:
     return lm.solve(problems("continuous", (size, size), 1)[0], "learned", model=model_of(backbone)).seconds
 
 
+def race(implicit: Job, explicit: Job) -> tuple[float, float]:
+    """The seconds of one call of each."""
+    # The fast side is repeated, as in a real model, or it would only ever meet caches that the slow side emptied.
+    fast, slow = median_seconds(partial(finished, implicit, _CALLS), partial(finished, explicit), repeats=3)
+    return fast / _CALLS, slow
+
+
+def speed_row(backbone: str, grid: PairGrid, size: int, repeats: int) -> dict[str, object]:
+    implicit = model_of(backbone)
+    explicit = model_of(backbone, explicit=True)
+    seconds = {}
+    if backbone != "gprgnn":  # whose layers are linear
+        nodes = Nodes(grid.live, None, grid.capacity, grid.reward)
+        values = torch.rand(*grid.live.shape, 32, device=DEVICE)
+        layer = partial(implicit.scorer.layers[0], values, values)
+        seconds["layer", size] = race(
+            partial(layer, ImplicitLineGraph(nodes)), partial(layer, explicit_line_graph(nodes))
+        )
+    seconds["model", size] = race(partial(implicit.scorer, grid), partial(explicit.scorer, grid))
+    small = problems("continuous", (10, 10), 10)
+
+    def solve_small(model: Model) -> None:
+        for problem in small:
+            lm.solve(problem, "learned", model=model)
+
+    totals = median_seconds(partial(solve_small, implicit), partial(solve_small, explicit), repeats=repeats)
+    seconds["solve", 10] = [total / len(small) for total in totals]
+    row: dict[str, object] = {"backbone": backbone}
+    for (name, side), (fast, slow) in seconds.items():
+        row |= {f"{name} at {side}x{side} (ms)": 1000 * fast, f"{name} speed-up": slow / fast}
+    return row
+
+
+def pruning_row(backbone: str, grid: PairGrid, repeats: int) -> dict[str, object]:
+    scorers = [model_of(backbone, pruning_factor=factor).scorer for factor in (None, *_PRUNING_FACTORS)]
+    whole, *pruned = median_seconds(*(partial(finished, partial(scorer, grid)) for scorer in scorers), repeats=repeats)
+    saved = {f"saved at {factor} (%)": 100 * (1 - time / whole) for factor, time in zip(_PRUNING_FACTORS, pruned)}
+    return {"backbone": backbone, "unpruned (ms)": 1000 * whole, **saved}
+
+
 @app.command()
 @torch.no_grad()
 def main(size: int = 50, largest: int = 200, repeats: int = 25, cpu_cores: int = 0) -> None:
     """With `cpu_cores`, times are processor time."""
     cpu_clock.options(cpu_cores)
     grid = PairGrid.of([Expansion.of(problems("continuous", (size, size), 1)[0])], [[0]], DEVICE)
-    nodes, small = Nodes(grid.live, None, grid.capacity, grid.reward), problems("continuous", (10, 10), 10)
-    graphs, values = (
-        (ImplicitLineGraph(nodes), explicit_line_graph(nodes)),
-        torch.rand(*grid.live.shape, 32, device=DEVICE),
-    )
     speed, pruning = [], []
     for backbone in BACKBONES:
-        models, row = (model_of(backbone), model_of(backbone, explicit=True)), {"backbone": backbone}
-        layer = models[0].scorer.layers[0]
-        # The fast side is repeated, as in a real model, or it would only ever meet caches that the slow side emptied.
-        races = {
-            f"layer at {size}x{size}": [
-                partial(finished, layer, values, values, g, repeats=n) for g, n in zip(graphs, (10, 1))
-            ],
-            f"model at {size}x{size}": [partial(finished, m.scorer, grid, repeats=n) for m, n in zip(models, (10, 1))],
-            "solve at 10x10": [
-                lambda m=m: [lm.solve(problem, "learned", model=m) for problem in small] for m in models
-            ],
-        }
-        for name, race in races.items():
-            if backbone != "gprgnn" or not name.startswith("layer"):
-                implicit, explicit = median_seconds(*race, repeats=repeats if name.startswith("solve") else 3)
-                implicit, explicit = implicit / 10, explicit / (10 if name.startswith("solve") else 1)
-                row |= {f"{name} (ms)": 1000 * implicit, f"{name.split()[0]} speed-up": explicit / implicit}
+        row = speed_row(backbone, grid, size, repeats)
         if largest:
             seconds, memory = in_fresh_process(solve_large, backbone, largest)
             row |= {f"{largest}x{largest} (s)": seconds, f"{largest}x{largest} (GB)": memory}
         speed.append(row)
-        factors = (None, 0.5, 0.3, 0.1)
-        whole, *pruned = median_seconds(
-            *(partial(finished, model_of(backbone, pruning_factor=f).scorer, grid) for f in factors), repeats=repeats
-        )
-        saved = {f"saved at {factor} (%)": 100 * (1 - time / whole) for factor, time in zip(factors[1:], pruned)}
-        pruning.append({"backbone": backbone, "unpruned (ms)": 1000 * whole, **saved})
+        pruning.append(pruning_row(backbone, grid, repeats))
     show("The implicit line graph, and how many times faster it is than the explicit one", speed)
     show(f"Scoring time at {size}x{size} with pruning", pruning)
 
