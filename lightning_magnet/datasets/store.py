@@ -15,7 +15,8 @@ from lightning_magnet.core.family import Family
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.files.reading import problem_from_dict
-from lightning_magnet.files.text import digest, replacing, require_version
+from lightning_magnet.files.replacing import replacing
+from lightning_magnet.files.text import digest, require_version
 
 VERSION = 1
 FILE_NAME = "dataset.parquet"

@@ -11,10 +11,11 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import PlanT, ProblemT, Row
 from lightning_magnet.files.collecting import TableFormat
 from lightning_magnet.files.layout import Layout
+from lightning_magnet.files.number_lines import NumberLines
 from lightning_magnet.files.plan_files import KEPT, PlacedRows, PlanFile, read_plan_table
 from lightning_magnet.files.presentation import Presentation
 from lightning_magnet.files.table import SUFFIXES
-from lightning_magnet.files.text import NumberLines, as_rows, parse_json, read_text, require_version, spell_keys_as
+from lightning_magnet.files.text import as_rows, parse_json, read_text, require_version, spell_keys_as
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,7 +15,8 @@ from omegaconf.errors import OmegaConfBaseException
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.registry import as_name
 from lightning_magnet.core.settings import Config, Schema, Settings
-from lightning_magnet.files.text import read_text, write_text
+from lightning_magnet.files.replacing import write_text
+from lightning_magnet.files.text import read_text
 
 ConfigSource: TypeAlias = str | PathLike[str] | Mapping[str, object] | None
 Override: TypeAlias = str | Sequence[str] | Mapping[str, object]

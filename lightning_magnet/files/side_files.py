@@ -9,8 +9,9 @@ from lightning_magnet.files.cells import as_text, is_number
 from lightning_magnet.files.collecting import open_sheets
 from lightning_magnet.files.hints import Hints, nearest
 from lightning_magnet.files.layout import find_header
+from lightning_magnet.files.number_lines import NumberLines
 from lightning_magnet.files.table import SUFFIXES
-from lightning_magnet.files.text import NumberLines, parse_json, read_text
+from lightning_magnet.files.text import parse_json, read_text
 
 
 def is_side_file(path: Path) -> bool:

@@ -1,18 +1,10 @@
-"""Text files: their bytes, JSON, and lines of numbers."""
+"""Reading text files, and the JSON in them."""
 
-import errno
 import hashlib
-import io
 import json
 import math
-import os
-import shutil
-import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,57 +37,6 @@ def read_text(path: Path) -> str:
     if match is None or "\0" in str(match):
         raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 (Excel: 'CSV UTF-8').")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which then replaces `path` in one step: a kill leaves the old file or the new.
-
-    A link is written through, and a file that is there keeps its permissions.
-
-    Raises:
-        OSError: With `path` as its file name, whichever step failed.
-    """
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{os.getpid()}.{threading.get_native_id()}.partial{target.suffix}")
-    try:
-        if target.exists() and not target.is_file():
-            yield target  # a device or a pipe must not be replaced
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if target.is_symlink():
-            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-        if target.exists():
-            if not os.access(target, os.W_OK):
-                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-            partial.touch(0o600)  # private until it has the old file's permissions
-        yield partial
-        if target.exists():
-            _copy_permissions(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, f"cannot be written ({error.strerror or error})", str(path)) from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
-
-
-def _copy_permissions(old: Path, new: Path) -> None:
-    if hasattr(os, "chown"):
-        with suppress(PermissionError):
-            os.chown(new, -1, old.stat().st_gid)
-            os.chown(new, old.stat().st_uid, -1)
-    with suppress(PermissionError):  # some network drives have no permissions to set
-        shutil.copymode(old, new)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
-def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def digest(value: object) -> str:
@@ -167,41 +108,3 @@ def require_version(found: object, newest: int) -> None:
     if found not in range(1, newest + 1):
         advice = "Upgrade." if isinstance(found, int) and found > newest else "It must be a whole number."
         raise InputError(f"its format version is {found!r}, but this release reads 1 to {newest}. {advice}")
-
-
-@dataclass(frozen=True)
-class NumberLines:
-    """A file of numbers. Empty lines, `#` comments and titles above the first number are left out."""
-
-    path: Path
-    text: str
-
-    @classmethod
-    def read(cls, path: Path) -> "NumberLines":
-        return cls(path, read_text(path))
-
-    def __iter__(self) -> Iterator[tuple[int, list[float]]]:
-        """Each line's number and values. Lines are parsed as they are asked for."""
-        started = False
-        for number, line in enumerate(io.StringIO(self.text), start=1):
-            words = line.partition("#")[0].replace(";", " ").split()
-            if not words or (not started and words[0][0].isalpha() and words[0].lower() not in ("nan", "inf")):
-                continue
-            started = True
-            try:
-                values = [_number(word) for word in words]
-            except InputError as error:
-                raise InputError(f"line {number}: {error}") from None
-            yield number, values
-
-    @cached_property
-    def lines(self) -> dict[int, list[float]]:
-        """All the lines, by their numbers."""
-        return dict(iter(self))
-
-
-def _number(word: str) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        raise InputError(f"{word[:40]!r} is not a number. Use spaces between numbers and a decimal point.") from None

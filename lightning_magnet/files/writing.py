@@ -12,7 +12,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.cells import FORMULA_START
 from lightning_magnet.files.presentation import SUMMARY_SHEET, ReportTable, Share, shown
-from lightning_magnet.files.text import replacing
+from lightning_magnet.files.replacing import replacing
 
 if TYPE_CHECKING:
     from openpyxl.worksheet.worksheet import Worksheet

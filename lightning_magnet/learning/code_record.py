@@ -9,7 +9,8 @@ from pathlib import Path
 from lightning_magnet.core.errors import located
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import current_commit
-from lightning_magnet.files.text import as_object, parse_json, read_text, require_version, write_json
+from lightning_magnet.files.replacing import write_json
+from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
 
 VERSION = 1
 FILE_NAME = "code.json"

@@ -14,7 +14,8 @@ from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import require_installed
 from lightning_magnet.core.registry import family_named, name_of
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.text import as_object, parse_json, read_text, replacing, require_version, write_json
+from lightning_magnet.files.replacing import replacing, write_json
+from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
 from lightning_magnet.learning.code_record import CodeRecord, named
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.devices import device_named

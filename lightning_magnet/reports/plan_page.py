@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lightning_magnet.core.arrays import Names
 from lightning_magnet.files.presentation import SUMMARY_SHEET, Charts, ReportTable, shown
-from lightning_magnet.files.text import write_text
+from lightning_magnet.files.replacing import write_text
 from lightning_magnet.files.writing import printable
 
 # Okabe and Ito's colours less black, which marks the time, and three more.

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lightning_magnet.core.errors import require_known
-from lightning_magnet.files.text import replacing, write_text
+from lightning_magnet.files.replacing import replacing, write_text
 from lightning_magnet.files.writing import print_table
 from lightning_magnet.reports.style import picture
 from lightning_magnet.reports.tables import Table

@@ -8,7 +8,7 @@ from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.result import Result
 from lightning_magnet.files.plan_files import KEPT
 from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
-from lightning_magnet.files.text import write_json
+from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.writing import write_csv, write_xlsx
 
 PLAN_SUFFIXES = (".json", ".csv", ".xlsx")

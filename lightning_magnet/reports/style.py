@@ -15,7 +15,7 @@ from lightning_magnet.core.arrays import Names
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.result import Result
-from lightning_magnet.files.text import replacing
+from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.writing import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.

@@ -15,7 +15,8 @@ from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.datasets.splits import load_splits, without_seen
 from lightning_magnet.evaluation.comparison import Contestant, compare
-from lightning_magnet.files.text import digest, replacing
+from lightning_magnet.files.replacing import replacing
+from lightning_magnet.files.text import digest
 from lightning_magnet.learning.code_record import release
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model

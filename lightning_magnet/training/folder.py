@@ -13,8 +13,9 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.plugins import require_installed
 from lightning_magnet.core.processes import file_lock
 from lightning_magnet.core.settings import Settings
+from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.settings import first_difference, read_settings, without, write_config
-from lightning_magnet.files.text import as_object, parse_json, read_text, require_version, write_json
+from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
 from lightning_magnet.learning.code_record import CodeRecord, named
 from lightning_magnet.training.config import FREE_KEYS, RunConfig, run_config
 

@@ -22,7 +22,7 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located, require_keys, require_known
 from lightning_magnet.core.settings import Settings, refusal
-from lightning_magnet.files.text import replacing
+from lightning_magnet.files.replacing import replacing
 from lightning_magnet.learning.devices import NO_MPS, cuda_works
 from lightning_magnet.learning.model_files import Checkpoint, read_checkpoint
 from lightning_magnet.learning.optimizers import class_named, constructed

@@ -16,8 +16,8 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.result import Result
+from lightning_magnet.files.replacing import write_text
 from lightning_magnet.files.settings import without_secrets
-from lightning_magnet.files.text import write_text
 from lightning_magnet.training.config import RunConfig, WandbConfig
 from lightning_magnet.training.folder import Metrics
 

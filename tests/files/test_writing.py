@@ -3,7 +3,8 @@ import stat
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.text import read_text, write_text
+from lightning_magnet.files.replacing import write_text
+from lightning_magnet.files.text import read_text
 
 RESULT = lm.solve(lm.AssignmentProblem([1], [1]), "greedy")
 

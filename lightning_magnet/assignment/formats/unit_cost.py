@@ -8,7 +8,7 @@ from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import Names, as_count, as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.files.text import NumberLines
+from lightning_magnet.files.number_lines import NumberLines
 
 
 def from_text(text: NumberLines) -> AssignmentProblem | None:

@@ -7,7 +7,7 @@ from typing import Any
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import as_count, as_number, machine_names
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.files.text import NumberLines
+from lightning_magnet.files.number_lines import NumberLines
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _PARTS = {"dur": None, "ddl": "task deadline", "wait": "task after delay", "loc": "x y"}
