@@ -5,7 +5,7 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.insertion import Prices, key_of
+from lightning_magnet.scheduling.solvers.gaps import Prices, key_of
 from lightning_magnet.scheduling.solvers.routes import (
     Indices,
     Routes,

@@ -10,7 +10,7 @@ from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.candidates import Candidates
 from lightning_magnet.scheduling.solvers.charges import Charges
 from lightning_magnet.scheduling.solvers.crossing import robot_kinds
-from lightning_magnet.scheduling.solvers.insertion import Scratch
+from lightning_magnet.scheduling.solvers.gaps import Scratch
 from lightning_magnet.scheduling.solvers.rounds import Workspace, run_rounds
 from lightning_magnet.scheduling.solvers.routes import Routes, lay_out
 from lightning_magnet.scheduling.solvers.ruin import Ruin

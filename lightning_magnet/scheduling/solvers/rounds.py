@@ -11,7 +11,8 @@ from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.candidates import Candidates, list_likely, seat_left
 from lightning_magnet.scheduling.solvers.crossing import cross_routes
-from lightning_magnet.scheduling.solvers.insertion import Prices, Scratch, insert
+from lightning_magnet.scheduling.solvers.gaps import Prices, Scratch
+from lightning_magnet.scheduling.solvers.insertion import insert
 from lightning_magnet.scheduling.solvers.routes import DROPPED, PENDING, PLACED, Routes, settle, take_out, update_times
 from lightning_magnet.scheduling.solvers.ruin import Ruin, choose_tasks, order_tasks
 from lightning_magnet.scheduling.solvers.score import CURRENT, TRIAL, Scores, accepts, note_best, score_trial

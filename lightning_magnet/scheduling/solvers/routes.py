@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel, subroutine
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers.heap import Heap, heap_pop, heap_push
 from lightning_magnet.scheduling.state import NOBODY, travel_time
 
 Records = NDArray[np.void]
@@ -48,7 +49,7 @@ SEAT = np.dtype(  # of a robot in a task's team, or at its home
         ("leg", "f8"),  # the time of the way to it
     ]
 )
-COUNTS = np.dtype([(name, "i8") for name in ("nodes", "seats", "heap", "stale", "visits", "rounds")])
+COUNTS = np.dtype([(name, "i8") for name in ("nodes", "seats", "stale", "visits", "rounds")])
 
 
 class Journal(NamedTuple):
@@ -61,21 +62,14 @@ class Journal(NamedTuple):
     seat_changed: BoolArray
 
 
-class Queue(NamedTuple):
-    """A heap of the tasks to time again, and a list of those whose tails are stale."""
-
-    item: Indices
-    key: FloatArray
-    stale: Indices
-    is_stale: BoolArray  # (tasks,)
-
-
 class Routes(NamedTuple):
     nodes: Records  # (places,)
     seats: Records  # (seats + robots,)
-    counts: Records  # (1,) the lengths of the journal's and the queue's lists, and the work done
+    counts: Records  # (1,) the lengths of the journal's lists and of `stale`, and the work done
     journal: Journal
-    queue: Queue
+    heap: Heap  # the tasks to time again
+    stale: Indices  # (tasks,) those whose tails are stale
+    is_stale: BoolArray  # (tasks,)
     site_tasks: Lists
     tasks: int
     instant: float  # the length of a task that takes no time, so that no two on a path start together
@@ -112,12 +106,9 @@ class Routes(NamedTuple):
                 changed_seats=np.empty(len(seats), np.uint32),
                 seat_changed=np.zeros(len(seats), bool),
             ),
-            queue=Queue(
-                item=np.empty(len(seats) + 1, np.uint32),
-                key=np.empty(len(seats) + 1),
-                stale=np.empty(tasks, np.uint32),
-                is_stale=np.zeros(tasks, bool),
-            ),
+            heap=Heap.empty(len(seats)),
+            stale=np.empty(tasks, np.uint32),
+            is_stale=np.zeros(tasks, bool),
             site_tasks=site_tasks,
             tasks=tasks,
             instant=float(instant),
@@ -180,50 +171,10 @@ def settle(routes: Routes, keep: bool) -> None:
 
 
 @inlined
-def heap_push(routes: Routes, item: int, key: float) -> None:
-    """The heap is numbered from 1."""
-    queue = routes.queue
-    routes.counts[0].heap += 1
-    at = np.uint32(routes.counts[0].heap)
-    while at > 1 and queue.key[at >> 1] > key:
-        queue.item[at] = queue.item[at >> 1]
-        queue.key[at] = queue.key[at >> 1]
-        at = np.uint32(at >> 1)
-    queue.item[at] = item
-    queue.key[at] = key
-
-
-@inlined
-def heap_least(routes: Routes) -> float:
-    return routes.queue.key[1] if routes.counts[0].heap else np.inf
-
-
-@inlined
-def heap_pop(routes: Routes) -> int:
-    """The item of least key."""
-    queue = routes.queue
-    least = queue.item[1]
-    last = np.uint32(routes.counts[0].heap)
-    routes.counts[0].heap -= 1
-    key = queue.key[last]
-    at = np.uint32(1)
-    while 2 * at < last:
-        child = np.uint32(2 * at + (queue.key[2 * at + 1] < queue.key[2 * at]))
-        if queue.key[child] >= key:
-            break
-        queue.item[at] = queue.item[child]
-        queue.key[at] = queue.key[child]
-        at = child
-    queue.item[at] = queue.item[last]
-    queue.key[at] = key
-    return least
-
-
-@inlined
 def _enqueue(routes: Routes, node: int, key: float) -> None:
     if node < routes.tasks and not routes.nodes[node].queued and routes.nodes[node].status != DROPPED:
         routes.nodes[node].queued = True
-        heap_push(routes, node, key)
+        heap_push(routes.heap, node, key)
 
 
 @inlined
@@ -233,9 +184,9 @@ def start_is_stale(routes: Routes, node: int) -> None:
 
 @inlined
 def tail_is_stale(routes: Routes, node: int) -> None:
-    if node < routes.tasks and not routes.queue.is_stale[node]:
-        routes.queue.is_stale[node] = True
-        routes.queue.stale[routes.counts[0].stale] = node
+    if node < routes.tasks and not routes.is_stale[node]:
+        routes.is_stale[node] = True
+        routes.stale[routes.counts[0].stale] = node
         routes.counts[0].stale += 1
 
 
@@ -420,17 +371,17 @@ def update_times(shop: Shop, routes: Routes, near: IntArray) -> None:
     """Bring every stale start up to date, and then every stale tail."""
     counts = routes.counts[0]
     visits = 0
-    while counts.heap:
-        task = heap_pop(routes)
+    while routes.heap.size[0]:
+        task = heap_pop(routes.heap)
         routes.nodes[task].queued = False
         _update_start(shop, routes, task, near)
         visits += 2
-    for task in routes.queue.stale[: counts.stale]:
-        routes.queue.is_stale[task] = False
+    for task in routes.stale[: counts.stale]:
+        routes.is_stale[task] = False
         _enqueue(routes, task, -routes.nodes[task].start)
     counts.stale = 0
-    while counts.heap:
-        task = heap_pop(routes)
+    while routes.heap.size[0]:
+        task = heap_pop(routes.heap)
         routes.nodes[task].queued = False
         _update_tail(shop, routes, task, near)
         visits += 2
