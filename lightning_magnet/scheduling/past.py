@@ -10,9 +10,7 @@ from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.problem import SchedulingProblem
-
-_ROUNDING = 1e-14
+from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
 
 class Past(NamedTuple):
@@ -29,7 +27,7 @@ def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolAr
     """
     plan = plan.by_start()
     tasks, robots = problem.shape
-    slack = problem.tolerance + _ROUNDING * now
+    slack = problem.tolerance + TIME_ROUNDING * now
     entries = Lists.grouped(plan.task, tasks, np.arange(len(plan.task)))
     waits = problem.wait_columns
     waits_of = Lists.grouped(waits.task, tasks, np.arange(len(waits.task)))

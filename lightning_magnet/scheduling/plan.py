@@ -13,12 +13,11 @@ from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
 _MOST_VIOLATIONS = 1000
 _MOST_NAMED = 10
-_ROUNDING = 1e-14
 _PAIRS_AT_ONCE = 50_000
 
 
@@ -154,7 +153,7 @@ class _Checker:
         self.problem = problem
         self.plan = plan.by_start()
         self.complete = complete
-        self.slack = problem.tolerance + _ROUNDING * plan.finish.max(initial=0)
+        self.slack = problem.tolerance + TIME_ROUNDING * plan.finish.max(initial=0)
         self.task = problem.task_names.describe
         self.robot = problem.robot_names.describe
         self.time = problem.describe_time

@@ -27,6 +27,7 @@ from lightning_magnet.scheduling.arguments import (
 from lightning_magnet.scheduling.clock import Clock
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
+TIME_ROUNDING = 1e-14  # the share of its own size by which a sum of times may be out
 
 Points = ArrayLike | Sequence[Sequence[float] | FloatArray | None]
 

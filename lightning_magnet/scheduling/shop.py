@@ -163,14 +163,19 @@ class Shop(NamedTuple):
     def team_size(self) -> IntArray:
         return np.diff(self.teams.first_seat)
 
+    @property
+    def crowded(self) -> bool:
+        """Whether any task is near another."""
+        sites = len(self.sites.near_first) - 2
+        return bool(len(self.sites.near) > sites or np.count_nonzero(self.site < sites) > sites)
+
     def looking_back(self, done: BoolArray) -> tuple[FloatArray, FloatArray]:
         """`tail` and `latest`, if just these tasks are done."""
         return _looking_back(self.awaited, self.topological[done[self.topological]], self.shortest, self.deadline)
 
     def without_lone_sites(self) -> "Shop":
         """The same shop. If no task is near another, they are all "nowhere", so that there are no zones to keep."""
-        sites = len(self.sites.near_first) - 2
-        if len(self.sites.near) > sites or np.count_nonzero(self.site < sites) > sites:
+        if self.crowded:
             return self
         nowhere = Sites(
             np.zeros(2, np.int64), self.sites.near[:0], Lists(np.zeros(2, np.int64), self.site[:0]), 0, True

@@ -58,12 +58,8 @@ class _Move(NamedTuple):
 
 def suits(shop: Shop) -> bool:
     """Whether the move can be used, and is likely to do better than shifts."""
-    tasks = len(shop.site)
-    places = len(shop.sites.near_first) - 2
-    crowded = len(shop.sites.near) > places or np.count_nonzero(shop.site < places) > places
-    return (
-        shop.basic and not crowded and not np.isfinite(shop.deadline).any() and 2 * len(shop.awaited.task) >= tasks > 0
-    )
+    has_chains = 2 * len(shop.awaited.task) >= len(shop.site) > 0
+    return shop.basic and has_chains and not shop.crowded and not np.isfinite(shop.deadline).any()
 
 
 def visits_per_move(shop: Shop) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.plan import Schedule
@@ -73,7 +74,7 @@ def drop_less(shop: Shop, options: Options[Schedule], known: Solution | None, ef
     model.bound_the_makespan()
     dropped = model.dropped_value()
     if known is not None:
-        less = known.dropped_value * (1 - (not values.exact) * 1e-10) - lost_anyway
+        less = known.dropped_value * (1 - (not values.exact) * VALUE_ROUNDING) - lost_anyway
         model.model.add(dropped <= values.down(less) - values.exact)
         model.hint(known)
     model.model.minimize(dropped)

@@ -9,9 +9,10 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.compiled import seed_kernels
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers import blocks, cp_sat, rules
 from lightning_magnet.scheduling.solvers.bound import least_dropped, lower_bound
@@ -97,14 +98,14 @@ class _Run:
         """How far a bound may lie under an objective and still prove it."""
         shop = self.shop
         if shop.basic:
-            return 0.0 if shop.scale.whole else self.problem.tolerance + 1e-14 * objective
+            return 0.0 if shop.scale.whole else self.problem.tolerance + TIME_ROUNDING * objective
         weights = shop.goal.weights
         size = max(objective - weights.makespan * first_start(shop), shop.unit * sum(weights))
-        return _RELATIVE_PROOF * size + 1e-14 * objective
+        return _RELATIVE_PROOF * size + TIME_ROUNDING * objective
 
     @property
     def drops_least(self) -> bool:
-        return not self.best.overdue and self.best.dropped_value <= self.least_dropped * (1 + 1e-10)
+        return not self.best.overdue and self.best.dropped_value <= self.least_dropped * (1 + VALUE_ROUNDING)
 
     @property
     def meets_bound(self) -> bool:
@@ -153,7 +154,7 @@ class _Run:
         else:
             begin = partial(Rebuilds, self.shop, self._neighbours, start)
         bound = max(bound for most, bound in self._bounds.items() if most >= self.least_dropped)
-        target = self.least_dropped * (1 + 1e-10), bound + self.tolerance(bound)
+        target = self.least_dropped * (1 + VALUE_ROUNDING), bound + self.tolerance(bound)
         self.offer(improve(self.shop, begin, Stage(self.options.deadline.share(share), work, seeds, target)))
 
     def weigh_the_load(self, most_loads: int | None = None) -> None:

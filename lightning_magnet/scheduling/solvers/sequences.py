@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.compiled import inlined, subroutine
 from lightning_magnet.scheduling.precedence import Links
+from lightning_magnet.scheduling.problem import TIME_ROUNDING
 from lightning_magnet.scheduling.shop import Shop
 
 NODE = np.dtype(  # a task, or the two ends of a robot's sequence
@@ -46,7 +47,7 @@ class Sequences(NamedTuple):
             stale=np.zeros(2, np.int64),
             carried=np.zeros(tasks, np.uint32),
             is_carried=np.zeros(tasks + robots, bool),
-            rounding=0.0 if shop.scale.whole else 1e-14 * shop.horizon,
+            rounding=0.0 if shop.scale.whole else TIME_ROUNDING * shop.horizon,
         )
 
 
