@@ -1,6 +1,6 @@
 """Pinned and frozen tasks, as constraints on what is left to plan, so that every method honours them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,18 +8,23 @@ import numpy as np
 
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Remainder
-from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.arguments import TaskTime
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.revision import Revision
+from lightning_magnet.scheduling.solvers.revision import what_fits
 
 
 class Held(NamedTuple):
     problem: SchedulingProblem
     constraints: tuple[str, ...]  # in words, for a conflict
     notes: tuple[str, ...]
+    reworded: Mapping[str, str]  # from what a solver says of a frozen task's release or deadline, to what it means
+
+    def conflict(self, found: tuple[str, ...]) -> tuple[str, ...]:
+        """A solver's conflict, in terms of the holds and not of the constraints that stand for them."""
+        lines = [self.reworded.get(line, line) for line in found]
+        return tuple(dict.fromkeys([*lines, *self.constraints]))
 
 
 def held(
@@ -31,7 +36,7 @@ def held(
     # Neither an anchor, which has no planned start, nor a task that a value of 0 has cancelled is frozen.
     due = plan.select(np.isfinite(plan.start) & (plan.start < until) & (problem.value[plan.task] > 0))
     if not len(pins.task) and not len(due.task):
-        return Held(problem, (), ())
+        return Held(problem, (), (), {})
     frozen = _as_due(problem, due)
     duration = problem.duration.copy()
     for kept in (pins, frozen):
@@ -55,7 +60,12 @@ def held(
     notes = [
         f"{name(task)} cannot be done as planned, so it is not frozen" for task in np.setdiff1d(due.task, frozen.task)
     ]
-    return Held(constrained, tuple(constraints), tuple(notes))
+    reworded = {}
+    for task, _, start, finish in frozen.entries():
+        meaning = f"{name(task)} is frozen from {problem.describe_time(start)} to {problem.describe_time(finish)}"
+        reworded[constrained.describe_release(task)] = meaning
+        reworded[constrained.describe_deadline(task)] = meaning
+    return Held(constrained, tuple(constraints), tuple(notes), reworded)
 
 
 def _pinned(
@@ -85,4 +95,4 @@ def _as_due(problem: SchedulingProblem, due: Schedule) -> Schedule:
     releases = (*problem.releases, *map(TaskTime, due.task.tolist(), np.maximum(due.start, 0).tolist()))
     shop = Shop.of(all_optional(replace(problem, releases=releases)))
     assert shop is not None
-    return Revision(shop, due, Options()).start.schedule(shop)
+    return what_fits(shop, due).schedule(shop)

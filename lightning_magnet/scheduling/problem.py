@@ -344,6 +344,9 @@ class SchedulingProblem:
         unit = TIME_UNITS[self.time_unit]
         return f"{number} {unit[:-1] if number == '1' else unit}"
 
+    def describe_release(self, task: int) -> str:
+        return f"{self.task_names.describe(task)} cannot start before {self.describe_time(self.release[task])}"
+
     def describe_deadline(self, task: int) -> str:
         return f"{self.task_names.describe(task)} must finish by {self.describe_time(self.deadline[task])}"
 

@@ -25,13 +25,14 @@ def revise(
     followed = remainder.followed
     assert followed is not None
     until = -math.inf if not request.freeze else as_number("now", request.now) + request.freeze
-    problem, constraints, notes = held(remainder, followed, request.pinned, until)
+    holds = held(remainder, followed, request.pinned, until)
+    problem = holds.problem
     outcome = request.solve(problem, options) if request.fresh else _steadily(problem, followed, request, options)
-    outcome = replace(outcome, notes=(*notes, *outcome.notes))
-    if not constraints:
+    outcome = replace(outcome, notes=(*holds.notes, *outcome.notes))
+    if not holds.constraints:
         return outcome
     # A bound under the holds says nothing of the plans that break them.
-    conflict = (*outcome.conflict, *constraints) if outcome.infeasible else ()
+    conflict = holds.conflict(outcome.conflict) if outcome.infeasible else ()
     return replace(outcome, bound=None, dropped_bound=0.0, conflict=conflict)
 
 

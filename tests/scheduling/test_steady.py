@@ -128,6 +128,20 @@ def test_holds_that_rule_out_every_plan_are_named_in_the_conflict():
 
 
 @pytest.mark.parametrize(
+    "changes",
+    [
+        {"deadlines": [{"task": "d", "time": 20}], "places": [None, "bay", None, "bay"]},
+        {"deadlines": [{"task": "d", "time": 25}], "waits": [{"task": "d", "after": "b"}]},
+    ],
+)
+def test_a_conflict_calls_frozen_tasks_frozen_and_gives_them_no_deadline_or_release(changes):
+    conflict = lm.replan(two_robots([10] * 4, **changes), ALL_ON_R, 5, freeze=10).conflict
+    about_b = [line for line in conflict if line.startswith("task 'b'")]
+    assert about_b == ["task 'b' is frozen from 10 to 20"]
+    assert any(line.startswith("task 'd' must finish by") for line in conflict)
+
+
+@pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"pinned": ["z"]}, "pinned: unknown task 'z'"),

@@ -102,7 +102,7 @@ def _late_anyway(problem: SchedulingProblem, shop: Shop, late: int) -> tuple[str
             f"no {who} can {'reach' if problem.travels else 'start'} {name} before {problem.describe_time(head)}"
         )
     elif head:
-        conflict.append(f"{name} cannot start before {problem.describe_time(head)}")
+        conflict.append(problem.describe_release(task))
     if head and not chain:
         conflict.append(
             f"{name} takes at least {problem.describe_span(float(shop.scale.to_time(shop.shortest[task])))}"

@@ -51,7 +51,7 @@ class Revision:
         self._turn = np.full(shop.duration.shape, OFF_ROUTE)
         self._turn[plan.task, plan.robot] = np.arange(len(plan.task))
         self.followed = (self._turn != OFF_ROUTE).any(1)
-        self.start = _what_fits(shop, np.array(list(dict.fromkeys(plan.task.tolist())), np.int64), self._turn)
+        self.start = what_fits(shop, plan)
         self._neighbours = neighbours_of(shop, options.deadline.share(0.3))
         seed_kernels(options.seed % 2**32)
 
@@ -105,15 +105,18 @@ def _cool(walk: Rebuilds, visits: int, deadline: Deadline) -> None:
         walk.run(min(1 + visits // _STEPS, _MOST_VISITS_PER_STEP), _MOST_REMOVED, cooling)
 
 
-def _what_fits(shop: Shop, order: IntArray, turn: IntArray) -> Solution:
-    on_team = turn != OFF_ROUTE
+def what_fits(shop: Shop, plan: Schedule) -> Solution:
+    """As much of the plan as still keeps every constraint, in its own order."""
+    on_team = np.zeros(shop.duration.shape, bool)
+    on_team[plan.task, plan.robot] = shop.duration[plan.task, plan.robot] < np.inf
+    order = np.array(list(dict.fromkeys(plan.by_start().task.tolist())), np.int64)
     order = respecting_waits(shop, order[_are_staffed(shop, on_team)[order]])
     robot = np.full(shop.teams.first_seat[-1], NOBODY)
     robot[seats_of(shop, order)] = np.nonzero(on_team[order])[1]
     if not shop.travel.straight and (shop.shift_end < np.inf).any():
         # In a matrix, a route may get home in time although the direct way from one of its tasks does not.
-        whole = _placed(shop._replace(shift_end=np.full(turn.shape[1], np.inf)), order, robot)
-        if not whole.best(shop._replace(goal=shop.goal._replace(value=np.zeros(len(turn))))).overdue:
+        whole = _placed(shop._replace(shift_end=np.full(on_team.shape[1], np.inf)), order, robot)
+        if not whole.best(shop._replace(goal=shop.goal._replace(value=np.zeros(len(on_team))))).overdue:
             return whole.best(shop)
     return _placed(shop, order, robot).best(shop)
 
