@@ -1,5 +1,6 @@
 """Files as each released format version wrote them. They are never rewritten: a new version adds its own."""
 
+import json
 import shutil
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,10 @@ import torch
 import lightning_magnet as lm
 from lightning_magnet.core.registry import family_named
 from lightning_magnet.datasets import store
+from lightning_magnet.learning.model_files import load_model
 from lightning_magnet.studies.config import load_study
 from lightning_magnet.studies.models import run_of
+from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.trial_queue import TrialQueue
@@ -81,6 +84,23 @@ def test_a_later_version_is_refused_with_advice(tmp_path):
     store.write(tmp_path / "later.parquet", {"version": 99}, [])
     with pytest.raises(lm.InputError, match=r"version is 99.*Upgrade"):
         store.load(tmp_path / "later.parquet", lm.ASSIGNMENT)
+
+
+def test_a_new_setting_counts_in_a_runs_identity_only_once_it_is_changed():
+    class Later(RunConfig):
+        warm_start: bool = False
+
+    assert Later().identity() == RunConfig().identity()
+    assert Later(warm_start=True).identity() == RunConfig().identity() | {"warm_start": True}
+
+
+def test_a_model_that_was_stored_before_a_setting_existed_plans_without_it(tmp_path):
+    shutil.copytree(lm.ASSIGNMENT.learning().shipped_model, tmp_path, dirs_exist_ok=True)
+    assert load_model(tmp_path).config.one_agent_a_round
+    stored = json.loads((tmp_path / "model.json").read_text())
+    del stored["model"]["one_agent_a_round"]
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    assert not load_model(tmp_path).config.one_agent_a_round
 
 
 def test_a_studys_runs_keep_the_folder_names_that_they_had_in_version_1():

@@ -18,6 +18,8 @@ INFERENCE_SETTINGS = (
     "temperature",
     "robot_pickers",
 )
+# What a model that was stored before a setting existed has for it, where that is not the default.
+IF_NOT_STORED = {"one_agent_a_round": False}
 
 # Which free robot goes first in ScheduleNet's rollout: the one of least mean or least single duration on those tasks.
 RobotPicker = Literal["mean-unplaced", "mean-startable", "least-startable"]

@@ -17,7 +17,7 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.files.replacing import replacing, write_json
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
 from lightning_magnet.learning.code_record import CodeRecord, named
-from lightning_magnet.learning.config import ModelConfig
+from lightning_magnet.learning.config import IF_NOT_STORED, ModelConfig
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model
 from lightning_magnet.learning.parts import ModelSource
@@ -72,10 +72,7 @@ def _from_folder(folder: Path) -> tuple[Model, CodeRecord | None]:
         stored = as_object(parse_json(read_text(folder / DESCRIPTION)))
         require_version(stored.get("version"), VERSION)
         require_keys(stored, ("version", "family", "model"))
-        settings = as_object(stored["model"])
-        if settings.get("name") == "magnet-plus":  # one that was stored without this setting keeps its plans
-            settings = {"one_agent_a_round": False, **settings}
-        model = _built(stored["family"], settings, folder)
+        model = _built(stored["family"], IF_NOT_STORED | as_object(stored["model"]), folder)
     record = CodeRecord.read(folder)
     try:
         model.scorer.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))

@@ -14,7 +14,6 @@ from lightning_magnet.datasets.identity import own_content
 from lightning_magnet.files.settings import (
     ConfigSource,
     Override,
-    flatten,
     parse_overrides,
     parse_value,
     read_settings,
@@ -46,25 +45,18 @@ FREE_KEYS = (
 )
 # The keys that decide which other `model.*` keys are used.
 CHOICES_OF_MODEL = ("model.name", "model.backbone", "model.objective")
-# At their defaults these are left out of a run's identity, so that what was stored without them keeps its name.
-_OPTIONAL_IN_IDENTITY = (
-    "data.fresh",
-    "model.candidates",
-    "model.commit_least",
-    "model.one_agent_a_round",
-    "model.commit_share",
-    "model.entropy_weight",
-    "model.gradient_batch",
-    "model.shortlist",
-    "model.temperature",
-    "model.trace_decay",
-    "model.robot_pickers",
-    "model.near_edges",
-    "model.duration_edges",
-    "model.startable_only",
-    "optimizer.name",
-    "optimizer.schedule_interval",
-)
+# Version 1's settings, which every identity holds. Any other counts only where it differs from its default, so a
+# new setting leaves the names of stored runs as they are. Nothing is ever added here.
+_ALWAYS_IN_IDENTITY = {
+    "": ("version", "family", "seed", "start_from"),
+    "data": ("size", "problems", "source", "relabel", "seed", "solver", "time_limit", "split", "batch_size"),
+    "model": (
+        *("name", "objective", "hidden_size", "depth", "dropout", "pruning_factor", "l1_weight", "backbone"),
+        *("alpha", "epsilon", "hops", "expansion", "explicit", "heads", "merge", "rounds", "samples"),
+    ),
+    "optimizer": ("learning_rate", "weight_decay", "schedule"),
+    "trainer": ("max_epochs", "devices"),
+}
 
 
 def _known_version(version: int) -> int:
@@ -116,11 +108,11 @@ class RunConfig(Config):
 
     def identity(self) -> Settings:
         """The flat settings that decide the result, with a digest of the user's own problems where it has any."""
-        defaults = flatten(RunConfig().model_dump())
         settings = without(self.model_dump(), FREE_KEYS)
-        for key in _OPTIONAL_IN_IDENTITY:
-            if settings.get(key) == defaults.get(key):
-                settings.pop(key, None)
+        for key, default in without(type(self)().model_dump(), FREE_KEYS).items():
+            section, _, name = key.rpartition(".")
+            if settings[key] == default and name not in _ALWAYS_IN_IDENTITY.get(section, ()):
+                del settings[key]
         return settings | own_content(family_named(self.family), self.data)
 
     def methods(self) -> list[str]:

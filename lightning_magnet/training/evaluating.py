@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import pandas as pd
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
-from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.plugins import path_of
 from lightning_magnet.core.registry import LEARNED, families, family_named, methods_of, solver_named
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
@@ -18,26 +18,16 @@ from lightning_magnet.datasets.splits import load_splits, without_seen
 from lightning_magnet.evaluation.comparison import Contestant, compare
 from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
 from lightning_magnet.learning.code_record import CodeRecord
-from lightning_magnet.learning.config import RobotPicker
+from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
 from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.reports.comparison import comparison_report
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import Seed
 from lightning_magnet.training.folder import RunFolder
 
+_CHANGED = " (code changed since training)"
+
 Entrant: TypeAlias = object  # a path, a method's name, a function, a `key=value` word, a mapping, or a list of these
-
-
-class InferenceConfig(Config):
-    pruning_factor: float | None = None
-    rounds: int | None = None
-    commit_share: float | None = None
-    commit_least: int | None = None
-    one_agent_a_round: bool | None = None
-    candidates: int | None = None
-    shortlist: int | None = None
-    temperature: float | None = None
-    robot_pickers: list[RobotPicker] | None = None
 
 
 class EvaluationConfig(Config):
@@ -52,7 +42,14 @@ class EvaluationConfig(Config):
     device: str | None = None
     data: DataConfig = Field(default_factory=DataConfig)
     tests: dict[str, Settings] = {}  # named test sets, each the `data.*` keys in which it differs
-    model: InferenceConfig = InferenceConfig()
+    model: Settings = {}  # inference settings, in place of each model's own
+
+    @field_validator("model")
+    @classmethod
+    def _require_inference_settings(cls, given: Settings) -> Settings:
+        for key in given:
+            require_known("config key", f"model.{key}", [f"model.{name}" for name in INFERENCE_SETTINGS])
+        return ModelConfig.of(given, "model").model_dump(include=set(given))
 
 
 def evaluate(*entrants: Entrant, **settings: object) -> Report:
@@ -98,9 +95,6 @@ def evaluate(*entrants: Entrant, **settings: object) -> Report:
     return report.write(Path(config.output))
 
 
-_CHANGED = " (code changed since training)"
-
-
 def _sorted_out(entrants: Iterable[Entrant]) -> tuple[list[RunFolder], list[str], list[str | Mapping[str, object]]]:
     """Run folders, methods and settings."""
     built_in = {method for family in families() for method in methods_of(family)}
@@ -143,20 +137,23 @@ def _on_top_of(base: Settings, changes: Settings) -> list[Settings]:
 
 def _contestants(config: EvaluationConfig, runs: Mapping[str, list[RunFolder]], methods: list[str]) -> list[Contestant]:
     family = family_named(config.family)
-    changes = config.model.model_dump(exclude_unset=True)
+    # By entrant, each stored model's folder and the seed that it plans with. No folder stands for the shipped model.
+    stored: dict[str, list[tuple[Path | None, int]]] = {LEARNED: [(None, config.seed)]}
+    for name, group in runs.items():
+        stored[name] = [(run.path, config.seed if len(group) == 1 else run.config().seed) for run in group]
+    contestants = []
+    for name in [*runs, *methods]:
+        if name in stored:
+            contestants += [_with_model(config, name, folder, seed) for folder, seed in stored[name]]
+        else:
+            solver_named(family, name)  # so that a wrong name is refused before anything is labelled
+            contestants.append(Contestant(name, name, None, config.samples, config.time_limit, config.seed))
+    return contestants
 
-    def entered(name: str, method: str, folder: Path | None = None, seed: int = config.seed) -> Contestant:
-        if method != LEARNED:
-            solver_named(family, method)
-            return Contestant(name, method, None, config.samples, config.time_limit, seed)
-        model = model_for(family, folder, config.device).with_settings(**changes)
-        record = folder and CodeRecord.read(folder)
-        if record and record.changed(model.architecture.model_code()):
-            name += _CHANGED
-        return Contestant(name, method, model, config.samples, config.time_limit, seed)
 
-    return [
-        entered(name, LEARNED, run.path, config.seed if len(group) == 1 else run.config().seed)
-        for name, group in runs.items()
-        for run in group
-    ] + [entered(method, method) for method in methods]
+def _with_model(config: EvaluationConfig, name: str, folder: Path | None, seed: int) -> Contestant:
+    model = model_for(family_named(config.family), folder, config.device).with_settings(**config.model)
+    record = folder and CodeRecord.read(folder)
+    if record and record.changed(model.architecture.model_code()):
+        name += _CHANGED
+    return Contestant(name, model=model, samples=config.samples, time_limit=config.time_limit, seed=seed)
