@@ -15,6 +15,7 @@ from lightning_magnet.files.text import digest
 FAILURE_GAP = 1.0
 UNLABELLED = "none"  # in place of a solver's name
 GIVEN = "given"  # likewise, for a plan that came with the user's problem
+LABELS = "labels)"  # how the name of the labelling solver's row in a comparison ends
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from lightning_magnet.files.writing import printable
 
 _PROBLEM_SUFFIXES = (*SUFFIXES, ".json", ".jsonl", ".txt", ".fjs")
 
-Example = tuple[str, Problem, object | None]  # a problem's place, the problem, and its plan if it has one
+OwnProblem = tuple[str, Problem, object | None]  # where it stands, the problem, and its plan if it has one
 
 
 def fingerprint(family: Family, source: Path) -> str:
@@ -28,7 +28,7 @@ def fingerprint(family: Family, source: Path) -> str:
     return digest(digests)
 
 
-def own_problems(family: Family, source: Path) -> Iterator[Example]:
+def own_problems(family: Family, source: Path) -> Iterator[OwnProblem]:
     """Each problem, with its place and its plan where it has one: `a.plan.csv` is the plan of `a.csv`.
 
     A folder's other files, such as settings and notes, are passed over, and named on stderr.
@@ -44,7 +44,7 @@ def _source_files(family: Family, source: Path) -> list[Path]:
     return [source]
 
 
-def _examples(family: Family, source: Path, on_side_file: Callable[[Path], None]) -> Iterator[Example]:
+def _examples(family: Family, source: Path, on_side_file: Callable[[Path], None]) -> Iterator[OwnProblem]:
     files = _source_files(family, source)
     plans = {path.stem.removesuffix(".plan"): path for path in files if path.stem.endswith(".plan")}
     previous = None
@@ -69,19 +69,19 @@ def _examples(family: Family, source: Path, on_side_file: Callable[[Path], None]
             yield place, problem, plan
 
 
-def _read_file(family: Family, path: Path) -> list[Example]:
+def _read_file(family: Family, path: Path) -> list[OwnProblem]:
     suffix = path.suffix.lower()
     if suffix not in (*family.formats.dataset_readers, ".jsonl"):
         return [(str(path), read(path), None)]
     with located(path):
         if suffix == ".jsonl":
-            examples: Iterable[Example] = _read_lines(family, path)
+            examples: Iterable[OwnProblem] = _read_lines(family, path)
         else:
             examples = family.formats.dataset_readers[suffix](path)
         return [(f"{path}: {place}", problem, plan) for place, problem, plan in examples]
 
 
-def _read_lines(family: Family, path: Path) -> Iterator[Example]:
+def _read_lines(family: Family, path: Path) -> Iterator[OwnProblem]:
     """A problem a line, with its plan, if any, under the key that a result has it."""
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():

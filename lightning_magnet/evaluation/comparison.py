@@ -15,10 +15,8 @@ from lightning_magnet.core.problem import Problem, Verdict
 from lightning_magnet.core.registry import LEARNED, family_of, solver_named
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solving import Budget, run, run_many
-from lightning_magnet.datasets.example import GIVEN, UNLABELLED, Example
+from lightning_magnet.datasets.example import GIVEN, LABELS, UNLABELLED, Example
 from lightning_magnet.learning.model import Model
-
-LABELS = "labels)"  # how the name of the labelling solver's row ends
 
 Record = dict[str, object]
 

@@ -112,17 +112,16 @@ def _own_objective(scorer_type: type[nn.Module]) -> str | None:
 
 def family_with_model(name: str | None, objective: str | None) -> Family:
     """The family that has a model of this name, or for a user's own scorer, its loss."""
-    if name is not None and is_import_path(name):
+    if name is not None and not is_import_path(name):
+        for family in families():
+            if name in family.learning().scorers:
+                return family
+        require_known("model", name, [known for family in families() for known in family.learning().scorers])
+    if name is not None:
         objective = objective or _own_objective(import_class(name, nn.Module))
     for family in families():
-        learning = family.learning()
-        if name is not None and not is_import_path(name):
-            if name in learning.scorers:
-                return family
-        elif objective is None or objective in learning.losses or _shares_decoder(family, objective):
+        if objective is None or objective in family.learning().losses or _shares_decoder(family, objective):
             return family
-    if name is not None and not is_import_path(name):
-        require_known("model", name, [known for family in families() for known in family.learning().scorers])
     return families()[0]
 
 

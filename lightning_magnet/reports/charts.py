@@ -10,6 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from lightning_magnet.reports.style import COLOURS, MARKERS, shortened, style
 
+SMALLEST_GAP = 0.01  # percent, under which a gap axis is linear
+
 
 class Look(TypedDict):
     color: str
@@ -53,7 +55,7 @@ def trade_off(records: pd.DataFrame) -> Figure:
         point = 1000 * group["seconds"].mean(), 100 * group["gap"].mean()
         axes.plot(*point, linestyle="", markersize=8, label=method, clip_on=False, **look(position))
     logarithmic(axes, "x")
-    logarithmic(axes, "y", linear_under=0.01)
+    logarithmic(axes, "y", linear_under=SMALLEST_GAP)
     gaps = 100 * records.groupby("method")["gap"].mean().fillna(0)
     axes.set(xlabel="time per problem (ms)", ylabel="gap (%)", ylim=(min(0, 2 * gaps.min()), max(0.1, 2 * gaps.max())))
     shared_legend(figure)

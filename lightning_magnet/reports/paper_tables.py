@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from lightning_magnet.datasets.example import LABELS
 from lightning_magnet.evaluation.statistics import gaps_of, mean_gap, paired
 from lightning_magnet.reports.tables import SPREAD, Table
 
@@ -12,7 +13,7 @@ _INTERVALS = "± is a 95% confidence interval over problems and seeds. A failure
 
 def _contestants(records: pd.DataFrame) -> pd.DataFrame:
     """The labels are the yardstick, with a gap of zero by definition."""
-    return records[~records["method"].str.endswith("labels)")]
+    return records[~records["method"].str.endswith(LABELS)]
 
 
 def paired_table(name: str, records: pd.DataFrame, baseline: str, by: Sequence[str] = ("method",)) -> Table:

@@ -87,15 +87,17 @@ class Report:
         return replace(self, folder=folder)
 
 
+def _processor() -> str:
+    cpu_info = Path("/proc/cpuinfo")
+    for line in cpu_info.read_text().splitlines() if cpu_info.exists() else ():
+        if "model name" in line:
+            return line.partition(":")[2].strip()
+    return platform.machine()
+
+
 def setting() -> dict[str, str]:
     """The hardware and versions that figures were measured with."""
-    cpu_info = Path("/proc/cpuinfo")
-    names = (
-        [line.partition(":")[2] for line in cpu_info.read_text().splitlines() if "model name" in line]
-        if cpu_info.exists()
-        else []
-    )
-    facts = {"CPU": f"{names[0].strip() if names else platform.machine()}, {os.cpu_count()} cores"}
+    facts = {"CPU": f"{_processor()}, {os.cpu_count()} cores"}
     if (torch := sys.modules.get("torch")) is not None:
         facts["GPU"] = torch.cuda.get_device_name() if torch.cuda.is_available() else "none"
         facts["torch threads"] = str(torch.get_num_threads())

@@ -9,14 +9,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lightning_magnet.reports.charts import Look, logarithmic, look, shared_legend
+from lightning_magnet.reports.charts import SMALLEST_GAP, Look, logarithmic, look, shared_legend
 from lightning_magnet.reports.comparison import MEASURES
 from lightning_magnet.reports.style import style
 
 if TYPE_CHECKING:
     from lightning_magnet.reports.study import FigureSpec
-
-_SMALLEST_GAP = 0.01  # percent, under which a gap axis is linear
 
 
 def _series(spec: "FigureSpec", records: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, Look]]:
@@ -103,8 +101,8 @@ def _incumbents(axes: Axes, spec: "FigureSpec", records: pd.DataFrame, measure: 
             1000 * times, *np.percentile(gaps, [25, 75], axis=0), color=marks["color"], alpha=0.2, linewidth=0
         )
     logarithmic(axes, "x")
-    logarithmic(axes, "y", linear_under=_SMALLEST_GAP)
-    axes.set(xlabel="time (ms)", ylabel="gap (%)", ylim=(-_SMALLEST_GAP / 4, 100))
+    logarithmic(axes, "y", linear_under=SMALLEST_GAP)
+    axes.set(xlabel="time (ms)", ylabel="gap (%)", ylim=(-SMALLEST_GAP / 4, 100))
 
 
 KINDS: dict[str, Callable[[Axes, "FigureSpec", pd.DataFrame, str], None]] = {
@@ -122,12 +120,8 @@ def draw(spec: "FigureSpec", records: pd.DataFrame) -> Figure:
     records = records.assign(**{spec.series: pd.Categorical(records[spec.series], records[spec.series].unique())})
     panels = list(records.groupby(spec.panel, sort=False)) if spec.panel else [("", records)]
     measures = spec.measures[:1] if spec.kind in ("scatter", "incumbents") else spec.measures
-    figure = Figure(
-        figsize=(
-            2.2 + (5.2 if len(panels) == 1 else 3.9 if len(panels) == 2 else 2.5) * len(panels),
-            0.8 + 3 * len(measures),
-        )
-    )
+    panel_width = {1: 5.2, 2: 3.9}.get(len(panels), 2.5)  # inches
+    figure = Figure(figsize=(2.2 + panel_width * len(panels), 0.8 + 3 * len(measures)))
     grid = figure.subplots(
         len(measures), len(panels), squeeze=False, sharex="row" if spec.kind == "scatter" else False, sharey="row"
     )

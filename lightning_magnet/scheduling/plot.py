@@ -57,6 +57,7 @@ class _Gantt:
         )
         self.left = first if first > end - first else 0.0
         self.span = (end - self.left) or 1.0
+        self.right = self.left + 1.04 * self.span
         self.entry_of = dict(zip(plan.task.tolist(), range(len(plan.task))))
         self.keys: list[Artist] = []
 
@@ -82,7 +83,7 @@ class _Gantt:
         if dropped := problem.shape[0] - len(self.entry_of):
             title += f", {dropped} dropped"
         self.axes.set(
-            xlim=(self.left, self.left + 1.04 * self.span),
+            xlim=(self.left, self.right),
             ylim=(problem.shape[1] - 0.4, -0.7),
             xlabel=f"time ({problem.time_unit})" if problem.time_unit else "time",
             ylabel="robot",
@@ -99,7 +100,7 @@ class _Gantt:
         days = DAY * np.ceil(self.span * unit / DAY / _TICKS)
         step = next((step for step in _CLOCK_STEPS if self.span * unit / step <= _TICKS), days)
         first = np.ceil((clock.start + self.left * unit) / step) * step - clock.start
-        ticks = np.arange(first, (self.left + 1.04 * self.span) * unit, step) / unit
+        ticks = np.arange(first, self.right * unit, step) / unit
         self.axes.set_xticks(ticks, [clock.text(tick).replace(" ", "\n") for tick in ticks])
         self.axes.set_xlabel("time")
 
@@ -135,7 +136,7 @@ class _Gantt:
             self.keys.append(Line2D([], [], color=_EDGE, linestyle=":", linewidth=1, label="waiting"))
 
     def _shifts(self) -> None:
-        ending = np.flatnonzero(self.problem.shift_end <= self.left + 1.04 * self.span)
+        ending = np.flatnonzero(self.problem.shift_end <= self.right)
         if len(ending):
             self.axes.vlines(self.problem.shift_end[ending], ending - 0.45, ending + 0.45, "black", linewidth=2)
             self.keys.append(Line2D([], [], color="black", marker="|", linestyle="", mew=2, label="shift ends"))

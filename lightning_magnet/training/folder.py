@@ -23,7 +23,7 @@ VERSION = 1
 # A run may go on with other values of these, and with higher ones of the next.
 _DEVICE_KEYS = ("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy")
 _LENGTH_KEYS = ("max_epochs", "max_steps")
-_OUTPUTS = ("metrics.json", "model.json", "model.safetensors", "checkpoints", "report.html")
+_OUTPUTS = ("metrics.json", "model.json", "model.safetensors", "report.html")
 
 Metrics = dict[str, Any]  # as metrics.json holds them
 
@@ -57,9 +57,7 @@ class RunFolder:
         return folders if folders and not self.config_file.exists() else [self]
 
     def _has_learned(self) -> bool:
-        return any((self.path / name).exists() for name in _OUTPUTS if name != "checkpoints") or any(
-            self.checkpoints.glob("*.ckpt")
-        )
+        return any((self.path / name).exists() for name in _OUTPUTS) or any(self.checkpoints.glob("*.ckpt"))
 
     def is_finished(self, config: RunConfig) -> bool:
         """Whether all that `config` asks for has been trained."""

@@ -78,6 +78,11 @@ def _digest_of(callbacks: Sequence[pl.Callback]) -> str:
     return digest(described)
 
 
+def _progress_in(metrics: Metrics) -> Metrics:
+    """Those that say how far training went, and that scoring does not give."""
+    return {key: metrics[key] for key in ("epochs", "stopped_early") if key in metrics}
+
+
 class Training:
     """A config's parts, built and checked before any work is done and any file is written."""
 
@@ -171,7 +176,7 @@ class Training:
     def _take_over(self, source: Path) -> Metrics:
         donor = RunFolder(source)
         shutil.copytree(donor.checkpoints, self.folder.checkpoints, dirs_exist_ok=True)
-        return {key: value for key, value in (donor.metrics() or {}).items() if key in ("epochs", "stopped_early")}
+        return _progress_in(donor.metrics() or {})
 
     def _export(self) -> None:
         model = self.module.model
@@ -204,4 +209,4 @@ class Training:
             return metrics
         splits = self._splits()
         with self._claimed(splits):
-            return self._score({key: metrics[key] for key in ("epochs", "stopped_early") if key in metrics}, splits)
+            return self._score(_progress_in(metrics), splits)

@@ -29,14 +29,15 @@ from lightning_magnet.learning.optimizers import class_named, constructed
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.modules import listed
 
-_MANAGED: tuple[str, ...] = (
+_MANAGED = (
     "plugins",
     "default_root_dir",
     "use_distributed_sampler",
     "enable_checkpointing",
     "barebones",
+    "limit_test_batches",  # the whole test split is scored
+    "limit_predict_batches",
 )
-_MANAGED += ("limit_test_batches", "limit_predict_batches")  # the whole test split is scored
 _NAMED_CLASSES = ("callbacks", "logger")
 _MONITORED = ("val/gap", "val/solved", "val/loss", "train/loss")
 _LOGGED_EVERY = 10  # steps

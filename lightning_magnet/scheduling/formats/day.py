@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_magnet.files.presentation import rounded, shown
+from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.plan import Schedule, legs
-from lightning_magnet.scheduling.problem import SchedulingProblem, Wait
+from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _ROUNDING = 1e-6  # of the longest task
 

@@ -37,11 +37,11 @@ def read_site(
     if np.any(radius) and np.isnan(location).all():
         radii[0].refuse("needs the tasks' coordinates, and none are given.")
     fields: dict[str, object] = {
-        "location": _listed(location),
+        "location": location,
         "safety_radius": radius,
         "places": exclusive,
         "speed": geometry.read_speeds(robots, unit, time),
-        "home": _listed(home),
+        "home": home,
     }
     if legs is not None:
         return fields | _along_legs(legs, groups, np.vstack([location, home]), unit, time)
@@ -50,7 +50,9 @@ def read_site(
             if np.isnan(location).all():
                 robots["speed"].refuse("needs the tasks' coordinates or a table of distances, and neither is given.")
             raise InputError(f"{tasks.place_of(task)}: task {tasks.names[task]!r} needs a place, as the robots travel.")
-        for robot in np.flatnonzero(np.isnan(home[:, 0]))[:1].tolist() if fields["home"] else ():
+        homeless = np.isnan(home[:, 0])
+        if homeless.any() and not homeless.all():
+            robot = int(homeless.argmax())
             raise InputError(
                 f"{robots.place_of(robot)}: robot {robots.names[robot]!r} has no home, though others have. "
                 "Say where it sets out from."
@@ -68,12 +70,6 @@ def _positions(groups: Sequence[Facts], unit: str, has_distances: bool) -> tuple
     at_tasks = {fold(name): point for name, point in zip(tasks.names, location) if not np.isnan(point[0])}
     geometry.fill_from_places(robots, "home", home, at_tasks | known, strict=not has_distances)
     return location, home
-
-
-def _listed(points: FloatArray) -> list[list[float] | None] | None:
-    if np.isnan(points).all():
-        return None
-    return [None if np.isnan(point[0]) else point for point in points.tolist()]
 
 
 def _along_legs(

@@ -15,6 +15,7 @@ from lightning_magnet.files.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.table import Table
 from lightning_magnet.files.totals import refuse_unnamed_totals, without_totals
+from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats import durations, layouts, operations, waits
 from lightning_magnet.scheduling.formats.distances import holds_distances
@@ -28,7 +29,6 @@ from lightning_magnet.scheduling.formats.time_unit import TimeUnit, unit_in_rema
 from lightning_magnet.scheduling.formats.timeline import read_timeline
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_TERMS = ("makespan", "travel", "lateness")
 _BINDING_SHEET = re.compile(r"((task|robot)s?\W*)?(assign|allow|eligib|capab|fix|pin)[a-z]*(\W*robots)?")
 
 
@@ -178,7 +178,7 @@ def _returns_home(robots: Facts, settings: Mapping[str, Fact]) -> bool:
 def _weights(settings: Mapping[str, Fact], has_soft_deadlines: bool) -> dict[str, float] | None:
     """A weight that is not set is 1 for the makespan, and for lateness if a soft deadline would otherwise be idle."""
     weights = {"makespan": 1.0} | ({"lateness": 1.0} if has_soft_deadlines else {})
-    for term in _TERMS:
+    for term in Weights._fields:
         if f"{term}_weight" in settings:
             weights[term] = float(np.nan_to_num(settings[f"{term}_weight"].amounts.plain()[0]))
     return None if weights == {"makespan": 1.0} else weights

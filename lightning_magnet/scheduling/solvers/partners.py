@@ -6,9 +6,7 @@ from lightning_magnet.core.compiled import inlined
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.gaps import BLINK, Prices, Scratch, Slot, cheapest_turn, combined, slot_cost
 from lightning_magnet.scheduling.solvers.heap import heap_least, heap_pop
-from lightning_magnet.scheduling.solvers.routes import (
-    Routes,
-)
+from lightning_magnet.scheduling.solvers.routes import Routes
 from lightning_magnet.scheduling.teams import begin_team, count_bits, count_member, still_needed, team_size
 
 _TEAMS_TRIED = 6
