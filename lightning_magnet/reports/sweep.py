@@ -1,6 +1,7 @@
 """A sweep's report: its best trials, history, parameter importance, parallel coordinates and Pareto front."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import cast
 
 import numpy as np
@@ -36,7 +37,8 @@ def sweep_report(
 ) -> Report:
     """`by_seed` holds the finalists' validation gaps, if they were trained again."""
     trials = study.get_trials(states=list(_STATES))
-    rows = pd.DataFrame(map(_row, trials))
+    headings = _headings({key for trial in trials for key in trial.params})
+    rows = pd.DataFrame([_row(trial, headings) for trial in trials])
     complete = rows[rows["state"] == "complete"].sort_values(_GAP, kind="stable").drop(columns="state")
     counts = ", ".join(f"{count} {state}" for state, count in rows["state"].value_counts().items())
     scores = {
@@ -53,10 +55,10 @@ def sweep_report(
     ]
     if by_seed:
         tables.insert(1, _finalists(by_seed))
-    if failed := [
-        {"trial": t.number, "reason": t.user_attrs.get("reason")} for t in trials if t.state is TrialState.FAIL
-    ]:
-        tables.append(Table("failures", "Failed trials", pd.DataFrame(failed)))
+    failed = [trial for trial in trials if trial.state is TrialState.FAIL]
+    if failed:
+        reasons = [{"trial": trial.number, "reason": trial.user_attrs.get("reason")} for trial in failed]
+        tables.append(Table("failures", "Failed trials", pd.DataFrame(reasons)))
     charts = [Chart("history", "History", _history(rows))]
     if any(trial.params for trial in scored):
         charts += _importance(scored)
@@ -68,22 +70,25 @@ def sweep_report(
     return Report(f"Sweep {study.study_name}", tables, charts, config, rows)
 
 
-def _short(key: str) -> str:
-    return key.rpartition(".")[2].replace("_", " ")
+def _headings(keys: Collection[str]) -> dict[str, str]:
+    """Each key's last part, or the whole key where that would be another column's heading too."""
+    short = {key: key.rpartition(".")[2].replace("_", " ") for key in keys}
+    uses = Counter(["trial", "state", *short.values()])
+    return {key: name if uses[name] == 1 else key for key, name in short.items()}
 
 
 def _text(value: object) -> str:
     return "none" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def _row(trial: FrozenTrial) -> dict[str, object]:
+def _row(trial: FrozenTrial, headings: Mapping[str, str]) -> dict[str, object]:
     metrics = trial.user_attrs.get("metrics", {})
     scores = {_GAP: 100 * metrics.get("val_gap", np.nan), _TIME: 1000 * metrics.get("val_seconds", np.nan)}
     return {
         "trial": trial.number,
         "state": _STATES[trial.state],
         **scores,
-        **{_short(k): _text(v) for k, v in trial.params.items()},
+        **{headings[key]: _text(value) for key, value in trial.params.items()},
     }
 
 
@@ -188,7 +193,7 @@ def _parallel(trials: list[FrozenTrial]) -> Figure:
         marks = [(_height(each, cast(float, value)), _text(value)) for value in _marked_values(each)]
         for height, text in marks + [(unused, "not used")] * any(key not in trial.params for trial in trials):
             axes.text(at + 0.05, height, text, size=8, va="center", bbox={"color": "white", "alpha": 0.8, "pad": 1})
-    axes.set_xticks(range(len(distributions)), [_short(key) for key in distributions], size=9)
+    axes.set_xticks(range(len(distributions)), list(_headings(distributions).values()), size=9)
     axes.set(yticks=[], xlim=(-0.2, len(distributions) - 0.4), xlabel="parameter")
     axes.spines["left"].set_visible(False)
     figure.colorbar(shade, ax=axes, label=_GAP, extend="max")

@@ -138,3 +138,19 @@ def test_the_importance_chart_finds_the_parameter_that_decides_the_gap(tmp_path,
     (axes,) = next(chart for chart in report.charts if chart.name == "importance").figure.axes
     shares = {label.get_text(): bar.get_width() for label, bar in zip(axes.get_yticklabels(), axes.patches)}
     assert max(shares, key=shares.get) == planted, shares
+
+
+def test_parameters_whose_keys_end_alike_each_keep_a_column():
+    chosen = {"model.name": "glan", "optimizer.name": "SGD", "model.options.state": "on", "model.hidden_size": "8"}
+
+    def gap(trial):
+        for key, value in chosen.items():
+            trial.suggest_categorical(key, [value])
+        trial.set_user_attr("metrics", {"val_gap": 0.1})
+        return 0.1
+
+    study = optuna.create_study()
+    study.optimize(gap, 1)
+    (row,) = sweep_report(study, 0, {"val_gap": 0.1, "test_gap": 0.1}, {}, "").table("best-trials").to_dict("records")
+    headings = ("model.name", "optimizer.name", "model.options.state", "hidden size")
+    assert [row[heading] for heading in headings] == list(chosen.values())
