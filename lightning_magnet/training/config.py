@@ -14,6 +14,7 @@ from lightning_magnet.datasets.identity import own_content
 from lightning_magnet.files.settings import (
     ConfigSource,
     Override,
+    flatten,
     parse_overrides,
     parse_value,
     read_settings,
@@ -108,11 +109,13 @@ class RunConfig(Config):
 
     def identity(self) -> Settings:
         """The flat settings that decide the result, with a digest of the user's own problems where it has any."""
-        settings = without(self.model_dump(), FREE_KEYS)
-        for key, default in without(type(self)().model_dump(), FREE_KEYS).items():
+        defaults = flatten(type(self)().model_dump())
+        settings = {}
+        for key, value in without(self.model_dump(), FREE_KEYS).items():
             section, _, name = key.rpartition(".")
-            if settings[key] == default and name not in _ALWAYS_IN_IDENTITY.get(section, ()):
-                del settings[key]
+            is_default = key in defaults and value == defaults[key]
+            if not is_default or name in _ALWAYS_IN_IDENTITY.get(section, ()):
+                settings[key] = value
         return settings | own_content(family_named(self.family), self.data)
 
     def methods(self) -> list[str]:

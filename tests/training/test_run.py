@@ -323,3 +323,23 @@ def test_a_schedule_that_cannot_be_stretched_is_refused_and_the_run_stays_finish
     with pytest.raises(lm.InputError, match="cannot be stretched"):
         train(tiny_config("magnet-gcn", tmp_path, *settings, "trainer.max_epochs=4"))
     assert train(tiny_config("magnet-gcn", tmp_path, *settings)) == metrics
+
+
+def test_an_evaluations_inference_settings_reach_runs_and_the_shipped_model(run, tmp_path):
+    def gaps(*words):
+        return lm.evaluate(run, "learned", *words, output=tmp_path).records.groupby("method")["gap"].mean()
+
+    plain, pruned = gaps(), gaps("model.pruning_factor=0.05")
+    assert pruned[str(run)] != plain[str(run)]
+    assert pruned["greedy"] == plain["greedy"]
+    with pytest.raises(lm.InputError, match=r"magnet-plus does not use model\.shortlist"):
+        lm.evaluate("learned", "model.shortlist=3", output=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [("model.depth=3", "unknown config key 'model.depth'"), ("model.rounds=0", "model.rounds is 0")],
+)
+def test_an_evaluation_refuses_a_model_setting_that_is_wrong_or_not_for_inference(tmp_path, word, message):
+    with pytest.raises(lm.InputError, match=message):
+        lm.evaluate("greedy", word, output=tmp_path)

@@ -115,7 +115,7 @@ def what_fits(shop: Shop, plan: Schedule) -> Solution:
     robot[seats_of(shop, order)] = np.nonzero(on_team[order])[1]
     if not shop.travel.straight and (shop.shift_end < np.inf).any():
         # In a matrix, a route may get home in time although the direct way from one of its tasks does not.
-        whole = _placed(shop._replace(shift_end=np.full(on_team.shape[1], np.inf)), order, robot)
+        whole = _placed(shop._replace(shift_end=np.full_like(shop.shift_end, np.inf)), order, robot)
         if not whole.best(shop._replace(goal=shop.goal._replace(value=np.zeros(len(on_team))))).overdue:
             return whole.best(shop)
     return _placed(shop, order, robot).best(shop)
