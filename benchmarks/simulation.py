@@ -6,6 +6,7 @@ import resource
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations_with_replacement, count
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -25,9 +26,11 @@ from lightning_magnet.core.problem import ChangeKind
 from lightning_magnet.evaluation.statistics import Estimate, mean_gap, paired
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.changes import disruptions
+from lightning_magnet.scheduling.live.anticipating import at_learned_prices
 from lightning_magnet.scheduling.live.day import robot_of, task_of
-from lightning_magnet.scheduling.live.policies import Method
+from lightning_magnet.scheduling.live.methods import Method
 from lightning_magnet.scheduling.live.searching import Pricing
+from lightning_magnet.scheduling.pricing.prices import PriceWeights
 
 app = typer.Typer(callback=cpu_clock.options)
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="A kind with its size, such as arrivals:108x6.")]
@@ -45,8 +48,11 @@ PENDING, ROBOTS = 40, 6
 
 
 def contestant(text: str) -> tuple[Method, Path | None]:
-    """A method; a method and a model, as "learned=runs/mine"; or other prices, as "priced=discount:0,time_price:1"."""
+    """A method; a method and a model, as "learned=runs/mine"; other prices, as "priced=discount:0,time_price:1"; or
+    "fixed-prices", which is the pricer's search without its network."""
     method, _, setting = text.partition("=")
+    if method == "fixed-prices":
+        return lm.Policy(partial(at_learned_prices, PriceWeights.fixed()), checked=False), None
     if method == "priced" and setting:
         prices = {name: float(price) for name, price in (pair.split(":") for pair in setting.split(","))}
         return lm.Policy(Pricing(**prices), checked=False), None
@@ -68,7 +74,7 @@ def compare(
     validation: Annotated[bool, typer.Option(help="Use the validation days, to choose among methods.")] = False,
 ) -> None:
     """The value dropped on unseen days, with 95% intervals. Every method meets the same days and disturbances."""
-    methods = list(dict.fromkeys([*(methods or ["rule", "replan"]), baseline]))
+    methods = list(dict.fromkeys([*(methods or ["auto", "learned", "replan", "rule"]), baseline]))
     for kind in kinds or ["arrivals"]:
         batch = of_kind(kind, number, VALIDATION if validation else UNSEEN)
         dropped, figures = {}, {}

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
     from lightning_magnet.scheduling.live.fleet import Fleet
-    from lightning_magnet.scheduling.live.policies import Policy
+    from lightning_magnet.scheduling.live.policy import Policy
     from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
     from lightning_magnet.scheduling.live.simulation import Simulation, simulate
     from lightning_magnet.scheduling.live.situation import Situation
@@ -57,7 +57,7 @@ _LOADED_ON_USE = {
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
     "scheduling.live.fleet": ("Fleet",),
-    "scheduling.live.policies": ("Policy",),
+    "scheduling.live.policy": ("Policy",),
     "scheduling.live.records": ("Decision", "Move", "Robot", "Task"),
     "scheduling.live.simulation": ("Simulation", "simulate"),
     "scheduling.live.situation": ("Situation",),

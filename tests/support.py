@@ -12,6 +12,7 @@ import psutil
 
 from lightning_magnet.assignment import generators as assignment_generators
 from lightning_magnet.scheduling import generators as scheduling_generators
+from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.training.config import load_config
 
 ROOT = Path(__file__).parents[1]
@@ -40,13 +41,20 @@ def scheduling(shape=(17, 5), seed=0):
     return scheduling_generators.standard(shape, np.random.default_rng(seed))
 
 
+def busy_day(seed, tasks=50, robots=6):
+    """The usual day of arriving tasks, for a short while."""
+    day = scheduling_generators.arrivals((216, robots), np.random.default_rng([41, seed])).to_dict()
+    first = ("duration", "location", "releases", "deadlines", "values", "needs")
+    return SchedulingProblem(**{key: day[key][:tasks] if key in first else day[key] for key in day if key != "version"})
+
+
 def experiment(name):
     return ROOT / "experiments" / f"{name}.yaml"
 
 
 def tiny_config(name, output, *overrides):
     data = TINY_SCHEDULING if name.startswith("schedulenet") else [*TINY, "data.split=[0.6,0.2,0.2]"]
-    if name == "dispatcher":
+    if name in ("dispatcher", "pricer"):
         data = [*TINY_SCHEDULING, "data.problems=['arrivals:12x2']", "data.solver=dispatch", "data.time_limit=null"]
     return load_config(
         experiment(name), [*data, f"output={output}", "trainer.max_epochs=2", "wandb.mode=disabled", *overrides]

@@ -178,7 +178,10 @@ def simulate(
         bool, Option("--do-what-fits", help="Judge the day as if every task were optional.")
     ] = False,
     method: Annotated[
-        str | None, Option(help="auto (the default), priced, steady, replan, rule; a method of solve; or module:name.")
+        str | None,
+        Option(
+            help="auto (the default), learned-prices, priced, steady, replan, rule; one of solve's; or module:name."
+        ),
     ] = None,
     model: Run = None,
     device: Device = None,
@@ -214,6 +217,8 @@ def simulate(
     if reading:
         say(printable(reading.summary()))
     _show(cast(lm.Result, result), as_json, output, plot)
+    if result.plan is None:
+        say("To see, write or draw what the robots did, add --do-what-fits.")
     raise typer.Exit(1 if result.plan is None else 0)
 
 

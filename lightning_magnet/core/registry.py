@@ -73,18 +73,18 @@ def methods_of(family: Family) -> list[str]:
     return [*family.solvers(), LEARNED]
 
 
-def require_no_model(method: str, model: "ModelSource | None", device: str | None) -> None:
-    if model is not None or device not in (None, "cpu"):
+def takes_a_model(method: str, model: "ModelSource | None", device: str | None) -> bool:
+    """Whether the method runs a model. One that does not is refused any model or device that is given."""
+    if method != LEARNED and (model is not None or device not in (None, "cpu")):
         given = "a model" if model is not None else f"the device {device!r}"
         raise InputError(f"{given} is given, but the method is {method!r}. Use the method {LEARNED!r}.")
+    return method == LEARNED
 
 
 def solver_named(family: Family, method: str, model: "ModelSource | None" = None, device: str | None = None) -> Solver:
     """A solver that is ready to run. Loading it is kept out of any time limit."""
-    if method != LEARNED:
-        require_no_model(method, model, device)
     with clock.loading():
-        if method == LEARNED:
+        if takes_a_model(method, model, device):
             solver = family.learning().solver(family, model, device)
         elif is_import_path(method):
             solver = _own_solver(family, method)

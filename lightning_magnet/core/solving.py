@@ -108,7 +108,7 @@ def _feasible_start(family: Family, problem: Problem, start: "PlanSource") -> ob
     return plan
 
 
-def _require_support(solver: Solver, method: str, problem: Problem) -> None:
+def require_support(solver: Solver, method: str, problem: Problem) -> None:
     if solver.supports is None:
         return
     missing = [feature for feature in family_of(problem).rules.features(problem) if feature not in solver.supports]
@@ -141,7 +141,7 @@ def run(
 
 def attempt(solver: Solver, method: str, problem: Problem, options: Options) -> Outcome:
     """The solver's outcome, with the plan to start from in it unless the solver's own is better."""
-    _require_support(solver, method, problem)
+    require_support(solver, method, problem)
     if options.start is None:
         return solver.solve(problem, options)
     rules = family_of(problem).rules
@@ -197,7 +197,7 @@ def run_many(solver: Solver, method: str, problems: Sequence[Problem], budget: B
     if solver.solve_batch is None or len(problems) == 1:
         return _side_by_side(solver, method, problems, budget)
     for problem in problems:
-        _require_support(solver, method, problem)
+        require_support(solver, method, problem)
     time_limit = None if budget.time_limit is None else budget.time_limit * len(problems)
     options = replace(budget, time_limit=time_limit).options()
     outcomes = solver.solve_batch(problems, options)

@@ -11,7 +11,7 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.files.reading import problem_from_dict, read, visible_files
 from lightning_magnet.files.side_files import is_side_file
 from lightning_magnet.files.table import SUFFIXES
-from lightning_magnet.files.text import as_object, digest, parse_json, read_text, require_readable
+from lightning_magnet.files.text import as_object, digest, parse_json, read_text, require_readable, spell_keys_as
 from lightning_magnet.files.writing import printable
 
 _PROBLEM_SUFFIXES = (*SUFFIXES, ".json", ".jsonl", ".txt", ".fjs")
@@ -86,7 +86,7 @@ def _read_lines(family: Family, path: Path) -> Iterator[OwnProblem]:
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
             with located(f"line {number}"):
-                fields = as_object(parse_json(line))
+                fields = spell_keys_as(as_object(parse_json(line)), [family.formats.plan_key])
                 rows = fields.pop(family.formats.plan_key, None)
                 problem = problem_from_dict(fields)
                 plan = None if rows is None else family.formats.read_plan(problem, rows)

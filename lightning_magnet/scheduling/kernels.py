@@ -1,9 +1,13 @@
 """Small helpers of the scheduling kernels."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined
+
+Features = NDArray[np.float32]  # what a network is given
+Records = NDArray[np.void]
 
 
 @inlined

@@ -5,30 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.learning.columns import Standing
+from lightning_magnet.learning.model_files import WEIGHTS, load_model, save_model
+from lightning_magnet.scheduling.learning.pricer import price_weights
 from lightning_magnet.scheduling.learning.rollout import Job, roll_out
+from lightning_magnet.scheduling.pricing.columns import Standing
+from lightning_magnet.scheduling.pricing.prices import PriceWeights, shipped_weights
 from lightning_magnet.scheduling.shop import Shop
-
-
-def busy_day(seed, tasks=50):
-    """The usual load, for a short while."""
-    day = GENERATORS["arrivals"].draw((216, 6), np.random.default_rng([41, seed])).to_dict()
-    first = ("duration", "location", "releases", "deadlines", "values", "needs")
-    return lm.SchedulingProblem(
-        **{key: day[key][:tasks] if key in first else day[key] for key in day if key != "version"}
-    )
+from tests.support import busy_day
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed):
     module, day = lm.PlannerModule("dispatcher", seed=seed, samples=2, hidden_size=8), busy_day(seed)
-    episode = module.loss.begin(Shop.of(day))
+    episode = module.loss.begin(module.model, Shop.of(day))
     with torch.inference_mode():
         list(roll_out(module.model, [Job(episode, np.ones(2), np.random.default_rng(seed))], Deadline()))
     plan = episode.partial.best(episode.shop).schedule(episode.shop).by_start()
@@ -39,7 +34,7 @@ def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed
         assert start - math.dist(place[robot], day.location[task]) / day.speed[robot] >= day.release[task] - 1e-9
         place[robot] = day.location[task]
     costs = module.loss.costs(episode)
-    assert costs.min() * day.value.mean() == approx(verdict.dropped_value)
+    assert costs.min() * episode.stream.usual.value == approx(verdict.dropped_value)
     dropped = episode.stream.standing[..., Standing.DROPPED]
     assert (np.diff(dropped) >= -1e-9).all() and (dropped[:, -1] <= costs + 1e-9).all()
 
@@ -50,8 +45,30 @@ def test_the_shipped_dispatcher_drops_much_less_than_the_rule():
     assert learned < 0.85 * rule
 
 
-def test_solving_with_a_dispatcher_plays_the_day_once():
-    module, day = lm.PlannerModule("dispatcher", seed=0, hidden_size=8), busy_day(0, 15)
+def test_a_dispatcher_keeps_the_prices_that_it_was_trained_at(tmp_path):
+    save_model(lm.PlannerModule("dispatcher", hidden_size=8).model, tmp_path)
+    assert (price_weights(load_model(tmp_path).scorer).direct == shipped_weights().direct).all()
+    stored = safetensors.torch.load_file(tmp_path / WEIGHTS)
+    without = {name: weight.clone() for name, weight in stored.items() if name not in PriceWeights._fields}
+    safetensors.torch.save_file(without, tmp_path / WEIGHTS)
+    assert not any(weight.any() for weight in price_weights(load_model(tmp_path).scorer))
+    assert lm.simulate(busy_day(0, 10), "learned", model=tmp_path).tasks_done
+
+
+@pytest.mark.parametrize("name", ["dispatcher", "pricer"])
+def test_a_fleet_refuses_a_task_that_its_model_cannot_plan_and_goes_on(name):
+    fleet = lm.Fleet([lm.Robot("r")], "learned", model=lm.PlannerModule(name, hidden_size=8))
+    fleet.add_task(lm.Task("fine", 1, value=1), 0)
+    with pytest.raises(lm.InputError, match="does not support required tasks"):
+        fleet.add_task(lm.Task("required", 1), 5)
+    with pytest.raises(lm.InputError, match="does not support waits"):
+        fleet.add_task(lm.Task("waiting", 1, value=1, after={"fine": 0}), 5)
+    assert [move.task for move in fleet.decide(1).moves] == ["fine"]
+
+
+@pytest.mark.parametrize("name", ["dispatcher", "pricer"])
+def test_solving_with_a_model_of_arriving_tasks_plays_the_day_once(name):
+    module, day = lm.PlannerModule(name, seed=0, hidden_size=8), busy_day(0, 15)
     assert lm.solve(day, "learned", model=module).rows == lm.simulate(day, "learned", model=module).rows
     with pytest.raises(lm.InputError, match="hindsight"):
         lm.solve(day, "learned", model=module, samples=2)

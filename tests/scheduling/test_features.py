@@ -10,7 +10,7 @@ import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.learning.columns import Move, Prospect, Relation, Robot, Zone
-from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step_rows
 from lightning_magnet.scheduling.learning.frontier import ZONES, Frontier
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import Solution, place_first
@@ -25,7 +25,7 @@ def observed(problem, order=(), robot=None):
     robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
     place_first(episode.shop, episode.partial, np.array(order, np.int64), robot, np.array([len(order)]))
     front = Frontier.blank(1, MOVES)
-    step(listed([episode]), Rows.of([episode]), front, 0, 1)
+    step_rows(listed([episode]), Rows.of([episode]), front, 0, 1)
     return episode, front
 
 

@@ -193,3 +193,10 @@ def test_a_fleet_with_nothing_to_do_wakes_to_report_a_task_that_it_cannot_reach(
     fleet.add_task(lm.Task("far", 1, location=(30, 0), deadline=10), now=0)
     wake = fleet.decide(0).next_time
     assert wake == pytest.approx(9) and fleet.decide(wake).dropped == ("far",)
+
+
+@pytest.mark.parametrize("task", [Task("never", {}), Task("never", 1, needs={"lift": 2}, team_size=1)])
+def test_a_task_that_no_team_could_ever_do_is_dropped_at_the_next_decision(task):
+    fleet = lm.Fleet([Robot("r", skills=["lift"]), Robot("s", skills=["lift"])])
+    fleet.add_task(task, 0)
+    assert fleet.decide(0).dropped == ("never",) and not fleet.pending

@@ -12,13 +12,13 @@ from pytest import approx
 import lightning_magnet as lm
 from lightning_magnet.scheduling.formats.day import Day
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.live.policies import POLICIES, policy_named
+from lightning_magnet.scheduling.live.methods import POLICIES, policy_named
 from lightning_magnet.scheduling.live.searching import Pricing, by_tariff
 from lightning_magnet.scheduling.plan import legs
 from lightning_magnet.scheduling.solvers.priced import Tariff
 from tests.scheduling.oracle import best_of_fields, mixed_fields
 
-METHODS = ["auto", *POLICIES, "dispatch", "edf", "learned"]
+METHODS = [*POLICIES, "dispatch", "edf", "learned"]
 DAY = GENERATORS["arrivals"].draw((216, 6), np.random.default_rng(0))
 
 
@@ -110,7 +110,8 @@ def test_the_seed_decides_the_day_and_every_method_meets_the_same_disturbances()
     assert len(both) and (first.problem.duration[both] == by_rule.problem.duration[both]).all()
 
 
-def test_prices_do_not_depend_on_the_units():
+@pytest.mark.parametrize("method", ["priced", "learned-prices"])
+def test_prices_do_not_depend_on_the_units(method):
     day = first_tasks(20)
     scaled = replace(
         day,
@@ -120,9 +121,7 @@ def test_prices_do_not_depend_on_the_units():
         deadlines=[entry._replace(time=64 * entry.time) for entry in day.deadlines],
         values=[entry._replace(value=entry.value / 8) for entry in day.values],
     )
-    first, second = (
-        [(row["task"], row["robot"]) for row in lm.simulate(each, "priced").rows] for each in (day, scaled)
-    )
+    first, second = ([(row["task"], row["robot"]) for row in lm.simulate(each, method).rows] for each in (day, scaled))
     assert first == second
 
 
@@ -166,7 +165,8 @@ def test_an_overrun_past_a_deadline_is_lateness_for_an_optional_task_and_no_plan
     tight = lm.SchedulingProblem([[5]], deadlines=[{"task": 0, "time": 5}])
     assert lm.simulate(tight, overrun=1).plan is None
     day = lm.simulate(replace(tight, values=[{"task": 0, "value": 1}]), overrun=1)
-    assert 0 < day.lateness == approx(day.rows[0]["finish"] - 5) and "held up past" in day.notes[0]
+    assert 0 < day.lateness == approx(day.rows[0]["finish"] - 5)
+    assert day.notes == ("held up past their deadlines, which count as soft ones: task 0",)
 
 
 def test_a_failed_robots_task_starts_again_on_another():
@@ -234,3 +234,44 @@ def test_generated_days_have_the_stated_rate_windows_values_and_skills():
     assert (day.release.max(), window.min(), window.max()) == approx((120, 6, 20), abs=0.2)
     assert (np.log(day.value).std(), np.mean([need == {"a": 1} for need in day.needs])) == approx((0.8, 0.5), abs=0.03)
     assert ["".join(held) for held in day.skills] == ["a", "ab", "bc", "ac", "abc", "a"]
+
+
+def arriving(tasks, robots):
+    """Each task is a release, a deadline and a value, and takes 5."""
+    releases, deadlines, values = (
+        [{"task": at, key: task[column]} for at, task in enumerate(tasks)]
+        for column, key in enumerate(["time", "time", "value"])
+    )
+    return lm.SchedulingProblem(np.full((len(tasks), robots), 5), releases=releases, deadlines=deadlines, values=values)
+
+
+@pytest.mark.parametrize(("method", "most_dropped"), [("auto", 0), ("learned", 0), ("priced", 5)])
+@pytest.mark.parametrize("backlog", [30, 90])
+def test_urgent_tasks_go_before_a_more_valuable_backlog_that_can_wait(method, most_dropped, backlog):
+    tasks = [(10, 50_000, 10)] * backlog + [(time, time + 20, 5) for time in range(12, 52, 2)]
+    assert len(lm.simulate(arriving(tasks, 3), method).dropped) <= most_dropped
+
+
+@pytest.mark.parametrize("method", ["auto", "priced", "learned"])
+def test_one_great_task_does_not_price_out_those_that_follow(method):
+    tasks = [(1, 30, 1000)] + [(time, time + 15, 1) for time in range(40, 140, 4)]
+    assert lm.simulate(arriving(tasks, 2), method).dropped == ()
+
+
+@pytest.mark.parametrize("method", ["auto", "priced", "steady"])
+@pytest.mark.parametrize("shift", [28_800, 1.8e9])
+def test_a_later_clock_drops_no_more(method, shift):
+    day = replace(first_tasks(30), objective={"makespan": 1})
+    later = replace(
+        day,
+        available=day.available + shift,
+        releases=[entry._replace(time=entry.time + shift) for entry in day.releases],
+        deadlines=[entry._replace(time=entry.time + shift) for entry in day.deadlines],
+    )
+    assert lm.simulate(later, method).dropped_value < lm.simulate(day, method).dropped_value + 1
+
+
+@pytest.mark.parametrize("apart", [0, 0.01])
+def test_a_first_burst_alone_is_no_sign_that_more_will_come(apart):
+    tasks = [(1 + at * apart, 102, 1 + at % 2 * 9) for at in range(40)]
+    assert lm.simulate(arriving(tasks, 2)).dropped == ()

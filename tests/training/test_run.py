@@ -26,7 +26,7 @@ def run(tmp_path_factory):
     return folder
 
 
-LABEL_FREE = ("schedulenet-plus", "dispatcher", "magnet-plus-self-labelling")
+LABEL_FREE = ("schedulenet-plus", "dispatcher", "pricer", "magnet-plus-self-labelling")
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

@@ -6,8 +6,9 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import Features
 from lightning_magnet.scheduling.learning.columns import Move, Robot, Whole, Zone
-from lightning_magnet.scheduling.learning.frontier import ROBOTS, ZONES, Features, Frontier
+from lightning_magnet.scheduling.learning.frontier import ROBOTS, ZONES, Frontier
 from lightning_magnet.scheduling.learning.outlook import NO_TASK, Outlook, copy_zones, deadline_outlook, zone_outlook
 from lightning_magnet.scheduling.learning.shortlist import Moves
 from lightning_magnet.scheduling.shop import Shop

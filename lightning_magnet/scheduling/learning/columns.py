@@ -166,25 +166,6 @@ class Progress(IntEnum):
     ARRIVED = auto()  # tasks, where they keep arriving
 
 
-class Standing(IntEnum):
-    """How a day stands, for a dispatcher's critic. Values are in usual values, and times in usual tasks."""
-
-    ESTIMATE = 0  # of the value that will have been dropped
-    DROPPED = auto()  # or out of reach
-    PENDING = auto()
-    PENDING_WORK = auto()
-    URGENT = auto()
-    SCARCE = auto()  # pending value, over the number of robots that can reach it
-    CHEAP = auto()  # what the pending tasks would cost, by being done or dropped, at three prices of time
-    MIDDLING = auto()
-    DEAR = auto()
-    TAKEN = auto()  # the robots' time that is already spoken for
-    WANTED_TAKEN = auto()
-    SLOW_TAKEN = auto()
-    CLOSENESS = auto()  # of the robots to the demand
-    SLOW_CLOSENESS = auto()
-
-
 class Zone(IntEnum):
     PRESENT = 0
     SLACK = 1  # under the bound

@@ -9,19 +9,21 @@ from numba.typed import List
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.compiled import managed, subroutine
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.scheduling.learning import bounds, progress, prospects, stream, surroundings
+from lightning_magnet.scheduling.learning import bounds, progress, prospects, surroundings
 from lightning_magnet.scheduling.learning.bounds import Bounds
 from lightning_magnet.scheduling.learning.columns import Progress, Prospect
 from lightning_magnet.scheduling.learning.forecast import Forecast, forecast
 from lightning_magnet.scheduling.learning.frontier import Frontier
+from lightning_magnet.scheduling.learning.idle_moves import describe_demand, describe_stream, idle_moves
 from lightning_magnet.scheduling.learning.outlook import NO_TASK, Outlook
 from lightning_magnet.scheduling.learning.relations import relate
 from lightning_magnet.scheduling.learning.shortlist import Candidates, Moves, shortlist
-from lightning_magnet.scheduling.learning.stream import Stream
+from lightning_magnet.scheduling.learning.stream import Stream, idle_robots, next_event, no_stream
 from lightning_magnet.scheduling.learning.surroundings import Surroundings
-from lightning_magnet.scheduling.live.demand import Demand
+from lightning_magnet.scheduling.pricing.demand import Demand
+from lightning_magnet.scheduling.pricing.prices import PriceWeights
 from lightning_magnet.scheduling.references import by_reference
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.shop import USUAL_DURATION, Shop
 from lightning_magnet.scheduling.state import Partial, place
 
 NO_MOVE = -1
@@ -42,28 +44,41 @@ class Episode(NamedTuple):
     def begun(cls, shop: Shop, rows: int, moves: int, deadline: Deadline) -> "Episode":
         """Schedules of a fixed problem."""
         shop = shop if shop.basic else shop.without_lone_sites()
-        return cls._sized(shop, rows, moves, Surroundings.of(shop), deadline)
+        return cls._sized(shop, Partial.empty(shop, rows), moves, Surroundings.of(shop), no_stream(), deadline)
 
     @classmethod
-    def flowing(cls, shop: Shop, rows: int, moves: int, demand: Demand, now: float | None) -> "Episode":
-        """The decisions at `now` while tasks keep arriving, or without it a whole day. The demand sets the scales."""
-        usual = stream.usual_of(shop, demand)
-        shop = shop.without_lone_sites()._replace(unit=usual.unit)
-        around = Surroundings.of(shop)._replace(usual_leg=usual.leg, usual_value=usual.value)
-        episode = cls._sized(shop, rows, moves, around, Deadline())
-        return episode._replace(stream=Stream.of(shop, episode.partial, demand, usual, now))
+    def of_day(cls, shop: Shop, rows: int, moves: int, weights: PriceWeights) -> "Episode":
+        """Plays of a whole day, on which each task is unknown until its release."""
+        shop = shop.without_lone_sites()
+        partial = Partial.empty(shop, rows)
+        return cls._flowing(shop, partial, moves, Stream.of_day(shop, partial, weights))
 
     @classmethod
-    def _sized(cls, shop: Shop, rows: int, moves: int, around: Surroundings, deadline: Deadline) -> "Episode":
+    def of_moment(cls, shop: Shop, moves: int, now: float, demand: Demand, weights: PriceWeights) -> "Episode":
+        """A live fleet's decisions at one time."""
+        shop = shop.without_lone_sites()
+        return cls._flowing(shop, Partial.empty(shop), moves, Stream.of_moment(shop, now, demand, weights))
+
+    @classmethod
+    def _flowing(cls, shop: Shop, partial: Partial, moves: int, flow: Stream) -> "Episode":
+        """The demand sets the scales."""
+        shop = shop._replace(unit=flow.usual.step / USUAL_DURATION)
+        around = Surroundings.of(shop)._replace(usual_leg=flow.usual.leg, usual_value=flow.usual.value)
+        return cls._sized(shop, partial, moves, around, flow, Deadline())
+
+    @classmethod
+    def _sized(
+        cls, shop: Shop, partial: Partial, moves: int, around: Surroundings, flow: Stream, deadline: Deadline
+    ) -> "Episode":
         return cls(
             shop=shop,
-            partial=Partial.empty(shop, rows),
-            moves=Moves.sized(shop, rows, moves),
+            partial=partial,
+            moves=Moves.sized(shop, len(partial.placed), moves),
             candidates=Candidates.sized(shop, moves),
             bounds=Bounds.sized(shop, moves, Outlook.sized(shop, deadline)),
             forecast=Forecast.sized(shop, around.usual_leg),
             surroundings=around,
-            stream=Stream.none(shop),
+            stream=flow,
         )
 
 
@@ -85,7 +100,7 @@ class Rows(NamedTuple):
 
 
 def listed(episodes: Sequence[Episode]) -> "List[Episode]":
-    """As `step` takes them. The list's own methods would be compiled again in every process."""
+    """As `step_rows` takes them. The list's own methods would be compiled again in every process."""
     together = _list_of(episodes[0])
     for episode in episodes[1:]:
         _append(together, episode)
@@ -105,7 +120,7 @@ def _append(episodes: "List[Episode]", episode: Episode) -> None:
 
 
 @managed
-def step(episodes: "List[Episode]", rows: Rows, front: Frontier, begin: int, end: int) -> None:
+def step_rows(episodes: "List[Episode]", rows: Rows, front: Frontier, begin: int, end: int) -> None:
     """Make the chosen move in each of these rows, and describe its next moves in that row of a blank frontier.
 
     An episode's rows share scratch space, so they must go to one thread.
@@ -136,9 +151,9 @@ def _advance(episode: Episode, row: int, choice: int) -> int:
         place(shop, partial, row, moves.task[row, choice], moves.team[row, choice, : moves.size[row, choice]])
     if not flow.flows:
         return shortlist(shop, partial, row, episode.bounds.outlook, episode.candidates, moves)
-    count = 0 if waits else stream.idle_moves(shop, partial, row, flow, episode.candidates, moves)
-    while not count and stream.next_event(shop, partial, row, flow):
-        count = stream.idle_moves(shop, partial, row, flow, episode.candidates, moves)
+    count = 0 if waits else idle_moves(shop, partial, row, flow, episode.candidates, moves)
+    while not count and next_event(shop, partial, row, flow):
+        count = idle_moves(shop, partial, row, flow, episode.candidates, moves)
     return count
 
 
@@ -170,13 +185,13 @@ def _observe(episode: Episode, row: int, count: int, front: Frontier, at: int) -
             surroundings.describe_neighbours(shop, partial, row, left, timed, team, out)
             surroundings.describe_limits(shop, partial, row, left, around, timed, out)
         if flow.flows:
-            stream.describe_demand(partial, row, flow, timed.task, timed.robot, out)
+            describe_demand(flow, timed.task, timed.robot, out)
         prospects.squash(out)
     relate(shop, row, scratch, moves, count, front.relation[at])
     bounds.weigh(scratch, moves.cost[row, : count + flow.flows], shop.unit, front, at)
     if flow.flows:
         # A fleet that is all idle may not wait, since no further event may come.
-        front.allowed[at, count] = stream.idle_robots(partial, row, flow.now[row]) < len(shop.available)
+        front.allowed[at, count] = idle_robots(partial, row, flow.now[row]) < len(shop.available)
         front.progress[at, Progress.ARRIVED.value] = flow.arrived[row]
         return
     progress.measure_progress(shop, partial, row, now, ahead, totals, front.progress[at])
@@ -187,7 +202,7 @@ def _observe(episode: Episode, row: int, count: int, front: Frontier, at: int) -
 def _offer_waiting(episode: Episode, row: int, count: int, front: Frontier, at: int) -> None:
     """Describe the choice to wait, which comes after the moves."""
     shop, partial, flow = episode.shop, episode.partial, episode.stream
-    stream.describe_stream(shop, partial, row, flow, front.prospects[at, 0])
+    describe_stream(shop, partial, row, flow, front.prospects[at, 0])
     out = front.prospects[at, count]
     for column in range(Prospect.MOVING.value, _COLUMNS):
         out[column] = front.prospects[at, 0, column]

@@ -76,22 +76,23 @@ class Experience:
 
     def replay(self, model: Model[SchedulingProblem, Schedule], importance: FloatArray, step: Step) -> Replayed:
         """Score `model.gradient_batch` decisions, drawn by their importance. Weighted, they stand for all."""
-        chance = inclusion_chances(importance, model.config.gradient_batch)
-        marks = np.floor(np.cumsum(chance) + step.rng.random())
+        inclusion = inclusion_probabilities(importance, model.config.gradient_batch)
+        marks = np.floor(np.cumsum(inclusion) + step.rng.random())
         kept = np.flatnonzero(np.diff(marks, prepend=0.0))
         kept = kept if len(kept) else np.zeros(1, np.int64)
+        weight = (inclusion[kept] > 0) / np.maximum(inclusion[kept], 1e-9)
         front = Frontier.gathered(self.fronts, self.live[kept])
         log_odds = model(FrontierGraph.of(front, model.device)).log_softmax(1)
         return Replayed(
             decisions=kept,
             chosen=log_odds.gather(1, torch.as_tensor(self.choice[kept, None], device=model.device))[:, 0],
             entropy=-(log_odds.exp() * log_odds).sum(1),
-            weight=torch.as_tensor((chance[kept] > 0) / np.maximum(chance[kept], 1e-9), device=model.device).float(),
+            weight=torch.as_tensor(weight, device=model.device).float(),
         )
 
 
-def inclusion_chances(importance: FloatArray, count: int) -> FloatArray:
-    """Chances that add up to `count`, in proportion to the importance as far as none is over 1."""
+def inclusion_probabilities(importance: FloatArray, count: int) -> FloatArray:
+    """Probabilities that add up to `count`, in proportion to the importance as far as none is over 1."""
     falling = np.sort(importance[importance > 0])[::-1]
     if len(falling) <= count:
         return (importance > 0).astype(np.float64)
@@ -100,10 +101,9 @@ def inclusion_chances(importance: FloatArray, count: int) -> FloatArray:
     return np.minimum(1.0, importance * scales.max())
 
 
-class OwnSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
+class ComparedSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
     """A loss that compares `model.samples` schedules of each problem."""
 
-    decoder = SamplingDecoder()
     needs_labels = False
     samples_plans = True
 
@@ -118,7 +118,13 @@ class OwnSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
         shops = [Shop.of(example.problem) for example in examples if example.problem.shape[0]]
         return OnHost([shop for shop in shops if shop is not None])
 
-    def begin(self, shop: Shop) -> Episode:
+
+class OwnSamples(ComparedSamples):
+    """The schedules are rollouts of the scheduler's network."""
+
+    decoder = SamplingDecoder()
+
+    def begin(self, model: Model[SchedulingProblem, Schedule], shop: Shop) -> Episode:
         return Episode.begun(shop, self.config.samples, self.config.shortlist, Deadline())
 
     def costs(self, episode: Episode) -> FloatArray:
@@ -127,7 +133,7 @@ class OwnSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
         return np.array([cost(episode.shop, episode.surroundings, *rank) for rank in ranks])
 
     def forward(self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[Shop]], step: Step) -> Tensor:
-        jobs = [Job(self.begin(shop), np.ones(self.config.samples), step.rng) for shop in batch.value]
+        jobs = [Job(self.begin(model, shop), np.ones(self.config.samples), step.rng) for shop in batch.value]
         experience = Experience.of(model, jobs)
         if experience is None:
             return 0 * next(model.parameters()).sum()

@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.scheduling.kernels import Features
 from lightning_magnet.scheduling.learning.columns import Move, Progress, Prospect, Robot, Whole, Zone
 
 ZONES, ROBOTS = 5, 4
 OTHERS = ZONES + ROBOTS + 1
 MOVE_FEATURES = len(Move)
 NODE_FEATURES = max(len(Zone), len(Robot), len(Whole))
-
-Features = NDArray[np.float32]
 
 
 class Field(NamedTuple):

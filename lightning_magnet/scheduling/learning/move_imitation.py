@@ -13,7 +13,7 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step_rows
 from lightning_magnet.scheduling.learning.frontier import Frontier
 from lightning_magnet.scheduling.learning.plus import FrontierGraph
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
@@ -80,7 +80,7 @@ class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
             return None
         rows = Rows.of(episodes)
         front = Frontier.blank(len(rows.row), self.config.shortlist)
-        step(listed(episodes), rows, front, 0, len(rows.row))
+        step_rows(listed(episodes), rows, front, 0, len(rows.row))
         right = np.concatenate([right_moves(*pair) for pair in zip(episodes, experts)]) & front.allowed
         return Demonstrations(FrontierGraph.of(front, torch.device("cpu")), torch.from_numpy(right))
 

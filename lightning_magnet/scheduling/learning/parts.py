@@ -8,8 +8,10 @@ from lightning_magnet.learning.parts import Learning
 from lightning_magnet.scheduling.learning.day_gradient import DayGradient
 from lightning_magnet.scheduling.learning.imitation import ValueImitation
 from lightning_magnet.scheduling.learning.move_imitation import MoveImitation
-from lightning_magnet.scheduling.learning.plus import Dispatcher, ScheduleNetPlus
+from lightning_magnet.scheduling.learning.plus import ScheduleNetPlus
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
+from lightning_magnet.scheduling.learning.price_gradient import PriceGradient
+from lightning_magnet.scheduling.learning.pricer import Dispatcher, Pricer
 from lightning_magnet.scheduling.learning.self_labelling import SelfLabelling
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -26,6 +28,7 @@ LEARNING = Learning[SchedulingProblem, Schedule](
         "schedulenet": _schedulenet,
         "schedulenet-plus": lambda: ScheduleNetPlus,
         "dispatcher": lambda: Dispatcher,
+        "pricer": lambda: Pricer,
     },
     losses={
         "value-imitation": ValueImitation,
@@ -33,6 +36,7 @@ LEARNING = Learning[SchedulingProblem, Schedule](
         "imitation": MoveImitation,
         "self-labelling": SelfLabelling,
         "dispatching": DayGradient,
+        "pricing": PriceGradient,
     },
     shipped_model=Path(__file__).parents[2] / "weights" / "schedulenet-plus",
 )

@@ -93,12 +93,6 @@ class ScheduleNetPlus(Scorer):
         return (graph.prior + 2 * self.head(nodes)[..., 0].float()).masked_fill(~graph.allowed, _MASKED)
 
 
-class Dispatcher(ScheduleNetPlus):
-    """The same network for a live fleet. It chooses among the idle robots' moves, or to wait."""
-
-    objective = "dispatching"
-
-
 class RandomLogits(nn.Module):
     """Logits that are a scrambled function of each move's features: repeatable, and of no use."""
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import Features
 from lightning_magnet.scheduling.learning.bounds import SOFTNESS, Now
 from lightning_magnet.scheduling.learning.columns import Progress, Prospect
 from lightning_magnet.scheduling.learning.forecast import Forecast, Totals
-from lightning_magnet.scheduling.learning.frontier import Features
 from lightning_magnet.scheduling.learning.shortlist import travel_share
 from lightning_magnet.scheduling.learning.surroundings import Surroundings
 from lightning_magnet.scheduling.shop import Shop

@@ -13,7 +13,7 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.learning.decoding import OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step
+from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step_rows
 from lightning_magnet.scheduling.learning.frontier import Frontier
 from lightning_magnet.scheduling.learning.plus import FrontierGraph
 from lightning_magnet.scheduling.plan import Schedule
@@ -54,8 +54,8 @@ def roll_out(model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job], dea
                 raise OutOfTime
             front = Frontier.blank(len(sample), moves)
             own, *shared = pairwise(_cuts(rows.episode, threads))
-            waiting = [pool.submit(step, episodes, rows, front, *part) for part in shared]
-            step(episodes, rows, front, *own)
+            waiting = [pool.submit(step_rows, episodes, rows, front, *part) for part in shared]
+            step_rows(episodes, rows, front, *own)
             for part in waiting:
                 part.result()
             live = front.present[:, 0]

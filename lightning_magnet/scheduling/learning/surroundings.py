@@ -6,9 +6,9 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import Features
 from lightning_magnet.scheduling.learning.columns import Prospect
 from lightning_magnet.scheduling.learning.forecast import Totals
-from lightning_magnet.scheduling.learning.frontier import Features
 from lightning_magnet.scheduling.learning.prospects import FAR, Timed
 from lightning_magnet.scheduling.learning.relations import is_among
 from lightning_magnet.scheduling.learning.shortlist import detour

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from lightning_magnet.scheduling.live.records import Move, Robot, Task
 from lightning_magnet.scheduling.live.site import Site, Spot
+from lightning_magnet.scheduling.problem import TIME_ROUNDING
 
 _STILL_TO_GO = 0.1  # the share of its duration that a task is taken to need, once it has overrun
-_ROUNDING = 1e-14
 
 
 def is_later(time: float, than: float) -> bool:
     """By more than rounding."""
-    return time > than * (1 + _ROUNDING)
+    return time > than * (1 + TIME_ROUNDING)
 
 
 class Position(NamedTuple):
@@ -47,7 +47,10 @@ class Job:
         return math.inf if self.task.deadline is None else self.task.deadline - self.shortest
 
     def is_hopeless(self, now: float) -> bool:
-        """Whether it would miss its deadline even if its quickest robot were there."""
+        """Whether it would miss its deadline even if its quickest robot were there, or no team could ever do it."""
+        team_size = self.task.team_size
+        if self.task.duration == {} or (team_size and team_size < max(self.task.needs.values(), default=0)):
+            return True
         deadline = self.task.deadline
         return deadline is not None and is_later(max(now, self.earliest) + self.shortest, deadline)
 

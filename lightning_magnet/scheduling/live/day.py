@@ -112,7 +112,7 @@ class Day:
         self._log.stretch[[task for _, task in self._arrivals]] += rng.exponential(overrun, len(self._arrivals))
 
     def play(self) -> Log:
-        next_decision: float | None = 0.0
+        next_decision: float | None = float(self._problem.available.min())
         while True:
             starts = self._starts()
             times = [*starts.values(), *(entries[0][3] for entries in self._running.values())]

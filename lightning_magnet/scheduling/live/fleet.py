@@ -1,10 +1,8 @@
 """A live fleet: it is told what happens, and answers with the next moves."""
 
 import math
-from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike
@@ -18,11 +16,11 @@ from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.changes import changes
 from lightning_magnet.scheduling.live.agenda import Entry, agenda_of, departures, due, schedule_of
 from lightning_magnet.scheduling.live.board import Board, Job, Position, is_later
-from lightning_magnet.scheduling.live.demand import Demand
-from lightning_magnet.scheduling.live.policies import Method, policy_named
+from lightning_magnet.scheduling.live.demand import Arrivals
+from lightning_magnet.scheduling.live.methods import Method, policy_named
 from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
 from lightning_magnet.scheduling.live.site import Site, Spot
-from lightning_magnet.scheduling.live.situation import Situation, pose
+from lightning_magnet.scheduling.live.situation import Situation, places_of, pose
 
 if TYPE_CHECKING:
     from lightning_magnet.core.solver import Options
@@ -30,8 +28,6 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.plan import Schedule
 
 _JUST_AFTER = 1e-9
-_RECENT_TASKS = 100
-_ARRIVALS_COUNTED = 50  # for the rate at which tasks arrive
 
 
 class Fleet:
@@ -42,8 +38,8 @@ class Fleet:
 
     Args:
         robots: Those that are there from the outset.
-        method: "auto", "priced", "steady", "replan" or "rule"; any method of `solve`, which then plans the pending
-            tasks at each decision; or your own, as "module:name", a function or an `lm.Policy`.
+        method: "auto", "learned-prices", "priced", "steady", "replan" or "rule"; any method of `solve`, which then
+            plans the pending tasks at each decision; or your own, as "module:name", a function or an `lm.Policy`.
         seed: Without a time limit, the same seed and events give the same moves.
         objective: Weights on "makespan", "travel" and "lateness", as in a problem.
         distance: A matrix over the nodes that tasks and robots name. By default legs are straight lines.
@@ -91,8 +87,7 @@ class Fleet:
         self._now = 0.0
         self._finishes: dict[str, float | None] = {}  # of the tasks that ended last; None for one that was not done
         self._left: dict[str, float | None] = {}  # when the last robots were lost; None at the end of a shift
-        self._recent: deque[Task] = deque(maxlen=_RECENT_TASKS)
-        self._arrivals: deque[float] = deque()  # after the first decision, and its time
+        self._arrivals = Arrivals()
         self._agenda: list[Entry] = []
         self._stale_at = 0.0  # when the agenda must be made anew
         self._plans = 0
@@ -123,14 +118,15 @@ class Fleet:
         now = self._checked(now)
         self._require_new(task)
         ended = {name: self._finishes[name] for name in task.after if name not in self._board.jobs}
-        self._advance(now)
-        self._recent.append(task)
-        if self._arrivals:
-            self._count_arrival(now)
         awaited = {name: delay for name, delay in task.after.items() if name not in ended}
         waits = [finish + task.after[name] for name, finish in ended.items() if finish is not None]
+        job = Job(task, max([task.release, *waits]), awaited)
+        with located(f"task {task.name!r}"):
+            self._require_supported([job], self._board.positions, now)
+        self._advance(now)
+        self._arrivals.add(task, now)
         self._finishes.pop(task.name, None)
-        self._board.add(Job(task, max([task.release, *waits]), awaited))
+        self._board.add(job)
         if None in ended.values():
             self._drop([task.name])
 
@@ -186,9 +182,12 @@ class Fleet:
         board.site.require_on_the_map(f"robot {robot.name!r}", Spot.of(robot), self._spots())
         for job in board.jobs.values():
             board.site.require_reachable(job.task, robot)
+        position = Position(robot, Spot.of(robot), max(now, robot.available))
+        with located(f"robot {robot.name!r}"):
+            self._require_supported(list(board.jobs.values()), {robot.name: position}, now)
         self._advance(now)
         self._left.pop(robot.name, None)
-        board.positions[robot.name] = Position(robot, Spot.of(robot), max(now, robot.available))
+        board.positions[robot.name] = position
 
     def lose_robot(self, name: str, now: float) -> None:
         """A robot can do no more. What it had not finished is pending again, and starts from the beginning."""
@@ -233,12 +232,6 @@ class Fleet:
         self._catch_up(self._checked(now))
         self._replan()
         return [entry._asdict() for entry in self._agenda]
-
-    def _count_arrival(self, now: float) -> None:
-        """A wave of tasks at one instant counts whole, however large, so the time before it is never forgotten."""
-        self._arrivals.append(now)
-        while len(self._arrivals) > _ARRIVALS_COUNTED + 1 and self._arrivals[1] < now:
-            self._arrivals.popleft()
 
     def _checked(self, now: float) -> float:
         now = as_number("now", now)
@@ -285,6 +278,17 @@ class Fleet:
         for position in list(board.positions.values())[:1]:
             board.site.require_reachable(task, position.robot)
 
+    def _require_supported(self, jobs: list[Job], positions: dict[str, Position], now: float) -> None:
+        """Show the policy these jobs, the pending ones that they wait for, and these robots."""
+        if self._policy.require_supported is None or not (jobs and positions):
+            return
+        pending = self._board.pending
+        awaited = [pending[name] for job in jobs for name in job.awaited if name in pending]
+        sample = Board(self._board.site)
+        sample.positions = positions
+        sample.pending = {job.task.name: job for job in [*awaited, *jobs]}
+        self._policy.require_supported(pose(sample, sample.forecast(now), now))
+
     def _keep(self, recent: dict[str, float | None], name: str, time: float | None) -> None:
         recent[name] = time
         if len(recent) > self._remember:
@@ -305,8 +309,7 @@ class Fleet:
         if not is_stale and any(is_later(now, leave) for leave, _ in departures(board, self._agenda)):
             self._stale_at = now
         self._now = now
-        if not self._arrivals:
-            self._arrivals.append(now)
+        self._arrivals.begin(now)
         if hopeless := [name for name, job in board.pending.items() if job.is_hopeless(now)]:
             self._drop(hopeless)
             self._advance(now)
@@ -335,16 +338,16 @@ class Fleet:
         return asks
 
     def _ask(self, old: list[Entry]) -> list[Entry]:
-        problem = pose(self._board, self._now)
+        board, now = self._board, self._now
+        ahead = board.forecast(now)
+        problem = pose(board, ahead, now)
         budget = replace(self._budget, seed=self._budget.seed + self._plans)
-        span = self._now - self._arrivals[0]
-        rate = (len(self._arrivals) - 1) / span if span else 0.0
         situation = Situation(
             problem=problem,
-            now=self._now,
+            now=now,
             followed=schedule_of(problem, old),
-            arrival_rate=rate,
-            demand=partial(Demand.of, self._board, self._now, self._recent, rate),
+            arrival_rate=self._arrivals.rate(now),
+            demand=lambda: self._arrivals.demand(board, places_of(board, ahead), now),
             options=cast("Options[Schedule]", budget.options()),
         )
         plan = self._policy.plan(situation)

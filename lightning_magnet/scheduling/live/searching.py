@@ -6,11 +6,14 @@ import numpy as np
 
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.pricing.demand import urgency
+from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.priced import Tariff, priced
 from lightning_magnet.scheduling.solvers.revision import Revision
 from lightning_magnet.scheduling.solvers.steady import arranged, steady, unsteady
 from lightning_magnet.scheduling.state import Solution
 
+_LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
 _MOST_LOAD = 4.0  # past which prices rise no further
 
 
@@ -52,12 +55,26 @@ def by_tariff(situation: Situation, tariff: Tariff) -> Schedule | None:
     return _schedule(revision, arranged(revision, chosen, deadline) if chosen and has_more_to_it else chosen)
 
 
+def _step_and_load(situation: Situation) -> tuple[float, float]:
+    problem, shop = situation.problem, situation.shop
+    assert shop is not None
+    tasks, robots = problem.shape
+    robot = np.arange(robots)
+    way = problem.travel_time(robot, tasks + robot, np.arange(tasks)[:, None]).mean()
+    step = float(shop.scale.to_time(shop.shortest.mean() or shop.unit) + way)
+    team = problem.robots_needed.mean()
+    slacks = (np.minimum(problem.deadline, problem.shift_end.max()) - situation.now) / step
+    mean_urgency = np.mean([urgency(slack, team * tasks / robots) for slack in slacks.tolist()])
+    return step, float(min(situation.arrival_rate * step * team / robots, _MOST_LOAD) * mean_urgency)
+
+
 @dataclass(frozen=True)
 class Pricing:
     """The policy "priced". Its prices are the same in any units, and fall to nothing as tasks stop arriving.
 
     Values count in the mean value of the pending tasks, and times in steps: the mean time that one of them takes,
-    with the way there. The load is the work that arrives per unit of the fleet's time.
+    with the way there. The load is the work that arrives per unit of the fleet's time, and is less where
+    the pending tasks can wait for long.
 
     Attributes:
         time_price: Of a robot's step, at a load of 1.
@@ -87,17 +104,12 @@ class Pricing:
         at_stake = can_expire & (problem.value > 0) & (problem.value < np.inf)
         if situation.gives_up or not situation.arrival_rate or not at_stake.any():
             return steadily(situation)
-        return by_tariff(situation, self.tariff(situation))
+        step, load = _step_and_load(situation)
+        return by_tariff(situation, self._tariff(problem, step, load)) if load > _LEAST_LOAD else steadily(situation)
 
-    def tariff(self, situation: Situation) -> Tariff:
-        problem, shop = situation.problem, situation.shop
-        assert shop is not None
-        tasks, robots = problem.shape
+    def _tariff(self, problem: SchedulingProblem, step: float, load: float) -> Tariff:
+        robots = problem.shape[1]
         value = float(problem.value[problem.value < np.inf].mean())
-        robot = np.arange(robots)
-        way = problem.travel_time(robot, tasks + robot, np.arange(tasks)[:, None]).mean()
-        step = float(shop.scale.to_time(shop.shortest.mean() or shop.unit) + way)
-        load = min(situation.arrival_rate * step * problem.robots_needed.mean() / robots, _MOST_LOAD)
         pressure = float(load**self.load_power)
         merit = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
         if problem.speed is not None:

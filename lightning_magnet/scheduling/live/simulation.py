@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.arguments import RobotTime, TaskTime
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.live.day import Day, Log, robot_of
 from lightning_magnet.scheduling.live.fleet import Fleet
-from lightning_magnet.scheduling.live.policies import AUTO, Method, method_name
+from lightning_magnet.scheduling.live.methods import AUTO, Method, method_name
 from lightning_magnet.scheduling.plan import Schedule, legs, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
@@ -182,8 +182,10 @@ def _judged(problem: SchedulingProblem, log: Log, method: str, seconds: float) -
         notes.insert(0, f"required, but not done in time: {_listed(problem, missed.tolist())}")
     outcome = Outcome(None if len(missed) else plan, solver=AUTO if method == "auto" else "", notes=tuple(notes))
     terms = totals(day, plan)
+    result = cast(Simulation, Simulation.checked(SCHEDULING, day, outcome, method, seconds))
     return replace(
-        cast(Simulation, Simulation.checked(SCHEDULING, day, outcome, method, seconds)),
+        result,
+        notes=result.notes if problem.soft_deadlines else outcome.notes,  # no advice on soft deadlines of our making
         tasks_done=int(done.sum()),
         lateness=terms.lateness,
         travel=terms.travel,

@@ -10,10 +10,10 @@ from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait
-from lightning_magnet.scheduling.live.board import Board, is_later
-from lightning_magnet.scheduling.live.demand import Demand
+from lightning_magnet.scheduling.live.board import Board, Forecast, is_later
 from lightning_magnet.scheduling.live.site import Spot, points_of
 from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.pricing.demand import Demand
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.state import NOBODY, Solution, seats_of
@@ -29,7 +29,8 @@ class Situation:
             a matrix, `distance` has the legs from there, and the legs back to their true homes.
         now: The time.
         followed: What is left of the policy's last plan.
-        arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count.
+        arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count,
+            and a first burst or a long lull only in part.
         demand: Gives the last hundred tasks to arrive, as a sample of those to come. Call it while deciding.
         options: The decision's seed and budget.
         gives_up: Whether the required tasks have been made optional, because they cannot all be done.
@@ -52,6 +53,13 @@ class Situation:
     def shop(self) -> Shop | None:
         return Shop.of(self.problem)
 
+    def in_ticks(self) -> tuple[Shop, float, Demand]:
+        """The problem, the time and the demand as kernels take them. No idle robot comes free after that time."""
+        shop = self.shop
+        assert shop is not None
+        now = shop.available[self.idle].max(initial=float(shop.scale.to_ticks(np.array(self.now))))
+        return shop, float(now), self.demand().in_ticks(shop.scale)
+
     def plan_of(self, moves: Iterable[tuple[int, Sequence[int]]]) -> Schedule:
         """The plan of some moves, each a task's index and those of its team, in order and as early as can be."""
         teams = dict(moves)
@@ -69,15 +77,19 @@ class Situation:
         return Solution.of(shop, order, robot).schedule(shop)
 
 
-def pose(board: Board, now: float) -> SchedulingProblem:
+def places_of(board: Board, ahead: Forecast) -> list[Spot]:
+    """Where the pending tasks are, and then where each robot will next be free."""
+    return [Spot.of(job.task) for job in board.pending.values()] + [at.spot for at in ahead.positions.values()]
+
+
+def pose(board: Board, ahead: Forecast, now: float) -> SchedulingProblem:
     """The board's pending jobs and its robots, in its order."""
     site = board.site
-    ahead = board.forecast(now)
     jobs = list(board.pending.values())
     tasks = [job.task for job in jobs]
     number = {name: at for at, name in enumerate(board.pending)}
     robots = [position.robot for position in ahead.positions.values()]
-    spots = [Spot.of(task) for task in tasks] + [position.spot for position in ahead.positions.values()]
+    spots = places_of(board, ahead)
     points = points_of(spots)
     travels = robots[0].speed is not None
     distance = None

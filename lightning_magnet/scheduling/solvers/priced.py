@@ -25,7 +25,7 @@ class Tariff:
         travel: Added to that price for travel.
         price_growth: Added to it for each unit of the task's lag.
         discount: The rate at which a task's value falls with its lag.
-        objective: The price of a unit of the problem's own objective.
+        objective: The price of a unit of the problem's own objective, less its makespan.
         change: The price of each change to the plan being followed.
     """
 
@@ -52,7 +52,8 @@ def priced(revision: Revision, tariff: Tariff, deadline: Deadline) -> Solution |
         delay=(tariff.discount * mean_value + tariff.price_growth * float(shop.shortest.mean()) * tick) * tick,
     )
     valued = with_weights(shop, tariff.objective * tick)
-    weights = valued.goal.weights._replace(travel=valued.goal.weights.travel + tariff.travel * tick)
+    # The makespan counts from the clock's zero, so late in a fleet's life no task would pay for a robot's setting out.
+    weights = valued.goal.weights._replace(makespan=0.0, travel=valued.goal.weights.travel + tariff.travel * tick)
     valued = valued._replace(goal=valued.goal._replace(weights=weights, value=value))
     effort = Effort(_VISITS, _TEMPERATURE * mean_value, persists=False)
     return revision.search(valued, charges, revision.start, effort, deadline)

@@ -115,10 +115,10 @@ def what_fits(shop: Shop, plan: Schedule) -> Solution:
     robot[seats_of(shop, order)] = np.nonzero(on_team[order])[1]
     if not shop.travel.straight and (shop.shift_end < np.inf).any():
         # In a matrix, a route may get home in time although the direct way from one of its tasks does not.
-        whole = _placed(shop._replace(shift_end=np.full_like(shop.shift_end, np.inf)), order, robot)
+        whole = those_in_time(shop._replace(shift_end=np.full_like(shop.shift_end, np.inf)), order, robot)
         if not whole.best(shop._replace(goal=shop.goal._replace(value=np.zeros(len(on_team))))).overdue:
             return whole.best(shop)
-    return _placed(shop, order, robot).best(shop)
+    return those_in_time(shop, order, robot).best(shop)
 
 
 def _are_staffed(shop: Shop, on_team: BoolArray) -> BoolArray:
@@ -130,7 +130,8 @@ def _are_staffed(shop: Shop, on_team: BoolArray) -> BoolArray:
     return staffed
 
 
-def _placed(shop: Shop, order: IntArray, robot: IntArray) -> Partial:
+def those_in_time(shop: Shop, order: IntArray, robot: IntArray) -> Partial:
+    """Append the tasks in this order, but for those that would break a deadline or a shift."""
     partial = Partial.empty(shop)
     _place_those_in_time(shop, partial, order, robot)
     return partial

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.compiled import inlined, kernel, subroutine
+from lightning_magnet.scheduling.kernels import Records
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.references import by_reference
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.heap import Heap, heap_pop, heap_push
 from lightning_magnet.scheduling.state import NOBODY, travel_time
 
-Records = NDArray[np.void]
 Indices = NDArray[np.uint32]  # unsigned, which spares kernels the test for negative ones
 
 # A task with no team that is still bound by its waits is PENDING. Those that wait for a DROPPED one are dropped too.

@@ -6,9 +6,10 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.scheduling.kernels import Records
 from lightning_magnet.scheduling.shop import Shop
 from lightning_magnet.scheduling.solvers.charges import Charges, total_charge
-from lightning_magnet.scheduling.solvers.routes import PLACED, Records, Routes, route_end
+from lightning_magnet.scheduling.solvers.routes import PLACED, Routes, route_end
 from lightning_magnet.scheduling.state import NOBODY
 
 _LAST_END = 0.75  # its share in the energy, beside the mean end of a route. The makespan alone is too flat

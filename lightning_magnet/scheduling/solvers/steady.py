@@ -14,7 +14,7 @@ _FEWEST_TASKS = 20  # a smaller plan's changes are priced as if it had so many
 _VISITS = 3500  # per task
 _UNSTEADY_VISITS = 9000
 _TEMPERATURE = 1.0  # at first, in changes
-_TIE_BREAK = 1e-6  # the objective's weight while value is sought, in changes per time unit
+_TIE_BREAK = 1e-6  # the objective's weight while value is sought, in changes per span of time
 
 
 def value_of_a_change(shop: Shop) -> float:
@@ -40,7 +40,8 @@ def steady(revision: Revision, start: Solution, deadline: Deadline) -> Solution 
         return _arranged(revision, shop, start, _VISITS, deadline)
     # Dropping a task that the plan has is a change too.
     value = shop.goal.value + price * (revision.followed & (shop.goal.value > 0))
-    valued = with_weights(shop, _TIE_BREAK * price / (shop.unit * (sum(shop.goal.weights) or 1)))
+    span = shop.unit + float(shop.head.min())  # a makespan counts from the clock's zero, however long ago
+    valued = with_weights(shop, _TIE_BREAK * price / (span * (sum(shop.goal.weights) or 1)))
     valued = valued._replace(goal=valued.goal._replace(value=value))
     charges = revision.charges(price)._replace(trades_value=True)
     chosen = revision.search(valued, charges, start, Effort(_VISITS // 2, _TEMPERATURE * price), deadline.share(0.5))

@@ -1,0 +1,1 @@
+"""Planning at learned prices, for days on which tasks keep arriving. It is compiled, and needs no torch."""
