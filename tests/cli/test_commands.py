@@ -141,7 +141,7 @@ def test_a_read_only_install_from_a_wheel_solves_in_an_empty_folder(tmp_path):
     )
     assert "Compiling" in first.stderr and "Compiling" not in second.stderr and "Drone 1" in first.stdout
     assert (empty / "experiments" / "paper" / "table1.yaml").exists()
-    assert [path.stat().st_size < 2_000_000 for path in site.rglob("*.safetensors")] == [True] * 3
+    assert [path.stat().st_size < 2_000_000 for path in site.rglob("*.safetensors")] == [True] * 4
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from lightning_magnet.core.solver import Options
 from lightning_magnet.learning.decoding import Draw
 from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.learning.episode import Episode
-from lightning_magnet.scheduling.learning.experience import inclusion_chances
+from lightning_magnet.scheduling.learning.experience import inclusion_probabilities
 from lightning_magnet.scheduling.learning.rollout import Job, roll_out
 from lightning_magnet.scheduling.shop import Shop
 
@@ -63,7 +63,7 @@ def test_a_problem_that_travels_is_planned_alike_in_any_units():
 @given(st.lists(st.sampled_from([0, 0.01, 0.3, 1, 40]), min_size=1, max_size=30), st.integers(1, 12))
 def test_decisions_are_drawn_by_importance_and_as_many_as_asked(importance, count):
     importance = np.array(importance, float)
-    chance = inclusion_chances(importance, count)
+    chance = inclusion_probabilities(importance, count)
     assert chance.sum() == approx(min(count, np.count_nonzero(importance)))
     assert ((chance > 0) == (importance > 0)).all() and chance.max() <= 1
     uncertain = (chance > 0) & (chance < 1 - 1e-9)
