@@ -217,8 +217,6 @@ def simulate(
     if reading:
         say(printable(reading.summary()))
     _show(cast(lm.Result, result), as_json, output, plot)
-    if result.plan is None:
-        say("To see, write or draw what the robots did, add --do-what-fits.")
     raise typer.Exit(1 if result.plan is None else 0)
 
 

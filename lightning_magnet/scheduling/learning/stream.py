@@ -15,6 +15,7 @@ from lightning_magnet.scheduling.pricing.demand import (
     Demand,
     Recent,
     Usual,
+    all_of,
     arrival_rate,
     usual_of,
 )
@@ -66,7 +67,6 @@ class Stream(NamedTuple):
     def _of(cls, planner: Planner, rows: int, coming: IntArray, now: float, last_time: float) -> "Stream":
         demand = planner.demand
         places = np.arange(len(demand.distance))
-        everything = Recent(0, len(demand.value), demand.rate, demand.quiet)
         pace = planner.market.usual_pace
         return cls(
             flows=True,
@@ -76,7 +76,7 @@ class Stream(NamedTuple):
             arrived=np.zeros(rows, np.int64),
             measured=np.zeros(rows, np.int64),
             standing=np.zeros((rows, len(coming), len(Standing))),
-            usual=usual_of(demand.duration, demand.value, demand.distance, places, pace, everything),
+            usual=usual_of(demand.duration, demand.value, demand.distance, places, pace, all_of(demand)),
             planner=planner,
         )
 
@@ -126,7 +126,7 @@ def recent_tasks(shop: Shop, row: int, stream: Stream) -> Recent:
     """What a live fleet would know of the demand by now, as its `Arrivals` count it."""
     demand, arrived, now = stream.planner.demand, stream.arrived[row], stream.now[row]
     if not arrived:
-        return Recent(0, len(demand.value), demand.rate, demand.quiet)
+        return all_of(demand)
     opening = shop.release[stream.coming[0]]
     for available in shop.available:
         opening = min(opening, available)

@@ -52,6 +52,11 @@ class Usual(NamedTuple):
 
 
 @inlined
+def all_of(demand: Demand) -> Recent:
+    return Recent(0, len(demand.value), demand.rate, demand.quiet)
+
+
+@inlined
 def arrival_rate(count: int, span: float, lasted: float, least_patience: float) -> float:
     """Of so many arrivals in a span. A first burst may be all that there is, so the rate is believed in full only once
     arrivals have lasted as long as the most urgent of them could wait."""

@@ -67,7 +67,7 @@ def stop_at(market: Market, task: int, robot: int, place: int, leaves: float) ->
 
 @inlined
 def _earnings(prices: FloatArray, usage: tuple[float, ...]) -> float:
-    """Written out, since a loop over a tuple is several times slower."""
+    """Written out, in pairs whose sums do not wait for each other: this is the hottest line of the search."""
     first = prices[0] * usage[0] + prices[1] * usage[1] + (prices[2] * usage[2] + prices[3] * usage[3])
     return first + (prices[4] * usage[4] + prices[5] * usage[5] + (prices[6] * usage[6] + prices[7] * usage[7]))
 

@@ -8,7 +8,7 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.compiled import kernel, seed_kernels, subroutine
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.pricing.demand import Demand, Recent
+from lightning_magnet.scheduling.pricing.demand import Demand, Recent, all_of
 from lightning_magnet.scheduling.pricing.insertions import BEST, Plans, build, stop_at
 from lightning_magnet.scheduling.pricing.market import Market, open_market, origin
 from lightning_magnet.scheduling.pricing.prices import Network, PriceWeights, set_prices
@@ -70,9 +70,7 @@ def best_plan(
 @kernel
 def _begin(shop: Shop, partial: Partial, now: float, planner: Planner, followed: IntArray, robots: IntArray) -> None:
     planner = by_reference(planner)
-    demand = planner.demand
-    recent = Recent(0, len(demand.value), demand.rate, demand.quiet)
-    price_market(by_reference(shop), by_reference(partial), 0, now, recent, planner)
+    price_market(by_reference(shop), by_reference(partial), 0, now, all_of(planner.demand), planner)
     build(planner.market, planner.plans, followed, robots)
 
 
