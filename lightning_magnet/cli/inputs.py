@@ -1,0 +1,71 @@
+"""The files that a command reads, and the options that say how to read them."""
+
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from lightning_magnet.core.registry import family_named, family_of
+from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.plan_files import PlacedRows, PlanFile
+from lightning_magnet.files.reading import Reading, read_with
+
+ProblemFiles = Annotated[
+    list[Path], Argument(metavar="FILE...", help="The problem: xlsx, JSON, a text format, or one or more CSV files.")
+]
+PlanPath = Annotated[Path, Argument(metavar="PLAN", help="A plan: JSON, CSV or xlsx.")]
+Robots = Annotated[list[str] | None, Option(metavar="A,B", help="A table's columns that are robots. Repeatable.")]
+Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns, rows or sheets to pass over. Repeatable.")]
+TimeUnit = Annotated[str | None, Option(metavar="UNIT", help="Of a table's times that state none: s, min, h or d.")]
+ShiftStart = Annotated[str | None, Option(metavar="TIME", help="When work can begin, such as 08:00, for clock times.")]
+OwnFamily = Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own family, if the problem is of it.")]
+
+
+def _hints(
+    robots: Robots = None,
+    ignore: Ignore = None,
+    time_unit: TimeUnit = None,
+    shift_start: ShiftStart = None,
+) -> Hints:
+    return Hints(_names(robots), _names(ignore), time_unit, shift_start)
+
+
+def _names(options: list[str] | None) -> list[str]:
+    """Each option lists names as a line of CSV does, so one with a comma in it stands in double quotes."""
+    return [name for row in csv.reader(options or (), skipinitialspace=True) for name in row if name]
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for reading, in place of its parameter `hints`."""
+    options = inspect.signature(_hints).parameters
+
+    @functools.wraps(command)
+    def run(**given: object) -> None:
+        reading = {name: given.pop(name) for name in options}
+        command(**given, hints=_hints(**reading))  # type: ignore[arg-type]
+
+    parameters = []
+    for parameter in inspect.signature(command).parameters.values():
+        if parameter.name == "hints":
+            parameters += [option.replace(kind=parameter.kind) for option in options.values()]
+        else:
+            parameters.append(parameter)
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
+
+
+def read_inputs(
+    files: list[Path], plan: Path | None, hints: Hints, family: str | None
+) -> tuple[Reading, PlacedRows | None]:
+    """The problem, and the rows of the plan if there is one. `--ignore` is about both."""
+    if family is not None:
+        family_named(family)  # once it is imported, its files are known by their keys
+    reading = read_with(files, hints)
+    rows = None if plan is None else family_of(reading.problem).formats.plan_rows(PlanFile(plan, hints))
+    hints.require_all_matched()
+    in_plan = [f"{what} of {plan}" for what in hints.passed_over[len(reading.passed_over) :]]
+    return Reading(reading.problem, (*reading.passed_over, *in_plan)), None if rows is None else PlacedRows(rows)
