@@ -1,18 +1,23 @@
 # CPU:  docker build -t lightning-magnet .
 # CUDA: docker build -t lightning-magnet --build-arg TORCH=cu130 .
+# Run:  docker run --rm --shm-size=8g --volume "$PWD:/work" --user "$(id -u)" lightning-magnet demo
 FROM python:3.11-slim
 
 ARG TORCH=cpu
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/opt/source/constraints.txt
+
+# tini passes SIGTERM on, which the first process of a container would otherwise ignore. On CUDA, torch compiles some
+# operations with Triton, which needs a C compiler.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends tini $([ "$TORCH" = cpu ] || echo gcc libc6-dev) \
+    && rm -rf /var/lib/apt/lists/*
 
 COPY constraints.txt /opt/source/
 RUN python -m venv /opt/venv \
     && pip install torch --extra-index-url "https://download.pytorch.org/whl/${TORCH}"
 
 COPY . /opt/source
-# Numba's cache goes by each source file's time, of which an image keeps only whole seconds.
 RUN pip install '/opt/source[postgres,dashboards]' \
-    && find /opt/venv/lib/*/site-packages/lightning_magnet -name '*.py' -exec touch -d 2027-01-01 {} + \
     && useradd --no-create-home --uid 1000 magnet \
     && install -d -m 1777 /work /opt/home
 
@@ -22,5 +27,5 @@ RUN magnet compile && python -c "import matplotlib.font_manager" && chmod -R a+r
 
 USER magnet
 WORKDIR /work
-ENTRYPOINT ["magnet"]
+ENTRYPOINT ["tini", "--", "magnet"]
 CMD ["--help"]

@@ -8,7 +8,7 @@ trainer:
   max_epochs: 2  # 2,400 steps, and the last weights are kept
   limit_val_batches: 1
 tests:
-  scenario: {data: {source: "${scenario}", seed: 201, size: 1, split: [0, 0, 1]}}
+  scenario: {data: {source: "${scenario}", seed: 201}}
   unseen: {data: {problems: ["standard:17x5"], seed: 202, size: 150, split: [0, 0, 1]}}
 # A realisation is a fresh draw of an untrained network's weights. A trained network always gives the same
 # schedule, so it has one realisation per seed.

@@ -3,6 +3,7 @@
 import multiprocessing
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,6 +12,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from lightning_magnet.core import clock
+from lightning_magnet.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., object])
 _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -19,10 +21,10 @@ _CALLED_SETTINGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": T
 
 def _compiled(function: Function, **changes: bool) -> Function:
     settings: dict[str, Any] = {**_SETTINGS, **changes}
-    try:
-        return cast(Function, numba.njit(**settings, cache=True)(function))
-    except RuntimeError:  # no folder can be written to, so each process compiles for itself
-        return cast(Function, numba.njit(**settings)(function))
+    dispatcher = numba.njit(**settings)(function)
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

@@ -1,4 +1,4 @@
-"""The one error that means "fix your input", and the helpers that word it."""
+"""The errors that mean "fix your input" and "fix the machine", and the helpers that word them."""
 
 import difflib
 from collections.abc import Collection, Iterable, Iterator
@@ -7,6 +7,10 @@ from contextlib import contextmanager
 
 class InputError(ValueError):
     """Bad input. The message is one line that says where, what, and what to do."""
+
+
+class Outage(OSError):
+    """A fault of the surroundings, such as a disk, a database or a GPU. Once it is mended, the same command goes on."""
 
 
 def require_known(what: str, name: object, known: Collection[str]) -> None:

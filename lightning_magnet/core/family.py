@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, cast
 
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.generator import Generator
 from lightning_magnet.core.problem import PlanT, ProblemT, Rules
 from lightning_magnet.core.solver import Solver
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from lightning_magnet.files.formats import Formats
     from lightning_magnet.learning.parts import Learning
 
-# Every family that has been defined, by the class of its problems.
+# By the class of its problems, the family that `solve` and `check` take them for.
 DEFINED: dict[type, "Family"] = {}
 
 
@@ -20,7 +21,8 @@ DEFINED: dict[type, "Family"] = {}
 class Family(Generic[ProblemT, PlanT]):
     """A kind of planning problem, with all that the pipeline needs to solve it, learn it and report on it.
 
-    Once a family is defined, `solve` and `check` accept its problems.
+    Once a family is defined, `solve` and `check` accept its problems. A variant that `dataclasses.replace` makes, with
+    other generators, solvers, networks or baselines, is used only where it is given as `family`.
 
     Attributes:
         name: A short word, for messages and folder names.
@@ -30,6 +32,8 @@ class Family(Generic[ProblemT, PlanT]):
         solvers: Gives its methods by name. It is a function so that their libraries load on first use.
         learning: Gives its networks, losses and decoders, likewise.
         baselines: The methods that every comparison includes.
+        has_arrivals: Whether parts of a problem would become known only as time goes on, so that a method that is
+            given all of it sees the future.
     """
 
     name: str
@@ -39,9 +43,24 @@ class Family(Generic[ProblemT, PlanT]):
     solvers: Callable[[], Mapping[str, Solver[ProblemT, PlanT]]]
     learning: "Callable[[], Learning[ProblemT, PlanT]]"
     baselines: Sequence[str] = ()
+    has_arrivals: Callable[[ProblemT], bool] = lambda problem: False
 
     def __post_init__(self) -> None:
-        DEFINED[self.rules.problem_type] = cast("Family", self)
+        kind = self.rules.problem_type
+        first = DEFINED.get(kind)
+        # A user's own family is defined anew, under its name, whenever a notebook's cell is run again.
+        if first is None or (first.name == self.name and not first.is_built_in):
+            DEFINED[kind] = cast("Family", self)
+        elif first.rules != self.rules or first.formats != self.formats:
+            raise InputError(
+                f"a {kind.__name__} is checked and read by the family {first.name!r}. "
+                "To change its rules or formats, give your family a subclass as its problem_type."
+            )
+
+    @property
+    def is_built_in(self) -> bool:
+        kind = self.rules.problem_type
+        return kind.__module__.startswith("lightning_magnet.") and DEFINED[kind] is cast("Family", self)
 
     def __repr__(self) -> str:
         return f"Family({self.name!r})"

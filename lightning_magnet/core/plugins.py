@@ -2,6 +2,7 @@
 
 import importlib.util
 import pkgutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,6 +34,11 @@ def path_of(part: object) -> str:
 def is_in_this_process_only(path: str) -> bool:
     """Whether a part was defined in the running script or notebook, where other processes cannot import it."""
     return path.startswith("__main__:")
+
+
+def adopt(parts: Mapping[str, object]) -> None:
+    """Know copies of another process's parts by the names that they have there."""
+    _UNIMPORTABLE.update(parts)
 
 
 def import_object(path: str) -> object:

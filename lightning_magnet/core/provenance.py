@@ -28,10 +28,14 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _CACHED_FUNCTION = type(functools.cache(len))
 # By object, so that a file that is edited after its import does not pass for the code that runs.
 _DIGESTS: dict[int, tuple[object, str]] = {}
+# By path, for a notebook's parts in a process that was sent copies of them.
+BROUGHT_DIGESTS: dict[str, str] = {}
 
 
 def code_digest(path: str) -> str:
     """The digest of the part that `module:name` names."""
+    if path in BROUGHT_DIGESTS:
+        return BROUGHT_DIGESTS[path]
     part = import_object(path)
     module, _, name = path.replace(":", ".").rpartition(".")
     if inspect.isclass(part) or inspect.isfunction(part):
@@ -81,7 +85,7 @@ def _contents(part: object, is_root: bool) -> list[object]:
     if isinstance(part, _CACHED_FUNCTION):
         return [inspect.unwrap(part)]
     if not (inspect.isfunction(part) or inspect.isclass(part)):
-        return [type(part), *(vars(part).values() if dataclasses.is_dataclass(part) else ())]
+        return [type(part), *(_attributes(part) if dataclasses.is_dataclass(part) else ())]
     if not (is_root or part.__module__ == "__main__" or "<locals>" in part.__qualname__):
         file, path = _file_of(part.__module__), f"{part.__module__}:{part.__qualname__}"
         return [code_digest(path) if file and _is_users(file) and "<" not in path else path]
@@ -91,6 +95,14 @@ def _contents(part: object, is_root: bool) -> list[object]:
     used = [part.__globals__.get(name) for name in _names_in(part.__code__)]
     enclosed = [cell.cell_contents for cell in part.__closure__ or ()]
     return [part.__code__, part.__defaults__, *(part.__kwdefaults__ or {}).values(), *used, *enclosed]
+
+
+def _attributes(record: object) -> list[object]:
+    """A dataclass keeps its values in slots, in a dictionary, or with a base class in both."""
+    loose = getattr(record, "__dict__", {})
+    names = [field.name for field in dataclasses.fields(record)]  # type: ignore[arg-type]
+    slotted = [name for name in names if inspect.ismemberdescriptor(getattr(type(record), name, None))]
+    return [*loose.values(), *(getattr(record, name, None) for name in slotted)]
 
 
 def _names_in(code: CodeType) -> list[str]:

@@ -24,24 +24,20 @@ def families() -> list[Family]:
     return list(DEFINED.values())
 
 
-def _is_built_in(family: Family[ProblemT, PlanT]) -> bool:
-    return family.rules.problem_type.__module__.startswith("lightning_magnet.")
-
-
 def family_named(name: str) -> Family:
     if is_import_path(name):
         found = import_object(name)
         if not isinstance(found, Family):
             raise InputError(f"{name!r} is a {type(found).__name__}, but must be an lm.Family.")
         return found
-    built_in = {family.name: family for family in families() if _is_built_in(family)}
+    built_in = {family.name: family for family in families() if family.is_built_in}
     require_known("family", name, built_in)
     return built_in[name]
 
 
 def name_of(family: Family[ProblemT, PlanT]) -> str:
     """The name under which another process finds the family."""
-    if _is_built_in(family):
+    if family.is_built_in:
         return family.name
     home = family.rules.problem_type.__module__
     for module in sorted(sys.modules, key=lambda name: (name != home, name == "__main__")):

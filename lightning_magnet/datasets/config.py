@@ -1,14 +1,19 @@
 """What determines a dataset."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.settings import Config, PartName, PathName
+from lightning_magnet.files.settings import flatten, merge
 
 _SECONDS = 60.0
+_IN_EVERY_STORED_CONFIG = {
+    f"data.{key}" for key in ("size", "problems", "source", "relabel", "seed", "solver", "split")
+}
 
 
 class DataConfig(Config):
@@ -45,3 +50,21 @@ class DataConfig(Config):
         val, test = (max(round(share * count), int(share > 0)) for share in self.split[1:])
         train = max(0, count - val - test) if self.split[0] else 0
         return train, val, test
+
+
+def refuse_unused_beside_source(data: DataConfig, layers: Sequence[Mapping[str, object]]) -> None:
+    """Refuse a key of generated problems, unless it was written for those that a later layer replaced by a source."""
+    meant: set[str] = set()
+    for layer in layers:
+        keys = set(flatten(merge(layer)))
+        if keys >= _IN_EVERY_STORED_CONFIG:
+            meant = set()
+        elif "data.source" in keys:
+            meant = keys
+        else:
+            meant |= keys
+    for key in ("data.size", "data.problems"):
+        if data.source is not None and key in meant:
+            raise InputError(
+                f"{key} is for generated problems, but data.source gives problems, and all are used. Remove it."
+            )

@@ -16,6 +16,7 @@ FAILURE_GAP = 1.0
 UNLABELLED = "none"  # in place of a solver's name
 GIVEN = "given"  # likewise, for a plan that came with the user's problem
 LABELS = "labels)"  # how the name of the labelling solver's row in a comparison ends
+SEES_FUTURE = "sees_future"  # in a comparison's records: whether the method knew of tasks before their release
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from lightning_magnet.core.processes import available_cores, file_lock, follow_p
 from lightning_magnet.core.registry import solver_named
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solver import Outcome
-from lightning_magnet.core.solving import solve
+from lightning_magnet.core.solving import Budget, run
 from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
@@ -117,24 +117,24 @@ def _own(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job
             # Nothing proves a given plan optimal, whatever its file calls it.
             jobs[index] = partial(store.record_of, index, "own", Result.checked(family, problem, Outcome(plan), GIVEN))
         elif index in to_label:
-            jobs[index] = partial(_label_given, data, index, problem)
+            jobs[index] = partial(_label_given, family, data, index, problem)
         else:
             jobs[index] = partial(store.record_of, index, "own", Result.checked(family, problem, Outcome(), UNLABELLED))
     return jobs
 
 
-def _solve(data: DataConfig, problem: Problem) -> Result:
-    return solve(problem, data.solver, data.time_limit, data.seed, threads=1)
+def _solve(family: Family, data: DataConfig, problem: Problem) -> Result:
+    return run(solver_named(family, data.solver), data.solver, problem, Budget(data.time_limit, data.seed))
 
 
-def _label_given(data: DataConfig, index: int, problem: Problem) -> store.Record:
-    return store.record_of(index, "own", _solve(data, problem))
+def _label_given(family: Family, data: DataConfig, index: int, problem: Problem) -> store.Record:
+    return store.record_of(index, "own", _solve(family, data, problem))
 
 
 def _label_drawn(data: DataConfig, index: int, recipe: Recipe) -> store.Record:
     """A draw that is proved infeasible is replaced by the next."""
     for draw in range(_MOST_DRAWS):
-        result = _solve(data, recipe.draw(data.seed, index, draw))
+        result = _solve(recipe.family, data, recipe.draw(data.seed, index, draw))
         if result.status is not Status.INFEASIBLE:
             return store.record_of(index, recipe.kind, result)
     raise InputError(f"{_MOST_DRAWS} problems in a row of kind '{recipe.kind}' were infeasible. Try another shape.")

@@ -15,7 +15,7 @@ from lightning_magnet.core.problem import Problem, Verdict
 from lightning_magnet.core.registry import LEARNED, family_of, solver_named
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solving import Budget, run, run_many
-from lightning_magnet.datasets.example import GIVEN, LABELS, UNLABELLED, Example
+from lightning_magnet.datasets.example import GIVEN, LABELS, SEES_FUTURE, UNLABELLED, Example
 from lightning_magnet.learning.model import Model
 
 Record = dict[str, object]
@@ -34,10 +34,10 @@ class Contestant:
     batched: bool = False
     warm_up: bool = True
 
-    def enter(self, examples: Sequence[Example]) -> "Entry":
+    def enter(self, examples: Sequence[Example], family: Family | None = None) -> "Entry":
         """A result's time covers features and decoding, which reads back from the device and so waits for it."""
         problems = [example.problem for example in examples]
-        solver = solver_named(family_of(problems[0]), self.method, self.model)
+        solver = solver_named(family or family_of(problems[0]), self.method, self.model)
         budget = Budget.of(self.time_limit, self.seed, self.samples, threads=None)
         if self.warm_up:
             run(solver, self.method, problems[0], budget)
@@ -73,6 +73,8 @@ class Entry:
                 "scoring_seconds": scoring_seconds,
                 "incumbents": json.dumps(trace) if trace and result.bound is not None else None,
             }
+            if self.contestant.model is not None and self.contestant.model.decoder.live:
+                measured[SEES_FUTURE] = False
             rows.append(
                 _record(example, self.contestant.name, result.objective, result.seconds, result.dropped_value)
                 | measured
@@ -102,7 +104,7 @@ def _record(
     example: Example, name: str, objective: float | None, seconds: float, dropped_value: float | None = None
 ) -> Record:
     gap = example.gap_of(objective, dropped_value)
-    rules, (best, against) = family_of(example.problem).rules, example.reference
+    family, (best, against) = family_of(example.problem), example.reference
     return {
         "method": name,
         "problem": example.index,
@@ -114,8 +116,9 @@ def _record(
         "against": against,
         "gap": np.nan if gap is None else gap,
         "seconds": seconds,
+        SEES_FUTURE: family.has_arrivals(example.problem),
         **({} if dropped_value is None else {"dropped_value": dropped_value}),
-        **({} if objective is None else rules.measures(example.problem, objective, best)),
+        **({} if objective is None else family.rules.measures(example.problem, objective, best)),
     }
 
 
@@ -146,18 +149,21 @@ def compare(
     labelled_by: str | None = None,
     seeds: Sequence[int] = (),
     models: Sequence[Model] = (),
+    family: Family | None = None,
 ) -> pd.DataFrame:
     """Every contestant's records on labelled problems.
 
     With `seeds`, the baselines are added, with random scores for the contestants' models and for `models`.
-    With `labelled_by`, so is the solver that made the labels.
+    With `labelled_by`, so is the solver that made the labels. Methods are those of `family`, by default the problems'.
     """
-    entries = [each if isinstance(each, Entry) else each.enter(examples) for each in contestants]
+    family = family or family_of(examples[0].problem)
+    entries = [each if isinstance(each, Entry) else each.enter(examples, family) for each in contestants]
     if seeds:
         entered = [entry.contestant for entry in entries]
         in_use = [*models, *(each.model for each in entered if each.model is not None)]
-        added = baselines(family_of(examples[0].problem), in_use, seeds)
-        entries += [each.enter(examples) for each in added if each.name not in {other.name for other in entered}]
+        added = baselines(family, in_use, seeds)
+        names = {each.name for each in entered}
+        entries += [each.enter(examples, family) for each in added if each.name not in names]
     parts = [entry.records() for entry in entries]
     if labelled_by is not None:
         parts.append(label_records(examples, labelled_by))

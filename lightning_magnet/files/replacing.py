@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lightning_magnet.core.errors import Outage
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -17,7 +19,7 @@ def replacing(path: Path) -> Iterator[Path]:
     A link is written through, and a file that is there keeps its permissions.
 
     Raises:
-        OSError: With `path` as its file name, whichever step failed.
+        Outage: With `path` as its file name, whichever step failed.
     """
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{os.getpid()}.{threading.get_native_id()}.partial{target.suffix}")
@@ -37,7 +39,7 @@ def replacing(path: Path) -> Iterator[Path]:
             _copy_permissions(target, partial)
         partial.replace(target)
     except OSError as error:
-        raise OSError(error.errno, f"cannot be written ({error.strerror or error})", str(path)) from None
+        raise Outage(error.errno, f"cannot be written ({error.strerror or error})", str(path)) from None
     finally:
         with suppress(OSError):
             partial.unlink()

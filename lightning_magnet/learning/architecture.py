@@ -70,11 +70,16 @@ class Architecture:
             by_scorer = set(self.scorer_type.settings_used(self.config))
         else:  # a plain module does not say, so it may read any but those that a decoder or a loss gives meaning to
             by_scorer = set(ModelConfig.model_fields) - {*INFERENCE_SETTINGS, "samples"}
+        if is_import_path(str(self.config.name)):
+            by_scorer.add("options")
         return {*_ALWAYS_USED, *by_scorer, *self.decoder.settings}
 
     @property
     def used(self) -> set[str]:
-        return self.used_by_model | set(self.loss_type.settings)
+        by_loss = set(self.loss_type.settings)
+        if is_import_path(str(self.config.objective)):
+            by_loss.add("options")
+        return self.used_by_model | by_loss
 
     def unused_settings(self) -> list[str]:
         """Those that are set to other than their defaults, and that nothing reads."""

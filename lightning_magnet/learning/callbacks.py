@@ -84,9 +84,13 @@ class BestAndLast(CheckpointCallback):
         self.folder, self.history = Path(folder), history
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        best, fitting = self.folder / "best.ckpt", trainer.state.fn == "fit"
         # Ranks have the same gaps, so they all save or none does.
-        if _is_real_validation(trainer) and self.history.is_at_its_best:
-            trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=trainer.state.fn != "fit")
+        if not (_is_real_validation(trainer) and self.history.is_at_its_best):
+            return
+        # After a fit in other processes, as under `ddp_spawn`, the history here is empty and proves nothing.
+        if fitting or len(self.history.validations) > 1 or not trainer.strategy.broadcast(best.exists()):
+            trainer.save_checkpoint(best, weights_only=not fitting)
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         trainer.save_checkpoint(self.folder / "last.ckpt")
@@ -104,5 +108,8 @@ class ProgressLines(pl.Callback):
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if trainer.is_global_zero and _is_real_validation(trainer):
-            last = self.history.validations[-1]
-            say(f"epoch {last['epoch'] + 1:>3}  loss {last['train/loss']:.4f}  validation gap {last['val/gap']:.3%}")
+            say(progress_line(self.history.validations[-1]))
+
+
+def progress_line(scores: Validation) -> str:
+    return f"epoch {scores['epoch'] + 1:>3}  loss {scores['train/loss']:.4f}  validation gap {scores['val/gap']:.3%}"

@@ -18,6 +18,8 @@ INFERENCE_SETTINGS = (
     "temperature",
     "robot_pickers",
 )
+# Settings that decide what the weights are.
+SHAPE_SETTINGS = ("backbone", "hidden_size", "depth", "heads", "merge", "hops", "near_edges")
 # What a model that was stored before a setting existed has for it, where that is not the default.
 IF_NOT_STORED = {"one_agent_a_round": False}
 

@@ -12,7 +12,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.registry import family_named, name_of
-from lightning_magnet.datasets.config import DataConfig
+from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.datasets.labelling import label
 from lightning_magnet.datasets.recipes import recipes_of
@@ -46,6 +46,7 @@ class ProblemDataModule(pl.LightningDataModule):
         family_name = family if isinstance(family, str) else name_of(family)
         self.family = family_named(family_name)
         config = DataConfig.of(settings, "data")
+        refuse_unused_beside_source(config, [{"data": settings}])
         recipes_of(self.family, config)
         self.save_hyperparameters({"family": family_name, **config.model_dump()}, logger=False)
         self._splits: Splits | None = None
@@ -72,7 +73,7 @@ class ProblemDataModule(pl.LightningDataModule):
         if module is None:
             return
         model, config = module.model, self.config
-        if model.family is not self.family:
+        if model.family.rules != self.family.rules:
             raise InputError(f"the model is for {model.family.name} problems, and the data {self.family.name}.")
         if model.decoder.supports is None or config.source is not None:
             return

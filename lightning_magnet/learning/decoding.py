@@ -45,6 +45,7 @@ class Decoder(ABC, Generic[ProblemT, PlanT]):
     Attributes:
         settings: The `model.*` keys that it reads.
         supports: The family's features that it honours, or None for all.
+        live: Whether it plays a problem through time, and so decides without knowing what is still to come.
         samples_together: The most samples in one `Draw`.
         cpu_room: The most that a batch's draws times the largest `size` among them may be.
         gpu_room: The same on a GPU.
@@ -52,6 +53,7 @@ class Decoder(ABC, Generic[ProblemT, PlanT]):
 
     settings: ClassVar[Collection[str]] = ()
     supports: ClassVar[Collection[str] | None] = None
+    live: ClassVar[bool] = False
     samples_together: ClassVar[int] = 1
     cpu_room: ClassVar[int] = 20_000
     gpu_room: ClassVar[int] = 1_000_000

@@ -50,13 +50,13 @@ class Loss(nn.Module, ABC, Generic[ProblemT, PlanT, BatchT]):
     Attributes:
         needs_labels: If False, no training problem is solved, and generated ones are new in each epoch.
         samples_plans: Whether it learns from the model's own plans. If so it is not computed in validation.
-        settings: The `model.*` keys that it reads.
+        settings: The `model.*` keys that it reads. `options` is always yours to read.
         config: The model's settings.
     """
 
     needs_labels: ClassVar[bool] = True
     samples_plans: ClassVar[bool] = False
-    settings: ClassVar[Collection[str]] = ("options",)
+    settings: ClassVar[Collection[str]] = ()
     decoder: Decoder[ProblemT, PlanT]  # set on the class: what the scorer is given, and how its output is read
 
     def __init__(self, config: ModelConfig) -> None:

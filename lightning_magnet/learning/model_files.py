@@ -11,7 +11,6 @@ import torch
 
 from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.plugins import require_installed
 from lightning_magnet.core.registry import family_named, name_of
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.replacing import replacing, write_json
@@ -20,10 +19,10 @@ from lightning_magnet.learning.code_record import CodeRecord, named
 from lightning_magnet.learning.config import IF_NOT_STORED, ModelConfig
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.model_paths import DESCRIPTION, WEIGHTS, model_path, require_safe_names
 from lightning_magnet.learning.parts import ModelSource
 
 VERSION = 1
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 _SCORER_IN_CHECKPOINT = "model.scorer."
 _LIGHTNING_CLI = "pytorch_lightning.cli.instantiate_module"
 
@@ -40,7 +39,7 @@ def save_model(model: Model, folder: Path) -> None:
 
 def load_model(path: str | PathLike[str], device: str | torch.device | None = None) -> Model:
     """The model in a run folder or a checkpoint, by default on the GPU if there is one."""
-    path = Path(path)
+    path = model_path(path)
     target = device_named(device)
     model, record = _from_checkpoint(path) if path.is_file() else _from_folder(path)
     warn_of_changed_code(model, record, path)
@@ -50,11 +49,6 @@ def load_model(path: str | PathLike[str], device: str | torch.device | None = No
 def warn_of_changed_code(model: Model, record: CodeRecord | None, place: object) -> None:
     if record is not None and (changed := record.changed(model.architecture.model_code())):
         say(f"{place}: {named(changed)} has changed since these weights were trained.")
-
-
-def require_safe_names(settings: Mapping[str, object], folder: Path) -> None:
-    for key in ("family", "name", "objective", "backbone", "optimizer", "schedule"):
-        require_installed(str(settings.get(key) or ""), folder)
 
 
 def _built(family: object, settings: Mapping[str, object], folder: Path) -> Model:
@@ -158,15 +152,15 @@ def model_for(family: Family, source: "ModelSource | None", device: str | None =
         if source is None:
             raise InputError(f"the {family.name} family ships no model. Give one, such as a run's folder.")
     if isinstance(source, str | PathLike):
-        path = Path(source).absolute()
+        path = model_path(source).absolute()
         files = [path] if path.is_file() else sorted(path.glob("model.*"))
         model = _cached(path, device, tuple(file.stat().st_mtime_ns for file in files))
     elif isinstance(source, Model) or hasattr(source, "model"):
         model = source if isinstance(source, Model) else source.model
-        if device is not None and device_named(device).type != model.device.type:
-            model = model.with_settings().to(device)
+        if device is not None and (target := device_named(device)) != model.device:
+            model = model.with_settings().to(target)
     else:
         raise InputError(f"the model is a {type(source).__name__}, but must be a path or a PlannerModule.")
-    if model.family is not family:
+    if model.family.rules != family.rules:
         raise InputError(f"the model is for {model.family.name} problems, not for {family.name} problems.")
     return model

@@ -16,11 +16,11 @@ class Scorer(nn.Module):
 
     Attributes:
         objective: Its default loss, which also decides its decoder. By default the family's first.
-        settings: The `model.*` keys that it reads.
+        settings: The `model.*` keys that it reads. `options` is always yours to read.
     """
 
     objective: ClassVar[str | None] = None
-    settings: ClassVar[Collection[str]] = ("hidden_size", "depth", "dropout", "options")
+    settings: ClassVar[Collection[str]] = ("hidden_size", "depth", "dropout")
 
     @classmethod
     def settings_used(cls, config: ModelConfig) -> Collection[str]:

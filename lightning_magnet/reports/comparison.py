@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from lightning_magnet.datasets.example import SEES_FUTURE
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
@@ -26,6 +27,7 @@ MEASURES = {
 _TITLES = {"val": "Results on the validation split", "test": "Results on the test split"}
 _MOST_GROUPS = 12
 _NOTE = "Mean ± standard deviation over problems and seeds."
+_AS_THEY_COME = "`magnet simulate` tells any method of a task only at its release."
 
 
 def summary(
@@ -66,6 +68,7 @@ def comparison_report(
     test_sets = records.assign(test=named if named.nunique() <= _MOST_GROUPS else records["kind"])
     across = across_table("by-test-set", "Gap by test set", test_sets, "test")
     tables.append(replace(across, printed=test_sets["test"].nunique() > 1))
+    tables = [marked_for_foresight(table, records) for table in tables]
     trade_off = Chart("gap-against-time", "Gap against time", charts.trade_off(records), "Means. Lower left is better.")
     return Report(title, tables, [trade_off, *extra], config, records.drop(columns="incumbents", errors="ignore"))
 
@@ -86,3 +89,19 @@ def run_report(
         else []
     )
     return comparison_report(title, split, records, config, baseline, curves)
+
+
+def marked_for_foresight(table: Table, records: pd.DataFrame) -> Table:
+    """Where tasks arrive, say which of a table's methods knew of them beforehand."""
+    if SEES_FUTURE not in records or "method" not in table.data:
+        return table
+    sees = records[SEES_FUTURE].eq(True).groupby(records["method"]).any()
+    of_rows = table.data["method"].map(sees)
+    if not of_rows.any():
+        return table
+    if of_rows.all():
+        return replace(table, note=f"{table.note} Every method knew of every task before its release. {_AS_THEY_COME}")
+    data = table.data.copy()
+    data.insert(list(data).index("method") + 1, "sees the future", of_rows.map({True: "yes", False: "no"}))
+    note = f"{table.note} A method that sees the future knew of every task before its release. {_AS_THEY_COME}"
+    return replace(table, data=data, note=note)

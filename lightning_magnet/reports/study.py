@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.settings import Config
 from lightning_magnet.reports import study_charts
-from lightning_magnet.reports.comparison import MEASURES, summary
+from lightning_magnet.reports.comparison import MEASURES, marked_for_foresight, summary
 from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import Table
@@ -84,6 +84,7 @@ def _table(spec: TableSpec, records: pd.DataFrame) -> Table:
         table = summary(spec.name, spec.title, records, spec.by, spec.measures)
     if spec.published and len(table.data):
         table.data.insert(len(spec.by), "paper", table.data["method"].map(spec.published))
+    table = marked_for_foresight(table, records)
     return replace(table, title=spec.title or table.title, note=f"{table.note} {spec.note}".strip())
 
 

@@ -12,8 +12,9 @@ from lightning_magnet.studies.config import Entry, Study
 from lightning_magnet.training.config import RunConfig, run_config
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
+from lightning_magnet.tuning import copies
 from lightning_magnet.tuning.resources import shares_of_this_machine
-from lightning_magnet.tuning.runner import Runner, require_importable
+from lightning_magnet.tuning.runner import Runner
 from lightning_magnet.tuning.sharing import sharing_training
 from lightning_magnet.tuning.space import grid, parse_space
 
@@ -35,6 +36,11 @@ def config_of(study: Study, entry: Entry, dataset: str, *layers: Settings) -> Ru
     if config.trainer.get("devices") != 1 or config.trainer.get("num_nodes", 1) != 1:
         raise InputError("a study trains each run on one device. Use workers=N to train several at once.")
     return config
+
+
+def lead_config(study: Study, dataset: str) -> RunConfig:
+    """The config whose family and data every entry is scored on: that of the first entry with a model."""
+    return config_of(study, next((entry for entry in study.entries if entry.experiment), study.entries[0]), dataset)
 
 
 def run_of(study: Study, entry: Entry, dataset: str, point: Settings, seed: int) -> RunConfig:
@@ -63,7 +69,7 @@ class _Trainer:
             shares = shares_of_this_machine(waiting[0].trainer, self._study.config.workers)
             self._runner = self._stack.enter_context(Runner(shares))
         for config in {digest([each.data.model_dump(), each.model.objective]): each for each in waiting}.values():
-            require_importable(config)
+            copies.pack(config)  # so that what cannot be copied is refused before anything is labelled
             build_data(config).splits_for(build_module(config), fitting=True)  # on all cores, and only once
         self._runner.run_all(what, waiting)
 

@@ -8,6 +8,7 @@ from lightning_magnet.core.terminal import progress
 from lightning_magnet.files.settings import ConfigSource, Override, shown
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.study import study_report
+from lightning_magnet.studies.checks import require_scorable
 from lightning_magnet.studies.config import Study, load_study
 from lightning_magnet.studies.models import Trained, trained_models
 from lightning_magnet.studies.scores import scorings
@@ -28,6 +29,7 @@ def reproduce(config: ConfigSource, *overrides: Override, **settings: object) ->
     study = load_study(config, *overrides, settings)
     folder = Path(study.config.output)
     RunFolder(folder).require_no_run()
+    require_scorable(study)
     trained = trained_models(study)
     to_score = [
         scoring

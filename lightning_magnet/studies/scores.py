@@ -8,21 +8,24 @@ from pathlib import Path
 
 import pandas as pd
 
+from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import code_digest
 from lightning_magnet.core.registry import LEARNED, family_named, name_of
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets.example import Example
-from lightning_magnet.datasets.splits import load_splits, without_seen
+from lightning_magnet.datasets.splits import to_score, without_seen
 from lightning_magnet.evaluation.comparison import Contestant, compare
 from lightning_magnet.files.replacing import replacing
+from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.files.text import digest
 from lightning_magnet.learning.code_record import release
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model
-from lightning_magnet.learning.model_files import WEIGHTS, load_model
+from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.model_paths import WEIGHTS
 from lightning_magnet.studies.config import Entry, Study
-from lightning_magnet.studies.models import Trained, config_of
+from lightning_magnet.studies.models import Trained, config_of, lead_config
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.modules import build_module, code_of
@@ -51,13 +54,13 @@ def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iter
     """`trained` is by the entries' positions."""
     entries, seeds = study.entries, study.config.seeds
     configs = [config_of(study, entry, dataset) for entry in entries if entry.experiment]
-    lead = configs[0] if configs else config_of(study, entries[0], dataset)
+    lead = lead_config(study, dataset)
     family = family_named(lead.family)
     folders = [RunFolder(run.output) for each in trained.values() for run in each.runs]
     seen = {problem for folder in folders for problems in folder.seen().values() for problem in problems}
     for test, changes in (study.config.tests or {"": {}}).items():
         data = lead.updated(changes).data
-        examples = without_seen(load_splits(family, data, training_labels=False).test, seen, "test")
+        examples = without_seen(to_score(family, data, "test", flatten(merge(changes))), seen, "test")
         tested_on = [_code(name_of(family)), [(example.digest, example.objective) for example in examples]]
         where = {"dataset": dataset, "test": test, "variant": ""}
         for at, entry in enumerate(entries):
@@ -68,7 +71,7 @@ def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iter
                     where | {"variant": variant}, [contest.identity(), tested_on], partial(contest.on, examples)
                 )
         identity = [data.solver, seeds, [[config.model.name, config.model.expansion] for config in configs], tested_on]
-        yield Scoring(where, identity, partial(_baselines, examples, data.solver, seeds, configs))
+        yield Scoring(where, identity, partial(_baselines, family, examples, data.solver, seeds, configs))
 
 
 def _code(name: str | None) -> str | None:
@@ -85,8 +88,10 @@ def _untrained(config: RunConfig, seed: int) -> Model:
     return build_module(config.model_copy(update={"seed": seed})).model.to(device_named(None)).eval()
 
 
-def _baselines(examples: list[Example], solver: str, seeds: list[int], configs: list[RunConfig]) -> pd.DataFrame:
-    return compare([], examples, solver, seeds, [_untrained(config, 0) for config in configs])
+def _baselines(
+    family: Family, examples: list[Example], solver: str, seeds: list[int], configs: list[RunConfig]
+) -> pd.DataFrame:
+    return compare([], examples, solver, seeds, [_untrained(config, 0) for config in configs], family)
 
 
 @dataclass(frozen=True)
@@ -123,4 +128,4 @@ class _Contest:
             )
             for at, seed in enumerate(self.seeds)
         )
-        return compare(contestants, examples)
+        return compare(contestants, examples, family=family_named(self.config.family))

@@ -1,6 +1,7 @@
 """A run's config."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -9,12 +10,13 @@ from lightning_magnet.core.errors import require_known
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.registry import family_named, methods_of
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
-from lightning_magnet.datasets.config import DataConfig
+from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
 from lightning_magnet.datasets.identity import own_content
 from lightning_magnet.files.settings import (
     ConfigSource,
     Override,
     flatten,
+    merge,
     parse_overrides,
     parse_value,
     read_settings,
@@ -23,7 +25,8 @@ from lightning_magnet.files.settings import (
     without,
 )
 from lightning_magnet.files.text import require_version
-from lightning_magnet.learning.config import ModelConfig, OptimizerConfig
+from lightning_magnet.learning.config import SHAPE_SETTINGS, ModelConfig, OptimizerConfig
+from lightning_magnet.learning.model_paths import stored_settings
 
 VERSION = 1
 # Settings that change neither the weights nor the scores.
@@ -90,7 +93,7 @@ class RunConfig(Config):
     output: PathName = "runs/run"
     seed: Seed = 0
     seeds: Seeds = []  # a run for each, in place of one with `seed`
-    start_from: PathName | None = None  # a run whose weights training begins with
+    start_from: PathName | None = None  # a run, or shipped:NAME, whose weights training begins with
     test: bool = True  # whether to score the test split
     report: bool = True  # whether to compare with other methods and draw figures
     compare_with: list[PartName] = []  # methods to add to the report
@@ -134,12 +137,36 @@ def _unquoted(value: object) -> object:
 
 
 def run_config(*layers: Mapping[str, object]) -> RunConfig:
-    config = structure(RunConfig, *layers)
+    config = structure(RunConfig, *_with_stored_shape(layers))
+    refuse_unused_beside_source(config.data, layers)
     family = family_named(config.family)
     for method in config.methods():
         if not is_import_path(method):
             require_known("method", method, methods_of(family))
     return config
+
+
+def lists_every_key(layer: Mapping[str, object]) -> bool:
+    """Whether a layer is a stored config, of any version."""
+    return {"version", "model.explicit", "model.rounds"} <= set(flatten(merge(layer)))
+
+
+def _with_stored_shape(layers: Sequence[Mapping[str, object]]) -> Sequence[Mapping[str, object]]:
+    """The shape of the model in `start_from` comes with that key: over the earlier layers, and under the others.
+
+    An earlier layer's `model.name` stands, since a subclass can start from the weights of its base.
+    """
+    at = max((at for at, layer in enumerate(layers) if "start_from" in layer), default=None)
+    if at is None or not isinstance(start := layers[at]["start_from"], str | PathLike):
+        return layers
+    if lists_every_key(layers[at]):
+        return layers
+    stored = stored_settings(start)
+    shape = {key: stored[key] for key in SHAPE_SETTINGS if key in stored}
+    beneath = {f"model.{key}": stored[key] for key in ("name", "options") if stored.get(key)}
+    if "family" in stored:
+        beneath["family"] = stored["family"]
+    return [beneath, *layers[:at], {"model": shape}, *layers[at:]]
 
 
 def config_layers(source: ConfigSource, *overrides: Override) -> list[Settings]:

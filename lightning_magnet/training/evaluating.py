@@ -13,8 +13,8 @@ from lightning_magnet.core.plugins import path_of
 from lightning_magnet.core.registry import LEARNED, families, family_named, methods_of, solver_named
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.core.solver import Solver
-from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.splits import load_splits, without_seen
+from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
+from lightning_magnet.datasets.splits import to_score, without_seen
 from lightning_magnet.evaluation.comparison import Contestant, compare
 from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
 from lightning_magnet.learning.code_record import CodeRecord
@@ -55,6 +55,7 @@ class EvaluationConfig(Config):
 def evaluate(*entrants: Entrant, **settings: object) -> Report:
     """Compare runs and methods, as `magnet evaluate` does, and write the report.
 
+    The problems of `data.source` are all scored, and generated ones by their `split`.
     Problems that any of the runs learned from are left out. The family's baselines and random scores are added.
 
     Args:
@@ -81,18 +82,23 @@ def evaluate(*entrants: Entrant, **settings: object) -> Report:
 
     seen_by_split = [run.seen() for group in runs.values() for run in group]
     seen = {digest for each in seen_by_split for split in each.keys() - {config.split} for digest in each[split]}
+    tests = {test: _data_of(config, given, changes) for test, changes in (config.tests or {"": {}}).items()}
     parts = []
-    for test, changes in (config.tests or {"": {}}).items():
-        data = structure(EvaluationConfig, *_on_top_of({"data": config.data.model_dump()}, changes)).data
-        examples = without_seen(
-            load_splits(family, data, training_labels=False).named(config.split), seen, config.split
-        )
-        parts.append(compare(contestants, examples, labelled_by=data.solver, seeds=[config.seed]).assign(test=test))
+    for test, (data, keys) in tests.items():
+        examples = without_seen(to_score(family, data, config.split, keys), seen, config.split)
+        parts.append(compare(contestants, examples, data.solver, [config.seed], family=family).assign(test=test))
     names = {each.name.removesuffix(_CHANGED): each.name for each in contestants}
     against = baseline or next(iter(family.baselines), None)
     records = pd.concat(parts, ignore_index=True)
     report = comparison_report("Evaluation", config.split, records, shown(config), names.get(against or "", against))
     return report.write(Path(config.output))
+
+
+def _data_of(config: EvaluationConfig, given: Settings, changes: Settings) -> tuple[DataConfig, set[str]]:
+    """A test set's data, and the keys that the evaluation sets for it."""
+    data = structure(EvaluationConfig, *_on_top_of({"data": config.data.model_dump()}, changes)).data
+    refuse_unused_beside_source(data, [given, changes])
+    return data, set(flatten(merge(given, changes)))
 
 
 def _sorted_out(entrants: Iterable[Entrant]) -> tuple[list[RunFolder], list[str], list[str | Mapping[str, object]]]:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class RunFolder:
         self.best_checkpoint = self.checkpoints / "best.ckpt"
         self.last_checkpoint = self.checkpoints / "last.ckpt"
         self.report = self.path / "report.html"
+        self.unlogged = self.path / "wandb" / "unfinished"  # is there until a W&B record has been closed
         self._metrics_file = self.path / "metrics.json"
         self._source_file = self.path / "source.json"
         self._seen_file = self.path / "seen.json"
@@ -78,6 +79,11 @@ class RunFolder:
         stored = self.config()
         free = [*FREE_KEYS, *_DEVICE_KEYS]
         free += [f"trainer.{key}" for key in _LENGTH_KEYS if _limit(config.trainer, key) > _limit(stored.trainer, key)]
+        # Where these are now does not matter if their content is on record, and is compared below.
+        if self._source_file.exists() and config.data.source is not None:
+            free.append("data.source")
+        if CodeRecord.read(self.path) is not None and None not in (stored.start_from, config.start_from):
+            free.append("start_from")
         if not self.is_finished(config):
             free.append("trainer.precision")
         if difference := first_difference(stored.model_dump(), config.model_dump(), free):
@@ -138,6 +144,12 @@ class RunFolder:
                 CodeRecord.now(code).write(self.path)
             write_config(self.config_file, config)
             yield
+
+    def set_aside_requeue_checkpoints(self) -> None:
+        """Under SLURM, Lightning loads such a file of its own in place of the weights that it is given."""
+        for path in self.path.glob("hpc_ckpt_*.ckpt"):
+            with suppress(FileNotFoundError):  # every rank does this
+                path.rename(path.with_name(path.name.replace("hpc_ckpt_", "requeued-")))
 
     def metrics(self) -> Metrics | None:
         """The metrics, which are written last and so prove that the run finished."""

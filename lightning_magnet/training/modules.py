@@ -2,9 +2,8 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import code_digest
 from lightning_magnet.core.registry import family_named
@@ -12,11 +11,12 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.identity import plug_ins
 from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.learning.architecture import Architecture
-from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
+from lightning_magnet.learning.config import INFERENCE_SETTINGS, SHAPE_SETTINGS, ModelConfig
 from lightning_magnet.learning.datamodule import ProblemDataModule
-from lightning_magnet.learning.model_files import WEIGHTS, load_model
+from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.model_paths import WEIGHTS, model_path
 from lightning_magnet.learning.module import PlannerModule, arguments_for
-from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig
+from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig, lists_every_key
 from lightning_magnet.training.folder import RunFolder
 
 
@@ -29,8 +29,12 @@ def require_settings_used(config: RunConfig, layers: Sequence[Mapping[str, objec
     architecture, meant = architecture_of(config), set[str]()
     for layer in (flatten(merge(layer)) for layer in layers):
         keys = {key.split(".")[1] for key in layer if key.startswith("model.")}
-        is_stored = "version" in layer and "model.explicit" in layer and "model.rounds" in layer  # lists every key
-        meant = set() if is_stored else keys if any(key in layer for key in CHOICES_OF_MODEL) else meant | keys
+        if lists_every_key(layer):
+            meant = set()
+        elif any(key in layer for key in CHOICES_OF_MODEL):
+            meant = keys
+        else:
+            meant |= keys
     architecture.refuse_unused(meant)
     if unused := architecture.unused_settings():
         say(f"{architecture.title} does not use {', '.join(f'model.{key}' for key in unused)}.")
@@ -43,7 +47,7 @@ def code_of(config: RunConfig) -> dict[str, str]:
     named = [*plug_ins(architecture.family, config.data), config.optimizer.name, config.optimizer.schedule, *callbacks]
     others = {path: code_digest(path) for path in map(str, named) if is_import_path(path)}
     if config.start_from is not None:
-        start = Path(config.start_from)
+        start = model_path(config.start_from)
         weights = start if start.is_file() else start / WEIGHTS
         others["the model in start_from"] = f"{zlib.crc32(weights.read_bytes()):08x}" if weights.is_file() else ""
     return architecture.model_code() | architecture.loss_code() | others
@@ -63,16 +67,22 @@ def build_module(config: RunConfig) -> PlannerModule:
     arguments = arguments_for(architecture, config.optimizer)
     module = PlannerModule(str(arguments.pop("name")), family=config.family, seed=config.seed, **arguments)
     if config.start_from is not None:
-        _start_from(module, Path(config.start_from))
+        _start_from(module, config.start_from)
     return module
 
 
-def _start_from(module: PlannerModule, path: Path) -> None:
+def _start_from(module: PlannerModule, source: str) -> None:
+    with located("start_from"):
+        stored = load_model(source, "cpu")
     try:
-        module.model.load_state_dict(load_model(path, "cpu").state_dict())
-    except RuntimeError:
-        raise InputError(f"start_from: the model in {path} has another shape than this one.") from None
-    for split, digests in RunFolder(path).seen().items():
+        module.model.load_state_dict(stored.state_dict())
+    except RuntimeError as error:
+        theirs, ours = stored.config.model_dump(), module.model.config.model_dump()
+        keys = [key for key in ("name", *SHAPE_SETTINGS, "options") if theirs[key] != ours[key]]
+        differences = "; ".join(f"model.{key}={theirs[key]}, not {ours[key]}" for key in keys)
+        cause = f"has {differences}" if keys else f"has other weights ({' '.join(str(error).split()[:30])} ...)"
+        raise InputError(f"start_from: the model in {source} {cause}. Give the same, or leave it out.") from None
+    for split, digests in RunFolder(model_path(source)).seen().items():
         module.seen.note(split, digests)
 
 

@@ -19,22 +19,24 @@ from lightning_magnet.files.text import digest
 from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines, Validation
 from lightning_magnet.learning.code_record import CodeRecord, release
 from lightning_magnet.learning.datamodule import ProblemDataModule, held_out
+from lightning_magnet.learning.devices import require_working
 from lightning_magnet.learning.model_files import read_checkpoint, save_model, scorer_weights_in
 from lightning_magnet.learning.module import PlannerModule
 from lightning_magnet.learning.optimizers import build_optimizer, build_schedule
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
+from lightning_magnet.training.launching import devices_line
 from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
 from lightning_magnet.training.scoring import score
-from lightning_magnet.training.signals import EndOnSigterm
+from lightning_magnet.training.signals import EndOnSigterm, requeueing
 from lightning_magnet.training.trainer import (
     build_trainer,
-    devices_line,
     quiet_libraries,
     require_interval_fits,
     write_checkpoint,
 )
-from lightning_magnet.training.wandb_logger import RunLogger, resolve_mode
+from lightning_magnet.training.wandb_logger import RunLogger
+from lightning_magnet.training.wandb_settings import resolve_mode
 
 _ONLY_WATCHING = (pl.callbacks.Checkpoint, pl.callbacks.ProgressBar, pl.callbacks.LearningRateMonitor)
 
@@ -51,6 +53,7 @@ class Extras:
     referee: Referee | None = None
     trained_in: Path | None = None  # a finished run that differs only at inference, whose training is taken over
     patience: float = 0.0  # seconds to wait for another process to let go of the folder
+    notify: Callable[[str], None] = say  # is told of a fault that the run has got round
 
 
 @dataclass(eq=False)
@@ -94,7 +97,7 @@ class Training:
         self.data: ProblemDataModule = build_data(config)
         self.code = code_of(config) | {"the list of callbacks": _digest_of(extras.callbacks)}
         mode = resolve_mode(config.wandb)
-        self.logger = None if mode == "disabled" else RunLogger(config, mode)
+        self.logger = None if mode == "disabled" else RunLogger(config, mode, extras.notify)
         self.history = History()
         self._referee = None if extras.referee is None else _AskReferee(self.history, extras.referee)
         callbacks = [self.history, BestAndLast(self.folder.checkpoints, self.history), EndOnSigterm()]
@@ -113,8 +116,13 @@ class Training:
 
     def run(self) -> Metrics | None:
         """Train, resume or conclude the run, and return its metrics. Ranks other than the first return None."""
+        with requeueing(self.trainer.is_global_zero):
+            return self._run()
+
+    def _run(self) -> Metrics | None:
         first = self.trainer.is_global_zero
         self.folder.require_free_for(self.config, self.code)
+        require_working(self.trainer.strategy.root_device)
         if self.folder.is_finished(self.config):
             return self._conclude() if first else None
         splits = self._splits()
@@ -158,6 +166,7 @@ class Training:
             say(devices_line(trainer))
         if self.logger is not None:
             self.logger.resumed_at = read_checkpoint(last)["global_step"] if last.exists() else 0
+        self.folder.set_aside_requeue_checkpoints()
         try:
             trainer.fit(self.module, self.data, ckpt_path=last if last.exists() else None)
         except SystemExit as stop:
@@ -198,6 +207,7 @@ class Training:
         """A finished run's metrics. What is asked for now, and was left out then, is scored now."""
         config, metrics = self.config, self.folder.metrics() or {}
         asks_for_more = config.test and "test_gap" not in metrics
+        asks_for_more |= self.logger is not None and self.folder.unlogged.exists()
         if config.report:
             asks_for_more |= not self.folder.report.exists() or config.methods() != self.folder.config().methods()
             # A rival of the user's own may have changed since the report was written.

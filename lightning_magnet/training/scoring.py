@@ -50,7 +50,7 @@ def _write_report(
     from lightning_magnet.reports.comparison import run_report
 
     rivals = [Contestant(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.methods()]
-    records = compare([entry, *rivals], examples, labelled_by=config.data.solver, seeds=[config.seed])
+    records = compare([entry, *rivals], examples, config.data.solver, [config.seed], family=model.family)
     baseline = config.baseline or next(iter(model.family.baselines), None)
     against = baseline and _METHOD_TITLES.get(baseline, baseline)
     report = run_report(entry.contestant.name, split, records, pd.DataFrame(history), shown(config), against)

@@ -1,11 +1,15 @@
-"""Ending a run when it is told to."""
+"""Ending a run, or putting it back in SLURM's queue, when it is told to."""
 
 import os
 import signal
+import subprocess
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 import pytorch_lightning as pl
+from pytorch_lightning.plugins.environments import SLURMEnvironment
 
 from lightning_magnet.core.processes import follow_parent
 from lightning_magnet.core.terminal import say
@@ -33,3 +37,30 @@ class EndOnSigterm(pl.Callback):
             signal.signal(signal.SIGTERM, signal.SIG_DFL if trainer.world_size > 1 else _terminate)
 
     on_sanity_check_start = on_train_start
+
+
+@contextmanager
+def requeueing(is_first_rank: bool) -> Iterator[None]:
+    """Under SLURM, answer SIGUSR1 by asking for the job to be run again. It then goes on from its last epoch.
+
+    Lightning's own handler, which gives way to this one, saves a checkpoint in mid-step. That does not resume to the
+    same weights, and Lightning would later load it in place of the weights that are to be validated.
+    """
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not (SLURMEnvironment.detect() and is_main_thread and signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL):
+        yield
+        return
+    signal.signal(signal.SIGUSR1, _requeue if is_first_rank else signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGUSR1, signal.SIG_DFL)
+
+
+def _requeue(number: int, frame: FrameType | None) -> None:
+    array, task = os.environ.get("SLURM_ARRAY_JOB_ID"), os.environ.get("SLURM_ARRAY_TASK_ID")
+    job = f"{array}_{task}" if array else os.environ.get("SLURM_JOB_ID", "")
+    try:
+        subprocess.run(["scontrol", "requeue", job], check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        say(f"The job could not be requeued ({error}). The same command goes on from the last finished epoch.")

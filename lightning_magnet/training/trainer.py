@@ -1,6 +1,7 @@
 """The Lightning Trainer for a run, from its checked settings."""
 
 import inspect
+import io
 import logging
 import math
 import os
@@ -23,10 +24,11 @@ from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located, require_keys, require_known
 from lightning_magnet.core.settings import Settings, refusal
 from lightning_magnet.files.replacing import replacing
-from lightning_magnet.learning.devices import NO_MPS, cuda_works
+from lightning_magnet.learning.devices import accelerator_of
 from lightning_magnet.learning.model_files import Checkpoint, read_checkpoint
 from lightning_magnet.learning.optimizers import class_named, constructed
 from lightning_magnet.training.config import RunConfig
+from lightning_magnet.training.launching import require_whole_world, strategy_of
 from lightning_magnet.training.modules import listed
 
 _MANAGED = (
@@ -58,8 +60,11 @@ class _Checkpoints(TorchCheckpointIO):
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    # torch's own writer reports a full disk as a RuntimeError about an "unexpected pos".
+    content = io.BytesIO()
+    torch.save(checkpoint, content)
     with replacing(path) as partial:
-        torch.save(checkpoint, partial)
+        partial.write_bytes(content.getbuffer())
 
 
 @contextmanager
@@ -99,8 +104,6 @@ def checked_settings(config: RunConfig) -> Settings:
     for name in ("accumulate_grad_batches", "check_val_every_n_epoch", "num_nodes"):
         if settings.get(name) is not None:
             as_number(f"trainer.{name}", settings[name], least=1)
-    if settings.get("accelerator") == "mps":
-        raise InputError(f"{NO_MPS} Set trainer.accelerator=cpu.")
     if settings.get("fast_dev_run") or settings.get("limit_val_batches") == 0:
         raise InputError("a run chooses its model by validation, which fast_dev_run and limit_val_batches=0 cut out.")
     return settings
@@ -129,11 +132,7 @@ def _instances(config: RunConfig, key: str, home: ModuleType, base: type[Base]) 
 def build_trainer(config: RunConfig, callbacks: Sequence[pl.Callback], loggers: Sequence[Logger]) -> pl.Trainer:
     """A Trainer with these callbacks and loggers, and with those that the config names."""
     settings = checked_settings(config)
-    # Lightning's own choice would be Apple's GPU, or a card that this torch has no kernels for.
-    if settings.get("accelerator", "auto") == "auto":
-        settings["accelerator"] = "cuda" if cuda_works() else "cpu"
-    elif settings["accelerator"] in ("cuda", "gpu") and not cuda_works():
-        raise InputError("trainer.accelerator: there is no GPU here that this build of torch can use.")
+    settings |= {"accelerator": accelerator_of(settings), "strategy": strategy_of(settings)}
     defaults: Settings = {"num_sanity_val_steps": 0, "enable_model_summary": False, "log_every_n_steps": _LOGGED_EVERY}
     if settings["accelerator"] != "cpu":
         defaults["deterministic"] = "warn"  # without which a resumed run would not repeat exactly
@@ -153,25 +152,8 @@ def build_trainer(config: RunConfig, callbacks: Sequence[pl.Callback], loggers: 
         trainer = pl.Trainer(**defaults | settings | own)
     except (MisconfigurationException, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"trainer: {' '.join(str(error).split())}") from None
-    _require_whole_world(trainer)
+    require_whole_world(trainer)
     return trainer
-
-
-def _require_whole_world(trainer: pl.Trainer) -> None:
-    """Under SLURM or torchrun, Lightning starts no ranks itself, and would train on however many it finds."""
-    asked = trainer.num_devices * trainer.num_nodes
-    if trainer.world_size != asked:
-        raise InputError(
-            f"{asked} devices were asked for, but the launcher's world size is {trainer.world_size}. Start one task "
-            f"per device, as with --nodes={trainer.num_nodes} --ntasks-per-node={trainer.num_devices} under SLURM."
-        )
-
-
-def devices_line(trainer: pl.Trainer) -> str:
-    device = trainer.strategy.root_device
-    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-    nodes = f" on each of {trainer.num_nodes} nodes" if trainer.num_nodes > 1 else ""
-    return f"Training on {trainer.num_devices} x {name}{nodes}, world size {trainer.world_size}."
 
 
 def require_interval_fits(config: RunConfig, trainer: pl.Trainer, training_problems: int) -> None:

@@ -81,11 +81,12 @@ def load_sweep(source: ConfigSource, *overrides: Override) -> Sweep:
     space = {key: value for key, value in space.items() if key not in flatten(merge(given))}
     name = stem_of(source, "sweep")
     defaults = {"output": f"runs/sweep-{name}", "study": name}
-    own, passed_on = own_and_passed_on(SweepConfig, merge(defaults, from_file, given))
+    own, _ = own_and_passed_on(SweepConfig, merge(defaults, from_file, given))
+    passed_on = [own_and_passed_on(SweepConfig, merge(layer))[1] for layer in (from_file, given)]
     config = structure(SweepConfig, own, {"space": space})
     experiment = {} if config.experiment is None else read_settings(home_of(source) / config.experiment)
     of_trials = {"report": False, "wandb.group": Path(config.output).name, "wandb.job_type": "trial"}
-    base = run_config(of_trials, experiment, passed_on, {"output": config.output, "test": False, "seeds": []})
+    base = run_config(of_trials, experiment, *passed_on, {"output": config.output, "test": False, "seeds": []})
     if base.wandb.group is None:
         base = base.updated({"wandb.group": of_trials["wandb.group"]})
     sweep = Sweep(config, base, parse_space(config.space), next((str(url) for url in reversed(urls) if url), None))

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.training.config import WandbConfig
-from lightning_magnet.training.wandb_logger import STEP, project_of, resolve_mode
+from lightning_magnet.training.wandb_logger import STEP
+from lightning_magnet.training.wandb_settings import project_of, resolve_mode
 from lightning_magnet.tuning.config import Sweep
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _VALIDATION = ("val/gap", "val/solved", "val/loss")
 
 
 def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
-    """The sweep's view has an axis for each key of its space."""
+    """The sweep's view shows its trials alone, and has an axis for each key of its space."""
     try:
         import wandb_workspaces.reports.v2 as panels
         import wandb_workspaces.workspaces as views
@@ -30,9 +31,9 @@ def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
         chart.chart_name = "wandb/bar/v0"
         return chart
 
-    def view(name: str, sections: Mapping[str, "list[PanelTypes]"]) -> "Workspace":
+    def view(name: str, sections: Mapping[str, "list[PanelTypes]"], runs: views.RunsetSettings) -> "Workspace":
         opened = [views.Section(name=title, panels=content, is_open=True) for title, content in sections.items()]
-        return views.Workspace(entity=entity, project=project, name=name, sections=opened)
+        return views.Workspace(entity=entity, project=project, name=name, sections=opened, runset_settings=runs)
 
     def curves(*names: str) -> "list[PanelTypes]":
         return [panels.LinePlot(title=name, x=STEP, y=[name]) for name in names]
@@ -61,7 +62,14 @@ def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
             panels.ParameterImportancePlot(with_respect_to="val_gap"),
         ],
     }
-    return [view("Training", training), view(f"Sweep {sweep.config.study}", trials)]
+    of_the_sweep = [
+        views.Metric("Group") == sweep.base.wandb.group,
+        views.Metric("JobType") == sweep.base.wandb.job_type,
+    ]
+    return [
+        view("Training", training, views.RunsetSettings()),
+        view(f"Sweep {sweep.config.study}", trials, views.RunsetSettings(filters=of_the_sweep)),
+    ]
 
 
 def publish(entity: str, project: str | None, sweep: Sweep) -> list[str]:

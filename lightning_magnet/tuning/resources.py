@@ -23,17 +23,22 @@ class Share:
     devices: int
 
 
-def visible_gpus() -> list[str]:
-    import torch
+def _gpus_for(trainer: Mapping[str, object]) -> list[str]:
+    from lightning_magnet.learning.devices import accelerator_of, visible_gpus
 
-    count, listed = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
-    return listed.split(",")[:count] if listed else [str(index) for index in range(count)]
+    return visible_gpus() if accelerator_of(trainer) == "cuda" else []
+
+
+def whole_machine(trainer: Mapping[str, object], ranks: int) -> Share:
+    """For one training alone."""
+    threads = max(1, min(machine_cores() // ranks, available_cores()))
+    return Share(_environment(threads, _gpus_for(trainer)), ranks)
 
 
 def shares_of_this_machine(trainer: Mapping[str, object], workers: int | None, most: int | None = None) -> list[Share]:
     """For `workers`, or for as many as fit up to `most`."""
     cores = machine_cores()
-    shares = divide(min(workers or cores, most or cores), trainer, cores, visible_gpus(), available_cores())
+    shares = divide(min(workers or cores, most or cores), trainer, cores, _gpus_for(trainer), available_cores())
     if workers is not None and len(shares) < min(workers, most or workers):
         say(f"This machine has room for {len(shares)} of the {workers} workers.")
     return shares
@@ -54,12 +59,13 @@ def divide(
     if on_gpu and devices > len(gpus):
         raise InputError(f"trainer.devices is {devices}, but there are {len(gpus)} GPUs.")
     fitting = max(1, min(workers, cores // devices, len(gpus) // devices if on_gpu else workers))
-    shared = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _RANKS + _SECRET)}
-    # The W&B service of this process would outlive a killed trial, and keep its run open against the retry.
-    shared.pop("WANDB_SERVICE", None)
     threads = max(1, min(cores // (fitting * devices), most_threads or cores))
-    shared |= dict.fromkeys(_THREADS, str(threads))
-    # Counting GPUs in the usual way would start CUDA in the worker, and no fork of it could then use them.
-    shared["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     own_gpus = [gpus[at * devices : (at + 1) * devices] if on_gpu else () for at in range(fitting)]
-    return [Share(shared | {"CUDA_VISIBLE_DEVICES": ",".join(own)}, devices) for own in own_gpus]
+    return [Share(_environment(threads, own), devices) for own in own_gpus]
+
+
+def _environment(threads: int, gpus: Sequence[str]) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _RANKS + _SECRET)}
+    # The W&B service of this process would outlive a killed trial, and keep its run open against the retry.
+    kept.pop("WANDB_SERVICE", None)
+    return kept | dict.fromkeys(_THREADS, str(threads)) | {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}

@@ -13,13 +13,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Self
 
-from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.plugins import is_in_this_process_only
-from lightning_magnet.core.terminal import progress
-from lightning_magnet.files.settings import flatten
+from lightning_magnet.core.errors import InputError, Outage
+from lightning_magnet.core.terminal import progress, say
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
-from lightning_magnet.tuning.jobs import FAILURE_FILE, Ended, Job
+from lightning_magnet.tuning import copies
+from lightning_magnet.tuning.jobs import Ended, Failure, Job, Notice
 from lightning_magnet.tuning.resources import Share
 from lightning_magnet.tuning.sharing import training_key
 
@@ -30,26 +29,23 @@ _WATCH_SECONDS = 0.5
 
 
 class TrainingFailed(Exception):
-    """The message is the reason."""
+    """The message is the reason.
+
+    Attributes:
+        failure: The error behind it, unless the process ended without one.
+    """
+
+    def __init__(self, reason: str, failure: Failure | None = None) -> None:
+        super().__init__(reason)
+        self.failure = failure
 
 
 class Stopped(Exception):
     """The runner is ending, and the training is left to be resumed."""
 
 
-def in_this_process_only(config: RunConfig) -> list[str]:
-    """The config's parts that were defined in the running script or notebook."""
-    values = [value if isinstance(value, list) else [value] for value in flatten(config.model_dump()).values()]
-    return [name for names in values for name in names if isinstance(name, str) and is_in_this_process_only(name)]
-
-
-def require_importable(config: RunConfig) -> None:
-    for name in in_this_process_only(config):
-        raise InputError(f"{name} is needed in other processes. Move it to a module that they can import.")
-
-
 class Worker:
-    """Runs one training at a time, each in processes of its own that start from a warm one."""
+    """Runs one training at a time, each in processes of its own."""
 
     def __init__(self, share: Share, stopping: threading.Event) -> None:
         self._share, self._stopping = share, stopping
@@ -85,29 +81,37 @@ class Worker:
         referee: "Referee | None" = None,
         trained_in: Path | None = None,
         watch: Callable[[], None] = lambda: None,
+        objects: bytes | None = None,
     ) -> Metrics:
         """The run's metrics. A process that is killed from outside gets one more try, from its last epoch.
 
         `watch` is called twice a second. If it or `referee` raises, the training is ended.
+        `objects` are those of `copies.pack`, by default the config's own.
+
+        Raises:
+            TrainingFailed: If this training cannot be finished.
+            Outage: If no training could be, as on a full disk.
         """
-        folder = RunFolder(config.output)
-        failure = folder.path / FAILURE_FILE
-        failure.unlink(missing_ok=True)
         settings = config.model_dump()
         if config.trainer["devices"] in ("auto", -1):
             settings["trainer"]["devices"] = self._share.devices
+        job = Job(settings, self._share.devices, referee is not None, trained_in, objects or copies.pack(config))
         for _ in range(2):
-            status = self._run_once(Job(settings, self._share.devices, referee is not None, trained_in), referee, watch)
+            ended = self._run_once(job, referee, watch)
             if self._stopping.is_set():
                 raise Stopped
-            if failure.exists():
-                raise TrainingFailed(failure.read_text().partition("\n")[0].removeprefix("InputError: "))
-            if not status and (metrics := folder.metrics()) is not None:
+            if (failure := ended.failure) is not None:
+                if failure.is_outage:
+                    reason = failure.reason.rstrip(".")
+                    raise Outage(f"{config.output} was stopped: {reason}. Mend that, and the same command goes on.")
+                reason = failure.reason if failure.kind == "InputError" else f"{failure.kind}: {failure.reason}"
+                raise TrainingFailed(reason, failure)
+            if not ended.status and (metrics := RunFolder(config.output).metrics()) is not None:
                 return metrics
-        hint = ", as the system does when memory runs out" if status == -signal.SIGKILL else ""
-        raise TrainingFailed(f"the process ended with status {status}{hint}")
+        hint = ", as the system does when memory runs out" if ended.status == -signal.SIGKILL else ""
+        raise TrainingFailed(f"the process ended with status {ended.status}{hint}")
 
-    def _run_once(self, job: Job, referee: "Referee | None", watch: Callable[[], None]) -> int:
+    def _run_once(self, job: Job, referee: "Referee | None", watch: Callable[[], None]) -> Ended:
         if self._process.poll() is not None:
             self._channel.close()
             self._start()
@@ -117,11 +121,13 @@ class Worker:
                 if not self._channel.poll(_WATCH_SECONDS):
                     watch()
                 elif isinstance(message := self._channel.recv(), Ended):
-                    return message.status
+                    return message
+                elif isinstance(message, Notice):
+                    say(f"{job.settings['output']}: {message.text}")
                 else:
                     self._channel.send(referee is not None and referee(message))
         except (EOFError, ConnectionResetError, BrokenPipeError):
-            return self._process.wait() or 1
+            return Ended(self._process.wait() or 1)
         except BaseException:
             self.kill()
             raise
@@ -137,7 +143,7 @@ class Runner:
 
     def __enter__(self) -> Self:
         if not hasattr(os, "fork"):
-            raise InputError("sweeps, studies and several seeds need Linux or macOS. On Windows, use WSL.")
+            raise InputError("training in other processes needs Linux or macOS. On Windows, use WSL.")
         self.workers = [Worker(share, self.stopping) for share in self._shares]
         return self
 

@@ -9,7 +9,9 @@ import pytorch_lightning as pl
 from pytorch_lightning.loggers import Logger
 
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.terminal import say
 from lightning_magnet.files.settings import ConfigSource, Override
+from lightning_magnet.learning.callbacks import Validation, progress_line
 from lightning_magnet.learning.model import Model
 from lightning_magnet.learning.model_files import load_model
 from lightning_magnet.reports.comparison import stored_results
@@ -17,10 +19,13 @@ from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import RunConfig, config_layers, run_config
 from lightning_magnet.training.evaluating import evaluate
 from lightning_magnet.training.folder import Metrics, RunFolder
+from lightning_magnet.training.launching import needs_a_worker, ranks_of
 from lightning_magnet.training.modules import architecture_of, code_of, require_settings_used
 from lightning_magnet.training.run import Extras, Training
-from lightning_magnet.tuning.resources import shares_of_this_machine
-from lightning_magnet.tuning.runner import Runner, in_this_process_only
+from lightning_magnet.tuning import copies
+from lightning_magnet.tuning.jobs import LOG_FILE
+from lightning_magnet.tuning.resources import shares_of_this_machine, whole_machine
+from lightning_magnet.tuning.runner import Runner, TrainingFailed
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ def train(
     Raises:
         InputError: If a setting is wrong, or the folder holds a run of other settings, problems or code.
         FloatingPointError: If training diverges.
+        OSError: If the disk or a GPU fails. The same call goes on once that is mended.
 
     Example:
         >>> run = lm.train("experiments/magnet-gprgnn.yaml", "model.depth=2", output="runs/shallow")
@@ -82,10 +88,42 @@ def train(
         if extras.callbacks or extras.loggers:
             raise InputError("one callback or logger cannot serve several seeds. Name it under trainer.* instead.")
         return _train_seeds(checked)
-    folder, metrics = Path(checked.output), Training(checked, extras).run()
+    folder, metrics = Path(checked.output), _train_one(checked, extras)
     if metrics is None or not checked.report:
         return Run(folder, metrics or {})
     return Run(folder, metrics, stored_results(folder, "test" if "test_gap" in metrics else "val"))
+
+
+def _train_one(config: RunConfig, extras: Extras) -> Metrics | None:
+    if not needs_a_worker(config.trainer):
+        return Training(config, extras).run()
+    if config.trainer.get("num_nodes", 1) != 1:
+        raise InputError("ranks on several nodes need SLURM, torchrun, or a script with trainer.strategy=ddp.")
+    objects = copies.pack(config, extras.callbacks, extras.loggers)
+    share = whole_machine(config.trainer, ranks_of(config.trainer))
+    is_quiet = not config.trainer.get("enable_progress_bar", True)
+
+    def show(validations: list[Validation]) -> bool:
+        if not is_quiet:
+            say(progress_line(validations[-1]))
+        return False
+
+    with Runner([share]) as runner:
+        _check_and_label(config, extras)
+        try:
+            return runner.workers[0].run(config, show, objects=objects)
+        except TrainingFailed as error:
+            for kind in (InputError, FloatingPointError):
+                if error.failure is not None and error.failure.kind == kind.__name__:
+                    raise kind(error.failure.reason) from None
+            raise RuntimeError(f"{error} (see {Path(config.output) / LOG_FILE})") from None
+
+
+def _check_and_label(config: RunConfig, extras: Extras) -> None:
+    """Here, where errors and progress are seen, and on all cores."""
+    alone = Training(config.updated({"trainer.devices": 1, "trainer.strategy": "auto"}), extras)
+    alone.folder.require_free_for(alone.config, alone.code)
+    alone.data.splits_for(alone.module, fitting=True)
 
 
 def _train_seeds(config: RunConfig) -> Run:
@@ -102,13 +140,12 @@ def _train_seeds(config: RunConfig) -> Run:
     code = code_of(config)
     for run in runs:
         RunFolder(run.output).require_free_for(run.model_copy(update={"model": architecture_of(run).config}), code)
-    if in_this_process_only(config):
+    if copies.in_this_process_only(config):
         for run in runs:
-            Training(run).run()
+            _train_one(run, Extras())
     else:
         with Runner(shares_of_this_machine(config.trainer, None, len(runs))) as runner:
-            first = Training(runs[0].updated({"trainer.devices": 1}))
-            first.data.splits_for(first.module, fitting=True)
+            _check_and_label(runs[0], Extras())
             runner.run_all("Training", runs)
     each = [RunFolder(run.output).metrics() or {} for run in runs]
     numbers = [key for key in each[0] if all(isinstance(metrics.get(key), int | float) for metrics in each)]

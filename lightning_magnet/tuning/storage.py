@@ -11,7 +11,7 @@ from filelock import Timeout
 from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
 
-from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.errors import InputError, Outage
 from lightning_magnet.core.processes import file_lock
 from lightning_magnet.tuning.config import Sweep
 
@@ -23,16 +23,16 @@ CONNECTION_ERRORS = (sqlalchemy.exc.DBAPIError, sqlalchemy.exc.PendingRollbackEr
 class Storage:
     def __init__(self, sweep: Sweep) -> None:
         self._url, self._study = _url_of(sweep), sweep.config.study
-        self._postgres = self._url.get_backend_name() == "postgresql"
+        self.is_postgres = self._url.get_backend_name() == "postgresql"
         try:
-            if self._postgres:
+            if self.is_postgres:
                 self._engine = sqlalchemy.create_engine(
                     self._url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
                 )
             # Commands that start together would otherwise all try to create the tables.
             with self._lock("tables", wait=True):
                 waiting: dict[str, object] = (
-                    {"pool_pre_ping": True} if self._postgres else {"connect_args": {"timeout": 120}}
+                    {"pool_pre_ping": True} if self.is_postgres else {"connect_args": {"timeout": 120}}
                 )
                 self.optuna = RDBStorage(self._url.render_as_string(hide_password=False), engine_kwargs=waiting)
         except ImportError:
@@ -40,10 +40,7 @@ class Storage:
                 "PostgreSQL needs its driver. Install the 'postgres' extra: pip install '.[postgres]'."
             ) from None
         except sqlalchemy.exc.SQLAlchemyError as error:
-            cause = str(getattr(error, "orig", error)).splitlines()[0]
-            for secret in filter(None, (self._url.password, self._url.query.get("password"))):
-                cause = cause.replace(str(secret), "***")
-            raise InputError(f"storage: cannot open the database: {cause}") from None
+            raise InputError(f"storage: cannot open the database: {_cause_of(error, self._url)}") from None
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager["Lock | None"]:
         """Hold the study's lock `name`. Without `wait`, the block is given None if another holds it."""
@@ -51,7 +48,7 @@ class Storage:
 
     def _lock(self, name: str, wait: bool) -> AbstractContextManager["Lock | None"]:
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-        return self._advisory_lock(key, wait) if self._postgres else self._file_lock(key, wait)
+        return self._advisory_lock(key, wait) if self.is_postgres else self._file_lock(key, wait)
 
     @contextmanager
     def _advisory_lock(self, key: int, wait: bool) -> Iterator["Lock | None"]:
@@ -86,6 +83,22 @@ class Lock:
         """Raises one of `CONNECTION_ERRORS` if the lock has been lost, and another worker may have taken it."""
         if self.connection is not None:
             self.connection.exec_driver_sql("SELECT 1")
+
+
+def outage_of(sweep: Sweep, error: Exception) -> Outage:
+    """For one of `CONNECTION_ERRORS`."""
+    cause = _cause_of(error, _url_of(sweep)).rstrip(".")
+    return Outage(f"storage: the database failed: {cause}. Mend that, and the same command goes on.")
+
+
+def _cause_of(error: BaseException, url: sqlalchemy.URL) -> str:
+    """The driver's own words, without the password."""
+    if isinstance(error, StorageInternalError) and error.__cause__ is not None:
+        error = error.__cause__
+    cause = str(getattr(error, "orig", error)).partition("\n")[0]
+    for secret in filter(None, (url.password, url.query.get("password"))):
+        cause = cause.replace(str(secret), "***")
+    return cause
 
 
 def _url_of(sweep: Sweep) -> sqlalchemy.URL:

@@ -15,9 +15,11 @@ from lightning_magnet.files.settings import ConfigSource, Override, shown, write
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig
 from lightning_magnet.training.folder import RunFolder
+from lightning_magnet.tuning import copies
 from lightning_magnet.tuning.config import Sweep, load_sweep
 from lightning_magnet.tuning.resources import shares_of_this_machine
-from lightning_magnet.tuning.runner import Runner, TrainingFailed, require_importable
+from lightning_magnet.tuning.runner import Runner, TrainingFailed
+from lightning_magnet.tuning.storage import CONNECTION_ERRORS, outage_of
 from lightning_magnet.tuning.trial_queue import TrialQueue
 from lightning_magnet.tuning.trials import Trials
 
@@ -40,15 +42,18 @@ def sweep(config: ConfigSource, *overrides: Override, **settings: object) -> Rep
     loaded = load_sweep(config, *overrides, settings)
     if RunFolder(loaded.folder).config_file.exists():
         raise InputError(f"{loaded.folder} holds a run, whose report would be lost. Give another output=FOLDER.")
-    require_importable(loaded.base)
+    copies.pack(loaded.base)  # so that what cannot be copied is refused before any work
     with _quiet_optuna(), Runner(shares_of_this_machine(loaded.base.trainer, loaded.config.workers)) as runner:
         code = _prepare(loaded)
         loaded.folder.mkdir(parents=True, exist_ok=True)
-        queue = TrialQueue(loaded)
-        queue.require_same_code(code)
-        Trials(queue, runner).run()
-        with queue.storage.lock("winner"):
-            return _conclude(queue, runner)
+        try:
+            queue = TrialQueue(loaded)
+            queue.require_same_code(code)
+            Trials(queue, runner).run()
+            with queue.storage.lock("winner"):
+                return _conclude(queue, runner)
+        except CONNECTION_ERRORS as error:
+            raise outage_of(loaded, error) from None
 
 
 @contextmanager
@@ -69,7 +74,7 @@ def _prepare(loaded: Sweep) -> dict[str, str]:
     with importing():
         from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
         from lightning_magnet.training.trainer import checked_settings
-        from lightning_magnet.training.wandb_logger import resolve_mode
+        from lightning_magnet.training.wandb_settings import resolve_mode
 
     checked_settings(loaded.base)
     resolve_mode(loaded.base.wandb)

@@ -47,7 +47,14 @@ class TrialQueue:
             )
             if "settings" not in self.study.user_attrs:
                 self.study.set_user_attr("settings", sweep.identity())
-        if difference := first_difference(self.study.user_attrs["settings"], sweep.identity(), FREE_KEYS):
+        begun_with, now = self.study.user_attrs["settings"], sweep.identity()
+        # Files may have moved with the study. They are known by their content, here and in the record of the code.
+        free = [*FREE_KEYS, "data.source"]
+        if "code" in self.study.user_attrs and begun_with.get("start_from") and now["start_from"]:
+            free.append("start_from")
+        if difference := first_difference(begun_with, now, free):
+            if difference.startswith("content="):
+                difference = "other problems than data.source gives now"
             raise InputError(
                 f"the study '{config.study}' was begun with {difference}. Give another output=FOLDER and study=NAME."
             )
@@ -128,11 +135,15 @@ class TrialQueue:
         lock = held.enter_context(self.storage.lock(f"trial {trial.number}"))
         return None if lock is None else self._claim_of(trial, lock)
 
-    def run_of(self, trial: optuna.Trial | FrozenTrial, values: Settings) -> RunConfig:
-        """The trial's config. Its folder is in ours, unless another command began it elsewhere within reach."""
+    def folder_of(self, trial: optuna.Trial | FrozenTrial) -> Path:
+        """In ours, unless a command that shares the database began the trial elsewhere, within reach."""
         ours, theirs = self.sweep.folder / "trials" / f"{trial.number:03d}", trial.user_attrs.get("folder")
-        folder = Path(theirs) if theirs and Path(theirs).exists() and not ours.exists() else ours
-        config = self.sweep.base.updated(values, {"output": str(folder)})
+        if self.sweep.storage is not None and theirs and Path(theirs).exists() and not ours.exists():
+            return Path(theirs)
+        return ours
+
+    def run_of(self, trial: optuna.Trial | FrozenTrial, values: Settings) -> RunConfig:
+        config = self.sweep.base.updated(values, {"output": str(self.folder_of(trial))})
         if self.sweep.config.sampler == "grid":
             config = sharing_training(config, self.sweep.base, values)
         if config.wandb.name is not None:

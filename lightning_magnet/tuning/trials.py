@@ -45,12 +45,14 @@ class Trials:
             except UpdateFinishedTrialError:
                 continue  # another worker took the trial over while our connection was down, and has finished it
             except CONNECTION_ERRORS:
+                if not self.queue.storage.is_postgres:  # a file has no connection that could come back
+                    raise
                 # The trial's lock has gone with the connection. Whoever adopts it goes on from its last epoch.
                 if lost_at is None:
                     say("The connection to the database was lost. Connecting again.")
                 lost_at = lost_at or time.monotonic()
                 if time.monotonic() - lost_at > _SECONDS_WITHOUT_DATABASE:
-                    raise InputError("storage: the database is out of reach. The same command goes on later.") from None
+                    raise
                 self.runner.stopping.wait(5 * _POLL_SECONDS)
 
     def _take_a_trial(self, worker: Worker) -> None:
@@ -66,7 +68,8 @@ class Trials:
         trial = claim.trial
         try:
             config = self.queue.run_of(trial, claim.values)
-            trial.set_user_attr("folder", str(Path(config.output).absolute()))
+            if self.queue.sweep.storage is not None:  # commands with other folders may share it
+                trial.set_user_attr("folder", str(Path(config.output).absolute()))
             # Siblings wait for the first of them, whose training they then take over.
             shared = self.queue.storage.lock(f"training {training_key(config)}") if config.validate_with else None
             with shared or nullcontext():
@@ -108,7 +111,7 @@ class Trials:
         for other in self.queue.trials():
             facts = other.user_attrs
             if other.number != claim.trial.number and facts.get("training") == key and "metrics" in facts:
-                folder = RunFolder(facts["folder"])
+                folder = RunFolder(self.queue.folder_of(other))
                 if folder.best_checkpoint.exists():
                     return folder.path
         return None

@@ -1,5 +1,6 @@
-"""Loading into a worker, once, all that each of its trainings would otherwise load again."""
+"""Loading into a worker that has no GPU, once, all that each of its trainings would otherwise load again."""
 
+import importlib
 from contextlib import redirect_stderr, suppress
 from io import StringIO
 
@@ -14,9 +15,15 @@ from lightning_magnet.learning.code_record import release
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.modules import build_data, build_module, code_of
 from lightning_magnet.training.trainer import checked_settings
-from lightning_magnet.training.wandb_logger import resolve_mode
+from lightning_magnet.training.wandb_settings import resolve_mode
 
 _PREPARED: set[str] = set()
+
+
+def prepare() -> None:
+    torch.set_num_threads(1)
+    importlib.import_module("lightning_magnet.training.run")
+    importlib.import_module("lightning_magnet.tuning.copies")
 
 
 def prepare_for(settings: Settings) -> None:

@@ -30,7 +30,7 @@ def stand_in(monkeypatch):
     """Pretend that there is a licence, and run the given function in place of `optimize`."""
 
     def install(optimize):
-        monkeypatch.setattr(licence, "licensed", lambda: True)
+        monkeypatch.setattr(licence, "obstacle", lambda: None)
         monkeypatch.setattr(mosek.Task, "optimize", optimize)
 
     return install
@@ -97,7 +97,7 @@ def test_a_time_out_keeps_the_searchs_plan_and_bound_without_a_warning(stand_in)
     assert (result.solver, result.status) == ("mosek", "feasible")
     assert result.objective >= searched.objective and result.bound <= searched.bound
     lm.solve(PROBLEM, "exact", time_limit=0.5)
-    assert 0 < seen["seconds"] < 0.5
+    assert 0 < seen["seconds"] < 0.5 and not seen["queues"]
 
 
 def test_a_better_plan_and_its_bound_are_read_back(stand_in):
@@ -148,32 +148,50 @@ def test_stopping_a_solve_reaches_mosek_through_its_progress_callback(stand_in, 
     assert callbacks and result.objective >= lm.solve(PROBLEM, "search").objective
 
 
-@pytest.mark.parametrize(("code", "licensed"), [("err_license_max", True), ("err_missing_license_file", False)])
-def test_a_floating_licence_that_is_all_in_use_is_still_a_licence(code, licensed, monkeypatch):
-    def check_out(environment, feature):
-        raise mosek.Error(getattr(mosek.rescode, code), "")
+@pytest.fixture
+def checking_out_fails(monkeypatch):
+    def install(code):
+        def check_out(environment, feature):
+            raise mosek.Error(getattr(mosek.rescode, code), "")
 
-    monkeypatch.setattr(mosek.Env, "checkoutlicense", check_out)
-    assert licence.licensed.__wrapped__() is licensed
+        monkeypatch.setattr(mosek.Env, "checkoutlicense", check_out)
+        monkeypatch.setattr(licence, "obstacle", licence.obstacle.__wrapped__)
+
+    return install
 
 
-def test_without_a_licence_exact_says_highs_and_mosek_is_refused(monkeypatch):
-    monkeypatch.setattr(licence, "licensed", lambda: False)
-    assert lm.solve(PROBLEM, "exact").solver == "highs"
+def test_a_floating_licence_that_is_all_in_use_is_still_a_licence(checking_out_fails):
+    checking_out_fails("err_license_max")
+    assert licence.obstacle() is None
+
+
+def test_without_a_licence_exact_says_highs_and_mosek_is_refused(checking_out_fails):
+    checking_out_fails("err_missing_license_file")
+    result = lm.solve(PROBLEM, "exact")
+    assert (result.solver, result.notes) == ("highs", ())
     with pytest.raises(lm.InputError, match="no licence"):
+        lm.solve(PROBLEM, "mosek")
+
+
+@pytest.mark.parametrize("code", ["err_license_expired", "err_license_server", "err_license_cannot_connect"])
+def test_a_licence_that_has_expired_or_is_out_of_reach_is_named(checking_out_fails, code):
+    checking_out_fails(code)
+    result = lm.solve(PROBLEM, "exact")
+    assert result.solver == "highs" and code in result.notes[0]
+    with pytest.raises(lm.InputError, match=code):
         lm.solve(PROBLEM, "mosek")
 
 
 def test_without_the_package_exact_says_highs_and_mosek_is_refused(monkeypatch):
     find_spec = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name, *rest: None if name == "mosek" else find_spec(name))
-    monkeypatch.setattr(licence, "licensed", licence.licensed.__wrapped__)
+    monkeypatch.setattr(licence, "obstacle", licence.obstacle.__wrapped__)
     assert lm.solve(PROBLEM, "exact").solver == "highs"
     with pytest.raises(lm.InputError, match="not installed"):
         lm.solve(PROBLEM, "mosek")
 
 
-@pytest.mark.skipif(not licence.licensed(), reason="MOSEK has no licence here")
+@pytest.mark.skipif(licence.obstacle() is not None, reason="MOSEK has no licence here")
 @given(tiny_problems())
 def test_mosek_matches_enumeration(problem):
     graph = PairGraph.of(problem)

@@ -6,7 +6,6 @@ import torch
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.learning.noise import Noise
-from lightning_magnet.learning.devices import cuda_works
 from lightning_magnet.learning.loading import Batch
 from tests.learning.pretend_gpu import GPU, PretendGpu, put_there
 from tests.support import assignment, scheduling
@@ -29,7 +28,7 @@ MODELS = [
     ("schedulenet-plus", {"objective": "imitation"}, 0),
 ]
 each_model = pytest.mark.parametrize(("name", "settings", "most_reads"), MODELS)
-needs_cuda = pytest.mark.skipif(not cuda_works(), reason="there is no CUDA device here")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device here")
 
 
 def built(name, settings):

@@ -82,12 +82,12 @@ def test_weak_trials_are_stopped_early(tmp_path):
         history = []
         while len(history) < 10 and not (history and listener(history)):
             history.append({"val/gap": config.model.dropout})
-        epochs[config.output] = len(history)
+        epochs[int(config.output[-3:])] = len(history)
         return {"val_gap": config.model.dropout, "val_seconds": 1.0, "stopped_early": len(history) < 10}
 
     run_trials(load(tmp_path, "trials=14", "sampler=random"), run)
     pruned = TrialQueue(load(tmp_path, "sampler=random")).trials(TrialState.PRUNED)
-    assert pruned and all(epochs[trial.user_attrs["folder"]] < 10 for trial in pruned)
+    assert pruned and all(epochs[trial.number] < 10 for trial in pruned)
 
 
 def test_the_sweep_stops_when_its_first_trials_all_fail(tmp_path):

@@ -43,7 +43,7 @@ class GridLoss(Loss[AssignmentProblem, Assignment, GridBatch]):
     """A loss on the logits of MAGNET or one of its baselines. Define `of_logits`; the L1 term is added to it."""
 
     decoder = CopyDecoder()
-    settings: ClassVar[Collection[str]] = ("l1_weight", "options")
+    settings: ClassVar[Collection[str]] = ("l1_weight",)
 
     def of_logits(self, logits: Tensor, batch: GridBatch) -> Tensor:
         """The loss of (problems, copies, tasks) logits, which are hugely negative where `batch.grid.live` is not."""

@@ -122,7 +122,10 @@ def _within_cliques(values: Tensor, sending: Tensor, receiving: Tensor) -> Tenso
     step = max(1, _GATES_PER_CHUNK.get(values.device.type, _GATES_PER_CHUNK["cpu"]) // values.shape[1] ** 2)
     if len(values) > step:
         return torch.cat([*map(_within_cliques, values.split(step), sending.split(step), receiving.split(step))])
-    return torch.bmm((receiving.contiguous() + sending.mT.contiguous()).tanh_(), values)
+    gates = (receiving.contiguous() + sending.mT.contiguous()).tanh_()
+    if values.shape[1] == 1:  # on CUDA, torch gives a product of inner size 1 to Triton, which needs a C compiler
+        return gates * values
+    return torch.bmm(gates, values)
 
 
 def explicit_line_graph(nodes: Nodes) -> EdgeList:

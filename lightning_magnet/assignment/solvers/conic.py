@@ -50,8 +50,8 @@ def _set_parameters(task: mosek.Task, options: Options[Assignment]) -> None:
     task.putintparam(mosek.iparam.mio_seed, options.seed % 2**31)
     # The start gives the integer variables alone, and MOSEK works out the rest.
     task.putintparam(mosek.iparam.mio_construct_sol, mosek.onoffkey.on)
-    # Queue for a floating licence, and hand it on afterwards.
-    task.putintparam(mosek.iparam.license_wait, mosek.onoffkey.on)
+    # A queue for a floating licence could use up a time limit. Without one MOSEK fails at once, and HiGHS has the time.
+    task.putintparam(mosek.iparam.license_wait, mosek.onoffkey.off if deadline.limited else mosek.onoffkey.on)
     task.putintparam(mosek.iparam.cache_license, mosek.onoffkey.off)
 
 

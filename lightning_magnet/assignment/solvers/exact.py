@@ -35,7 +35,13 @@ _MILP_GRACE = 0.1
 
 
 def exact(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
-    return mosek(problem, options) if licence.licensed() else highs(problem, options)
+    obstacle = licence.obstacle()
+    if obstacle is None:
+        return mosek(problem, options)
+    outcome = highs(problem, options)
+    if obstacle.expected:
+        return outcome
+    return replace(outcome, notes=(*outcome.notes, f"{obstacle.cause} HiGHS ran in its place."))
 
 
 def highs(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:

@@ -1,23 +1,28 @@
-"""Whether MOSEK can run here."""
+"""Whether MOSEK can run here, and if not, why."""
 
 import functools
 import importlib.util
+from typing import NamedTuple
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError
 
-_ADVICE = "use 'exact', which then runs on HiGHS."
+_ADVICE = "or use 'exact', which then runs on HiGHS."
 
 
-def _installed() -> bool:
-    return importlib.util.find_spec("mosek") is not None
+class Obstacle(NamedTuple):
+    """What keeps MOSEK from running."""
+
+    cause: str
+    remedy: str
+    expected: bool  # as on a machine that was never meant to run it
 
 
 @functools.cache
-def licensed() -> bool:
+def obstacle() -> Obstacle | None:
     """CVXPY lists MOSEK as installed with or without a licence, so ask MOSEK itself."""
-    if not _installed():
-        return False
+    if importlib.util.find_spec("mosek") is None:
+        return Obstacle("MOSEK is not installed here.", "Install the package 'mosek'", expected=True)
     with clock.loading():
         import mosek
 
@@ -26,14 +31,15 @@ def licensed() -> bool:
                 environment.checkoutlicense(mosek.feature.pts)
                 environment.checkoutlicense(mosek.feature.pton)
         except mosek.Error as error:
-            # Every floating token is in use. There is a licence, and a solve queues for it.
-            return error.errno == mosek.rescode.err_license_max
-    return True
+            if error.errno == mosek.rescode.err_license_max:  # there is a licence, and every token of it is in use
+                return None
+            if error.errno == mosek.rescode.err_missing_license_file:
+                return Obstacle("MOSEK has no licence here.", "Set MOSEKLM_LICENSE_FILE", expected=True)
+            cause = " ".join(str(error).split()).rstrip(".")
+            return Obstacle(f"MOSEK's licence cannot be used: {cause}.", "Mend that", expected=False)
+    return None
 
 
 def require_licence() -> None:
-    if licensed():
-        return
-    if not _installed():
-        raise InputError(f"MOSEK is not installed here. Install the package 'mosek' if it has a build, or {_ADVICE}")
-    raise InputError(f"MOSEK has no licence here. Set MOSEKLM_LICENSE_FILE, or {_ADVICE}")
+    if (found := obstacle()) is not None:
+        raise InputError(f"{found.cause} {found.remedy}, {_ADVICE}")

@@ -20,7 +20,7 @@ from lightning_magnet.learning.loss import Loss, OnHost, Step
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.frontier import Frontier
-from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.plus import FrontierGraph, move_logits
 from lightning_magnet.scheduling.learning.progress import cost
 from lightning_magnet.scheduling.learning.rollout import Job, roll_out
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
@@ -82,7 +82,7 @@ class Experience:
         kept = kept if len(kept) else np.zeros(1, np.int64)
         weight = (inclusion[kept] > 0) / np.maximum(inclusion[kept], 1e-9)
         front = Frontier.gathered(self.fronts, self.live[kept])
-        log_odds = model(FrontierGraph.of(front, model.device)).log_softmax(1)
+        log_odds = move_logits(model, FrontierGraph.of(front, model.device)).log_softmax(1)
         return Replayed(
             decisions=kept,
             chosen=log_odds.gather(1, torch.as_tensor(self.choice[kept, None], device=model.device))[:, 0],

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step_rows
 from lightning_magnet.scheduling.learning.frontier import Frontier
-from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.plus import FrontierGraph, move_logits
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -87,7 +87,7 @@ class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
     def forward(self, model: Model[SchedulingProblem, Schedule], batch: Demonstrations | None, step: Step) -> Tensor:
         if batch is None:
             return 0 * next(model.parameters()).sum()
-        log_odds = cast(Tensor, model(batch.graph)).log_softmax(1)
+        log_odds = move_logits(model, batch.graph).log_softmax(1)
         on_the_shortlist = batch.right.any(1)
         step.log("on_the_shortlist", on_the_shortlist.float().mean())
         of_any_right = log_odds.masked_fill(~batch.right, -1e4).logsumexp(1)

@@ -1,6 +1,7 @@
 """schedulenet-plus: a heterogeneous graph attention network that scores moves together."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from lightning_magnet.scheduling.learning.columns import Prospect, Relation, Zon
 from lightning_magnet.scheduling.learning.frontier import MOVE_FEATURES, NODE_FEATURES, ROBOTS, ZONES, Frontier, layout
 
 _MASKED = -1e4
+_LEAST_LOGIT = -1e9
 
 
 class FrontierGraph(NamedTuple):
@@ -38,6 +40,13 @@ class FrontierGraph(NamedTuple):
                 if field.name in cls._fields
             }
         )
+
+
+def move_logits(scorer: Callable[[FrontierGraph], object], graph: FrontierGraph) -> Tensor:
+    """(rows, moves) a scorer's logits, with illegal moves ruled out. Sampling and every loss take them from here."""
+    logits = cast(Tensor, scorer(graph)).float()
+    # A finite floor keeps 0 times a log-probability at 0, whatever a scorer gives to what it rules out itself.
+    return logits.clamp(min=_LEAST_LOGIT).masked_fill(~graph.allowed, 2 * _LEAST_LOGIT)
 
 
 class _Attention(nn.Module):
@@ -90,11 +99,11 @@ class ScheduleNetPlus(Scorer):
         relation = graph.relation.long()
         for layer in self.layers:
             nodes = layer(nodes, relation, absent)
-        return (graph.prior + 2 * self.head(nodes)[..., 0].float()).masked_fill(~graph.allowed, _MASKED)
+        return graph.prior + 2 * self.head(nodes)[..., 0].float()
 
 
 class RandomLogits(nn.Module):
     """Logits that are a scrambled function of each move's features: repeatable, and of no use."""
 
     def forward(self, graph: FrontierGraph) -> Tensor:
-        return torch.sin(1e4 * graph.moves.double().sum(2)).float().masked_fill(~graph.allowed, _MASKED)
+        return torch.sin(1e4 * graph.moves.double().sum(2)).float()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from lightning_magnet.learning.decoding import OutOfTime
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step_rows
 from lightning_magnet.scheduling.learning.frontier import Frontier
-from lightning_magnet.scheduling.learning.plus import FrontierGraph
+from lightning_magnet.scheduling.learning.plus import FrontierGraph, move_logits
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -63,9 +63,9 @@ def roll_out(model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job], dea
                 return
             if number % _NOISY_STEPS == 0:
                 _draw_noise(jobs, np.unique(rows.episode), noise)
-            logits = cast(torch.Tensor, model.scorer(FrontierGraph.of(front, model.device))).float().cpu().numpy()
-            noisy = np.fmax(logits, -1e30) + noise[number % _NOISY_STEPS, sample]
-            choice = np.where(front.allowed, noisy, -np.inf).argmax(1)
+            logits = move_logits(model.scorer, FrontierGraph.of(front, model.device)).cpu().numpy()
+            # Only a legal move can be NaN, as when training diverges, and `argmax` then takes it.
+            choice = (logits + noise[number % _NOISY_STEPS, sample]).argmax(1)
             yield Decisions(front, sample, logits, choice)
             rows = Rows(rows.episode[live], rows.row[live], choice[live])
             sample = sample[live]
