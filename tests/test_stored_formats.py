@@ -21,6 +21,7 @@ from lightning_magnet.tuning.config import load_sweep
 from lightning_magnet.tuning.trial_queue import TrialQueue
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
+RELEASE_2 = V1.with_name("v1-release-0.2.0")
 
 
 @pytest.mark.parametrize(("family", "objective"), [("assignment", 9.7), ("scheduling", 9)])
@@ -108,3 +109,32 @@ def test_a_studys_runs_keep_the_folder_names_that_they_had_in_version_1():
     study = load_study({"entries": [{"experiment": str(experiment)}]})
     run = run_of(study, study.entries[0], "", {"model.dropout": 0.3}, seed=1)
     assert Path(run.output).name == "magnet-3c550594b2ab3b6f"
+
+
+@pytest.mark.parametrize(("name", "objective"), json.loads((RELEASE_2 / "objectives.json").read_text()).items())
+@pytest.mark.parametrize("ending", ["json", "csv", "xlsx"])
+def test_problems_and_plans_of_release_2_open_whole(name, objective, ending):
+    problem = lm.read(RELEASE_2 / f"{name}.json")
+    verdict = lm.check(problem, RELEASE_2 / f"{name}.plan.{ending}")
+    assert (verdict.violations, verdict.objective) == ((), pytest.approx(objective))
+    assert json.loads(json.dumps(problem.to_dict())) == json.loads((RELEASE_2 / f"{name}.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["magnet-plus", "schedulenet-plus", "dispatcher", "pricer"])
+def test_runs_of_release_2_score_as_they_did_and_train_on(name, tmp_path):
+    run = RunFolder(shutil.copytree(RELEASE_2 / f"{name}-run", tmp_path / "run"))
+    family = family_named(run.config().family)
+    examples = store.load(RELEASE_2 / f"{name.replace('pricer', 'dispatcher')}.parquet", family)
+    (tested,) = [example for example in examples if example.digest not in run.seen()["train"] + run.seen()["val"]]
+    for model in (run.path, run.best_checkpoint):
+        result = lm.solve(tested.problem, "learned", model=model)
+        assert tested.gap_of(result.objective, result.dropped_value) == pytest.approx(run.metrics()["test_gap"])
+    longer = lm.train(run.config_file, "trainer.max_epochs=2", output=run.path, data={"root": tmp_path})
+    assert longer.metrics["epochs"] == 2
+
+
+def test_a_study_of_release_2_is_joined_where_it_now_is(tmp_path):
+    shutil.copytree(RELEASE_2 / "sweep", tmp_path, dirs_exist_ok=True)
+    queue = TrialQueue(load_sweep(RELEASE_2 / "sweep.yaml", [f"output={tmp_path}"]))
+    (trial,) = queue.trials()
+    assert queue.finished and RunFolder(queue.folder_of(trial)).metrics()["val_gap"] == trial.value

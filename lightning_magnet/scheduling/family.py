@@ -96,4 +96,5 @@ SCHEDULING = Family(
     solvers=_solvers,
     learning=_learning,
     baselines=("dispatch", "edf"),
+    has_arrivals=lambda problem: bool(problem.release.any()),
 )

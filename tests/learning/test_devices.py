@@ -1,14 +1,20 @@
 """Every model's loss and decoder on a GPU: a pretended one anywhere, and a real one where there is one."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.learning.noise import Noise
+from lightning_magnet.learning.devices import require_working
 from lightning_magnet.learning.loading import Batch
+from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.training.run import Training
 from tests.learning.pretend_gpu import GPU, PretendGpu, put_there
-from tests.support import assignment, scheduling
+from tests.support import assignment, experiment, scheduling, tiny_config
 
 TASKS, ROUNDS = 6, 8
 # Each model and loss, with the most reads from the device that one training step may make.
@@ -88,3 +94,58 @@ def test_a_real_gpu_trains_each_model_and_decodes_as_the_cpu_does(name, settings
     assert on_gpu == pytest.approx(on_cpu, rel=0.05)
     loss_of(module, batch.to(GPU)).backward()
     assert torch.nn.utils.get_total_norm([each.grad for each in module.parameters() if each.grad is not None]) > 0
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    """Two pretended GPUs, of which the first is full. Gives those that were tried."""
+    tried, ones = [], torch.ones
+
+    def on_a_gpu(*shape, device=None, **more):
+        if device is not None and torch.device(device).type == "cuda":
+            tried.append(str(device))
+            if not torch.device(device).index:
+                raise torch.OutOfMemoryError("CUDA out of memory.\nMore advice.")
+        return ones(*shape, **more)
+
+    monkeypatch.setattr(torch, "ones", on_a_gpu)
+    monkeypatch.setattr(torch.cuda, "device", lambda device: nullcontext())
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    return tried
+
+
+def test_a_run_tries_its_own_gpu_alone_and_never_falls_back_to_the_cpu(gpus, tmp_path):
+    training = Training(tiny_config("glan", tmp_path, "trainer.devices=[0]"))
+    with pytest.raises(OSError, match=r"cuda:0 cannot be used: CUDA out of memory\. To train without"):
+        training.run()
+    require_working(Training(tiny_config("glan", tmp_path, "trainer.devices=[1]")).trainer.strategy.root_device)
+    assert gpus == ["cuda:0", "cuda:1"] and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(torch.backends.cuda.is_built(), reason="this build of torch has CUDA")
+def test_a_run_that_was_given_a_gpu_says_why_torch_cannot_use_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    with pytest.raises(OSError, match="this build of torch has no CUDA"):
+        lm.train(experiment("glan"), output=tmp_path)
+
+
+def test_a_model_on_one_gpu_is_moved_to_the_other(gpus, monkeypatch):
+    model, moves = lm.PlannerModule("glan").model, []
+    monkeypatch.setattr(lm.Model, "device", torch.device("cuda:0"))
+    monkeypatch.setattr(lm.Model, "to", lambda model, device: moves.append(str(device)) or model)
+    model_for(lm.ASSIGNMENT, model, "cuda:1")
+    assert moves[-1] == "cuda:1"
+
+
+@pytest.mark.parametrize("shape", [(6, 7), (1, 1), (5, 1)])
+def test_magnet_makes_no_product_that_cuda_would_need_a_compiler_for(shape):
+    class InnerSizes(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+            if operation is torch.ops.aten.bmm.default:
+                assert arguments[0].shape[2] > 1
+            return operation(*arguments, **keywords or {})
+
+    module = lm.PlannerModule("magnet", backbone="fagcn", pruning_factor=0.1, depth=4, seed=0)
+    with InnerSizes():
+        assert lm.solve(assignment(shape=shape), "learned", model=module, device="cpu").plan is not None

@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 import torch
@@ -66,6 +68,7 @@ def test_policy_gradient_logs_its_reward_and_entropy_and_a_longer_run_keeps_its_
     for epochs in (1, 2):
         Training(tiny_config("schedulenet-plus", tmp_path, *settings, f"trainer.max_epochs={epochs}")).run()
     run = wandb_run(tmp_path)
+    assert len(list(tmp_path.glob("wandb/offline-run-*"))) == 1, "the manual's `wandb sync` takes them all"
     assert [run["history_keys"][f"train/{key}"]["count"] for key in ("reward", "entropy")] == [6, 6]
     assert run["summary"]["train/reward"] < 0 < run["summary"]["train/entropy"]
 
@@ -82,3 +85,69 @@ def test_a_login_to_ones_own_server_counts_as_a_key(tmp_path, monkeypatch):
     wandb.teardown()
     assert resolve_mode(WandbConfig(mode="online")) == "online"
     wandb.teardown()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A mock of online W&B, whose faults a test chooses. Offline runs are W&B's own."""
+    mock, offline = SimpleNamespace(deleted=set(), fails=None, runs=[]), wandb.init
+
+    def init(**given):
+        if given["settings"].mode == "offline":
+            if mock.fails == "everything":
+                raise ConnectionResetError("the service is gone")
+            return offline(**given)
+        if given["id"] in mock.deleted:
+            raise wandb.errors.CommError(f"run {given['id']} was previously created and deleted; try a new run id")
+        if mock.fails in ("init", "everything"):
+            raise wandb.errors.CommError("Run initialization has timed out")
+        run = MagicMock(id=given["id"], resumed=False, dir=str(given["dir"]))
+        if mock.fails == "log":
+            run.log.side_effect = [None, None, BrokenPipeError("the service is gone")]
+        if mock.fails == "finish":
+            run.finish.side_effect = TimeoutError("the upload did not end")
+        mock.runs.append(run)
+        return run
+
+    monkeypatch.setenv("WANDB_API_KEY", "a" * 40)
+    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setattr(wandb, "init", init)
+    return mock
+
+
+def train_online(folder, *more):
+    settings = ["wandb.mode=online", "report=false", "trainer.log_every_n_steps=1", *more]
+    return Training(tiny_config("magnet-gcn", folder, *settings)).run()
+
+
+def assert_one_whole_record(folder, metrics):
+    (only,) = folder.glob("wandb/offline-run-*")
+    run = wandb_run(folder)
+    assert (run["history_keys"]["train/loss"]["count"], run["history_keys"]["val/gap"]["count"]) == (8, 2)
+    assert run["summary"]["test_gap"] == pytest.approx(metrics["test_gap"])
+    assert (only / "files" / "model.safetensors").exists() and list(only.glob("files/media/table/test/*"))
+
+
+@pytest.mark.parametrize("fault", ["init", "log", "finish"])
+def test_a_fault_of_wandb_is_named_and_leaves_one_whole_record_to_sync(server, tmp_path, capsys, fault):
+    server.fails = fault
+    assert_one_whole_record(tmp_path, train_online(tmp_path))
+    assert f"wandb sync {tmp_path}/wandb/offline-run-*" in capsys.readouterr().err
+    assert (tmp_path / "wandb-id").read_text() not in [run.id for run in server.runs]
+
+
+def test_a_run_that_was_deleted_on_the_server_goes_on_as_a_new_one_with_its_whole_history(server, tmp_path):
+    train_online(tmp_path, "trainer.max_epochs=1")
+    server.deleted.add(server.runs[0].id)
+    train_online(tmp_path)
+    first, second = server.runs
+    assert first.id != second.id and sum("train/loss" in call.args[0] for call in second.log.call_args_list) == 8
+
+
+def test_where_not_even_an_offline_record_opens_the_same_command_logs_it_later(server, tmp_path, capsys):
+    server.fails = "everything"
+    metrics = train_online(tmp_path)
+    assert "To log them later, run: magnet train" in capsys.readouterr().err
+    server.fails = None
+    train_online(tmp_path, "wandb.mode=offline")
+    assert_one_whole_record(tmp_path, metrics)

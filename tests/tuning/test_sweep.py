@@ -100,13 +100,13 @@ def test_each_trial_is_one_wandb_run_with_its_config_curves_tables_pictures_and_
         assert weights.read_bytes() == (run["path"] / "files" / "model.safetensors").read_bytes()
 
 
-def test_every_dashboard_panel_shows_something_that_was_logged(logged):
+def test_every_dashboard_panel_shows_something_that_was_logged(swept, logged):
     (winner,) = [run for run in logged if "test_gap" in run["summary"]]
     keys = {key.partition(".")[0] for key in [*winner["history_keys"], *winner["summary"]]} | set(
         flatten(winner["config"])
     )
-    for view in workspaces("team", "project", load_sweep(SWEEP, "space.model.epsilon=null")):
-        assert view._to_model()
+    for view in workspaces("team", "project", load_sweep(SWEEP, "space.model.epsilon=null", f"output={swept[0]}")):
+        assert (swept[0].name in view._to_model().model_dump_json()) == view.name.startswith("Sweep")
         for panel in (panel for section in view.sections for panel in section.panels):
             named = [
                 getattr(panel, name, None)

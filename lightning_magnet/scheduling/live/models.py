@@ -26,6 +26,7 @@ class LiveDecoder(Decoder[SchedulingProblem, Schedule]):
     """A decoder whose networks decide event by event."""
 
     supports = SUPPORTED
+    live = True
 
     @abstractmethod
     def decide(self, model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule | None:
