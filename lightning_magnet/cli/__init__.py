@@ -1,13 +1,13 @@
 """The `magnet` command: argument parsing and printing only. Each command imports what it needs."""
 
 import atexit
-import gc
 import sys
 
 import typer
 
 from lightning_magnet.cli import experiments, replan, simulate, solve
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.processes import before_exit
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.writing import printable
 
@@ -23,7 +23,7 @@ for command in (solve.solve, solve.check, replan.replan, simulate.simulate, *exp
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a third of a short command
+    atexit.register(before_exit)
     try:
         app(prog_name="magnet")
     except InputError as error:

@@ -13,6 +13,7 @@ from numba.extending import register_jitable
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.kernel_cache import KernelCache
+from lightning_magnet.core.kernel_sources import note_files
 
 Function = TypeVar("Function", bound=Callable[..., object])
 _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -21,9 +22,12 @@ _CALLED_SETTINGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": T
 
 def _compiled(function: Function, **changes: bool) -> Function:
     settings: dict[str, Any] = {**_SETTINGS, **changes}
+    note_files(function)
     dispatcher = numba.njit(**settings)(function)
     with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-        dispatcher._cache = KernelCache(function)
+        dispatcher._cache = KernelCache(
+            function, (settings, _CALLED_SETTINGS, numba.config.BOUNDSCHECK, int(numba.config.OPT))
+        )
     return cast(Function, dispatcher)
 
 
@@ -43,6 +47,7 @@ def managed(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is short or hot. A real call copies every array of its named tuples."""
+    note_files(function)
     return cast(Function, register_jitable(**_CALLED_SETTINGS, forceinline=True)(function))
 
 
@@ -51,6 +56,7 @@ def subroutine(function: Function) -> Function:
 
     A `kernel` gets a wrapper that unpacks its arguments from Python, which can take longer to compile than it does.
     """
+    note_files(function)
     return cast(Function, register_jitable(**_CALLED_SETTINGS)(function))
 
 

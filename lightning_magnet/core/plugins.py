@@ -59,7 +59,7 @@ def import_class(path: str, base: type[Base]) -> type[Base]:
 
 def require_installed(path: str, folder: Path) -> None:
     """Refuse an import path in a stored model that would run a program, or code that came with the model."""
-    if not is_import_path(path):
+    if not is_import_path(path) or path in _UNIMPORTABLE:
         return
     parts = path.partition(":")[0].split(".")
     for count in range(1, len(parts) + 1):

@@ -1,7 +1,9 @@
 """How many processes and threads there is room for, and ending them along with the program."""
 
+import atexit
 import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -39,6 +41,18 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(before_exit)
+
+
+def before_exit() -> None:
+    """Spare the collector the libraries' objects, which would take a third of a short command.
+
+    Triton, which comes with torch for CUDA, reports each of its objects that is left as a leak.
+    """
+    if "triton" in sys.modules:
+        gc.unfreeze()
+    else:
+        gc.freeze()
 
 
 def interruptibly(run: Callable[[], Answer], stop: Callable[[], object], deadline: Deadline) -> Answer:

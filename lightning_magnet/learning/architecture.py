@@ -1,5 +1,6 @@
 """From a model's settings to its parts: a scorer, a loss and a decoder."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import cast
@@ -35,7 +36,10 @@ class Architecture:
                 raise InputError(f"{name} is a loss. Give it as model.objective, and a scorer as model.name.")
         else:
             require_known(f"{family.name} model", name, learning.scorers)
-            scorer_type = learning.scorers[name]()
+            with warnings.catch_warnings():
+                # As PyG is imported, torch warns of a call in it that no user can change.
+                warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+                scorer_type = learning.scorers[name]()
         objective = config.objective or _own_objective(scorer_type) or next(iter(learning.losses))
         if not is_import_path(objective):
             require_known("model.objective", objective, learning.losses)

@@ -11,7 +11,6 @@ from lightning_magnet.core.errors import InputError, Outage
 from lightning_magnet.core.terminal import say
 
 NO_MPS = "Apple's GPU (mps) has no 64-bit floats, which the models need."
-_CPU_BUILD = "this build of torch has no CUDA"
 
 
 def visible_gpus() -> list[str]:
@@ -32,11 +31,13 @@ def fault_of(device: torch.device) -> str | None:
 
     `torch.cuda.is_available()` is true even for a card that is full, or that this build of torch has no kernels for.
     """
+    if not torch.backends.cuda.is_built():
+        return "this build of torch has no CUDA"
     try:
         with warnings.catch_warnings(action="ignore"), torch.cuda.device(device):
             torch.ones(1, device=device).add(1).item()
-    except (RuntimeError, AssertionError) as error:  # the second is what a build without CUDA raises
-        return str(error).partition("\n")[0].rstrip(".") if torch.backends.cuda.is_built() else _CPU_BUILD
+    except RuntimeError as error:
+        return str(error).partition("\n")[0].rstrip(".")
     return None
 
 

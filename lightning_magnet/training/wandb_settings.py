@@ -40,10 +40,9 @@ def resolve_mode(config: WandbConfig) -> Mode:
 
 def _has_key() -> bool:
     """Asks W&B itself, which knows the host that `wandb login --host` saved."""
-    import wandb
+    from wandb.sdk import wandb_setup
     from wandb.sdk.lib.wbauth import read_netrc_auth
 
-    settings = wandb.Settings()
-    settings.update_from_system_settings()
+    settings = wandb_setup.singleton().settings.model_copy()
     settings.update_from_env_vars(dict(os.environ))
     return bool(settings.api_key or settings.identity_token_file or read_netrc_auth(host=settings.base_url))
