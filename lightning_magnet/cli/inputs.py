@@ -20,6 +20,9 @@ ProblemFiles = Annotated[
 PlanPath = Annotated[Path, Argument(metavar="PLAN", help="A plan: JSON, CSV or xlsx.")]
 Robots = Annotated[list[str] | None, Option(metavar="A,B", help="A table's columns that are robots. Repeatable.")]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns, rows or sheets to pass over. Repeatable.")]
+AsWritten = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Columns, rows or sheets that are what they seem. Repeatable.")
+]
 TimeUnit = Annotated[str | None, Option(metavar="UNIT", help="Of a table's times that state none: s, min, h or d.")]
 ShiftStart = Annotated[str | None, Option(metavar="TIME", help="When work can begin, such as 08:00, for clock times.")]
 OwnFamily = Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own family, if the problem is of it.")]
@@ -28,10 +31,11 @@ OwnFamily = Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own f
 def _hints(
     robots: Robots = None,
     ignore: Ignore = None,
+    as_written: AsWritten = None,
     time_unit: TimeUnit = None,
     shift_start: ShiftStart = None,
 ) -> Hints:
-    return Hints(_names(robots), _names(ignore), time_unit, shift_start)
+    return Hints(_names(robots), _names(ignore), time_unit, shift_start, _names(as_written))
 
 
 def _names(options: list[str] | None) -> list[str]:

@@ -61,16 +61,22 @@ class Amounts:
 
     @cached_property
     def units(self) -> list[str]:
-        """The units that the numbers are in, with "" for any that states none. Zero needs none."""
+        """The units that the numbers are in, the heading's first, with "" for any that states none. Zero needs none."""
         heading = heading_unit(self.column)
         if not self.written:
             return [heading] if heading or np.nan_to_num(self.values).any() else []
-        stated = [unit or heading for unit, value in zip(self.written, self.values) if unit or np.nan_to_num(value)]
-        return list(dict.fromkeys([heading, *stated] if heading else stated))
+        is_stated = np.nan_to_num(self.values) != 0
+        stated = {unit or heading for unit, counts in zip(self.written, is_stated.tolist()) if unit or counts}
+        ordered = sorted(stated, key=units.rank)
+        return list(dict.fromkeys([heading, *ordered] if heading else ordered))
 
     def refuse(self, code: int, reason: str) -> NoReturn:
         place = self.table.place(self.column.first_row(code))
         raise InputError(f"{place}: {self.what} is {as_text(self.column.values[code])!r}, {reason}")
+
+    def doubt(self, code: int, reason: str, seems: str) -> None:
+        message = f"{self.what} is {as_text(self.column.values[code])!r}, {reason}"
+        self.table.doubt([self.column.heading.text], message, seems, self.column.first_row(code))
 
     def refuse_bare(self, advice: str) -> NoReturn:
         """Refuse the first number that has no unit."""
@@ -115,7 +121,7 @@ class Amounts:
 
     def counts(self) -> FloatArray:
         if (unit := heading_unit(self.column)) and unit.lower() not in ("robots", "units"):
-            self.table.refuse_columns([self.column], f"If {unit!r} does not change its meaning, take it out.")
+            self.table.doubt_column(self.column, f"is not understood with {unit!r}.", "that changes nothing")
         values = self.plain()
         for code in np.flatnonzero(np.nan_to_num(self.values) % 1)[:1].tolist():
             self.refuse(code, "but must be a whole number.")
@@ -125,15 +131,17 @@ class Amounts:
         """Row by row, between 0 and 1. Under a heading with a percent sign, a plain 85 is 85%."""
         heading = heading_unit(self.column)
         if heading and not _SHARE.fullmatch(heading):
-            self.table.origin.refuse(f"{heading!r} in the heading {self.column.heading.text!r} is not understood.")
+            self.table.doubt_column(self.column, f"is not understood with {heading!r}.", "that changes nothing")
         for code, unit in enumerate(self.written):
             if unit not in ("", "%"):
                 self.refuse(code, "but must be a number between 0 and 1, or a percentage.")
         values = self.values.copy()
         plain = np.flatnonzero([not unit for unit in self.written]) if self.written else np.arange(len(values))
         if heading == "%" and 0 < np.nan_to_num(values[plain]).max(initial=0) <= 1:
-            self.table.origin.refuse(
-                f"{self.what} is headed %, but no value is above 1. Take the % off, or put it on each value."
+            self.table.doubt(
+                [self.column.heading.text],
+                f"{self.what} is headed %, but no value is above 1. If 0.5 is a half, take the % off.",
+                "it is half a percent",
             )
         if heading == "%" or in_percent:
             values[plain] = [float(Decimal(repr(value)) / 100) for value in values[plain].tolist()]

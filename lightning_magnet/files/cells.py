@@ -35,12 +35,26 @@ _PROOF_OF = {
 }
 
 
+class Shown(float):
+    """A workbook's number whose format shows other digits. As a name it is what is shown: 1.10 is not 1.1."""
+
+    text: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shown) and (self.text, float(self)) == (other.text, float(other))
+
+    def __hash__(self) -> int:
+        return hash((self.text, float(self)))
+
+
 def as_text(cell: Cell) -> str:
-    return cell.strip().replace("\xa0", " ") if isinstance(cell, str) else f"{cell:.15g}"
+    if isinstance(cell, str):
+        return cell.strip().replace("\xa0", " ")
+    return cell.text if isinstance(cell, Shown) else f"{cell:.15g}"
 
 
 def as_truth(cell: Cell) -> bool:
-    text = as_text(cell).lower()
+    text = as_text(float(cell) if isinstance(cell, Shown) else cell).lower()
     if text not in YES + NO:
         raise InputError(f"{as_text(cell)!r} must be yes or no.")
     return text in YES
@@ -61,7 +75,7 @@ def decimal_mark(columns: Iterable[Sequence[Cell]]) -> str:
 def parse_number(cell: Cell, mark: str) -> float | None:
     """The cell's number, or None where it holds none. `mark` is the decimal mark, or empty if that is not known."""
     if not isinstance(cell, str):
-        return cell
+        return float(cell)
     percent = cell.strip().endswith("%")
     digits = _SPACED_THOUSANDS.sub("", cell.strip().removesuffix("%").strip()).replace("\u2212", "-")
     if not percent:

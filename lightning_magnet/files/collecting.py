@@ -1,4 +1,4 @@
-"""The tables in a workbook or in several files. Each visible sheet is understood, or a cover, or refused by name."""
+"""The tables in a workbook or in several files. Each sheet is understood, or a cover, or refused by name."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ Sheets = list[tuple[Origin, Sheet]]
 def open_sheets(
     paths: Sequence[Path], layouts: Sequence[Layout], hints: Hints, beside_plan: Sequence[str] = ()
 ) -> Sheets:
-    """The sheets that hold anything, less the hidden and the ignored ones.
+    """The sheets that hold anything, less the ignored ones.
 
     In a workbook that has the sheet of a saved plan, those named in `beside_plan` are left out too.
     """
@@ -56,7 +56,25 @@ def open_sheets(
             with located(path.name):
                 sheets += _sheets_of(path, layouts, hints, beside_plan)
     sheets = [(kind, sheet) for kind, sheet in sheets if len(sheet.top) == HEADER_WITHIN or _texts(sheet.top)]
+    visible = [sheet for _, sheet in sheets if not sheet.is_hidden]
+    sheets = [(kind, sheet) for kind, sheet in sheets if not sheet.is_hidden or _counts(sheet, visible, layouts, hints)]
     return [(Origin(sheet.name, kind, alone=len(sheets) == 1), sheet) for kind, sheet in sheets]
+
+
+def _counts(hidden: Sheet, visible: Sequence[Sheet], layouts: Sequence[Layout], hints: Hints) -> bool:
+    """A hidden sheet is asked about if it could add to the problem. A copy of the tasks, or a mere list, cannot."""
+    if hints.takes_as_written(hidden.name):
+        return True
+    header = find_header(hidden.top, layouts)
+    if header is not None and not header.layout.hidden_counts:
+        headings = [text for cell in hidden.top[header.index] if (text := as_text(cell))]
+        rows = [texts for sheet in visible for texts in _texts(sheet.top)]
+        is_copy = headings in rows and header.layout.required == ("task",)
+        is_known = bool(header.columns) or not {text for texts in rows for text in texts}.isdisjoint(headings[1:])
+        if is_known and not is_copy and len(headings) > 1:
+            Origin(hidden.name, "sheet", alone=False).doubt(hints, "is hidden, and holds a table", "it counts")
+    hints.pass_over(f"sheet {hidden.name!r} (hidden)")
+    return False
 
 
 def _sheets_of(
@@ -69,10 +87,7 @@ def _sheets_of(
 
     book = Workbook(path)
     is_saved_plan = PLAN_SHEET in book.visible
-    for name in book.hidden:
-        hints.ignores(name)
-        hints.pass_over(f"sheet {name!r} (hidden)")
-    for name in book.visible:
+    for name in book.visible + book.hidden:
         if hints.ignores(name):
             hints.pass_over(f"sheet {name!r}")
         elif not (is_saved_plan and name in beside_plan):
@@ -134,6 +149,7 @@ def read_tables(sheets: Sheets, layouts: Sequence[Layout], hints: Hints) -> list
     others = []
     for (origin, sheet), header in zip(sheets, headers):
         if header is not None and not _is_cover(origin, header):
+            _require_names_column(origin, sheet, header, layouts)
             tables.append(extract_table(sheet, header, origin, hints, layouts))
         else:
             others.append((origin, sheet))
@@ -141,7 +157,7 @@ def read_tables(sheets: Sheets, layouts: Sequence[Layout], hints: Hints) -> list
         if not is_cover_name(origin.title) and not _is_prose(sheet, tables):
             refuse_sheet(origin)
         hints.pass_over(str(origin))
-        hints.remarks += [" ".join(texts) for texts in _texts(sheet.top)]
+        hints.note(" ".join(texts) for texts in _texts(sheet.top))
     return tables
 
 
@@ -157,6 +173,22 @@ def _require_main_table(sheets: Sheets, headers: Sequence[Header | None], main: 
                 f"none of {listed(texts)} is known to head the {main.required[0]}s. "
                 f"Use English headings, such as {listed([name.title() for name in main.known[:3]])}."
             )
+
+
+def _require_names_column(origin: Origin, sheet: Sheet, header: Header, layouts: Sequence[Layout]) -> None:
+    """A list of robots under an unknown heading would pass for a matrix, and be refused for some other cause."""
+    if not header.layout.grid or header.columns:
+        return
+    headings = [heading for heading in headings_of(sheet.top[header.index]) if heading is not None]
+    lists = [layout for layout in layouts if len(layout.required) == 1]
+    placed = max((layout.place_columns(headings) for layout in lists), key=len)
+    strangers = [heading.text for at, heading in enumerate(headings) if at not in placed.values()]
+    down = {as_text(cell) for row in sheet.top[header.index + 1 :] for cell in row}
+    if len(placed) >= len(strangers) > 0 and down.isdisjoint(heading.text for heading in headings):
+        known = listed([headings[at].text for at in placed.values()])
+        keys = " or ".join(repr(layout.required[0].title()) for layout in lists)
+        advice = f"If {strangers[0]!r} names its rows, head that column {keys}"
+        refuse_sheet(origin, f"has {known}, but does not say of what. {advice}")
 
 
 def _is_cover(origin: Origin, header: Header) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise, repeat
 
@@ -23,6 +23,7 @@ from lightning_magnet.files.sheets import HEADER_WITHIN, Cells, Sheet, column_le
 from lightning_magnet.files.table import Origin, Table
 
 _ABOUT_NAMES = re.compile(r"|ids?|names?|tasks?|fs|optional|if any|y(es)? ?/ ?no?|.*separated.*", re.IGNORECASE)
+_ABOUT_THE_FILE = re.compile(r"\b(version|rev|revision|date|week|year|page|report)\b", re.IGNORECASE)
 _PATTERN_OR_CURRENCY = re.compile(r"[hm]+:[ms:]+|[$€£]|EUR|USD|GBP|0-1")
 
 
@@ -32,7 +33,7 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
     titles = _titles(sheet.top[: header.index], origin, hints, vocabulary)
     headings = _with_group_units(sheet.top[: header.index + 1], layout)
     first = header.index + 1
-    if first < len(sheet.top) and (stated := _with_units_from(sheet.top[first], headings)) is not None:
+    if first < len(sheet.top) and (stated := _with_units_from(sheet.top[first], headings, layout)) is not None:
         headings = stated
         first += 1
     found, rows = _read_columns(sheet, first, headings, layout, origin, hints)
@@ -45,18 +46,23 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
             origin.refuse(f"the column {name!r} is needed, and cannot be ignored.")
     known = {name: columns.pop(at, found[at]) for name, at in placed.items()}
     rest = _account_for(columns, known, sheet, header, first, origin, hints)
-    identifiers = [column for column in columns.values() if column.heading.key in words.IDENTIFIERS]
+    identifiers = [
+        column for column in columns.values() if column.heading.key in words.IDENTIFIERS and column.filled.any()
+    ]
     table = Table(
         layout=layout,
         origin=origin,
         hints=hints,
         columns=known,
         others=rest,
-        identifiers=identifiers[0] if identifiers else None,
+        identifiers=min(identifiers, key=lambda column: words.IDENTIFIERS.index(column.heading.key), default=None),
         row_numbers=np.arange(rows) + first + 1,
         titles=titles,
         separator=sheet.separator,
     )
+    for column in found.values() if hints.as_written else ():
+        table.takes_as_written(column.heading.text, *map(as_text, column.values))  # which then match something
+    _doubt_second_table(table, found, vocabulary)
     table = table.select(_rows_to_read(table, [column.heading for column in found.values()]))
     if not layout.hidden_counts:
         used = {at: column for at, column in found.items() if at in placed.values() or column in rest}
@@ -74,7 +80,20 @@ def _require_plain_brackets(table: Table, name: str) -> None:
     """A column of names has no unit, so brackets in its heading may change its meaning, as in "Predecessor (SS)"."""
     unit = table[name].heading.unit
     if not _ABOUT_NAMES.fullmatch(unit) and unit not in units.TIME:
-        table.refuse_columns([table[name]], f"If {unit!r} does not change its meaning, take that out of the heading.")
+        table.doubt_column(table[name], f"is not understood with {unit!r}.", "that changes nothing")
+
+
+def _doubt_second_table(table: Table, found: Mapping[int, Column], vocabulary: Sequence[Layout]) -> None:
+    """Past an empty column, a heading such as "Robot" may begin a table of its own, whose rows are not these."""
+    runs = np.split(list(found), np.flatnonzero(np.diff(list(found)) > 1) + 1)
+    for run in runs if len(runs) > 1 and not table.layout.grid else ():
+        columns = [found[at] for at in run if found[at] in (*table.columns.values(), *table.others)]
+        for layout in vocabulary if table[table.key] not in columns else ():
+            placed = layout.place_columns([column.heading for column in columns])
+            if layout.required and placed.keys() >= set(layout.required):
+                heading = columns[placed[layout.required[0]]].heading.text
+                message = f"{heading!r} may head a second table beside the first. Give each table a sheet of its own."
+                table.doubt([heading], message, "the rows run on across the empty column")
 
 
 def _titles(rows: Sequence[Cells], origin: Origin, hints: Hints, vocabulary: Sequence[Layout]) -> tuple[str, ...]:
@@ -93,13 +112,13 @@ def _titles(rows: Sequence[Cells], origin: Origin, hints: Hints, vocabulary: Seq
         hints.pass_over(origin.place(f"row {number} (above the header)"))
         if not is_ignored:
             titles += texts
-    hints.remarks += titles
+    hints.note(titles)
     return tuple(titles)
 
 
 def _states_a_value(texts: Sequence[str], vocabulary: Sequence[Layout]) -> bool:
     """Whether a line is more than a title: "Safety radius: 50", or a name with numbers beside it."""
-    if len(texts) > 1 and any(map(is_number, texts)) and not words.is_about_the_document(texts[0]):
+    if len(texts) > 1 and any(map(is_number, texts)) and not _ABOUT_THE_FILE.search(texts[0]):
         return True
     parts = [part.strip() for text in texts for part in re.split(r"[:=]|\s(?=\d)", text, maxsplit=1) if part.strip()]
     for label, value in pairwise(parts):
@@ -157,12 +176,13 @@ def _with_group_units(rows: Sequence[Cells], layout: Layout) -> list[Heading | N
     return headings
 
 
-def _with_units_from(row: Cells, headings: Sequence[Heading | None]) -> list[Heading | None] | None:
+def _with_units_from(row: Cells, headings: Sequence[Heading | None], layout: Layout) -> list[Heading | None] | None:
     """The headings with the units of the row under them, or None if that is no row of units."""
     stated = [as_text(cell).strip("()[] ") for cell in row]
     stated = ["" if text.lower() in ("unit", "units", *DASHES) else text for text in stated]
     are_units = all(not text or units.symbol(text) or _PATTERN_OR_CURRENCY.fullmatch(text) for text in stated)
-    if not any(stated) or stated[0] or not are_units or any(stated[len(headings) :]):
+    names = layout.place_columns(headings)[layout.required[0]] if layout.required else 0
+    if not any(stated) or any(stated[names : names + 1]) or not are_units or any(stated[len(headings) :]):
         return None
     return [
         replace(heading, unit=units.symbol(unit) or unit) if heading is not None and unit else heading
@@ -223,8 +243,8 @@ def _account_for(
 
 
 def _counts_rows(column: Column) -> bool:
-    texts = [as_text(cell) for cell in column.values[1:]]
-    return any(texts == [str(number) for number in range(first, first + len(texts))] for first in (0, 1))
+    texts = {as_text(cell) for cell in column.values[1:]}
+    return any(texts == {str(number) for number in range(first, first + len(texts))} for first in (0, 1))
 
 
 def _rows_to_read(table: Table, headings: Sequence[Heading]) -> BoolArray:
@@ -237,7 +257,7 @@ def _rows_to_read(table: Table, headings: Sequence[Heading]) -> BoolArray:
         text = next(as_text(column[row]) for column in columns if column.filled[row])
         if words.is_remark_line(text):
             table.hints.pass_over(f"{table.place(row)} (a remark)")
-            table.hints.remarks.append(text)
+            table.hints.note([text])
             wanted[row] = False
     # A long table that was made for printing repeats its header.
     repeats = wanted.copy()
@@ -270,13 +290,7 @@ def _ignored_rows(table: Table, headings: Sequence[Heading]) -> BoolArray:
 
 
 def _without_empty_columns(table: Table) -> Table:
-    """An empty column says nothing, unless it is a robot's, which can then do no task."""
-    kept = []
-    robots = words.robots_among([column.heading.name for column in table.others]) if table.layout.open_ended else ()
-    for column in table.others:
-        heading = column.heading
-        if column.filled.any() or heading.name in robots or any(map(heading.is_called, table.hints.robots)):
-            kept.append(column)
-        else:
-            table.hints.pass_over(table.origin.place(f"column {heading.text!r} (empty)"))
-    return replace(table, others=kept)
+    empty = [column for column in table.others if not column.filled.any()]
+    for column in empty:
+        table.hints.pass_over(table.origin.place(f"column {column.heading.text!r} (empty)"))
+    return replace(table, others=[column for column in table.others if column not in empty], empty=empty)

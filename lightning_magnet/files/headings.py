@@ -1,4 +1,7 @@
-"""What a heading says: a name and a unit, and whether it plainly names a remark or a robot."""
+"""What a heading says: a name and a unit, and whether it plainly names a remark or a robot.
+
+Every word that is listed here is part of a grammar in docs/cells.md.
+"""
 
 import re
 from collections import defaultdict
@@ -10,66 +13,32 @@ from lightning_magnet.files import units
 from lightning_magnet.files.hints import fold
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+def _words(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
 
 
-_REMARKS = _set(
-    "note notes comment comments remark remarks description descriptions desc details memo "
-    "bemerkung bemerkungen kommentar beschreibung notiz notizen"
+REMARKS = _words("note comment remark description details")
+IDENTIFIERS = _words(
+    "id task_id task_no task_number ref reference no nr # task_# index row unnamed_0"
+)  # likeliest first
+COVER_SHEETS = _words("cover title readme about info information instructions help howto legend contents changelog")
+ROBOT_KINDS = _words(
+    "agv amr arm auv boat bot cobot crane crawler drohne drone forklift gantry humanoid lathe lifter mower "
+    "quadcopter quadruped rov rover scout scrubber shuttle tractor truck tugger uav ugv usv welder"
 )
-_REMARK_OWNERS = _set("task robot agent job operator general additional other short long internal")
-IDENTIFIERS = _set("id # no nr index row ref reference task_id task_no task_number task_# unnamed_0")
-_COVER_SHEETS = _set(
-    "cover cover_sheet cover_page title readme read_me about info information instructions help how_to legend "
-    "contents changelog revisions"
+# These name a robot only with a tag or an adjective: "Machine 2" is one, but "Machine" may say which one to use.
+GENERAL_KINDS = _words("robot machine vehicle agent cart cnc crew mill operator picker quad spot technician worker")
+ADJECTIVES = _words(
+    "left right front rear big small heavy light fast slow old new red blue green aerial ground mobile thermal "
+    "camera survey inspection delivery cleaning welding"
 )
-_DOCUMENT_LABELS = _set("version revision rev date week year page created updated exported generated printed report")
-
-# What a robot is called. A heading must end in one of these, or in one of these and a tag.
-_ROBOT_KINDS = _set(
-    "agv aircraft amr arm asv auv blimp boat bot climber cobot copter crane crawler dog drohne drone excavator "
-    "forklift gantry helicopter hexacopter hexapod humanoid lifter manipulator mower multirotor octocopter quad "
-    "quadcopter quadrotor quadruped rov rover scara scout scrubber shuttle stacker submarine tractor truck tugger "
-    "turtlebot uas uav ugv usv uuv vtol walker welder lathe"
-)
-# These name a robot only with a tag or a qualifier: "Machine 2" is one, but "Machine" may say which one to use.
-_GENERAL_KINDS = _set(
-    "robot roboter machine maschine vehicle agent cart carrier cnc crew hauler loader mill operator picker press "
-    "printer spot technician tug worker"
-)
-_QUALIFIERS = _set(
-    "left right front rear upper lower north south east west big small large mini heavy light fast slow old new main "
-    "spare backup first second third red blue green yellow black white orange aerial ground underwater surface "
-    "indoor outdoor mobile wheeled tracked legged magnetic thermal camera lidar gas survey inspection search rescue "
-    "cargo delivery cleaning welding painting drilling milling cutting picking packing assembly pipe wall robotic"
-)
-_TAG = re.compile(r"[a-w]|[a-z]{0,2}\d+[a-z]?|alpha|beta|gamma|bravo|charlie|one|two|three|left|right|i{1,3}|iv")
-
-# A row whose name is made of these words alone, with one of the first kind, is about the robots and is no task.
-_TOTALS = _set("total totals subtotal subtotals sum summe gesamt overall average avg mean median minimum maximum count")
-_PROPERTIES = _set(
-    "available availability unavailable speed velocity battery capacity payload range endurance autonomy shift cost "
-    "rate utilisation utilization efficiency skills deadline makespan workload units radius quantity qty"
-)
-_FILLERS = _set(
-    "grand sub max min top of per at from until to by in the all each robot robots tasks time times duration work "
-    "hour hours hourly minute minutes start starts end ends length level life limit left remaining travel cruise "
-    "safety flight run operating free ready charge earliest latest for"
-)
-# In a longer name, as "North total", only these speak of a total: "Cycle count" is a task.
-_SUMS = _set("total totals subtotal subtotals sum summe zwischensumme gesamt average avg")
-_SUM_MENTIONED = re.compile(rf"(?<![^\W_])(?:{'|'.join(sorted(_SUMS))})(?![^\W_])")
 # What a numbered series of columns counts, when it is not robots.
-_COUNTED = _set(
-    "step stage phase part pass round cycle lap leg op operation process task job order batch lot run trial try test "
-    "attempt sample option case scenario variant estimate week wk kw cw month quarter q year period slot zone area "
-    "site level floor schritt tag woche"
+COUNTED = _words(
+    "step stage phase part pass round cycle leg op operation process task job order batch run trial test attempt "
+    "option scenario estimate time duration cost shift week month q year zone area site level floor"
 )
-_PHRASE_ENDS = _set("at from until time left remaining limit")
-_FIGURE_WORDS = _TOTALS | _PROPERTIES | _FILLERS
+_TAG = re.compile(r"[a-w]|[a-z]{0,2}\d+[a-z]?|left|right")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
-_PLAIN_UNITS = _set("s min h m km ft % kg Wh kWh Ah mAh")
 
 
 def words_of(text: str) -> list[str]:
@@ -109,80 +78,39 @@ def parse_heading(text: str) -> Heading:
     return Heading(text, bare, "")
 
 
+def _ends_in_remark(name: str) -> bool:
+    words = [word for word in words_of(name) if not word.isdecimal()]
+    return bool(words) and (words[-1] in REMARKS or words[-1].removesuffix("s") in REMARKS)
+
+
 def is_remark(heading: Heading) -> bool:
-    """Whether a column is there for people alone, such as "Notes" or "ID"."""
-    words = [word for word in words_of(heading.name) if word not in ("/", "&", "and") and not word.isdecimal()]
-    while len(words) > 1 and words[0] in _REMARK_OWNERS:
-        del words[0]
-    return heading.key in IDENTIFIERS or (bool(words) and _REMARKS.issuperset(words))
+    """Whether a column is there for people alone, such as "Notes", "Job description" or "ID"."""
+    return heading.key in IDENTIFIERS or _ends_in_remark(heading.name)
 
 
 def is_remark_line(text: str) -> bool:
     """Whether a line of text says that it is a remark, as "# checked" and "Note: see the permit" do."""
     label, colon, _ = text.partition(":")
-    return text.startswith(("# ", "//")) or (bool(colon) and parse_heading(label).key in _REMARKS)
+    return text.startswith(("# ", "//")) or (bool(colon) and _ends_in_remark(label))
 
 
 def is_cover_name(sheet: str) -> bool:
-    return parse_heading(sheet).key in _COVER_SHEETS | _REMARKS
+    return "".join(words_of(sheet)).removesuffix("sheet").removesuffix("page") in COVER_SHEETS or _ends_in_remark(sheet)
 
 
-def is_about_the_document(label: str) -> bool:
-    return not _DOCUMENT_LABELS.isdisjoint(words_of(label))
-
-
-def may_be_a_figure(label: str) -> bool:
-    """A quick test that nearly all names fail, before `is_total` and `is_property`."""
-    return label.endswith((")", "]")) or re.split(r"[\W_]", label.lower(), maxsplit=1)[0] in _FIGURE_WORDS
-
-
-def mentioning_totals(labels: Sequence[str]) -> list[str]:
-    """Those with a word such as "total" anywhere in them."""
-    everything = "\n".join(labels).lower()
-    if not any(word in everything for word in _SUMS):
-        return []
-    return [label for label in labels if _SUM_MENTIONED.search(label.lower())]
-
-
-def is_total(label: str) -> bool:
-    """Whether a name plainly heads a total, as "Total time", "North total" and "Subtotal aisle A" do."""
-    words = words_of(parse_heading(label).name)
-    if words and (words[-1] in _SUMS or words[0] in ("subtotal", "zwischensumme") or words[:2] == ["sub", "total"]):
-        return True
-    return not _TOTALS.isdisjoint(words) and (_TOTALS | _FILLERS).issuperset(words)
-
-
-def is_property(label: str) -> bool:
-    """Whether a row's name reads as a figure about the robots, such as "Ready at", "Max speed" or "Lift (kg)"."""
-    heading = parse_heading(label)
-    if heading.text.endswith((")", "]")) and (
-        heading.unit in _PLAIN_UNITS or re.fullmatch(r"\D+/(s|h|min)", heading.unit)
-    ):
-        return True
-    words = words_of(heading.name)
-    is_phrase = len(words) > 1 and words[-1] in _PHRASE_ENDS
-    if len(words) > 1 and words[0] in _TOTALS and words[1] in ("for", "of", "per"):
-        return True
-    return (is_phrase or not _PROPERTIES.isdisjoint(words)) and _FIGURE_WORDS.issuperset(words)
-
-
-def names_a_figure(name: str) -> bool:
-    """Whether a heading is made of words for times and amounts alone, as "Latest start" is and "Max" need not be."""
-    words = words_of(name)
-    return _FIGURE_WORDS.issuperset(words) and (len(words) > 1 or not _FILLERS.issuperset(words))
+def untagged(name: str) -> list[str]:
+    """A name's words, less the number or letter that tells one of a series from the others."""
+    words = [word for word in words_of(re.sub(r"^([A-Za-z]{3,})(\d)", r"\1 \2", name)) if word not in ("#", "no")]
+    return words[:-1] if len(words) > 1 and _TAG.fullmatch(words[-1]) else words
 
 
 def names_a_robot(name: str) -> bool:
     """Whether this is plainly one robot's name, as "Drone", "AMR 2", "Left arm" and "M3" are."""
     if re.fullmatch(r"[MR][-_ ]?\d+|0\d+", name):
         return True
-    words = [word for word in words_of(re.sub(r"^([A-Za-z]{3,})(\d)", r"\1 \2", name)) if word not in ("#", "no")]
-    tagged = len(words) > 1 and bool(_TAG.fullmatch(words[-1]))
-    if tagged:
-        del words[-1]
-    if not words or not (_QUALIFIERS | _ROBOT_KINDS | {"robot"}).issuperset(words[:-1]):
-        return False
-    return words[-1] in _ROBOT_KINDS or (words[-1] in _GENERAL_KINDS and (tagged or len(words) > 1))
+    *before, kind = untagged(name) or [""]
+    is_kind = kind in ROBOT_KINDS or (kind in GENERAL_KINDS and words_of(name) != [kind])
+    return is_kind and all(word in ADJECTIVES + ROBOT_KINDS + GENERAL_KINDS for word in before)
 
 
 def robots_among(names: Sequence[str]) -> set[str]:
@@ -198,7 +126,7 @@ def robots_among(names: Sequence[str]) -> set[str]:
         robots.update(run)
     # Beside other columns, "Sensor 1" and "Sensor 2" could be anything. Alone, they are all that can do the work.
     for stem, members in series.items():
-        counts_other_things = not (_COUNTED | _PROPERTIES | {"time", "duration"}).isdisjoint(words_of(stem)[-1:])
+        counts_other_things = any(word in COUNTED for word in words_of(stem))
         is_period = len(stem) > 2 and units.symbol(stem) in units.TIME
         if len(members) == len(names) > 1 and (stem or not letters) and not counts_other_things and not is_period:
             robots.update(members)

@@ -20,12 +20,14 @@ class Hints:
         ignore: Columns, rows and sheets to pass over.
         time_unit: The unit of times that state none.
         shift_start: The clock time at which work can begin.
+        as_written: Columns, rows and sheets that are what they seem, though they could be something else.
     """
 
     robots: Collection[str] = ()
     ignore: Collection[str] = ()
     time_unit: str | None = None
     shift_start: str | None = None
+    as_written: Collection[str] = ()
     passed_over: list[str] = field(default_factory=list, init=False)
     remarks: list[str] = field(default_factory=list, init=False)  # the titles and lines of text among those
     _matched: set[str] = field(default_factory=set, init=False)
@@ -34,25 +36,53 @@ class Hints:
     def __post_init__(self) -> None:
         self.robots = _as_names("robots", self.robots)
         self.ignore = _as_names("ignore", self.ignore)
-        self._ignored = {fold(name) for name in self.ignore}
+        self.as_written = _as_names("as_written", self.as_written)
+        self._ignored = set(map(fold, self.ignore))
+        self._vouched = set(map(fold, self.as_written))
 
     def ignores(self, *names: str) -> bool:
         """Whether `ignore` has one of the names that a column, row or sheet goes by."""
-        if not self._ignored:
+        return self._has(self._ignored, names)
+
+    def takes_as_written(self, *names: str) -> bool:
+        """Likewise for `as_written`."""
+        return self._has(self._vouched, names)
+
+    def _has(self, given: set[str], names: Sequence[str]) -> bool:
+        if not given:
             return False
-        self._offered.add(names[0])
-        found = self._ignored.intersection(map(fold, names))
+        self._offered.update(names)
+        found = given.intersection(map(fold, names))
         self._matched |= found
         return bool(found)
+
+    def vouch_for(self, names: Iterable[str]) -> None:
+        """Add to `as_written`, as a file's own settings may."""
+        self._vouched.update(map(fold, names))
+
+    def doubt(self, names: Sequence[str], message: str, seems: str) -> None:
+        """Refuse on suspicion, unless `as_written` has all the `names`. `seems` completes the sentence "If ..."."""
+        if doubted := [name for name in dict.fromkeys(names) if not self.takes_as_written(name)]:
+            raise InputError(f"{message} If {seems}, add {option('--as-written', doubted)}.")
 
     def pass_over(self, what: str) -> None:
         if what not in self.passed_over[-100:]:
             self.passed_over.append(what)
 
+    def take_back(self, what: str) -> None:
+        self.passed_over = [each for each in self.passed_over if each != what]
+
+    def note(self, remarks: Iterable[str]) -> None:
+        """Keep titles and lines of text, which may state units, unless the user says that they are just text."""
+        self.remarks += [remark for remark in remarks if not self.takes_as_written(remark)]
+
     def require_all_matched(self) -> None:
-        for name in self.ignore:
-            if fold(name) not in self._matched:
-                raise InputError(f"--ignore {name!r} matches no column, row or sheet.{suggestion(name, self._offered)}")
+        for flag, names in (("--ignore", self.ignore), ("--as-written", self.as_written)):
+            for name in names:
+                if fold(name) not in self._matched:
+                    raise InputError(
+                        f"{flag} {name!r} matches no column, row or sheet.{suggestion(name, self._offered)}"
+                    )
 
 
 def _as_names(what: str, given: Collection[str]) -> tuple[str, ...]:

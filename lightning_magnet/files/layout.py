@@ -96,8 +96,9 @@ def find_header(rows: Sequence[Cells], layouts: Sequence[Layout], sheet_name: st
         below = rows[index + 1] if index + 1 < len(rows) else ()
         headings = headings_of(rows[index])
         # "Drone" may head a column of drones' names, but not when numbers stand under it.
-        for at, (heading, cell) in enumerate(zip(headings, below)):
-            if heading is not None and is_number(cell) and names_a_robot(heading.name):
+        for at, heading in enumerate(headings):
+            cells = (row[at] for row in rows[index + 1 :] if at < len(row))
+            if heading is not None and names_a_robot(heading.name) and any(map(is_number, cells)):
                 headings[at] = None
         is_plain = False
         for layout in layouts:

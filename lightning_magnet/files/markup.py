@@ -3,6 +3,7 @@
 The sheet's XML is searched, not parsed, since parsing it takes three times as long as all else that reading does.
 """
 
+import io
 import re
 import zipfile
 from collections.abc import Collection, Iterator
@@ -10,15 +11,23 @@ from functools import lru_cache
 from itertools import count
 from xml.etree import ElementTree
 
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import units
 from lightning_magnet.files.sheets import column_index, column_letters
 
 Position = tuple[int, int]  # row and column, from 0
 
-_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%", "22": "m/d/yy h:mm"}
-# The formats that change what a cell says: zeros in front, percent, and a date's time of day.
-_TELLING = re.compile(r'00+|[^"\\]*%.*|.*yy.*h.*', re.IGNORECASE)
+_BUILT_IN_FORMATS = {
+    **{"2": "0.00", "9": "0%", "10": "0.00%"},
+    **{"18": "h:mm AM/PM", "19": "h:mm:ss AM/PM", "20": "h:mm", "21": "h:mm:ss", "22": "m/d/yy h:mm"},
+    **{"45": "mm:ss", "46": "[h]:mm:ss", "47": "mm:ss.0"},
+}
+# The formats that change what a cell says: zeros in front or behind, percent, and times.
+_TELLING = re.compile(r'00+|0+\.0+|[^"\\]*%.*|.*(h\]?\\?[:.]m|m\]?\\?:s).*', re.IGNORECASE)
+_DENSE_UP_TO = 2_000_000  # cells from A1 to the last filled row and column, all of which calamine holds in memory
+_MOST_GAPS = 50  # past that, the empty cells for each one that the file lists
 _NUMBER_AND_TEXT = re.compile(r'[#0?,.]+((?: |"[^"]*"|\\.)+)(?:;.*)?')
+_STRINGS = "xl/sharedStrings.xml"
 _HIDDEN = rb' hidden="(?:1|true)"'
 _CELL = rb'<c r="([A-Z]+)(\d+)"'
 
@@ -29,7 +38,8 @@ class Markup:
         styles = ElementTree.fromstring(archive.read("xl/styles.xml") if has_styles else "<styleSheet/>")
         self._formats = _telling_formats(styles)
         self._struck = _struck_styles(styles)
-        self._xml = _in_the_usual_form(archive.read(_part_of(archive, sheet)))
+        self._part = _part_of(archive, sheet)
+        self._xml = _in_the_usual_form(archive.read(self._part))
 
     def _cells(self, pattern: bytes) -> Iterator[tuple[Position, re.Match[bytes]]]:
         for match in re.finditer(_CELL + pattern, self._xml):
@@ -66,15 +76,38 @@ class Markup:
         if b"<f" in self._xml:
             yield from (position for position, _ in self._cells(rb'(?![^>]*\bt="str")[^>/]*>\s*<f\b'))
 
-    def extent(self) -> int:
-        """The cells from A1 to the last filled row and column, or 0 if the sheet ends by column Z."""
-        if not re.search(rb' r="[A-Z]{2}', self._xml):
-            return 0
-        rows = columns = 0
-        for (row, column), _ in self._cells(rb"[^>/]*>(?!</c>)"):
-            rows = max(rows, row + 1)
-            columns = max(columns, column + 1)
-        return rows * columns
+    def is_scattered(self) -> bool:
+        """Whether a few far cells would make calamine hold millions of empty ones."""
+        room = max(_DENSE_UP_TO, _MOST_GAPS * self._xml.count(b"<c "))
+        last = re.compile(_CELL).match(self._xml, max(0, self._xml.rfind(b'<c r="')))
+        if last is None or (int(last[2]) * 26 <= room and not re.search(rb' r="[A-Z]{2}', self._xml)):
+            return False
+        rows, columns = zip((0, 0), *self._filled())
+        return (max(rows) + 1) * (max(columns) + 1) > room
+
+    def _filled(self) -> Iterator[Position]:
+        return (position for position, _ in self._cells(rb"[^>/]*>(?!</c>)"))
+
+    def without_spaces(self, archive: zipfile.ZipFile) -> io.BytesIO:
+        """A copy of the workbook, less this sheet's cells that hold nothing but spaces."""
+        has_strings = _STRINGS in archive.namelist()
+        strings = ElementTree.fromstring(archive.read(_STRINGS) if has_strings else "<sst/>")
+        blanks = "|".join(str(at) for at, each in enumerate(strings) if not "".join(each.itertext()).strip())
+        shared = rb't="s"[^>/]*><v>(?:%s)</v>' % blanks.encode()
+        inline = rb't="inlineStr"[^>/]*><is><t[^>]*>(?:\s|\xc2\xa0)*</t></is>'
+        self._xml = re.sub(rb"<c [^>/]*(?:%s|%s)</c>" % (shared, inline), b"", self._xml)
+        if self.is_scattered():
+            row, column = max(self._filled(), key=lambda position: (position[0] + 1) * (position[1] + 1))
+            raise InputError(
+                f"the cell {column_letters(column)}{row + 1} lies far from the rest, past the limit on empty cells. "
+                "Delete it."
+            )
+        copy = io.BytesIO()
+        with zipfile.ZipFile(copy, "w") as target:
+            for name in archive.namelist():
+                target.writestr(name, self._xml if name == self._part else archive.read(name))
+        copy.seek(0)
+        return copy
 
 
 def _in_the_usual_form(xml: bytes) -> bytes:

@@ -53,6 +53,7 @@ def read(
     ignore: Collection[str] = (),
     time_unit: str | None = None,
     shift_start: str | None = None,
+    as_written: Collection[str] = (),
 ) -> Problem:
     """Read a problem from JSON, a workbook, a CSV file or one of the text formats.
 
@@ -62,14 +63,15 @@ def read(
         ignore: The columns, rows and sheets to pass over: a heading, a row's name or "row 7", or a sheet's name.
         time_unit: The unit of a table's times that state none: "s", "min", "h" or "d".
         shift_start: The clock time at which work can begin, such as "08:00", where a table has no shifts.
+        as_written: The columns, rows and sheets that are what they seem, where a refusal asks about them.
 
     Raises:
-        InputError: If anything in the file is not understood, or a name in `robots` or `ignore` matches nothing.
+        InputError: If anything in the file is not understood, or a name in an option matches nothing.
 
     Example:
         >>> problem = read("shift.csv", robots=["Alice", "Bob"], ignore=["Floor"])  # doctest: +SKIP
     """
-    hints = Hints(robots, ignore, time_unit, shift_start)
+    hints = Hints(robots, ignore, time_unit, shift_start, as_written)
     problem = read_with(path, hints).problem
     with located(_name_of(path)):
         hints.require_all_matched()

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import units
+from lightning_magnet.files.hints import option
 
 _UNIT = re.compile(
     r"\b(?:in|are(?! in )|units?\s*[:=])\s+([^\W\d_]+)(?![\w/]|\s+\d)|[(\[]([^\W\d_]+)[)\]]", re.IGNORECASE
@@ -23,7 +24,10 @@ class StatedUnit:
     lead: str
 
     def refuse(self, advice: str) -> NoReturn:
-        raise InputError(f"{self.remark!r} speaks of {self.symbol}, but not every column states its unit. {advice}")
+        raise InputError(
+            f"{self.remark!r} speaks of {self.symbol}, but not every column states its unit. {advice} "
+            f"If it is not about those columns, add {option('--as-written', [self.remark])}."
+        )
 
 
 def stated_units(remarks: Iterable[str], symbols: Collection[str]) -> list[StatedUnit]:

@@ -31,6 +31,7 @@ class Sheet:
         hidden_rows: Their indices.
         hidden_columns: Their indices, in runs.
         struck: The row and column of each cell that is struck out.
+        is_hidden: Whether the whole sheet is.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Sheet:
     hidden_rows: Sequence[int] = ()
     hidden_columns: Sequence[range] = ()
     struck: Collection[tuple[int, int]] = ()
+    is_hidden: bool = False
 
 
 def text_sheet(path: Path, sense: Callable[[Sequence[Cells]], int]) -> Sheet:

@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.cells import NOTHING, Cell, decimal_mark
+from lightning_magnet.files.cells import NOTHING, Cell, as_text, decimal_mark
 from lightning_magnet.files.columns import Column
 from lightning_magnet.files.headings import parse_heading
 from lightning_magnet.files.hints import Hints, listed, option, suggestion
@@ -48,6 +48,10 @@ class Origin:
     def refuse(self, message: str) -> NoReturn:
         raise InputError(message if self.alone else f"{self}: {message}")
 
+    def doubt(self, hints: Hints, reason: str, seems: str) -> None:
+        advice = f"To do without it, add {option('--ignore', [self.name])}."
+        hints.doubt([self.name], f"the {self} {reason}. {advice}", seems)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -59,6 +63,7 @@ class Table:
         identifiers: A column such as "ID", by which other cells may refer to rows.
         row_numbers: Each row's number in its sheet.
         titles: What stands above the header.
+        empty: The other columns that hold nothing, which matter only if they are robots'.
     """
 
     layout: Layout
@@ -70,6 +75,7 @@ class Table:
     row_numbers: IntArray
     titles: tuple[str, ...] = ()
     separator: str = ""
+    empty: Sequence[Column] = ()
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -115,6 +121,7 @@ class Table:
             self,
             columns={name: column.select(rows) for name, column in self.columns.items()},
             others=[column.select(rows) for column in self.others],
+            empty=[column.select(rows) for column in self.empty],
             identifiers=None if self.identifiers is None else self.identifiers.select(rows),
             row_numbers=self.row_numbers[rows],
         )
@@ -138,6 +145,32 @@ class Table:
     def to_ignore(self, row: int) -> str:
         """The option that passes over one row."""
         return option("--ignore", [self.origin.reference(f"row {self.row_numbers[row]}")])
+
+    def takes_as_written(self, *names: str) -> bool:
+        """Whether the user has said that one of these is what it seems, or that the whole sheet is."""
+        return self.hints.takes_as_written(*names, self.origin.name, self.origin.title)
+
+    def doubt(self, names: Sequence[str], message: str, seems: str, row: int | None = None) -> None:
+        """Refuse on suspicion, with the option that says of the `names` that they are what they seem."""
+        if not self.takes_as_written():
+            place = f"{self.place(row)}: " if row is not None else "" if self.origin.alone else f"{self.origin}: "
+            self.hints.doubt(names, place + message, seems)
+
+    def doubt_column(self, column: Column, reason: str, seems: str) -> None:
+        heading = column.heading.text
+        advice = f"To do without it, add {option('--ignore', [heading])}."
+        self.doubt([heading], f"the column {heading!r} {reason} {advice}", seems)
+
+    def doubt_rows(self, rows: Sequence[int], key: str, reason: str, seems: str) -> None:
+        """The same for rows, which go by their names under `key`."""
+        rows = [row for row in rows if not self.takes_as_written(as_text(self[key][row]))]
+        if names := list(dict.fromkeys(as_text(self[key][row]) for row in rows)):
+            advice = f"To do without such rows, add {option('--ignore', names)}."
+            self.doubt(names, f"{listed(names)} {reason} {advice}", seems, rows[0])
+
+    def doubt_sheet(self, reason: str, seems: str) -> None:
+        if not self.takes_as_written():
+            self.origin.doubt(self.hints, reason, seems)
 
     def refuse_columns(self, columns: Sequence[Column], advice: str = "") -> None:
         """Refuse these columns by name, if there are any. `advice` is a sentence on what else to do."""

@@ -1,4 +1,4 @@
-"""Rows and columns that are not what the others are: totals, and figures about the columns."""
+"""Rows and columns that sum up the others. One is passed over if both its name and its numbers say so."""
 
 import re
 from collections.abc import Sequence
@@ -8,51 +8,49 @@ import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files import headings as words
 from lightning_magnet.files.amounts import Amounts
 from lightning_magnet.files.cells import as_text
 from lightning_magnet.files.columns import Column
-from lightning_magnet.files.hints import listed, option
+from lightning_magnet.files.headings import parse_heading, untagged
 from lightning_magnet.files.table import Table
+
+SUMS = ("total", "subtotal", "sum", "average", "avg", "mean")
+_SUM = rf"(?<![^\W_])(?:{'|'.join(SUMS)})s?(?![^\W_])"
+_MENTION = re.compile(_SUM, re.IGNORECASE)
+_TOTAL = re.compile(rf".*{_SUM}\W*|sub\W?total.*|total (time|duration)", re.IGNORECASE)
+
+
+def _is_total(name: str) -> bool:
+    """As "Total", "North total" and "Subtotal aisle A" are. "Total station" only mentions one."""
+    return bool(_TOTAL.fullmatch(parse_heading(name).name))
 
 
 def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) -> Table:
-    """The table less the rows that add up the `summed` columns. Any other row that seems no `what` is refused."""
+    """The table less the rows that are named as totals and add up the `summed` columns."""
     names = table[key]
     texts = [as_text(cell) for cell in names.values]
-    # A second table under the first has the columns' names down its side.
-    headings = {column.heading.name for column in summed if words.names_a_robot(column.heading.name)}
-    suspects = [name for name in texts if words.may_be_a_figure(name)] + words.mentioning_totals(texts)
-    totals = {name for name in suspects if words.is_total(name)}
-    figures = headings | {name for name in suspects if words.is_property(name)}
-    # "Total North" may be a total and "Total station survey" a task, so only their numbers can tell.
-    mentions = set(words.mentioning_totals(suspects)) - totals
-
-    def rows_named(chosen: set[str]) -> BoolArray:
-        return np.array([name in chosen for name in texts])[names.codes]
-
-    if not totals and not mentions and figures.isdisjoint(texts):
+    everything = "\n".join(texts).lower()
+    if not any(word in everything for word in SUMS):
         return table
-    is_suspect = rows_named(totals | figures | mentions)
-    terms = _terms_added(_numbers(table, summed), is_suspect)
-    # A row that only repeats its neighbour is a sum where others plainly are, or where its name begins as a total's.
-    adds_up = terms > 0
-    if terms.max() < 2:
-        adds_up &= rows_named(set(filter(words.may_be_a_figure, totals)))
-    is_mention = rows_named(mentions)
-    close_groups = is_mention[-1] and is_mention.sum() > 1 and not (is_mention[1:] & is_mention[:-1]).any()
-    if not (is_mention & adds_up).any() and not close_groups:
-        is_suspect &= ~is_mention | rows_named(figures)
-    is_total = adds_up & rows_named(totals)
-    if np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all():
-        is_total |= is_mention
-    if doubtful := np.flatnonzero(is_suspect & ~is_total).tolist():
-        labels = list(dict.fromkeys(as_text(names[row]) for row in doubtful))
-        raise InputError(
-            f"{table.place(doubtful[0])}: {listed(labels)} would be read as naming {what}s, "
-            "but may head totals or figures about the columns. "
-            f"To do without such rows, add {option('--ignore', labels)}. Otherwise rename them."
-        )
+    mentions = [bool(_MENTION.search(text)) and not table.takes_as_written(text) for text in texts]
+    is_suspect = np.array(mentions)[names.codes]
+    if not is_suspect.any():
+        return table
+    is_named = np.array([mention and _is_total(text) for mention, text in zip(mentions, texts)])[names.codes]
+    values = _numbers(table, summed)
+    terms = _terms_added(values, is_suspect)
+    # A row that only repeats its neighbour is a sum where others plainly are, or where it is called just "Total".
+    is_bare = np.array([text.lower().rstrip(": ") in SUMS for text in texts])[names.codes]
+    adds_up = (terms > 0) & (is_bare | (terms.max() > 1))
+    # "Total North" may be a total and "Total station" a task, so only their numbers can tell.
+    is_mention = is_suspect & ~is_named
+    sizes = np.nansum(values, axis=1)
+    stands_out = sizes > sizes[~is_suspect].max(initial=0)
+    if not (is_mention & adds_up).any() and np.count_nonzero(is_mention & stands_out) < 2:
+        is_suspect &= is_named
+    is_total = adds_up & (is_named | (np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all()))
+    reason = f"would be read as naming {what}s, but may head totals."
+    table.doubt_rows(np.flatnonzero(is_suspect & ~is_total).tolist(), key, reason, f"they are {what}s")
     for row in np.flatnonzero(is_total).tolist():
         table.hints.pass_over(f"{table.place(row)} (a total)")
     return table.select(~is_total)
@@ -87,76 +85,65 @@ def _terms_added(values: FloatArray, is_suspect: BoolArray) -> IntArray:
     return terms
 
 
-def refuse_unnamed_totals(table: Table, key: str, columns: Sequence[Column], what: str) -> None:
-    """Rows that add up those above, by more than chance would, are totals whatever they are called."""
-    last = len(table) - 1
-    if last < 2:
-        return
-    name = as_text(table[key][last])
-    is_word = bool(re.fullmatch(r"\D{3,}", name))
+def doubt_unnamed_totals(table: Table, key: str, columns: Sequence[Column], what: str) -> None:
+    """Rows that add up the others, by more than chance would, may be totals whatever they are called."""
     values = _numbers(table, columns)
-    is_varied = len({tuple(column.texts()) for column in columns if column.filled[last]}) > 1
-    is_likely = is_word and (is_varied or (last >= 4 and " " not in name))
-    if is_likely and _match(values[last], np.nansum(values[:last], axis=0)):
-        rows = [last]
-    else:
-        rows = _group_ends(values) if is_word or is_varied else []
-        if len(rows) < 2 or rows[-1] != last or not (is_varied or np.ptp(np.nansum(values[rows], axis=1))):
-            return
-    names = [as_text(table[key][row]) for row in rows]
-    raise InputError(
-        f"{table.place(rows[0])}: {names[0]!r} holds the sums of the rows above. To do without such rows, "
-        f"add {option('--ignore', names)}. If {name!r} is a {what}, move it up a row."
-    )
+    names = table[key].texts()
+    filled = np.nan_to_num(values)
+    rows = []
+    for row in np.flatnonzero(_match(values, filled.sum(axis=0) - filled)).tolist():
+        terms = np.count_nonzero(filled[:, filled[row] > 0], axis=0) - 1
+        is_varied = len(set(filled[row, filled[row] > 0][terms > 1])) > 1
+        is_word = re.fullmatch(r"\D{3,}", names[row])
+        if is_word and (is_varied or (terms.max(initial=0) > 3 and " " not in names[row])):
+            rows.append(row)
+    # Subtotals stand under their groups or over them, and are not named as the rows in those are.
+    for order in (np.arange(len(table)), np.arange(len(table))[::-1]):
+        ends = order[_group_ends(values[order])].tolist()
+        if len(ends) > 1 and ends[-1] == order[-1]:
+            stems = [tuple(untagged(name)) for name in names]
+            others = {stem for row, stem in enumerate(stems) if row not in ends}
+            if others.isdisjoint(stems[row] for row in ends) and all(len(names[row]) > 2 for row in ends):
+                rows += sorted(ends)
+    table.doubt_rows(rows, key, "holds the sums of other rows.", f"these are {what}s")
 
 
 def _group_ends(values: FloatArray) -> list[int]:
     """From the top down, each row that adds up the two or more rows since the last such row."""
     ends = [-1]
-    total = np.zeros(values.shape[1])
-    for row, (stated, filled) in enumerate(zip(values, np.nan_to_num(values))):
-        if row - ends[-1] > 2 and abs(filled.sum() - total.sum()) <= 1e-6 * total.sum() and _match(stated, total):
+    sizes = np.nansum(values, axis=1).tolist()
+    total = 0.0
+    for row, size in enumerate(sizes):
+        is_near = row - ends[-1] > 2 and abs(size - total) <= 1e-6 * total
+        if is_near and _match(values[row], np.nansum(values[ends[-1] + 1 : row], axis=0)):
             ends.append(row)
-            total[:] = 0
+            total = 0.0
         else:
-            total += filled
+            total += size
     return ends[1:]
 
 
 def without_total_columns(table: Table, what: str) -> Table:
-    """A matrix less the columns that sum or average the rest. Any other column that seems no `what` is refused."""
-    named = [column for column in table.others if words.is_total(column.heading.text)]
+    """A matrix less the columns that are named as totals, and sum or average the rest."""
+    columns = [column for column in table.others if not table.takes_as_written(column.heading.text)]
+    named = [column for column in columns if _is_total(column.heading.text)]
     rest = [column for column in table.others if column not in named]
-    rename = f"If it is one of the {what}s, rename it."
-    for column in (column for column in rest if column.heading.key in ("max", "min", "best")):
-        values = _numbers(table, [other for other in rest if other is not column])
-        extreme = np.fmin if column.heading.key == "min" else np.fmax
-        if _match(_numbers(table, [column]).T, extreme.reduce(values, axis=1, initial=np.nan)).any():
-            _refuse_column(table, column, rename)
+    doubted = [column for column in named if not _sums_up(_numbers(table, [column]), _numbers(table, rest))]
+    values = _numbers(table, rest) if len(rest) > 2 else np.empty((0, 0))
+    # Under another name, a column is doubted if it holds the sums of two or more rows, or is the "Max" of the others.
+    for at, column in enumerate(rest if values.shape[1] == len(rest) else ()):
+        is_sum = len(table) > 1 and _match(2 * values[:, at], np.nansum(values, axis=1))
+        is_varied = is_sum and re.fullmatch(r"\D{3,}", column.heading.name) and np.nanstd(values[:, at]) > 0
+        if column in columns and (is_varied or column.heading.key in ("max", "min", "best")):
+            doubted.append(column)
+    for column in doubted:
+        table.doubt_column(column, "may hold totals or averages of the others.", f"it is one of the {what}s")
     for column in named:
-        if not _sums_or_averages(table, column, rest):
-            _refuse_column(table, column, rename)
         table.hints.pass_over(table.origin.place(f"column {column.heading.text!r} (a total)"))
-    if len(rest) > 2 and rest[-1].filled.sum() > 2 and re.fullmatch(r"\D{3,}", rest[-1].heading.name):
-        is_varied = rest[0].texts() != rest[1].texts()
-        if is_varied and _sums_or_averages(table, rest[-1], rest[:-1]):
-            _refuse_column(table, rest[-1], f"If it is one of the {what}s, move it left by a column.")
     return replace(table, others=rest)
 
 
-def _sums_or_averages(table: Table, column: Column, others: Sequence[Column]) -> bool:
-    stated = _numbers(table, [column]).ravel()
-    if len(stated) == 0:
-        return False
-    values = _numbers(table, others)
+def _sums_up(stated: FloatArray, values: FloatArray) -> bool:
     sums = np.nansum(values, axis=1)
     means = sums / np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
-    return bool(_match(stated, sums) or _match(stated, means))
-
-
-def _refuse_column(table: Table, column: Column, advice: str) -> None:
-    heading = column.heading.text
-    table.origin.refuse(
-        f"the column {heading!r} may hold totals or averages of the others. "
-        f"To do without it, add {option('--ignore', [heading])}. {advice}"
-    )
+    return stated.size > 0 and bool(_match(stated.ravel(), sums) or _match(stated.ravel(), means))

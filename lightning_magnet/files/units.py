@@ -38,7 +38,7 @@ _CURRENCY_FIRST = re.compile(rf"([$€£])\s*({_AMOUNT})")
 _HOURS_AND_MINUTES = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?:\s*(?:h|hrs?))?", re.IGNORECASE)
 _IN_PARTS = re.compile(
     rf"(?:(\d+)\s*(?:{TIME['d']})[\s,]*)?(?:(\d+)\s*(?:{TIME['h']})[\s,]*)?"
-    rf"(?:(\d+)\s*(?:m|{TIME['min']}|$)[\s,]*)?(?:(\d+)\s*(?:{TIME['s']}))?",
+    rf"(?:(\d+)\s*(?:m|{TIME['min']}|(?(2)$|(?!)))[\s,]*)?(?:(\d+(?:\.\d+)?)\s*(?:{TIME['s']}))?",
     re.IGNORECASE,
 )
 _DIGITS = 12  # a converted value that all but ends within these is rounded, so that 0.1 h is 6 min exactly
@@ -55,6 +55,12 @@ def symbol(spelling: str) -> str | None:
     if len(parts) == 2 and symbol(parts[0]) in LENGTH and symbol(parts[1]) in TIME:
         return f"{symbol(parts[0])}/{symbol(parts[1])}"
     return None
+
+
+def rank(unit: str) -> tuple[int, str]:
+    """Sorts units, the finer ones first, so that a choice among them does not hang on the order of rows."""
+    order = [*TIME, *LENGTH]
+    return order.index(unit) if unit in order else len(order), unit
 
 
 @cache

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,14 @@ from python_calamine import (
 )
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.cells import Cell, as_text
+from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.files.cells import Cell, Shown, as_text
 from lightning_magnet.files.markup import Markup, Position, unit_shown
 from lightning_magnet.files.sheets import HEADER_WITHIN, Sheet
 from lightning_magnet.files.text import require_readable
 
-_MOST_CELLS = 100_000_000  # from A1 to the last filled row and column, all of which calamine holds in memory
 _UNSAVED = "a formula with no saved value"
+_DAY_ZERO = datetime.datetime(1899, 12, 31)  # a time of 24:00 or more is stored as a date just after this
 
 
 @contextmanager
@@ -62,8 +63,10 @@ class Workbook:
         with _as_workbook():
             with zipfile.ZipFile(self._path) as archive:
                 markup = Markup(archive, name)
-            limits.require_at_most(markup.extent(), _MOST_CELLS, f"cells up to the last filled one of sheet {name!r}")
-            source = self._book.get_sheet_by_name(name, load_merged_cells=True)
+                with located(f"sheet {name!r}"):
+                    tidied = markup.without_spaces(archive) if markup.is_scattered() else None
+            book = self._book if tidied is None else CalamineWorkbook.from_filelike(tidied)
+            source = book.get_sheet_by_name(name, load_merged_cells=True)
             rows: list[list[Any]] = source.to_python(skip_empty_area=False, preserve_errors=True)
         if not set(map(type, chain.from_iterable(rows))) <= {str, float}:
             rows = [[cell if type(cell) in {str, float} else _shown(cell) for cell in row] for row in rows]
@@ -78,6 +81,7 @@ class Workbook:
             hidden_rows=hidden_rows,
             hidden_columns=hidden_columns,
             struck=markup.struck(),
+            is_hidden=name in self.hidden,
         )
 
 
@@ -88,6 +92,8 @@ def _shown(value: object) -> Cell:
         return str(value).upper()
     if isinstance(value, int):
         return float(value)
+    if isinstance(value, datetime.date) and value.year == 1900:
+        value = datetime.datetime.fromisoformat(str(value)) - _DAY_ZERO
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds()), 3), 60)
         sign = "-" if value.total_seconds() < 0 else ""
@@ -114,19 +120,38 @@ def _apply(markup: Markup, rows: list[list[Cell]]) -> None:
         rows[row].extend([""] * (column + 1 - len(rows[row])))
         if rows[row][column] == "":
             rows[row][column] = _UNSAVED
+    formatted = cache(_formatted)
     for (row, column), code in markup.formatted():
         if row < len(rows) and column < len(rows[row]):
-            rows[row][column] = _formatted(rows[row][column], code)
+            rows[row][column] = formatted(rows[row][column], code)
 
 
 def _formatted(cell: Cell, code: str) -> Cell:
     if isinstance(cell, str):
-        # Calamine gives midnight as a date alone, which as a deadline would mean the end of that day.
-        return f"{cell} 00:00" if "h" in code.lower() and re.fullmatch(r"\d{4}-\d\d-\d\d", cell) else cell
+        return _time_shown(cell, code.lower()) if ":" in code or "h.m" in code.lower() else cell
     if unit := unit_shown(code):
         digits = f"{Decimal(as_text(cell)):f}"
         # Three decimals could be taken for thousands.
         return f"{digits}0 {unit}" if digits[-4:-3] == "." else f"{digits} {unit}"
     if "%" in code:
         return f"{Decimal(repr(cell)).scaleb(2):f}%"
+    if re.fullmatch(r"0+\.0+", code):
+        shown = Shown(cell)
+        shown.text = f"{cell:0{len(code)}.{len(code.partition('.')[2])}f}"
+        return cell if shown.text == as_text(cell) else shown
     return as_text(cell).zfill(len(code)) if code.isdecimal() and cell.is_integer() else cell
+
+
+def _time_shown(text: str, code: str) -> str:
+    """A time as its format shows it, which is how a CSV file of the sheet would have it. No part of it is lost."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        return f"{text} 00:00"  # calamine gives midnight as a date alone, which as a deadline is the end of that day
+    match = re.fullmatch(r"(\d+):(\d\d):([\d.]+)", text)
+    if match is None:
+        return text
+    hours, minutes, seconds = int(match[1]), match[2], match[3]
+    if "h" not in code and (not hours or "[m" in code):
+        return f"{60 * hours + int(minutes)} min {float(seconds):g} s"
+    rest = minutes if seconds == "00" and ":s" not in code else f"{minutes}:{seconds}"
+    # Where am or pm is shown, the 0 in front says as much, and leaves the cell fit for a length of time too.
+    return f"{hours:02}:{rest}" if "hh" in code or "am/pm" in code else f"{hours}:{rest}"

@@ -92,6 +92,8 @@ def _fill_sheet(sheet: "Worksheet", table: ReportTable) -> None:
     for column in sheet.columns:
         for cell in column:
             if isinstance(cell.value, str):
+                # The file format takes "_x0012_" for one character, unless its first underscore is written so too.
+                cell.value = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", cell.value)
                 cell.data_type = "s"
             if (number_format := _number_format(cell.value)) is not None:
                 cell.number_format = number_format

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from dataclasses import dataclass
 
 from lightning_magnet.core.errors import InputError
@@ -31,7 +32,7 @@ class Clock:
     @classmethod
     def of(cls, origin: str, unit: str, latest: float) -> "Clock":
         """From the ISO text of time 0, and the `latest` time that a problem speaks of."""
-        moment = parse_moment(origin)
+        moment = parse_moment(re.sub(r"(?<=:\d\d)[+-]\d\d:\d\d$", "", origin))  # its zone makes no difference
         return cls(moment.seconds or 0.0, moment.date, unit, min(latest * SECONDS[unit], DAY))
 
     @property

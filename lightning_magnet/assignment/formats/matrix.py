@@ -124,4 +124,13 @@ def read_matrix(listing: Listing) -> Matrix | None:
     down = np.tile(listing.owners, len(table.others))
     agent, task = (down, across) if roster.what == "task" else (across, down)
     columns = [Amounts.of(table, column, f"the cell under {column.heading.text!r}") for column in table.others]
-    return Matrix(table, kind_of(table), agent, task, columns)
+    return Matrix(table, _kind(table), agent, task, columns)
+
+
+def _kind(table: Table) -> str | None:
+    try:
+        return kind_of(table)
+    except InputError as refusal:
+        if not table.takes_as_written():
+            table.hints.doubt([table.origin.name], str(refusal), "it holds chances of success as it is")
+        return "probability"

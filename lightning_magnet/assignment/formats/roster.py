@@ -35,6 +35,7 @@ class Roster:
         self.statements: defaultdict[str, list[Statement]] = defaultdict(list)
         self._limit = limit
         self._index: dict[str, int] = {}  # by the name in lower case
+        self._apart: dict[str, int] = {}  # those that differ from an earlier one only in case
         self._columns: list[tuple[Table, IntArray]] = []
 
     def __contains__(self, name: str) -> bool:
@@ -48,11 +49,12 @@ class Roster:
             if index == len(self.names):
                 self.names.append(name)
             elif name and self.names[index] != name:
-                self._columns.append((table, np.array(indices + [-1] * len(column.values))[column.codes]))
-                raise InputError(
-                    f"{table.place(column.first_row(code))}: is {name!r} the {self.names[index]!r} of "
-                    f"{self._first_place(index)}? Spell it the same, or name it apart."
-                )
+                if not table.takes_as_written(name):
+                    self._columns.append((table, np.array(indices + [-1] * len(column.values))[column.codes]))
+                    message = f"is {name!r} the {self.names[index]!r} of {self._first_place(index)}? Then spell it so."
+                    table.doubt([name], message, "they are two", column.first_row(code))
+                index = self._apart.setdefault(name, len(self.names))
+                self.names += [name] * (index == len(self.names))
             indices.append(index)
         limits.require_at_most(len(self.names), self._limit, f"{self.what}s")
         owners = np.array(indices)[column.codes]
@@ -60,7 +62,17 @@ class Roster:
         return owners
 
     def index(self, name: str) -> int:
-        return self._index[name.casefold()]
+        return self._apart.get(name, self._index[name.casefold()])
+
+    def doubt_unpaired(self, paired: IntArray) -> None:
+        """A name that a list has, but no pair and no matrix, may be spelt another way there."""
+        is_paired = np.zeros(len(self.names), np.bool_)
+        is_paired[paired] = True
+        for table, owners in self._columns:
+            rows = np.flatnonzero((owners >= 0) & ~is_paired[owners]).tolist() if table.key == self.what else []
+            if rows and len(table.layout.required) == 1:
+                reason = "is in no pair and no matrix, so it would be in no attempt."
+                table.doubt_rows(rows, self.what, reason, "that is meant")
 
     def state(self, figure: str, owners: IntArray, amounts: Amounts) -> None:
         for row in np.flatnonzero((owners < 0) & ~np.isnan(amounts.as_written()))[:1].tolist():
@@ -94,15 +106,23 @@ class Roster:
                     f"{statement.amounts.table.place(row)}: the {figure} of {self.names[owner]!r} is "
                     f"{column[row]:.15g}, but {first} gives {values[owner]:.15g}. Keep one."
                 )
-        for index in np.flatnonzero(np.isnan(values))[:1].tolist():
+        if np.isnan(values).any():
+            self.require(figure)
+        return values
+
+    def require(self, figure: str) -> None:
+        """Refuse a name for which no row states the figure."""
+        is_stated = np.zeros(len(self.names), np.bool_)
+        for statement in self.statements[figure]:
+            is_stated[statement.owners[~np.isnan(statement.amounts.as_written())]] = True
+        for index in np.flatnonzero(~is_stated)[:1].tolist():
             name = self.names[index]
-            others = [self.names[at] for at in np.flatnonzero(~np.isnan(values))[:_MOST_SUGGESTED]]
+            others = [self.names[at] for at in np.flatnonzero(is_stated)[:_MOST_SUGGESTED]]
             others = [other for other in others if re.findall(r"\d+", other) == re.findall(r"\d+", name)]
             raise InputError(
                 f"{self._first_place(index)}: {self.what} {name!r} has no {figure} in any row."
                 f"{suggestion(name, others, 0.85)} To do without it, add {option('--ignore', [name])}."
             )
-        return values
 
     def _first_place(self, index: int) -> str:
         table, owners = next(each for each in self._columns if index in each[1])

@@ -68,6 +68,9 @@ def from_tables(tables: Sequence[Table]) -> AssignmentProblem:
         raise InputError(
             f"{base.place(entry)}: cost is 0 and success is not certain, so no plan is best. Give it a cost above 0."
         )
+    for roster, paired in ((agents, base.agent), (tasks, base.task)):
+        blank = [column.heading.text for column in base.table.empty if column.heading.text in roster]
+        roster.doubt_unpaired(np.append(paired, np.array([*map(roster.index, blank)], np.int64)))
     pairs = (base.agent, base.task, probability, cost)
     return AssignmentProblem(capacity, reward, agents=agents.names, tasks=tasks.names, pairs=pairs, presence=presence)
 
@@ -82,6 +85,10 @@ def _read_sources(tables: Sequence[Table], agents: Roster, tasks: Roster) -> dic
             listings.append(enrol_rows(table, *((agents, tasks) if what == "agent" else (tasks, agents))))
     found = [each for table in tables if table.layout is layouts.PAIRS for each in _read_pairs(table, agents, tasks)]
     matrices = [matrix for listing in listings if (matrix := read_matrix(listing)) is not None]
+    # A row of other figures, such as "Range (km)", would be taken for a matrix that does not say what it holds.
+    for roster, figure in ((agents, "capacity"), (tasks, "reward")):
+        if matrices and roster.statements[figure]:
+            roster.require(figure)
     for matrix in sorted(matrices, key=lambda matrix: matrix.kind is None):
         rows = np.tile(np.arange(len(matrix.table)), len(matrix.columns))
         cells = _Cells(matrix.table, matrix.agent, matrix.task, rows, matrix.columns, matrix)

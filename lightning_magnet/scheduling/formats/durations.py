@@ -12,7 +12,7 @@ from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts
 from lightning_magnet.files.cells import DASHES, NO, NOTHING, YES, Cell, as_text, is_number
 from lightning_magnet.files.columns import Column
-from lightning_magnet.files.headings import names_a_figure, robots_among
+from lightning_magnet.files.headings import robots_among
 from lightning_magnet.files.hints import fold, listed, option, suggestion
 from lightning_magnet.files.table import Table
 from lightning_magnet.scheduling.formats import layouts
@@ -51,28 +51,17 @@ def with_named_robots(table: Table, names: Sequence[str]) -> Table:
 def _evident_columns(table: Table, fleet: Facts | None) -> dict[Column, tuple[str, ...]]:
     """The other columns that are robots' on the evidence of their headings, with the robots of each."""
     given = [*(fleet.names if fleet is not None else ()), *table.hints.robots]
-    names = {column: _name(column, given) for column in table.others}
-    evident = {*given} if fleet is not None else {*given, *robots_among(list(names.values()))}
+    names = {column: _name(column, given) for column in (*table.others, *table.empty)}
+    evident = set(given)
+    if fleet is None:
+        evident |= robots_among([names[column] for column in table.others]) | robots_among(list(names.values()))
     alone = evident.intersection(names.values())
     found = {}
     for column, name in names.items():
         members = (name,) if name in alone else tuple(re.split(_BOTH, name))
-        is_timed = is_time_heading(column.heading.unit) and not _holds_flags(column, table)
-        if alone.issuperset(members) and (name in given or is_timed):
+        if alone.issuperset(members) and (name in given or is_time_heading(column.heading.unit)):
             found[column] = members
     return found
-
-
-def _holds_flags(column: Column, table: Table) -> bool:
-    """Ones and zeros under "Crane", beside other columns' durations, say which tasks need one."""
-    flags = {"0", "1"}
-
-    def texts(each: Column) -> set[str]:
-        return {as_text(cell) for cell in each.values[1:4]}
-
-    if "duration" in table or texts(column) != flags:
-        return False
-    return any(not flags.issuperset(texts(each)) for each in table.others)
 
 
 def as_task_table(table: Table) -> Table:
@@ -83,7 +72,7 @@ def as_task_table(table: Table) -> Table:
 
 
 def evidence_of_durations(table: Table, fleet: Facts | None) -> int:
-    return ("duration" in table) + len(_evident_columns(table, fleet))
+    return ("duration" in table) + sum(column in table.others for column in _evident_columns(table, fleet))
 
 
 def robot_columns(table: Table, fleet: Facts | None) -> list[RobotColumn]:
@@ -98,6 +87,9 @@ def robot_columns(table: Table, fleet: Facts | None) -> list[RobotColumn]:
     found = _evident_columns(table, fleet)
     strangers = [column for column in table.others if column not in found]
     table.refuse_columns(strangers, _advice(strangers, table, fleet))
+    for column in table.empty:
+        if column in found:  # it says that its robot can do no task
+            table.hints.take_back(table.origin.place(f"column {column.heading.text!r} (empty)"))
     return [RobotColumn(_without_foreign_unit(column), robots) for column, robots in found.items()]
 
 
@@ -121,8 +113,7 @@ def _advice(strangers: Sequence[Column], table: Table, fleet: Facts | None) -> s
         return any(is_number(cell) or as_text(cell)[0].isdigit() for cell in cells)
 
     names = [_name(column) for column in strangers if holds_times(column) and not _has_other_unit(column)]
-    names = [name for name in names if not names_a_figure(name)]
-    if not names and any(names_a_figure(column.heading.name) for column in strangers):
+    if any(column.heading.key.endswith(("start", "finish", "end")) for column in strangers):
         return "A task's times go under 'Duration', 'Earliest start' and 'Deadline', which is its latest finish."
     if not names or "duration" in table:
         return ""
@@ -197,6 +188,7 @@ def read_durations(
     for fact in (fact for fact in facts if fact.table is table):
         by_row[~_named(fact, robots, team_size)] = np.nan
     duration = _by_task(table, by_row, owners, tasks, robots)
+    _doubt_zeros(table, unit.durations, times, np.nan_to_num(duration).any(axis=1)[owners])
     for fact in (fact for fact in facts if fact.table is not table):
         allowed = np.ones(duration.shape, np.bool_)
         allowed[list(fact.owners)] = False
@@ -209,6 +201,17 @@ def read_durations(
     return duration, team_size
 
 
+def _doubt_zeros(table: Table, columns: Sequence[Amounts], times: Sequence[FloatArray], takes_time: BoolArray) -> None:
+    """A 0 for a task that takes another robot some time may stand for "cannot". `takes_time` is per row."""
+    zeros = {each.column.heading.text: (time == 0) & takes_time for each, time in zip(columns, times)}
+    if headings := [heading for heading, rows in zeros.items() if rows.any()]:
+        message = (
+            f"the duration under {headings[0]!r} is 0, which could mean no time at all, or that the robot cannot do "
+            "the task. For 'cannot', write '-' or leave the cell empty."
+        )
+        table.doubt(headings, message, "it takes no time", int(zeros[headings[0]].argmax()))
+
+
 def _marked(table: Table, columns: Sequence[RobotColumn], robots: Facts) -> BoolArray:
     """Beside one duration column, a robot's own column marks the tasks that it can do."""
     able = np.ones((len(table), len(robots)), np.bool_)
@@ -218,6 +221,10 @@ def _marked(table: Table, columns: Sequence[RobotColumn], robots: Facts) -> Bool
             names = [table["duration"].heading.text, each.column.heading.text]
             table.origin.refuse(
                 f"{listed(names)} both give durations. Keep one, or add {option('--ignore', names[:1])}."
+            )
+        if "" in marks and not set(marks).isdisjoint(NO) and set(marks).isdisjoint(YES):
+            table.doubt_column(
+                each.column, "has only 'no' and empty cells. Mark with x what the robot can do.", "it can do nothing"
             )
         able[:, robots.index(each.robots[0])] = [mark in YES for mark in marks]
     return able
@@ -269,6 +276,11 @@ def _named(fact: Fact, robots: Facts, team_size: FloatArray) -> BoolArray:
         allowed[row] = np.isin(np.arange(len(robots)), indices)
         if joined == "both" and np.isnan(team_size[task]):
             team_size[task] = len(indices)
+        elif joined == "both" and team_size[task] != len(indices):
+            raise InputError(
+                f"{fact.table.place(row)}: {as_text(fact.column[row])!r} is a team of {len(indices)}, but the task "
+                f"needs {team_size[task]:g}. Write 'A or B' for a choice of robots."
+            )
         elif not joined and len(indices) > 1 and np.isnan(team_size[task]):
             raise InputError(
                 f"{fact.table.place(row)}: {as_text(fact.column[row])!r} could be a team or a choice. "

@@ -121,6 +121,10 @@ class Facts:
             )
         return identified if named is None else named
 
+    def is_named(self, name: str) -> bool:
+        """Whether this is one's name, and not just its ID."""
+        return name in self._exact or fold(name) in self._folded
+
     def index(self, name: str, role: str = "") -> int:
         found = self.find(name)
         if found is None:

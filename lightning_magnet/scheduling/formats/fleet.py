@@ -1,58 +1,76 @@
-"""Rows of a table of robots that may be no robots: remarks, and the headings of sections."""
+"""Rows that may be about the fleet: headings and remarks among the robots, and robots' figures among the tasks."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from lightning_magnet.core.errors import InputError
+from lightning_magnet.files import units
 from lightning_magnet.files.cells import as_text
-from lightning_magnet.files.headings import names_a_robot, words_of
-from lightning_magnet.files.hints import fold, listed, option
+from lightning_magnet.files.headings import names_a_robot, parse_heading, untagged
+from lightning_magnet.files.hints import fold
 from lightning_magnet.files.table import Table
+from lightning_magnet.scheduling.formats.layouts import ROBOTS
+
+FIGURES = ("battery", "capacity", "payload", "range", "endurance", "cost", "rate", "efficiency", "utilisation")
+_FIGURE = re.compile(
+    rf"((max|min|top|hourly)[a-z]*_)?({'|'.join(FIGURES)})(_(level|life|limit|capacity|%|per\w*))?|[a-z]+_time"
+)
 
 
-def refuse_strays(table: Table, others: Sequence[Table]) -> None:
-    """A row with nothing but a name is a robot if it is named as the rest are, or if one of the `others` names it."""
+def doubt_figures(table: Table) -> None:
+    """Under a column per robot, a row such as "Speed" or "Lift (kg)" may be about the robots, and be no task."""
+    robots = {column.heading.name for column in table.others if names_a_robot(column.heading.name)}
+
+    def is_figure(name: str) -> bool:
+        if name[-1:].isdigit():
+            return name in robots
+        heading = parse_heading(name)
+        has_unit = name.endswith((")", "]")) and units.symbol(heading.unit) not in (None, "d", "in")
+        is_column = not ROBOTS.place_columns([heading]).keys().isdisjoint(("speed", "available", "shift_end", "shift"))
+        return has_unit or is_column or name in robots or bool(_FIGURE.fullmatch(heading.key))
+
+    # Whatever has a deadline, a place or a predecessor is a task.
+    is_task = np.sum([column.filled for column in table.columns.values()], axis=0) > 1
+    rows = [row for row, name in enumerate(table["task"].texts()) if not is_task[row] and is_figure(name)]
+    table.doubt_rows(
+        rows, "task", "would be read as naming tasks, but may head figures about the robots.", "they are tasks"
+    )
+
+
+def doubt_strays(table: Table, others: Sequence[Table]) -> None:
+    """A row with nothing but a name is a robot if it is written as the sure ones are, or if the `others` name it."""
     names = table["robot"].texts()
-    details = [column.filled for key, column in table.columns.items() if key != "robot" and column.filled.any()]
-    is_described = np.any(details, axis=0) if details else np.zeros(len(table), np.bool_)
-    known = _named_elsewhere(table, others)
-    is_sure = is_described | np.array([fold(name) in known or names_a_robot(name) for name in names], np.bool_)
-    models = [name for name, sure in zip(names, is_sure) if sure] or names[:1]
-    patterns = [_words(name) for name in models]
-    longest = max([1, *map(len, patterns)]) + (not details)
-    always_filled = sum(bool(filled[is_described].all()) for filled in details)
-    are_plain = all(map(names_a_robot, models))
-    is_set_apart = np.diff(table.row_numbers, prepend=table.row_numbers[:1]) > 1
-    strays = []
-    for row in np.flatnonzero(~is_sure).tolist():
-        words = _words(names[row])
-        if not words or words in patterns:
-            continue
-        is_heading = names[row].endswith(":") or (names[row].endswith("s") and are_plain and bool(details))
-        is_heading |= names_a_robot(names[row].removesuffix("s"))
-        is_heading |= are_plain and names[row].isupper() and len(words[0]) > 4 and names[row].isalpha()
-        is_unlike = len(words) > longest or (len(words) > 1 and len(models) > 1 and not any(patterns))
-        if is_unlike or always_filled > 1 or is_heading or (is_set_apart[row] and (are_plain or len(words) > 1)):
-            strays.append(row)
-    if strays:
-        labels = [names[row] for row in strays]
-        raise InputError(
-            f"{table.place(strays[0])}: {listed(labels)} would be read as naming robots, but may be remarks or "
-            f"headings. To do without such rows, add {option('--ignore', labels)}. "
-            f"For any that are robots, add {option('--robots', labels)} instead."
-        )
+    details = np.array([column.filled for key, column in table.columns.items() if key != "robot"], np.bool_)
+    details = details.reshape(-1, len(table))
+    is_described = details.any(axis=0)
+    known = _named_elsewhere(others) | set(map(fold, table.hints.robots))
+    sure = {
+        name for name, described in zip(names, is_described) if described or fold(name) in known or names_a_robot(name)
+    }
+    stems = [untagged(name) for name in sure]
+    longest = max(map(len, stems)) if sure else 2
+    # Where every other robot has, say, a speed and a home, a row with neither is none.
+    is_lacking = is_described.any() and np.count_nonzero(details[:, is_described].all(axis=1)) > 1
+
+    def is_stray(name: str) -> bool:
+        if name in sure or untagged(name) in stems:
+            return False
+        is_heading = name.endswith(":") or names_a_robot(name.lower().removesuffix("s"))
+        is_remark = len(untagged(name)) > longest or (name.islower() and bool(sure) and not any(map(str.islower, sure)))
+        return bool(is_heading or is_remark or is_lacking)
+
+    rows = [row for row, name in enumerate(names) if name and is_stray(name)]
+    table.doubt_rows(
+        rows, "robot", "would be read as naming robots, but may be remarks or headings.", "they are robots"
+    )
 
 
-def _words(name: str) -> list[str]:
-    """Less the numbers and letters that tell one of a series from another."""
-    return [stem for word in words_of(name) if len(stem := word.rstrip("0123456789")) > 1]
-
-
-def _named_elsewhere(table: Table, others: Sequence[Table]) -> set[str]:
-    names = [*table.hints.robots]
-    for other in others:
-        names += [name for column in other.others for name in (column.heading.name, column.heading.text)]
-        if other is not table and "robot" in other:
-            names += map(as_text, other["robot"].values)
+def _named_elsewhere(tables: Sequence[Table]) -> set[str]:
+    names = []
+    for table in tables:
+        names += [
+            name for column in (*table.others, *table.empty) for name in (column.heading.name, column.heading.text)
+        ]
+        names += map(as_text, table["robot"].values) if "robot" in table else ()
     return set(map(fold, names))

@@ -31,7 +31,7 @@ TASKS = Layout(
     optional=(
         *("duration", "robot", "allowed_robots", "skills", "team_size"),
         *("release", "deadline", "window", "soft_deadline", "value", "optional"),
-        *("after", "wait", "delay", "before", "job"),
+        *("after", "wait", "delay", "before", "job", "step"),
         *("place", "zone", "safety_radius", *COORDINATES),
     ),
     text=("task", "robot", "allowed_robots", "skills", "optional", "after", "wait", "before", "job", "place", "zone"),
@@ -55,6 +55,7 @@ TASKS = Layout(
         "prerequisite prerequisites preceded_by must_follow after_task",
         "delay": _DELAY,
         "before": "successor successors must_precede",
+        "step": "sequence seq step_no op_no operation_no operation_number",
         "place": "location station",
         "zone": "work_zone exclusion_zone safety_zone",
         "safety_radius": _RADIUS,
@@ -71,7 +72,7 @@ ROBOTS = Layout(
     optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
     text=("robot", "skills", "home", "return_home"),
     aliases={
-        "robot": "robots robot_name machine vehicle agent name robot_id id",
+        "robot": "robots robot_name machine vehicle agent technician worker resource name robot_id id",
         "speed": "velocity travel_speed max_speed average_speed cruise_speed",
         "skills": "skill capability capabilities",
         "available": f"available_from available_at free_from ready_at {_START}",
@@ -118,6 +119,7 @@ SETTING_NAMES = Layout(
         "makespan_weight",
         "travel_weight",
         "lateness_weight",
+        "as_written",
     ),
     aliases={"start": _START, "safety_radius": _RADIUS, "return_home": _RETURN},
 )

@@ -1,12 +1,10 @@
-"""In a table with a row per task and robot, which rows of one name are one task."""
+"""In a table with a row per task and robot, which rows of one name are one task, and in which order a job's run."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.columns import Column
-from lightning_magnet.files.hints import option
 from lightning_magnet.files.table import Table
 
 
@@ -17,8 +15,6 @@ def with_jobs_in_names(table: Table) -> Table:
     pairs = list(zip(table["job"].texts(), table["task"].texts()))
     if len(set(pairs)) == len({task for _, task in pairs}):
         return table
-    if all(task.isdecimal() for _, task in pairs):
-        _require_in_order(table, pairs)
     codes = {pair: code for code, pair in enumerate(dict.fromkeys(pairs), start=1)}
     names = [f"{job} {task}" for job, task in codes]
     if len(set(names)) < len(names):
@@ -27,15 +23,25 @@ def with_jobs_in_names(table: Table) -> Table:
     return replace(table, columns=table.columns | {"task": column})
 
 
-def _require_in_order(table: Table, pairs: list[tuple[str, str]]) -> None:
-    last: dict[str, float] = {}
-    for row, (job, task) in enumerate(pairs):
-        if float(task) < last.get(job, 0):
-            raise InputError(
-                f"{table.place(row)}: operation {task} of job {job!r} stands below a later one. "
-                "Sort the rows by job and operation."
+def with_steps(table: Table) -> Table:
+    """Operations that are numbered within each job run in the order of their numbers, whatever that of the rows."""
+    if "job" not in table and "step" in table and table["task"].heading.key.startswith(("job", "order", "work_order")):
+        return replace(table, columns=table.columns | {"job": table["task"], "task": table["step"]})
+    if "job" not in table or "step" in table or not all(map(str.isdecimal, table["task"].texts())):
+        return table
+    pairs = list(dict.fromkeys(zip(table["job"].texts(), table["task"].texts())))
+    if len(pairs) > len({task for _, task in pairs}):
+        return replace(table, columns=table.columns | {"step": table["task"]})
+    last: dict[str, int] = {}
+    for job, task in pairs:
+        if job and int(task) < last.get(job, 0):
+            message = (
+                f"operation {task} of job {job!r} stands below a higher number, so the job could run by rows or by "
+                "numbers. Sort the rows, or give the order in a column 'Step'."
             )
-        last[job] = float(task)
+            table.doubt([table["task"].heading.text], message, "it runs by rows")
+        last[job] = int(task)
+    return table
 
 
 def is_assigned(table: Table) -> bool:
@@ -43,27 +49,19 @@ def is_assigned(table: Table) -> bool:
     return table["robot"].heading.key.startswith(("assigned", "required"))
 
 
-def refuse_doubtful_repeats(table: Table) -> None:
+def doubt_repeats(table: Table) -> None:
     """Rows of one name are a choice of robots, unless something shows that they may be separate tasks."""
-    identifiers = table.identifiers
-    jobs = table["job"].texts() if "job" in table else [""] * len(table)
+    ids = [""] * len(table) if table.identifiers is None else table.identifiers.texts()
+    jobs = table["job"].texts() if "job" in table and "step" not in table else [""] * len(table)
     first_rows: dict[str, int] = {}
     latest: dict[str, str] = {}
     for row, (name, job) in enumerate(zip(table["task"].texts(), jobs)):
         first = first_rows.setdefault(name, row)
-        interrupted = bool(job) and latest.get(job, name) != name
+        is_interrupted = bool(job) and latest.get(job, name) != name
         latest[job] = name
-        if first == row or not name:
-            continue
-        remedy = ""
-        if is_assigned(table):
-            remedy = f"rename {table['robot'].heading.text!r} to 'Robot'"
-        elif identifiers is not None and identifiers.filled[row] and identifiers[row] != identifiers[first]:
-            remedy = f"add {option('--ignore', [identifiers.heading.text])}"
-        elif interrupted:
-            remedy = "put its rows together"
-        if remedy:
-            raise InputError(
-                f"{table.place(row)}: task {name!r} is also in row {table.row_numbers[first]}. If these are two "
-                f"tasks, give each its own name. If it is one that either robot can do, {remedy}."
+        has_other_id = len({ids[row], ids[first]} - {""}) > 1
+        if name and first != row and (is_assigned(table) or has_other_id or is_interrupted):
+            message = (
+                f"task {name!r} is also in row {table.row_numbers[first]}. If these are two tasks, name them apart."
             )
+            table.doubt([name], message, "it is one that either robot can do", row)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.cells import as_text
 from lightning_magnet.files.headings import parse_heading
 from lightning_magnet.files.hints import suggestion
 from lightning_magnet.files.table import Table
@@ -14,7 +15,10 @@ from lightning_magnet.scheduling.formats.layouts import SETTING_NAMES
 
 
 def read_settings(tables: Sequence[Table]) -> dict[str, Fact]:
-    """Each setting that has a value, as a column of one row under the setting's own name."""
+    """Each setting that has a value, as a column of one row under the setting's own name.
+
+    Any number of rows may be "As written", each of which does what the option of that name does.
+    """
     settings: dict[str, Fact] = {}
     for table in tables:
         for row, label in enumerate(names_in(table, "setting")):
@@ -27,7 +31,9 @@ def read_settings(tables: Sequence[Table]) -> dict[str, Fact]:
                     f"{table.place(row)}: the setting {label!r} {trouble}.{near} "
                     f"To do without it, add {table.to_ignore(row)}."
                 )
-            if table["value"].filled[row]:
+            if name == "as_written":
+                table.hints.vouch_for([as_text(table["value"][row])])
+            elif table["value"].filled[row]:
                 line = table.select(np.arange(len(table)) == row)
                 settings[name] = Fact(line, replace(line["value"], heading=heading), name, [0], 1)
     return settings

@@ -2,9 +2,8 @@
 
 import re
 
-from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import NOTHING, Cell, as_text
-from lightning_magnet.files.hints import fold, suggestion
+from lightning_magnet.files.hints import Hints, fold, suggestion
 from lightning_magnet.scheduling.formats.facts import Facts
 
 _BLANKS = (*NOTHING, "any")
@@ -22,18 +21,23 @@ def read_skills(tasks: Facts, robots: Facts) -> tuple[list[list[str]] | None, li
     if "skills" not in robots:
         _account_for_needs(tasks)
         return None, None
-    spellings: dict[str, str] = {}
-    skills = [
-        list(dict.fromkeys(spellings.setdefault(fold(skill), skill) for skill in held or ()))
-        for held in robots["skills"].read(_items, _BLANKS)
-    ]
+    listed = [held or [] for held in robots["skills"].read(_items, _BLANKS)]
+    spellings = {fold(skill): skill for skill in sorted({skill for held in listed for skill in held}, reverse=True)}
+    skills = [list(dict.fromkeys(spellings[fold(skill)] for skill in held)) for held in listed]
+    hints = robots["skills"].table.hints
+    parts = {fold(part): skill for skill in spellings.values() if "/" in skill for part in skill.split("/")}
 
     def needs_of(cell: Cell) -> dict[str, int]:
         needs: dict[str, int] = {}
         for item in _items(cell):
             name, count = (item, 1) if fold(item) in spellings else _counted(item)
-            if fold(name) not in spellings:
-                _refuse_if_doubtful(name, list(spellings.values()))
+            if fold(name) in parts and not robots["skills"].table.takes_as_written(whole := parts[fold(name)]):
+                message = (
+                    f"a robot has the skill {whole!r}, which may be a list with {name!r} in it. List skills with ';'."
+                )
+                hints.doubt([whole], message, "it is one skill")
+            if fold(name) not in spellings and not tasks["skills"].table.takes_as_written(name):
+                _doubt_unheld(name, list(spellings.values()), hints)
             skill = spellings.get(fold(name), name)
             needs[skill] = needs.get(skill, 0) + count
         return needs
@@ -52,12 +56,13 @@ def _counted(item: str) -> tuple[str, int]:
     return item, 1
 
 
-def _refuse_if_doubtful(name: str, held: list[str]) -> None:
+def _doubt_unheld(name: str, held: list[str], hints: Hints) -> None:
     """A skill that no robot has makes its task impossible, which is for the solver to report, unless it is a slip."""
-    if near := suggestion(name, held, _MISSPELT):
-        raise InputError(f"no robot has the skill {name!r}.{near}")
+    advice = suggestion(name, held, _MISSPELT)
     if re.search(r"/|\sor\s", name):
-        raise InputError(f"no robot has the skill {name!r}. List skills with ';'. A choice of skills cannot be stated.")
+        advice = " List skills with ';'. A choice of skills cannot be stated."
+    if advice:
+        hints.doubt([name], f"no robot has the skill {name!r}.{advice}", "none is meant to")
 
 
 def _account_for_needs(tasks: Facts) -> None:

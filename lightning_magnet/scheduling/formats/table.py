@@ -14,13 +14,13 @@ from lightning_magnet.files.cells import as_text, as_truth
 from lightning_magnet.files.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.table import Table
-from lightning_magnet.files.totals import refuse_unnamed_totals, without_totals
+from lightning_magnet.files.totals import doubt_unnamed_totals, without_totals
 from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats import durations, layouts, operations, waits
 from lightning_magnet.scheduling.formats.distances import holds_distances
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
-from lightning_magnet.scheduling.formats.fleet import refuse_strays
+from lightning_magnet.scheduling.formats.fleet import doubt_figures, doubt_strays
 from lightning_magnet.scheduling.formats.settings import read_settings
 from lightning_magnet.scheduling.formats.site import read_site
 from lightning_magnet.scheduling.formats.skills import read_skills
@@ -43,7 +43,7 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     settings = read_settings(of(layouts.SETTINGS))
     fleet = _listed(of(layouts.ROBOTS), "robot")
     if fleet is not None:
-        refuse_strays(fleet.tables[0][0], of(layouts.TASKS))
+        doubt_strays(fleet.tables[0][0], of(layouts.TASKS))
     tasks, columns = _read_tasks(of(layouts.TASKS), fleet, any(table.layout is layouts.TASKS for table in tables))
     main = tasks.tables[0][0]
     robots = durations.robots_of(main, columns, fleet)
@@ -84,7 +84,7 @@ def _listed(tables: Sequence[Table], key: str) -> Facts | None:
         return None
     first, *others = sorted(tables, key=lambda table: (not _is_named_so(table), -len(table.columns), -len(table)))
     if not first.columns.keys() - {key} and first[key].heading.key in ("name", "id") and not _is_named_so(first):
-        refuse_sheet(first.origin)
+        first.doubt_sheet("is not understood", f"it lists the {key}s")
     first.refuse_columns(first.others)
     figures = [column for name, column in first.columns.items() if name not in first.layout.text]
     facts = Facts.listed_in(without_totals(first, key, figures, key) if key == "robot" else first, key)
@@ -123,25 +123,29 @@ def _read_tasks(
     if not columns and "duration" not in main:
         main.origin.refuse("there is no duration column. Add one called 'duration', or one per robot.")
     kept = without_totals(main, "task", [main["duration"]] if "duration" in main else main.others, "task")
-    refuse_unnamed_totals(kept, "task", [kept["duration"]] if "duration" in kept else kept.others, "task")
+    if "duration" not in kept:
+        doubt_figures(kept)
     if durations.is_row_per_robot(kept):
+        kept = operations.with_jobs_in_names(operations.with_steps(kept))
+        operations.doubt_repeats(kept)
+    elif "job" in kept and "step" in kept:
         kept = operations.with_jobs_in_names(kept)
-        operations.refuse_doubtful_repeats(kept)
+    doubt_unnamed_totals(kept, "task", [kept["duration"]] if "duration" in kept else kept.others, "task")
     tasks = Facts.listed_in(kept, "task", may_repeat=durations.is_row_per_robot(kept))
     limits.require_at_most(len(tasks), limits.SCHEDULING_TASKS, "tasks")
     for table in others:
-        _refuse_old_plan(table)
+        _doubt_old_plan(table)
         _join(tasks, table)
     return tasks, columns if kept is main else durations.robot_columns(kept, fleet)
 
 
-def _refuse_old_plan(table: Table) -> None:
+def _doubt_old_plan(table: Table) -> None:
     """A further sheet of tasks and robots may record who did them, as well as say who must."""
     if "robot" not in table or operations.is_assigned(table):
         return
     if not _BINDING_SHEET.fullmatch(table.origin.title.lower()):
-        advice = f"If it binds this one, rename {table['robot'].heading.text!r} to 'Assigned robot'"
-        refuse_sheet(table.origin, f"pairs tasks with robots, and may be an earlier plan. {advice}")
+        reason = "pairs tasks with robots under a heading other than 'Assigned robot', and may be an earlier plan"
+        table.doubt_sheet(reason, "it binds this one")
 
 
 def _text(settings: Mapping[str, Fact], name: str) -> str | None:
@@ -161,9 +165,9 @@ def _values(tasks: Facts) -> FloatArray:
     values = np.full(len(tasks), np.nan)
     for fact in tasks.among("value"):
         values = fact.numbers(fact.amounts.plain())
-    for fact in tasks.among("optional"):
-        is_optional = np.array([bool(each) for each in fact.read(as_truth)])
-        values = np.where(is_optional, np.nan_to_num(values, nan=1), np.nan)
+    if any("optional" in table for table, _ in tasks.tables):
+        answers = tasks["optional"].read(as_truth) if "optional" in tasks else [None] * len(tasks)
+        values = np.where(list(map(bool, answers)), np.nan_to_num(values, nan=1), np.nan)
     return values
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NoReturn
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import Cell, as_text
 from lightning_magnet.files.moments import Moment, is_moment, parse_moment, split_window
 from lightning_magnet.scheduling.formats.facts import Fact
+from lightning_magnet.scheduling.formats.time_unit import counts_seconds
 
 WINDOWS = {"window": ("release", "deadline"), "shift": ("available", "shift_end")}
 OPENED_BY = {"deadline": "release", "soft_deadline": "release", "shift_end": "available"}
@@ -31,8 +31,9 @@ class Entry:
     def describe(self) -> str:
         return f"{self.fact.name} is {as_text(self.fact.column[self.fact.row_of(self.owner)])!r}"
 
-    def refuse(self, reason: str) -> NoReturn:
-        self.fact.refuse_at(self.owner, f"{self.describe()}, {reason}")
+    @property
+    def is_vouched_for(self) -> bool:
+        return self.fact.table.takes_as_written(self.fact.column.heading.text)
 
 
 def entries_of(fact: Fact) -> Iterator[Entry]:
@@ -48,7 +49,7 @@ def entries_of(fact: Fact) -> Iterator[Entry]:
 
 
 def with_moment(entry: Entry, day_first: bool | None) -> Entry:
-    if not isinstance(entry.cell, str) or not is_moment(as_text(entry.cell)):
+    if not is_moment(as_text(entry.cell)) or counts_seconds(entry.fact.column.heading.unit):
         return entry
     try:
         return replace(entry, moment=parse_moment(as_text(entry.cell), day_first))

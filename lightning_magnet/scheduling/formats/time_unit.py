@@ -39,33 +39,42 @@ def is_time_heading(unit: str) -> bool:
     )
 
 
+def counts_seconds(heading: str) -> bool:
+    """Whether a heading's brackets say that 1:30 is minutes and seconds."""
+    return bool(_MINUTES_AND_SECONDS.fullmatch(heading))
+
+
 def as_times(amounts: Amounts) -> Amounts:
     """A column of lengths of time, with the spellings that are particular to time settled."""
     column = amounts.column
     unit = time_heading(column)
     values = amounts.values.copy()
     written = ["min" if each == "m" else each for each in amounts.written]
-    in_seconds = bool(_MINUTES_AND_SECONDS.fullmatch(unit))
-    for code, cell in enumerate(column.values if written else ()):
-        if written[code] == "%":
+    for code, each in enumerate(written):
+        if each == "%":
             amounts.refuse(
                 code,
                 "but must be a time. If these are chances of success, add a column 'Reward' for the tasks and "
                 "a row 'Capacity' for the robots.",
             )
-        if written[code] not in ("", unit, *units.TIME):
+        if each not in ("", unit, *units.TIME):
             amounts.refuse(code, "but must be a time.")
-        if in_seconds and as_text(cell).count(":") == 2 and values[code] >= 60:
-            amounts.refuse(code, "which is hours, though headed as minutes and seconds. Type 1:30 as 0:01:30.")
-        if units.is_hours_and_minutes(cell) and as_text(cell).count(":") == 1:
-            if in_seconds:
-                values[code] /= 60
-            elif unit in ("min", "s"):
-                amounts.refuse(code, "which could be hours or minutes. Head the column (h:mm) or (mm:ss).")
-    heading = replace(column.heading, unit="" if in_seconds else unit)
+    with_colons = {code: as_text(cell) for code, cell in enumerate(column.values) if units.is_hours_and_minutes(cell)}
+    # A spreadsheet turns a typed 1:30 into 1:30:00, so only seconds other than 00 show which was meant.
+    has_seconds = any(re.search(r":\d\d:(?!00$)", text) for text in with_colons.values())
+    for code, text in with_colons.items():
+        is_short = text.count(":") == 1
+        if is_short and counts_seconds(unit):
+            values[code] /= 60
+        elif (counts_seconds(unit) or unit in ("min", "s")) and values[code] and (is_short or not has_seconds):
+            hours, minutes = map(int, re.findall(r"\d+", text)[:2])
+            readings = f"'{hours} h {minutes} min' or '{hours} min {minutes} s'"
+            trouble = "could be hours or minutes" if is_short else "is hours, but may have been typed as minutes"
+            amounts.doubt(code, f"which {trouble}. Write {readings}.", "it is hours")
+    heading = replace(column.heading, unit="" if counts_seconds(unit) else unit)
     times = replace(amounts, column=replace(column, heading=heading), values=values, written=written)
-    if "" in times.units and any(map(units.is_hours_and_minutes, column.values)):
-        times.refuse_bare("Others are written as 1:30. Write them all so, or give this one its unit.")
+    if "" in times.units and (with_colons or ":" in column.heading.unit):
+        times.refuse_bare("Its column is written as 1:30. Write it so too, or give it its unit.")
     return times
 
 
@@ -103,9 +112,11 @@ class TimeUnit:
 
     @classmethod
     def of(cls, durations: Sequence[Amounts], given: str | None) -> "TimeUnit":
-        stated = list(dict.fromkeys(unit for column in durations for unit in column.units))
+        """Of durations in several units, the finest is taken."""
+        stated = sorted({unit for column in durations for unit in column.units}, key=units.rank)
         if given is None:
-            symbol = common_unit(durations, ADVICE)
+            common_unit(durations, ADVICE)
+            symbol = next(filter(None, stated), "")
             return cls(symbol, symbol if len(set(stated) - {""}) < 2 else None, durations)
         bare = "min" if given.strip() == "m" else units.symbol(given)
         if bare not in units.TIME:
@@ -150,6 +161,9 @@ class TimeUnit:
             value, unit = units.parse_quantity(cell, mark) or (np.nan, "?")
         except InputError as error:
             raise InputError(f"{what} is {error}") from None
+        if counts_seconds(heading):
+            heading = ""
+            value /= 60 if as_text(cell).count(":") == 1 else 1
         stated = ("min" if unit == "m" else unit) or heading or self.bare
         if unit not in ("", "m", heading, *units.TIME):
             raise InputError(f"{what} is {as_text(cell)!r}, but must be a number or a time.")

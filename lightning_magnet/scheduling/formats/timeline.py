@@ -1,7 +1,6 @@
 """Releases, deadlines and shifts from their cells, which hold either numbers or clock times."""
 
 import datetime
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.files import units
 from lightning_magnet.files.cells import as_text
 from lightning_magnet.files.moments import DAY, HOUR, Moment, day_comes_first, parse_moment
 from lightning_magnet.scheduling.clock import SECONDS, Clock
@@ -40,12 +38,10 @@ def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None
     with located("the start"):
         opening = None if start is None else parse_moment(start.strip(), day_first)
     on_the_clock = [entry for entry in entries if entry.moment is not None]
-    doubtful_times.refuse_doubtful_availability(entries, len(robots))
-    if on_the_clock:
-        doubtful_times.refuse_several_zones(on_the_clock, opening)
-        doubtful_times.refuse_twelve_hour_times(on_the_clock, opening)
-    else:
-        doubtful_times.refuse_disguised_clock_times(entries, unit, duration)
+    doubtful_times.doubt_availability(entries, len(robots))
+    doubtful_times.doubt_bare_numbers(entries, unit, duration)
+    doubtful_times.doubt_twelve_hour_times(on_the_clock, opening)
+    doubtful_times.require_one_zone(on_the_clock, opening)
     clock = None
     if on_the_clock or opening is not None:
         reason = f"{on_the_clock[0].describe()}, a clock time" if on_the_clock else "the start is a clock time"
@@ -56,7 +52,8 @@ def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None
     for entry in sorted(entries, key=lambda entry: entry.closes):
         try:
             if clock is None or entry.moment is None:
-                time = _elapsed(entry, unit, bool(on_the_clock))
+                fact = entry.fact
+                time = unit.cell(entry.cell, fact.name, fact.table.mark, time_heading(fact.column))
             else:
                 opened = times[OPENED_BY[entry.kind]][entry.owner] if entry.closes else np.nan
                 moment = _with_day(entry, entry.moment, deadlines.get(entry.owner), clock, all_shifts_end)
@@ -66,17 +63,6 @@ def read_timeline(tasks: Facts, robots: Facts, unit: TimeUnit, start: str | None
         strictest = np.fmin if entry.closes else np.fmax
         times[entry.kind][entry.owner] = strictest(times[entry.kind][entry.owner], time)
     return Timeline(times, clock)
-
-
-def _elapsed(entry: Entry, unit: TimeUnit, beside_clock_times: bool) -> float:
-    fact = entry.fact
-    heading = time_heading(fact.column)
-    time = unit.cell(entry.cell, fact.name, fact.table.mark, heading)
-    _, written = units.parse_quantity(entry.cell, fact.table.mark) or (0, "")
-    is_padded = bool(re.fullmatch(r"0\d{3}", as_text(entry.cell)))
-    if time and not written and not heading and (beside_clock_times or is_padded or ":" in fact.column.heading.unit):
-        raise InputError(f"{entry.describe()}, which may be a clock time. Write it as 08:30, or as '90 min'.")
-    return time
 
 
 def _with_day(entry: Entry, moment: Moment, deadline: Moment | None, clock: Clock, all_shifts_end: bool) -> Moment:
@@ -168,24 +154,26 @@ def _first_opening(spans: Sequence[Span]) -> Moment:
     starts = [opens for opens, _ in spans]
     if all(start.date is not None for start in starts):
         return min(starts, key=lambda start: (start.date, start.seconds or 0))
-    undated = [
+    undated = sorted(
         (opens.seconds or 0.0, _length(opens, closes)) for opens, closes in spans if not opens.date and not opens.days
-    ]
+    )
     if not undated:
         return Moment(0.0)
-    if any(start + length >= DAY for start, length in undated):
-        # Work goes on past midnight, so it begins where that makes the whole day shortest.
-        begins, lengths = np.array(undated).T
-        return Moment(min(dict.fromkeys(begins.tolist()), key=lambda first: ((begins - first) % DAY + lengths).max()))
-    undated.sort()
-    busy_until = np.maximum.accumulate([start + length for start, length in undated])
-    for (start, _), until in zip(undated[1:], busy_until):
-        if start - until > _LONGEST_LULL:
-            early, late = (Clock(first, None, "s").text(0) for first in (undated[0][0], start))
-            raise InputError(
-                "the times could lie in one day, or either side of midnight. "
-                f"For one day, add --shift-start {early}. For a night, add --shift-start {late}."
-            )
+    begins, lengths = np.array(undated).T
+    ends = np.maximum.accumulate(begins + lengths)
+    breaks = begins[1:] - ends[:-1]
+    carried = ends[-1] - DAY  # how far the last night reaches into the morning
+    if carried >= begins[0] and (begins[1:] <= np.maximum(ends[:-1], carried)).all():
+        return Moment(undated[0][0])  # work goes on round the clock
+    if carried >= 0 and begins[0] < doubtful_times.DAWN * HOUR:
+        # The small hours belong to the night before, so work begins where that makes the whole day shortest.
+        return Moment(min(begins.tolist(), key=lambda first: ((begins - first) % DAY + lengths).max()))
+    if carried > begins[0] or (carried < 0 and breaks.max(initial=0) > _LONGEST_LULL):
+        early, late = (Clock(first, None, "s").text(0) for first in begins[[0, breaks.argmax() + 1]].tolist())
+        raise InputError(
+            "the times could lie in one day, or either side of midnight. "
+            f"For one day, add --shift-start {early}. For a night, add --shift-start {late}."
+        )
     return Moment(undated[0][0])
 
 
