@@ -117,6 +117,14 @@ def points(key: str, given: Any, names: Names) -> FloatArray:
     return read_only(np.where(absent[:, None], np.nan, coordinates))
 
 
+def point(key: str, given: object) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    if not is_list(given) or len(given) not in (2, 3):
+        raise InputError(f"{key} is {given!r}, but must be an x and a y, with or without a height.")
+    return tuple(as_number(key, coordinate, -limits.MAGNITUDE) for coordinate in given)
+
+
 def _is_nowhere(point: object) -> bool:
     return point is None or (isinstance(point, np.ndarray) and point.dtype.kind == "f" and bool(np.isnan(point).all()))
 
@@ -270,8 +278,8 @@ def team_sizes(given: Any, tasks: Names) -> tuple[int | None, ...]:
     return tuple(found)
 
 
-def places(given: Any, tasks: Names) -> tuple[str | None, ...]:
-    for place, name in _listed("places", given, tasks, "a name or null"):
+def places(given: Any, names: Names, key: str = "places") -> tuple[str | None, ...]:
+    for place, name in _listed(key, given, names, "a name or null"):
         if name is not None and not isinstance(name, str):
             raise InputError(f"{place} is {name!r}, but must be a name in quotes, or null.")
     return tuple(str(name) if name else None for name in given)
@@ -297,6 +305,12 @@ def switch(key: str, given: object) -> bool:
 def time_unit(given: str | None) -> str | None:
     if given is not None:
         require_known("time_unit", given, TIME_UNITS)
+    return given
+
+
+def length_unit(given: object) -> str | None:
+    if given is not None and not (isinstance(given, str) and given.strip()):
+        raise InputError(f"length_unit is {given!r}, but must be a name such as 'm'.")
     return given
 
 

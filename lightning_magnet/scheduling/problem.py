@@ -25,6 +25,7 @@ from lightning_magnet.scheduling.arguments import (
     read_only,
 )
 from lightning_magnet.scheduling.clock import Clock
+from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, Node, NodeEntries, no_way
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
 TIME_ROUNDING = 1e-14  # the share of its own size by which a sum of times may be out
@@ -62,6 +63,11 @@ class SchedulingProblem:
         home: Where each robot starts. One without a home starts at its first task.
         return_home: Whether the way back counts in the makespan, the travel and the shift.
         distance: A matrix over the tasks and then the homes, from row to column. By default straight lines.
+        lanes: `{"from": "Dock", "to": "Ward", "distance": 25}`, perhaps with `"one_way": true`; or an `lm.Lanes`.
+            Robots take the shortest paths along them, whose lengths the problem then holds as its `distance`.
+        nodes: `{"name": "Dock", "location": [0, 0]}`: where the lanes' ends are, for drawing.
+        task_nodes: The end of a lane at which each task is. By default its place, or else its own name.
+        home_nodes: Likewise for each robot's home, or None. By default the robots' own names, if lanes have them.
         skills: Each robot's skills.
         needs: For each task, how many of its team must hold each skill, as in `{"lift": 2}`.
         team_size: How many robots each task takes. By default the largest count in its needs, or 1.
@@ -72,6 +78,7 @@ class SchedulingProblem:
         places: A name for each task's place, or None. Tasks in one named place may not overlap.
         time_unit: What the times are in: "s", "min", "h" or "d". It is only for showing them.
         time_origin: What time 0 is, such as "08:00:00" or "2027-03-01T08:00:00". Likewise.
+        length_unit: What the lengths are in, such as "m". It is only for showing them, and is stored only with lanes.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -97,6 +104,10 @@ class SchedulingProblem:
     home: FloatArray  # (robots, 2 or 3) NaN where a robot has none
     return_home: bool
     distance: FloatArray | None  # (places, places) the tasks, and then any homes
+    lanes: Lanes | None
+    nodes: tuple[Node, ...] | None
+    task_nodes: tuple[str, ...] | None
+    home_nodes: tuple[str | None, ...] | None
     skills: tuple[tuple[str, ...], ...] | None
     needs: tuple[Mapping[str, int], ...] | None
     team_size: tuple[int | None, ...] | None
@@ -107,6 +118,7 @@ class SchedulingProblem:
     places: tuple[str | None, ...] | None
     time_unit: str | None
     time_origin: str | None
+    length_unit: str | None
     task_names: Names = field(init=False)
     robot_names: Names = field(init=False)
     wait_columns: WaitColumns = field(init=False)
@@ -128,6 +140,10 @@ class SchedulingProblem:
         home: Points | None = None,
         return_home: bool = False,
         distance: ArrayLike | None = None,
+        lanes: "LaneEntries | None" = None,
+        nodes: NodeEntries | None = None,
+        task_nodes: Sequence[str | None] | None = None,
+        home_nodes: Sequence[str | None] | None = None,
         skills: Sequence[Collection[str]] | None = None,
         needs: Sequence[Mapping[str, int]] | None = None,
         team_size: ArrayLike | Sequence[int | None] | None = None,
@@ -138,9 +154,10 @@ class SchedulingProblem:
         places: Sequence[str | None] | None = None,
         time_unit: str | None = None,
         time_origin: str | None = None,
+        length_unit: str | None = None,
     ) -> None:
         set_field = partial(object.__setattr__, self)
-        counted = arguments.count_robots(robots, speed, skills, home)
+        counted = arguments.count_robots(robots, speed, skills, home, home_nodes)
         if counted is None and (size := arguments.count_robots(distance)):
             counted = max(0, size - (arguments.count_robots(duration) or 0)) or None
         set_field("duration", arguments.durations(duration, arguments.count_robots(robots), counted))
@@ -165,7 +182,6 @@ class SchedulingProblem:
         set_field("speed", None if speed is None else arguments.speeds(speed, robot))
         set_field("home", arguments.points("home", home, robot))
         set_field("return_home", arguments.switch("return_home", return_home))
-        set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
         set_field("skills", None if skills is None else arguments.skills(skills, robot))
         set_field("needs", None if needs is None else arguments.needs(needs, task))
         set_field("team_size", None if team_size is None else arguments.team_sizes(team_size, task))
@@ -176,7 +192,78 @@ class SchedulingProblem:
         set_field("places", None if places is None else arguments.places(places, task))
         set_field("time_unit", arguments.time_unit(time_unit))
         set_field("time_origin", arguments.time_origin(time_origin))
+        set_field("length_unit", arguments.length_unit(length_unit))
+        self._set_lanes(lanes, nodes, task_nodes, home_nodes)
+        if self.lanes is not None:
+            set_field("distance", self._along_lanes(self.lanes, distance))
+        else:
+            set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
         self._require_a_map()
+
+    def _set_lanes(
+        self, lanes: "LaneEntries | None", nodes: NodeEntries | None, task_nodes: object, home_nodes: object
+    ) -> None:
+        set_field = partial(object.__setattr__, self)
+        if lanes is None:
+            for key, given in (("nodes", nodes), ("task_nodes", task_nodes), ("home_nodes", home_nodes)):
+                if given is not None:
+                    raise InputError(f"{key} is given, but there are no lanes. Add lanes, or leave it out.")
+                set_field(key, None)
+            set_field("lanes", None)
+            return
+        if not isinstance(lanes, Lanes) or (nodes is not None and nodes is not lanes.nodes):
+            lanes = Lanes(lanes, nodes)
+        set_field("lanes", lanes)
+        set_field("nodes", lanes.nodes)
+        set_field("task_nodes", self._tasks_on(lanes, task_nodes))
+        set_field("home_nodes", self._homes_on(lanes, home_nodes))
+
+    def _tasks_on(self, lanes: Lanes, given: object) -> tuple[str, ...]:
+        tasks = self.task_names
+        unstated = [None] * tasks.count
+        stated = unstated if given is None else arguments.places(given, tasks, "task_nodes")
+        nodes = [node or place or name for node, place, name in zip(stated, self.places or unstated, tasks.labels())]
+        for task, node in enumerate(nodes):
+            lanes.require_node(tasks.describe(task), node)
+        return tuple(nodes)
+
+    def _homes_on(self, lanes: Lanes, given: object) -> tuple[str | None, ...] | None:
+        robots = self.robot_names
+        if given is None:
+            named = self.robots is not None and any(name in lanes for name in self.robots)
+            given = self.robots if named else [None] * robots.count
+        nodes = arguments.places(given, robots, "home_nodes")
+        for robot, node in enumerate(nodes):
+            if node is not None:
+                lanes.require_node(self._describe_stop(self.shape[0] + robot), node)
+            elif not np.isnan(self.home[robot, 0]):
+                raise InputError(f"no lane reaches the home of {robots.describe(robot)}. Give its node in home_nodes.")
+        return nodes
+
+    def _describe_stop(self, stop: int) -> str:
+        tasks = self.shape[0]
+        return (
+            self.task_names.describe(stop) if stop < tasks else f"the home of {self.robot_names.describe(stop - tasks)}"
+        )
+
+    def _along_lanes(self, lanes: Lanes, given: ArrayLike | None) -> FloatArray:
+        """The shortest distances over the tasks and then any homes. A leg that no robot makes needs no path."""
+        homes = self.home_nodes or ()
+        stops = (*(self.task_nodes or ()), *(homes if any(homes) else ()))
+        distance = lanes.among(stops)
+        if (missing := np.isinf(distance)).any():
+            distance = read_only(np.where(missing, 0.0, distance))
+            tasks = self.shape[0]
+            missing[tasks:, tasks:] = False
+            missing[:tasks, tasks:] &= self.return_home
+            if missing.any():
+                ends = np.unravel_index(missing.argmax(), missing.shape)
+                raise InputError(no_way(*(f"{stops[end]!r} ({self._describe_stop(int(end))})" for end in ends)))
+        # `dataclasses.replace` hands back the old problem's own frozen matrix, which the new lanes supersede.
+        is_frozen = isinstance(given, np.ndarray) and not given.flags.writeable
+        if given is not None and not is_frozen and not np.array_equal(given, distance):
+            raise InputError("both distance and lanes are given, and they differ. Keep one.")
+        return distance
 
     def _require_a_map(self) -> None:
         """Every leg that a robot might make must have a length."""
@@ -267,6 +354,8 @@ class SchedulingProblem:
         """(robots,)"""
         if self.distance is None:
             return ~np.isnan(self.home[:, 0])
+        if self.home_nodes is not None:
+            return np.array([node is not None for node in self.home_nodes], bool)
         return np.full(self.shape[1], len(self.distance) > self.shape[0])
 
     @cached_property
@@ -384,7 +473,7 @@ class SchedulingProblem:
             "speed": None if self.speed is None else self.speed.tolist(),
             "home": _listed_points(self.home),
             "return_home": self.return_home,
-            "distance": None if self.distance is None else self.distance.tolist(),
+            **self._ways(),
             "skills": [list(held) for held in self.skills or ()],
             "needs": [dict(needed) for needed in self.needs or ()],
             "team_size": list(self.team_size or ()),
@@ -403,6 +492,17 @@ class SchedulingProblem:
         else:
             duration = [[None if time == np.inf else time for time in row] for row in self.duration.tolist()]
         return {"version": 1, "duration": duration} | {key: value for key, value in optional.items() if value}
+
+    def _ways(self) -> dict[str, Any]:
+        if self.lanes is None:
+            return {"distance": None if self.distance is None else self.distance.tolist()}
+        return {
+            "lanes": self.lanes.to_rows(),
+            "nodes": [{"name": name, "location": point and list(point)} for name, point in self.lanes.nodes],
+            "task_nodes": list(self.task_nodes or ()),
+            "home_nodes": list(self.home_nodes or ()),
+            "length_unit": self.length_unit,
+        }
 
     def __repr__(self) -> str:
         return "SchedulingProblem({} tasks, {} robots)".format(*self.shape)
