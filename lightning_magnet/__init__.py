@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.module import PlannerModule
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
+    from lightning_magnet.scheduling.lanes import Lanes
     from lightning_magnet.scheduling.live.fleet import Fleet
     from lightning_magnet.scheduling.live.policy import Policy
     from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
@@ -56,6 +57,7 @@ _LOADED_ON_USE = {
     "learning.module": ("PlannerModule",),
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
+    "scheduling.lanes": ("Lanes",),
     "scheduling.live.fleet": ("Fleet",),
     "scheduling.live.policy": ("Policy",),
     "scheduling.live.records": ("Decision", "Move", "Robot", "Task"),
@@ -85,6 +87,7 @@ __all__ = [
     "GridLoss",
     "History",
     "InputError",
+    "Lanes",
     "Layout",
     "Learning",
     "Loss",

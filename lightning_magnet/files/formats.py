@@ -13,7 +13,7 @@ from lightning_magnet.files.collecting import TableFormat
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.number_lines import NumberLines
 from lightning_magnet.files.plan_files import KEPT, PlacedRows, PlanFile, read_plan_table
-from lightning_magnet.files.presentation import Presentation
+from lightning_magnet.files.presentation import Presentation, ReportTable
 from lightning_magnet.files.table import SUFFIXES
 from lightning_magnet.files.text import as_rows, parse_json, read_text, require_version, spell_keys_as
 
@@ -46,6 +46,7 @@ class Formats(Generic[ProblemT, PlanT]):
         plan_to_rows: Gives a plan's rows, in the problem's own names.
         plan_from_rows: Makes a plan from rows, which are keyed by where each stands for the sake of messages.
         table: The problem as a spreadsheet.
+        to_tables: Gives a problem's sheets, in the plainest form that `table` reads.
         from_text: Reads a file of bare numbers, or gives None if it is in another family's layout.
         dataset_readers: By file ending, the readers of files that hold many problems.
         draw: Makes a picture of a plan.
@@ -59,6 +60,7 @@ class Formats(Generic[ProblemT, PlanT]):
     plan_to_rows: Callable[[ProblemT, PlanT], list[Row]]
     plan_from_rows: Callable[[ProblemT, Mapping[str, Row]], PlanT]
     table: TableFormat[ProblemT] | None = None
+    to_tables: Callable[[ProblemT], list[ReportTable]] | None = None
     from_text: Callable[[NumberLines], ProblemT | None] | None = None
     dataset_readers: Mapping[str, DatasetReader[ProblemT, PlanT]] = field(default_factory=dict)
     draw: "Callable[[ProblemT, PlanT], Figure] | None" = None

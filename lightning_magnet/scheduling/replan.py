@@ -120,6 +120,7 @@ def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -
         speed=None if problem.speed is None else np.pad(problem.speed, (0, added), mode="maximum"),
         home=np.pad(problem.home, ((0, added), (0, 0)), constant_values=np.nan),
         distance=np.pad(distance, (0, added)) if distance is not None and problem.has_home.any() else distance,
+        home_nodes=problem.home_nodes and (*problem.home_nodes, *[None] * added),
         skills=None
         if problem.skills is None
         else (*problem.skills, *(tuple(sorted(held)) for held in skills.values())),

@@ -32,9 +32,22 @@ TASKS = Layout(
         *("duration", "robot", "allowed_robots", "skills", "team_size"),
         *("release", "deadline", "window", "soft_deadline", "value", "optional"),
         *("after", "wait", "delay", "before", "job"),
-        *("place", "zone", "safety_radius", *COORDINATES),
+        *("place", "zone", "node", "safety_radius", *COORDINATES),
     ),
-    text=("task", "robot", "allowed_robots", "skills", "optional", "after", "wait", "before", "job", "place", "zone"),
+    text=(
+        "task",
+        "robot",
+        "allowed_robots",
+        "skills",
+        "optional",
+        "after",
+        "wait",
+        "before",
+        "job",
+        "place",
+        "zone",
+        "node",
+    ),
     aliases={
         "task": "tasks task_name name activity operation job job_name work_order order task_id job_id id",
         "duration": "task_duration processing_time service_time work_time estimated_duration time_needed time_required",
@@ -101,8 +114,8 @@ PLACES = Layout(
 )
 LEGS = Layout(
     required=("from", "to"),
-    optional=("distance", "travel_time"),
-    text=("from", "to"),
+    optional=("distance", "travel_time", "one_way"),
+    text=("from", "to", "one_way"),
     aliases={"from": "origin", "to": "destination", "distance": "length", "travel_time": "time"},
 )
 DISTANCES = Layout(required=(), text=(LABEL,), open_ended=True, grid=True)

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, cast
 from numpy.typing import ArrayLike
 
 from lightning_magnet.core import clock, limits
-from lightning_magnet.core.arrays import FloatArray, as_count, as_number, as_numbers, require_range
+from lightning_magnet.core.arrays import as_count, as_number
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.problem import Change, Row
 from lightning_magnet.core.solving import Budget
 from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.changes import changes
+from lightning_magnet.scheduling.lanes import LaneEntries
 from lightning_magnet.scheduling.live.agenda import Entry, agenda_of, departures, due, schedule_of
 from lightning_magnet.scheduling.live.board import Board, Job, Position, is_later
 from lightning_magnet.scheduling.live.demand import Arrivals
 from lightning_magnet.scheduling.live.methods import Method, policy_named
 from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
-from lightning_magnet.scheduling.live.site import Site, Spot
+from lightning_magnet.scheduling.live.site import Site, Spot, ways_of
 from lightning_magnet.scheduling.live.situation import Situation, places_of, pose
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Fleet:
         seed: Without a time limit, the same seed and events give the same moves.
         objective: Weights on "makespan", "travel" and "lateness", as in a problem.
         distance: A matrix over the nodes that tasks and robots name. By default legs are straight lines.
+        lanes: In place of `distance`, as in a problem. Tasks and robots then name the lanes' ends as their nodes.
         return_home: Whether robots must be home by the end of their shifts.
         time_unit: As in a problem, like `time_origin`.
         model: For "learned", as for `solve`, like `device` and `samples`.
@@ -64,6 +66,7 @@ class Fleet:
         *,
         objective: Mapping[str, float] | arguments.Weights | None = None,
         distance: ArrayLike | None = None,
+        lanes: "LaneEntries | None" = None,
         return_home: bool = False,
         time_unit: str | None = None,
         time_origin: str | None = None,
@@ -74,7 +77,7 @@ class Fleet:
         remember: int = 200,
     ) -> None:
         site = Site(
-            distance=None if distance is None else _matrix(distance),
+            distance=ways_of(distance, lanes),
             return_home=arguments.switch("return_home", return_home),
             objective=arguments.weights(objective),
             time_unit=arguments.time_unit(time_unit),
@@ -178,7 +181,7 @@ class Fleet:
             if (other.speed is None) != (robot.speed is None):
                 raise InputError(f"only one of robots {robot.name!r} and {other.name!r} has a speed. Give all or none.")
         if board.site.distance is not None and robot.home is not None and robot.node is None:
-            raise InputError(f"the fleet has a distance matrix, but the home of robot {robot.name!r} has no node.")
+            raise InputError(f"the fleet has a matrix or lanes, but the home of robot {robot.name!r} has no node.")
         board.site.require_on_the_map(f"robot {robot.name!r}", Spot.of(robot), self._spots())
         for job in board.jobs.values():
             board.site.require_reachable(job.task, robot)
@@ -370,10 +373,3 @@ class Fleet:
             lapses = [job.last_start for job in board.pending.values()]
             soonest = max(self._now, min(lapses, default=math.inf)) * (1 + _JUST_AFTER) + _JUST_AFTER
         return soonest if soonest < math.inf else None
-
-
-def _matrix(given: ArrayLike) -> FloatArray:
-    size = arguments.count_robots(given)
-    matrix = as_numbers("distance", given, (size, size), "a square over the nodes")
-    require_range(matrix, lambda origin, target: f"the distance from node {origin} to node {target}")
-    return matrix

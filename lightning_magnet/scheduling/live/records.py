@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 
-from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import Names, as_count, as_number
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Change
@@ -23,12 +22,8 @@ def _number(key: str, given: object) -> float | None:
     return None if given is None else as_number(key, given)
 
 
-def _point(key: str, given: object) -> tuple[float, ...] | None:
-    if given is None:
-        return None
-    if not arguments.is_list(given) or len(given) not in (2, 3):
-        raise InputError(f"{key} is {given!r}, but must be an x and a y, with or without a height.")
-    return tuple(as_number(key, coordinate, -limits.MAGNITUDE) for coordinate in given)
+def _node(given: object) -> int | str | None:
+    return given if given is None or isinstance(given, str) else as_count("node", given)
 
 
 def _amounts(key: str, given: object, example: str) -> dict[str, float]:
@@ -45,7 +40,7 @@ class Task:
         name: Its own among the tasks that have not ended.
         duration: One number for every robot, or a number by the name of each robot that can do it.
         location: Its x and y, with or without a height.
-        node: Its row in the fleet's `distance` matrix.
+        node: Its row in the fleet's `distance` matrix, or its name on the fleet's `lanes`, by default its place.
         release: It starts no earlier.
         deadline: It finishes by then, or is given up.
         soft_deadline: Finishing later costs lateness.
@@ -61,7 +56,7 @@ class Task:
     duration: float | Mapping[str, float]
     _: KW_ONLY
     location: Sequence[float] | None = None
-    node: int | None = None
+    node: int | str | None = None
     release: float = 0.0
     deadline: float | None = None
     soft_deadline: float | None = None
@@ -83,8 +78,8 @@ class Task:
                 set_field("duration", _amounts("duration", self.duration, '{"Rover": 5}'))
             else:
                 set_field("duration", as_number("duration", self.duration))
-            set_field("location", _point("location", self.location))
-            set_field("node", None if self.node is None else as_count("node", self.node))
+            set_field("location", arguments.point("location", self.location))
+            set_field("node", _node(self.node))
             set_field("release", as_number("release", self.release))
             set_field("deadline", _number("deadline", self.deadline))
             set_field("soft_deadline", _number("soft_deadline", self.soft_deadline))
@@ -114,7 +109,7 @@ class Robot:
         name: Its own in the fleet.
         speed: All of a fleet's robots have one, or else travel takes no time.
         home: Where it is when it joins. One without a home starts at its first task.
-        node: Its home's row in the fleet's `distance` matrix.
+        node: Its home's row in the fleet's `distance` matrix, or its name on the fleet's `lanes`.
         skills: The names of its skills.
         available: It neither works nor leaves home before then.
         shift_end: It is done by then.
@@ -124,7 +119,7 @@ class Robot:
     _: KW_ONLY
     speed: float | None = None
     home: Sequence[float] | None = None
-    node: int | None = None
+    node: int | str | None = None
     skills: Collection[str] = ()
     available: float = 0.0
     shift_end: float | None = None
@@ -135,8 +130,8 @@ class Robot:
         set_field("skills", arguments.skills([self.skills], names)[0])
         with located(names.describe(0)):
             set_field("speed", _number("speed", self.speed))
-            set_field("home", _point("home", self.home))
-            set_field("node", None if self.node is None else as_count("node", self.node))
+            set_field("home", arguments.point("home", self.home))
+            set_field("node", _node(self.node))
             set_field("available", as_number("available", self.available))
             set_field("shift_end", _number("shift_end", self.shift_end))
         if self.speed is not None:
