@@ -1,36 +1,49 @@
-"""The distances along aisles and roads, from a matrix or from a row per leg."""
+"""The figures in a table of ways: a list with a row per lane, or a matrix."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts
+from lightning_magnet.files.cells import as_text, as_truth
 from lightning_magnet.files.collecting import refuse_sheet
-from lightning_magnet.files.headings import words_of
-from lightning_magnet.files.hints import fold, suggestion
+from lightning_magnet.files.columns import Column
+from lightning_magnet.files.hints import fold
 from lightning_magnet.files.table import Table
 from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.facts import names_in
+from lightning_magnet.scheduling.lanes import Lane
 
-_WORDS = {"distance", "distances", "travel", "from"}
-_UNNAMED = re.compile(r"(sheet|table|tabelle|matrix) ?\d*(\.\w+)?", re.IGNORECASE)
+ZERO = "zero"  # a way that takes nothing, where a 0 could also stand for no way
+_MOST_IN_A_MATRIX = 2 * (limits.SCHEDULING_TASKS + limits.SCHEDULING_ROBOTS)
+_DIRECTION = re.compile(r"(?<![^\W_])(?:from|to|origins?|destinations?)(?![^\W_])|[\\\u2190-\u2193]")
+_ROWS_ARE_ORIGINS = ("", "\\", "from", "from to", "from \\ to", "from \u2192 to", "from \u2193 to \u2192")
+_ROWS_ARE_TARGETS = ("to", "to \\ from", "to \u2193 from \u2192")
 
 
 @dataclass(frozen=True)
-class Legs:
-    """A table's figures, column after column, with the two ends of each."""
+class Ways:
+    """A table's figures, column after column, and the names down its side and across its top.
+
+    A list has one column of figures, with its origins `down` and its targets `across`, one of each per row.
+    """
 
     table: Table
     columns: list[Amounts]
-    origins: list[str]  # one per row
-    targets: list[list[str]]  # per column: one name for all rows, or one per row
-    are_times: bool
+    down: list[str]
+    across: list[str]
+    are_zero: list[BoolArray]  # per column, the rows that say so in a word
+    are_times: bool | None  # None if the table does not say
+
+    @property
+    def is_list(self) -> bool:
+        return self.table.layout is layouts.LEGS
 
 
 def holds_distances(table: Table) -> bool:
@@ -40,91 +53,144 @@ def holds_distances(table: Table) -> bool:
         return False
     # A matrix whose corner says "Task" or "Place" has the same names across as down.
     down = {fold(name) for name in table[table.key].texts()}
-    is_square = all(fold(column.heading.text) in down for column in table.others)
-    return is_square and (table.layout is layouts.PLACES or _says_distances(table))
+    return all(fold(column.heading.text) in down for column in table.others) and _is_about_ways(table)
 
 
-def _says_distances(table: Table) -> bool:
-    return (
-        any(not _WORDS.isdisjoint(words_of(caption)) for caption in table.captions)
-        or table.caption_unit in units.LENGTH
+def _says(table: Table, pattern: str) -> bool:
+    return any(re.search(pattern, caption, re.IGNORECASE) for caption in table.captions)
+
+
+def _is_about_ways(matrix: Table) -> bool:
+    is_directed = _direction(matrix[matrix.key].heading.text) not in ("", "\\")
+    return is_directed or "place" in matrix or matrix.caption_unit in units.LENGTH or _says(matrix, "distance|travel")
+
+
+def _direction(caption: str) -> str:
+    """What a caption says of the way that a matrix is read, such as "to \\ from"."""
+    words = " ".join(_DIRECTION.findall(caption.lower()))
+    return re.sub("destinations?", "to", re.sub("origins?", "from", words))
+
+
+def read_ways(table: Table) -> Ways:
+    if table.layout is layouts.LEGS:
+        figures = [name for name in ("distance", "travel_time") if name in table]
+        if len(figures) != 1:
+            refuse_sheet(table.origin, "needs one column for its figures: 'distance' or 'travel time'")
+        amounts, is_zero = _figures(table, table[figures[0]], figures[0])
+        ends = names_in(table, "from"), names_in(table, "to")
+        return Ways(table, [amounts], *ends, [is_zero], are_times=figures[0] == "travel_time")
+    down = names_in(table, table.key)
+    across = [column.heading.text for column in table.others]
+    if set(map(fold, down)).isdisjoint(map(fold, across)):
+        refuse_sheet(table.origin)
+    if not _is_about_ways(table):
+        refuse_sheet(table.origin, "is not understood. If it holds distances, put 'From (m)' in its corner")
+    read = [_figures(table, column, f"the way under {column.heading.text!r}") for column in table.others]
+    columns = [amounts.in_unit(table.caption_unit) for amounts, _ in read]
+    return Ways(table, columns, down, across, [is_zero for _, is_zero in read], _holds_times(table, columns))
+
+
+def _figures(table: Table, column: Column, what: str) -> tuple[Amounts, BoolArray]:
+    is_zero = [isinstance(cell, str) and cell.strip().lower() == ZERO for cell in column.values]
+    if any(is_zero):
+        column = replace(column, values=[0.0 if zero else cell for cell, zero in zip(column.values, is_zero)])
+    return Amounts.of(table, column, what), np.array(is_zero)[column.codes]
+
+
+def _holds_times(matrix: Table, columns: Sequence[Amounts]) -> bool | None:
+    """A unit decides. Without one, a matrix is what it is called."""
+    stated = {unit for column in columns for unit in column.units}
+    if not stated.isdisjoint(units.TIME | units.LENGTH):
+        return not stated.isdisjoint(units.TIME)
+    says_times, says_distances = _says(matrix, "time|duration"), _says(matrix, "distance")
+    return None if says_times == says_distances else says_times
+
+
+def _doubtful_zero(place: str, origin: str, target: str) -> InputError:
+    return InputError(
+        f"{place}: the 0 between {origin!r} and {target!r} may mean that no figure is given, or that the way takes "
+        f"nothing. Leave it out for the first, or write {ZERO!r} for the second."
     )
 
 
-def read_legs(table: Table) -> Legs:
-    if table.layout is layouts.LEGS:
-        figures = [name for name in layouts.LEGS.optional if name in table]
-        if len(figures) != 1:
-            refuse_sheet(table.origin, "needs one column for its figures: 'distance' or 'travel time'")
-        amounts = Amounts.of(table, table[figures[0]], figures[0])
-        return Legs(table, [amounts], names_in(table, "from"), [names_in(table, "to")], figures[0] == "travel_time")
-    origins = names_in(table, table.key)
-    targets = [[column.heading.text] for column in table.others]
-    is_square = not {fold(name) for name in origins}.isdisjoint(fold(name) for (name,) in targets)
-    if not is_square or not (_says_distances(table) or _UNNAMED.fullmatch(table.origin.name) or "place" in table):
-        refuse_sheet(table.origin)
-    unit = table.caption_unit
-    are_times = unit in units.TIME or any("time" in word for caption in table.captions for word in words_of(caption))
-    columns = [
-        Amounts.of(table, column, f"the way to {column.heading.text!r}").in_unit(unit) for column in table.others
-    ]
-    return Legs(table, columns, origins, targets, are_times)
+def read_lanes(ways: Ways, lengths: FloatArray, spelling: dict[str, str]) -> list[Lane]:
+    """The rows of a list. `spelling` has each of its names, by their folded form."""
+    table = ways.table
+    one_way = table.read(table["one_way"], as_truth) if "one_way" in table else [False] * len(table)
+    lanes: dict[tuple[str, str], tuple[int, Lane]] = {}
+    for row, length in enumerate(lengths.tolist()):
+        origin, target = spelling[fold(ways.down[row])], spelling[fold(ways.across[row])]
+        if np.isnan(length) and origin != target:
+            raise InputError(
+                f"{table.place(row)}: the lane from {origin!r} to {target!r} has no length. "
+                f"Give it one. If there is no such lane, delete the row or add {table.to_ignore(row)}."
+            )
+        lane = Lane(origin, target, length, bool(one_way[row])) if origin != target else Lane(origin, target, 0.0)
+        first, other = lanes.setdefault((origin, target), (row, lane))
+        if other != lane:
+            raise InputError(
+                f"{table.place(row)}: row {table.row_numbers[first]} gives the lane from {origin!r} to {target!r} "
+                "otherwise. Keep one."
+            )
+    for (origin, target), (row, lane) in lanes.items():
+        _, back = lanes.get((target, origin), (row, lane))
+        if lane.distance == 0 and back.distance > 0 and not ways.are_zero[0][row]:
+            raise _doubtful_zero(table.place(row), origin, target)
+    return [lane for _, lane in lanes.values()]
 
 
-@dataclass(frozen=True)
-class Stop:
-    """A task or a robot's home: the names that a table may call it by, the likeliest first."""
-
-    names: tuple[str, ...]
-    is_home: bool
-
-
-def distance_matrix(
-    legs: Legs, values: Sequence[FloatArray], stops: Sequence[Stop], points: FloatArray, others: Sequence[str]
-) -> FloatArray:
-    """Between the `stops`. A way that is given in one direction holds in both, and a missing one is a straight line.
-
-    `points` are NaN where a straight line is not to be had, and `others` are places that no stop is at.
-    """
-    known = {fold(name): name for name in (*others, *(name for stop in stops for name in stop.names))}
-    nodes, table = _table_of(legs, values)
-    used = [next((nodes[fold(name)] for name in stop.names if fold(name) in nodes), -1) for stop in stops]
-    for name in nodes.keys() - known.keys():
-        # A place that no task is at today is harmless, unless it is a slip for one that is missing.
-        missing = [stop.names[0] for stop, node in zip(stops, used) if node < 0]
-        if missing:
-            legs.table.origin.refuse(f"{name!r} is no task, robot or place.{suggestion(name, missing)}")
-    table = np.pad(np.where(np.isnan(table), table.T, table), (0, 1), constant_values=np.nan)
-    np.fill_diagonal(table[:-1, :-1], 0)
-    distance = table[np.ix_(used, used)]
-    np.fill_diagonal(distance, 0)
-    is_home = np.array([stop.is_home for stop in stops])
-    distance[np.isnan(distance) & is_home & is_home[:, None]] = 0  # no robot goes from one home to another
-    for origin in np.flatnonzero(np.isnan(distance).any(axis=1)).tolist():
-        missing_at = np.flatnonzero(np.isnan(distance[origin]))
-        distance[origin, missing_at] = np.linalg.norm(points[missing_at] - points[origin], axis=1)
-        for target in np.flatnonzero(np.isnan(distance[origin]))[:1].tolist():
-            ends = f"{stops[origin].names[-1]!r} to {stops[target].names[-1]!r}"
-            legs.table.origin.refuse(f"the way from {ends} is missing. Give it, in either direction.")
-    return distance
+def read_matrix(ways: Ways, values: Sequence[FloatArray], names: Sequence[str]) -> FloatArray:
+    """From each of `names` to each. A blank is the way back, and NaN if that is blank too."""
+    table = ways.table
+    limits.require_at_most(len(names), _MOST_IN_A_MATRIX, "places in a matrix")
+    number = {fold(name): at for at, name in enumerate(names)}
+    down = np.array([number[fold(name)] for name in ways.down])
+    across = np.array([number[fold(name)] for name in ways.across])
+    row_of: dict[int, int] = {}
+    for row, node in enumerate(down.tolist()):
+        if row_of.setdefault(node, row) != row:
+            first = table.row_numbers[row_of[node]]
+            raise InputError(f"{table.place(row)}: {ways.down[row]!r} is also in row {first}. Keep one.")
+    given = np.full((len(names), len(names)), np.nan)
+    is_marked, is_zero = np.zeros((2, *given.shape), np.bool_)
+    for node, column, figures, said in zip(across, ways.columns, values, ways.are_zero):
+        given[down, node] = figures
+        is_marked[down, node] = column.column.filled & np.isnan(figures)
+        is_zero[down, node] = (figures == 0) & ~said
+    np.fill_diagonal(given, np.nan)
+    np.fill_diagonal(is_zero, False)
+    for node, other in np.argwhere(is_marked & ~np.isnan(given.T))[:1].tolist():
+        mark = as_text(ways.columns[across.tolist().index(other)].column[row_of[node]])
+        raise InputError(
+            f"{table.place(row_of[node])}: {mark!r} under {names[other]!r} may mean the same as the way back, or that "
+            "this direction is closed. Leave the cell empty for the first. For the second, give the length of the way "
+            "round, or list lanes under From, To, Distance and One way."
+        )
+    matrix = np.where(np.isnan(given), given.T, given)
+    np.fill_diagonal(matrix, 0)
+    spot = _spots(matrix, np.flatnonzero(is_zero.any(axis=1) | is_zero.any(axis=0)))
+    for node, other in np.argwhere(is_zero & (spot[:, None] != spot))[:1].tolist():
+        raise _doubtful_zero(table.place(row_of[node]), names[node], names[other])
+    return matrix if np.array_equal(matrix, matrix.T, equal_nan=True) or _rows_are_origins(table) else matrix.T
 
 
-def _table_of(legs: Legs, values: Sequence[FloatArray]) -> tuple[dict[str, int], FloatArray]:
-    """The table's own names, in lower case, and the figures between them."""
-    nodes: dict[str, int] = {}
-    origins = np.array([nodes.setdefault(fold(name), len(nodes)) for name in legs.origins], np.int64)
-    targets = [
-        np.array([nodes.setdefault(fold(name), len(nodes)) for name in names], np.int64) for names in legs.targets
-    ]
-    limit = 2 * (limits.SCHEDULING_TASKS + limits.SCHEDULING_ROBOTS)
-    limits.require_at_most(len(nodes), limit, "places with distances")
-    table = np.full((len(nodes), len(nodes)), np.nan)
-    for column, ends, figures in zip(legs.columns, targets, values):
-        for row in np.flatnonzero(column.column.filled & np.isnan(figures) & (origins != ends))[:1].tolist():
-            raise InputError(f"{legs.table.place(row)}: a way cannot be closed. Give the length of the way round.")
-        rows = np.flatnonzero(~np.isnan(figures))
-        ends = np.broadcast_to(ends, origins.shape)[rows]
-        table[origins[rows], ends] = figures[rows]
-        for row in rows[table[origins[rows], ends] != figures[rows]][:1].tolist():
-            raise InputError(f"{legs.table.place(row)}: a later row gives this way another length. Keep one.")
-    return nodes, table
+def _spots(matrix: FloatArray, nodes: IntArray) -> IntArray:
+    """A number for each of these nodes, which those share that are equally far from all others."""
+    spot = np.zeros(len(matrix), np.int64)
+    first: dict[int, int] = {}
+    for node in nodes.tolist():
+        spot[node] = first.setdefault(hash(np.nan_to_num([matrix[node], matrix[:, node]], nan=-1).tobytes()), node)
+    return spot
+
+
+def _rows_are_origins(matrix: Table) -> bool:
+    """The corner says which way round it is. Rows are origins if nothing does."""
+    caption = matrix[matrix.key].heading.text
+    direction = _direction(caption)
+    beside = [other for other in matrix.captions[1:] if _direction(other)] if direction in ("", "\\") else []
+    if beside or direction not in _ROWS_ARE_ORIGINS + _ROWS_ARE_TARGETS:
+        matrix.origin.refuse(
+            f"by {(*beside, caption)[0]!r}, the ways may lead from rows to columns, or from columns to rows. "
+            "Write 'From \\ To' in the corner for the first, or 'To \\ From' for the second."
+        )
+    return direction in _ROWS_ARE_ORIGINS

@@ -19,6 +19,7 @@ from lightning_magnet.scheduling.formats.time_unit import TimeUnit
 
 _ADVICE = "Put the unit in the heading, as in '(m)'."
 _DEGREES = {"latitude": (90, "N", "S"), "longitude": (180, "E", "W")}
+_MAP_RADIUS = 1e6  # metres, within which the map stretches no distance by more than 0.5%
 _TWO_NUMBERS = re.compile(r"[(\[]?\s*-?\d+(\.\d+)?\s*([,;]\s*-?\d+(\.\d+)?\s*){1,2}[)\]]?")
 
 
@@ -42,8 +43,11 @@ def length_unit(groups: Sequence[Facts], others: Sequence[Amounts]) -> str:
     return unit
 
 
-def read_points(groups: Sequence[Facts], unit: str) -> list[FloatArray]:
-    """For each group, a row of coordinates per name, NaN where it has none. There are three if any has a height."""
+def read_points(groups: Sequence[Facts], unit: str, are_legs: bool) -> list[FloatArray]:
+    """For each group, a row of coordinates per name, NaN where it has none. There are three if any has a height.
+
+    `are_legs` says whether robots travel the straight lines between them.
+    """
     planar = [fact for facts in groups for fact in facts.among("x", "y")]
     on_the_globe = any(facts.among(*_DEGREES) for facts in groups)
     if planar and on_the_globe:
@@ -52,6 +56,8 @@ def read_points(groups: Sequence[Facts], unit: str) -> list[FloatArray]:
     points = [_coordinates(facts, axes, unit) for facts in groups]
     if on_the_globe:
         _project(points)
+        if are_legs:
+            _require_one_map(groups, points)
     has_heights = any("z" in facts for facts in groups)
     return [each if has_heights else each[:, :2] for each in points]
 
@@ -90,30 +96,65 @@ def _degrees(fact: Fact) -> FloatArray:
 
 
 def _project(groups: Sequence[FloatArray]) -> None:
-    """Turn longitudes and latitudes into metres east and north of the first point, in place."""
+    """Turn longitudes and latitudes into metres east and north of the most central point, in place."""
     from geographiclib.geodesic import Geodesic
 
     placed = [point for points in groups for point in points if not np.isnan(point[0])]
     if not placed:
         return
-    longitude, latitude = placed[0][:2].tolist()
+    longitude, latitude = _most_central(np.array(placed)[:, :2]).tolist()
     for point in placed:
         line = Geodesic.WGS84.Inverse(latitude, longitude, point[1], point[0])
         bearing = np.radians(line["azi1"])
         point[:2] = np.round([line["s12"] * np.sin(bearing), line["s12"] * np.cos(bearing)], 3) + 0.0
 
 
+def _most_central(degrees: FloatArray) -> FloatArray:
+    """The longitude and latitude nearest the median, which neither a far one nor their order can move."""
+    distinct = np.unique(degrees, axis=0)
+    east, north = np.radians(distinct).T
+    on_the_sphere = np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=1)
+    return distinct[np.linalg.norm(on_the_sphere - np.median(on_the_sphere, axis=0), axis=1).argmin()]
+
+
+def _require_one_map(groups: Sequence[Facts], points: Sequence[FloatArray]) -> None:
+    """A flat map keeps the distances from its centre, and stretches those between places that are far from it."""
+    far = {
+        tuple(each[owner, :2].tolist()): (facts, owner)
+        for facts, each in zip(groups, points)
+        for owner in np.flatnonzero(np.hypot(each[:, 0], each[:, 1]) > _MAP_RADIUS).tolist()
+    }
+    if len(far) > 1:
+        (facts, owner), (others, other), *_ = far.values()
+        raise InputError(
+            f"{facts.place_of(owner)}: {facts.names[owner]!r} and {others.names[other]!r} are both over "
+            f"{_MAP_RADIUS / 1000:,.0f} km from the most central place, which is too far for a flat map. "
+            "Check their latitudes and longitudes, or give a table of distances."
+        )
+
+
 def place_names(facts: Facts, column: str) -> list[str | None]:
     """The named place of each task or robot. Names that differ only in letter case are one place."""
-    spellings: dict[str, str] = {}
+    if column not in facts:
+        return [None] * len(facts)
+    spellings = {fold(text): text for text in sorted(facts[column].column.texts(), reverse=True)}
 
     def name(cell: Cell) -> str:
         text = as_text(cell)
         if _TWO_NUMBERS.fullmatch(text):
             raise InputError(f"{column} is {text!r}. Put coordinates in columns of their own, x and y.")
-        return spellings.setdefault(fold(text), text)
+        return spellings.get(fold(text), text)
 
-    return facts[column].read(name, (*DASHES, "n/a")) if column in facts else [None] * len(facts)
+    return facts[column].read(name, (*DASHES, "n/a"))
+
+
+def known_places(names: Sequence[str | None], points: FloatArray) -> dict[str, FloatArray]:
+    """By its folded name, the distinct coordinates that each place is given."""
+    found: dict[str, dict[tuple[float, ...], None]] = {}
+    for name, point in zip(names, points):
+        if name is not None and not np.isnan(point[0]):
+            found.setdefault(fold(name), {})[tuple(point.tolist())] = None
+    return {name: np.array(list(each)) for name, each in found.items()}
 
 
 def fill_from_places(
@@ -124,7 +165,11 @@ def fill_from_places(
         if name is None or not np.isnan(points[owner, 0]):
             continue
         if fold(name) in known:
-            points[owner] = known[fold(name)]
+            if len(known[fold(name)]) > 1:
+                facts[column].refuse_at(
+                    owner, f"other rows put {name!r} in several spots. Give this row coordinates of its own."
+                )
+            points[owner] = known[fold(name)][0]
         elif strict:
             facts[column].refuse_at(owner, f"the place {name!r} has no coordinates.{suggestion(name, known)}")
 
@@ -160,15 +205,12 @@ def _refuse_lists(tasks: Facts, column: str, names: Sequence[str | None], separa
 
 
 def read_radius(tasks: Facts, setting: Fact | None, unit: str) -> float | list[float]:
-    """One radius for all, if only one is stated, or else one per task, where a blank is the setting's or 0."""
+    """Each task's own, where a blank is the setting's or 0."""
     general = 0.0 if setting is None else float(np.nan_to_num(setting.amounts.to(unit)[0]))
     if "safety_radius" not in tasks:
         return general
     fact = tasks["safety_radius"]
     radii = fact.numbers(fact.amounts.to(unit))
-    stated = np.unique(radii[~np.isnan(radii)])
-    if setting is None and len(stated) == 1:
-        return float(stated[0])
     return np.where(np.isnan(radii), general, radii).tolist()
 
 

@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.collecting import refuse_sheet
 from lightning_magnet.files.hints import fold
 from lightning_magnet.files.table import Table
 from lightning_magnet.scheduling.formats import geometry
-from lightning_magnet.scheduling.formats.distances import Legs, Stop, distance_matrix, read_legs
+from lightning_magnet.scheduling.formats.distances import Ways, read_lanes, read_matrix, read_ways
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.nodes import Nodes
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit, as_times
+from lightning_magnet.scheduling.lanes import Lanes, Node, look_alikes
 
 
 def read_site(
@@ -23,15 +26,14 @@ def read_site(
     settings: Mapping[str, Fact],
     time: TimeUnit,
 ) -> dict[str, object]:
-    all_legs = [read_legs(table) for table in distances if len(table)]
-    for extra in all_legs[1:]:
-        refuse_sheet(extra.table.origin, f"gives distances, as the {all_legs[0].table.origin} does")
-    legs = all_legs[0] if all_legs else None
     groups = [tasks, robots, places or Facts("place")]
+    ways = _only_ways(distances)
     radii = [*tasks.among("safety_radius"), *([settings["safety_radius"]] if "safety_radius" in settings else [])]
-    lengths = [*(legs.columns if legs and not legs.are_times else ()), *(fact.amounts for fact in radii)]
+    lengths = [*(ways.columns if ways and not ways.are_times else ()), *(fact.amounts for fact in radii)]
     unit = geometry.length_unit(groups, lengths)
-    location, home = _positions(groups, unit, has_distances=legs is not None)
+    points = geometry.read_points(groups, unit, are_legs="speed" in robots and ways is None)
+    location, home, _ = points
+    _fill_from_places(groups, points, has_ways=ways is not None)
     radius = geometry.read_radius(tasks, settings.get("safety_radius"), unit)
     exclusive = geometry.exclusive_places(tasks, location)
     if np.any(radius) and np.isnan(location).all():
@@ -42,9 +44,13 @@ def read_site(
         "places": exclusive,
         "speed": geometry.read_speeds(robots, unit, time),
         "home": home,
+        "length_unit": unit or ("m" if any(any(fact.amounts.units) for fact in robots.among("speed")) else None),
     }
-    if legs is not None:
-        return fields | _along_legs(legs, groups, np.vstack([location, home]), unit, time)
+    if ways is not None:
+        _require_what_it_holds(ways, robots, unit, time)
+        return fields | _along_ways(ways, groups, points, unit, time)
+    for fact in tasks.among("node"):
+        fact.refuse("needs a table of lanes or distances, and none is given.")
     if "speed" in robots:
         for task in np.flatnonzero(np.isnan(location[:, 0]))[:1].tolist():
             if np.isnan(location).all():
@@ -60,40 +66,80 @@ def read_site(
     return fields
 
 
-def _positions(groups: Sequence[Facts], unit: str, has_distances: bool) -> tuple[FloatArray, FloatArray]:
-    """The tasks' and the homes' coordinates: their own, or else those of their named places."""
+def _only_ways(tables: Sequence[Table]) -> Ways | None:
+    found = [read_ways(table) for table in tables if len(table)]
+    for extra in found[1:]:
+        refuse_sheet(extra.table.origin, f"gives distances, as the {found[0].table.origin} does")
+    return found[0] if found else None
+
+
+def _fill_from_places(groups: Sequence[Facts], points: Sequence[FloatArray], has_ways: bool) -> None:
+    """Give the tasks and the homes that have no coordinates of their own those of their named places."""
     tasks, robots, places = groups
-    location, home, listed = geometry.read_points(groups, unit)
-    named = [*zip(geometry.place_names(tasks, "place"), location), *zip(places.names, listed)]
-    known = {fold(name): point for name, point in named if name is not None and not np.isnan(point[0])}
-    geometry.fill_from_places(tasks, "place", location, known, strict=not np.isnan(listed).all() and not has_distances)
-    at_tasks = {fold(name): point for name, point in zip(tasks.names, location) if not np.isnan(point[0])}
-    geometry.fill_from_places(robots, "home", home, at_tasks | known, strict=not has_distances)
-    return location, home
+    location, home, listed = points
+    known = geometry.known_places(geometry.place_names(tasks, "place"), location)
+    known |= geometry.known_places(places.names, listed)
+    geometry.fill_from_places(tasks, "place", location, known, strict=not np.isnan(listed).all() and not has_ways)
+    at_tasks = geometry.known_places(tasks.names, location)
+    geometry.fill_from_places(robots, "home", home, at_tasks | known, strict=not has_ways)
 
 
-def _along_legs(
-    legs: Legs, groups: Sequence[Facts], points: FloatArray, unit: str, time: TimeUnit
+def _require_what_it_holds(ways: Ways, robots: Facts, unit: str, time: TimeUnit) -> None:
+    """Distances go with speeds, and times without."""
+    origin = ways.table.origin
+    has_speeds = "speed" in robots
+    if ways.are_times is None and (not has_speeds or (time.symbol and not unit)):
+        origin.refuse(
+            "the matrix may hold distances or travel times. Put the unit in its corner: 'From (m)' for the first, "
+            "or 'From (min)' for the second."
+        )
+    if ways.are_times and has_speeds:
+        robots["speed"].refuse(
+            f"cannot be used beside the travel times of the {origin}. If those are distances, head them with '(m)'. "
+            "If they are times, the column is not needed."
+        )
+    if not ways.are_times and not has_speeds:
+        refuse_sheet(origin, "needs the robots' speeds")
+
+
+def _along_ways(
+    ways: Ways, groups: Sequence[Facts], points: Sequence[FloatArray], unit: str, time: TimeUnit
 ) -> dict[str, object]:
     tasks, robots, places = groups
-    if legs.are_times == ("speed" in robots):
-        lack = "gives times, so the robots' speeds cannot be used" if legs.are_times else "needs the robots' speeds"
-        refuse_sheet(legs.table.origin, lack)
-    stops = [
-        Stop((name,) if place is None else (name, place), is_home=facts is robots)
-        for facts, column in ((tasks, "place"), (robots, "home"))
-        for name, place in zip(facts.names, geometry.place_names(facts, column))
-    ]
-    mentioned = {fold(name) for names in (legs.origins, *legs.targets) for name in set(names)}
-    has_homes = (
-        "home" in robots
-        or not np.isnan(points[len(tasks) :]).all()
-        or any(fold(name) in mentioned for name in robots.names)
-    )
-    count = len(stops) if has_homes else len(tasks)
-    if legs.are_times:
-        values = [time.column(as_times(column)) for column in legs.columns]
-        distance = distance_matrix(legs, values, stops[:count], np.full_like(points, np.nan), places.names)
-        return {"distance": distance, "speed": np.ones(len(robots))}
-    values = [column.to(unit) for column in legs.columns]
-    return {"distance": distance_matrix(legs, values, stops[:count], points, places.names)}
+    _, home, listed = points
+    nodes = Nodes(ways, tasks, robots, places, has_homes=not np.isnan(home).all())
+    fields: dict[str, object] = {}
+    if ways.are_times:
+        values = [time.column(as_times(column)) for column in ways.columns]
+        fields = {"speed": np.ones(len(robots)), "length_unit": None}
+    else:
+        values = [column.to(unit) for column in ways.columns]
+    if not ways.is_list:
+        return fields | {"distance": _between_stops(ways, values, nodes)}
+    described = {name: Node(name) for pair in look_alikes(sorted(nodes.spelling.values())) for name in pair}
+    for place, point in zip(places.names, listed):
+        if (name := nodes.spelling.get(fold(place))) is not None:
+            described[name] = Node(name, None if np.isnan(point[0]) else tuple(point.tolist()))
+    lanes = Lanes(read_lanes(ways, values[0], nodes.spelling), list(described.values()))
+    return fields | {"lanes": lanes, "task_nodes": nodes.of_tasks, "home_nodes": nodes.of_homes}
+
+
+def _between_stops(ways: Ways, values: Sequence[FloatArray], nodes: Nodes) -> FloatArray:
+    """Over the tasks and the homes. Where the matrix has no figure either way, the shortest path through it holds."""
+    names = sorted(nodes.spelling.values())
+    matrix = read_matrix(ways, values, names)
+    number = {name: at for at, name in enumerate(names)}
+    stops = np.array([number[name] for name in (*nodes.of_tasks, *nodes.of_homes)])
+    distance = matrix[np.ix_(stops, stops)]
+    if len(gaps := np.flatnonzero(np.isnan(distance).any(axis=1))):
+        with clock.loading():
+            from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
+
+        sources, source_of = np.unique(stops[gaps], return_inverse=True)
+        paths = dijkstra(csgraph_from_dense(matrix, null_value=np.inf), indices=sources)
+        distance[gaps] = np.where(np.isnan(distance[gaps]), paths[np.ix_(source_of, stops)], distance[gaps])
+    for origin, target in np.argwhere(np.isinf(distance))[:1].tolist():
+        ways.table.origin.refuse(
+            f"no way leads from {names[stops[origin]]!r} to {names[stops[target]]!r}. Give it, in either direction."
+        )
+    return distance
