@@ -1,7 +1,4 @@
-"""What a heading says: a name and a unit, and whether it plainly names a remark or a robot.
-
-Every word that is listed here is part of a grammar in docs/cells.md.
-"""
+"""What a heading says: a name and a unit, and whether it plainly names a remark or a robot, as docs/cells.md shows."""
 
 import re
 from collections import defaultdict

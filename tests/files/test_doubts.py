@@ -46,19 +46,22 @@ def with_shift(shift, heading, cell):
         (LISTS | {"North": CHANCES.replace("Agent", "Success probability")}, "probability", [[0.1, 0.4]]),
         ({"Robots": "Robot,Skills\nR1,lift\nSpot,\nR2,", "Tasks": JOB}, "robots", ["R1", "Spot", "R2"]),
         ("Next 2 hours\nTeam,A,Capacity\nD,0.2,2\nReward,1,", "probability", [[0.2]]),
-        ("Task,Drone (min),Release\nA,30,600\nB,30,", "releases.time", [600]),
+        ("Task,Drone (min),Release\nA,30,600\nB,30,90", "releases.time", [600, 90]),
         ("Task,Robot,Duration\nA,R1,10\nA,R2,12", "duration", [[10, 12]]),
         (
             "Job,Operation,Machine,Duration\nJ1,1,M1,5\nJ2,1,M2,3\nJ1,2,M2,5",
             "waits",
             [{"task": "J1 2", "after": "J1 1", "delay": 0}],
         ),
-        ("Task,Drone (min),Deadline\nA,30,1000\nB,45,1200", "deadlines.time", [1000, 1200]),
+        ("Job,Operation,Machine,Duration\nJ1,2,M1,5\nJ1,1,M2,5\nJ2,1,M2,3", "waits.after", ["J1 1"]),
+        ("Job,Task,Step,Drone\nJ1,Paint,2,5\nJ1,Sand,1,5", "waits.after", ["Sand"]),
+        ("Task,Drone (min),After,Delay (mm:ss)\nA,5,,\nB,5,A,0:45", "waits.delay", [0.75]),
+        ({"Tasks": "Task,Drone,Rover\nA,0,5", "Settings": "Setting,Value\nAs written,Drone"}, "duration", [[0, 5]]),
         ("Task,Drone (min),Release,Deadline\nA,30,540,720", "releases.time", [540]),
         ("Task,Drone (min),Release (min),Deadline (min)\nA,30,1300,1415", "releases.time", [1300]),
         ("All durations in hours\nTask,Drone,Deadline (min)\nA,5,600", "deadlines.time", [10]),
         ("Task,Drone,Deadline (min)\nA,5,600\nNote: durations are in hours", "deadlines.time", [10]),
-        ("Weekly plan (minutes)\nTask,Drone,Deadline\nA,5,600", "deadlines.time", [600]),
+        ("Weekly plan (minutes)\nTask,Drone,Deadline\nA,5,90", "deadlines.time", [90]),
         (",Time (h),\nTask,Drone,Rover,Deadline (min)\nA,5,6,600", "deadlines.time", [10]),
         ({"Robots": "Robot,Available\nR1,0\nR2,30", "Tasks": JOB}, "available.time", [30]),
         (with_shift("08:00-20:00", "Window", "00:00-23:59"), "releases.time", []),
@@ -83,10 +86,14 @@ def test_a_table_that_leaves_no_doubt_is_understood(tmp_path, source, key, expec
         (LISTS | {"Battery use": CHANCES}, "matrix of 'Battery use'"),
         ("Distance (km),A,Capacity\nD,0.5,2\nReward,4,", "matrix of 'Distance"),
         ("Agent,Task,Probability,Capacity (min),Reward\nD,A,0.5,25,5", r"'Cost \(min\)'"),
-        ("ID,Task,Robot,Duration\n1,Linen,R1,10\n2,Linen,R2,12", "two tasks.*--ignore ID"),
+        ("ID,Task,Robot,Duration\n1,Linen,R1,10\n2,Linen,R2,12", "two tasks"),
         ("Task,Assigned robot,Duration\nLinen,R1,10\nLinen,R2,12", "two tasks"),
         ("Job,Task,Machine,Duration\nJ1,Wash,M1,5\nJ1,Paint,M2,5\nJ1,Wash,M3,3", "two tasks"),
-        ("Job,Operation,Machine,Duration\nJ1,2,M1,5\nJ1,1,M2,5\nJ2,1,M2,3", "Sort the rows"),
+        ("Job,Operation,Machine,Duration\nJ1,2,M1,5\nJ1,1,M2,5\nJ2,3,M2,3", "Sort the rows"),
+        ({"Tasks": JOB, "Crew": "Fitter,Skills,Shift\nK1,pump,08:00-16:00"}, "If 'Fitter' names its rows.*'Robot'"),
+        ("Task,Drone,After,Delay\nA,5,,\nB,5,A+3,4", "the delays 3 and 4"),
+        ("Task,Drone,Rover,Assigned robot,Robots needed\nA,5,5,Drone + Rover,1", "a team of 2"),
+        ({"Robots": "Robot,Shift\nR1,22:00-08:00\nR2,06:00-10:00", "Tasks": JOB}, "--shift-start 06:00.*22:00"),
         ("Task,Drone (min),Earliest start,Deadline\nA,30,1300,1400", "may be a clock time"),
         ("Task,Drone (min),Deadline\nA,30,1030\nB,30,1200", "may be a clock time"),
         ("Task;Drone (min);Deadline\nA;30;09.00", "may be a clock time"),
@@ -151,6 +158,42 @@ def test_what_is_hidden_or_struck_out_is_asked_about(tmp_path, edit, duration):
     with pytest.raises(lm.InputError, match=r"hidden|struck") as refusal:
         lm.read(path)
     assert lm.read(path, ignore=advised(refusal.value, "--ignore")).duration.tolist() == duration
+    assert lm.read(path, as_written=advised(refusal.value, "--as-written")).duration.tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("source", "shape"),
+    [
+        ("Task,Drone\nA,5\nB,7\nNorth total,13", (3, 1)),
+        ("Task,Drone\nA,5\nB,7\nAisle 1,12\nC,3\nD,4\nAisle 2,7", (6, 1)),
+        ("Task,Drone\nAisle 1,12\nA,5\nB,7\nAisle 2,7\nC,3\nD,4", (6, 1)),
+        ("Task,Drone,Rover\nEverything,8,10\nA,5,6\nB,3,4", (3, 2)),
+        ("Task,Drone,Rover\nA,5,6\nBattery,80,90", (2, 2)),
+        ("Task,Drone (min),Release\nA,30,600\nB,30,", (2, 1)),
+        ("Task,Drone (min),Window\nA,30,5:00-6:00", (1, 1)),
+        ("Task,Drone (min),Release\nA,30,46447.5", (1, 1)),
+        ("Task,Drone,After\nWash,1,\nDry,1,\nWash and dry,1,\nFold,1,Wash and dry", (4, 1)),
+        ("Task,Drone,Predecessor (strict)\nA,1,\nB,1,A", (2, 1)),
+        ("Job,Task,Drone\nJ1,A,1\nJ1,B,1", (2, 1)),
+        ("Task,Duration,Drone,Rover\nA,1,x,no\nB,1,x,", (2, 2)),
+        ("Deadlines in hours\nTask,Drone (min),Deadline\nA,5,60", (1, 1)),
+        ("ID,Task,Robot,Duration\n1,Linen,R1,10\n2,Linen,R2,12", (1, 2)),
+        ("Agent,A,B,Max,Capacity\nD,0.2,0.3,0.3,2\nReward,1,2,2,", (1, 3)),
+        ("Agent,Task,Capacity,Reward\nD,a,1,1\nD,A,1,2", (1, 2)),
+        (with_shift("8:00-5:00", "Deadline", ""), (1, 1)),
+        (LISTS | {"Sweep width": CHANCES}, (1, 2)),
+        (LISTS | {"Pairs": "Agent,Task,Probability\nD,A,0.5"}, (1, 2)),
+        ({"Robots": "Robot,Available\nR1,1\nR2,0", "Tasks": JOB}, (1, 2)),
+        ({"Robots": "Robot,Skills\nR1,lift\nBig Yellow One,", "Tasks": JOB}, (1, 2)),
+        ({"Robots": "Robot,Skills\nR1,lift/tow\nR2,lift", "Tasks": "Task,Duration,Skills\nA,1,lift"}, (1, 2)),
+        ({"Robots": "Robot\nR1\nR2", "Tasks": JOB, "Yesterday": "Task,Robot\nA,R1"}, (1, 2)),
+    ],
+)
+def test_a_refusal_on_suspicion_quotes_the_option_that_takes_it_as_written(tmp_path, source, shape):
+    path = written(tmp_path, source)
+    with pytest.raises(lm.InputError) as refusal:
+        lm.read(path)
+    assert lm.read(path, as_written=advised(refusal.value, "--as-written")).shape == shape
 
 
 def test_a_filtered_plan_is_still_the_whole_plan(tmp_path):
@@ -166,7 +209,7 @@ def test_a_unit_that_a_number_format_shows_is_the_cells_unit(tmp_path):
         sheet["B3"].number_format = r"0\ \m\i\n"
 
     problem = lm.read(edited(tmp_path, "Task,Drone\nA,1.125\nB,30", show_units))
-    assert (problem.time_unit, problem.duration.tolist()) == ("h", [[1.125], [0.5]])
+    assert (problem.time_unit, problem.duration.tolist()) == ("min", [[67.5], [30]])
 
 
 def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_are_refused(tmp_path):

@@ -120,7 +120,7 @@ class WaitReader:
         if whole and all(self._entry(table, column, item) for item in items):
             reading = "could be decimal" if re.search(r"\+\s*\d+,\d", part) else "could be part of a name"
             message = f"the comma or 'and' in {part!r} {reading}, or part a list. Write a list as {'; '.join(items)!r}."
-            table.doubt([table[column].heading.text], message, "it is no list")
+            _doubt(table, column, message, "it is no list")
         elif not whole and re.search(r"\+\s*\d+,\d", part):
             raise InputError(f"a comma in {part!r} could be decimal, or part the list. Part it with ';'.")
         return whole or [link for item in items for link in self._read_part(table, column, item)]
@@ -144,7 +144,7 @@ class WaitReader:
                 f"{text!r} could be two tasks, or task {name!r} and a delay. "
                 f"Write {'; '.join(both)!r} for the tasks, or '{name}+{with_unit}' for the delay."
             )
-            table.doubt([table[column].heading.text], message, "each + stands before a delay")
+            _doubt(table, column, message, "each + stands before a delay")
         return [(tasks.index(name), self._unit.cell(delay, "the delay", table.mark) if plus else None)]
 
     def _refuse(self, text: str) -> NoReturn:
@@ -156,3 +156,8 @@ class WaitReader:
 
     def _is_one(self, text: str) -> bool:
         return bool(text) and self._tasks.find(text) is not None
+
+
+def _doubt(table: Table, column: str, message: str, seems: str) -> None:
+    if not table.takes_as_written():
+        table.hints.doubt([table[column].heading.text], message, seems)
