@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import floyd_warshall
 
 import lightning_magnet as lm
 from tests.files.sheets import write_csv, write_workbook
@@ -157,6 +158,7 @@ def shift_sheets(shift, writer):
             sheets["ways"] = writer.sheet(
                 [*ends, writer.column("Distance", np.ravel(shift["distance"]).tolist(), METRES)]
             )
+            shift["distance"] = floyd_warshall(np.array(shift["distance"])).tolist()  # a list is of lanes
     return sheets | {"work": writer.sheet(task_columns), "crew": writer.sheet(robot_columns)}
 
 

@@ -15,7 +15,7 @@ TASKS = 'task,Drone,007,deadline,x,y,wait,safety_radius\nNA,1.5,,4,0,0,,2\n1,2,3
 SHIFT = lm.SchedulingProblem(
     [[1.5, None], [2, 3], [None, 1]],
     [[0, 0], [1, 1], None],
-    2,
+    [2, 0, 0],
     [{"task": "NA", "time": 4}],
     [{"task": "1", "after": "NA", "delay": 0.5}, {"task": "Zoë", "after": "NA"}, {"task": "Zoë", "after": "1"}],
     ["NA", "1", "Zoë"],
