@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lightning_magnet.assignment import generators, plan, replan
-from lightning_magnet.assignment.formats import charts, fields, report, table, unit_cost
+from lightning_magnet.assignment.formats import charts, fields, report, sheets, table, unit_cost
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.family import Family
@@ -70,6 +70,7 @@ ASSIGNMENT = Family(
         plan_to_rows=plan.to_rows,
         plan_from_rows=plan.from_rows,
         table=table.FORMAT,
+        to_tables=sheets.to_tables,
         from_text=unit_cost.from_text,
         dataset_readers={".h5": _read_hdf5, ".hdf5": _read_hdf5},
         draw=_draw,

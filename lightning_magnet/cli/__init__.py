@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from lightning_magnet.cli import experiments, replan, simulate, solve
+from lightning_magnet.cli import experiments, read, replan, simulate, solve
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.writing import printable
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve.solve, solve.check, replan.replan, simulate.simulate, *experiments.COMMANDS):
+for command in (solve.solve, solve.check, read.read, replan.replan, simulate.simulate, *experiments.COMMANDS):
     app.command()(command)
 
 

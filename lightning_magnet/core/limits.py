@@ -3,6 +3,7 @@
 from lightning_magnet.core.errors import InputError
 
 FILE_BYTES = 512 * 2**20
+WRITTEN_CELLS = 3_000_000  # of a problem that is written back as a workbook
 MAGNITUDE = 1e15
 
 ASSIGNMENT_AGENTS = 1_000_000

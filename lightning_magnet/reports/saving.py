@@ -4,12 +4,13 @@ from os import PathLike
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.problem import PlanT, Problem, ProblemT
 from lightning_magnet.core.result import Result
 from lightning_magnet.files.plan_files import KEPT
 from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
 from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.writing import write_csv, write_xlsx
+from lightning_magnet.reports.problem_files import save_problem
 
 PLAN_SUFFIXES = (".json", ".csv", ".xlsx")
 PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".html")
@@ -59,19 +60,23 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
     return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
 
 
-def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
-    """Write a result, in the form that the path's ending stands for.
+def save(result: Result[ProblemT, PlanT] | Problem, path: str | PathLike[str]) -> None:
+    """Write a result or a problem, in the form that the path's ending stands for.
 
     Args:
-        result: What `solve`, `replan` or `simulate` gave.
+        result: What `solve`, `replan` or `simulate` gave; or a problem, to see what `read` understood.
         path: `.json` for the whole result, `.csv` for the plan, `.xlsx` for the plan with its report, `.html` for
             an interactive page, or `.png`, `.pdf`, `.svg` or `.jpg` for a picture. `check` reads the first three.
+            A problem takes `.xlsx` for a clean workbook, or `.json`, and `read` gives it back from either.
 
     Raises:
-        InputError: If the ending is unknown, or there is no plan to write.
+        InputError: If the ending is unknown, there is no plan to write, or a workbook cannot hold the problem.
         OSError: If the file cannot be written. An older file of that name is then still there.
     """
     path = Path(path)
+    if not isinstance(result, Result):
+        save_problem(result, path)
+        return
     suffix = path.suffix.lower()
     require_known("file ending", suffix, PLAN_SUFFIXES + PICTURE_SUFFIXES)
     if suffix == ".json":

@@ -12,7 +12,7 @@ from lightning_magnet.files.presentation import Presentation
 from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.features import features
-from lightning_magnet.scheduling.formats import charts, clock_rows, fields, report, table, text
+from lightning_magnet.scheduling.formats import charts, clock_rows, fields, report, sheets, table, text
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
@@ -78,6 +78,7 @@ SCHEDULING = Family(
         plan_to_rows=plan.to_rows,
         plan_from_rows=clock_rows.from_rows,
         table=table.FORMAT,
+        to_tables=sheets.to_tables,
         from_text=text.from_text,
         draw=_draw,
         presentation=Presentation(

@@ -72,7 +72,11 @@ def read(tmp_path, **sheets):
         {"Robots": ROBOTS, "Places": PLACES},
         {"Robots": ROBOTS, "Distances": WAYS},
         {"Robots": "Robot,Home\nAnn,Dock", "Travel_times": WAYS},
-        {"Robots": ROBOTS, "Places": PLACES, "Roads": "From,To,Distance (m)\nDock,Tank,50\nDock,Pump house,3\nPump house,Tank,4"},
+        {
+            "Robots": ROBOTS,
+            "Places": PLACES,
+            "Roads": "From,To,Distance (m)\nDock,Tank,50\nDock,Pump house,3\nPump house,Tank,4",
+        },
     ],
 )
 def test_named_places_are_reached_by_coordinates_distances_or_times(tmp_path, sheets):

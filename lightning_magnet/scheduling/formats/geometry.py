@@ -17,6 +17,7 @@ from lightning_magnet.files.remarks import stated_units
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.time_unit import TimeUnit
 
+UNNAMED_UNIT = "units"  # of lengths whose unit is not known, which a speed beside a unit of time must still state
 _ADVICE = "Put the unit in the heading, as in '(m)'."
 _DEGREES = {"latitude": (90, "N", "S"), "longitude": (180, "E", "W")}
 _MAP_RADIUS = 1e6  # metres, within which the map stretches no distance by more than 0.5%

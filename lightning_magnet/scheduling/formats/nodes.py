@@ -32,13 +32,23 @@ class Nodes:
         self._known = {fold(name): name for name in known if name}
         ends = sorted({*ways.down, *ways.across})
         self.spelling = {fold(name): self._known.get(fold(name), name) for name in ends}
-        self.of_tasks = [
-            self._node_of(tasks, task, [node] if node else [place, name], "Say which under a column 'Node'.")
-            for task, (name, node, place) in enumerate(zip(tasks.names, stated, located))
-        ]
+        # Where a task or a robot is called as a place is, the table means the place.
+        taken = {fold(name) for name in (*homes, *stated, *located, *places.names) if name}
+        self.of_tasks = []
+        for task, (name, node, place) in enumerate(zip(tasks.names, stated, located)):
+            names = (
+                [node]
+                if node
+                else [place]
+                if fold(place or "") in self.spelling and fold(name) in taken
+                else [place, name]
+            )
+            self.of_tasks.append(self._node_of(tasks, task, names, "Say which under a column 'Node'."))
+        taken |= set(map(fold, tasks.names))
+        own = [None if fold(name) in taken else name for name in robots.names]
         self.of_homes: list[str] = []
-        if has_homes or any(homes) or any(fold(name) in self.spelling for name in robots.names):
-            for robot, (name, home) in enumerate(zip(robots.names, homes)):
+        if has_homes or any(homes) or any(fold(name) in self.spelling for name in own if name):
+            for robot, (name, home) in enumerate(zip(own, homes)):
                 if home and fold(home) not in self.spelling and (task := tasks.find(home)) is not None:
                     home = self.of_tasks[task]
                 self.of_homes.append(self._node_of(robots, robot, [home, name], "Keep one of the two."))
@@ -63,7 +73,7 @@ class Nodes:
             raise InputError(
                 f"{where}{what} may be at {found[0]!r} or at {found[1]!r}: the {origin} has both. {advice}"
             )
-        name = next(filter(None, names))
+        name = next(filter(None, names), facts.names[owner])
         at = "" if name == facts.names[owner] else f", at {name!r}"
         raise InputError(f"{where}no way in the {origin} reaches {what}{at}.{self._nearest(name) or ' Add one.'}")
 

@@ -44,7 +44,7 @@ def read_site(
         "places": exclusive,
         "speed": geometry.read_speeds(robots, unit, time),
         "home": home,
-        "length_unit": unit or ("m" if any(any(fact.amounts.units) for fact in robots.among("speed")) else None),
+        "length_unit": _stated_unit(unit, robots),
     }
     if ways is not None:
         _require_what_it_holds(ways, robots, unit, time)
@@ -64,6 +64,13 @@ def read_site(
                 "Say where it sets out from."
             )
     return fields
+
+
+def _stated_unit(unit: str, robots: Facts) -> str | None:
+    """Lengths that state no unit are in metres if the speeds state one."""
+    if not unit and any(any(fact.amounts.units) for fact in robots.among("speed")):
+        return "m"
+    return None if unit in ("", geometry.UNNAMED_UNIT) else unit
 
 
 def _only_ways(tables: Sequence[Table]) -> Ways | None:
