@@ -44,11 +44,11 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     adds_up = (terms > 0) & (is_bare | (terms.max() > 1))
     # "Total North" may be a total and "Total station" a task, so only their numbers can tell.
     is_mention = is_suspect & ~is_named
-    sizes = np.nansum(values, axis=1)
-    stands_out = sizes > sizes[~is_suspect].max(initial=0)
-    if not (is_mention & adds_up).any() and np.count_nonzero(is_mention & stands_out) < 2:
+    stands_out = is_mention & (values > np.nan_to_num(values[~is_suspect]).max(axis=0, initial=0)).any(axis=1)
+    if not (stands_out & adds_up).any() and len(set(names.codes[stands_out])) < 2:
         is_suspect &= is_named
-    is_total = adds_up & (is_named | (np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all()))
+        is_mention[:] = False
+    is_total = adds_up & (is_named | is_mention & (np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all()))
     reason = f"would be read as naming {what}s, but may head totals."
     table.doubt_rows(np.flatnonzero(is_suspect & ~is_total).tolist(), key, reason, f"they are {what}s")
     for row in np.flatnonzero(is_total).tolist():

@@ -25,6 +25,7 @@ MAKESPANS = {
     "doubtful/zone.csv": 20,
     "doubtful/window-columns.csv": 210,
     "misread/day-then-night": 90,
+    "misread/one-radius": 10,
     "misread/ordinary-names.csv": 9,
     "misread/shift-end-24-00.xlsx": 20,
     "misread/shifts-order-a": 30,
@@ -75,7 +76,6 @@ def test_a_doubtful_file_is_refused_by_name_and_the_advice_works(name, cause, ob
         ("min-head-time.xlsx", "row 2: duration is '1:30:00'.*'1 h 30 min' or '1 min 30 s'", 95),
         ("side-by-side.xlsx", "'Robot' may head a second table", 5),
         ("hidden-precedence.xlsx", "'Precedence' is hidden", 10),
-        ("one-radius", "row 2: this is the only safety radius", 10),
         ("zero-cannot", "row 2: the duration under 'Drone' is 0.* cannot", 0),
         ("clock-change", "the clocks change in Europe/Berlin", 7.5),
     ],
@@ -155,6 +155,10 @@ def test_names_survive_the_encoding(name):
 
 def test_a_merged_deadline_covers_all_its_tasks():
     assert lm.solve(lm.read(CASES / "ordinary/merged-deadline.xlsx")).status == "infeasible"
+
+
+def test_the_summary_says_that_a_lone_radius_is_one_tasks():
+    assert "only one task has a radius" in read_with(CASES / "misread/one-radius", Hints()).summary()
 
 
 def test_the_summary_names_a_hidden_sheet():

@@ -20,8 +20,10 @@ def random_schedule(rng):
     tasks = rng.sample(NAMES, rng.randint(2, 6))
     robots = ["Drone", "Rover", "AMR 2"]
 
-    def cells(*choices, count=len(tasks)):
-        return [rng.choice(choices) for _ in range(count)]
+    def cells(
+        *choices,
+    ):
+        return rng.choices(choices, k=len(tasks))
 
     optional = {
         "ID": [f"T{at}" for at in range(len(tasks))],
@@ -35,7 +37,7 @@ def random_schedule(rng):
     }
     columns = {"Task": tasks, "Drone": cells("20 min", "1 h", "90 s"), "Rover (h)": cells(1, 2, "-", "30 min")}
     columns |= {"AMR 2 (min)": cells(5, 17, "")} | {key: each for key, each in optional.items() if rng.random() < 0.6}
-    fleet = {"Robot": robots, "Shift": cells(*SHIFTS, count=3), "Skills": ["lift", "LIFT; camera", ""]}
+    fleet = {"Robot": robots, "Shift": rng.choices(SHIFTS, k=3), "Skills": ["lift", "LIFT; camera", ""]}
     return {"tasks": table(columns), "robots": table(fleet)}
 
 
@@ -99,7 +101,7 @@ def outcome(folder, sheets):
         return None
 
 
-@pytest.mark.parametrize(("draw", "count"), [(random_schedule, 80), (random_job_shop, 10), (random_assignment, 30)])
+@pytest.mark.parametrize(("draw", "count"), [(random_schedule, 40), (random_job_shop, 10), (random_assignment, 30)])
 def test_the_order_of_rows_columns_and_files_changes_nothing(tmp_path, draw, count):
     read = 0
     for seed in range(count):

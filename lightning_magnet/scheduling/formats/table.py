@@ -75,27 +75,11 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         **read_site(tasks, robots, _listed(of(layouts.PLACES), "place"), distances, settings, unit),
     }
     stated: dict[str, Any] = {key: value for key, value in fields.items() if isinstance(value, np.ndarray) or value}
-    problem = SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=tasks.names, robots=robots.names, **stated)
-    if "safety_radius" in tasks and "safety_radius" not in settings:
-        _doubt_lone_radius(tasks["safety_radius"], problem)
-    return problem
-
-
-def _doubt_lone_radius(fact: Fact, problem: SchedulingProblem) -> None:
-    """A radius that is written once may be meant for all tasks. That matters if any two others lie within it."""
-    given = np.flatnonzero(fact.column.filled)
-    if len(given) > 1:
-        return
-    task = fact.owners[given[0]]
-    radius = problem.radius[task]
-    others = np.delete(problem.location, task, axis=0)
-    distances = (np.linalg.norm(others[:at] - point, axis=1) for at, point in enumerate(others))
-    if any(((0 < each) & (each <= radius)).any() for each in distances):
-        message = (
-            "this is the only safety radius, which could be for this task alone or for all. For all, put it in every "
-            "row or in the settings. For this one alone, write 0 in the other rows."
-        )
-        fact.table.doubt([fact.column.heading.text], message, "the empty cells are 0", int(given[0]))
+    for fact in tasks.among("safety_radius"):
+        # A radius that is written once may have been meant for all tasks.
+        if "safety_radius" not in settings and len(tasks) > 2 and np.count_nonzero(fact.column.filled) == 1:
+            hints.pass_over(f"the empty cells under {fact.column.heading.text!r} (only one task has a radius)")
+    return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=tasks.names, robots=robots.names, **stated)
 
 
 def _listed(tables: Sequence[Table], key: str) -> Facts | None:
