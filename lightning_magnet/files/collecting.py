@@ -55,6 +55,9 @@ def open_sheets(
         else:
             with located(path.name):
                 sheets += _sheets_of(path, layouts, hints, beside_plan)
+    for kind, sheet in sheets if len(paths) > 1 else ():
+        if kind == "file" and not sheet.top:
+            refuse_sheet(Origin(sheet.name, kind, alone=False), "is empty")
     sheets = [(kind, sheet) for kind, sheet in sheets if len(sheet.top) == HEADER_WITHIN or _texts(sheet.top)]
     visible = [sheet for _, sheet in sheets if not sheet.is_hidden]
     sheets = [(kind, sheet) for kind, sheet in sheets if not sheet.is_hidden or _counts(sheet, visible, layouts, hints)]

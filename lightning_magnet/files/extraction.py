@@ -68,6 +68,8 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
         used = {at: column for at, column in found.items() if at in placed.values() or column in rest}
         table = without_hidden(table, sheet, header.index, used)
     table = _without_empty_columns(table)
+    if not len(table) and origin.kind == "file" and not origin.alone:
+        hints.pass_over(f"{origin} (no rows)")
     for name, column in known.items():
         if name in layout.text and name not in (*layout.required, LABEL) and column.filled.any():
             _require_plain_brackets(table, name)
@@ -182,7 +184,8 @@ def _with_units_from(row: Cells, headings: Sequence[Heading | None], layout: Lay
     stated = ["" if text.lower() in ("unit", "units", *DASHES) else text for text in stated]
     are_units = all(not text or units.symbol(text) or _PATTERN_OR_CURRENCY.fullmatch(text) for text in stated)
     names = layout.place_columns(headings)[layout.required[0]] if layout.required else 0
-    if not any(stated) or any(stated[names : names + 1]) or not are_units or any(stated[len(headings) :]):
+    is_stated = any(stated) or not set(DASHES).isdisjoint(map(as_text, row))
+    if not is_stated or any(stated[names : names + 1]) or not are_units or any(stated[len(headings) :]):
         return None
     return [
         replace(heading, unit=units.symbol(unit) or unit) if heading is not None and unit else heading

@@ -16,7 +16,7 @@ def _words(words: str) -> tuple[str, ...]:
 
 REMARKS = _words("note comment remark description details")
 IDENTIFIERS = _words(
-    "id task_id task_no task_number ref reference no nr # task_# index row unnamed_0"
+    "id task_id task_no task_number robot_id ref reference no nr # task_# index row unnamed_0"
 )  # likeliest first
 COVER_SHEETS = _words("cover title readme about info information instructions help howto legend contents changelog")
 ROBOT_KINDS = _words(

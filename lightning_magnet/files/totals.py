@@ -14,7 +14,7 @@ from lightning_magnet.files.columns import Column
 from lightning_magnet.files.headings import parse_heading, untagged
 from lightning_magnet.files.table import Table
 
-SUMS = ("total", "subtotal", "sum", "average", "avg", "mean")
+SUMS = ("total", "subtotal", "sum", "overall", "summe", "gesamt", "average", "avg", "mean")
 _SUM = rf"(?<![^\W_])(?:{'|'.join(SUMS)})s?(?![^\W_])"
 _MENTION = re.compile(_SUM, re.IGNORECASE)
 _TOTAL = re.compile(rf".*{_SUM}\W*|sub\W?total.*|total (time|duration)", re.IGNORECASE)
@@ -45,7 +45,8 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     # "Total North" may be a total and "Total station" a task, so only their numbers can tell.
     is_mention = is_suspect & ~is_named
     stands_out = is_mention & (values > np.nan_to_num(values[~is_suspect]).max(axis=0, initial=0)).any(axis=1)
-    if not (stands_out & adds_up).any() and len(set(names.codes[stands_out])) < 2:
+    is_near_sum = np.count_nonzero(~is_suspect) > 2 and np.nansum(values, axis=1) > 0.8 * np.nansum(values[~is_suspect])
+    if not (stands_out & (adds_up | is_near_sum)).any() and len(set(names.codes[stands_out])) < 2:
         is_suspect &= is_named
         is_mention[:] = False
     is_total = adds_up & (is_named | is_mention & (np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all()))

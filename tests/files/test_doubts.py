@@ -47,6 +47,8 @@ def with_shift(shift, heading, cell):
         ({"Robots": "Robot,Skills\nR1,lift\nSpot,\nR2,", "Tasks": JOB}, "robots", ["R1", "Spot", "R2"]),
         ("Next 2 hours\nTeam,A,Capacity\nD,0.2,2\nReward,1,", "probability", [[0.2]]),
         ("Task,Drone (min),Release\nA,30,600\nB,30,90", "releases.time", [600, 90]),
+        ("Task,Robot,Duration\nA,r1,10\nB,R1,12", "robots", ["R1"]),
+        ({"Fleet": "AMR\nBig Bertha\nR1\nRobot dog", "Tasks": JOB}, "robots", ["Big Bertha", "R1", "Robot dog"]),
         ("Task,Robot,Duration\nA,R1,10\nA,R2,12", "duration", [[10, 12]]),
         (
             "Job,Operation,Machine,Duration\nJ1,1,M1,5\nJ2,1,M2,3\nJ1,2,M2,5",
@@ -181,6 +183,9 @@ def test_what_is_hidden_or_struck_out_is_asked_about(tmp_path, edit, duration):
         ("Agent,A,B,Max,Capacity\nD,0.2,0.3,0.3,2\nReward,1,2,2,", (1, 3)),
         ("Agent,Task,Capacity,Reward\nD,a,1,1\nD,A,1,2", (1, 2)),
         (with_shift("8:00-5:00", "Deadline", ""), (1, 1)),
+        (with_shift("8:00-16:00", "Earliest start", "2:00"), (1, 1)),
+        ("Task,Drone\nA,10\nB,20\nC,30\nTotal workload,65", (4, 1)),
+        ({"Robots": "Robot,Skills\nR1,all\nR2,lift", "Tasks": "Task,Duration,Skills\nA,1,lift"}, (1, 2)),
         (LISTS | {"Sweep width": CHANCES}, (1, 2)),
         (LISTS | {"Pairs": "Agent,Task,Probability\nD,A,0.5"}, (1, 2)),
         ({"Robots": "Robot,Available\nR1,1\nR2,0", "Tasks": JOB}, (1, 2)),

@@ -85,9 +85,18 @@ def doubt_twelve_hour_times(entries: Sequence[Entry], opening: Moment | None) ->
     overnight = [entry for entry in shift_ends if 1 <= hours[entry] < starts.get(entry.owner, 0) < 13]
     _doubt(overnight, reason, "it is the next morning")
     given = [] if opening is None else [(opening.seconds or 0) / HOUR]
-    if any(hour >= 13 for hour in [*given, *(hour for entry, hour in hours.items() if "p" not in texts[entry])]):
-        return
     doubted = [entry for entry in hours if re.fullmatch(r"[1-6](:\d\d)+", texts[entry])]
+    if any(hour >= 13 for hour in [*given, *(hour for entry, hour in hours.items() if "p" not in texts[entry])]):
+        # The table has a 24-hour clock, which leaves in doubt only an hour that is worked in the afternoon alone.
+        shifts = [(start, (ends.get(("shift_end", robot), 24) - start) % 24 or 24) for robot, start in starts.items()]
+        shifts = shifts or [(start, 24 - start) for start in given]
+
+        def is_worked(hour: float) -> bool:
+            return any((hour - start) % 24 <= length for start, length in shifts)
+
+        doubted = [entry for entry in doubted if not is_worked(hours[entry]) and is_worked(hours[entry] + 12)]
+        _doubt(doubted, reason, "it is in the morning")
+        return
     # What opens at 4:00 and closes at 12:00 is a morning, and so is every later hour.
     closer = {"available": "shift_end", "release": "deadline"}
     mornings = [hours[entry] for entry in doubted if 7 <= ends.get((closer.get(entry.kind, ""), entry.owner), 0) < 13]

@@ -117,10 +117,11 @@ def _advice(strangers: Sequence[Column], table: Table, fleet: Facts | None) -> s
         return "A task's times go under 'Duration', 'Earliest start' and 'Deadline', which is its latest finish."
     if not names or "duration" in table:
         return ""
+    rename = "" if len(strangers) < len(table.others) else "If it is the tasks' duration, head it 'Duration'. "
     if fleet is not None:
-        return f"A robot needs its row in the {fleet.tables[0][0].origin}."
+        return f"{rename}A robot needs its row in the {fleet.tables[0][0].origin}."
     which = "If it is a robot" if len(strangers) == 1 else "For any that are robots"
-    return f"{which}, add {option('--robots', names)} instead."
+    return f"{rename}{which}, add {option('--robots', names)} instead."
 
 
 def _has_other_unit(column: Column) -> bool:
@@ -141,13 +142,15 @@ def robots_of(table: Table, columns: Sequence[RobotColumn], fleet: Facts | None)
         robots = Facts("robot", hinted)
     elif "robot" in table and table["robot"].filled.all():
         names = [name for text in table["robot"].texts() for name in re.split(f"{_BOTH}|{_EITHER}|\\s*[;,]\\s*", text)]
-        robots = Facts("robot", list(dict.fromkeys(name for name in names if name.lower() not in ("", *_ANY))))
+        spellings = {fold(name): name for name in sorted(set(names), reverse=True)}
+        names = [spellings[fold(name)] for name in names if name.lower() not in ("", *_ANY)]
+        robots = Facts("robot", list(dict.fromkeys(names)))
     else:
         robots = Facts("robot")
     if not robots.names:
         table.origin.refuse(
             f"{table['duration'].heading.text!r} gives one duration per task, but no robot is named. "
-            "Name them, as in --robots Drone,Rover, or add a table with a row per robot."
+            "Name them, as in --robots Drone,Rover, or list them in a table under the heading 'Robot'."
         )
     for name in hinted:
         if robots.find(name) is None:

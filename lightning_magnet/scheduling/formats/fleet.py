@@ -7,7 +7,7 @@ import numpy as np
 
 from lightning_magnet.files import units
 from lightning_magnet.files.cells import as_text
-from lightning_magnet.files.headings import names_a_robot, parse_heading, untagged
+from lightning_magnet.files.headings import COUNTED, names_a_robot, parse_heading, untagged
 from lightning_magnet.files.hints import fold
 from lightning_magnet.files.table import Table
 from lightning_magnet.scheduling.formats.layouts import ROBOTS
@@ -15,6 +15,7 @@ from lightning_magnet.scheduling.formats.layouts import ROBOTS
 FIGURES = ("battery", "capacity", "payload", "range", "endurance", "cost", "rate", "efficiency", "utilisation")
 _FIGURE = re.compile(
     rf"((max|min|top|hourly)[a-z]*_)?({'|'.join(FIGURES)})(_(level|life|limit|capacity|%|per\w*))?|[a-z]+_time"
+    r"|(max|min)(imum)?"
 )
 
 
@@ -56,9 +57,13 @@ def doubt_strays(table: Table, others: Sequence[Table]) -> None:
     def is_stray(name: str) -> bool:
         if name in sure or untagged(name) in stems:
             return False
-        is_heading = name.endswith(":") or names_a_robot(name.lower().removesuffix("s"))
-        is_remark = len(untagged(name)) > longest or (name.islower() and bool(sure) and not any(map(str.islower, sure)))
-        return bool(is_heading or is_remark or is_lacking)
+        words = untagged(name)
+        is_heading = name.endswith(":") or not {*COUNTED, "fleet"}.isdisjoint(words)
+        is_heading |= names_a_robot(name.lower().removesuffix("s"))
+        is_capitalised = not any(word[0].islower() for word in name.split())
+        is_name = len(words) <= longest or (len(words) <= 3 and (is_capitalised or names_a_robot(f"{words[0]} 1")))
+        is_aside = name.islower() and bool(sure) and not any(map(str.islower, sure))
+        return bool(is_heading or is_aside or is_lacking or not is_name)
 
     rows = [row for row, name in enumerate(names) if name and is_stray(name)]
     table.doubt_rows(

@@ -58,7 +58,7 @@ TASKS = Layout(
         "prerequisite prerequisites preceded_by must_follow after_task",
         "delay": _DELAY,
         "before": "successor successors must_precede",
-        "step": "sequence seq step_no op_no operation_no operation_number",
+        "step": "sequence seq step_no op op_no operation_no operation_number",
         "place": "location station",
         "zone": "work_zone exclusion_zone safety_zone",
         "safety_radius": _RADIUS,
@@ -75,7 +75,7 @@ ROBOTS = Layout(
     optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
     text=("robot", "skills", "home", "return_home"),
     aliases={
-        "robot": "robots robot_name machine vehicle agent technician worker resource name robot_id id",
+        "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource name robot_id id",
         "speed": "velocity travel_speed max_speed average_speed cruise_speed",
         "skills": "skill capability capabilities",
         "available": f"available_from available_at free_from ready_at {_START}",

@@ -25,6 +25,9 @@ def read_skills(tasks: Facts, robots: Facts) -> tuple[list[list[str]] | None, li
     spellings = {fold(skill): skill for skill in sorted({skill for held in listed for skill in held}, reverse=True)}
     skills = [list(dict.fromkeys(spellings[fold(skill)] for skill in held)) for held in listed]
     hints = robots["skills"].table.hints
+    if "skills" in tasks and not {"all", "any"}.isdisjoint(map(fold, robots["skills"].column.texts())):
+        reason = "has 'all' or 'any', which could stand for every skill. List each robot's skills by name."
+        robots["skills"].table.doubt_column(robots["skills"].column, reason, "it stands for no other skill")
     parts = {fold(part): skill for skill in spellings.values() if "/" in skill for part in skill.split("/")}
 
     def needs_of(cell: Cell) -> dict[str, int]:

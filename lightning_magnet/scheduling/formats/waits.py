@@ -148,7 +148,7 @@ class WaitReader:
         return [(tasks.index(name), self._unit.cell(delay, "the delay", table.mark) if plus else None)]
 
     def _refuse(self, text: str) -> NoReturn:
-        name = re.sub(r"\s*\+\s*\.?\d[^+]*$", "", text)
+        name = re.sub(r"\s*\+\s*\.?\d[^+)]*$", "", text)
         if is_moment(name) and name[0].isdigit():
             raise InputError(f"{text!r} is a time, but this column lists tasks. Put it under 'Earliest start'.")
         self._tasks.index(name, " to wait for")
