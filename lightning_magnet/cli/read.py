@@ -19,7 +19,7 @@ _MOST_ROWS = 200
 _MOST_COLUMNS = 30
 
 ProblemOutput = Annotated[
-    Path | None, Option("--output", "-o", metavar="FILE", help="Write the problem as a clean workbook (xlsx) or JSON.")
+    Path | None, Option(metavar="FILE", help="Write the problem as a clean workbook (xlsx) or JSON.")
 ]
 
 

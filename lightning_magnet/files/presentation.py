@@ -10,6 +10,7 @@ from lightning_magnet.core.problem import PlanT, ProblemT, Row
 
 PLAN_SHEET = "Plan"
 SUMMARY_SHEET = "Summary"
+SETTINGS_SHEET = "Settings"
 
 
 class Share(float):

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -97,6 +98,9 @@ def _fill_sheet(sheet: "Worksheet", table: ReportTable) -> None:
                 cell.data_type = "s"
             if (number_format := _number_format(cell.value)) is not None:
                 cell.number_format = number_format
+            if type(cell.value) is float and float(f"{cell.value:.16g}") != cell.value and math.isfinite(cell.value):
+                cell.value = repr(cell.value)  # openpyxl would write 16 digits, which is one too few
+                cell.data_type = "n"
             if table.title == SUMMARY_SHEET:
                 cell.alignment = left
         column[0].font = Font(bold=True)

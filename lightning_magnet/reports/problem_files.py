@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.core.registry import family_of
-from lightning_magnet.files.presentation import ReportTable
+from lightning_magnet.files.presentation import SETTINGS_SHEET, ReportTable
 from lightning_magnet.files.reading import read
 from lightning_magnet.files.replacing import replacing, write_json
 from lightning_magnet.files.writing import write_xlsx
@@ -49,8 +50,17 @@ def _write_checked(path: Path, tables: Sequence[ReportTable]) -> None:
     limits.require_at_most(
         sum(len(table.headings) * len(table.rows) for table in tables), limits.WRITTEN_CELLS, "cells"
     )
-    write_xlsx(path, tables)
-    _require_same(tables, problem_tables(read(path)))
+    try:
+        write_xlsx(path, tables)
+        _require_same(tables, problem_tables(read(path)))
+    except InputError:
+        # A task that is really called "Total" is doubted here as it was in the user's own file.
+        *others, settings = tables
+        if settings.title != SETTINGS_SHEET:
+            raise
+        vouched = [("As written", table.title) for table in others]
+        write_xlsx(path, [*others, replace(settings, rows=[*settings.rows, *vouched])])
+        _require_same(tables, problem_tables(read(path)))
 
 
 def _require_same(written: Sequence[ReportTable], found: Sequence[ReportTable]) -> None:

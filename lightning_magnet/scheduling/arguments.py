@@ -3,6 +3,7 @@
 import datetime
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeGuard, TypeVar, cast
 
 import numpy as np
@@ -155,13 +156,15 @@ def speeds(given: Any, robots: Names) -> FloatArray:
     return speed
 
 
+def describe_stop(tasks: Names, robots: Names, stop: int) -> str:
+    """Stops are numbered as in a matrix of distances: the tasks, and then the homes."""
+    return tasks.describe(stop) if stop < tasks.count else f"the home of {robots.describe(stop - tasks.count)}"
+
+
 def distances(given: Any, tasks: Names, robots: Names) -> FloatArray:
     size = tasks.count if is_list(given) and len(given) == tasks.count else tasks.count + robots.count
     matrix = as_numbers("distance", given, (size, size), "a square over the tasks and then the homes")
-
-    def place(at: int) -> str:
-        return tasks.describe(at) if at < tasks.count else f"the home of {robots.describe(at - tasks.count)}"
-
+    place = partial(describe_stop, tasks, robots)
     require_range(matrix, lambda origin, target: f"the distance from {place(origin)} to {place(target)}")
     return matrix
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling import arguments, stops
 from lightning_magnet.scheduling.arguments import (
     MAKESPAN_ALONE,
     TIME_UNITS,
@@ -25,7 +25,7 @@ from lightning_magnet.scheduling.arguments import (
     read_only,
 )
 from lightning_magnet.scheduling.clock import Clock
-from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, Node, NodeEntries, no_way
+from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, Node, NodeEntries
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
 TIME_ROUNDING = 1e-14  # the share of its own size by which a sum of times may be out
@@ -193,77 +193,21 @@ class SchedulingProblem:
         set_field("time_unit", arguments.time_unit(time_unit))
         set_field("time_origin", arguments.time_origin(time_origin))
         set_field("length_unit", arguments.length_unit(length_unit))
-        self._set_lanes(lanes, nodes, task_nodes, home_nodes)
-        if self.lanes is not None:
-            set_field("distance", self._along_lanes(self.lanes, distance))
-        else:
-            set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
-        self._require_a_map()
-
-    def _set_lanes(
-        self, lanes: "LaneEntries | None", nodes: NodeEntries | None, task_nodes: object, home_nodes: object
-    ) -> None:
-        set_field = partial(object.__setattr__, self)
-        if lanes is None:
-            for key, given in (("nodes", nodes), ("task_nodes", task_nodes), ("home_nodes", home_nodes)):
-                if given is not None:
-                    raise InputError(f"{key} is given, but there are no lanes. Add lanes, or leave it out.")
+        network = stops.network(lanes, nodes, task_nodes, home_nodes)
+        set_field("lanes", network)
+        if network is None:
+            for key in ("nodes", "task_nodes", "home_nodes"):
                 set_field(key, None)
-            set_field("lanes", None)
-            return
-        if not isinstance(lanes, Lanes) or (nodes is not None and nodes is not lanes.nodes):
-            lanes = Lanes(lanes, nodes)
-        set_field("lanes", lanes)
-        set_field("nodes", lanes.nodes)
-        set_field("task_nodes", self._tasks_on(lanes, task_nodes))
-        set_field("home_nodes", self._homes_on(lanes, home_nodes))
-
-    def _tasks_on(self, lanes: Lanes, given: object) -> tuple[str, ...]:
-        tasks = self.task_names
-        unstated = [None] * tasks.count
-        stated = unstated if given is None else arguments.places(given, tasks, "task_nodes")
-        nodes = [node or place or name for node, place, name in zip(stated, self.places or unstated, tasks.labels())]
-        for task, node in enumerate(nodes):
-            lanes.require_node(tasks.describe(task), node)
-        return tuple(nodes)
-
-    def _homes_on(self, lanes: Lanes, given: object) -> tuple[str | None, ...] | None:
-        robots = self.robot_names
-        if given is None:
-            named = self.robots is not None and any(name in lanes for name in self.robots)
-            given = self.robots if named else [None] * robots.count
-        nodes = arguments.places(given, robots, "home_nodes")
-        for robot, node in enumerate(nodes):
-            if node is not None:
-                lanes.require_node(self._describe_stop(self.shape[0] + robot), node)
-            elif not np.isnan(self.home[robot, 0]):
-                raise InputError(f"no lane reaches the home of {robots.describe(robot)}. Give its node in home_nodes.")
-        return nodes
-
-    def _describe_stop(self, stop: int) -> str:
-        tasks = self.shape[0]
-        return (
-            self.task_names.describe(stop) if stop < tasks else f"the home of {self.robot_names.describe(stop - tasks)}"
-        )
-
-    def _along_lanes(self, lanes: Lanes, given: ArrayLike | None) -> FloatArray:
-        """The shortest distances over the tasks and then any homes. A leg that no robot makes needs no path."""
-        homes = self.home_nodes or ()
-        stops = (*(self.task_nodes or ()), *(homes if any(homes) else ()))
-        distance = lanes.among(stops)
-        if (missing := np.isinf(distance)).any():
-            distance = read_only(np.where(missing, 0.0, distance))
-            tasks = self.shape[0]
-            missing[tasks:, tasks:] = False
-            missing[:tasks, tasks:] &= self.return_home
-            if missing.any():
-                ends = np.unravel_index(missing.argmax(), missing.shape)
-                raise InputError(no_way(*(f"{stops[end]!r} ({self._describe_stop(int(end))})" for end in ends)))
-        # `dataclasses.replace` hands back the old problem's own frozen matrix, which the new lanes supersede.
-        is_frozen = isinstance(given, np.ndarray) and not given.flags.writeable
-        if given is not None and not is_frozen and not np.array_equal(given, distance):
-            raise InputError("both distance and lanes are given, and they differ. Keep one.")
-        return distance
+            set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
+        else:
+            at_tasks = stops.task_nodes(network, task_nodes, task, self.places)
+            at_homes = stops.home_nodes(network, home_nodes, robot, self.home)
+            set_field("nodes", network.nodes)
+            set_field("task_nodes", at_tasks)
+            set_field("home_nodes", at_homes)
+            set_field("distance", stops.distances(network, at_tasks, at_homes, task, robot, self.return_home))
+            stops.refuse_other_distances(distance, self.distance)
+        self._require_a_map()
 
     def _require_a_map(self) -> None:
         """Every leg that a robot might make must have a length."""

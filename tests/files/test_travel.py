@@ -8,6 +8,7 @@ import pytest
 from geographiclib.geodesic import Geodesic
 
 import lightning_magnet as lm
+from tests.files.sheets import advised
 
 CASES = Path(__file__).parent / "cases" / "travel"
 TASKS = "Task,Duration (min),Location\na,5,A\nb,5,B"
@@ -42,7 +43,7 @@ def test_a_case_gives_its_right_makespan(case, ignore, makespan):
     [
         ("misspelt-place", "row 4: 'Pump2' may be 'Pump 2'"),
         ("durations-as-distances", r"'Speed \(m/s\)' cannot be used beside the travel times of the file 'duration_m"),
-        ("zero-for-no-distance", "row 2: the 0 between 'Dock' and 'Rack' may mean .* Leave it out .* write 'zero'"),
+        ("zero-for-no-distance", "row 2: the 0 between 'Dock' and 'Rack' may stand for .* leave it out.* --as-written"),
     ],
 )
 def test_a_case_is_refused_for_its_cause(case, message):
@@ -75,7 +76,6 @@ def test_a_matrix_whose_zeros_are_left_out_as_advised_holds_both_ways(tmp_path):
         ({"ways": "From (min)" + MATRIX, "robots": "Robot,Home\nR,Dock"}, DISTANCES),
         ({"distances": "From,A,B,Dock\nA,,3,1\nB,,,\nDock,,,"}, [[0, 3, 1], [3, 0, 4], [1, 4, 0]]),
         ({"distances": "From,A,B,Dock\nA,0,0,1\nB,0,0,1\nDock,1,1,0"}, [[0, 0, 1], [0, 0, 1], [1, 1, 0]]),
-        ({"distances": "From,A,B,Dock\nA,0,3,zero\nB,3,0,Zero\nDock,1,2,0"}, [[0, 3, 0], [3, 0, 0], [1, 2, 0]]),
     ],
 )
 def test_ways_are_read_as_the_manual_says(tmp_path, tables, expected):
@@ -93,7 +93,7 @@ def test_ways_are_read_as_the_manual_says(tmp_path, tables, expected):
         ({"ways": LANES.replace("B,J", "J,B")}, "no way leads from 'A' .* to 'Dock'|no way leads from 'B'"),
         ({"ways": LANES + "\nDock,B,,"}, "row 6: the lane from 'Dock' to 'B' has no length"),
         ({"ways": LANES + "\nDock,J,2,"}, "row 6: row 2 gives the lane from 'Dock' to 'J' otherwise"),
-        ({"ways": LANES + "\nJ,Dock,0,"}, "row 6: the 0 between 'J' and 'Dock' may mean"),
+        ({"ways": LANES + "\nJ,Dock,0,"}, "row 6: the 0 between 'J' and 'Dock' may stand for"),
         ({"ways": LANES, "tasks": TASKS + "\nJ,5,B"}, "task 'J' may be at 'B' or at 'J'"),
         ({"tasks": "Task,Duration (min),Node\na,5,A", "robots": "Robot\nR"}, "'Node' needs a table of lanes"),
         ({"ways": "To/From (m)" + MATRIX}, "may lead from rows to columns, or from columns to rows"),
@@ -102,7 +102,7 @@ def test_ways_are_read_as_the_manual_says(tmp_path, tables, expected):
         ({"ways": "From (s)" + MATRIX}, "cannot be used beside the travel times"),
         ({"distances": MATRIX.replace("6", "-")}, "'-' under 'A' may mean the same as the way back, or .* closed"),
         ({"distances": MATRIX + "\nDok,1,1,1"}, "row 5: 'Dok' is no task, robot or place"),
-        ({"distances": ",A,B,Dock\nA,0,0,8\nB,0,0,5\nDock,8,5,0"}, "the 0 between 'A' and 'B' may mean"),
+        ({"distances": ",A,B,Dock\nA,0,0,8\nB,0,0,5\nDock,8,5,0"}, "the 0 between 'A' and 'B' may stand for"),
         ({"distances": ",A,B,Dock\nA,0,3,\nB,3,0,\nDock,,,0"}, "no way leads from 'A' to 'Dock'"),
         (
             {"tasks": "Task,Duration (min),Location,X,Y\na,5,Dock,0,0\nb,5,Dock,9,9"},
@@ -113,6 +113,22 @@ def test_ways_are_read_as_the_manual_says(tmp_path, tables, expected):
 def test_ways_in_doubt_are_refused_by_name(tmp_path, tables, message):
     with pytest.raises(lm.InputError, match=message):
         read(tmp_path, **tables)
+
+
+@pytest.mark.parametrize(
+    ("tables", "expected"),
+    [
+        ({"distances": "From,A,B,Dock\nA,0,3,0\nB,3,0,0\nDock,1,2,0"}, [[0, 3, 0], [3, 0, 0], [1, 2, 0]]),
+        ({"ways": LANES + "\nJ,Store,9,"}, [[0, 3, 8], [6, 0, 5], [3, 6, 0]]),
+        ({"ways": LANES + "\nDo ck,J,9,"}, [[0, 3, 8], [6, 0, 5], [3, 6, 0]]),
+        ({"eta": "From" + MATRIX}, DISTANCES),
+    ],
+)
+def test_what_is_doubted_is_read_once_it_is_vouched_for(tmp_path, tables, expected):
+    with pytest.raises(lm.InputError) as refusal:
+        read(tmp_path, **tables)
+    problem = lm.read(tmp_path, as_written=advised(refusal.value, "--as-written"))
+    np.testing.assert_array_equal(problem.distance, expected)
 
 
 def shuffled(text, rng):

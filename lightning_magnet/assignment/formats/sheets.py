@@ -1,11 +1,16 @@
 """An assignment problem as the sheets of a clean workbook."""
 
+import numpy as np
+
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.presentation import ReportTable
 
 
 def to_tables(problem: AssignmentProblem) -> list[ReportTable]:
+    if not all(problem.shape):
+        raise InputError("it has no agents or no tasks.")
     limits.require_at_most(4 * len(problem.pairs.agent), limits.WRITTEN_CELLS, "cells")
     agents, tasks = problem.agent_names.labels(), problem.task_names.labels()
     worth = {"Reward": problem.reward.tolist()}
@@ -15,6 +20,10 @@ def to_tables(problem: AssignmentProblem) -> list[ReportTable]:
         (agents[agent], tasks[task], probability, cost)
         for agent, task, probability, cost in zip(*(column.tolist() for column in problem.pairs))
     ]
+    # A name that is in no pair would pass for a slip, so it gets one that cannot succeed.
+    pairs += [(agents[at], tasks[0], 0.0, 1.0) for at in np.setdiff1d(np.arange(len(agents)), problem.pairs.agent)]
+    paired = {task for _, task, _, _ in pairs}
+    pairs += [(agents[0], task, 0.0, 1.0) for task in tasks if task not in paired]
     return [
         ReportTable("Agents", ("Agent", "Capacity"), list(zip(agents, problem.capacity.tolist()))),
         ReportTable("Tasks", ("Task", *worth), list(zip(tasks, *worth.values()))),

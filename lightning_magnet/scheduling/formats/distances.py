@@ -2,25 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files import units
 from lightning_magnet.files.amounts import Amounts
 from lightning_magnet.files.cells import as_text, as_truth
 from lightning_magnet.files.collecting import refuse_sheet
-from lightning_magnet.files.columns import Column
+from lightning_magnet.files.headings import is_remark, parse_heading
 from lightning_magnet.files.hints import fold
 from lightning_magnet.files.table import Table
 from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.facts import names_in
 from lightning_magnet.scheduling.lanes import Lane
 
-ZERO = "zero"  # a way that takes nothing, where a 0 could also stand for no way
 _MOST_IN_A_MATRIX = 2 * (limits.SCHEDULING_TASKS + limits.SCHEDULING_ROBOTS)
 _DIRECTION = re.compile(r"(?<![^\W_])(?:from|to|origins?|destinations?)(?![^\W_])|[\\\u2190-\u2193]")
 _ROWS_ARE_ORIGINS = ("", "\\", "from", "from to", "from \\ to", "from \u2192 to", "from \u2193 to \u2192")
@@ -38,7 +37,6 @@ class Ways:
     columns: list[Amounts]
     down: list[str]
     across: list[str]
-    are_zero: list[BoolArray]  # per column, the rows that say so in a word
     are_times: bool | None  # None if the table does not say
 
     @property
@@ -76,25 +74,25 @@ def read_ways(table: Table) -> Ways:
         figures = [name for name in ("distance", "travel_time") if name in table]
         if len(figures) != 1:
             refuse_sheet(table.origin, "needs one column for its figures: 'distance' or 'travel time'")
-        amounts, is_zero = _figures(table, table[figures[0]], figures[0])
+        amounts = Amounts.of(table, table[figures[0]], figures[0])
         ends = names_in(table, "from"), names_in(table, "to")
-        return Ways(table, [amounts], *ends, [is_zero], are_times=figures[0] == "travel_time")
+        return Ways(table, [amounts], *ends, are_times=figures[0] == "travel_time")
     down = names_in(table, table.key)
     across = [column.heading.text for column in table.others]
     if set(map(fold, down)).isdisjoint(map(fold, across)):
         refuse_sheet(table.origin)
     if not _is_about_ways(table):
-        refuse_sheet(table.origin, "is not understood. If it holds distances, put 'From (m)' in its corner")
-    read = [_figures(table, column, f"the way under {column.heading.text!r}") for column in table.others]
-    columns = [amounts.in_unit(table.caption_unit) for amounts, _ in read]
-    return Ways(table, columns, down, across, [is_zero for _, is_zero in read], _holds_times(table, columns))
-
-
-def _figures(table: Table, column: Column, what: str) -> tuple[Amounts, BoolArray]:
-    is_zero = [isinstance(cell, str) and cell.strip().lower() == ZERO for cell in column.values]
-    if any(is_zero):
-        column = replace(column, values=[0.0 if zero else cell for cell, zero in zip(column.values, is_zero)])
-    return Amounts.of(table, column, what), np.array(is_zero)[column.codes]
+        table.doubt_sheet("is not understood", "it holds the ways between places")
+    for row, name in enumerate(down):
+        if is_remark(parse_heading(name)) and name not in across:
+            raise InputError(
+                f"{table.place(row)}: a column {name!r} is taken for remarks. Give the place another name."
+            )
+    columns = [
+        Amounts.of(table, column, f"the way under {column.heading.text!r}").in_unit(table.caption_unit)
+        for column in table.others
+    ]
+    return Ways(table, columns, down, across, _holds_times(table, columns))
 
 
 def _holds_times(matrix: Table, columns: Sequence[Amounts]) -> bool | None:
@@ -106,11 +104,12 @@ def _holds_times(matrix: Table, columns: Sequence[Amounts]) -> bool | None:
     return None if says_times == says_distances else says_times
 
 
-def _doubtful_zero(place: str, origin: str, target: str) -> InputError:
-    return InputError(
-        f"{place}: the 0 between {origin!r} and {target!r} may mean that no figure is given, or that the way takes "
-        f"nothing. Leave it out for the first, or write {ZERO!r} for the second."
+def _doubt_zero(table: Table, row: int, origin: str, target: str) -> None:
+    message = (
+        f"the 0 between {origin!r} and {target!r} may stand for no figure, or for a way that takes nothing. "
+        "If it is no figure, leave it out."
     )
+    table.doubt([table.origin.name], message, "such ways take nothing", row)
 
 
 def read_lanes(ways: Ways, lengths: FloatArray, spelling: dict[str, str]) -> list[Lane]:
@@ -134,8 +133,8 @@ def read_lanes(ways: Ways, lengths: FloatArray, spelling: dict[str, str]) -> lis
             )
     for (origin, target), (row, lane) in lanes.items():
         _, back = lanes.get((target, origin), (row, lane))
-        if lane.distance == 0 and back.distance > 0 and not ways.are_zero[0][row]:
-            raise _doubtful_zero(table.place(row), origin, target)
+        if lane.distance == 0 and back.distance > 0:
+            _doubt_zero(table, row, origin, target)
     return [lane for _, lane in lanes.values()]
 
 
@@ -152,13 +151,11 @@ def read_matrix(ways: Ways, values: Sequence[FloatArray], names: Sequence[str]) 
             first = table.row_numbers[row_of[node]]
             raise InputError(f"{table.place(row)}: {ways.down[row]!r} is also in row {first}. Keep one.")
     given = np.full((len(names), len(names)), np.nan)
-    is_marked, is_zero = np.zeros((2, *given.shape), np.bool_)
-    for node, column, figures, said in zip(across, ways.columns, values, ways.are_zero):
+    is_marked = np.zeros(given.shape, np.bool_)
+    for node, column, figures in zip(across, ways.columns, values):
         given[down, node] = figures
         is_marked[down, node] = column.column.filled & np.isnan(figures)
-        is_zero[down, node] = (figures == 0) & ~said
     np.fill_diagonal(given, np.nan)
-    np.fill_diagonal(is_zero, False)
     for node, other in np.argwhere(is_marked & ~np.isnan(given.T))[:1].tolist():
         mark = as_text(ways.columns[across.tolist().index(other)].column[row_of[node]])
         raise InputError(
@@ -168,9 +165,10 @@ def read_matrix(ways: Ways, values: Sequence[FloatArray], names: Sequence[str]) 
         )
     matrix = np.where(np.isnan(given), given.T, given)
     np.fill_diagonal(matrix, 0)
+    is_zero = given == 0
     spot = _spots(matrix, np.flatnonzero(is_zero.any(axis=1) | is_zero.any(axis=0)))
     for node, other in np.argwhere(is_zero & (spot[:, None] != spot))[:1].tolist():
-        raise _doubtful_zero(table.place(row_of[node]), names[node], names[other])
+        _doubt_zero(table, row_of[node], names[node], names[other])
     return matrix if np.array_equal(matrix, matrix.T, equal_nan=True) or _rows_are_origins(table) else matrix.T
 
 

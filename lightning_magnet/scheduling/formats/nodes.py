@@ -11,7 +11,7 @@ from lightning_magnet.scheduling.formats.facts import Facts
 from lightning_magnet.scheduling.formats.geometry import place_names
 from lightning_magnet.scheduling.lanes import look_alikes
 
-_LIST_IT = "list it in a table with the column 'Place'"
+_OWN_PLACE = "it is a place of its own that no table of places lists"
 
 
 class Nodes:
@@ -52,7 +52,7 @@ class Nodes:
                 if home and fold(home) not in self.spelling and (task := tasks.find(home)) is not None:
                     home = self.of_tasks[task]
                 self.of_homes.append(self._node_of(robots, robot, [home, name], "Keep one of the two."))
-        self._refuse_strays()
+        self._doubt_strays()
         used = {fold(name) for name in (*located, *homes) if name}
         for place, name in enumerate(places.names):
             if ways.is_list and fold(name) not in self.spelling and fold(name) not in used:
@@ -80,13 +80,13 @@ class Nodes:
     def _nearest(self, name: str) -> str:
         return suggestion(name, (spelt for key, spelt in self.spelling.items() if key not in self._known))
 
-    def _refuse_strays(self) -> None:
+    def _doubt_strays(self) -> None:
         """A name that no other table has must join two others in a list, or head a row and a column of a matrix."""
         ways = self._ways
         for pair in look_alikes(sorted(self.spelling.values())):
             for name, other in (pair, pair[::-1]):
                 if fold(name) not in self._known:
-                    self._refuse(name, f"may be {other!r}, or a place of its own. Spell them alike, or {_LIST_IT}.")
+                    self._doubt(name, f"may be {other!r}. If so, spell them alike.")
         down, across = [fold(name) for name in ways.down], [fold(name) for name in ways.across]
         if ways.is_list:
             pairs = {frozenset(ends) for ends in zip(down, across) if ends[0] != ends[1]}
@@ -94,17 +94,15 @@ class Nodes:
             junctions = set(ends[lanes > 1].tolist())
         else:
             junctions = set(down).intersection(across)
-        for key in sorted(self.spelling.keys() - self._known.keys() - junctions)[:1]:
+        for key in sorted(self.spelling.keys() - self._known.keys() - junctions):
             name = self.spelling[key]
-            near = suggestion(
-                name, (other for other in (*self._known.values(), *self.spelling.values()) if other != name)
-            )
-            self._refuse(name, f"is no task, robot or place, and leads to no other.{near} If it is right, {_LIST_IT}.")
+            if not ways.table.takes_as_written(name):
+                others = (other for other in (*self._known.values(), *self.spelling.values()) if other != name)
+                self._doubt(name, f"is no task, robot or place, and leads to no other.{suggestion(name, others)}")
 
-    def _refuse(self, name: str, reason: str) -> None:
+    def _doubt(self, name: str, reason: str) -> None:
         ways = self._ways
-        rows = zip(ways.down, ways.across) if ways.is_list else zip(ways.down)
-        for row, ends in enumerate(rows):
-            if fold(name) in map(fold, ends):
-                raise InputError(f"{ways.table.place(row)}: {name!r} {reason}")
-        ways.table.origin.refuse(f"the column {name!r} {reason}")
+        if not ways.table.takes_as_written(name):
+            rows = zip(ways.down, ways.across) if ways.is_list else zip(ways.down)
+            row = next((row for row, ends in enumerate(rows) if fold(name) in map(fold, ends)), None)
+            ways.table.doubt([name], f"{name!r} {reason}", _OWN_PLACE, row)

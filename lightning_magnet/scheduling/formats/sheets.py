@@ -8,8 +8,8 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.headings import is_remark, parse_heading
-from lightning_magnet.files.presentation import ReportTable, shown
-from lightning_magnet.scheduling.clock import SECONDS
+from lightning_magnet.files.presentation import SETTINGS_SHEET, ReportTable, shown
+from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.site_sheets import Columns, SiteSheets, headed, sheet_of
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -52,8 +52,8 @@ def _tasks(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         "Skills": ["; ".join(_counted(each)) or None for each in needs],
         "Robots needed": problem.team_size or (),
         **_times(problem, "Earliest start", np.where(problem.release > 0, problem.release, np.inf)),
-        **_times(problem, "Deadline", problem.deadline),
-        **_times(problem, "Soft deadline", problem.soft_deadline),
+        **_times(problem, "Deadline", problem.deadline, problem.release),
+        **_times(problem, "Soft deadline", problem.soft_deadline, problem.release),
         "Value": [None if value == np.inf else value for value in problem.value.tolist()],
         **site.task_columns(),
     }
@@ -98,7 +98,7 @@ def _robots(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         **site.robot_columns(),
         "Skills": ["; ".join(held) or None for held in problem.skills or ()],
         **(_times(problem, "Shift start", problem.available) if has_shifts else {}),
-        **_times(problem, "Shift end", problem.shift_end),
+        **_times(problem, "Shift end", problem.shift_end, problem.available),
     }
     return sheet_of("Robots", columns)
 
@@ -121,23 +121,22 @@ def _settings(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         rows.append(("Return home", "yes" if problem.return_home else "no"))
     rows += site.settings()
     rows += [(f"{term.capitalize()} weight", weight) for term, weight in problem.objective._asdict().items()]
-    return ReportTable("Settings", ("Setting", "Value"), rows)
+    return ReportTable(SETTINGS_SHEET, ("Setting", "Value"), rows)
 
 
-def _times(problem: SchedulingProblem, name: str, times: FloatArray) -> Columns:
-    """A column of moments, which is empty where they are infinite."""
+def _times(problem: SchedulingProblem, name: str, times: FloatArray, opened: FloatArray | float = -1.0) -> Columns:
+    """A column of moments, which is empty where they are infinite. They may close what has `opened`."""
     if problem.clock is None:
         return {headed(name, problem.time_unit): [None if time == np.inf else time for time in times.tolist()]}
-    return {name: [None if time == np.inf else _on_the_clock(problem, time, name) for time in times.tolist()]}
+    cells = zip(times.tolist(), (times <= opened).tolist())
+    return {name: [None if time == np.inf else _on_the_clock(problem.clock, time, early) for time, early in cells]}
 
 
-def _on_the_clock(problem: SchedulingProblem, time: float, column: str) -> datetime.datetime | datetime.time | str:
-    """A time that falls between two seconds is written as a length of time from time 0, which keeps it whole."""
-    clock = problem.clock
-    assert clock is not None
+def _on_the_clock(clock: Clock, time: float, closes_early: bool) -> datetime.datetime | datetime.time | str:
+    """It is counted from time 0 instead if it falls between two seconds, or would pass for the next day's."""
     start, moment = clock.moment_of(0), clock.moment_of(time)
     is_exact = (moment - start).total_seconds() / SECONDS[clock.unit] == time and not clock.start % 1
-    if not is_exact or (time == 0 and column != "Shift start"):
+    if not is_exact or closes_early:
         return f"{np.format_float_positional(time, min_digits=4)} {clock.unit}"
     if clock.date is not None:
         return moment

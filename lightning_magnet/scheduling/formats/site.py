@@ -95,18 +95,18 @@ def _require_what_it_holds(ways: Ways, robots: Facts, unit: str, time: TimeUnit)
     """Distances go with speeds, and times without."""
     origin = ways.table.origin
     has_speeds = "speed" in robots
-    if ways.are_times is None and (not has_speeds or (time.symbol and not unit)):
-        origin.refuse(
-            "the matrix may hold distances or travel times. Put the unit in its corner: 'From (m)' for the first, "
-            "or 'From (min)' for the second."
-        )
+    if ways.are_times is None and has_speeds and time.symbol and not unit:
+        message = "the matrix may hold distances or travel times. Write 'From (m)' or 'From (min)' in its corner."
+        ways.table.doubt([origin.name], message, "it holds distances in the unit of the speeds")
     if ways.are_times and has_speeds:
         robots["speed"].refuse(
             f"cannot be used beside the travel times of the {origin}. If those are distances, head them with '(m)'. "
             "If they are times, the column is not needed."
         )
     if not ways.are_times and not has_speeds:
-        refuse_sheet(origin, "needs the robots' speeds")
+        refuse_sheet(
+            origin, "needs the robots' speeds. If it holds travel times, head it so, with a unit such as '(min)'"
+        )
 
 
 def _along_ways(

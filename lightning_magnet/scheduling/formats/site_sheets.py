@@ -8,9 +8,9 @@ import numpy as np
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.headings import is_remark, parse_heading
 from lightning_magnet.files.hints import fold
 from lightning_magnet.files.presentation import ReportTable
-from lightning_magnet.scheduling.formats.distances import ZERO
 from lightning_magnet.scheduling.formats.geometry import UNNAMED_UNIT, known_places
 from lightning_magnet.scheduling.lanes import Lanes
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -33,12 +33,12 @@ class SiteSheets:
         _require_a_tabular_form(problem)
         self._problem = problem
         self._places = problem.places or [None] * problem.shape[0]
-        has_ways = problem.distance is not None
+        # Lengths have a unit only if the speeds can have one, for which they need a unit of time as well.
+        self._unit = None if problem.travels and not problem.time_unit else problem.length_unit
         # A table of travel times is held as distances at a speed of 1.
-        self._are_times = has_ways and problem.length_unit is None and bool(np.all(problem.speed == 1))
-        self._unit = problem.length_unit
-        if problem.travels and not self._are_times:
-            self._unit = problem.time_unit and (problem.length_unit or UNNAMED_UNIT)
+        self._are_times = problem.distance is not None and not self._unit and bool(np.all(problem.speed == 1))
+        if problem.travels and problem.time_unit and not self._are_times:
+            self._unit = self._unit or UNNAMED_UNIT
         self._task_nodes: Sequence[str] = problem.task_nodes or ()
         self._home_nodes = [node for node in problem.home_nodes or () if node]
         if problem.lanes is None and problem.distance is not None:
@@ -53,7 +53,8 @@ class SiteSheets:
         tasks = problem.task_names.labels()
         taken = {fold(name) for name in (*tasks, *self._places) if name}
         robots = problem.robot_names.labels() if problem.has_home.any() else []
-        homes = robots if taken.isdisjoint(map(fold, robots)) else [f"Home of {robot}" for robot in robots]
+        are_free = taken.isdisjoint(map(fold, robots)) and not any(is_remark(parse_heading(name)) for name in robots)
+        homes = robots if are_free else [f"{robot} home" for robot in robots]
         by_place = [place or task for place, task in zip(self._places, tasks)]
         first: dict[str, int] = {}
         stands_for = [first.setdefault(fold(name), at) for at, name in enumerate((*by_place, *homes))]
@@ -120,7 +121,7 @@ class SiteSheets:
         columns: Columns = {
             "From": [lane.origin for lane in listed],
             "To": [lane.target for lane in listed],
-            figure: [lane.distance or ZERO for lane in listed],
+            figure: [lane.distance for lane in listed],
             "One way": ["yes" if lane.one_way else None for lane in listed],
         }
         return sheet_of("Lanes", columns)
@@ -130,11 +131,9 @@ class SiteSheets:
         for stop, name in enumerate((*self._task_nodes, *self._home_nodes)):
             stops.setdefault(name, stop)
         limits.require_at_most(len(stops) ** 2, limits.WRITTEN_CELLS, "distances")
-        figures = distance[np.ix_(list(stops.values()), list(stops.values()))].tolist()
-        rows = [
-            (origin, *(0.0 if target == origin else figure or ZERO for target, figure in zip(stops, row)))
-            for origin, row in zip(stops, figures)
-        ]
+        figures = distance[np.ix_(list(stops.values()), list(stops.values()))]
+        np.fill_diagonal(figures, 0)
+        rows = [(origin, *row) for origin, row in zip(stops, figures.tolist())]
         corner = headed("From \\ To", self._problem.time_unit if self._are_times else self._unit)
         return ReportTable("Travel times" if self._are_times else "Distances", (corner, *stops), rows)
 
