@@ -101,7 +101,8 @@ def find_header(rows: Sequence[Cells], layouts: Sequence[Layout], sheet_name: st
             if heading is not None and names_a_robot(heading.name) and any(map(is_number, cells)):
                 headings[at] = None
         is_plain = False
-        for layout in layouts:
+        is_figures = 2 * sum(map(is_number, texts)) >= len(texts)  # as a matrix's row for a "Drone" is
+        for layout in (layout for layout in layouts if layout.open_ended or not is_figures):
             placed = layout.place_columns(headings)
             if not layout.grid and placed.keys() >= set(layout.required):
                 is_named = not set(layout.sheet_names).isdisjoint(words_of(sheet_name))

@@ -43,15 +43,17 @@ def without_totals(table: Table, key: str, summed: Sequence[Column], what: str) 
     is_bare = np.array([text.lower().rstrip(": ") in SUMS for text in texts])[names.codes]
     adds_up = (terms > 0) & (is_bare | (terms.max() > 1))
     # "Total North" may be a total and "Total station" a task, so only their numbers can tell.
-    is_mention = is_suspect & ~is_named
+    is_mention = is_suspect & ~is_named & (np.bincount(names.codes)[names.codes] == 1)
     stands_out = is_mention & (values > np.nan_to_num(values[~is_suspect]).max(axis=0, initial=0)).any(axis=1)
-    is_near_sum = np.count_nonzero(~is_suspect) > 2 and np.nansum(values, axis=1) > 0.8 * np.nansum(values[~is_suspect])
-    if not (stands_out & (adds_up | is_near_sum)).any() and len(set(names.codes[stands_out])) < 2:
-        is_suspect &= is_named
+    others = values[~is_suspect]
+    # One such row may equal its neighbours' sum by chance, so by itself it must be near the sum of all.
+    is_near_sum = np.nansum(values, axis=1) >= (0.8 if len(others) > 2 else 1) * np.nansum(others)
+    is_sum = (adds_up & (np.count_nonzero(is_suspect) > 1)) | (is_near_sum & (len(others) > 1))
+    if not (stands_out & is_sum).any() and np.count_nonzero(stands_out) < 2:
         is_mention[:] = False
     is_total = adds_up & (is_named | is_mention & (np.count_nonzero(is_mention) > 1 and adds_up[is_mention].all()))
     reason = f"would be read as naming {what}s, but may head totals."
-    table.doubt_rows(np.flatnonzero(is_suspect & ~is_total).tolist(), key, reason, f"they are {what}s")
+    table.doubt_rows(np.flatnonzero((is_named | is_mention) & ~is_total).tolist(), key, reason, f"they are {what}s")
     for row in np.flatnonzero(is_total).tolist():
         table.hints.pass_over(f"{table.place(row)} (a total)")
     return table.select(~is_total)

@@ -189,7 +189,7 @@ def test_what_is_hidden_or_struck_out_is_asked_about(tmp_path, edit, duration):
         (LISTS | {"Sweep width": CHANCES}, (1, 2)),
         (LISTS | {"Pairs": "Agent,Task,Probability\nD,A,0.5"}, (1, 2)),
         ({"Robots": "Robot,Available\nR1,1\nR2,0", "Tasks": JOB}, (1, 2)),
-        ({"Robots": "Robot,Skills\nR1,lift\nBig Yellow One,", "Tasks": JOB}, (1, 2)),
+        ({"Robots": "Robot,Skills\nR1,lift\nThe yellow one,", "Tasks": JOB}, (1, 2)),
         ({"Robots": "Robot,Skills\nR1,lift/tow\nR2,lift", "Tasks": "Task,Duration,Skills\nA,1,lift"}, (1, 2)),
         ({"Robots": "Robot\nR1\nR2", "Tasks": JOB, "Yesterday": "Task,Robot\nA,R1"}, (1, 2)),
     ],

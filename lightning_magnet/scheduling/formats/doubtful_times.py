@@ -75,34 +75,24 @@ def _read_as_clock_times(entries: Sequence[Entry], texts: Sequence[str], unit: s
 
 
 def doubt_twelve_hour_times(entries: Sequence[Entry], opening: Moment | None) -> None:
-    """An hour from 1 to 6 with no "am", "pm" or 0 in front could be either, unless another time settles it."""
-    hours = {entry: entry.moment.seconds / HOUR for entry in entries if entry.moment and entry.moment.seconds}
-    texts = {entry: as_text(entry.cell).lower() for entry in hours}
-    starts = {entry.owner: hour for entry, hour in hours.items() if entry.kind == "available"}
-    ends = {(entry.kind, entry.owner): hour for entry, hour in hours.items() if entry.closes}
+    """An hour from 1 to 6 with no "am", "pm" or 0 in front could be either, unless work is known to go on then."""
+    hours = {each: each.moment.seconds / HOUR for each in entries if each.moment and each.moment.seconds is not None}
+    short = {entry for entry in hours if re.fullmatch(r"[1-6](:\d\d)+", as_text(entry.cell))}
+    closers = {(OPENED_BY[each.kind], each.owner): each for each in hours if each.kind in ("deadline", "shift_end")}
     reason = "which may be in the afternoon. Write it as 17:00 or 5:00 pm, or else as 5:00 am."
-    shift_ends = [entry for entry in hours if entry.kind == "shift_end" and re.fullmatch(r"[\d:]+", texts[entry])]
-    overnight = [entry for entry in shift_ends if 1 <= hours[entry] < starts.get(entry.owner, 0) < 13]
-    _doubt(overnight, reason, "it is the next morning")
-    given = [] if opening is None else [(opening.seconds or 0) / HOUR]
-    doubted = [entry for entry in hours if re.fullmatch(r"[1-6](:\d\d)+", texts[entry])]
-    if any(hour >= 13 for hour in [*given, *(hour for entry, hour in hours.items() if "p" not in texts[entry])]):
-        # The table has a 24-hour clock, which leaves in doubt only an hour that is worked in the afternoon alone.
-        shifts = [(start, (ends.get(("shift_end", robot), 24) - start) % 24 or 24) for robot, start in starts.items()]
-        shifts = shifts or [(start, 24 - start) for start in given]
-
-        def is_worked(hour: float) -> bool:
-            return any((hour - start) % 24 <= length for start, length in shifts)
-
-        doubted = [entry for entry in doubted if not is_worked(hours[entry]) and is_worked(hours[entry] + 12)]
-        _doubt(doubted, reason, "it is in the morning")
-        return
-    # What opens at 4:00 and closes at 12:00 is a morning, and so is every later hour.
-    closer = {"available": "shift_end", "release": "deadline"}
-    mornings = [hours[entry] for entry in doubted if 7 <= ends.get((closer.get(entry.kind, ""), entry.owner), 0) < 13]
-    mornings += [hour for entry, hour in hours.items() if entry.kind == "available" and entry not in doubted]
-    dawn = min([*given, *mornings], default=7)
-    _doubt([entry for entry in doubted if hours[entry] < dawn or dawn >= 13], reason, "it is in the morning")
+    worked = set() if opening is None else {((opening.seconds or 0) / HOUR, 12.0)}  # from when, and for how long
+    for entry in (entry for entry in hours if not entry.closes):
+        start, closer = hours[entry], closers.get((entry.kind, entry.owner))
+        end = start + 12 if closer is None else hours[closer]
+        is_plain_end = closer is not None and re.fullmatch(r"[\d:]+", as_text(closer.cell))
+        if closer and is_plain_end and 1 <= end < start < 13 and (entry.kind == "available" or closer in short):
+            _doubt([closer], reason, "it is the next morning")
+        # What opens at 4:00 and closes at 12:00 is a morning, but 5:00-6:00 could be either.
+        is_early_shift = entry.kind == "available" and start >= DAWN and closer not in short
+        if entry not in short or is_early_shift or (is_plain_end and not 0 < end < 7):
+            worked.add((start, (end - start) % 24 or 24))
+    doubted = {each for each in short if not any((hours[each] - start) % 24 <= length for start, length in worked)}
+    _doubt([entry for entry in hours if entry in doubted], reason, "it is in the morning")
 
 
 def require_one_zone(entries: Sequence[Entry], opening: Moment | None) -> None:

@@ -75,7 +75,8 @@ ROBOTS = Layout(
     optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
     text=("robot", "skills", "home", "return_home"),
     aliases={
-        "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource name robot_id id",
+        "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource "
+        "name robot_id id",
         "speed": "velocity travel_speed max_speed average_speed cruise_speed",
         "skills": "skill capability capabilities",
         "available": f"available_from available_at free_from ready_at {_START}",
