@@ -36,7 +36,7 @@ _PROOF_OF = {
 
 
 class Shown(float):
-    """A workbook's number whose format shows other digits. As a name it is what is shown: 1.10 is not 1.1."""
+    """A workbook's number whose format shows more zeros. As a name it is what is shown: 1.10 is not 1.1."""
 
     text: str
 

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -120,10 +119,9 @@ def _apply(markup: Markup, rows: list[list[Cell]]) -> None:
         rows[row].extend([""] * (column + 1 - len(rows[row])))
         if rows[row][column] == "":
             rows[row][column] = _UNSAVED
-    formatted = cache(_formatted)
     for (row, column), code in markup.formatted():
         if row < len(rows) and column < len(rows[row]):
-            rows[row][column] = formatted(rows[row][column], code)
+            rows[row][column] = _formatted(rows[row][column], code)
 
 
 def _formatted(cell: Cell, code: str) -> Cell:
@@ -135,11 +133,17 @@ def _formatted(cell: Cell, code: str) -> Cell:
         return f"{digits}0 {unit}" if digits[-4:-3] == "." else f"{digits} {unit}"
     if "%" in code:
         return f"{Decimal(repr(cell)).scaleb(2):f}%"
-    if re.fullmatch(r"0+\.0+", code):
-        shown = Shown(cell)
-        shown.text = f"{cell:0{len(code)}.{len(code.partition('.')[2])}f}"
-        return cell if shown.text == as_text(cell) else shown
-    return as_text(cell).zfill(len(code)) if code.isdecimal() and cell.is_integer() else cell
+    whole, point, decimals = code.partition(".")
+    if not whole.isdecimal() or round(cell, len(decimals)) != cell:
+        return cell
+    text = f"{cell:0{len(code)}.{len(decimals)}f}"
+    if not point:
+        return text
+    if text == repr(cell) and not cell.is_integer():
+        return cell
+    shown = Shown(cell)
+    shown.text = text
+    return shown
 
 
 def _time_shown(text: str, code: str) -> str:

@@ -191,7 +191,7 @@ def read_durations(
     for fact in (fact for fact in facts if fact.table is table):
         by_row[~_named(fact, robots, team_size)] = np.nan
     duration = _by_task(table, by_row, owners, tasks, robots)
-    _doubt_zeros(table, unit.durations, times, np.nan_to_num(duration).any(axis=1)[owners])
+    _doubt_zeros(table, unit.durations, times, np.nansum(duration[owners], axis=1) > 0)
     for fact in (fact for fact in facts if fact.table is not table):
         allowed = np.ones(duration.shape, np.bool_)
         allowed[list(fact.owners)] = False

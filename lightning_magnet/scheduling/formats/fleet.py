@@ -44,7 +44,7 @@ def doubt_strays(table: Table, others: Sequence[Table]) -> None:
     names = table["robot"].texts()
     details = np.array([column.filled for key, column in table.columns.items() if key != "robot"], np.bool_)
     details = details.reshape(-1, len(table))
-    is_described = details.any(axis=0)
+    is_described = np.count_nonzero(details, axis=0) > 0
     known = _named_elsewhere(others) | set(map(fold, table.hints.robots))
     sure = {
         name for name, described in zip(names, is_described) if described or fold(name) in known or names_a_robot(name)
