@@ -99,6 +99,8 @@ def test_ways_are_read_as_the_manual_says(tmp_path, tables, expected):
         ({"ways": "To/From (m)" + MATRIX}, "may lead from rows to columns, or from columns to rows"),
         ({"distances": ",From,,\n" + MATRIX}, "by 'From', the ways may lead from rows to columns"),
         ({"eta": "From" + MATRIX}, "may hold distances or travel times"),
+        ({"ways": "Travel time (m)" + MATRIX}, "cannot be used beside the travel times"),
+        ({"distances": MATRIX.replace("Dock", "Notes")}, "a column 'Notes' is taken for remarks"),
         ({"ways": "From (s)" + MATRIX}, "cannot be used beside the travel times"),
         ({"distances": MATRIX.replace("6", "-")}, "'-' under 'A' may mean the same as the way back, or .* closed"),
         ({"distances": MATRIX + "\nDok,1,1,1"}, "row 5: 'Dok' is no task, robot or place"),

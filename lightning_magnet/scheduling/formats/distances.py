@@ -98,6 +98,8 @@ def read_ways(table: Table) -> Ways:
 def _holds_times(matrix: Table, columns: Sequence[Amounts]) -> bool | None:
     """A unit decides. Without one, a matrix is what it is called."""
     stated = {unit for column in columns for unit in column.units}
+    if stated == {"m"} and _says(matrix, r"(time|duration)s?\W+m\b"):
+        return True  # "Travel time (m)" is in minutes
     if not stated.isdisjoint(units.TIME | units.LENGTH):
         return not stated.isdisjoint(units.TIME)
     says_times, says_distances = _says(matrix, "time|duration"), _says(matrix, "distance")

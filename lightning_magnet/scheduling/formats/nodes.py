@@ -48,17 +48,21 @@ class Nodes:
         own = [None if fold(name) in taken else name for name in robots.names]
         self.of_homes: list[str] = []
         if has_homes or any(homes) or any(fold(name) in self.spelling for name in own if name):
-            for robot, (name, home) in enumerate(zip(own, homes)):
-                if home and fold(home) not in self.spelling and (task := tasks.find(home)) is not None:
-                    home = self.of_tasks[task]
-                self.of_homes.append(self._node_of(robots, robot, [home, name], "Keep one of the two."))
+            for robot, (own_name, home) in enumerate(zip(own, homes)):
+                if home and fold(home) not in self.spelling and (at_task := tasks.find(home)) is not None:
+                    home = self.of_tasks[at_task]
+                self.of_homes.append(self._node_of(robots, robot, [home, own_name], "Keep one of the two."))
         self._doubt_strays()
-        used = {fold(name) for name in (*located, *homes) if name}
+        if ways.is_list:
+            self._require_reached(places, {fold(name) for name in (*located, *homes) if name})
+
+    def _require_reached(self, places: Facts, used: set[str]) -> None:
         for place, name in enumerate(places.names):
-            if ways.is_list and fold(name) not in self.spelling and fold(name) not in used:
+            if fold(name) not in self.spelling and fold(name) not in used:
+                table, owners = places.tables[0]
                 raise InputError(
                     f"{places.place_of(place)}: no lane reaches the place {name!r}.{self._nearest(name)} "
-                    f"Add a lane, or add {places.tables[0][0].to_ignore(places.tables[0][1].index(place))}."
+                    f"Add a lane, or add {table.to_ignore(owners.index(place))}."
                 )
 
     def _node_of(self, facts: Facts, owner: int, names: Sequence[str | None], advice: str) -> str:
