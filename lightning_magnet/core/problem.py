@@ -4,14 +4,18 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Generic, Protocol
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
 from typing_extensions import TypeVar
+
+from lightning_magnet.core.arrays import Names
+from lightning_magnet.core.errors import InputError, located
 
 if TYPE_CHECKING:
     from lightning_magnet.core.solver import Outcome, Revise
 
 Row = dict[str, Any]  # one line of a plan, as a file holds it
+Name = str | int  # of a task, robot or agent, or its index
 _ROUNDING = 1e-14
 VALUE_ROUNDING = 1e-10  # the share by which two equal sums of dropped values may differ
 
@@ -30,6 +34,25 @@ ProblemT = TypeVar("ProblemT", bound=Problem, default=Problem)
 PlanT = TypeVar("PlanT", default=object)
 
 
+class Chances(NamedTuple):
+    """How a search for one thing may end. After a re-plan, they take account of the attempts that missed."""
+
+    find: float  # that the plan finds it
+    no_find: float
+    elsewhere: float  # that it is at none of the tasks, which is a part of `no_find`
+
+
+class History(NamedTuple):
+    """What re-plans have been told that still holds. A plan carries it to the next re-plan."""
+
+    lost: tuple[Name, ...] = ()  # robots or agents
+    cancelled: tuple[Name, ...] = ()  # tasks
+    done: tuple[Name, ...] = ()  # an assignment's tasks that succeeded
+
+    def to_dict(self) -> dict[str, list[Name]]:
+        return {key: list(names) for key, names in self._asdict().items() if names}
+
+
 @dataclass(frozen=True)
 class Verdict:
     """What the checker makes of a plan.
@@ -41,6 +64,7 @@ class Verdict:
         dropped_value: What those are worth, or None if no task is optional. It ranks plans before the objective.
         terms: The parts of an objective that is a weighted sum, by name.
         notes: What a user should know of a plan, although it breaks nothing.
+        chances: For a search, the chance of a find, of none, and that the thing is at none of the tasks.
     """
 
     objective: float
@@ -49,6 +73,7 @@ class Verdict:
     dropped_value: float | None = None
     terms: Mapping[str, float] = field(default_factory=dict, hash=False)
     notes: tuple[str, ...] = ()
+    chances: Chances | None = None
 
     @property
     def feasible(self) -> bool:
@@ -62,6 +87,36 @@ class Events:
     now: float | None = None
     lost: Collection[str | int] = ()  # robots or agents that can do no more
     done: Collection[str | int] = ()  # tasks that succeeded
+    cancelled: Collection[str | int] = ()  # tasks that are no longer wanted
+    back: Collection[str | int] = ()  # robots or agents that were lost, and can work again
+    refilled: Collection[str | int] | bool = ()  # agents that have their whole capacity again, or True for all
+    earlier: History = History()  # what the plan itself records
+
+    def history(self, robots: Names, tasks: Names) -> History:
+        """The plan's own history with these events added, in the problem's names and order."""
+        lost = _indices("lost", self.lost, robots)
+        back = _indices("back", self.back, robots)
+        for robot in lost & back:
+            raise InputError(f"{robots.describe(robot)} is said to be both lost and back. Name it as one of them.")
+        lost |= _recorded("lost", self.earlier.lost, robots) - back
+        cancelled = _indices("cancel", self.cancelled, tasks) | _recorded("cancelled", self.earlier.cancelled, tasks)
+        done = _indices("done", self.done, tasks) | _recorded("done", self.earlier.done, tasks)
+        return History(
+            lost=tuple(robots[robot] for robot in sorted(lost)),
+            cancelled=tuple(tasks[task] for task in sorted(cancelled)),
+            done=tuple(tasks[task] for task in sorted(done)),
+        )
+
+
+def _indices(option: str, references: Collection[Name], names: Names) -> set[int]:
+    with located(option):
+        return {names.index(reference) for reference in references}
+
+
+def _recorded(part: str, references: Collection[Name], names: Names) -> set[int]:
+    """Less those that have left the problem since."""
+    present = [reference for reference in references if not names.has_left(reference)]
+    return _indices(f"what the plan lists as {part}", present, names)
 
 
 class ChangeKind(StrEnum):
@@ -109,6 +164,7 @@ class Remainder(Generic[ProblemT, PlanT]):
     whole: ProblemT  # what the joined plan is checked against
     join: "Callable[[Outcome[PlanT]], Outcome[PlanT]]"
     followed: PlanT | None = None  # what the old plan has of `problem`
+    left_out: Collection[int] = ()  # the tasks of `whole` that are neither kept nor to be planned
 
 
 def _rounding(problem: Problem, objective: float) -> float:
@@ -117,6 +173,10 @@ def _rounding(problem: Problem, objective: float) -> float:
 
 def _no_features(problem: Problem) -> Sequence[str]:
     return ()
+
+
+def _unamended(problem: ProblemT, rows: Mapping[str, Row], history: History) -> ProblemT:
+    return problem
 
 
 def _nothing_optional(problem: Problem) -> float:
@@ -141,6 +201,7 @@ class Rules(Generic[ProblemT, PlanT]):
         features: The kinds of constraint that a problem uses, which a solver must support.
         measures: Further columns of a comparison, from a plan's objective and the best known one.
         remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
+        amended: Gives the problem that a re-planned plan is checked against, as with its cancelled tasks optional.
         revise: Plans a remainder so that little of the old plan changes. Without it, every re-plan is a fresh one.
         all_optional: Gives the problem in which every task may be dropped, for "do what fits".
         offered: The value of all tasks, which is infinite if any is required.
@@ -156,6 +217,7 @@ class Rules(Generic[ProblemT, PlanT]):
     features: Callable[[ProblemT], Sequence[str]] = _no_features
     measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
+    amended: Callable[[ProblemT, Mapping[str, Row], History], ProblemT] = _unamended
     revise: "Revise[ProblemT, PlanT] | None" = None
     all_optional: Callable[[ProblemT], ProblemT] | None = None
     offered: Callable[[ProblemT], float] = _nothing_optional

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_che
 
 from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import PlanT, ProblemT, Row
+from lightning_magnet.core.problem import History, PlanT, ProblemT, Row
+from lightning_magnet.files import history
 from lightning_magnet.files.collecting import TableFormat
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.number_lines import NumberLines
@@ -69,8 +70,12 @@ class Formats(Generic[ProblemT, PlanT]):
 
     def plan_rows(self, source: PlanSource) -> dict[str, Row]:
         """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
+        return self.placed_rows(source).rows
+
+    def placed_rows(self, source: PlanSource) -> PlacedRows:
+        """Those rows, with the history that the plan records."""
         if isinstance(source, PlacedRows):
-            return source.rows
+            return source
         if isinstance(source, str | PathLike):
             source = PlanFile(Path(source))
         if not isinstance(source, PlanFile):
@@ -78,23 +83,26 @@ class Formats(Generic[ProblemT, PlanT]):
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
                 shown = self.presentation
-                rows = read_plan_table(source, self.plan_layout, shown.sheet_names, shown.context_keys)
+                context = (*shown.context_keys, *history.COLUMNS)
+                table = read_plan_table(source, self.plan_layout, shown.sheet_names, context)
+                placed = PlacedRows(*history.from_columns(table))
             else:
-                rows = self._listed_rows(parse_json(read_text(source.path)))
-        return {f"{source.path}: {place}": row for place, row in rows.items()}
+                placed = self._listed_rows(parse_json(read_text(source.path)))
+        return PlacedRows({f"{source.path}: {place}": row for place, row in placed.rows.items()}, placed.history)
 
-    def _listed_rows(self, value: object) -> dict[str, Row]:
+    def _listed_rows(self, value: object) -> PlacedRows:
         context_keys = self.presentation.context_keys
 
         def placed(name: str, rows: object) -> dict[str, Row]:
             return as_rows(name, spell_keys_as(rows, {*self.plan_layout.known, *context_keys}))
 
         if not isinstance(value, Mapping):
-            return placed(self.plan_key, value)
-        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys])
+            return PlacedRows(placed(self.plan_key, value))
+        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys, *History._fields])
         require_version(fields.get("version", result.VERSION), result.VERSION)
         if self.plan_key not in fields:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
         rows = placed(KEPT, fields.get(KEPT, [])) | placed(self.plan_key, fields[self.plan_key])
         context = {key: fields[key] for key in context_keys if key in fields}
-        return {place: row | context for place, row in rows.items()} if context else rows
+        rows = {place: row | context for place, row in rows.items()} if context else rows
+        return PlacedRows(rows, history.from_fields(fields))
