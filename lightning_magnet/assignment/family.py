@@ -61,6 +61,7 @@ ASSIGNMENT = Family(
         at_stake=plan.total_worth,
         measures=plan.missed_reward,
         remainder=replan.remainder,
+        amended=replan.amended,
     ),
     formats=Formats(
         json_keys=fields.REQUIRED + fields.OPTIONAL,
@@ -73,7 +74,13 @@ ASSIGNMENT = Family(
         from_text=unit_cost.from_text,
         dataset_readers={".h5": _read_hdf5, ".hdf5": _read_hdf5},
         draw=_draw,
-        presentation=Presentation(report=report.report, sheet_names=report.SHEET_NAMES, charts=charts.charts),
+        presentation=Presentation(
+            restate=plan.restate,
+            context_keys=(plan.REFILLED,),
+            report=report.report,
+            sheet_names=report.SHEET_NAMES,
+            charts=charts.charts,
+        ),
     ),
     generators=generators.GENERATORS,
     solvers=_solvers,

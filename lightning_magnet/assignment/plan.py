@@ -8,13 +8,14 @@ import numpy as np
 
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray, IntArray, as_count
-from lightning_magnet.core.errors import located, require_keys
-from lightning_magnet.core.problem import Row, Verdict
+from lightning_magnet.core.errors import InputError, located, require_keys
+from lightning_magnet.core.problem import Chances, Row, Verdict
 from lightning_magnet.files.layout import Layout
 
 _OPTIMAL = 1e-4
 _ROUNDING = 1e-9  # of the collected reward
 PLAN_LAYOUT = Layout(required=("agent", "task"), optional=("attempts",), text=("agent", "task"))
+REFILLED = "refilled"  # marks the rows of attempts whose agent has since had their cost back
 
 
 class Assignment(NamedTuple):
@@ -80,7 +81,14 @@ def check(problem: AssignmentProblem, plan: Assignment) -> Verdict:
     for agent in np.flatnonzero(effect.load > problem.capacity * (1 + TOLERANCE)):
         who = problem.agent_names.describe(agent)
         violations.append(f"{who} spends {effect.load[agent]:.12g}, but its capacity is {problem.capacity[agent]:.12g}")
-    return Verdict(float(problem.worth @ effect.success), tuple(violations))
+    return Verdict(float(problem.worth @ effect.success), tuple(violations), chances=_chances(problem, effect))
+
+
+def _chances(problem: AssignmentProblem, effect: Effect) -> Chances | None:
+    if problem.presence is None:
+        return None
+    no_find = min(1.0, problem.elsewhere + float(problem.presence @ np.exp(effect.log_failure)))
+    return Chances(min(1.0, float(problem.presence @ effect.success)), no_find, problem.elsewhere)
 
 
 def total_worth(problem: AssignmentProblem) -> float:
@@ -114,7 +122,25 @@ def from_rows(problem: AssignmentProblem, rows: Mapping[str, Row]) -> Assignment
     counts: Counter[tuple[int, int]] = Counter()
     for place, row in rows.items():
         with located(place):
-            require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
+            require_keys(row, PLAN_LAYOUT.required, (*PLAN_LAYOUT.optional, REFILLED))
             pair = problem.agent_names.index(row["agent"]), problem.task_names.index(row["task"])
             counts[pair] += as_count("attempts", row.get("attempts", 1))
     return Assignment.from_counts(counts)
+
+
+def refilled_rows(rows: Mapping[str, Row]) -> dict[str, Row]:
+    marked = {}
+    for place, row in rows.items():
+        mark = str(row.get(REFILLED, "no")).strip().lower()
+        if mark in ("yes", "true"):
+            marked[place] = row
+        elif mark not in ("no", "false"):
+            raise InputError(f"{place}: {REFILLED} is {row[REFILLED]!r}, but must be yes or no.")
+    return marked
+
+
+def restate(problem: AssignmentProblem, rows: list[Row]) -> list[Row]:
+    """With that mark on every row, if any has it."""
+    if not any(REFILLED in row for row in rows):
+        return rows
+    return [row | {REFILLED: "yes" if row.get(REFILLED) else "no"} for row in rows]

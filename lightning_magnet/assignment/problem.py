@@ -214,6 +214,12 @@ class AssignmentProblem:
         worth.setflags(write=False)
         return worth
 
+    @property
+    def elsewhere(self) -> float:
+        """In a search, the probability that the thing is at none of the tasks."""
+        rest = 0.0 if self.presence is None else 1 - float(self.presence.sum())
+        return rest if rest > PRESENCE_ROUNDING else 0.0
+
     @cached_property
     def effort(self) -> FloatArray:
         """-log(1 - p) for each pair: attempts' efforts add up, and a task fails with probability exp(-sum)."""

@@ -35,11 +35,22 @@ def replan(
         ),
     ] = None,
     lost: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A robot or agent that can do no more. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help="A robot or agent that can do no more, until --back. Repeatable.")
+    ] = None,
+    back: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A robot or agent that was lost, and is back. Repeatable.")
+    ] = None,
+    cancel: Annotated[
+        list[str] | None, Option(metavar="TASK", help="A task that is no longer wanted. Repeatable.")
     ] = None,
     done: Annotated[
         list[str] | None, Option(metavar="TASK", help="For an assignment: a task that succeeded. Repeatable.")
     ] = None,
+    refill: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="For an assignment: an agent that has its whole capacity again. Repeatable."),
+    ] = None,
+    refill_all: Annotated[bool, Option("--refill-all", help="For an assignment: refill every agent.")] = False,
     pin: Annotated[
         list[str] | None, Option(metavar="TASK", help="For a schedule: a task that keeps its robots. Repeatable.")
     ] = None,
@@ -72,7 +83,10 @@ def replan(
             rows or (),
             now,
             lost=lost or (),
+            back=back or (),
+            cancel=cancel or (),
             done=done or (),
+            refill=refill_all or refill or (),
             pinned=pin or (),
             freeze=freeze or 0,
             fresh=fresh,

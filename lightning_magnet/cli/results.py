@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Sequence
 
 from lightning_magnet.cli.watching import number
-from lightning_magnet.core.problem import Problem, Verdict
+from lightning_magnet.core.problem import Chances, Problem, Verdict
 from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.presentation import rounded
+from lightning_magnet.files.presentation import rounded, shown
 from lightning_magnet.files.writing import print_table, printable
-from lightning_magnet.reports.saving import plan_table
+from lightning_magnet.reports.saving import chance_lines, history_lines, plan_table
 
 
 def _print_list(lines: Iterable[str]) -> None:
@@ -31,6 +31,7 @@ def print_result(result: Result, as_json: bool) -> None:
         ]
         print_table(_headline(result), headings, cells, to_the_right)
         _print_terms_and_dropped(result)
+        _print_chances(result.chances)
     elif result.status is Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
         _print_list(result.conflict)
@@ -41,6 +42,8 @@ def print_result(result: Result, as_json: bool) -> None:
         say("To judge the day as if every task were optional, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
+    for part, names in history_lines(result):
+        print(printable(f"{part}: {names}"))
     if result.changes is not None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")
         _print_list(map(str, result.changes))
@@ -69,6 +72,8 @@ def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
             fields |= {"dropped": verdict.dropped, "dropped_value": verdict.dropped_value}
         if verdict.terms:
             fields["terms"] = dict(verdict.terms)
+        if verdict.chances is not None:
+            fields["chances"] = verdict.chances._asdict()
         if verdict.notes:
             fields["notes"] = verdict.notes
         print(json.dumps(fields, indent=2))
@@ -79,7 +84,13 @@ def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
     print(f"{'feasible' if verdict.feasible else 'infeasible'}: {name} {verdict.objective:.12g}{words}")
     _print_list(verdict.violations)
     _print_terms_and_dropped(verdict)
+    _print_chances(verdict.chances)
     _print_notes(verdict.notes)
+
+
+def _print_chances(chances: Chances | None) -> None:
+    for what, chance in () if chances is None else chance_lines(chances):
+        print(f"{what}: {shown(chance)}")
 
 
 def _print_notes(notes: Sequence[str]) -> None:
@@ -113,7 +124,7 @@ def _headline(result: Result) -> str:
     line = f"{result.status}: {result.objective_name} {number(objective)}{words}"
     if result.bound is not None and result.status is not Status.OPTIMAL:
         line += f", within {result.gap:.2%} of the bound {number(result.bound)}"
-    if result.missed is not None:
+    if result.missed is not None and result.chances is None:  # in a search it would be taken for the chance of no find
         line += f"; missed {number(result.missed)}"
         if result.missed_bound is not None and result.status is not Status.OPTIMAL:
             line += f", of which at most {result.missed_gap:.2%} is avoidable"

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Generic
 
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import VALUE_ROUNDING, Change, PlanT, ProblemT, Row, Verdict
+from lightning_magnet.core.problem import VALUE_ROUNDING, Chances, Change, History, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 
 VERSION = 1
@@ -42,6 +42,10 @@ class Result(Generic[ProblemT, PlanT]):
         notes: What else there is to know, such as a deadline that was missed before a re-plan.
         kept: A re-planned assignment's earlier attempts.
         changes: How a re-planned schedule differs from the old plan. None for any other result.
+        history: The robots that are `lost`, and the tasks that are `cancelled` or `done`, as re-plans were told.
+            A later re-plan from this result, or from its file, keeps to it.
+        chances: For a search that is not over, the chance of a `find`, of `no_find`, and that the thing is
+            `elsewhere` than at the tasks.
         steps: The decisions that a rollout took.
         incumbents: The seconds and the objective of each better plan along the way.
     """
@@ -62,6 +66,8 @@ class Result(Generic[ProblemT, PlanT]):
     notes: tuple[str, ...] = ()
     kept: tuple[Row, ...] = field(default=(), repr=False)
     changes: tuple[Change, ...] | None = field(default=None, repr=False)
+    history: History = field(default=History(), repr=False)
+    chances: Chances | None = None
     steps: int | None = None
     incumbents: tuple[tuple[float, float], ...] = field(default=(), repr=False)
 
@@ -109,6 +115,8 @@ class Result(Generic[ProblemT, PlanT]):
             notes=(*outcome.notes, *verdict.notes),
             kept=outcome.kept,
             changes=outcome.changes,
+            history=outcome.history,
+            chances=None if outcome.history.done else verdict.chances,
             steps=outcome.steps,
         )
 
@@ -169,6 +177,8 @@ class Result(Generic[ProblemT, PlanT]):
         }
         if self.missed is not None:
             fields |= {"missed": self.missed, "missed_bound": self.missed_bound, "missed_gap": self.missed_gap}
+        if self.chances is not None:
+            fields["chances"] = self.chances._asdict()
         if self.dropped_value is not None:
             fields["dropped"] = list(self.dropped)
             fields["dropped_value"] = self.dropped_value
@@ -177,6 +187,7 @@ class Result(Generic[ProblemT, PlanT]):
         fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
         if self.kept:
             fields["kept"] = list(self.kept)
+        fields |= self.history.to_dict()
         if self.changes is not None:
             fields["changes"] = [change.to_dict() for change in self.changes]
         if self.figures:

@@ -241,7 +241,9 @@ def check(problem: Problem, plan: "PlanSource", *, do_what_fits: bool = False) -
     if do_what_fits:
         problem = _with_all_optional(problem)
     family = family_of(problem)
-    return family.rules.check(problem, family.formats.read_plan(problem, plan))
+    placed = family.formats.placed_rows(plan)
+    read = family.formats.plan_from_rows(problem, placed.rows)
+    return family.rules.check(family.rules.amended(problem, placed.rows, placed.history), read)
 
 
 def replan(
@@ -250,7 +252,10 @@ def replan(
     now: float | str | None = None,
     *,
     lost: Collection[str | int] = (),
+    back: Collection[str | int] = (),
+    cancel: Collection[str | int] = (),
     done: Collection[str | int] = (),
+    refill: Collection[str | int] | bool = (),
     pinned: Collection[str | int] = (),
     freeze: float | str = 0,
     fresh: bool = False,
@@ -272,8 +277,11 @@ def replan(
         problem: The problem as it now stands.
         plan: The schedule that was being followed, or an assignment's attempts so far, as `check` takes them.
         now: For a schedule, the time, as a number or like "09:30". Tasks that started before it are kept.
-        lost: Robots or agents that can do no more.
-        done: For an assignment, the tasks that succeeded.
+        lost: Robots or agents that can do no more. The new plan records them, so they stay lost in later re-plans.
+        back: Robots or agents that were lost, and can work again.
+        cancel: Tasks that are no longer wanted. The new plan records them too.
+        done: For an assignment, the tasks that succeeded. Likewise.
+        refill: For an assignment, the agents that have their whole capacity again, or True for all.
         pinned: A schedule's tasks that must keep their robots, and may not be dropped.
         freeze: A length of time, as a number or like "10 min". Tasks due to start within it also keep their starts.
         fresh: Plan for the objective alone, however much changes. Assignments are always planned so.
@@ -297,8 +305,17 @@ def replan(
         raise InputError(f"{family.name} plans cannot be pinned or frozen. Leave out 'pinned' and 'freeze'.")
     if isinstance(freeze, str):
         freeze = family.formats.presentation.read_span(problem, "freeze", freeze)
-    events = Events(now, lost=_listed(lost), done=_listed(done))
-    remainder = family.rules.remainder(problem, family.formats.plan_rows(plan), events)
+    followed = family.formats.placed_rows(plan)
+    events = Events(
+        now,
+        lost=_listed(lost),
+        done=_listed(done),
+        cancelled=_listed(cancel),
+        back=_listed(back),
+        refilled=refill if isinstance(refill, bool) else _listed(refill),
+        earlier=followed.history,
+    )
+    remainder = family.rules.remainder(problem, followed.rows, events)
     request: Replanning[ProblemT, object] = Replanning(
         solve=partial(attempt, solver, method),
         quick=method == "auto" and time_limit is None,

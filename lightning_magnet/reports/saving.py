@@ -1,11 +1,13 @@
 """A result's plan, written to a file that `check` reads back."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.problem import Chances, PlanT, ProblemT
 from lightning_magnet.core.result import Result
+from lightning_magnet.files import history
 from lightning_magnet.files.plan_files import KEPT
 from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
 from lightning_magnet.files.replacing import write_json
@@ -36,6 +38,29 @@ def _plan_sheet(result: Result[ProblemT, PlanT]) -> ReportTable:
     return ReportTable(PLAN_SHEET, (*headings, KEPT), marked)
 
 
+def _with_history(
+    result: Result[ProblemT, PlanT], headings: Sequence[str], rows: Sequence[Sequence[object]]
+) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
+    """The plan's table with the columns that a later re-plan needs."""
+    if not any(result.history):
+        return headings, rows
+    rows = rows or [[None] * len(headings)]
+    columns = history.to_columns(result.history, len(rows))
+    return [*headings, *columns], [[*row, *cells] for row, *cells in zip(rows, *columns.values())]
+
+
+def chance_lines(chances: Chances) -> list[tuple[str, Share]]:
+    return [
+        ("Chance of a find", Share(chances.find)),
+        ("Chance of no find", Share(chances.no_find)),
+        ("Chance that it is in none of the sectors", Share(chances.elsewhere)),
+    ]
+
+
+def history_lines(result: Result[ProblemT, PlanT]) -> list[tuple[str, str]]:
+    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in result.history.to_dict().items()]
+
+
 def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
     """The plan, a summary, and whatever else the family has to tell of it."""
     if result.plan is None:
@@ -46,14 +71,18 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
         summary.append((result.objective_name.capitalize(), rounded(result.objective)))
     if result.bound is not None and result.gap is not None:
         summary += [("Bound", rounded(result.bound)), ("Gap", Share(result.gap))]
+    if result.chances is not None:
+        summary += chance_lines(result.chances)
     if result.missed is not None:
-        summary.append(("Reward missed", rounded(result.missed)))
+        where = "" if result.chances is None else " within the sectors"
+        summary.append((f"Reward missed{where}", rounded(result.missed)))
     if result.missed_bound is not None and result.missed_gap is not None:
         summary.append(("No plan misses less than", rounded(result.missed_bound)))
         summary.append(("Avoidable share of the missed, at most", Share(result.missed_gap)))
     summary += report.summary
     summary += [(f"Simulated: {name.replace('_', ' ')}", rounded(figure)) for name, figure in result.figures.items()]
     summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
+    summary += history_lines(result)
     summary += [("Change", str(change)) for change in result.changes or ()]
     summary += [("Note", note) for note in result.notes]
     return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
@@ -79,9 +108,10 @@ def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
     elif result.plan is None:
         raise InputError(f"there is no plan to write to {path}: the status is {result.status}.")
     elif suffix == ".csv":
-        write_csv(path, *plan_table(result))
+        write_csv(path, *_with_history(result, *plan_table(result)))
     elif suffix == ".xlsx":
-        write_xlsx(path, report_tables(result))
+        plan, *others = report_tables(result)
+        write_xlsx(path, [ReportTable(plan.title, *_with_history(result, plan.headings, plan.rows)), *others])
     elif suffix == ".html":
         from lightning_magnet.reports.plan_page import write_page
 

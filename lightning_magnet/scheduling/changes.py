@@ -4,16 +4,19 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from lightning_magnet.core.problem import Change, ChangeKind
-from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.core.problem import Change, ChangeKind, Name
+from lightning_magnet.scheduling.plan import Schedule, named
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-Name = str | int
 Seats = Iterable[tuple[Name, Name]]  # a task and a robot for each entry of a plan, in order of start
 
 
 def seats(problem: SchedulingProblem, plan: Schedule) -> list[tuple[Name, Name]]:
-    return [(problem.task_names[task], problem.robot_names[robot]) for task, robot, *_ in plan.by_start().entries()]
+    return list(zip(*named(problem, plan.by_start())))
+
+
+def changes_between(problem: SchedulingProblem, before: Schedule, after: Schedule) -> tuple[Change, ...]:
+    return changes(seats(problem, before), seats(problem, after))
 
 
 def changes(before: Seats, after: Seats) -> tuple[Change, ...]:

@@ -9,7 +9,7 @@ from lightning_magnet.core.problem import Remainder, Rules
 from lightning_magnet.core.solver import Options, Outcome, Replanning, Solver
 from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.presentation import Presentation
-from lightning_magnet.scheduling import generators, plan
+from lightning_magnet.scheduling import cancelling, generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.features import features
 from lightning_magnet.scheduling.formats import charts, clock_rows, fields, report, table, text
@@ -66,6 +66,7 @@ SCHEDULING = Family(
         measures=_measures,
         features=features,
         remainder=clock_rows.remainder,
+        amended=cancelling.amended,
         revise=_revise,
         all_optional=all_optional,
         offered=lambda problem: float(problem.value.sum()),

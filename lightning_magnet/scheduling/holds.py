@@ -33,8 +33,8 @@ def held(
     """A pinned task keeps its robots and is not dropped. One that was to start before `until` also keeps its start."""
     problem = remainder.problem
     pins = _pinned(remainder, plan, pinned)
-    # Neither an anchor, which has no planned start, nor a task that a value of 0 has cancelled is frozen.
-    due = plan.select(np.isfinite(plan.start) & (plan.start < until) & (problem.value[plan.task] > 0))
+    # An anchor has no planned start, and is not frozen.
+    due = plan.select(np.isfinite(plan.start) & (plan.start < until))
     if not len(pins.task) and not len(due.task):
         return Held(problem, (), (), {})
     frozen = _as_due(problem, due)
@@ -79,6 +79,10 @@ def _pinned(
         with located("pinned"):
             index = names.index(reference)
         if (task := pending.get(str(names[index]))) is None:
+            if index in remainder.left_out:
+                raise InputError(
+                    f"{names.describe(index)} is pinned, but is cancelled or waits for one that is. Unpin it."
+                )
             continue
         team = plan.robot[plan.task == task]
         if not len(team):

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
-from lightning_magnet.core.errors import located, require_keys
-from lightning_magnet.core.problem import Row, Verdict
+from lightning_magnet.core.problem import Name, Row, Verdict
 from lightning_magnet.files.layout import Layout
+from lightning_magnet.files.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
@@ -292,33 +293,40 @@ class _Checker:
 
 
 def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
+    plan = plan.by_start()
+    tasks, robots = named(problem, plan)
     return [
-        {
-            "task": problem.task_names[task],
-            "robot": problem.robot_names[robot],
-            "start": _plain(start),
-            "finish": _plain(finish),
-        }
-        for task, robot, start, finish in plan.by_start().entries()
+        {"task": task, "robot": robot, "start": start, "finish": finish}
+        for task, robot, start, finish in zip(tasks, robots, _plain(plan.start), _plain(plan.finish))
     ]
 
 
-def _plain(time: float) -> float:
-    return int(time) if time.is_integer() else time
+def named(problem: SchedulingProblem, plan: Schedule) -> tuple[list[Name], list[Name]]:
+    """Each entry's task, and each entry's robot, as the problem calls them."""
+    tasks = problem.tasks or range(problem.shape[0])
+    robots = problem.robots or range(problem.shape[1])
+    return [tasks[task] for task in plan.task.tolist()], [robots[robot] for robot in plan.robot.tolist()]
+
+
+def _plain(times: FloatArray) -> list[float]:
+    return [int(time) if time.is_integer() else time for time in times.tolist()]
 
 
 def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
     """`rows` is keyed by where each row stands. A finish that is left out follows from the duration."""
-    entries = []
-    for place, row in rows.items():
-        with located(place):
-            require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
-            task = problem.task_names.index(row["task"])
-            robot = problem.robot_names.index(row["robot"])
-            start = as_number("start", row["start"], -limits.MAGNITUDE)
-            finish = as_number("finish", row["finish"], -limits.MAGNITUDE) if "finish" in row else np.nan
-            entries.append((task, robot, start, finish))
-    columns = np.reshape(entries, (-1, 4)).T
-    plan = Schedule(columns[0].astype(np.int64), columns[1].astype(np.int64), columns[2], columns[3])
-    implied = plan.start + _team_durations(problem, plan)
-    return replace(plan, finish=np.where(np.isnan(plan.finish), implied, plan.finish))
+    require_layout(rows, PLAN_LAYOUT)
+    plan = Schedule(
+        task=np.array(read_column(rows, "task", problem.task_names.index), np.int64),
+        robot=np.array(read_column(rows, "robot", problem.robot_names.index), np.int64),
+        start=np.array(read_column(rows, "start", partial(as_number, "start", least=-limits.MAGNITUDE))),
+        finish=np.empty(len(rows)),
+    )
+    finish = plan.start + _team_durations(problem, plan)
+    stated = stated_finishes(rows)
+    finishing = rows if stated.all() else dict(compress(rows.items(), stated))
+    finish[stated] = read_column(finishing, "finish", partial(as_number, "finish", least=-limits.MAGNITUDE))
+    return replace(plan, finish=finish)
+
+
+def stated_finishes(rows: Mapping[str, Row]) -> BoolArray:
+    return np.array(["finish" in row for row in rows.values()], bool)

@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 
 from lightning_magnet.core import clock
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
-from lightning_magnet.core.errors import InputError, located, require_keys
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Events, Remainder, Row
 from lightning_magnet.core.solver import Outcome
+from lightning_magnet.files.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait
-from lightning_magnet.scheduling.changes import changes, seats
+from lightning_magnet.scheduling.cancelling import amended, cancellations
+from lightning_magnet.scheduling.changes import changes_between
 from lightning_magnet.scheduling.past import Whereabouts, all_distances, started
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, totals
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 Item = TypeVar("Item")
@@ -26,24 +30,36 @@ def remainder(
     """A robot is lost if it is in `lost` or no longer in the problem. A task that it had not finished starts again."""
     if events.now is None or events.done:
         raise InputError("a schedule is re-planned from a time: give 'now', and no 'done'.")
+    if events.refilled:
+        raise InputError("a schedule's robots have no capacity to refill. Leave out 'refill'.")
     now = as_number("now", events.now)
-    for place, row in rows.items():
-        with located(place):
-            require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
-    current = {place: row for place, row in rows.items() if not problem.task_names.has_left(row["task"])}
+    require_layout(rows, PLAN_LAYOUT)
+    deleted = read_column(rows, "task", problem.task_names.has_left)
+    current = {place: row for (place, row), gone in zip(rows.items(), deleted) if not gone} if any(deleted) else rows
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
     whole = _with_departed_robots(problem, current)
+    history = events.history(whole.robot_names, whole.task_names)
+    whole = amended(whole, rows, history)
     lost = np.arange(whole.shape[1]) >= problem.shape[1]
-    lost[[whole.robot_names.index(robot) for robot in events.lost]] = True
+    lost[[whole.robot_names.index(robot) for robot in history.lost]] = True
     plan = _as_planned(whole, current)
     kept, held_up = started(whole, plan, now, lost)
-    pending = np.setdiff1d(np.arange(whole.shape[0]), kept.task)
-    ahead = plan.select(np.isin(plan.task, pending))
+    unstarted = np.bincount(kept.task, minlength=whole.shape[0]) == 0
+    cancelled = cancellations(whole, history.cancelled, unstarted)
+    wanted = unstarted & ~cancelled.left_out
+    pending = np.flatnonzero(wanted)
 
     name = whole.task_names.describe
     notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
-    notes += [f"{name(task)} was held up by an overrun, and is planned again" for task in held_up]
+    notes += [f"{name(task)} was held up by an overrun, and is planned again" for task in held_up if wanted[task]]
+    notes += cancelled.notes
+    notes += [
+        f"{name(task)} had started by {whole.describe_time(now)}, so it stays although it is cancelled. "
+        "If it was stopped, give it the duration that it had"
+        for task in map(whole.task_names.index, events.cancelled)
+        if not unstarted[task]
+    ]
     missed = _missed(whole, pending, now)
     notes += [
         f"already missed: {whole.describe_deadline(task)}, but had not started by {whole.describe_time(now)}"
@@ -53,19 +69,20 @@ def remainder(
     if missed:
         whole = replace(whole, deadlines=tuple(entry for entry in whole.deadlines if entry.task not in missed))
 
-    unknown = _bound_for_cancelled_tasks(whole, rows, current, kept, now, lost)
+    unknown = _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
     robots = Whereabouts.of(whole, plan, kept, now, unknown)
     rest = _Rest(whole, kept, pending, robots, lost, now)
     for robot in np.flatnonzero(unknown & (robots.gone_for > 0)):
         notes.append(
             f"{whole.robot_names.describe(robot)} set out for a task that is no longer in the problem, and is given "
-            "time to come back. To plan from where it is, keep the task, with a value of 0"
+            "time to come back. To plan from where it is, keep the task and cancel it"
         )
     notes += [f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in rest.stranded]
 
     def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
         conflict = tuple(line for line in outcome.conflict if line not in rest.anchor_deadlines)
-        outcome = replace(outcome, conflict=conflict, notes=(*notes, *outcome.notes))
+        outcome = replace(outcome, conflict=conflict, notes=(*notes, *outcome.notes), history=history)
+        outcome = replace(outcome, dropped_bound=outcome.dropped_bound + whole.value[cancelled.left_out].sum())
         if outcome.plan is None:
             return replace(outcome, bound=outcome.bound if whole.objective == MAKESPAN_ALONE else None)
         planned = outcome.plan.select(outcome.plan.task < len(pending))
@@ -76,7 +93,9 @@ def remainder(
             finish=np.concatenate([kept.finish, planned.finish]),
             past=kept.past,
         )
-        changed = changes(seats(whole, ahead), seats(whole, replace(planned, task=pending[planned.task])))
+        changed = changes_between(
+            whole, plan.select(unstarted[plan.task]), replace(planned, task=pending[planned.task])
+        )
         if outcome.bound is None:
             return replace(outcome, plan=joined, changes=changed)
         # What is left to gain on the whole is at most what is left to gain on the rest.
@@ -85,20 +104,21 @@ def remainder(
         bound = max(spent, totals(whole, joined).weighted(whole.objective) - to_gain)
         return replace(outcome, plan=joined, changes=changed, bound=bound)
 
-    return Remainder(rest.problem, whole, join, rest.restated(ahead))
+    followed = rest.restated(plan.select(wanted[plan.task]))
+    return Remainder(rest.problem, whole, join, followed, frozenset(np.flatnonzero(cancelled.left_out).tolist()))
 
 
 def _as_planned(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
     """A finish that neither the plan nor the problem gives is NaN."""
     plan = from_rows(problem, rows)
-    stated = np.array(["finish" in row for row in rows.values()], bool)
-    known = stated | (problem.duration[plan.task, plan.robot] < np.inf)
+    known = stated_finishes(rows) | (problem.duration[plan.task, plan.robot] < np.inf)
     return replace(plan, finish=np.where(known, plan.finish, np.nan))
 
 
 def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -> SchedulingProblem:
     """The problem with a column for each robot that only the plan knows, so that its finished work counts."""
-    departed = list(dict.fromkeys(row["robot"] for row in rows.values() if problem.robot_names.has_left(row["robot"])))
+    has_left = read_column(rows, "robot", problem.robot_names.has_left)
+    departed = list(dict.fromkeys(row["robot"] for row in compress(rows.values(), has_left)))
     if not departed:
         return problem
     added = len(departed)
@@ -146,7 +166,7 @@ def _changed_finishes(problem: SchedulingProblem, plan: Schedule, kept: Schedule
     ]
 
 
-def _bound_for_cancelled_tasks(
+def _bound_for_deleted_tasks(
     problem: SchedulingProblem,
     rows: Mapping[str, Row],
     current: Mapping[str, Row],
@@ -158,25 +178,29 @@ def _bound_for_cancelled_tasks(
     unknown = np.zeros(problem.shape[1], bool)
     if not problem.travels or len(rows) == len(current):
         return unknown
-    starts = {place: as_number(f"{place}: start", row["start"], -np.inf) for place, row in rows.items()}
-    next_row: dict[int, str] = {}
-    for place in sorted(rows, key=starts.__getitem__):
-        row = rows[place]
-        if problem.robot_names.has_left(row["robot"]):
-            continue
-        robot = problem.robot_names.index(row["robot"])
-        if place in current and problem.task_names.index(row["task"]) in kept.past:
-            next_row.pop(robot, None)
-        else:
-            next_row.setdefault(robot, place)
-    for robot, place in next_row.items():
-        unknown[robot] = place not in current and not lost[robot]
-        if unknown[robot] and starts[place] < now:
+    starts = read_column(rows, "start", partial(as_number, "start", least=-np.inf))
+    robots = read_column(rows, "robot", partial(_index_if_present, problem.robot_names))
+    tasks = read_column(rows, "task", partial(_index_if_present, problem.task_names))
+    places = list(rows)
+    next_row: dict[int, int] = {}
+    for at in np.argsort(starts, kind="stable").tolist():
+        if tasks[at] in kept.past:
+            next_row.pop(robots[at], None)
+        elif robots[at] >= 0:
+            next_row.setdefault(robots[at], at)
+    for robot, at in next_row.items():
+        place = places[at]
+        unknown[robot] = tasks[at] < 0 and not lost[robot]
+        if unknown[robot] and starts[at] < now:
             raise InputError(
                 f"{place}: {problem.robot_names.describe(robot)} was last at task {rows[place]['task']!r}, which is no "
                 "longer in the problem, so its place is unknown. Keep that task in the problem; it is not done twice."
             )
     return unknown
+
+
+def _index_if_present(names: Names, reference: object) -> int:
+    return -1 if names.has_left(reference) else names.index(reference)
 
 
 class _Rest:
