@@ -190,3 +190,34 @@ def test_auto_with_a_limit_proves_a_small_problem_with_too_many_attempts_for_bun
     problem = lm.AssignmentProblem(capacity=[3] * 20, reward=[1], probability=[[0.2]] * 20)
     result = lm.solve(problem, time_limit=20)
     assert (result.status, result.missed) == ("optimal", pytest.approx(0.8**60))
+
+
+def with_a_tiny_chance(seed):
+    """Chances of 1 beside one of next to nothing, which spread a model's coefficients over many magnitudes."""
+    rng = np.random.default_rng(seed)
+    tiny = 10 ** -rng.uniform(4, 11)
+    if seed % 2:
+        reward = [88 * rng.uniform(0.5, 2), 115, 10 ** rng.uniform(1, 5)]
+        return PROBLEM([1, 2], reward, [[1, 1, 0], [0, rng.uniform(0.3, 0.9), tiny]], [[1, 1, 1], [1, 2, 1]])
+    reward = [1, rng.uniform(2, 9), 10 ** rng.uniform(-2, 2)]
+    return PROBLEM([2, 1], reward, [[1, 1, 0], [rng.random(), 0, tiny]], [[1, 2, 1], [1, 1, 0.01]])
+
+
+@pytest.mark.parametrize("method", ["exact", "highs-plain"])
+def test_a_tiny_chance_neither_hides_the_optimum_nor_stops_its_proof(method):
+    chances = [[1, 1, 0], [0.6936224893209318, 0, 1e-9]]
+    problems = [
+        PROBLEM([1, 2], [88, 115, 2456], [[1, 1, 0], [0, 0.5, 1e-7]], [[1, 1, 1], [1, 2, 1]]),
+        PROBLEM([2, 1], [1, 6.414757415800874, 1], chances, [[1, 2, 1], [1, 1, 0.01]]),
+        *map(with_a_tiny_chance, [0, 6, 16, 26, 67, 73, 103, 135]),
+    ]
+    for problem in problems:
+        result = lm.solve(problem, method)
+        assert result.status == "optimal"
+        assert is_optimal(problem, result.objective, best_by_enumeration(problem))
+
+
+def test_an_exact_method_that_ends_without_a_proof_says_so(monkeypatch):
+    monkeypatch.setattr("lightning_magnet.assignment.solvers.program.Program.solve_integer", lambda *_: None)
+    result = lm.solve(with_a_tiny_chance(67), "highs-plain")
+    assert result.status == "feasible" and "not proved optimal" in result.notes[0]

@@ -17,6 +17,8 @@ from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_f
 from tests.support import scheduling
 
 STALLS = Path(__file__).parent / "cases" / "stalls"
+
+STALLS = Path(__file__).parent / "cases" / "stalls"
 HEURISTICS = ["dispatch", "edf", "learned"]
 METHODS = ["auto", "exact", "cp-sat", *HEURISTICS]
 
@@ -278,3 +280,49 @@ def test_with_no_time_a_crowded_site_still_gets_a_plan(method):
     rng = np.random.default_rng(0)
     problem = lm.SchedulingProblem(rng.uniform(1, 9, (1500, 9)), 100 * rng.random((1500, 2)), 30)
     assert not Shop.of(problem).sites.covered and lm.solve(problem, method, time_limit=0).status == "feasible"
+
+
+def crowded_and_unrounded(seed):
+    rng = np.random.default_rng(seed)
+    duration = np.round(
+        rng.uniform(3, 8, (5, 1)) * np.where(rng.random((5, 2)) < 0.3, rng.uniform(0.7, 1.3, (5, 2)), 1), 6
+    )
+    duration[4, 1] = np.inf if seed % 2 else duration[4, 1]
+    return lm.SchedulingProblem(
+        duration,
+        location=rng.integers(0, 5, (5, 2)),
+        safety_radius=3,
+        deadlines=[{"task": 1, "time": rng.uniform(15, 25)}],
+        waits=[{"task": 3, "after": 4, "delay": 0.9}],
+        available=[{"robot": robot, "time": rng.uniform(0, 8)} for robot in range(2)],
+        **({"speed": [2, 3], "home": rng.integers(0, 5, (2, 2))} if seed % 4 else {}),
+    )
+
+
+def test_cp_sat_alone_orders_near_tasks_without_creeping_along_a_fine_grid():
+    stalled = lm.read(STALLS / "cp-sat-stall.json")
+    assert lm.solve(stalled, "cp-sat", 20, threads=1).objective == approx(25.1202, abs=1e-4)
+    for problem in map(crowded_and_unrounded, [53, 61, 108, 424]):
+        result = lm.solve(problem, "cp-sat", 20, threads=1)
+        assert result.status == "optimal"
+        assert result.objective == approx(lm.solve(problem, "exact").objective)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"duration": [[3.4], [0]]},
+        {"duration": [[0], [0]], "releases": [{"task": 0, "time": 3.4}]},
+        {"duration": [[0], [0]], "waits": [{"task": 0, "after": 1, "delay": 3.4}]},
+        {"duration": [[0, None], [None, 0]], "available": [{"robot": 0, "time": 3.4}]},
+    ],
+)
+def test_a_time_just_past_every_deadline_is_not_rounded_to_before_them(fields):
+    deadlines = [{"task": task, "time": 3.3} for task in range(2)]
+    result = lm.solve(lm.SchedulingProblem(**fields, deadlines=deadlines, values=[{"task": 0, "value": 1}]), "cp-sat")
+    assert (result.status, result.dropped) == ("optimal", (0,))
+
+
+def test_cp_sat_alone_drops_a_task_that_is_longer_than_its_deadline():
+    result = lm.solve(lm.read(STALLS / "cp-sat-unknown.json"), "cp-sat")
+    assert (result.status, result.dropped, result.objective) == ("optimal", (0,), 0)

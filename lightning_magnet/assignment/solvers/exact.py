@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from lightning_magnet.assignment.plan import Assignment
+from lightning_magnet.assignment.plan import Assignment, tolerance_at
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import licence
 from lightning_magnet.assignment.solvers.bound import Bound, reachable_reward
@@ -60,7 +60,17 @@ def plain(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[A
         )
     elif len(graph.task):
         proof = _by_tangents(graph, first.attempts, options)
-    return Outcome(graph.plan(proof.attempts), min(proof.bound, reachable_reward(graph)), "highs", notes=notes)
+    bound = min(proof.bound, reachable_reward(graph))
+    notes += _unproved(graph, proof.attempts, bound, options)
+    return Outcome(graph.plan(proof.attempts), bound, "highs", notes=notes)
+
+
+def _unproved(graph: PairGraph, attempts: IntArray, bound: float, options: Options[Assignment]) -> tuple[str, ...]:
+    """A note, if an exact method ends with no proof although nothing stopped it."""
+    value = graph.value(attempts)
+    if options.deadline.limited or options.deadline.passed or bound - value <= tolerance_at(value, graph.reward.sum()):
+        return ()
+    return ("The plan is not proved optimal: the solver could not close the gap to the bound within its precision.",)
 
 
 def _by_tangents(
@@ -122,7 +132,8 @@ def search_and_prove(
         attempts = search_near(
             graph, attempts, replace(found.certificate, value=bound), replace(options, deadline=deadline)
         )
-    return Outcome(graph.plan(attempts), bound, proof.solver or name, notes=first.notes + proof.notes)
+    notes = first.notes + proof.notes + _unproved(graph, attempts, bound, options)
+    return Outcome(graph.plan(attempts), bound, proof.solver or name, notes=notes)
 
 
 def _on_useful_pairs(

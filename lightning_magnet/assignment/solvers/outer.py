@@ -19,6 +19,8 @@ class _Relaxation:
 
     def __init__(self, graph: PairGraph, unit: float, seed: int) -> None:
         self.program = Program(seed)
+        # The cuts' slopes span many orders of magnitude, and on such rows HiGHS's presolve can cut off the optimum.
+        self.program.configure({"presolve": "off"})
         self._graph = graph
         self._reward = graph.reward / unit
         self._pair = np.arange(len(graph.task))

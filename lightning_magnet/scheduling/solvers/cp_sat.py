@@ -152,11 +152,15 @@ def _solve(
     solver.parameters.max_time_in_seconds = options.deadline.remaining
     solver.parameters.catch_sigint_signal = False
     solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
+    is_fine = model.grid.is_fine(model.shop)
+    # Tasks that may not overlap then get a variable for their order. Without it, CP-SAT can learn that order by
+    # moving a start one step in each conflict, and a fine grid has billions of steps.
+    solver.parameters.use_strong_propagation_in_disjunctive = is_fine
     if effort is not None:
         solver.parameters.max_deterministic_time = effort
-        if model.grid.is_fine(model.shop):
+        if is_fine:
             solver.parameters.max_number_of_conflicts = 100 + int(effort * _CONFLICTS_PER_EFFORT)
-    counter = Counter() if model.grid.is_fine(model.shop) else None
+    counter = Counter() if is_fine else None
     status = interruptibly(lambda: solver.solve(model.model, counter), solver.stop_search, options.deadline)
     if status == cp_model.MODEL_INVALID:
         raise RuntimeError(f"CP-SAT refused the model, which is a bug: {model.model.validate()}")

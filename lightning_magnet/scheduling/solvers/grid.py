@@ -15,6 +15,7 @@ _SUM_BITS = 60  # so that CP-SAT's sums stay in 64 bits
 _WEIGHT_BITS = 27
 _VALUE_BITS = 40
 _FINE = 50
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Grid:
         return cls(
             origin=origin,
             end=end,
-            times=Steps.of(numbers[numbers <= end], max(0.0, end - origin), bits),
+            times=Steps.of(numbers[numbers <= end * (1 + _ROUNDING)], max(0.0, end - origin), bits),
             weights=weight_steps,
             values=Steps.of(optional, optional.sum(), _VALUE_BITS),
         )
@@ -71,12 +72,18 @@ class Grid:
         return shop.unit > _FINE * self.times.step
 
     def span(self, time: float) -> int:
-        return self.times.down(time)
+        """A length of time. One past the end may be off the grid, and must not be rounded into it."""
+        steps = self.times.down(time)
+        return max(steps, self.latest(self.end) + 1) if self._is_past_the_end(time) else steps
+
+    def _is_past_the_end(self, time: float) -> bool:
+        return time > self.end * (1 + _ROUNDING)
 
     def earliest(self, time: float) -> int:
-        """A moment, kept within a step of the times that matter."""
-        reach = self.end - self.origin + 2 * self.times.step
-        return self.times.down(min(max(time - self.origin, -self.origin), reach))
+        """A moment, kept within a step of the end."""
+        if self._is_past_the_end(time):
+            return max(0, self.latest(self.end)) + 1
+        return self.times.down(max(time - self.origin, -self.origin))
 
     def latest(self, time: float) -> int:
         steps = (max(min(time, self.end) - self.origin, -self.times.step)) / self.times.step
