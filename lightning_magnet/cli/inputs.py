@@ -65,7 +65,8 @@ def read_inputs(
     if family is not None:
         family_named(family)  # once it is imported, its files are known by their keys
     reading = read_with(files, hints)
-    rows = None if plan is None else family_of(reading.problem).formats.placed_rows(PlanFile(plan, hints))
+    formats = family_of(reading.problem).formats
+    rows = None if plan is None else formats.placed_rows(PlanFile(plan, hints), reading.problem)
     hints.require_all_matched()
     in_plan = [f"{what} of {plan}" for what in hints.passed_over[len(reading.passed_over) :]]
     return Reading(reading.problem, (*reading.passed_over, *in_plan)), rows

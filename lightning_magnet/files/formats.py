@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_checkable
 
 from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import History, PlanT, ProblemT, Row
-from lightning_magnet.files import history
+from lightning_magnet.core.problem import Carryover, PlanT, ProblemT, Row
+from lightning_magnet.files import carryover
 from lightning_magnet.files.collecting import TableFormat
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.number_lines import NumberLines
@@ -72,37 +73,45 @@ class Formats(Generic[ProblemT, PlanT]):
         """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
         return self.placed_rows(source).rows
 
-    def placed_rows(self, source: PlanSource) -> PlacedRows:
-        """Those rows, with the history that the plan records."""
+    def placed_rows(self, source: PlanSource, problem: ProblemT | None = None) -> PlacedRows:
+        """Those rows, with what the plan carries over. They are not handed a context that is `problem`'s own."""
         if isinstance(source, PlacedRows):
             return source
         if isinstance(source, str | PathLike):
             source = PlanFile(Path(source))
+        if isinstance(source, result.Result):
+            return self._listed_rows(source.plan_fields(), problem)
         if not isinstance(source, PlanFile):
-            return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source)
+            return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source, problem)
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
                 shown = self.presentation
-                context = (*shown.context_keys, *history.COLUMNS)
+                context = (*shown.context_keys, *carryover.COLUMNS)
                 table = read_plan_table(source, self.plan_layout, shown.sheet_names, context)
-                placed = PlacedRows(*history.from_columns(table))
+                placed = PlacedRows(*carryover.from_columns(table))
             else:
-                placed = self._listed_rows(parse_json(read_text(source.path)))
-        return PlacedRows({f"{source.path}: {place}": row for place, row in placed.rows.items()}, placed.history)
+                placed = self._listed_rows(parse_json(read_text(source.path)), problem)
+        return PlacedRows({f"{source.path}: {place}": row for place, row in placed.rows.items()}, placed.carryover)
 
-    def _listed_rows(self, value: object) -> PlacedRows:
+    def _listed_rows(self, value: object, problem: ProblemT | None) -> PlacedRows:
         context_keys = self.presentation.context_keys
 
         def placed(name: str, rows: object) -> dict[str, Row]:
-            return as_rows(name, spell_keys_as(rows, {*self.plan_layout.known, *context_keys}))
+            known = {*self.plan_layout.known, *context_keys}
+            listed = as_rows(name, rows)
+            if known.issuperset(chain.from_iterable(listed.values())):
+                return listed
+            return as_rows(name, spell_keys_as(rows, known))
 
         if not isinstance(value, Mapping):
             return PlacedRows(placed(self.plan_key, value))
-        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys, *History._fields])
+        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys, *Carryover._fields])
         require_version(fields.get("version", result.VERSION), result.VERSION)
         if self.plan_key not in fields:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
         rows = placed(KEPT, fields.get(KEPT, [])) | placed(self.plan_key, fields[self.plan_key])
         context = {key: fields[key] for key in context_keys if key in fields}
-        rows = {place: row | context for place, row in rows.items()} if context else rows
-        return PlacedRows(rows, history.from_fields(fields))
+        own = {} if problem is None else self.presentation.result_fields(problem, [])
+        if context and context != {key: own[key] for key in context_keys if key in own}:
+            rows = {place: row | context for place, row in rows.items()}
+        return PlacedRows(rows, carryover.from_fields(fields))

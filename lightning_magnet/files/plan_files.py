@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.problem import History, Row
+from lightning_magnet.core.problem import Carryover, Row
 from lightning_magnet.files import units
 from lightning_magnet.files.cells import DASHES, FORMULA_START, Cell, as_text, parse_number
 from lightning_magnet.files.collecting import open_sheets, read_tables, refuse_sheet
@@ -32,7 +32,7 @@ class PlacedRows:
     """A plan's rows that have been read already, keyed by where each stands."""
 
     rows: dict[str, Row]
-    history: History = History()
+    carryover: Carryover = field(default_factory=Carryover)
 
 
 def read_plan_table(

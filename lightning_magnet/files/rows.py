@@ -1,6 +1,7 @@
 """Reading a plan's rows a column at a time. A large plan repeats its names and times, so each is read once."""
 
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import TypeVar
 
 from lightning_magnet.core.errors import InputError, located, require_keys
@@ -22,7 +23,7 @@ def require_layout(rows: Mapping[str, Row], layout: Layout) -> None:
 
 def read_column(rows: Mapping[str, Row], key: str, read: Callable[[object], Value]) -> list[Value]:
     """What `read` makes of each row's cell. An error names the first row that has that cell."""
-    cells = [row[key] for row in rows.values()]
+    cells = list(map(itemgetter(key), rows.values()))
     if not _PLAIN.issuperset(map(type, cells)):
         return [_read_at(place, cell, read) for place, cell in zip(rows, cells)]
     meanings = {}
@@ -31,7 +32,7 @@ def read_column(rows: Mapping[str, Row], key: str, read: Callable[[object], Valu
             meanings[cell] = read(cell)
         except InputError as error:
             raise InputError(f"{list(rows)[cells.index(cell)]}: {error}") from None
-    return [meanings[cell] for cell in cells]
+    return list(map(meanings.__getitem__, cells))
 
 
 def _read_at(place: str, cell: object, read: Callable[[object], Value]) -> Value:
