@@ -108,6 +108,27 @@ def overrun(
     print(f"{broken} of {len(rows) * len(methods)} solves broke the promise.")
 
 
+@app.command()
+def replanning(
+    time_limit: float = 1.0,
+    tiny: Annotated[bool, typer.Option(help="Shrink every problem, to see that the benchmark runs.")] = False,
+) -> None:
+    """The seconds that `replan` takes on large plans, a tenth of the way through, when a robot is lost."""
+    rows = []
+    for tasks, robots, team in [(20, 4, 2)] if tiny else [(5000, 200, 1), (5000, 200, 20), (2000, 500, 100)]:
+        rng = np.random.default_rng(UNSEEN)
+        still = replace(plain(tasks, robots, rng), team_size=[team] * tasks)
+        moving = replace(still, location=100 * rng.random((tasks, 2)), home=100 * rng.random((robots, 2)), speed=5)
+        row = {"problem": f"{tasks}x{robots}, teams of {team}"}
+        for name, problem in ("no travel", still), ("travel", moving), ("and home", replace(moving, return_home=True)):
+            followed = lm.solve(problem, "dispatch", 0.3)
+            started = clock.now()
+            lm.replan(problem, followed, followed.objective / 10, lost=[0], time_limit=time_limit)
+            row[name] = f"{clock.now() - started:.2f}"
+        rows.append(row)
+    show(f"Seconds for a re-plan with a limit of {time_limit:g} s", rows)
+
+
 def unrounded(rng: np.random.Generator, moving: bool) -> lm.SchedulingProblem:
     """Up to 15 tasks with times on no grid, and deadlines that are often too tight."""
     tasks = int(rng.integers(2, 16))

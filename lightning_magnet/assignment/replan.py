@@ -10,7 +10,7 @@ from lightning_magnet.assignment.plan import REFILLED, Assignment, check, effect
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Events, History, Remainder, Row
+from lightning_magnet.core.problem import Carryover, Events, Remainder, Row
 from lightning_magnet.core.solver import Outcome
 
 _MOST_NAMED = 10
@@ -33,12 +33,12 @@ def remainder(
     departed = {place: row["agent"] for place, row in rows.items() if problem.agent_names.has_left(row.get("agent"))}
     rows = {place: row for place, row in rows.items() if place not in departed}
     made = from_rows(problem, rows)
-    history = events.history(problem.agent_names, problem.task_names)
-    for violation in check(amended(problem, rows, history), made).violations:
+    carryover = events.carryover(problem.agent_names, problem.task_names)
+    for violation in check(amended(problem, rows, carryover), made).violations:
         raise InputError(f"the attempts already made do not fit the problem: {violation}.")
-    lost = [problem.agent_names.index(agent) for agent in history.lost]
-    done = [problem.task_names.index(task) for task in history.done]
-    cancelled = [problem.task_names.index(task) for task in history.cancelled]
+    lost = [problem.agent_names.index(agent) for agent in carryover.lost]
+    done = [problem.task_names.index(task) for task in carryover.done]
+    cancelled = [problem.task_names.index(task) for task in carryover.cancelled]
 
     refilled = _refilled_agents(problem, events, lost)
     repaid = from_rows(problem, refilled_rows(rows)).counts()
@@ -74,12 +74,12 @@ def remainder(
     notes += _spent_capacity(problem, rest)
 
     def join(outcome: Outcome[Assignment]) -> Outcome[Assignment]:
-        return replace(outcome, kept=tuple(kept), notes=(*notes, *outcome.notes), history=history)
+        return replace(outcome, kept=tuple(kept), notes=(*notes, *outcome.notes), carryover=carryover)
 
     return Remainder(problem=rest, whole=rest, join=join)
 
 
-def amended(problem: AssignmentProblem, rows: Mapping[str, Row], history: History) -> AssignmentProblem:
+def amended(problem: AssignmentProblem, rows: Mapping[str, Row], carryover: Carryover) -> AssignmentProblem:
     """The problem with the capacity that refills have added."""
     repaid = refilled_rows(rows)
     if not repaid:

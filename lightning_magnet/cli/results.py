@@ -10,7 +10,7 @@ from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.presentation import rounded, shown
 from lightning_magnet.files.writing import print_table, printable
-from lightning_magnet.reports.saving import chance_lines, history_lines, plan_table
+from lightning_magnet.reports.saving import carryover_lines, chance_lines, plan_table
 
 
 def _print_list(lines: Iterable[str]) -> None:
@@ -42,7 +42,7 @@ def print_result(result: Result, as_json: bool) -> None:
         say("To judge the day as if every task were optional, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
-    for part, names in history_lines(result):
+    for part, names in carryover_lines(result):
         print(printable(f"{part}: {names}"))
     if result.changes is not None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")

@@ -32,7 +32,8 @@ def as_numbers(name: str, values: object, shape: tuple[int | None, ...], layout:
     if given.dtype == np.float32:
         # Widening 0.1 bit for bit gives 0.10000000149, of which three no longer fit in 0.3.
         given = given.astype(str)
-    array = given.astype(np.float64)
+    is_frozen = given.flags.owndata and not given.flags.writeable  # as another problem's array is
+    array = given.astype(np.float64, copy=not is_frozen)
     if array.shape == (0,) and len(shape) == 2 and not shape[0]:
         array = array.reshape(0, shape[1] or 0)
     if array.ndim != len(shape) or any(want not in (None, have) for want, have in zip(shape, array.shape)):

@@ -31,3 +31,7 @@ class Deadline:
     def share(self, fraction: float) -> "Deadline":
         """A deadline for one stage, which may use `fraction` of the time that is left."""
         return Deadline(self.remaining * fraction if self.limited else None, self.monitor)
+
+    def less(self, seconds: float) -> "Deadline":
+        """A deadline that leaves so much of the time for what follows."""
+        return Deadline(max(0.0, self.remaining - seconds) if self.limited else None, self.monitor)

@@ -42,7 +42,7 @@ class Chances(NamedTuple):
     elsewhere: float  # that it is at none of the tasks, which is a part of `no_find`
 
 
-class History(NamedTuple):
+class Carryover(NamedTuple):
     """What re-plans have been told that still holds. A plan carries it to the next re-plan."""
 
     lost: tuple[Name, ...] = ()  # robots or agents
@@ -90,10 +90,10 @@ class Events:
     cancelled: Collection[str | int] = ()  # tasks that are no longer wanted
     back: Collection[str | int] = ()  # robots or agents that were lost, and can work again
     refilled: Collection[str | int] | bool = ()  # agents that have their whole capacity again, or True for all
-    earlier: History = History()  # what the plan itself records
+    earlier: Carryover = field(default_factory=Carryover)  # what the plan itself records
 
-    def history(self, robots: Names, tasks: Names) -> History:
-        """The plan's own history with these events added, in the problem's names and order."""
+    def carryover(self, robots: Names, tasks: Names) -> Carryover:
+        """The plan's own carryover with these events added, in the problem's names and order."""
         lost = _indices("lost", self.lost, robots)
         back = _indices("back", self.back, robots)
         for robot in lost & back:
@@ -101,7 +101,7 @@ class Events:
         lost |= _recorded("lost", self.earlier.lost, robots) - back
         cancelled = _indices("cancel", self.cancelled, tasks) | _recorded("cancelled", self.earlier.cancelled, tasks)
         done = _indices("done", self.done, tasks) | _recorded("done", self.earlier.done, tasks)
-        return History(
+        return Carryover(
             lost=tuple(robots[robot] for robot in sorted(lost)),
             cancelled=tuple(tasks[task] for task in sorted(cancelled)),
             done=tuple(tasks[task] for task in sorted(done)),
@@ -175,7 +175,7 @@ def _no_features(problem: Problem) -> Sequence[str]:
     return ()
 
 
-def _unamended(problem: ProblemT, rows: Mapping[str, Row], history: History) -> ProblemT:
+def _unamended(problem: ProblemT, rows: Mapping[str, Row], carryover: Carryover) -> ProblemT:
     return problem
 
 
@@ -217,7 +217,7 @@ class Rules(Generic[ProblemT, PlanT]):
     features: Callable[[ProblemT], Sequence[str]] = _no_features
     measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
-    amended: Callable[[ProblemT, Mapping[str, Row], History], ProblemT] = _unamended
+    amended: Callable[[ProblemT, Mapping[str, Row], Carryover], ProblemT] = _unamended
     revise: "Revise[ProblemT, PlanT] | None" = None
     all_optional: Callable[[ProblemT], ProblemT] | None = None
     offered: Callable[[ProblemT], float] = _nothing_optional

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Generic
 
 from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import VALUE_ROUNDING, Chances, Change, History, PlanT, ProblemT, Row, Verdict
+from lightning_magnet.core.problem import VALUE_ROUNDING, Carryover, Chances, Change, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 
 VERSION = 1
@@ -42,7 +42,7 @@ class Result(Generic[ProblemT, PlanT]):
         notes: What else there is to know, such as a deadline that was missed before a re-plan.
         kept: A re-planned assignment's earlier attempts.
         changes: How a re-planned schedule differs from the old plan. None for any other result.
-        history: The robots that are `lost`, and the tasks that are `cancelled` or `done`, as re-plans were told.
+        carryover: The robots that are `lost`, and the tasks that are `cancelled` or `done`, as re-plans were told.
             A later re-plan from this result, or from its file, keeps to it.
         chances: For a search that is not over, the chance of a `find`, of `no_find`, and that the thing is
             `elsewhere` than at the tasks.
@@ -66,7 +66,7 @@ class Result(Generic[ProblemT, PlanT]):
     notes: tuple[str, ...] = ()
     kept: tuple[Row, ...] = field(default=(), repr=False)
     changes: tuple[Change, ...] | None = field(default=None, repr=False)
-    history: History = field(default=History(), repr=False)
+    carryover: Carryover = field(default_factory=Carryover, repr=False)
     chances: Chances | None = None
     steps: int | None = None
     incumbents: tuple[tuple[float, float], ...] = field(default=(), repr=False)
@@ -115,8 +115,8 @@ class Result(Generic[ProblemT, PlanT]):
             notes=(*outcome.notes, *verdict.notes),
             kept=outcome.kept,
             changes=outcome.changes,
-            history=outcome.history,
-            chances=None if outcome.history.done else verdict.chances,
+            carryover=outcome.carryover,
+            chances=None if outcome.carryover.done else verdict.chances,
             steps=outcome.steps,
         )
 
@@ -162,6 +162,12 @@ class Result(Generic[ProblemT, PlanT]):
         """The plan, in the problem's own names."""
         return [] if self.plan is None else self.family.formats.plan_to_rows(self.problem, self.plan)
 
+    def plan_fields(self) -> dict[str, Any]:
+        """Just as much of the JSON form as is read back."""
+        formats = self.family.formats
+        context = formats.presentation.result_fields(self.problem, [])
+        return {**context, **self.carryover.to_dict(), "kept": list(self.kept), formats.plan_key: self.rows}
+
     def to_dict(self) -> dict[str, Any]:
         """The result's JSON form."""
         fields: dict[str, Any] = {
@@ -187,7 +193,7 @@ class Result(Generic[ProblemT, PlanT]):
         fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
         if self.kept:
             fields["kept"] = list(self.kept)
-        fields |= self.history.to_dict()
+        fields |= self.carryover.to_dict()
         if self.changes is not None:
             fields["changes"] = [change.to_dict() for change in self.changes]
         if self.figures:

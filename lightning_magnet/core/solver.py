@@ -6,7 +6,7 @@ from typing import Generic, TypeAlias
 
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.monitor import Monitor
-from lightning_magnet.core.problem import Change, History, PlanT, ProblemT, Remainder, Row
+from lightning_magnet.core.problem import Carryover, Change, PlanT, ProblemT, Remainder, Row
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Outcome(Generic[PlanT]):
     steps: int | None = None  # decisions that a rollout took
     dropped_bound: float = 0.0  # the value that every plan must drop
     changes: tuple[Change, ...] | None = None  # of a re-plan, from the old plan
-    history: History = History()  # of a re-plan
+    carryover: Carryover = field(default_factory=Carryover)  # of a re-plan
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.parts import ModelSource
 
 _MOST_SAMPLES_OR_THREADS = 100_000
+_JOINING_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -241,9 +242,9 @@ def check(problem: Problem, plan: "PlanSource", *, do_what_fits: bool = False) -
     if do_what_fits:
         problem = _with_all_optional(problem)
     family = family_of(problem)
-    placed = family.formats.placed_rows(plan)
+    placed = family.formats.placed_rows(plan, problem)
     read = family.formats.plan_from_rows(problem, placed.rows)
-    return family.rules.check(family.rules.amended(problem, placed.rows, placed.history), read)
+    return family.rules.check(family.rules.amended(problem, placed.rows, placed.carryover), read)
 
 
 def replan(
@@ -305,7 +306,7 @@ def replan(
         raise InputError(f"{family.name} plans cannot be pinned or frozen. Leave out 'pinned' and 'freeze'.")
     if isinstance(freeze, str):
         freeze = family.formats.presentation.read_span(problem, "freeze", freeze)
-    followed = family.formats.placed_rows(plan)
+    followed = family.formats.placed_rows(plan, problem)
     events = Events(
         now,
         lost=_listed(lost),
@@ -313,7 +314,7 @@ def replan(
         cancelled=_listed(cancel),
         back=_listed(back),
         refilled=refill if isinstance(refill, bool) else _listed(refill),
-        earlier=followed.history,
+        earlier=followed.carryover,
     )
     remainder = family.rules.remainder(problem, followed.rows, events)
     request: Replanning[ProblemT, object] = Replanning(
@@ -324,9 +325,12 @@ def replan(
         now=now,
         freeze=as_number("freeze", freeze),
     )
+    # Joining the rest to the past and checking the whole takes a part of the time that posing the rest took.
+    deadline = options.deadline
+    options = replace(options, deadline=deadline.less(_JOINING_SHARE * deadline.elapsed))
     revise = family.rules.revise
     outcome = revise(remainder, request, options) if revise else request.solve(remainder.problem, options)
-    return Result.checked(family, remainder.whole, remainder.join(outcome), method, options.deadline.elapsed)
+    return Result.checked(family, remainder.whole, remainder.join(outcome), method, deadline.elapsed)
 
 
 def _listed(names: Collection[str | int]) -> Collection[str | int]:

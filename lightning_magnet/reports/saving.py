@@ -7,7 +7,7 @@ from pathlib import Path
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.problem import Chances, PlanT, ProblemT
 from lightning_magnet.core.result import Result
-from lightning_magnet.files import history
+from lightning_magnet.files import carryover
 from lightning_magnet.files.plan_files import KEPT
 from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
 from lightning_magnet.files.replacing import write_json
@@ -38,14 +38,14 @@ def _plan_sheet(result: Result[ProblemT, PlanT]) -> ReportTable:
     return ReportTable(PLAN_SHEET, (*headings, KEPT), marked)
 
 
-def _with_history(
+def _with_carryover(
     result: Result[ProblemT, PlanT], headings: Sequence[str], rows: Sequence[Sequence[object]]
 ) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
     """The plan's table with the columns that a later re-plan needs."""
-    if not any(result.history):
+    if not any(result.carryover):
         return headings, rows
     rows = rows or [[None] * len(headings)]
-    columns = history.to_columns(result.history, len(rows))
+    columns = carryover.to_columns(result.carryover, len(rows))
     return [*headings, *columns], [[*row, *cells] for row, *cells in zip(rows, *columns.values())]
 
 
@@ -57,8 +57,8 @@ def chance_lines(chances: Chances) -> list[tuple[str, Share]]:
     ]
 
 
-def history_lines(result: Result[ProblemT, PlanT]) -> list[tuple[str, str]]:
-    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in result.history.to_dict().items()]
+def carryover_lines(result: Result[ProblemT, PlanT]) -> list[tuple[str, str]]:
+    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in result.carryover.to_dict().items()]
 
 
 def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
@@ -82,7 +82,7 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
     summary += report.summary
     summary += [(f"Simulated: {name.replace('_', ' ')}", rounded(figure)) for name, figure in result.figures.items()]
     summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
-    summary += history_lines(result)
+    summary += carryover_lines(result)
     summary += [("Change", str(change)) for change in result.changes or ()]
     summary += [("Note", note) for note in result.notes]
     return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
@@ -108,10 +108,10 @@ def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
     elif result.plan is None:
         raise InputError(f"there is no plan to write to {path}: the status is {result.status}.")
     elif suffix == ".csv":
-        write_csv(path, *_with_history(result, *plan_table(result)))
+        write_csv(path, *_with_carryover(result, *plan_table(result)))
     elif suffix == ".xlsx":
         plan, *others = report_tables(result)
-        write_xlsx(path, [ReportTable(plan.title, *_with_history(result, plan.headings, plan.rows)), *others])
+        write_xlsx(path, [ReportTable(plan.title, *_with_carryover(result, plan.headings, plan.rows)), *others])
     elif suffix == ".html":
         from lightning_magnet.reports.plan_page import write_page
 

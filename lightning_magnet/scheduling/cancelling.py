@@ -8,7 +8,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.problem import History, Name, Row
+from lightning_magnet.core.problem import Carryover, Name, Row
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -20,10 +20,10 @@ class Cancellations(NamedTuple):
     notes: list[str]
 
 
-def amended(problem: SchedulingProblem, rows: Mapping[str, Row], history: History) -> SchedulingProblem:
+def amended(problem: SchedulingProblem, rows: Mapping[str, Row], carryover: Carryover) -> SchedulingProblem:
     """The problem in which the cancelled tasks are worth nothing, so that a plan may leave them out."""
     names = problem.task_names
-    cancelled = {names.index(task) for task in history.cancelled if not names.has_left(task)}
+    cancelled = {names.index(task) for task in carryover.cancelled if not names.has_left(task)}
     if not cancelled:
         return problem
     others = [entry for entry in problem.values if entry.task not in cancelled]

@@ -136,28 +136,44 @@ class Whereabouts(NamedTuple):
         gone_for = np.where((origin == home) & ~problem.has_home, 0.0, np.maximum(0.0, now - set_out))
         return cls(free + unknown * gone_for, origin, np.where(stays, origin, target), gone_for)
 
-    def distances(self, problem: SchedulingProblem, between: FloatArray) -> FloatArray:
+    def distances(self, problem: SchedulingProblem) -> FloatArray:
         """(robots, places) from where each robot is. In a matrix there is no turning back in the middle of a leg."""
-        covered = self.gone_for * (0.0 if problem.speed is None else problem.speed)
-        leg = between[self.origin, self.target]
-        if problem.distance is not None:
-            onward = np.maximum(0.0, leg - covered)[:, None] + between[self.target]
-            return np.maximum(onward, between[self.origin] - covered[:, None])
+        if problem.distance is None:
+            return _straight_lines(self.points(problem), problem.points)
+        places = np.arange(sum(problem.shape))
+        from_origin, from_target = (distances_between(problem, ends, places) for ends in (self.origin, self.target))
+        leg = from_origin[np.arange(len(self.target)), self.target]
+        covered = self._covered(problem)
+        return np.maximum(np.maximum(0.0, leg - covered)[:, None] + from_target, from_origin - covered[:, None])
+
+    def points(self, problem: SchedulingProblem) -> FloatArray:
+        """(robots, 3) where each is, if legs are straight lines. NaN for one that has no home and has not begun."""
+        origin, target = problem.points[self.origin], problem.points[self.target]
+        leg = np.linalg.norm(target - origin, axis=1)
+        covered = self._covered(problem)
         share = np.divide(covered, leg, out=np.ones(len(leg)), where=leg > covered)[:, None]
-        points = (1 - share) * problem.points[self.origin] + share * problem.points[self.target]
-        return _straight_lines(points, problem.points)
+        return np.where(np.isnan(leg)[:, None], np.nan, (1 - share) * origin + share * target)
+
+    def _covered(self, problem: SchedulingProblem) -> FloatArray:
+        return self.gone_for * (0.0 if problem.speed is None else problem.speed)
 
 
-def all_distances(problem: SchedulingProblem) -> FloatArray:
-    """(places, places) with 0 to and from a home that is not given."""
+def distances_between(problem: SchedulingProblem, origins: IntArray, targets: IntArray) -> FloatArray:
+    """(origins, targets) among the places, with 0 to and from a home that is not given."""
     if problem.distance is None:
-        return _straight_lines(problem.points, problem.points)
-    between = np.pad(problem.distance, (0, sum(problem.shape) - len(problem.distance)))
-    np.fill_diagonal(between, 0)
+        return _straight_lines(problem.points[origins], problem.points[targets])
+    given = len(problem.distance)
+    between = problem.distance.take(origins, 0, mode="clip").take(targets, 1, mode="clip")
+    between[origins >= given] = 0
+    between[:, targets >= given] = 0
+    between[origins[:, None] == targets] = 0
     return between
 
 
 def _straight_lines(origins: FloatArray, targets: FloatArray) -> FloatArray:
     with clock.loading():
         from scipy.spatial.distance import cdist
-    return np.nan_to_num(cdist(origins, targets), copy=False)
+    between: FloatArray = cdist(origins, targets)
+    between[np.isnan(origins[:, 0])] = 0
+    between[:, np.isnan(targets[:, 0])] = 0
+    return between

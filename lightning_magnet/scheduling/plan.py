@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
-from lightning_magnet.core.problem import Name, Row, Verdict
+from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
@@ -294,22 +294,21 @@ class _Checker:
 
 def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
     plan = plan.by_start()
-    tasks, robots = named(problem, plan)
+    tasks = problem.tasks or range(problem.shape[0])
+    robots = problem.robots or range(problem.shape[1])
     return [
-        {"task": task, "robot": robot, "start": start, "finish": finish}
-        for task, robot, start, finish in zip(tasks, robots, _plain(plan.start), _plain(plan.finish))
+        {"task": tasks[task], "robot": robots[robot], "start": start, "finish": finish}
+        for task, robot, start, finish in zip(
+            plan.task.tolist(), plan.robot.tolist(), _plain(plan.start), _plain(plan.finish)
+        )
     ]
 
 
-def named(problem: SchedulingProblem, plan: Schedule) -> tuple[list[Name], list[Name]]:
-    """Each entry's task, and each entry's robot, as the problem calls them."""
-    tasks = problem.tasks or range(problem.shape[0])
-    robots = problem.robots or range(problem.shape[1])
-    return [tasks[task] for task in plan.task.tolist()], [robots[robot] for robot in plan.robot.tolist()]
-
-
 def _plain(times: FloatArray) -> list[float]:
-    return [int(time) if time.is_integer() else time for time in times.tolist()]
+    cells = times.astype(object)
+    whole = np.flatnonzero(times == np.floor(times))
+    cells[whole] = list(map(int, cells[whole]))
+    return cast(list[float], cells.tolist())
 
 
 def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:

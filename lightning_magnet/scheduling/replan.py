@@ -14,10 +14,10 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Events, Remainder, Row
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.rows import read_column, require_layout
-from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only
 from lightning_magnet.scheduling.cancelling import amended, cancellations
 from lightning_magnet.scheduling.changes import changes_between
-from lightning_magnet.scheduling.past import Whereabouts, all_distances, started
+from lightning_magnet.scheduling.past import Whereabouts, distances_between, started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -39,14 +39,14 @@ def remainder(
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
     whole = _with_departed_robots(problem, current)
-    history = events.history(whole.robot_names, whole.task_names)
-    whole = amended(whole, rows, history)
+    carryover = events.carryover(whole.robot_names, whole.task_names)
+    whole = amended(whole, rows, carryover)
     lost = np.arange(whole.shape[1]) >= problem.shape[1]
-    lost[[whole.robot_names.index(robot) for robot in history.lost]] = True
+    lost[[whole.robot_names.index(robot) for robot in carryover.lost]] = True
     plan = _as_planned(whole, current)
     kept, held_up = started(whole, plan, now, lost)
     unstarted = np.bincount(kept.task, minlength=whole.shape[0]) == 0
-    cancelled = cancellations(whole, history.cancelled, unstarted)
+    cancelled = cancellations(whole, carryover.cancelled, unstarted)
     wanted = unstarted & ~cancelled.left_out
     pending = np.flatnonzero(wanted)
 
@@ -81,7 +81,7 @@ def remainder(
 
     def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
         conflict = tuple(line for line in outcome.conflict if line not in rest.anchor_deadlines)
-        outcome = replace(outcome, conflict=conflict, notes=(*notes, *outcome.notes), history=history)
+        outcome = replace(outcome, conflict=conflict, notes=(*notes, *outcome.notes), carryover=carryover)
         outcome = replace(outcome, dropped_bound=outcome.dropped_bound + whole.value[cancelled.left_out].sum())
         if outcome.plan is None:
             return replace(outcome, bound=outcome.bound if whole.objective == MAKESPAN_ALONE else None)
@@ -221,19 +221,21 @@ class _Rest:
         home = whole.shape[0] + np.arange(whole.shape[1])
         anchored = (robots.free > now) & (robots.origin != home) & (whole.objective != MAKESPAN_ALONE)
         stranded = np.zeros(len(lost), bool)
-        distance = None
+        distance = points = None
         if whole.speed is not None:
-            between = all_distances(whole)
-            outward = robots.distances(whole, between)
+            outward = robots.distances(whole)
             way_home = outward[np.arange(len(home)), home] * (whole.return_home & whole.has_home)
             stranded = (way_home > 0) & (robots.free + way_home / whole.speed > whole.shift_end) & ~lost
             for robot in np.flatnonzero(stranded & (whole.distance is not None)).tolist():
-                back = robots.free[robot] + _quickest_way_home(whole, between, outward[robot], pending, robot)
+                back = robots.free[robot] + _quickest_way_home(whole, outward[robot], pending, robot)
                 stranded[robot] = back > whole.shift_end[robot] + whole.tolerance
             anchored |= way_home > 0
         anchors = np.flatnonzero(anchored & ~lost & ~stranded & (robots.free <= whole.shift_end))
-        if whole.speed is not None:
-            distance = _distances(between, outward, pending, anchors, home)
+        if whole.travels and whole.distance is None and not whole.return_home and not len(anchors):
+            # No matrix is needed, which for thousands of tasks would take longer to fill than to plan them.
+            points = robots.points(whole)[:, : whole.location.shape[1]]
+        elif whole.travels:
+            distance = _distances(whole, outward, pending, anchors, home)
         self.stranded = np.flatnonzero(stranded).tolist()
 
         duration = np.full((len(pending) + len(anchors), len(home)), np.inf)
@@ -263,6 +265,7 @@ class _Rest:
             releases=timed(release, anchor_times),
             available=robots.free,
             speed=whole.speed,
+            home=points,
             return_home=whole.return_home,
             distance=distance,
             skills=whole.skills,
@@ -291,31 +294,29 @@ class _Rest:
         )
 
 
-def _quickest_way_home(
-    problem: SchedulingProblem, between: FloatArray, outward: FloatArray, pending: IntArray, robot: int
-) -> float:
+def _quickest_way_home(problem: SchedulingProblem, outward: FloatArray, pending: IntArray, robot: int) -> float:
     """In a matrix, the way through some tasks can be quicker than the direct one."""
     with clock.loading():
         from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
     assert problem.speed is not None
     places = np.append(pending, problem.shape[0] + robot)
     stay = np.append(problem.duration[pending, robot], 0)
-    legs = between[np.ix_(places, places)] / problem.speed[robot] + stay
+    legs = distances_between(problem, places, places) / problem.speed[robot] + stay
     to_home = dijkstra(csgraph_from_dense(legs.T, null_value=np.inf), indices=len(pending))
     return float((outward[places] / problem.speed[robot] + stay + to_home).min())
 
 
 def _distances(
-    between: FloatArray, outward: FloatArray, pending: IntArray, anchors: IntArray, home: IntArray
+    problem: SchedulingProblem, outward: FloatArray, pending: IntArray, anchors: IntArray, home: IntArray
 ) -> FloatArray:
     """Over the pending tasks, the anchors and the homes. Legs from a home begin where the robot is now."""
     places = np.concatenate([pending, home[anchors], home])
-    distance = between[np.ix_(places, places)]
+    distance = distances_between(problem, places, places)
     distance[len(pending) :] = outward[np.ix_(np.concatenate([anchors, np.arange(len(home))]), places)]
     anchor = len(pending) + np.arange(len(anchors))
     distance[: len(pending), anchor] = distance[anchor, : len(pending)].T
     distance[len(pending) + len(anchors) + anchors, anchor] = 0
-    return distance
+    return read_only(distance)
 
 
 def _after_the_past(

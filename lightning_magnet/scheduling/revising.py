@@ -4,17 +4,19 @@ import math
 from dataclasses import replace
 
 from lightning_magnet.core.arrays import as_number
+from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.problem import VALUE_ROUNDING, Remainder
 from lightning_magnet.core.solver import Options, Outcome, Replanning
-from lightning_magnet.scheduling.changes import changes, disruptions, seats
+from lightning_magnet.scheduling.changes import changes_between, disruptions
 from lightning_magnet.scheduling.holds import held
 from lightning_magnet.scheduling.plan import Schedule, check
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.solvers import rules
 from lightning_magnet.scheduling.solvers.portfolio import bounded
 from lightning_magnet.scheduling.solvers.revision import Revision
 from lightning_magnet.scheduling.solvers.steady import price_of_a_change, steady, value_of_a_change
-from lightning_magnet.scheduling.state import Solution
+from lightning_magnet.scheduling.state import Solution, appended
 
 Request = Replanning[SchedulingProblem, Schedule]
 
@@ -45,14 +47,16 @@ def _steadily(
     deadline = options.deadline
     revision = Revision(shop, followed, options)
     best = steady(revision, revision.start, deadline.share(0.3))
-    if best is not None and request.quick:
+    if best is None and deadline.limited:
+        best = _completed(revision, deadline.share(0.3))
+    if best is not None and (request.quick or deadline.passed):
         return bounded(problem, shop, best, options, "steady search")
 
     fresh = request.solve(problem, replace(options, deadline=deadline.share(0.8)))
     if fresh.plan is not None:
         own = Solution.of_schedule(shop, fresh.plan)
         # The method's plan may differ from the old one in many ways that gain nothing.
-        settled = steady(revision, own, deadline.share(0.7)) or own
+        settled = own if deadline.passed else steady(revision, own, deadline.share(0.7)) or own
         if best is None or _pays(problem, revision, followed, settled, best):
             best = settled
     if best is None:
@@ -65,11 +69,17 @@ def _steadily(
     return replace(outcome, bound=max(fresh.bound, outcome.bound or 0.0)) if drops_no_more else outcome
 
 
+def _completed(revision: Revision, deadline: Deadline) -> Solution | None:
+    """Where time was too short to fit the other tasks in: the old plan, with those after it."""
+    shop, start = revision.shop, revision.start
+    completed = rules.complete(shop, appended(shop, start.order, start.robot), deadline)
+    return None if completed.overdue else completed
+
+
 def _pays(problem: SchedulingProblem, revision: Revision, followed: Schedule, new: Solution, best: Solution) -> bool:
     """Whether `new` gains the price of the changes that it has more than `best`."""
     shop = revision.shop
-    old = seats(problem, followed)
-    counts = [disruptions(changes(old, seats(problem, each.schedule(shop)))) for each in (new, best)]
+    counts = [disruptions(changes_between(problem, followed, each.schedule(shop))) for each in (new, best)]
     more = counts[0] - counts[1]
     if new.dropped_value != best.dropped_value:
         return best.dropped_value - new.dropped_value > more * value_of_a_change(shop)

@@ -184,3 +184,48 @@ def test_replanning_an_optimal_schedule_with_any_features_loses_nothing(seed):
     again = lm.replan(first.problem, first, now)
     assert lm.check(first.problem, again).feasible and all("soft deadlines" in note for note in again.notes)
     assert (again.dropped_value, again.objective) == approx((first.dropped_value, first.objective), abs=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"fresh": True}, {"method": "exact"}, {"freeze": 50}])
+def test_a_value_of_zero_cancels_a_task_although_it_would_cost_nothing(options):
+    problem = lm.read([CASES / "cancel/tasks-b-cancelled.csv", CASES / "cancel/robots.csv"])
+    result = lm.replan(problem, CASES / "cancel/plan.csv", 2, **options)
+    assert {row["task"] for row in result.rows} == {"a", "long"} and result.dropped == ("b",)
+
+
+def test_a_robot_bound_for_a_task_that_is_cancelled_by_name_turns_from_where_it_is():
+    result = lm.replan(ROAD, TO_FAR, 4, cancel="far")
+    assert [(row["task"], row["start"]) for row in result.rows] == [("urgent", approx(4 + 5))]
+
+
+def test_a_cancelled_task_takes_optional_followers_with_it_and_a_required_one_is_refused():
+    chain = lm.SchedulingProblem(**NAMED, waits=[{"task": "d", "after": "b"}, {"task": "b", "after": "c"}])
+    with pytest.raises(lm.InputError, match="task 'c' is cancelled, but task 'b' must wait for it"):
+        lm.replan(chain, PLAN, 0, cancel="c")
+    result = lm.replan(replace(chain, values=[{"task": task, "value": 2} for task in "bd"]), PLAN, 0, cancel="c")
+    assert (result.dropped, result.dropped_value, result.status) == (("b", "c", "d"), 4, "optimal")
+    assert "task 'd' is dropped, since it must wait for task 'c'" in result.notes[1]
+
+
+def test_a_task_of_no_value_stays_as_a_step_towards_one_that_has_some():
+    steps = lm.SchedulingProblem(**NAMED, waits=[{"task": "d", "after": "c"}], values=[{"task": "c", "value": 0}])
+    assert lm.replan(steps, PLAN, 0).dropped == ()
+
+
+def test_a_cancelled_task_that_has_started_stays_unless_its_robot_is_lost():
+    problem = lm.SchedulingProblem(**NAMED)
+    result = lm.replan(problem, PLAN, 1, cancel="a")
+    assert result.dropped == () and "stays although it is cancelled" in result.notes[0]
+    assert lm.replan(problem, result, 2, lost="r").dropped == ("a",)
+
+
+def test_a_cancelled_task_cannot_be_pinned():
+    with pytest.raises(lm.InputError, match="task 'd' is pinned, but is cancelled"):
+        lm.replan(lm.SchedulingProblem(**NAMED), PLAN, 1, cancel="d", pinned="d")
+
+
+def test_with_no_time_to_search_a_lost_robots_tasks_follow_the_others_which_stay():
+    problem = lm.SchedulingProblem([[1 + (task * robot) % 5 for robot in range(6)] for task in range(60)])
+    first = lm.solve(problem, "dispatch")
+    result = lm.replan(problem, first, 0, lost=[0], time_limit=0)
+    assert {change.before for change in result.changes} == {(0,)} and len(result.rows) == 60
