@@ -13,6 +13,7 @@ from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
+from lightning_magnet.scheduling.history import History
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
@@ -30,11 +31,16 @@ class Schedule:
     start: FloatArray  # (entries,)
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
-    simulated: bool = False  # if so, tasks were unknown beforehand, and robots left for them only just in time
+    history: History | None = None  # of a simulated day
+
+    @property
+    def simulated(self) -> bool:
+        """If so, tasks were unknown beforehand, and robots left for them only just in time."""
+        return self.history is not None
 
     def select(self, entries: IntArray | BoolArray) -> "Schedule":
         columns = self.task[entries], self.robot[entries], self.start[entries], self.finish[entries]
-        return Schedule(*columns, self.past, self.simulated)
+        return Schedule(*columns, self.past, self.history)
 
     def by_start(self) -> "Schedule":
         return self.select(np.lexsort((self.finish, self.start)))

@@ -1,17 +1,20 @@
 """A problem played through time: it tells a fleet of each event as it happens, and carries out the fleet's moves."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.scheduling import precedence
 from lightning_magnet.scheduling.changes import disruptions
+from lightning_magnet.scheduling.history import Ending, History
+from lightning_magnet.scheduling.live.drops import Inquiry
 from lightning_magnet.scheduling.live.fleet import Fleet
 from lightning_magnet.scheduling.live.records import Move, Robot, Task
+from lightning_magnet.scheduling.live.trips import TripLog
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -73,20 +76,22 @@ def _arrivals(problem: SchedulingProblem) -> list[tuple[float, int]]:
     return list(zip(known[order].tolist(), order.tolist()))
 
 
-@dataclass
-class Log:
+class Log(NamedTuple):
     """What happened."""
 
+    history: History
+    plan: Schedule
     stretch: FloatArray  # (tasks,) each one's true duration over its stated one
-    entries: list[tuple[int, int, float, float]] = field(default_factory=list)  # the task, robot, start and finish
-    losses: list[tuple[int, float]] = field(default_factory=list)  # the robot and the time
-    seconds: list[float] = field(default_factory=list)  # of each decision for which the policy was asked
-    changes: int = 0
+    seconds: list[float]  # of each decision for which the policy was asked
+    changes: int
 
-    @property
-    def plan(self) -> Schedule:
-        task, robot, start, finish = np.reshape(self.entries, (-1, 4)).T
-        return Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish, simulated=True)
+
+class _Work(NamedTuple):
+    """A task that has started."""
+
+    moves: list[Move]
+    start: float
+    finish: float
 
 
 class Day:
@@ -106,25 +111,40 @@ class Day:
         self._losses = deque(sorted((time, robot) for robot, time in losses.items()))
         self._tasks = {name: task for task, name in enumerate(problem.task_names.labels())}
         self._robots = {name: robot for robot, name in enumerate(problem.robot_names.labels())}
-        self._running: dict[str, list[tuple[int, int, float, float]]] = {}  # the entries that each will leave
+        self._running: dict[str, _Work] = {}
         self._last_done = [(problem.shape[0] + robot, free) for robot, free in enumerate(problem.available.tolist())]
-        self._log = Log(np.ones(problem.shape[0]))
-        self._log.stretch[[task for _, task in self._arrivals]] += rng.exponential(overrun, len(self._arrivals))
+        self._stretch = np.ones(problem.shape[0])
+        self._stretch[[task for _, task in self._arrivals]] += rng.exponential(overrun, len(self._arrivals))
+        self._known = np.full(problem.shape[0], np.inf)
+        self._lost = np.full(problem.shape[1], np.inf)
+        self._interrupted: defaultdict[int, list[int]] = defaultdict(list)  # the failed robots, by task
+        self._trips = TripLog(problem)
+        self._entries: list[tuple[int, int, float, float]] = []  # the task, robot, start and finish
+        self._seconds: list[float] = []
+        self._changes = 0
 
     def play(self) -> Log:
         next_decision: float | None = float(self._problem.available.min())
         while True:
             starts = self._starts()
-            times = [*starts.values(), *(entries[0][3] for entries in self._running.values())]
+            times = [*starts.values(), *(work.finish for work in self._running.values())]
             times += [self._arrivals[0][0]] if self._arrivals else []
             times += [] if next_decision is None else [next_decision]
             if not times:
-                return self._log
+                return self._log()
             now = min([*times, self._losses[0][0]] if self._losses else times)
             if self._tell_events(now) or now == next_decision:
                 next_decision = self._decide(now)
             else:
                 self._start(min(starts, key=starts.__getitem__), now)
+
+    def _log(self) -> Log:
+        trips = self._trips.trips()
+        drops = Inquiry(self._problem, trips, self._known, self._lost, self._interrupted).drops()
+        history = History(trips, tuple(self._trips.failures), drops)
+        task, robot, start, finish = np.reshape(self._entries, (-1, 4)).T
+        plan = Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish, history=history)
+        return Log(history, plan, self._stretch, self._seconds, self._changes)
 
     def _starts(self) -> dict[str, float]:
         """When each task can start that waits for nothing but its time."""
@@ -136,7 +156,7 @@ class Day:
 
     def _by_the_direct_way(self, move: Move, task: str) -> float:
         """A plan does not show the detour of a recalled robot, so in a matrix that must not serve as a short cut."""
-        if not self._log.losses or self._problem.distance is None:
+        if not self._trips.failures or self._problem.distance is None:
             return 0.0
         robot = self._robots[move.robot]
         place, free = self._last_done[robot]
@@ -144,35 +164,58 @@ class Day:
 
     def _start(self, name: str, now: float) -> None:
         task = self._tasks[name]
-        team = [self._robots[move.robot] for move in self._fleet.under_way if move.task == name]
-        finish = now + float(self._problem.duration[task, team].max() * self._log.stretch[task])
-        self._running[name] = [(task, robot, now, finish) for robot in team]
+        moves = [move for move in self._fleet.under_way if move.task == name]
+        team = [self._robots[move.robot] for move in moves]
+        finish = now + float(self._problem.duration[task, team].max() * self._stretch[task])
+        self._running[name] = _Work(moves, now, finish)
         self._fleet.start_task(name, now)
 
     def _tell_events(self, now: float) -> bool:
         """Returns whether there were any."""
-        finished = [name for name, entries in self._running.items() if entries[0][3] <= now]
+        finished = [name for name, work in self._running.items() if work.finish <= now]
         told = bool(finished)
         for name in finished:
-            for task, robot, *_ in self._running[name]:
-                self._last_done[robot] = task, now
-            self._log.entries += self._running.pop(name)
-            self._fleet.finish_task(name, now)
+            self._finish(name, now)
         while self._losses and self._losses[0][0] <= now:
-            robot = self._losses.popleft()[1]
-            self._fleet.lose_robot(str(self._problem.robot_names[robot]), now)
-            self._log.losses.append((robot, now))
+            self._lose(self._losses.popleft()[1], now)
             told = True
         while self._arrivals and self._arrivals[0][0] <= now:
-            self._fleet.add_task(task_of(self._problem, self._arrivals.popleft()[1]), now)
+            task = self._arrivals.popleft()[1]
+            self._known[task] = now
+            self._fleet.add_task(task_of(self._problem, task), now)
             told = True
         return told
 
+    def _finish(self, name: str, now: float) -> None:
+        task, work = self._tasks[name], self._running.pop(name)
+        for move in work.moves:
+            robot = self._robots[move.robot]
+            self._last_done[robot] = task, now
+            self._entries.append((task, robot, work.start, work.finish))
+            self._trips.add(robot, task, move.leave, work.start, work.finish, Ending.DONE)
+        self._fleet.finish_task(name, now)
+
+    def _lose(self, robot: int, now: float) -> None:
+        before = self._fleet.under_way
+        self._fleet.lose_robot(str(self._problem.robot_names[robot]), now)
+        recalled = set(self._fleet.pending).intersection(move.task for move in before)
+        for move in before:
+            work = self._running.get(str(move.task))
+            if move.task in recalled and (work or move.leave < now):
+                mover, task = self._robots[move.robot], self._tasks[move.task]
+                self._trips.add(mover, task, move.leave, work.start if work else None, now, Ending.RECALLED)
+        for name in recalled:
+            self._running.pop(name, None)
+            self._interrupted[self._tasks[name]].append(robot)
+        self._lost[robot] = now
+        self._trips.fail(robot, now)
+
     def _decide(self, now: float) -> float | None:
         decision = self._fleet.decide(now)
-        for move in decision.recalled:
-            self._running.pop(str(move.task), None)
-        self._log.changes += disruptions(decision.changes)
+        for move in decision.moves:
+            if move.task is None:
+                self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)
+        self._changes += disruptions(decision.changes)
         if decision.replanned:
-            self._log.seconds.append(decision.seconds)
+            self._seconds.append(decision.seconds)
         return decision.next_time

@@ -16,6 +16,7 @@ from lightning_magnet.core.result import Result
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.scheduling.arguments import RobotTime, TaskTime
 from lightning_magnet.scheduling.family import SCHEDULING
+from lightning_magnet.scheduling.history import History
 from lightning_magnet.scheduling.live.day import Day, Log, robot_of
 from lightning_magnet.scheduling.live.fleet import Fleet
 from lightning_magnet.scheduling.live.methods import AUTO, Method, method_name
@@ -44,6 +45,7 @@ class Simulation(Result[SchedulingProblem, Schedule]):
         travel: The robots' time on the legs between the tasks that they did.
         change_count: How often a planned task was moved, reordered or left out by the next plan.
         decision_seconds: The time of each decision for which the policy was asked.
+        history: The robots' trips as they went, their failures, and the cause of each drop.
     """
 
     tasks_done: int = 0
@@ -52,6 +54,7 @@ class Simulation(Result[SchedulingProblem, Schedule]):
     travel: float = 0.0
     change_count: int = 0
     decision_seconds: tuple[float, ...] = field(default=(), repr=False)
+    history: History = field(default=History((), (), {}), repr=False, compare=False)
 
     @property
     def figures(self) -> Mapping[str, float]:
@@ -168,10 +171,11 @@ def _judged(problem: SchedulingProblem, log: Log, method: str, seconds: float) -
     finish[plan.task] = plan.finish
     done = finish < np.inf
     # In a day that went as foreseen nothing is excused, so that the checker would catch a fault of ours.
-    disturbed = bool(log.losses or (log.stretch != 1).any())
+    disturbed = bool(log.history.failures or (log.stretch != 1).any())
     late = disturbed & done & (finish > problem.deadline + problem.tolerance / 2)
     notes = [
-        f"{problem.robot_names.describe(robot)} failed at {problem.describe_time(time)}" for robot, time in log.losses
+        f"{problem.robot_names.describe(failure.robot)} failed at {problem.describe_time(failure.time)}"
+        for failure in log.history.failures
     ]
     day = problem
     if disturbed:
@@ -191,6 +195,7 @@ def _judged(problem: SchedulingProblem, log: Log, method: str, seconds: float) -
         travel=terms.travel,
         change_count=log.changes,
         decision_seconds=tuple(log.seconds),
+        history=log.history,
     )
 
 

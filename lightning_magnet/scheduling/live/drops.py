@@ -1,0 +1,118 @@
+"""Why the tasks that a simulated day left undone were dropped, judged by where the robots really were."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.scheduling.arguments import MOST_NEEDS, Wait
+from lightning_magnet.scheduling.history import Cause, Drop, Ending, Trip
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.teams import first_team, teams_of
+
+_REST = np.dtype(  # of a robot between two trips, however short
+    [
+        ("robot", "i8"),
+        ("place", "i8"),
+        ("set_out", "f8"),  # for this place
+        ("arrived", "f8"),
+        ("free", "f8"),
+        ("left", "f8"),
+    ]
+)
+
+
+def _rests(problem: SchedulingProblem, trips: Sequence[Sequence[Trip]]) -> np.ndarray:
+    """Robot by robot, in order. A robot's way home is left out, as it was free for tasks until it had to go."""
+    rests = []
+    for robot, its_trips in enumerate(trips):
+        available = float(problem.available[robot])
+        rest = (robot, problem.shape[0] + robot, -np.inf, available, available)
+        for trip in its_trips:
+            if trip.task is not None:
+                rests.append((*rest, trip.leave))
+                rest = (robot, trip.task, trip.leave, trip.arrive, trip.end)
+        rests.append((*rest, np.inf))
+    return np.array(rests, _REST)
+
+
+class Inquiry:
+    """`known` has when the fleet heard of each task, and `lost` when each robot failed. Both may be infinite.
+
+    `interrupted` has, by task, the robots whose failures took its team back.
+    """
+
+    def __init__(
+        self,
+        problem: SchedulingProblem,
+        trips: Sequence[Sequence[Trip]],
+        known: FloatArray,
+        lost: FloatArray,
+        interrupted: Mapping[int, Sequence[int]],
+    ) -> None:
+        self._problem = problem
+        self._known = known
+        self._lost = lost
+        self._interrupted = interrupted
+        self._rests = _rests(problem, trips)
+        self._duration = np.array(problem.duration, order="C")
+        self._teams, _ = teams_of(problem, self._duration)
+        self._finish = {trip.task: trip.end for each in trips for trip in each if trip.ending is Ending.DONE}
+        self._waits: defaultdict[int, list[Wait]] = defaultdict(list)
+        for wait in problem.waits:
+            self._waits[wait.task].append(wait)
+
+    def drops(self) -> dict[int, Drop]:
+        return {task: self._drop(task) for task in range(self._problem.shape[0]) if task not in self._finish}
+
+    def _drop(self, task: int) -> Drop:
+        problem = self._problem
+        if self._team(task, np.flatnonzero(self._duration[task] < np.inf)) is None:
+            return Drop(Cause.NO_TEAM)
+        for wait in self._waits[task]:
+            if wait.after not in self._finish:
+                return Drop(Cause.PREDECESSOR, predecessor=wait.after)
+        known = self._known[task]
+        last_finish = problem.deadline[task] + problem.tolerance / 2
+        rests = self._rests[(self._rests["left"] >= known) & (self._rests["set_out"] <= last_finish)]
+        whereabouts = self._rests[(self._rests["set_out"] < known) & (self._rests["left"] >= known)]
+        finish = self._finishes(task, whereabouts, whereabouts["arrived"])
+        ranked = np.argsort(finish, kind="stable")[: np.count_nonzero(finish < np.inf)]
+        soonest = float(finish[self._team(task, ranked)].max())
+        if soonest > last_finish:
+            return Drop(Cause.OUT_OF_REACH, soonest=soonest)
+        able = whereabouts["robot"][self._in_time(task, whereabouts, finish)]
+        if self._team(task, able) is None:
+            return Drop(Cause.SHIFTS)
+        failed = self._lost[able] < np.minimum(last_finish, problem.shift_end[able])
+        rests = rests[(rests["left"] > np.maximum(known, rests["free"])) & (rests["free"] < self._lost[rests["robot"]])]
+        finish = self._finishes(task, rests, rests["free"])
+        idle = np.unique(rests["robot"][self._in_time(task, rests, finish) & (finish <= self._lost[rests["robot"]])])
+        if self._team(task, able[~failed]) is None:
+            return Drop(Cause.ROBOTS_LOST, tuple(able[failed].tolist()))
+        if task in self._interrupted:
+            return Drop(Cause.INTERRUPTED, tuple(self._interrupted[task]))
+        if self._team(task, idle) is not None:
+            return Drop(Cause.PASSED_OVER, tuple(idle.tolist()))
+        return Drop(Cause.BUSY, tuple(able[~failed].tolist()))
+
+    def _finishes(self, task: int, rests: np.ndarray, free: FloatArray) -> FloatArray:
+        """By going straight from each rest, at these times or once the task is known."""
+        waits = [self._finish[wait.after] + wait.delay for wait in self._waits[task]]
+        leg = self._problem.travel_time(rests["robot"], rests["place"], task)
+        start = np.maximum(np.maximum(free, self._known[task]) + leg, max(waits, default=0.0))
+        return start + self._duration[task, rests["robot"]]
+
+    def _in_time(self, task: int, rests: np.ndarray, finish: FloatArray) -> BoolArray:
+        problem, robot = self._problem, rests["robot"]
+        way_home = problem.travel_time(robot, task, problem.shape[0] + robot) * problem.return_home
+        last_finish = np.minimum(problem.deadline[task], problem.shift_end[robot] - way_home)
+        return (finish < np.inf) & (finish <= last_finish + problem.tolerance / 2)
+
+    def _team(self, task: int, ranked: IntArray) -> IntArray | None:
+        """The first that these robots make up."""
+        picks, unmet = np.empty(self._problem.shape[1] + 1, np.int64), np.empty(MOST_NEEDS, np.int64)
+        if not first_team(self._teams, task, np.ascontiguousarray(ranked), picks, unmet):
+            return None
+        return ranked[picks[: self._problem.robots_needed[task]]]
