@@ -13,7 +13,7 @@ class Ending(StrEnum):
 
     DONE = "done"  # its task was finished, or the robot got home
     FAILED = "failed"  # the robot failed
-    RECALLED = "recalled"  # another robot's failure took the order back
+    RECALLED = "recalled"  # the order was taken back, as another robot had failed or was stuck
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a live fleet holds: its robots, the tasks that have not ended, and when the moves under way will end."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,12 +9,17 @@ from lightning_magnet.scheduling.live.records import Move, Robot, Task
 from lightning_magnet.scheduling.live.site import Site, Spot
 from lightning_magnet.scheduling.problem import TIME_ROUNDING
 
-_STILL_TO_GO = 0.1  # the share of its duration that a task is taken to need, once it has overrun
+_STILL_TO_GO = 0.1  # the least share of its duration that a task is taken to need, once it has overrun
+_PATIENCE = 2.0  # times its own length, for which an overdue move is waited for at most
 
 
 def is_later(time: float, than: float) -> bool:
     """By more than rounding."""
     return time > than * (1 + TIME_ROUNDING)
+
+
+def just_after(time: float) -> float:
+    return time * (1 + 10 * TIME_ROUNDING) + 1e-9
 
 
 class Position(NamedTuple):
@@ -36,6 +41,7 @@ class Job:
     team: tuple[str, ...] = ()
     sent: float = math.nan
     started: float | None = None
+    stuck: bool = False  # whether it is so overdue that plans no longer count on its end
 
     @property
     def shortest(self) -> float:
@@ -43,8 +49,9 @@ class Job:
         return duration if isinstance(duration, float | int) else min(duration.values(), default=0.0)
 
     @property
-    def last_start(self) -> float:
-        return math.inf if self.task.deadline is None else self.task.deadline - self.shortest
+    def lapse(self) -> float:
+        """When it is hopeless, unless it has started."""
+        return math.inf if self.task.deadline is None else just_after(self.task.deadline) - self.shortest
 
     def is_hopeless(self, now: float) -> bool:
         """Whether it would miss its deadline even if its quickest robot were there, or no team could ever do it."""
@@ -55,10 +62,33 @@ class Job:
         return deadline is not None and is_later(max(now, self.earliest) + self.shortest, deadline)
 
 
+class Due(NamedTuple):
+    """When a job under way should start or, if it has started, finish."""
+
+    time: float
+    length: float  # of its work, and until it has started also of the way there
+
+    @property
+    def waited_out(self) -> float:
+        return self.time + _PATIENCE * self.length
+
+    def halfway_to(self, time: float) -> float:
+        return (self.time + time) / 2
+
+
 class Forecast(NamedTuple):
     moves: list[Move]  # each after those that it must follow
     finish: dict[str, float]  # of the jobs under way
     positions: dict[str, Position]  # once those are done
+    due: dict[str, Due]  # of the jobs under way that wait for no other
+
+    def held_by(self, names: Collection[str]) -> list[str]:
+        """The jobs under way that cannot start until one of these has ended."""
+        held: dict[str, None] = {}
+        for move in self.moves if names else ():
+            if any(name in names or name in held for name in move.after):
+                held[str(move.task)] = None
+        return list(held)
 
 
 class Board:
@@ -69,10 +99,17 @@ class Board:
         self.positions: dict[str, Position] = {}  # before the moves under way
         self.pending: dict[str, Job] = {}
         self.under_way: dict[str, Job] = {}  # in the order in which they were sent
+        self.doubted: set[str] = set()  # the robots that did not arrive at a task, and have not started one since
 
     @property
     def jobs(self) -> dict[str, Job]:
         return self.under_way | self.pending
+
+    def part(self, pending: dict[str, Job], positions: dict[str, Position]) -> "Board":
+        """A board to look at, with just these jobs and robots, and nothing under way."""
+        part = Board(self.site)
+        part.pending, part.positions, part.doubted = pending, positions, self.doubted
+        return part
 
     def add(self, job: Job) -> None:
         for name, other in self.jobs.items():
@@ -86,10 +123,19 @@ class Board:
         job.team = tuple(team)
         job.sent = now
 
+    def start(self, name: str, now: float) -> None:
+        job = self.under_way[name]
+        job.started = now
+        job.stuck = False
+        job.awaited.clear()
+        self.doubted.difference_update(job.team)
+
     def finish(self, name: str, now: float) -> None:
         job = self.under_way.pop(name)
         self._put(job.team, Spot.of(job.task), now)
         for other in self.jobs.values():
+            if other.team and name in other.near:
+                other.earliest = max(other.earliest, now)
             other.near.discard(name)
             if name in other.awaited:
                 other.earliest = max(other.earliest, now + other.awaited.pop(name))
@@ -97,6 +143,15 @@ class Board:
     def _put(self, robots: Iterable[str], spot: Spot, free: float) -> None:
         for name in robots:
             self.positions[name] = Position(self.positions[name].robot, spot, free)
+
+    def remove_robot(self, name: str) -> None:
+        self.positions.pop(name, None)
+        self.doubted.discard(name)
+
+    def blocked_by(self, names: Collection[str]) -> set[str]:
+        """The jobs that wait for one of these under way, or may not overlap it, and all that wait for those."""
+        near = (other for name in names for other in self.under_way[name].near)
+        return set(self.with_dependents([*names, *near])).difference(names) if names else set()
 
     def with_dependents(self, names: Iterable[str]) -> list[str]:
         """These jobs, and all that wait for them."""
@@ -112,20 +167,32 @@ class Board:
         moves = self.forecast(now).moves if recalled else []
         first = {move.robot: move for move in reversed(moves)}
         for move in first.values():
-            if move.task in recalled and (move.leave < now or self.under_way[move.task].started is not None):
-                robot, spot, _ = self.positions[move.robot]
-                job = self.under_way[move.task]
-                arrival = now if job.started is not None else move.leave + self.site.leg(robot, spot, Spot.of(job.task))
-                self._put([move.robot], Spot.of(job.task), max(now, arrival))
+            if move.task in recalled:
+                self.positions[move.robot] = self.after_leg(move, now)
+        for move in moves:
+            if set(move.after).intersection(recalled):
+                job = self.under_way[str(move.task)]
+                job.earliest = max(job.earliest, now)
         for name in recalled:
             job = self.pending[name] = self.under_way.pop(name)
+            for robot in job.team if job.stuck and job.started is None else ():
+                self.doubted.add(robot)
+                self.positions[robot] = self.positions.pop(robot)  # a policy that takes the first idle robot skips it
             job.team = ()
             job.started = None
-        for robot_name, move in first.items():
-            if move.task in recalled:  # it cannot have left for its next task before now
-                position = self.positions[robot_name]
-                self.positions[robot_name] = position._replace(free=max(position.free, now))
+            job.stuck = False
         return [move for move in moves if move.task in recalled]
+
+    def after_leg(self, move: Move, now: float) -> Position:
+        """Where a robot would be left, and when, if this first move of its own were taken back."""
+        robot, spot, free = self.positions[move.robot]
+        job = self.under_way[str(move.task)]
+        target = Spot.of(job.task)
+        if job.started is not None:
+            return Position(robot, target, now)
+        if move.leave < now:
+            return Position(robot, target, max(now, move.leave + self.site.leg(robot, spot, target)))
+        return Position(robot, spot, max(now, free))
 
     def remove(self, name: str) -> None:
         """Of a pending job."""
@@ -139,13 +206,13 @@ class Board:
         busy = {robot for job in self.under_way.values() for robot in job.team}
         return [name for name, at in self.positions.items() if name not in busy and not is_later(at.free, now)]
 
-    def earliest(self, job: Job, finish: dict[str, float]) -> float:
+    def earliest(self, job: Job, finish: Mapping[str, float]) -> float:
         """When the job could start if its team were there, after the jobs that have these finishes."""
         waits = [finish[name] + delay for name, delay in job.awaited.items() if name in finish]
         return max([job.earliest, *waits, *(finish[name] for name in job.near if name in finish)])
 
     def forecast(self, now: float) -> Forecast:
-        ahead = Forecast([], {}, dict(self.positions))
+        ahead = Forecast([], {}, dict(self.positions), {})
         last_task: dict[str, str] = {}
         for job in sorted(self.under_way.values(), key=lambda job: job.started is None):
             name, target = job.task.name, Spot.of(job.task)
@@ -153,13 +220,20 @@ class Board:
             leaves = [max(position.free, job.sent) for position in team]
             length = max(map(job.task.duration_on, job.team))
             if job.started is None:
-                arrivals = [leave + self.site.leg(at.robot, at.spot, target) for at, leave in zip(team, leaves)]
-                start = max(now, self.earliest(job, ahead.finish), *arrivals)
+                legs = [self.site.leg(at.robot, at.spot, target) for at in team]
+                arrivals = [leave + leg for leave, leg in zip(leaves, legs)]
+                due = Due(max(self.earliest(job, ahead.finish), *arrivals), max(legs) + length)
                 earlier = {last_task[robot] for robot in job.team if robot in last_task}
                 after = tuple(sorted(earlier | (ahead.finish.keys() & {*job.awaited, *job.near})))
+                start = max(now, due.time)
+                finish = start + length
             else:
-                start, after = job.started, ()
-            finish = now + _STILL_TO_GO * length if is_later(now, start + length) else start + length
+                due = Due(job.started + length, length)
+                start, finish, after = job.started, due.time, ()
+                if is_later(now, due.time):  # the longer it has overrun, the longer it is taken to go on
+                    finish = now + max(_STILL_TO_GO * length, now - due.time)
+            if not after:
+                ahead.due[name] = due
             ahead.finish[name] = finish
             for (robot, _, _), leave in zip(team, leaves):
                 ahead.moves.append(Move(robot.name, name, leave, start, finish, after))

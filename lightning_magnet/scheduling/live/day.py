@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -122,9 +122,11 @@ class Day:
         self._entries: list[tuple[int, int, float, float]] = []  # the task, robot, start and finish
         self._seconds: list[float] = []
         self._changes = 0
+        self._has_recalled = False
+        self._recalls_seen = 0  # of the next decision's, which failures have brought about
 
     def play(self) -> Log:
-        next_decision: float | None = float(self._problem.available.min())
+        next_decision: float | None = min(self._problem.available.tolist(), default=None)
         while True:
             starts = self._starts()
             times = [*starts.values(), *(work.finish for work in self._running.values())]
@@ -156,7 +158,7 @@ class Day:
 
     def _by_the_direct_way(self, move: Move, task: str) -> float:
         """A plan does not show the detour of a recalled robot, so in a matrix that must not serve as a short cut."""
-        if not self._trips.failures or self._problem.distance is None:
+        if not self._has_recalled or self._problem.distance is None:
             return 0.0
         robot = self._robots[move.robot]
         place, free = self._last_done[robot]
@@ -198,20 +200,30 @@ class Day:
     def _lose(self, robot: int, now: float) -> None:
         before = self._fleet.under_way
         self._fleet.lose_robot(str(self._problem.robot_names[robot]), now)
-        recalled = set(self._fleet.pending).intersection(move.task for move in before)
-        for move in before:
-            work = self._running.get(str(move.task))
-            if move.task in recalled and (work or move.leave < now):
-                mover, task = self._robots[move.robot], self._tasks[move.task]
-                self._trips.add(mover, task, move.leave, work.start if work else None, now, Ending.RECALLED)
-        for name in recalled:
-            self._running.pop(name, None)
-            self._interrupted[self._tasks[name]].append(robot)
+        pending = set(self._fleet.pending)
+        recalled = [move for move in before if move.task in pending]
+        self._recalls_seen += len(recalled)
+        for task in self._take_back(recalled, now):
+            self._interrupted[task].append(robot)
         self._lost[robot] = now
         self._trips.fail(robot, now)
 
+    def _take_back(self, moves: Sequence[Move], now: float) -> set[int]:
+        """End the trips of these recalled moves, and return their tasks."""
+        for move in moves:
+            self._has_recalled = True
+            work = self._running.get(str(move.task))
+            if work or move.leave < now:
+                robot, task = self._robots[move.robot], self._tasks[str(move.task)]
+                self._trips.add(robot, task, move.leave, work.start if work else None, now, Ending.RECALLED)
+        for move in moves:
+            self._running.pop(str(move.task), None)
+        return {self._tasks[str(move.task)] for move in moves}
+
     def _decide(self, now: float) -> float | None:
         decision = self._fleet.decide(now)
+        self._take_back(decision.recalled[self._recalls_seen :], now)
+        self._recalls_seen = 0
         for move in decision.moves:
             if move.task is None:
                 self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.scheduling.arguments import MOST_NEEDS, Wait
+from lightning_magnet.core.arrays import BoolArray, FloatArray
+from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.history import Cause, Drop, Ending, Trip
+from lightning_magnet.scheduling.live.reach import Reach
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.teams import first_team, teams_of
 
 _REST = np.dtype(  # of a robot between two trips, however short
     [
@@ -56,8 +56,7 @@ class Inquiry:
         self._lost = lost
         self._interrupted = interrupted
         self._rests = _rests(problem, trips)
-        self._duration = np.array(problem.duration, order="C")
-        self._teams, _ = teams_of(problem, self._duration)
+        self._reach = Reach(problem)
         self._finish = {trip.task: trip.end for each in trips for trip in each if trip.ending is Ending.DONE}
         self._waits: defaultdict[int, list[Wait]] = defaultdict(list)
         for wait in problem.waits:
@@ -68,7 +67,7 @@ class Inquiry:
 
     def _drop(self, task: int) -> Drop:
         problem = self._problem
-        if self._team(task, np.flatnonzero(self._duration[task] < np.inf)) is None:
+        if self._reach.team(task, np.flatnonzero(self._reach.duration[task] < np.inf)) is None:
             return Drop(Cause.NO_TEAM)
         for wait in self._waits[task]:
             if wait.after not in self._finish:
@@ -79,21 +78,21 @@ class Inquiry:
         whereabouts = self._rests[(self._rests["set_out"] < known) & (self._rests["left"] >= known)]
         finish = self._finishes(task, whereabouts, whereabouts["arrived"])
         ranked = np.argsort(finish, kind="stable")[: np.count_nonzero(finish < np.inf)]
-        soonest = float(finish[self._team(task, ranked)].max())
+        soonest = float(finish[self._reach.team(task, ranked)].max())
         if soonest > last_finish:
             return Drop(Cause.OUT_OF_REACH, soonest=soonest)
         able = whereabouts["robot"][self._in_time(task, whereabouts, finish)]
-        if self._team(task, able) is None:
+        if self._reach.team(task, able) is None:
             return Drop(Cause.SHIFTS)
         failed = self._lost[able] < np.minimum(last_finish, problem.shift_end[able])
         rests = rests[(rests["left"] > np.maximum(known, rests["free"])) & (rests["free"] < self._lost[rests["robot"]])]
         finish = self._finishes(task, rests, rests["free"])
         idle = np.unique(rests["robot"][self._in_time(task, rests, finish) & (finish <= self._lost[rests["robot"]])])
-        if self._team(task, able[~failed]) is None:
+        if self._reach.team(task, able[~failed]) is None:
             return Drop(Cause.ROBOTS_LOST, tuple(able[failed].tolist()))
         if task in self._interrupted:
             return Drop(Cause.INTERRUPTED, tuple(self._interrupted[task]))
-        if self._team(task, idle) is not None:
+        if self._reach.team(task, idle) is not None:
             return Drop(Cause.PASSED_OVER, tuple(idle.tolist()))
         return Drop(Cause.BUSY, tuple(able[~failed].tolist()))
 
@@ -102,17 +101,7 @@ class Inquiry:
         waits = [self._finish[wait.after] + wait.delay for wait in self._waits[task]]
         leg = self._problem.travel_time(rests["robot"], rests["place"], task)
         start = np.maximum(np.maximum(free, self._known[task]) + leg, max(waits, default=0.0))
-        return start + self._duration[task, rests["robot"]]
+        return start + self._reach.duration[task, rests["robot"]]
 
     def _in_time(self, task: int, rests: np.ndarray, finish: FloatArray) -> BoolArray:
-        problem, robot = self._problem, rests["robot"]
-        way_home = problem.travel_time(robot, task, problem.shape[0] + robot) * problem.return_home
-        last_finish = np.minimum(problem.deadline[task], problem.shift_end[robot] - way_home)
-        return (finish < np.inf) & (finish <= last_finish + problem.tolerance / 2)
-
-    def _team(self, task: int, ranked: IntArray) -> IntArray | None:
-        """The first that these robots make up."""
-        picks, unmet = np.empty(self._problem.shape[1] + 1, np.int64), np.empty(MOST_NEEDS, np.int64)
-        if not first_team(self._teams, task, np.ascontiguousarray(ranked), picks, unmet):
-            return None
-        return ranked[picks[: self._problem.robots_needed[task]]]
+        return (finish < np.inf) & (finish <= self._reach.last_finish(task, rests["robot"]))

@@ -16,9 +16,10 @@ from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.changes import changes
 from lightning_magnet.scheduling.lanes import LaneEntries
 from lightning_magnet.scheduling.live.agenda import Entry, agenda_of, departures, due, schedule_of
-from lightning_magnet.scheduling.live.board import Board, Job, Position, is_later
+from lightning_magnet.scheduling.live.board import Board, Job, Position, is_later, just_after
 from lightning_magnet.scheduling.live.demand import Arrivals
 from lightning_magnet.scheduling.live.methods import Method, policy_named
+from lightning_magnet.scheduling.live.overdue import counted_on, doubted_last, review
 from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
 from lightning_magnet.scheduling.live.site import Site, Spot, ways_of
 from lightning_magnet.scheduling.live.situation import Situation, places_of, pose
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     from lightning_magnet.core.solver import Options
     from lightning_magnet.learning.parts import ModelSource
     from lightning_magnet.scheduling.plan import Schedule
-
-_JUST_AFTER = 1e-9
 
 
 class Fleet:
@@ -42,7 +41,8 @@ class Fleet:
         method: "auto", "learned-prices", "priced", "steady", "replan" or "rule"; any method of `solve`, which then
             plans the pending tasks at each decision; or your own, as "module:name", a function or an `lm.Policy`.
         seed: Without a time limit, the same seed and events give the same moves.
-        objective: Weights on "makespan", "travel" and "lateness", as in a problem.
+        objective: Weights on "makespan", "travel" and "lateness", as in a problem. By default the makespan counts.
+            Lateness has a weight of 1 unless it is given another.
         distance: A matrix over the nodes that tasks and robots name. By default legs are straight lines.
         lanes: In place of `distance`, as in a problem. Tasks and robots then name the lanes' ends as their nodes.
         return_home: Whether robots must be home by the end of their shifts.
@@ -79,7 +79,7 @@ class Fleet:
         site = Site(
             distance=ways_of(distance, lanes),
             return_home=arguments.switch("return_home", return_home),
-            objective=arguments.weights(objective),
+            objective=_weights(objective),
             time_unit=arguments.time_unit(time_unit),
             time_origin=arguments.time_origin(time_origin),
         )
@@ -93,6 +93,7 @@ class Fleet:
         self._arrivals = Arrivals()
         self._agenda: list[Entry] = []
         self._stale_at = 0.0  # when the agenda must be made anew
+        self._assumed: dict[str, float] = {}  # the finishes of the jobs under way that the agenda counts on
         self._plans = 0
         self._recalled: list[Move] = []
         self._homeward: list[Move] = []
@@ -115,6 +116,13 @@ class Fleet:
     def under_way(self) -> tuple[Move, ...]:
         """The moves whose tasks have not ended, with their times as forecast at the last event."""
         return tuple(self._board.forecast(self._now).moves)
+
+    @property
+    def stuck(self) -> tuple[str, ...]:
+        """The names of the robots that the fleet has stopped counting on, as they did not arrive or did not finish."""
+        board = self._board
+        stuck = board.doubted.union(*(job.team for job in board.under_way.values() if job.stuck))
+        return tuple(name for name in board.positions if name in stuck)
 
     def add_task(self, task: Task, now: float) -> None:
         """A task has arrived. One that waits for a task that was dropped or cancelled is dropped too."""
@@ -148,8 +156,10 @@ class Fleet:
                 raise InputError(
                     f"task {name!r} cannot have started: robot {robot!r} must first end {earlier.task.name!r}."
                 )
-        self._now = job.started = now
-        job.awaited.clear()
+        if job.stuck or self._board.doubted.intersection(job.team):
+            self._advance(now)
+        self._now = now
+        self._board.start(name, now)
 
     def finish_task(self, name: str, now: float) -> None:
         """A task is done, however long it took."""
@@ -202,7 +212,7 @@ class Fleet:
         self._advance(now)
         its_tasks = [task for task, job in board.under_way.items() if name in job.team]
         self._recalled += board.recall(board.with_dependents(its_tasks), now)
-        board.positions.pop(name, None)
+        board.remove_robot(name)
         self._keep(self._left, name, now)
 
     def decide(self, now: float) -> Decision:
@@ -217,6 +227,9 @@ class Fleet:
             board.send(name, team, now)
         self._agenda = [entry for entry in self._agenda if entry.task not in teams]
         moves = [move for move in self.under_way if move.task in teams] if teams else []
+        self._assumed |= {str(move.task): move.finish for move in moves}
+        if teams and board.doubted:  # what was kept for the robots just sent may now be left to the doubted ones
+            self._stale_at = min(self._stale_at, just_after(now))
         decision = Decision(
             moves=(*moves, *self._homeward),
             recalled=tuple(self._recalled),
@@ -287,10 +300,8 @@ class Fleet:
             return
         pending = self._board.pending
         awaited = [pending[name] for job in jobs for name in job.awaited if name in pending]
-        sample = Board(self._board.site)
-        sample.positions = positions
-        sample.pending = {job.task.name: job for job in [*awaited, *jobs]}
-        self._policy.require_supported(pose(sample, sample.forecast(now), now))
+        sample = self._board.part({job.task.name: job for job in [*awaited, *jobs]}, positions)
+        self._policy.require_supported(pose(sample, {}, now))
 
     def _keep(self, recent: dict[str, float | None], name: str, time: float | None) -> None:
         recent[name] = time
@@ -308,22 +319,39 @@ class Fleet:
     def _catch_up(self, now: float) -> None:
         """Deal with what the passing of time alone has brought about."""
         board = self._board
-        is_stale = self._stale_at <= now
-        if not is_stale and any(is_later(now, leave) for leave, _ in departures(board, self._agenda)):
+        if self._stale_at > now and self._is_behind(now):
             self._stale_at = now
         self._now = now
         self._arrivals.begin(now)
+        self._give_up_waiting()
         if hopeless := [name for name, job in board.pending.items() if job.is_hopeless(now)]:
             self._drop(hopeless)
-            self._advance(now)
+            if self._recalled or not board.under_way or any(entry.task not in board.pending for entry in self._agenda):
+                self._advance(now)
         for name in board.idle(now):
             robot, spot, _ = board.positions[name]
             leg = board.site.way_home(robot, spot)
             if robot.shift_end is not None and (now >= robot.shift_end - leg if leg else now > robot.shift_end):
                 self._homeward += [Move(name, None, now, now + leg, now + leg)] if leg else []
-                del board.positions[name]
+                board.remove_robot(name)
                 self._keep(self._left, name, None)
                 self._advance(now)
+
+    def _is_behind(self, now: float) -> bool:
+        """Whether a robot should have left already, or a move will end later than the agenda counts on."""
+        if any(is_later(now, leave) for leave, _ in departures(self._board, self._agenda)):
+            return True
+        finishes = self._board.forecast(now).finish if self._agenda else {}
+        return any(is_later(finish, self._assumed.get(name, math.inf)) for name, finish in finishes.items())
+
+    def _give_up_waiting(self) -> None:
+        board, now = self._board, self._now
+        stuck, recalls, _ = review(board, now)
+        if recalls or not all(board.under_way[name].stuck for name in stuck):
+            self._advance(now)
+        for name in stuck:
+            board.under_way[name].stuck = True
+        self._recalled += board.recall(board.with_dependents(recalls), now)
 
     def _replan(self) -> bool:
         """Ask the policy, if the agenda is stale and there is anything to plan."""
@@ -331,8 +359,11 @@ class Fleet:
         if self._stale_at > now:
             return False
         old = [entry for entry in self._agenda if entry.task in board.pending]
-        asks = bool(board.pending and board.positions)
-        agenda = self._ask(old) if asks else []
+        ahead = board.forecast(now)
+        self._assumed = ahead.finish
+        part = counted_on(board, ahead)
+        asks = bool(part.pending and part.positions)
+        agenda = self._ask(part, old) if asks else []
         self._changes += changes([entry[:2] for entry in old], [entry[:2] for entry in agenda])
         self._agenda = agenda
         # A policy that gives only the moves to begin now must be asked again when more become possible.
@@ -340,17 +371,16 @@ class Fleet:
         self._stale_at = min((time for time in openings if is_later(time, now)), default=math.inf)
         return asks
 
-    def _ask(self, old: list[Entry]) -> list[Entry]:
-        board, now = self._board, self._now
-        ahead = board.forecast(now)
-        problem = pose(board, ahead, now)
+    def _ask(self, board: Board, old: list[Entry]) -> list[Entry]:
+        now = self._now
+        problem = doubted_last(pose(board, self._assumed, now), board, now)
         budget = replace(self._budget, seed=self._budget.seed + self._plans)
         situation = Situation(
             problem=problem,
             now=now,
             followed=schedule_of(problem, old),
             arrival_rate=self._arrivals.rate(now),
-            demand=lambda: self._arrivals.demand(board, places_of(board, ahead), now),
+            demand=lambda: self._arrivals.demand(board, places_of(board), now),
             options=cast("Options[Schedule]", budget.options()),
         )
         plan = self._policy.plan(situation)
@@ -360,7 +390,7 @@ class Fleet:
     def _next_time(self) -> float | None:
         board = self._board
         busy = {robot for job in board.under_way.values() for robot in job.team}
-        times = []
+        times = [review(board, self._now).next_time]
         for robot, spot, free in (position for name, position in board.positions.items() if name not in busy):
             if board.pending:
                 times.append(max(free, self._stale_at))
@@ -369,7 +399,14 @@ class Fleet:
         if self._stale_at > self._now:
             times += [leave for leave, _ in departures(board, self._agenda)]
         soonest = min(times, default=math.inf)
-        if soonest == math.inf and not board.under_way:  # wake to report a task that no robot could reach
-            lapses = [job.last_start for job in board.pending.values()]
-            soonest = max(self._now, min(lapses, default=math.inf)) * (1 + _JUST_AFTER) + _JUST_AFTER
+        if soonest == math.inf and board.pending:  # wake to report a task that no robot could reach
+            expected = [due.time for due in board.forecast(self._now).due.values()]
+            lapse = min(job.lapse for job in board.pending.values())
+            soonest = max(lapse, just_after(max([self._now, *expected])))
         return soonest if soonest < math.inf else None
+
+
+def _weights(objective: Mapping[str, float] | arguments.Weights | None) -> arguments.Weights:
+    weights = arguments.weights(objective)
+    is_given = isinstance(objective, arguments.Weights) or "lateness" in (objective or ())
+    return weights if is_given else weights._replace(lateness=1.0)

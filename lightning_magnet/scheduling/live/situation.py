@@ -1,6 +1,6 @@
 """What a policy sees: the pending tasks and the robots as an ordinary scheduling problem."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +9,9 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solver import Options
-from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait
-from lightning_magnet.scheduling.live.board import Board, Forecast, is_later
+from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait, Weights
+from lightning_magnet.scheduling.live.board import Board, is_later
+from lightning_magnet.scheduling.live.records import Task
 from lightning_magnet.scheduling.live.site import Spot, points_of
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.pricing.demand import Demand
@@ -26,7 +27,8 @@ class Situation:
     Attributes:
         problem: The tasks that no robot has been sent to, released no earlier than now. A robot's `home` is where
             its moves under way leave it, and it is `available` when they end. Where robots return home or follow
-            a matrix, `distance` has the legs from there, and the legs back to their true homes.
+            a matrix, `distance` has the legs from there, and the legs back to their true homes. Robots that
+            are stuck are left out, with the tasks that must wait for them.
         now: The time.
         followed: What is left of the policy's last plan.
         arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count,
@@ -77,19 +79,25 @@ class Situation:
         return Solution.of(shop, order, robot).schedule(shop)
 
 
-def places_of(board: Board, ahead: Forecast) -> list[Spot]:
-    """Where the pending tasks are, and then where each robot will next be free."""
-    return [Spot.of(job.task) for job in board.pending.values()] + [at.spot for at in ahead.positions.values()]
+def places_of(board: Board) -> list[Spot]:
+    """Where the pending tasks are, and then the robots."""
+    return [Spot.of(job.task) for job in board.pending.values()] + [at.spot for at in board.positions.values()]
 
 
-def pose(board: Board, ahead: Forecast, now: float) -> SchedulingProblem:
-    """The board's pending jobs and its robots, in its order."""
+def _objective(weights: Weights, tasks: Sequence[Task]) -> Weights:
+    """Without a weight on lateness that nothing can incur, which would keep out the methods that know no other term."""
+    can_be_late = any(task.soft_deadline is not None for task in tasks)
+    return weights if can_be_late or not (weights.makespan or weights.travel) else weights._replace(lateness=0.0)
+
+
+def pose(board: Board, finish: Mapping[str, float], now: float) -> SchedulingProblem:
+    """The pending jobs and the robots of a `Board.part`, in its order, after the jobs that have these finishes."""
     site = board.site
     jobs = list(board.pending.values())
     tasks = [job.task for job in jobs]
     number = {name: at for at, name in enumerate(board.pending)}
-    robots = [position.robot for position in ahead.positions.values()]
-    spots = places_of(board, ahead)
+    robots = [position.robot for position in board.positions.values()]
+    spots = places_of(board)
     points = points_of(spots)
     travels = robots[0].speed is not None
     distance = None
@@ -107,9 +115,9 @@ def pose(board: Board, ahead: Forecast, now: float) -> SchedulingProblem:
             if name in number
         ],
         tasks=list(number),
-        robots=list(ahead.positions),
-        releases=[TaskTime(at, max(now, board.earliest(job, ahead.finish))) for at, job in enumerate(jobs)],
-        available=np.array([max(now, position.free) for position in ahead.positions.values()]),
+        robots=list(board.positions),
+        releases=[TaskTime(at, max(now, board.earliest(job, finish))) for at, job in enumerate(jobs)],
+        available=np.array([max(now, position.free) for position in board.positions.values()]),
         speed=np.array([robot.speed for robot in robots]) if travels else None,
         home=points[len(tasks) :],
         return_home=travels and site.return_home,
@@ -122,7 +130,7 @@ def pose(board: Board, ahead: Forecast, now: float) -> SchedulingProblem:
             TaskTime(at, task.soft_deadline) for at, task in enumerate(tasks) if task.soft_deadline is not None
         ],
         values=[TaskValue(at, task.value) for at, task in enumerate(tasks) if task.value is not None],
-        objective=site.objective,
+        objective=_objective(site.objective, tasks),
         places=[task.place for task in tasks] if any(task.place for task in tasks) else None,
         time_unit=site.time_unit,
         time_origin=site.time_origin,

@@ -1,0 +1,149 @@
+"""Moves that are overdue: how long a fleet waits for them, and what it plans without them.
+
+A job is overdue once it should have started, or finished, and has not. The fleet waits until `Due.waited_out`, and
+for no more than half of the time that the tasks which other robots could do can spare. The job is then stuck.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.scheduling.live.board import Board, Forecast, Position, is_later, just_after
+from lightning_magnet.scheduling.live.reach import Reach
+from lightning_magnet.scheduling.live.situation import pose
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+
+class Review(NamedTuple):
+    stuck: list[str]  # the overdue jobs that are no longer counted on
+    recalls: list[str]  # the jobs to take back
+    next_time: float  # when that may change, if nothing happens
+
+
+def review(board: Board, now: float) -> Review:
+    ahead = board.forecast(now)
+    overdue = [name for name, due in ahead.due.items() if is_later(now, due.time)]
+    times = [just_after(due.time) for name, due in ahead.due.items() if name not in overdue and _matters(board, name)]
+    stuck, recalls = [], []
+    stakes = _Stakes(board, ahead, overdue, now) if overdue else None
+    for name in overdue:
+        assert stakes is not None
+        job, due = board.under_way[name], ahead.due[name]
+        held = ahead.held_by([name])
+        unstarted = held if job.started is not None else [name, *held]
+        recall_times = {each: max(due.waited_out, board.under_way[each].lapse) for each in unstarted}
+        stuck_time = now if job.stuck else due.waited_out
+        if stakes.at_stake:
+            stuck_time = min(stuck_time, due.halfway_to(stakes.any_last_chance))
+            times.append(stuck_time)
+            recall_times |= dict.fromkeys(held, stuck_time)
+        if job.started is None and (chance := stakes.last_chance_to_take_over(name)) > -math.inf:
+            recall_times[name] = min(due.waited_out, due.halfway_to(chance))
+        if min(stuck_time, recall_times.get(name, math.inf)) <= now:
+            stuck.append(name)
+        recalls += [each for each, time in recall_times.items() if time <= now]
+        times += [*recall_times.values(), stakes.next_free]
+    next_time = min((time for time in times if time > now), default=math.inf)
+    return Review(stuck, recalls, just_after(now) if recalls else next_time)
+
+
+def _matters(board: Board, name: str) -> bool:
+    """Whether anything might have to be done if this job became overdue."""
+    job = board.under_way[name]
+    unstarted = [*board.pending.values(), *(each for each in board.under_way.values() if each.started is None)]
+    has_others = len(board.positions) > len(job.team)
+    return any(has_others or each.task.deadline is not None for each in unstarted)
+
+
+def _spare_robots(board: Board, ahead: Forecast, held: list[str], now: float) -> dict[str, Position]:
+    """Those with no move, and those that are only waiting for an overdue job, from where a recall would leave them."""
+    first = {move.robot: move for move in reversed(ahead.moves)}
+    spare = {}
+    for name, position in board.positions.items():
+        move = first.get(name)
+        if move is None:
+            spare[name] = position
+        elif move.task in held:
+            spare[name] = board.after_leg(move, now)
+    return {name: position for name, position in spare.items() if name not in board.doubted}
+
+
+class _Stakes:
+    """The tasks that have not started and that spare robots could do in time.
+
+    Attributes:
+        at_stake: Whether there are any, besides the overdue ones and those that must follow them.
+        any_last_chance: The first time at which a spare robot could no longer do them all.
+        next_free: When the next spare robot can set out.
+    """
+
+    def __init__(self, board: Board, ahead: Forecast, overdue: list[str], now: float) -> None:
+        held = ahead.held_by(overdue)
+        spare = _spare_robots(board, ahead, held, now)
+        unstarted = [name for name in (*overdue, *held) if board.under_way[name].started is None]
+        waiting = set(board.with_dependents(overdue)).difference(overdue)
+        jobs = board.jobs
+        self._jobs = {name: jobs[name] for name in (*unstarted, *board.pending) if name not in waiting}
+        self._number = {name: at for at, name in enumerate(self._jobs)}
+        self._free = np.flatnonzero([not is_later(position.free, now) for position in spare.values()])
+        self._reach: Reach | None = None
+        self.next_free = min((at.free for at in spare.values() if is_later(at.free, now)), default=math.inf)
+        self.at_stake = False
+        self.any_last_chance = math.inf
+        if not (spare and self._jobs):
+            return
+        finish = {name: time for name, time in ahead.finish.items() if name not in overdue and name not in held}
+        self._reach = reach = Reach(pose(board.part(self._jobs, spare), finish, now))
+        blocked = board.blocked_by(overdue).union(overdue)
+        others = [at for name, at in self._number.items() if name not in blocked]
+        tasks = [task for task in others if reach.last_chance(task, np.arange(len(spare))) > -math.inf]
+        self.at_stake = bool(tasks)
+        if tasks:
+            in_time = reach.last_departure[tasks] > -np.inf
+            first_to_close = reach.last_departure[tasks].min(1, initial=np.inf, where=in_time)
+            work = (reach.leg + reach.duration)[tasks].min(1, initial=np.inf, where=in_time)
+            order = np.argsort(first_to_close, kind="stable")
+            work_before = np.cumsum(work[order]) - work[order]
+            self.any_last_chance = float((first_to_close[order] - work_before).min())
+
+    def last_chance_to_take_over(self, name: str) -> float:
+        """For free robots to do an unstarted job, or one that it keeps out of its place. Minus infinity if none can."""
+        if self._reach is None or name not in self._jobs:
+            return -math.inf
+        tasks = [self._number[each] for each in (name, *self._jobs[name].near) if each in self._number]
+        chances = [self._reach.last_chance(task, self._free) for task in tasks]
+        return min((chance for chance in chances if chance > -math.inf), default=-math.inf)
+
+
+def counted_on(board: Board, ahead: Forecast) -> Board:
+    """What there is to plan: the robots as their moves will leave them, and the pending jobs, less what is stuck."""
+    stuck = [name for name, job in board.under_way.items() if job.stuck]
+    stalled = [*stuck, *ahead.held_by(stuck)]
+    robots = {robot for name in stalled for robot in board.under_way[name].team}
+    blocked = board.blocked_by(stalled)
+    return board.part(
+        {name: job for name, job in board.pending.items() if name not in blocked},
+        {name: position for name, position in ahead.positions.items() if name not in robots},
+    )
+
+
+def doubted_last(problem: SchedulingProblem, board: Board, now: float) -> SchedulingProblem:
+    """The board's problem, in which a robot that did not arrive is kept from the tasks that others can see to.
+
+    Those are the ones that others can do in time, and the ones near them. A task that cannot expire is kept from it
+    only by robots that are idle, so that it gets the chance to show that it works.
+    """
+    doubted = np.array([name in board.doubted for name in board.positions])
+    if not doubted.any():
+        return problem
+    reach = Reach(problem)
+    trusted = np.flatnonzero(~doubted)
+    idle = np.array([robot for robot in trusted if not is_later(problem.available[robot], now)], np.int64)
+    seen_to = set()
+    for task, (name, job) in enumerate(board.pending.items()):
+        if reach.last_chance(task, idle if job.task.deadline is None else trusted) > -math.inf:
+            seen_to.add(name)
+    kept = [name in seen_to or not job.near.isdisjoint(seen_to) for name, job in board.pending.items()]
+    return replace(problem, duration=np.where(np.outer(kept, doubted), np.inf, problem.duration))
