@@ -1,6 +1,7 @@
 """The tasks that have lately come to a live fleet, and how fast."""
 
 from collections import deque
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from lightning_magnet.scheduling.pricing.demand import (
     NOT_IN_SAMPLE,
     RECENT_TASKS,
     Demand,
+    all_of,
     arrival_rate,
+    usual_of,
 )
 
 
@@ -24,12 +27,19 @@ class _Arrival(NamedTuple):
     durations: list[float]  # on each robot, infinite where it cannot
 
 
+class _Lull(NamedTuple):
+    """Before an arrival."""
+
+    length: float
+    patience: float  # from that arrival to its deadline
+
+
 class Arrivals:
     def __init__(self) -> None:
         self._recent: deque[_Arrival] = deque(maxlen=RECENT_TASKS)
         self._robots: list[Robot] = []  # that the durations are for
         self._last: float | None = None  # the time of the last arrival, or of the first decision
-        self._lulls: deque[float] = deque()  # before each arrival that counts in the rate
+        self._lulls: deque[_Lull] = deque()  # the latest first
         self._wave = 0  # how many came at that time
         self._first = np.inf  # the time of the first that counted
         self._least_patience = np.inf  # from the arrival of any of them to its deadline
@@ -45,13 +55,13 @@ class Arrivals:
         if self._last is None:
             return
         patience = np.inf if task.deadline is None else max(0.0, task.deadline - now)
-        self._lulls.append(min(now - self._last, LONGEST_LULL * patience))
+        self._lulls.appendleft(_Lull(now - self._last, patience))
         self._wave = self._wave + 1 if now == self._last else 1
         self._first = min(self._first, now)
         self._least_patience = min(self._least_patience, patience)
         self._last = now
-        while len(self._lulls) > max(ARRIVALS_COUNTED, self._wave):
-            self._lulls.popleft()
+        while len(self._lulls) > max(RECENT_TASKS, self._wave):
+            self._lulls.pop()
 
     def _arrival(self, task: Task) -> _Arrival:
         needs = set(task.needs)
@@ -61,9 +71,31 @@ class Arrivals:
     def _quiet(self, now: float) -> float:
         return 0.0 if self._last is None else now - self._last
 
-    def rate(self, now: float) -> float:
+    def _rate_of(self, count: int, span: float, now: float) -> float:
         lasted = max(0.0, now - self._quiet(now) - self._first)
-        return arrival_rate(len(self._lulls), sum(self._lulls) + self._quiet(now), lasted, self._least_patience)
+        return arrival_rate(count, span + self._quiet(now), lasted, self._least_patience)
+
+    def rate(self, now: float) -> float:
+        counted = list(islice(self._lulls, max(ARRIVALS_COUNTED, self._wave)))
+        span = sum(min(lull.length, LONGEST_LULL * lull.patience) for lull in reversed(counted))
+        return self._rate_of(len(counted), span, now)
+
+    def _least_rate(self, now: float) -> float:
+        """Over any stretch of the last arrivals that is at least as long as the one which `rate` counts.
+
+        That one may begin inside a burst, and leave out the lull in which the burst can be worked off.
+        """
+        spans = np.cumsum([min(lull) for lull in self._lulls]).tolist()
+        counts = range(min(len(spans), max(ARRIVALS_COUNTED, self._wave)), len(spans) + 1)
+        return min(self._rate_of(count, spans[count - 1], now) for count in counts) if spans else 0.0
+
+    def least_load(self, board: Board, places: list[Spot], now: float) -> float:
+        """The work that arrives per unit of the robots' time, at the least rate that the last arrivals bear out."""
+        demand = self.demand(board, places, now)
+        pace = float(np.median([1 / robot.speed if robot.speed else 0.0 for robot in self._robots]))
+        usual = usual_of(demand.duration, demand.value, demand.distance, np.arange(len(places)), pace, all_of(demand))
+        team = np.mean([each.task.team_size or max([1, *each.task.needs.values()]) for each in self._recent])
+        return float(self._least_rate(now) * usual.step * team / len(self._robots))
 
     def demand(self, board: Board, places: list[Spot], now: float) -> Demand:
         """Seen from these places: those of the board's pending tasks, and then of its robots."""

@@ -381,6 +381,7 @@ class Fleet:
             followed=schedule_of(problem, old),
             arrival_rate=self._arrivals.rate(now),
             demand=lambda: self._arrivals.demand(board, places_of(board), now),
+            least_load=lambda: self._arrivals.least_load(board, places_of(board), now),
             options=cast("Options[Schedule]", budget.options()),
         )
         plan = self._policy.plan(situation)

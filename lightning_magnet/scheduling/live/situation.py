@@ -34,6 +34,7 @@ class Situation:
         arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count,
             and a first burst or a long lull only in part.
         demand: Gives the last hundred tasks to arrive, as a sample of those to come. Call it while deciding.
+        least_load: Gives the work that arrives per unit of the robots' time, by a low estimate. Call it likewise.
         options: The decision's seed and budget.
         gives_up: Whether the required tasks have been made optional, because they cannot all be done.
     """
@@ -43,6 +44,7 @@ class Situation:
     followed: Schedule
     arrival_rate: float
     demand: Callable[[], Demand]
+    least_load: Callable[[], float]
     options: Options[Schedule]
     gives_up: bool = False
 
