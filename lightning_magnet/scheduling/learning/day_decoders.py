@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import nn
 
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.plus import RandomLogits
-from lightning_magnet.scheduling.learning.pricer import price_weights
+from lightning_magnet.scheduling.learning.pricer import Pricer, carry_prices, price_weights, require_pricer
 from lightning_magnet.scheduling.learning.rollout import Job, finish
 from lightning_magnet.scheduling.live.anticipating import at_learned_prices, require_dispatchable
 from lightning_magnet.scheduling.live.models import LiveDecoder
+from lightning_magnet.scheduling.live.policy import Policy
+from lightning_magnet.scheduling.live.searching import with_all_that_fits
 from lightning_magnet.scheduling.live.simulation import simulate
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
@@ -50,6 +54,9 @@ class DayDecoder(_DayDecoder):
 
     settings = ("shortlist",)
 
+    def adopt(self, scorer: nn.Module) -> None:
+        carry_prices(scorer)
+
     def random_scorer(self) -> nn.Module:
         return RandomLogits()
 
@@ -67,8 +74,13 @@ class PricingDecoder(_DayDecoder):
     """A search plans the pending tasks at the network's prices."""
 
     def random_scorer(self) -> nn.Module:
-        """Any scorer without prices leaves the search at the fixed ones."""
-        return nn.Identity()
+        """An untrained pricer leaves the search at the fixed prices."""
+        with torch.random.fork_rng(devices=[]):
+            return Pricer(ModelConfig())
+
+    def policy(self, model: Model[SchedulingProblem, Schedule]) -> Policy:
+        require_pricer(model.scorer)
+        return super().policy(model)
 
     def decide(self, model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule | None:
-        return at_learned_prices(price_weights(model.scorer), situation)
+        return with_all_that_fits(situation, at_learned_prices(price_weights(model.scorer), situation))

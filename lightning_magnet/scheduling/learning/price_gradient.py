@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from lightning_magnet.core.compiled import seed_kernels
-from lightning_magnet.core.errors import InputError
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import OnHost, Step
@@ -20,7 +19,7 @@ from lightning_magnet.scheduling.learning.critic import LOSS_WEIGHT, Critic, nor
 from lightning_magnet.scheduling.learning.day_decoders import PricingDecoder
 from lightning_magnet.scheduling.learning.experience import ComparedSamples
 from lightning_magnet.scheduling.learning.priced_day import CHOICES, Play, Tape, play_day
-from lightning_magnet.scheduling.learning.pricer import Pricer, price_weights
+from lightning_magnet.scheduling.learning.pricer import price_weights, require_pricer
 from lightning_magnet.scheduling.learning.stream import Stream
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.pricing.columns import Standing
@@ -66,10 +65,9 @@ class PriceGradient(ComparedSamples):
         return super().collate(days.dispatchable(examples), rng)
 
     def forward(self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[Shop]], step: Step) -> Tensor:
-        if not isinstance(model.scorer, Pricer):
-            raise InputError("the objective 'pricing' trains only the model 'pricer', whose network is compiled.")
+        require_pricer(model.scorer)
         if not batch.value:
-            return 0 * model.scorer.direct.sum()
+            return 0 * model.scorer.get_parameter("direct").sum()
         play = partial(played, price_weights(model.scorer), self.config.samples)
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             plays = list(pool.map(play, batch.value, step.rng.integers(2**32, size=len(batch.value)).tolist()))

@@ -42,6 +42,7 @@ class Job:
     sent: float = math.nan
     started: float | None = None
     stuck: bool = False  # whether it is so overdue that plans no longer count on its end
+    missed_by: set[str] = field(default_factory=set)  # the robots that were sent to it and did not arrive
 
     @property
     def shortest(self) -> float:
@@ -99,7 +100,7 @@ class Board:
         self.positions: dict[str, Position] = {}  # before the moves under way
         self.pending: dict[str, Job] = {}
         self.under_way: dict[str, Job] = {}  # in the order in which they were sent
-        self.doubted: set[str] = set()  # the robots that did not arrive at a task, and have not started one since
+        self.doubted: list[str] = []  # robots that did not arrive, and have started no task since; the latest last
 
     @property
     def jobs(self) -> dict[str, Job]:
@@ -128,7 +129,7 @@ class Board:
         job.started = now
         job.stuck = False
         job.awaited.clear()
-        self.doubted.difference_update(job.team)
+        self._trust(job.team)
 
     def finish(self, name: str, now: float) -> None:
         job = self.under_way.pop(name)
@@ -146,7 +147,18 @@ class Board:
 
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
-        self.doubted.discard(name)
+        self._trust([name])
+
+    def _trust(self, robots: Collection[str]) -> None:
+        self.doubted = [name for name in self.doubted if name not in robots]
+
+    def _doubt(self, job: Job) -> None:
+        """Its team did not arrive. They go last, so that a policy which takes the first idle robot takes another."""
+        job.missed_by.update(job.team)
+        self._trust(job.team)
+        self.doubted += job.team
+        for name in job.team:
+            self.positions[name] = self.positions.pop(name)
 
     def blocked_by(self, names: Collection[str]) -> set[str]:
         """The jobs that wait for one of these under way, or may not overlap it, and all that wait for those."""
@@ -175,9 +187,8 @@ class Board:
                 job.earliest = max(job.earliest, now)
         for name in recalled:
             job = self.pending[name] = self.under_way.pop(name)
-            for robot in job.team if job.stuck and job.started is None else ():
-                self.doubted.add(robot)
-                self.positions[robot] = self.positions.pop(robot)  # a policy that takes the first idle robot skips it
+            if job.stuck and job.started is None:
+                self._doubt(job)
             job.team = ()
             job.started = None
             job.stuck = False

@@ -121,7 +121,7 @@ class Fleet:
     def stuck(self) -> tuple[str, ...]:
         """The names of the robots that the fleet has stopped counting on, as they did not arrive or did not finish."""
         board = self._board
-        stuck = board.doubted.union(*(job.team for job in board.under_way.values() if job.stuck))
+        stuck = set(board.doubted).union(*(job.team for job in board.under_way.values() if job.stuck))
         return tuple(name for name in board.positions if name in stuck)
 
     def add_task(self, task: Task, now: float) -> None:
@@ -156,7 +156,7 @@ class Fleet:
                 raise InputError(
                     f"task {name!r} cannot have started: robot {robot!r} must first end {earlier.task.name!r}."
                 )
-        if job.stuck or self._board.doubted.intersection(job.team):
+        if job.stuck or set(self._board.doubted).intersection(job.team):
             self._advance(now)
         self._now = now
         self._board.start(name, now)

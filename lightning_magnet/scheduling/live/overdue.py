@@ -67,7 +67,7 @@ def _spare_robots(board: Board, ahead: Forecast, held: list[str], now: float) ->
             spare[name] = position
         elif move.task in held:
             spare[name] = board.after_leg(move, now)
-    return {name: position for name, position in spare.items() if name not in board.doubted}
+    return spare
 
 
 class _Stakes:
@@ -87,7 +87,7 @@ class _Stakes:
         jobs = board.jobs
         self._jobs = {name: jobs[name] for name in (*unstarted, *board.pending) if name not in waiting}
         self._number = {name: at for at, name in enumerate(self._jobs)}
-        self._free = np.flatnonzero([not is_later(position.free, now) for position in spare.values()])
+        self._free = {name: at for at, name in enumerate(spare) if not is_later(spare[name].free, now)}
         self._reach: Reach | None = None
         self.next_free = min((at.free for at in spare.values() if is_later(at.free, now)), default=math.inf)
         self.at_stake = False
@@ -112,8 +112,10 @@ class _Stakes:
         """For free robots to do an unstarted job, or one that it keeps out of its place. Minus infinity if none can."""
         if self._reach is None or name not in self._jobs:
             return -math.inf
-        tasks = [self._number[each] for each in (name, *self._jobs[name].near) if each in self._number]
-        chances = [self._reach.last_chance(task, self._free) for task in tasks]
+        chances = []
+        for each in self._jobs.keys() & {name, *self._jobs[name].near}:
+            untried = [at for robot, at in self._free.items() if robot not in self._jobs[each].missed_by]
+            chances.append(self._reach.last_chance(self._number[each], np.array(untried, np.int64)))
         return min((chance for chance in chances if chance > -math.inf), default=-math.inf)
 
 
@@ -132,18 +134,19 @@ def counted_on(board: Board, ahead: Forecast) -> Board:
 def doubted_last(problem: SchedulingProblem, board: Board, now: float) -> SchedulingProblem:
     """The board's problem, in which a robot that did not arrive is kept from the tasks that others can see to.
 
-    Those are the ones that others can do in time, and the ones near them. A task that cannot expire is kept from it
-    only by robots that are idle, so that it gets the chance to show that it works.
+    Those are the ones that can be done in time by robots which are less in doubt, and the ones near them. A task with
+    no deadline is kept from it only by robots that are idle, so that it gets the chance to show that it works.
     """
-    doubted = np.array([name in board.doubted for name in board.positions])
-    if not doubted.any():
+    if not board.doubted:
         return problem
     reach = Reach(problem)
-    trusted = np.flatnonzero(~doubted)
-    idle = np.array([robot for robot in trusted if not is_later(problem.available[robot], now)], np.int64)
-    seen_to = set()
+    doubt = np.array([board.doubted.index(name) + 1 if name in board.doubted else 0 for name in board.positions])
+    ranked = np.argsort(doubt, kind="stable")
+    idle = np.array([not is_later(free, now) for free in problem.available])
+    needed = {}  # by task, the most doubt that its team must have
     for task, (name, job) in enumerate(board.pending.items()):
-        if reach.last_chance(task, idle if job.task.deadline is None else trusted) > -math.inf:
-            seen_to.add(name)
-    kept = [name in seen_to or not job.near.isdisjoint(seen_to) for name, job in board.pending.items()]
-    return replace(problem, duration=np.where(np.outer(kept, doubted), np.inf, problem.duration))
+        able = (reach.last_departure[task] > -np.inf) & (idle | (job.task.deadline is not None))
+        team = reach.team(task, ranked[able[ranked]])
+        needed[name] = math.inf if team is None else doubt[team].max()
+    allowed = [min(needed.get(each, math.inf) for each in (name, *job.near)) for name, job in board.pending.items()]
+    return replace(problem, duration=np.where(doubt > np.array(allowed)[:, None], np.inf, problem.duration))
