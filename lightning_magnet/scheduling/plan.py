@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import NamedTuple
+from functools import partial
+from itertools import chain, compress, islice
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
-from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.core.problem import Row, Verdict
 from lightning_magnet.files.layout import Layout
+from lightning_magnet.files.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
+from lightning_magnet.scheduling.history import History
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
@@ -30,11 +32,16 @@ class Schedule:
     start: FloatArray  # (entries,)
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
-    simulated: bool = False  # if so, tasks were unknown beforehand, and robots left for them only just in time
+    history: History | None = None  # of a simulated day
+
+    @property
+    def simulated(self) -> bool:
+        """If so, tasks were unknown beforehand, and robots left for them only just in time."""
+        return self.history is not None
 
     def select(self, entries: IntArray | BoolArray) -> "Schedule":
         columns = self.task[entries], self.robot[entries], self.start[entries], self.finish[entries]
-        return Schedule(*columns, self.past, self.simulated)
+        return Schedule(*columns, self.past, self.history)
 
     def by_start(self) -> "Schedule":
         return self.select(np.lexsort((self.finish, self.start)))
@@ -292,33 +299,39 @@ class _Checker:
 
 
 def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
+    plan = plan.by_start()
+    tasks = problem.tasks or range(problem.shape[0])
+    robots = problem.robots or range(problem.shape[1])
     return [
-        {
-            "task": problem.task_names[task],
-            "robot": problem.robot_names[robot],
-            "start": _plain(start),
-            "finish": _plain(finish),
-        }
-        for task, robot, start, finish in plan.by_start().entries()
+        {"task": tasks[task], "robot": robots[robot], "start": start, "finish": finish}
+        for task, robot, start, finish in zip(
+            plan.task.tolist(), plan.robot.tolist(), _plain(plan.start), _plain(plan.finish)
+        )
     ]
 
 
-def _plain(time: float) -> float:
-    return int(time) if time.is_integer() else time
+def _plain(times: FloatArray) -> list[float]:
+    cells = times.astype(object)
+    whole = np.flatnonzero(times == np.floor(times))
+    cells[whole] = list(map(int, cells[whole]))
+    return cast(list[float], cells.tolist())
 
 
 def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
     """`rows` is keyed by where each row stands. A finish that is left out follows from the duration."""
-    entries = []
-    for place, row in rows.items():
-        with located(place):
-            require_keys(row, PLAN_LAYOUT.required, PLAN_LAYOUT.optional)
-            task = problem.task_names.index(row["task"])
-            robot = problem.robot_names.index(row["robot"])
-            start = as_number("start", row["start"], -limits.MAGNITUDE)
-            finish = as_number("finish", row["finish"], -limits.MAGNITUDE) if "finish" in row else np.nan
-            entries.append((task, robot, start, finish))
-    columns = np.reshape(entries, (-1, 4)).T
-    plan = Schedule(columns[0].astype(np.int64), columns[1].astype(np.int64), columns[2], columns[3])
-    implied = plan.start + _team_durations(problem, plan)
-    return replace(plan, finish=np.where(np.isnan(plan.finish), implied, plan.finish))
+    require_layout(rows, PLAN_LAYOUT)
+    plan = Schedule(
+        task=np.array(read_column(rows, "task", problem.task_names.index), np.int64),
+        robot=np.array(read_column(rows, "robot", problem.robot_names.index), np.int64),
+        start=np.array(read_column(rows, "start", partial(as_number, "start", least=-limits.MAGNITUDE))),
+        finish=np.empty(len(rows)),
+    )
+    finish = plan.start + _team_durations(problem, plan)
+    stated = stated_finishes(rows)
+    finishing = rows if stated.all() else dict(compress(rows.items(), stated))
+    finish[stated] = read_column(finishing, "finish", partial(as_number, "finish", least=-limits.MAGNITUDE))
+    return replace(plan, finish=finish)
+
+
+def stated_finishes(rows: Mapping[str, Row]) -> BoolArray:
+    return np.array(["finish" in row for row in rows.values()], bool)
