@@ -18,6 +18,7 @@ YES = ("yes", "y", "true", "x", "1", "ja", "\u2713", "\u2714")
 NO = ("no", "n", "false", "0", "nein")
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_ANY_NUMBER = re.compile(r"[+\-\u2212]?[.,]?\d[\d.,\s']*%?")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED_BY = {
@@ -62,7 +63,7 @@ def as_truth(cell: Cell) -> bool:
 
 def is_number(cell: Cell) -> bool:
     """Whether the cell is a number in anyone's spelling."""
-    return not isinstance(cell, str) or bool(re.fullmatch(r"[+\-\u2212]?[.,]?\d[\d.,\s']*%?", cell.strip()))
+    return not isinstance(cell, str) or bool(_ANY_NUMBER.fullmatch(cell.strip()))
 
 
 def decimal_mark(columns: Iterable[Sequence[Cell]]) -> str:

@@ -72,8 +72,10 @@ def _counts(hidden: Sheet, visible: Sequence[Sheet], layouts: Sequence[Layout], 
     if header is not None and not header.layout.hidden_counts:
         headings = [text for cell in hidden.top[header.index] if (text := as_text(cell))]
         rows = [texts for sheet in visible for texts in _texts(sheet.top)]
-        is_copy = headings in rows and header.layout.required == ("task",)
-        is_known = bool(header.columns) or not {text for texts in rows for text in texts}.isdisjoint(headings[1:])
+        seen = {text for texts in rows for text in texts if not is_number(text)}
+        shares_names = any(not seen.isdisjoint(texts) for texts in _texts(hidden.top[header.index + 1 :]))
+        is_copy = header.layout.required == ("task",) and headings in rows and shares_names
+        is_known = bool(header.columns) or not seen.isdisjoint(headings[1:])
         if is_known and not is_copy and len(headings) > 1:
             Origin(hidden.name, "sheet", alone=False).doubt(hints, "is hidden, and holds a table", "it counts")
     hints.pass_over(f"sheet {hidden.name!r} (hidden)")

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from lightning_magnet.core.errors import InputError
 
@@ -48,6 +49,7 @@ class Moment:
     zone: datetime.timedelta | None = None
 
 
+@lru_cache(maxsize=4096)
 def is_moment(text: str) -> bool:
     """Whether a text is meant as a clock time or a date, well written or not."""
     return text.lower() in _WORDS or bool(_LOOKS_LIKE_ONE.search(text))
@@ -63,6 +65,7 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+@lru_cache(maxsize=4096)
 def parse_moment(text: str, day_first: bool | None = None) -> Moment:
     """Read "08:30", "8:30 pm", "06:00 +1d", "2027-03-01 08:30", "1 Mar 2027" and their like."""
     plain = " ".join(text.lower().split())

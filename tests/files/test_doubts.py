@@ -201,6 +201,17 @@ def test_a_refusal_on_suspicion_quotes_the_option_that_takes_it_as_written(tmp_p
     assert lm.read(path, as_written=advised(refusal.value, "--as-written")).shape == shape
 
 
+@pytest.mark.parametrize("hidden", ["Task,Duration (min)\nB,5", "From,A\nR1,5", "Setting,Value\nReturn home,yes"])
+def test_a_hidden_sheet_that_would_add_to_the_problem_is_asked_about(tmp_path, hidden):
+    path = written(tmp_path, {"Tasks": JOB, "Robots": "Robot\nR1", "More": hidden, "Lists": "Skills\nlift\ntow"})
+    book = openpyxl.load_workbook(path)
+    book["More"].sheet_state = book["Lists"].sheet_state = "hidden"
+    book.save(path)
+    with pytest.raises(lm.InputError, match="'More' is hidden"):
+        lm.read(path)
+    assert lm.read(path, ignore=["More"]).shape == (1, 1)
+
+
 def test_a_filtered_plan_is_still_the_whole_plan(tmp_path):
     problem = lm.read(written(tmp_path, "Task,Drone\nA,1\nB,3"))
     text = "task,robot,start\nA,Drone,0\nB,Drone,1"

@@ -35,6 +35,7 @@ HABITS = {
     "a column of remarks": lambda text: "Remarks," + text.replace("\n", "\nchecked,").removesuffix("checked,"),
     "Windows-1252": lambda text: text.encode("cp1252"),
     "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "a row of dashes for units": lambda text: text.replace("\n", "\n,,-,-\n", 1),
     "a repeated header": lambda text: text + text.partition("\n")[0],
     "a footnote": lambda text: text + "Note: checked on Monday\n",
     "percent": lambda text: text.replace("0.85", "85%"),
@@ -170,10 +171,10 @@ def test_any_other_heading_is_a_robot_only_when_named(tmp_path, headings):
 
 
 @pytest.mark.parametrize("text", [PAIRS, TASKS], ids=["assignment", "scheduling"])
-@pytest.mark.parametrize("option", ["robots", "ignore"])
+@pytest.mark.parametrize("option", ["robots", "ignore", "as_written"])
 def test_an_option_that_matches_nothing_is_refused(tmp_path, text, option):
     read(tmp_path, text)
-    with pytest.raises(lm.InputError, match=f"--{option} .*'Nobody'"):
+    with pytest.raises(lm.InputError, match=f"--{option.replace('_', '-')} .*'Nobody'"):
         lm.read(tmp_path / "table.csv", **{option: ["Nobody"]})
 
 
