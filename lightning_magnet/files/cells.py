@@ -18,6 +18,7 @@ YES = ("yes", "y", "true", "x", "1", "ja", "\u2713", "\u2714")
 NO = ("no", "n", "false", "0", "nein")
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_ANY_NUMBER = re.compile(r"[+\-\u2212]?[.,]?\d[\d.,\s']*%?")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED_BY = {
@@ -35,12 +36,26 @@ _PROOF_OF = {
 }
 
 
+class Shown(float):
+    """A workbook's number whose format shows more zeros. As a name it is what is shown: 1.10 is not 1.1."""
+
+    text: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shown) and (self.text, float(self)) == (other.text, float(other))
+
+    def __hash__(self) -> int:
+        return hash((self.text, float(self)))
+
+
 def as_text(cell: Cell) -> str:
-    return cell.strip().replace("\xa0", " ") if isinstance(cell, str) else f"{cell:.15g}"
+    if isinstance(cell, str):
+        return cell.strip().replace("\xa0", " ")
+    return cell.text if isinstance(cell, Shown) else f"{cell:.15g}"
 
 
 def as_truth(cell: Cell) -> bool:
-    text = as_text(cell).lower()
+    text = as_text(float(cell) if isinstance(cell, Shown) else cell).lower()
     if text not in YES + NO:
         raise InputError(f"{as_text(cell)!r} must be yes or no.")
     return text in YES
@@ -48,7 +63,7 @@ def as_truth(cell: Cell) -> bool:
 
 def is_number(cell: Cell) -> bool:
     """Whether the cell is a number in anyone's spelling."""
-    return not isinstance(cell, str) or bool(re.fullmatch(r"[+\-\u2212]?[.,]?\d[\d.,\s']*%?", cell.strip()))
+    return not isinstance(cell, str) or bool(_ANY_NUMBER.fullmatch(cell.strip()))
 
 
 def decimal_mark(columns: Iterable[Sequence[Cell]]) -> str:
@@ -61,7 +76,7 @@ def decimal_mark(columns: Iterable[Sequence[Cell]]) -> str:
 def parse_number(cell: Cell, mark: str) -> float | None:
     """The cell's number, or None where it holds none. `mark` is the decimal mark, or empty if that is not known."""
     if not isinstance(cell, str):
-        return cell
+        return float(cell)
     percent = cell.strip().endswith("%")
     digits = _SPACED_THOUSANDS.sub("", cell.strip().removesuffix("%").strip()).replace("\u2212", "-")
     if not percent:

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_checkable
 
 from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import PlanT, ProblemT, Row
+from lightning_magnet.core.problem import Carryover, PlanT, ProblemT, Row
+from lightning_magnet.files import carryover
 from lightning_magnet.files.collecting import TableFormat
 from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.number_lines import NumberLines
 from lightning_magnet.files.plan_files import KEPT, PlacedRows, PlanFile, read_plan_table
-from lightning_magnet.files.presentation import Presentation
+from lightning_magnet.files.presentation import Presentation, ReportTable
 from lightning_magnet.files.table import SUFFIXES
 from lightning_magnet.files.text import as_rows, parse_json, read_text, require_version, spell_keys_as
 
@@ -46,6 +48,7 @@ class Formats(Generic[ProblemT, PlanT]):
         plan_to_rows: Gives a plan's rows, in the problem's own names.
         plan_from_rows: Makes a plan from rows, which are keyed by where each stands for the sake of messages.
         table: The problem as a spreadsheet.
+        to_tables: Gives a problem's sheets, in the plainest form that `table` reads.
         from_text: Reads a file of bare numbers, or gives None if it is in another family's layout.
         dataset_readers: By file ending, the readers of files that hold many problems.
         draw: Makes a picture of a plan.
@@ -59,6 +62,7 @@ class Formats(Generic[ProblemT, PlanT]):
     plan_to_rows: Callable[[ProblemT, PlanT], list[Row]]
     plan_from_rows: Callable[[ProblemT, Mapping[str, Row]], PlanT]
     table: TableFormat[ProblemT] | None = None
+    to_tables: Callable[[ProblemT], list[ReportTable]] | None = None
     from_text: Callable[[NumberLines], ProblemT | None] | None = None
     dataset_readers: Mapping[str, DatasetReader[ProblemT, PlanT]] = field(default_factory=dict)
     draw: "Callable[[ProblemT, PlanT], Figure] | None" = None
@@ -69,32 +73,47 @@ class Formats(Generic[ProblemT, PlanT]):
 
     def plan_rows(self, source: PlanSource) -> dict[str, Row]:
         """A plan's rows, keyed by where each stands. Those that a re-planned result kept count too."""
+        return self.placed_rows(source).rows
+
+    def placed_rows(self, source: PlanSource, problem: ProblemT | None = None) -> PlacedRows:
+        """Those rows, with what the plan carries over. They are not handed a context that is `problem`'s own."""
         if isinstance(source, PlacedRows):
-            return source.rows
+            return source
         if isinstance(source, str | PathLike):
             source = PlanFile(Path(source))
+        if isinstance(source, result.Result):
+            return self._listed_rows(source.plan_fields(), problem)
         if not isinstance(source, PlanFile):
-            return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source)
+            return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source, problem)
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
                 shown = self.presentation
-                rows = read_plan_table(source, self.plan_layout, shown.sheet_names, shown.context_keys)
+                context = (*shown.context_keys, *carryover.COLUMNS)
+                table = read_plan_table(source, self.plan_layout, shown.sheet_names, context)
+                placed = PlacedRows(*carryover.from_columns(table))
             else:
-                rows = self._listed_rows(parse_json(read_text(source.path)))
-        return {f"{source.path}: {place}": row for place, row in rows.items()}
+                placed = self._listed_rows(parse_json(read_text(source.path)), problem)
+        return PlacedRows({f"{source.path}: {place}": row for place, row in placed.rows.items()}, placed.carryover)
 
-    def _listed_rows(self, value: object) -> dict[str, Row]:
+    def _listed_rows(self, value: object, problem: ProblemT | None) -> PlacedRows:
         context_keys = self.presentation.context_keys
 
         def placed(name: str, rows: object) -> dict[str, Row]:
-            return as_rows(name, spell_keys_as(rows, {*self.plan_layout.known, *context_keys}))
+            known = {*self.plan_layout.known, *context_keys}
+            listed = as_rows(name, rows)
+            if known.issuperset(chain.from_iterable(listed.values())):
+                return listed
+            return as_rows(name, spell_keys_as(rows, known))
 
         if not isinstance(value, Mapping):
-            return placed(self.plan_key, value)
-        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys])
+            return PlacedRows(placed(self.plan_key, value))
+        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys, *Carryover._fields])
         require_version(fields.get("version", result.VERSION), result.VERSION)
         if self.plan_key not in fields:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
         rows = placed(KEPT, fields.get(KEPT, [])) | placed(self.plan_key, fields[self.plan_key])
         context = {key: fields[key] for key in context_keys if key in fields}
-        return {place: row | context for place, row in rows.items()} if context else rows
+        own = {} if problem is None else self.presentation.result_fields(problem, [])
+        if context and context != {key: own[key] for key in context_keys if key in own}:
+            rows = {place: row | context for place, row in rows.items()}
+        return PlacedRows(rows, carryover.from_fields(fields))

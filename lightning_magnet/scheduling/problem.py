@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling import arguments, stops
 from lightning_magnet.scheduling.arguments import (
     MAKESPAN_ALONE,
     TIME_UNITS,
@@ -25,6 +25,7 @@ from lightning_magnet.scheduling.arguments import (
     read_only,
 )
 from lightning_magnet.scheduling.clock import Clock
+from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, Node, NodeEntries
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
 TIME_ROUNDING = 1e-14  # the share of its own size by which a sum of times may be out
@@ -62,6 +63,11 @@ class SchedulingProblem:
         home: Where each robot starts. One without a home starts at its first task.
         return_home: Whether the way back counts in the makespan, the travel and the shift.
         distance: A matrix over the tasks and then the homes, from row to column. By default straight lines.
+        lanes: `{"from": "Dock", "to": "Ward", "distance": 25}`, perhaps with `"one_way": true`; or an `lm.Lanes`.
+            Robots take the shortest paths along them, whose lengths the problem then holds as its `distance`.
+        nodes: `{"name": "Dock", "location": [0, 0]}`: where the lanes' ends are, for drawing.
+        task_nodes: The end of a lane at which each task is. By default its place, or else its own name.
+        home_nodes: Likewise for each robot's home, or None. By default the robots' own names, if lanes have them.
         skills: Each robot's skills.
         needs: For each task, how many of its team must hold each skill, as in `{"lift": 2}`.
         team_size: How many robots each task takes. By default the largest count in its needs, or 1.
@@ -72,6 +78,7 @@ class SchedulingProblem:
         places: A name for each task's place, or None. Tasks in one named place may not overlap.
         time_unit: What the times are in: "s", "min", "h" or "d". It is only for showing them.
         time_origin: What time 0 is, such as "08:00:00" or "2027-03-01T08:00:00". Likewise.
+        length_unit: What the lengths are in, such as "m". It is only for showing them, and is stored only with lanes.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -97,6 +104,10 @@ class SchedulingProblem:
     home: FloatArray  # (robots, 2 or 3) NaN where a robot has none
     return_home: bool
     distance: FloatArray | None  # (places, places) the tasks, and then any homes
+    lanes: Lanes | None
+    nodes: tuple[Node, ...] | None
+    task_nodes: tuple[str, ...] | None
+    home_nodes: tuple[str | None, ...] | None
     skills: tuple[tuple[str, ...], ...] | None
     needs: tuple[Mapping[str, int], ...] | None
     team_size: tuple[int | None, ...] | None
@@ -107,6 +118,7 @@ class SchedulingProblem:
     places: tuple[str | None, ...] | None
     time_unit: str | None
     time_origin: str | None
+    length_unit: str | None
     task_names: Names = field(init=False)
     robot_names: Names = field(init=False)
     wait_columns: WaitColumns = field(init=False)
@@ -128,6 +140,10 @@ class SchedulingProblem:
         home: Points | None = None,
         return_home: bool = False,
         distance: ArrayLike | None = None,
+        lanes: "LaneEntries | None" = None,
+        nodes: NodeEntries | None = None,
+        task_nodes: Sequence[str | None] | None = None,
+        home_nodes: Sequence[str | None] | None = None,
         skills: Sequence[Collection[str]] | None = None,
         needs: Sequence[Mapping[str, int]] | None = None,
         team_size: ArrayLike | Sequence[int | None] | None = None,
@@ -138,9 +154,10 @@ class SchedulingProblem:
         places: Sequence[str | None] | None = None,
         time_unit: str | None = None,
         time_origin: str | None = None,
+        length_unit: str | None = None,
     ) -> None:
         set_field = partial(object.__setattr__, self)
-        counted = arguments.count_robots(robots, speed, skills, home)
+        counted = arguments.count_robots(robots, speed, skills, home, home_nodes)
         if counted is None and (size := arguments.count_robots(distance)):
             counted = max(0, size - (arguments.count_robots(duration) or 0)) or None
         set_field("duration", arguments.durations(duration, arguments.count_robots(robots), counted))
@@ -165,7 +182,6 @@ class SchedulingProblem:
         set_field("speed", None if speed is None else arguments.speeds(speed, robot))
         set_field("home", arguments.points("home", home, robot))
         set_field("return_home", arguments.switch("return_home", return_home))
-        set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
         set_field("skills", None if skills is None else arguments.skills(skills, robot))
         set_field("needs", None if needs is None else arguments.needs(needs, task))
         set_field("team_size", None if team_size is None else arguments.team_sizes(team_size, task))
@@ -176,6 +192,21 @@ class SchedulingProblem:
         set_field("places", None if places is None else arguments.places(places, task))
         set_field("time_unit", arguments.time_unit(time_unit))
         set_field("time_origin", arguments.time_origin(time_origin))
+        set_field("length_unit", arguments.length_unit(length_unit))
+        network = stops.network(lanes, nodes, task_nodes, home_nodes)
+        set_field("lanes", network)
+        if network is None:
+            for key in ("nodes", "task_nodes", "home_nodes"):
+                set_field(key, None)
+            set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
+        else:
+            at_tasks = stops.task_nodes(network, task_nodes, task, self.places)
+            at_homes = stops.home_nodes(network, home_nodes, robot, self.home)
+            set_field("nodes", network.nodes)
+            set_field("task_nodes", at_tasks)
+            set_field("home_nodes", at_homes)
+            set_field("distance", stops.distances(network, at_tasks, at_homes, task, robot, self.return_home))
+            stops.refuse_other_distances(distance, self.distance)
         self._require_a_map()
 
     def _require_a_map(self) -> None:
@@ -267,6 +298,8 @@ class SchedulingProblem:
         """(robots,)"""
         if self.distance is None:
             return ~np.isnan(self.home[:, 0])
+        if self.home_nodes is not None:
+            return np.array([node is not None for node in self.home_nodes], bool)
         return np.full(self.shape[1], len(self.distance) > self.shape[0])
 
     @cached_property
@@ -384,7 +417,7 @@ class SchedulingProblem:
             "speed": None if self.speed is None else self.speed.tolist(),
             "home": _listed_points(self.home),
             "return_home": self.return_home,
-            "distance": None if self.distance is None else self.distance.tolist(),
+            **self._ways(),
             "skills": [list(held) for held in self.skills or ()],
             "needs": [dict(needed) for needed in self.needs or ()],
             "team_size": list(self.team_size or ()),
@@ -403,6 +436,17 @@ class SchedulingProblem:
         else:
             duration = [[None if time == np.inf else time for time in row] for row in self.duration.tolist()]
         return {"version": 1, "duration": duration} | {key: value for key, value in optional.items() if value}
+
+    def _ways(self) -> dict[str, Any]:
+        if self.lanes is None:
+            return {"distance": None if self.distance is None else self.distance.tolist()}
+        return {
+            "lanes": self.lanes.to_rows(),
+            "nodes": [{"name": name, "location": point and list(point)} for name, point in self.lanes.nodes],
+            "task_nodes": list(self.task_nodes or ()),
+            "home_nodes": list(self.home_nodes or ()),
+            "length_unit": self.length_unit,
+        }
 
     def __repr__(self) -> str:
         return "SchedulingProblem({} tasks, {} robots)".format(*self.shape)

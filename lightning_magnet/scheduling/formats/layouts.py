@@ -31,10 +31,13 @@ TASKS = Layout(
     optional=(
         *("duration", "robot", "allowed_robots", "skills", "team_size"),
         *("release", "deadline", "window", "soft_deadline", "value", "optional"),
-        *("after", "wait", "delay", "before", "job"),
-        *("place", "zone", "safety_radius", *COORDINATES),
+        *("after", "wait", "delay", "before", "job", "step"),
+        *("place", "zone", "node", "safety_radius", *COORDINATES),
     ),
-    text=("task", "robot", "allowed_robots", "skills", "optional", "after", "wait", "before", "job", "place", "zone"),
+    text=(
+        *("task", "robot", "allowed_robots", "skills", "optional"),
+        *("after", "wait", "before", "job", "place", "zone", "node"),
+    ),
     aliases={
         "task": "tasks task_name name activity operation job job_name work_order order task_id job_id id",
         "duration": "task_duration processing_time service_time work_time estimated_duration time_needed time_required",
@@ -55,6 +58,7 @@ TASKS = Layout(
         "prerequisite prerequisites preceded_by must_follow after_task",
         "delay": _DELAY,
         "before": "successor successors must_precede",
+        "step": "sequence seq step_no op op_no operation_no operation_number",
         "place": "location station",
         "zone": "work_zone exclusion_zone safety_zone",
         "safety_radius": _RADIUS,
@@ -71,7 +75,8 @@ ROBOTS = Layout(
     optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
     text=("robot", "skills", "home", "return_home"),
     aliases={
-        "robot": "robots robot_name machine vehicle agent name robot_id id",
+        "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource "
+        "name robot_id id",
         "speed": "velocity travel_speed max_speed average_speed cruise_speed",
         "skills": "skill capability capabilities",
         "available": f"available_from available_at free_from ready_at {_START}",
@@ -101,8 +106,8 @@ PLACES = Layout(
 )
 LEGS = Layout(
     required=("from", "to"),
-    optional=("distance", "travel_time"),
-    text=("from", "to"),
+    optional=("distance", "travel_time", "one_way"),
+    text=("from", "to", "one_way"),
     aliases={"from": "origin", "to": "destination", "distance": "length", "travel_time": "time"},
 )
 DISTANCES = Layout(required=(), text=(LABEL,), open_ended=True, grid=True)
@@ -118,6 +123,7 @@ SETTING_NAMES = Layout(
         "makespan_weight",
         "travel_weight",
         "lateness_weight",
+        "as_written",
     ),
     aliases={"start": _START, "safety_radius": _RADIUS, "return_home": _RETURN},
 )
