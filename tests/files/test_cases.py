@@ -25,7 +25,6 @@ MAKESPANS = {
     "doubtful/zone.csv": 20,
     "doubtful/window-columns.csv": 210,
     "misread/day-then-night": 90,
-    "misread/one-radius": 10,
     "misread/ordinary-names.csv": 9,
     "misread/shift-end-24-00.xlsx": 20,
     "misread/shifts-order-a": 30,
@@ -72,6 +71,7 @@ def test_a_doubtful_file_is_refused_by_name_and_the_advice_works(name, cause, ob
 @pytest.mark.parametrize(
     ("name", "cause", "as_written"),
     [
+        ("one-radius", "row 2: the one value under 'Safety radius' could be for every task, or only", 10),
         ("after-1-plus-2.xlsx", r"row 4: '1\+2' could be two tasks.*'1; 2'.*'1\+2 min'", 50),
         ("min-head-time.xlsx", "row 2: duration is '1:30:00'.*'1 h 30 min' or '1 min 30 s'", 95),
         ("side-by-side.xlsx", "'Robot' may head a second table", 5),
@@ -157,8 +157,9 @@ def test_a_merged_deadline_covers_all_its_tasks():
     assert lm.solve(lm.read(CASES / "ordinary/merged-deadline.xlsx")).status == "infeasible"
 
 
-def test_the_summary_says_that_a_lone_radius_is_one_tasks():
-    assert "only one task has a radius" in read_with(CASES / "misread/one-radius", Hints()).summary()
+def test_one_radius_under_the_json_key_is_for_every_task(tmp_path):
+    (tmp_path / "a.csv").write_text("task,Drone,x,y,safety_radius\na,1,0,0,12\nb,1,5,5,\n")
+    assert lm.read(tmp_path / "a.csv").radius.tolist() == [12, 12]
 
 
 def test_the_summary_names_a_hidden_sheet():

@@ -122,7 +122,7 @@ def test_a_formatted_cell_reads_as_the_text_that_it_shows(tmp_path, heading, val
     [
         ("Task,Duration,Value,Optional", "A,1,5,", "B,1,,yes"),
         ("Task,Duration,Ann,Bo", "A,1,x,", "B,1,,x"),
-        ("Task,Duration,X,Y,Safety radius", "A,1,0,0,", "B,1,90,0,5"),
+        ("Task,Duration,X,Y,Safety radius", "A,1,0,0,", "B,1,90,0,5\nC,1,9,0,6"),
         ("Task,Duration,Assigned robot", "A,1,", "B,1,Ann"),
     ],
 )

@@ -174,5 +174,5 @@ def test_degrees_keep_their_distances_across_the_date_line_or_are_refused(tmp_pa
 
 
 def test_an_empty_safety_radius_is_0_whatever_the_other_rows_hold(tmp_path):
-    problem = read(tmp_path, tasks="Task,Duration,X,Y,Safety radius\na,5,0,0,9\nb,5,1,1,", robots="Robot\nR")
-    assert problem.radius.tolist() == [9, 0]
+    problem = read(tmp_path, tasks="Task,Duration,X,Y,Safety radius\na,5,0,0,9\nb,5,1,1,\nc,5,2,2,3", robots="Robot\nR")
+    assert problem.radius.tolist() == [9, 0, 3]

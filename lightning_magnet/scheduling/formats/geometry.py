@@ -212,6 +212,17 @@ def read_radius(tasks: Facts, setting: Fact | None, unit: str) -> float | list[f
         return general
     fact = tasks["safety_radius"]
     radii = fact.numbers(fact.amounts.to(unit))
+    stated = np.unique(radii[~np.isnan(radii)])
+    heading = fact.column.heading
+    if setting is None and len(stated) == 1 and stated[0] and np.isnan(radii).any():
+        if heading.text.casefold().startswith("safety_radius"):  # as under that key in JSON, one number is for all
+            return float(stated[0])
+        message = (
+            f"the one value under {heading.text!r} could be for every task, or only where it stands. "
+            "Fill in the other rows, with 0 where a task has no radius."
+        )
+        row = fact.row_of(int(np.nanargmax(radii)))
+        fact.table.doubt([heading.text], message, "the empty cells are 0", row)
     return np.where(np.isnan(radii), general, radii).tolist()
 
 

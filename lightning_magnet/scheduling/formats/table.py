@@ -75,10 +75,6 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         **read_site(tasks, robots, _listed(of(layouts.PLACES), "place"), distances, settings, unit),
     }
     stated: dict[str, Any] = {key: value for key, value in fields.items() if isinstance(value, np.ndarray) or value}
-    for fact in tasks.among("safety_radius"):
-        # A radius that is written once may have been meant for all tasks.
-        if "safety_radius" not in settings and len(tasks) > 2 and np.count_nonzero(fact.column.filled) == 1:
-            hints.pass_over(f"the empty cells under {fact.column.heading.text!r} (only one task has a radius)")
     return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=tasks.names, robots=robots.names, **stated)
 
 
