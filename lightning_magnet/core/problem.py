@@ -98,9 +98,9 @@ class Events:
         back = _indices("back", self.back, robots)
         for robot in lost & back:
             raise InputError(f"{robots.describe(robot)} is said to be both lost and back. Name it as one of them.")
-        lost |= _recorded("lost", self.earlier.lost, robots) - back
-        cancelled = _indices("cancel", self.cancelled, tasks) | _recorded("cancelled", self.earlier.cancelled, tasks)
-        done = _indices("done", self.done, tasks) | _recorded("done", self.earlier.done, tasks)
+        lost |= recorded("lost", self.earlier.lost, robots) - back
+        cancelled = _indices("cancel", self.cancelled, tasks) | recorded("cancelled", self.earlier.cancelled, tasks)
+        done = _indices("done", self.done, tasks) | recorded("done", self.earlier.done, tasks)
         return Carryover(
             lost=tuple(robots[robot] for robot in sorted(lost)),
             cancelled=tuple(tasks[task] for task in sorted(cancelled)),
@@ -113,8 +113,8 @@ def _indices(option: str, references: Collection[Name], names: Names) -> set[int
         return {names.index(reference) for reference in references}
 
 
-def _recorded(part: str, references: Collection[Name], names: Names) -> set[int]:
-    """Less those that have left the problem since."""
+def recorded(part: str, references: Collection[Name], names: Names) -> set[int]:
+    """The indices of one part of a carryover, less those that have left the problem since."""
     present = [reference for reference in references if not names.has_left(reference)]
     return _indices(f"what the plan lists as {part}", present, names)
 

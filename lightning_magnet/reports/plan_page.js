@@ -5,15 +5,15 @@ const figures = JSON.parse(element("figures").textContent);
 const playback = JSON.parse(element("playback").textContent);
 const SECONDS_TO_PLAY = 25;
 
-// A robot's steps are in order of time. Each is a trip, a task or a wait, with where it begins and ends.
+// A robot's steps are in order of time. Each holds until the next, and has where it begins and ends.
 function stepAt(steps, time) {
   return steps.findLast((step) => step.start <= time) ?? steps[0];
 }
 
 function positionIn(step, time) {
-  if (step.from === null || step.to === null) return step.to ?? step.from ?? [null, null];
+  if (step.origin === null || step.target === null) return step.target ?? step.origin ?? [null, null];
   const share = step.end > step.start ? Math.min(1, Math.max(0, (time - step.start) / (step.end - step.start))) : 1;
-  return step.from.map((from, axis) => from + share * (step.to[axis] - from));
+  return step.origin.map((from, axis) => from + share * (step.target[axis] - from));
 }
 
 // On the clock, a time is put as Plotly's date axes take it: "2027-03-01 08:30:00".
@@ -87,7 +87,8 @@ function drawMap(time, steps) {
   };
   const traces = Object.keys(layers).map((name) => figures.map.data.findIndex((trace) => trace.meta === name));
   const values = Object.values(layers);
-  const text = [[], [], robotLabels(positions, figures.map.data[traces[2]].hovertext)];
+  const names = figures.map.data[traces[2]].hovertext.map((name, at) => (steps[at].doing === "is lost" ? `${name} (lost)` : name));
+  const text = [[], [], robotLabels(positions, names)];
   Plotly.restyle("map", { x: values.map(([x]) => x), y: values.map(([, y]) => y), text }, traces);
 }
 

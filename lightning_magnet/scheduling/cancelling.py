@@ -8,7 +8,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.problem import Carryover, Name, Row
+from lightning_magnet.core.problem import Carryover, Name, Row, recorded
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.lists import Lists
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -22,8 +22,7 @@ class Cancellations(NamedTuple):
 
 def amended(problem: SchedulingProblem, rows: Mapping[str, Row], carryover: Carryover) -> SchedulingProblem:
     """The problem in which the cancelled tasks are worth nothing, so that a plan may leave them out."""
-    names = problem.task_names
-    cancelled = {names.index(task) for task in carryover.cancelled if not names.has_left(task)}
+    cancelled = recorded("cancelled", carryover.cancelled, problem.task_names)
     if not cancelled:
         return problem
     others = [entry for entry in problem.values if entry.task not in cancelled]

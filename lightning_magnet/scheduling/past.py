@@ -1,5 +1,6 @@
 """What has happened of a schedule by some time, and where that leaves the robots."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 class Past(NamedTuple):
     kept: Schedule  # with the durations as they now stand
     held_up: list[int]  # tasks that were due to have started, but for an overrun
+    interrupted: Schedule  # tasks that had begun, but that a lost robot did not finish
 
 
 def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolArray) -> Past:
@@ -69,7 +71,8 @@ def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolAr
 
     cut_short = begun.task[lost[begun.robot] & (finish[begun.task] > now + slack)]
     kept = plan.select(np.sort(entries[~np.isin(begun.task, np.append(cut_short, held_up))]))
-    return Past(replace(kept, finish=finish[kept.task], past=frozenset(np.unique(kept.task).tolist())), held_up)
+    kept = replace(kept, finish=finish[kept.task], past=frozenset(np.unique(kept.task).tolist()))
+    return Past(kept, held_up, begun.select(np.isin(begun.task, np.setdiff1d(cut_short, held_up))))
 
 
 def _begun(plan: Schedule, shape: tuple[int, int], now: float, slack: float) -> tuple[IntArray, IntArray]:
@@ -114,13 +117,23 @@ class Whereabouts(NamedTuple):
     free: FloatArray  # (robots,) when it can begin something new
     origin: IntArray  # (robots,) the place that it was last at
     target: IntArray  # (robots,) the place that it is on its way to, which may be the same
-    gone_for: FloatArray  # (robots,) the time since it set out
+    set_out: FloatArray  # (robots,) when it was free to leave `origin`
+    gone_for: FloatArray  # (robots,) the time since then
 
     @classmethod
     def of(
-        cls, problem: SchedulingProblem, plan: Schedule, kept: Schedule, now: float, unknown: BoolArray
+        cls,
+        problem: SchedulingProblem,
+        plan: Schedule,
+        kept: Schedule,
+        now: float,
+        unknown: BoolArray,
+        parked: BoolArray,
     ) -> "Whereabouts":
-        """A robot whose next place is `unknown` needs as long to come back as it has been gone."""
+        """A robot whose next place is `unknown` needs as long to come back as it has been gone.
+
+        One that is `parked` has been lost since an earlier re-plan, and has gone nowhere.
+        """
         tasks, robots = problem.shape
         home = tasks + np.arange(robots)
         origin = home.copy()
@@ -131,10 +144,10 @@ class Whereabouts(NamedTuple):
         ahead = plan.by_start()
         ahead = ahead.select(np.flatnonzero(~np.isin(ahead.task, kept.task))[::-1])
         target[ahead.robot] = ahead.task
-        stays = unknown | (set_out >= now) | ((origin == home) & ~problem.has_home)
+        stays = unknown | parked | (set_out >= now) | ((origin == home) & ~problem.has_home)
         free = np.maximum(np.maximum(set_out, problem.available), now)
         gone_for = np.where((origin == home) & ~problem.has_home, 0.0, np.maximum(0.0, now - set_out))
-        return cls(free + unknown * gone_for, origin, np.where(stays, origin, target), gone_for)
+        return cls(free + unknown * gone_for, origin, np.where(stays, origin, target), set_out, gone_for)
 
     def distances(self, problem: SchedulingProblem) -> FloatArray:
         """(robots, places) from where each robot is. In a matrix there is no turning back in the middle of a leg."""
@@ -156,6 +169,24 @@ class Whereabouts(NamedTuple):
 
     def _covered(self, problem: SchedulingProblem) -> FloatArray:
         return self.gone_for * (0.0 if problem.speed is None else problem.speed)
+
+
+class Turn(NamedTuple):
+    """How things stood when a schedule was re-planned, which its entries do not show."""
+
+    now: float
+    robots: Whereabouts
+    interrupted: Mapping[int, tuple[int, float]]  # by robot, a task that a loss broke off, and its start
+    lost: FloatArray  # (robots,) from when it is known to do nothing; infinite unless it is lost
+    back: BoolArray  # (robots,) lost until now
+    astray: BoolArray  # (robots,) on its way to a task that has been deleted
+    cancelled: BoolArray  # (tasks,)
+
+    def times_to_places(self, problem: SchedulingProblem) -> FloatArray:
+        """(robots, places) how long each needs, once it is free."""
+        if problem.speed is None:
+            return np.zeros((problem.shape[1], sum(problem.shape)))
+        return self.robots.distances(problem) / problem.speed[:, None]
 
 
 def distances_between(problem: SchedulingProblem, origins: IntArray, targets: IntArray) -> FloatArray:

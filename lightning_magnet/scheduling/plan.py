@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, islice
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from lightning_magnet.files.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
 from lightning_magnet.scheduling.history import History
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
+
+if TYPE_CHECKING:
+    from lightning_magnet.scheduling.past import Turn
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
 _MOST_VIOLATIONS = 1000
@@ -33,6 +36,7 @@ class Schedule:
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
     history: History | None = None  # of a simulated day
+    turn: "Turn | None" = None  # of a re-plan
 
     @property
     def simulated(self) -> bool:
@@ -41,7 +45,7 @@ class Schedule:
 
     def select(self, entries: IntArray | BoolArray) -> "Schedule":
         columns = self.task[entries], self.robot[entries], self.start[entries], self.finish[entries]
-        return Schedule(*columns, self.past, self.history)
+        return Schedule(*columns, self.past, self.history, self.turn)
 
     def by_start(self) -> "Schedule":
         return self.select(np.lexsort((self.finish, self.start)))

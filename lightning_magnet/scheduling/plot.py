@@ -15,7 +15,8 @@ from lightning_magnet.files.moments import DAY
 from lightning_magnet.reports.style import COLOURS, name_ticks, shortened
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.clock import SECONDS, Clock
-from lightning_magnet.scheduling.plan import Schedule, legs, totals
+from lightning_magnet.scheduling.formats.day import Day
+from lightning_magnet.scheduling.plan import Schedule, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _DETAILED = 150  # tasks, past which names, deadlines and waits would cover the bars
@@ -30,28 +31,31 @@ _CLOCK_STEPS = (1, 10, 60, 300, 900, 1800, 3600, 7200, 14400, 43200)  # seconds
 
 
 def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
+    day = Day(problem, plan)
     tasks, robots = problem.shape
     width = float(np.clip(0.45 * tasks, 9, 20))
     height = min(0.85 * robots, 14) + 1.8
     if not problem.travels or not tasks or np.isnan(problem.location).any():
         figure = Figure(figsize=(width + 1.5, height))
-        _Gantt(figure.subplots(), problem, plan, width).draw()
+        _Gantt(figure.subplots(), day, width).draw()
         return figure
     figure = Figure(figsize=(width + 1.5, height + _MAP_INCHES))
     chart, site = figure.subplots(2, height_ratios=[height, _MAP_INCHES])
-    _Gantt(chart, problem, plan, width).draw()
-    _draw_map(site, problem, plan)
+    _Gantt(chart, day, width).draw()
+    _draw_map(site, day)
     return figure
 
 
 class _Gantt:
-    def __init__(self, axes: Axes, problem: SchedulingProblem, plan: Schedule, inches: float) -> None:
+    def __init__(self, axes: Axes, day: Day, inches: float) -> None:
+        problem, plan = day.problem, day.plan
+        self.day = day
         self.axes = axes
         self.problem = problem
         self.plan = plan
         self.inches = inches
         self.totals = totals(problem, plan)
-        end = self.totals.makespan
+        end = day.end
         first = float(
             problem.available[plan.robot].min(initial=end) if problem.travels else plan.start.min(initial=end)
         )
@@ -65,6 +69,7 @@ class _Gantt:
         self._frame()
         self._tasks()
         self._travel()
+        self._losses()
         self._shifts()
         if self.problem.shape[0] <= _DETAILED:
             self._names()
@@ -127,13 +132,24 @@ class _Gantt:
     def _travel(self) -> None:
         if not self.problem.travels:
             return
-        trips = legs(self.problem, self.plan)
-        moving = trips.time > 0
-        self._bars(trips.robot[moving], trips.leave[moving], trips.arrive[moving], _BAR / 3, _TRAVEL, "travel")
-        early = (trips.due < np.inf) & (trips.due > trips.arrive + 1e-6 * self.span)
+        visits = [visit for each in self.day.visits for visit in each]
+        robot = np.array([visit.robot for visit in visits], np.int64)
+        leave, arrive, start = np.reshape([(each.leave, each.arrive, each.start) for each in visits], (-1, 3)).T
+        moving = arrive > leave
+        self._bars(robot[moving], leave[moving], arrive[moving], _BAR / 3, _TRAVEL, "travel")
+        early = start > arrive + 1e-6 * self.span
         if early.any():
-            self.axes.hlines(trips.robot[early], trips.arrive[early], trips.due[early], _EDGE, "dotted", linewidth=1)
+            self.axes.hlines(robot[early], arrive[early], start[early], _EDGE, "dotted", linewidth=1)
             self.keys.append(Line2D([], [], color=_EDGE, linestyle=":", linewidth=1, label="waiting"))
+
+    def _losses(self) -> None:
+        broken = [each for visits in self.day.visits for each in visits if each.broken_off and each.finish > each.start]
+        robot = np.array([visit.robot for visit in broken], np.int64)
+        start, finish = np.reshape([(visit.start, visit.finish) for visit in broken], (-1, 2)).T
+        self._bars(robot, start, finish, _BAR, "white", "broken off")
+        lost = np.flatnonzero(self.day.lost <= self.right)
+        if len(lost):
+            self.keys += self.axes.plot(self.day.lost[lost], lost, "X", color="black", clip_on=False, label="lost")
 
     def _shifts(self) -> None:
         ending = np.flatnonzero(self.problem.shift_end <= self.right)
@@ -184,19 +200,19 @@ class _Gantt:
             self.keys.append(Line2D([], [], marker="4", color=_PURPLE, label="wait"))
 
 
-def _draw_map(axes: Axes, problem: SchedulingProblem, plan: Schedule) -> None:
+def _draw_map(axes: Axes, day: Day) -> None:
     """Each leg is a straight arrow, even where a matrix gives its length."""
+    problem, plan = day.problem, day.plan
     tasks = problem.shape[0]
     points = problem.points[:, :2]
-    trips = legs(problem, plan)
-    moving = np.unique(trips.robot)
+    moving = [robot for robot, visits in enumerate(day.visits) if visits]
     keys = []
     # Routes are drawn a little apart, so that the legs that a team makes together all show.
     apart = 0.012 * np.ptp(points[:tasks], axis=0).max() * np.linspace(-1, 1, len(moving))
     for position, robot in enumerate(moving):
-        mine = (trips.robot == robot) & (trips.time > 0)
-        origin = points[trips.origin[mine]] + apart[position]
-        way = points[trips.target[mine]] + apart[position] - origin
+        ends = np.array([(way.origin, way.target) for way in day.ways(robot) if way.origin != way.target])
+        origin, target = (ends.reshape(-1, 2, 2) + apart[position]).transpose(1, 0, 2)
+        way = target - origin
         colour = COLOURS[position % len(COLOURS)]
         axes.quiver(
             *origin.T,

@@ -11,13 +11,13 @@ import numpy as np
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Events, Remainder, Row
+from lightning_magnet.core.problem import Events, Remainder, Row, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only
 from lightning_magnet.scheduling.cancelling import amended, cancellations
 from lightning_magnet.scheduling.changes import changes_between
-from lightning_magnet.scheduling.past import Whereabouts, distances_between, started
+from lightning_magnet.scheduling.past import Turn, Whereabouts, distances_between, started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -44,7 +44,7 @@ def remainder(
     lost = np.arange(whole.shape[1]) >= problem.shape[1]
     lost[[whole.robot_names.index(robot) for robot in carryover.lost]] = True
     plan = _as_planned(whole, current)
-    kept, held_up = started(whole, plan, now, lost)
+    kept, held_up, interrupted = started(whole, plan, now, lost)
     unstarted = np.bincount(kept.task, minlength=whole.shape[0]) == 0
     cancelled = cancellations(whole, carryover.cancelled, unstarted)
     wanted = unstarted & ~cancelled.left_out
@@ -70,7 +70,18 @@ def remainder(
         whole = replace(whole, deadlines=tuple(entry for entry in whole.deadlines if entry.task not in missed))
 
     unknown = _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
-    robots = Whereabouts.of(whole, plan, kept, now, unknown)
+    parked = np.zeros(len(lost), bool)
+    parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
+    robots = Whereabouts.of(whole, plan, kept, now, unknown, parked)
+    turn = Turn(
+        now=now,
+        robots=robots,
+        interrupted={robot: (task, start) for task, robot, start, _ in interrupted.entries()},
+        lost=np.where(lost, np.where(parked, np.minimum(robots.set_out, now), now), np.inf),
+        back=parked & ~lost,
+        astray=unknown,
+        cancelled=cancelled.cancelled,
+    )
     rest = _Rest(whole, kept, pending, robots, lost, now)
     for robot in np.flatnonzero(unknown & (robots.gone_for > 0)):
         notes.append(
@@ -92,6 +103,7 @@ def remainder(
             start=np.concatenate([kept.start, planned.start]),
             finish=np.concatenate([kept.finish, planned.finish]),
             past=kept.past,
+            turn=turn,
         )
         changed = changes_between(
             whole, plan.select(unstarted[plan.task]), replace(planned, task=pending[planned.task])

@@ -2,10 +2,8 @@
 
 import datetime
 import json
-import os
 import re
 import shutil
-import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -14,6 +12,7 @@ import openpyxl
 import pytest
 
 import lightning_magnet as lm
+from tests.browser import run_in_page
 from tests.files.sheets import CASES
 from tests.support import ROOT
 
@@ -146,15 +145,9 @@ def test_the_page_loads_nothing_and_names_stay_text(tmp_path, problem):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_in_a_browser_the_slider_moves_the_robot(tmp_path):
     lm.save(lm.solve(MARKED_UP[0]), tmp_path / "plan.html")
-    slide = """<script>Promise.all(drawn).then(() => {
+    slide = """
         slider.value = 100; slider.dispatchEvent(new Event("input"));
         const robots = map.data.find((trace) => trace.meta === "robots");
-        document.title += ` at ${robots.x} ${robots.y[0].toFixed(1)}`; });</script></body>"""
-    head, _, tail = (tmp_path / "plan.html").read_text().rpartition("</body>")
-    (tmp_path / "plan.html").write_text(head + slide + tail)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync dump-dom" + (" no-sandbox" if os.geteuid() == 0 else "")
-    command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    shown = subprocess.run([*command, (tmp_path / "plan.html").as_uri()], capture_output=True, text=True, timeout=120)
+        return [document.title, robots.x[0], robots.y[0]];"""
     # A tenth of the makespan of 17 has passed, on the way from (0, 0) to (0, 3).
-    assert "<title>plan at 0 1.7</title>" in shown.stdout
+    assert run_in_page(tmp_path / "plan.html", slide) == ["plan", 0, pytest.approx(1.7)]

@@ -9,14 +9,15 @@ from lightning_magnet.files.presentation import Charts
 from lightning_magnet.files.writing import printable
 from lightning_magnet.reports.plan_page import COLOURS, LAYOUT, WARNING, chart_text, hover_text, name_axis
 from lightning_magnet.scheduling.clock import SECONDS
-from lightning_magnet.scheduling.formats.day import Day, Visit
+from lightning_magnet.scheduling.formats.day import Day, Point
 from lightning_magnet.scheduling.formats.reasons import why_dropped
 from lightning_magnet.scheduling.formats.report import visit_details
-from lightning_magnet.scheduling.plan import Schedule, totals
+from lightning_magnet.scheduling.formats.statuses import statuses
+from lightning_magnet.scheduling.formats.visits import Visit
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 Trace = dict[str, object]
-Point = list[float] | None
 
 _LABELLED = 150  # tasks, past which names on the bars cannot be read
 _GREY = "#9A9A9A"
@@ -25,7 +26,7 @@ _LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "itemclick":
 
 def charts(problem: SchedulingProblem, plan: Schedule) -> Charts:
     day = Day(problem, plan)
-    end = totals(problem, plan).makespan
+    end = float(day.lost.max(initial=day.end, where=day.lost < np.inf))
     start = min((visit.leave for visits in day.visits for visit in visits if visit.arrive > visit.leave), default=end)
     start = min(start, float(plan.start.min(initial=end)))
     # Times such as Unix ones lie far from 0, where the chart would be all but empty.
@@ -104,16 +105,20 @@ def _gantt(day: Day, start: float, end: float) -> dict[str, object]:
     problem = day.problem
     visits = [visit for each in day.visits for visit in each]
     trips = [visit for visit in visits if visit.arrive > visit.leave]
-    tasks = [(visit, visit.task) for visit in visits if visit.task is not None]
+    tasks = [(visit, visit.task) for visit in visits if visit.task is not None and not visit.broken_off]
+    broken = [visit for visit in visits if visit.broken_off and visit.finish > visit.start]
+    losses = [(time, robot, str(problem.robot_names[robot])) for robot, time in enumerate(day.lost)]
     deadlines = [(day.due(task), visit.robot - 0.4, str(problem.task_names[task])) for visit, task in tasks]
     shift_ends = [(time, robot, str(problem.robot_names[robot])) for robot, time in enumerate(problem.shift_end)]
     traces = [
         _work(day, "task", [visit for visit, task in tasks if not day.is_late(task)], {"color": "white", "width": 1}),
         _work(day, "late task", [visit for visit, task in tasks if day.is_late(task)], {"color": WARNING, "width": 3}),
+        _work(day, "broken off", broken, {"color": "black", "width": 1}) | {"opacity": 0.35},
         _bars(day, "travel", trips, [(trip.leave, trip.arrive) for trip in trips])
         | {"width": 0.2, "marker": {"color": _GREY}},
         _marks(day, "deadline", [mark for mark in deadlines if mark[0] < np.inf], "triangle-down", WARNING),
         _marks(day, "shift end", [mark for mark in shift_ends if mark[0] < np.inf], "square", "black"),
+        _marks(day, "lost", [mark for mark in losses if mark[0] < np.inf], "x", "black"),
     ]
     axis: dict[str, object] = {"range": [_on_axis(day, start), _on_axis(day, end + (0.02 * (end - start) or 1))]}
     if day.clock is None:
@@ -128,13 +133,11 @@ def _gantt(day: Day, start: float, end: float) -> dict[str, object]:
         "xaxis": axis | {"showgrid": True},
         "yaxis": name_axis(problem.robot_names, downwards=True) | {"showgrid": False},
     }
+    if day.plan.turn is not None:
+        now = _on_axis(day, day.plan.turn.now)
+        line = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot"}}
+        layout["shapes"] = [line | {"name": "re-planned", "showlegend": True}]
     return {"data": [trace for trace in traces if trace["x"]], "layout": LAYOUT | layout}
-
-
-def _point(day: Day, robot: int, task: int | None) -> Point:
-    """Where a task is on the map, or for None the robot's home."""
-    point = day.problem.home[robot] if task is None else day.problem.location[task]
-    return None if np.isnan(point[0]) else point[:2].tolist()
 
 
 def _dots(name: str, points: Sequence[Point], marker: dict[str, object], hover: Sequence[str] | None = None) -> Trace:
@@ -154,10 +157,9 @@ def _dots(name: str, points: Sequence[Point], marker: dict[str, object], hover: 
 def _routes(day: Day) -> list[Trace]:
     """A line for each colour, in which a gap parts one robot's route from the next's."""
     routes: list[list[Point]] = [[] for _ in COLOURS]
-    for robot, visits in enumerate(day.visits):
-        if visits:
-            stops = [visits[0].origin, *(visit.task for visit in visits)]
-            routes[robot % len(COLOURS)] += [*(_point(day, robot, stop) for stop in stops), None]
+    for robot in range(day.problem.shape[1]):
+        if ways := day.ways(robot):
+            routes[robot % len(COLOURS)] += [ways[0].origin, *(way.target for way in ways), None]
     style = {"mode": "lines", "legendgroup": "route", "opacity": 0.45}
     return [
         _dots("route", points, {}) | style | {"line": {"color": colour, "width": 1}, "showlegend": at == 0}
@@ -174,20 +176,18 @@ def _map(day: Day) -> dict[str, object]:
     size = 10 if problem.shape[0] <= _LABELLED else 6
     outlines = {"color": [_colour(visit.robot) for visit in planned], "width": 1.5}
     fixed = [
-        _dots(
-            "home", [_point(day, robot, None) for robot in robots], {"symbol": "square-open", "color": "black"}, names
-        ),
+        _dots("home", [day.point(robot, None) for robot in robots], {"symbol": "square-open", "color": "black"}, names),
         _dots(
             "task",
-            [_point(day, visit.robot, visit.task) for visit in planned],
+            [day.point(visit.robot, visit.task) for visit in planned],
             {"color": "white", "size": size, "line": outlines},
             [_hover(day, visit) for visit in planned],
         ),
         _dots(
             "dropped",
-            [_point(day, 0, task) for task in dropped],
+            [day.point(0, task) for task in dropped],
             {"symbol": "x", "color": WARNING, "size": size},
-            [hover_text(problem.task_names[task], [("Dropped", why_dropped(day, task))]) for task in dropped],
+            [hover_text(problem.task_names[task], [("Not done", why_dropped(day, task))]) for task in dropped],
         ),
     ]
     robot_marker = {"symbol": "diamond", "size": 15, "color": list(map(_colour, robots)), "line": {"width": 1.5}}
@@ -214,29 +214,6 @@ def _map(day: Day) -> dict[str, object]:
     return {"data": [*_routes(day), *shown, *moving], "layout": LAYOUT | layout}
 
 
-def _steps(day: Day, robot: int, start: float) -> list[dict[str, object]]:
-    problem = day.problem
-    visits = day.visits[robot]
-    here = _point(day, robot, None) or (_point(day, robot, visits[0].task) if visits else None)
-    steps = [(start, start, here, here, "has not started" if visits else "has no task")]
-    for visit in visits:
-        name = "home" if visit.task is None else printable(str(problem.task_names[visit.task]))
-        there = _point(day, robot, visit.task) or here
-        if visit.arrive > visit.leave:
-            steps.append(
-                (visit.leave, visit.arrive, here, there, "goes home" if visit.task is None else f"goes to {name}")
-            )
-        if visit.start > visit.arrive + day.rounding:
-            waiting_at = there if problem.travels else here
-            steps.append((visit.arrive, visit.start, waiting_at, waiting_at, f"waits to start {name}"))
-        if visit.task is not None:
-            steps.append((visit.start, visit.finish, there, there, f"works on {name}"))
-        here = there
-    if visits:
-        steps.append((visits[-1].finish, visits[-1].finish, here, here, "is done"))
-    return [dict(zip(("start", "end", "from", "to", "doing"), step)) for step in steps]
-
-
 def _playback(day: Day, start: float, end: float) -> dict[str, object]:
     problem = day.problem
     clock = None
@@ -244,12 +221,16 @@ def _playback(day: Day, start: float, end: float) -> dict[str, object]:
         origin = day.clock.moment_of(0).replace(tzinfo=datetime.UTC).timestamp()
         clock = {"origin": 1000 * origin, "unit": _milliseconds(day), "dated": day.clock.date is not None}
     robots = [
-        {"name": printable(name), "colour": _colour(robot), "steps": _steps(day, robot, start)}
+        {
+            "name": printable(name),
+            "colour": _colour(robot),
+            "steps": [each._asdict() for each in statuses(day, robot, start)],
+        }
         for robot, name in enumerate(problem.robot_names.labels())
     ]
     tasks = [
         {
-            "at": _point(day, 0, task),
+            "at": day.point(0, task),
             "start": day.start[task],
             "finish": day.finish[task],
             "radius": problem.radius[task],
