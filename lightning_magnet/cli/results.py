@@ -42,8 +42,8 @@ def print_result(result: Result, as_json: bool) -> None:
         say("To judge the day as if every task were optional, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
-    for part, names in carryover_lines(result):
-        print(printable(f"{part}: {names}"))
+    for part, listed in carryover_lines(result):
+        print(printable(f"{part}: {listed}"))
     if result.changes is not None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")
         _print_list(map(str, result.changes))

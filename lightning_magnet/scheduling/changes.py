@@ -42,7 +42,7 @@ def changes_between(problem: SchedulingProblem, before: Schedule, after: Schedul
 
 
 def _changes(old: _Numbered, new: _Numbered, tasks: Sequence[Name], robots: Sequence[Name]) -> tuple[Change, ...]:
-    turns = np.full((len(tasks), len(robots)), -1, np.int32)
+    turns = np.full((len(tasks), len(robots)), -1)
     turns[old] = np.arange(len(old.task))
     is_once = turns[old] == np.arange(len(old.task))
     old_teams = Lists.grouped(old.task[is_once], len(tasks), old.robot[is_once])

@@ -100,7 +100,8 @@ def _previous_tasks(plan: Schedule) -> IntArray:
 
 def _lengths(problem: SchedulingProblem, begun: Schedule) -> FloatArray:
     """(tasks,) how long each started task takes. Where a robot can no longer do it, only the plan can say."""
-    stated, planned = np.full((2, problem.shape[0]), -np.inf)
+    stated = np.full(problem.shape[0], -np.inf)
+    planned = stated.copy()
     np.maximum.at(stated, begun.task, problem.duration[begun.task, begun.robot])
     for task in begun.task[np.isnan(begun.finish)]:
         raise InputError(

@@ -16,6 +16,7 @@ from lightning_magnet.scheduling.generators import teams
         ("scheduling_learned start tours:8x2 --count 2", "tours:8x2"),
         ("scheduling large --tasks 6 --count 1 --time-limit 0.5", "30 tasks, in"),
         ("scheduling_time_limits overrun --tiny", "of 126 solves"),
+        ("scheduling_time_limits replanning --tiny --time-limit 0.01", "teams of 2"),
         ("scheduling_time_limits untimed --count 2 --moving-count 2", "every feature"),
         ("scheduling_travel tours --tasks 6 --time-limit 0.05 --long-limit 0.05", "OR-Tools"),
         ("scheduling_travel scale --tasks 20 --kind tours --time-limit 0.1", "20x5"),

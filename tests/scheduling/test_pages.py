@@ -150,7 +150,7 @@ def disturbed(seed):
     return lm.replan(problem, first, now, lost=[robot], cancel=[cancelled], do_what_fits=True), robot, now
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 91, 445])
 def test_after_any_loss_robots_work_just_when_the_plan_says_and_never_jump(seed):
     result, lost, now = disturbed(seed)
     assert all(row["Reason"] for row in tables(result)["Dropped or late"])

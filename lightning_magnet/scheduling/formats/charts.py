@@ -28,7 +28,7 @@ def charts(problem: SchedulingProblem, plan: Schedule) -> Charts:
     day = Day(problem, plan)
     end = float(day.lost.max(initial=day.end, where=day.lost < np.inf))
     start = min((visit.leave for visits in day.visits for visit in visits if visit.arrive > visit.leave), default=end)
-    start = min(start, float(plan.start.min(initial=end)))
+    start = min([start, *day.lost.tolist(), *(visits[0].start for visits in day.visits if visits)])
     # Times such as Unix ones lie far from 0, where the chart would be all but empty.
     start = start if start > end - start else min(start, 0.0)
     figures = {"gantt": _gantt(day, start, end)}

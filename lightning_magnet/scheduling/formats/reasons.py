@@ -55,7 +55,8 @@ def _shortage(day: Day, task: int, among: BoolArray) -> str | None:
 
 
 def _names(day: Day, robots: Sequence[int]) -> str:
-    names = [str(day.problem.robot_names[robot]) for robot in robots[:_MOST_NAMED]]
+    given = day.problem.robots
+    names = [given[robot] if given else f"robot {robot}" for robot in robots[:_MOST_NAMED]]
     if len(robots) > _MOST_NAMED:
         names.append(f"{len(robots) - _MOST_NAMED} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
