@@ -26,6 +26,7 @@ _MOST_PARTS = 2_000_000
 _MOST_SOLUTIONS = 25
 # A bound can creep up there too, in conflicts that its deterministic time hardly counts.
 _CONFLICTS_PER_EFFORT = 40_000
+_MOST_ORDERED = 20  # tasks, past which a variable for the order of each pair slows the search more than it helps
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ def _solve(
     is_fine = model.grid.is_fine(model.shop)
     # Tasks that may not overlap then get a variable for their order. Without it, CP-SAT can learn that order by
     # moving a start one step in each conflict, and a fine grid has billions of steps.
-    solver.parameters.use_strong_propagation_in_disjunctive = is_fine
+    solver.parameters.use_strong_propagation_in_disjunctive = is_fine and len(model.tasks) <= _MOST_ORDERED
     if effort is not None:
         solver.parameters.max_deterministic_time = effort
         if is_fine:
