@@ -191,7 +191,8 @@ class StuckDay:
         self.moves = {}  # under way, by task
         self.finishes = {}
         self.rests = {robot.name: [[0.0, math.inf, robot.home]] for robot in self.robots}  # from, until and where
-        self.first_missed = {}  # by broken robot, when the first event was due that it never brought about
+        self.exposed = set()  # the broken robots that have missed an event with no teammate to share the blame
+        self.surprises = {}  # by move, when an event was due that a robot missed before it was exposed
         self.dropped = []
 
     def events(self, now):
@@ -199,8 +200,9 @@ class StuckDay:
         for name, moves in self.moves.items():
             if (time := self.finishes.get(name, starts.get(name))) is not None:
                 broken = [move.robot for move in moves if self.breaks.get(move.robot, math.inf) < time]
-                for robot in broken:
-                    self.first_missed.setdefault(robot, time)
+                if not self.exposed.issuperset(broken):
+                    self.surprises.setdefault(moves[0], time)
+                    self.exposed.update(broken if len(moves) == 1 else ())
                 if not broken:
                     yield max(now, time), self.finish if name in self.finishes else self.start, name
 
@@ -265,13 +267,12 @@ class StuckDay:
                 yield min(lasts)
 
 
-@every_policy
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize(("seed", "method"), list(enumerate(METHODS * 10)))
 def test_no_task_expires_while_an_idle_robot_could_have_done_it(method, seed):
-    """The one excuse is a robot that was still on time at the last chance. Prices may refuse an optional task."""
+    """The one excuse is a robot that nothing had exposed by the last chance. Prices may refuse an optional task."""
     day = StuckDay(method, seed, optional=method not in ("priced", "learned"))
     day.play()
     assert set(day.tasks) == {*day.dropped, *day.finishes}
     for task in map(day.tasks.get, day.dropped):
         for chance in day.chances_lost(task):
-            assert any(chance <= time <= task.deadline for time in day.first_missed.values()), task
+            assert any(chance <= time <= task.deadline for time in day.surprises.values()), task

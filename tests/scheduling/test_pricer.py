@@ -14,7 +14,7 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.scheduling.learning.price_gradient import played
-from lightning_magnet.scheduling.learning.pricer import price_weights
+from lightning_magnet.scheduling.learning.pricer import Pricer, price_weights
 from lightning_magnet.scheduling.learning.stream import Stream, recent_tasks
 from lightning_magnet.scheduling.live.anticipating import at_learned_prices, suits
 from lightning_magnet.scheduling.live.methods import POLICIES
@@ -207,3 +207,51 @@ def test_pending_tasks_that_may_not_overlap_are_left_to_the_search_that_keeps_th
     for name, deadline in (("patient", 70), ("urgent", 62)):
         fleet.add_task(lm.Task(name, 2, place="dock", value=100 - name.startswith("u"), deadline=deadline), 60)
     assert [row["task"] for row in fleet.plan(60)] == ["urgent", "patient"]
+
+
+class Deeper(Pricer):
+    def forward(self, features):
+        return super().forward(features).tanh()
+
+
+class Plain(torch.nn.Linear):
+    def __init__(self, config):
+        super().__init__(len(Pair), len(Usage))
+
+
+class Calmer(Pricer):
+    def __init__(self, config):
+        super().__init__(config)
+        torch.nn.init.constant_(self.direct, 0.01)
+
+
+def test_a_network_that_would_train_as_one_map_and_plan_as_another_is_refused_by_name():
+    with pytest.raises(lm.InputError, match="Deeper has its own forward"):
+        lm.PlannerModule(f"{__name__}:Deeper")
+    with pytest.raises(lm.InputError, match="Plain has its own forward"):
+        lm.Fleet(method="learned", model=lm.PlannerModule(f"{__name__}:Plain", objective="pricing"))
+    assert (price_weights(lm.PlannerModule(f"{__name__}:Calmer").model.scorer).direct == np.float32(0.01)).all()
+
+
+@pytest.mark.parametrize("team_size", [1, 2])
+def test_at_half_load_no_cheap_task_is_turned_away_for_great_ones_that_leave_room_for_it(team_size):
+    times = range(1, 121, 4)
+    day = lm.SchedulingProblem(
+        np.full((len(times), 3 * team_size), 6),
+        releases=[{"task": task, "time": time} for task, time in enumerate(times)],
+        deadlines=[{"task": task, "time": time + 12} for task, time in enumerate(times)],
+        values=[{"task": task, "value": 1 if task % 3 else 1000} for task in range(len(times))],
+        team_size=[team_size] * len(times),
+    )
+    assert lm.simulate(day).dropped == ()
+
+
+def test_the_least_load_of_waves_counts_the_lull_in_which_each_is_worked_off():
+    loads = []
+    fleet = lm.Fleet([lm.Robot("r")], lm.Policy(lambda situation: loads.append(situation.least_load()) or []))
+    fleet.decide(0)
+    for now in (60, 120, 180):
+        for number in range(30):
+            fleet.add_task(lm.Task(f"{now} {number}", 1, value=1, deadline=now + 60), now)
+        fleet.decide(now)
+    assert loads[-1] == approx(0.5)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.scheduling.live.board import Board, Forecast, Position, is_later, just_after
+from lightning_magnet.scheduling.live.board import Board, Due, Forecast, Job, Position, is_later, just_after
 from lightning_magnet.scheduling.live.reach import Reach
 from lightning_magnet.scheduling.live.situation import pose
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -33,7 +33,7 @@ def review(board: Board, now: float) -> Review:
         job, due = board.under_way[name], ahead.due[name]
         held = ahead.held_by([name])
         unstarted = held if job.started is not None else [name, *held]
-        recall_times = {each: max(due.waited_out, board.under_way[each].lapse) for each in unstarted}
+        recall_times = {each: _given_up(board.under_way[each], due) for each in unstarted}
         stuck_time = now if job.stuck else due.waited_out
         if stakes.at_stake:
             stuck_time = min(stuck_time, due.halfway_to(stakes.any_last_chance))
@@ -47,6 +47,13 @@ def review(board: Board, now: float) -> Review:
         times += [*recall_times.values(), stakes.next_free]
     next_time = min((time for time in times if time > now), default=math.inf)
     return Review(stuck, recalls, just_after(now) if recalls else next_time)
+
+
+def _given_up(job: Job, due: Due) -> float:
+    """When a job that has not started is taken back as hopeless. A team that is a little late may still begin it."""
+    if job.task.deadline is None:
+        return math.inf
+    return min(max(due.waited_out, job.lapse), just_after(job.task.deadline))
 
 
 def _matters(board: Board, name: str) -> bool:
