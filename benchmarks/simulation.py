@@ -14,6 +14,7 @@ from typing import Annotated, NamedTuple
 import cpu_clock
 import numpy as np
 import pandas as pd
+import quiet_days
 import typer
 from measuring import UNSEEN, of_kind, show
 from scipy import optimize
@@ -26,7 +27,7 @@ from lightning_magnet.core.problem import ChangeKind
 from lightning_magnet.evaluation.statistics import Estimate, mean_gap, paired
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.changes import disruptions
-from lightning_magnet.scheduling.live.anticipating import at_learned_prices
+from lightning_magnet.scheduling.live.anticipating import at_learned_prices, learned_prices
 from lightning_magnet.scheduling.live.day import robot_of, task_of
 from lightning_magnet.scheduling.live.methods import Method
 from lightning_magnet.scheduling.live.searching import Pricing
@@ -48,9 +49,11 @@ PENDING, ROBOTS = 40, 6
 
 
 def contestant(text: str) -> tuple[Method, Path | None]:
-    """A method; a method and a model, as "learned=runs/mine"; other prices, as "priced=discount:0,time_price:1"; or
-    "fixed-prices", which is the pricer's search without its network."""
+    """A method; a method and a model, as "learned=runs/mine"; other prices, as "priced=discount:0,time_price:1";
+    "prices-alone", which is `auto` but turns tasks away at any load; or "fixed-prices", that without its network."""
     method, _, setting = text.partition("=")
+    if method == "prices-alone":
+        return lm.Policy(learned_prices, checked=False), None
     if method == "fixed-prices":
         return lm.Policy(partial(at_learned_prices, PriceWeights.fixed()), checked=False), None
     if method == "priced" and setting:
@@ -96,6 +99,36 @@ def compare(
             }
             for text in methods
         ]
+        show(f"{kind}, {number} {'validation' if validation else 'unseen'} days", rows)
+
+
+@app.command()
+def half_load(
+    methods: Annotated[list[str] | None, typer.Argument(help="Those to set beside replan. By default auto.")] = None,
+    kinds: Annotated[list[str] | None, typer.Option("--kind", help=", ".join(quiet_days.KINDS))] = None,
+    number: Annotated[int, typer.Option("--days")] = 100,
+    validation: Annotated[bool, typer.Option(help="Use the validation days, to choose among methods.")] = False,
+) -> None:
+    """What is dropped on many kinds of quiet day, beside plain re-planning on the same days, with 95% intervals."""
+    seed = VALIDATION if validation else UNSEEN
+    for kind in kinds or quiet_days.KINDS:
+        days = [quiet_days.KINDS[kind](np.random.default_rng([seed, at])) for at in range(number)]
+        dropped, rows = {}, []
+        for text in ["replan", *(methods or ["auto"])]:
+            method, model = contestant(text)
+            played = [lm.simulate(day, method, at, model=model) for at, day in enumerate(days)]
+            row = {"method": text}
+            for what, amounts in [
+                ("value", [day.dropped_value for day in played]),
+                ("tasks", [float(len(day.dropped)) for day in played]),
+            ]:
+                dropped[text, what] = pd.DataFrame(amounts)
+                difference = paired(dropped[text, what], dropped["replan", what]).difference
+                row |= {
+                    f"{what} dropped": f"{np.mean(amounts):.1f}",
+                    f"{what} over replan": with_margin(difference, 1, "+"),
+                }
+            rows.append(row)
         show(f"{kind}, {number} {'validation' if validation else 'unseen'} days", rows)
 
 

@@ -19,7 +19,7 @@ from lightning_magnet.scheduling.learning.rollout import Job, finish
 from lightning_magnet.scheduling.live.anticipating import at_learned_prices, require_dispatchable
 from lightning_magnet.scheduling.live.models import LiveDecoder
 from lightning_magnet.scheduling.live.policy import Policy
-from lightning_magnet.scheduling.live.searching import with_all_that_fits
+from lightning_magnet.scheduling.live.quiet import with_all_that_fits
 from lightning_magnet.scheduling.live.simulation import simulate
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
@@ -83,4 +83,5 @@ class PricingDecoder(_DayDecoder):
         return super().policy(model)
 
     def decide(self, model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule | None:
-        return with_all_that_fits(situation, at_learned_prices(price_weights(model.scorer), situation))
+        weights = price_weights(model.scorer)
+        return with_all_that_fits(lambda posed: at_learned_prices(weights, posed), situation)

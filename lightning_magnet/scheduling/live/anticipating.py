@@ -4,7 +4,7 @@ import numpy as np
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.scheduling.features import Feature, features
-from lightning_magnet.scheduling.live.searching import Pricing, most_value, with_all_that_fits
+from lightning_magnet.scheduling.live.searching import Pricing, most_value
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.pricing.planner import best_plan
@@ -46,5 +46,5 @@ def learned_prices(situation: Situation) -> Schedule | None:
     """The shipped network's prices where they suit. Only the search at tuned prices keeps near tasks apart."""
     shop = situation.shop
     if suits(situation) and shop is not None and not shop.crowded:
-        return with_all_that_fits(situation, at_learned_prices(shipped_weights(), situation))
-    return with_all_that_fits(situation, Pricing()(situation))
+        return at_learned_prices(shipped_weights(), situation)
+    return Pricing()(situation)

@@ -1,6 +1,7 @@
 """Policies by name: the built-in ones, any solver, or a user's own."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from lightning_magnet.core import clock
@@ -14,6 +15,7 @@ from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.live.anticipating import learned_prices
 from lightning_magnet.scheduling.live.greedy import most_value_per_time
 from lightning_magnet.scheduling.live.policy import Policy, planning_afresh
+from lightning_magnet.scheduling.live.quiet import with_all_that_fits
 from lightning_magnet.scheduling.live.searching import Pricing, most_value, steadily
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -28,7 +30,7 @@ OwnRule: TypeAlias = Callable[[SchedulingProblem, Options[Schedule]], list[Row] 
 Method: TypeAlias = str | Policy | Solver[SchedulingProblem, Schedule] | OwnRule
 
 POLICIES: Mapping[str, Policy] = {
-    "learned-prices": Policy(learned_prices, checked=False),
+    "learned-prices": Policy(partial(with_all_that_fits, learned_prices), checked=False),
     "priced": Policy(Pricing(), checked=False),
     "steady": Policy(steadily, checked=False),
     "replan": Policy(most_value, checked=False),

@@ -164,11 +164,12 @@ class Decision:
     """What a fleet is to do now, and what has come about since its last decision.
 
     Attributes:
-        moves: New orders. Only a cancelled task or a lost robot takes one back.
+        moves: New orders. Only a cancelled task, or a robot that is lost or stuck, takes one back.
         recalled: The orders so taken back. A robot that is on its way ends its leg, and waits there.
         dropped: Tasks that are given up: their deadlines cannot be met, or they wait for one that will not be done.
         changes: How the plan of the pending tasks has changed.
-        next_time: When to ask again if nothing happens before then. None if only an event can make a difference.
+        next_time: When to ask again if nothing happens before then. That may be just after an event is due, to see
+            whether it came. None if only an event can make a difference.
         replanned: Whether the policy was asked.
         seconds: The time taken, less any loading or compiling of code.
     """

@@ -1,12 +1,9 @@
 """The policies that search: for the most value, steadily, or with prices on what later tasks will need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.problem import VALUE_ROUNDING
-from lightning_magnet.scheduling.live.reach import Reach
 from lightning_magnet.scheduling.live.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.pricing.demand import urgency
@@ -18,7 +15,6 @@ from lightning_magnet.scheduling.state import Solution
 
 _LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
 _MOST_LOAD = 4.0  # past which prices rise no further
-_FULL_LOAD = 1.0  # below which the robots have time for all that arrives
 
 
 def _revision(situation: Situation) -> Revision:
@@ -42,29 +38,6 @@ def steadily(situation: Situation) -> Schedule | None:
         return most_value(situation)
     revision = _revision(situation)
     return _schedule(revision, steady(revision, revision.start, situation.options.deadline))
-
-
-def with_all_that_fits(situation: Situation, plan: Schedule | None) -> Schedule | None:
-    """Where the robots have time for all that arrives, a plan of more value takes the place of one made at prices.
-
-    Prices still decide who does what and when, but turn no task away.
-    """
-    if plan is None or situation.gives_up:
-        return plan
-    problem = situation.problem
-    left_out = _left_out(problem, plan)
-    reach, robots = Reach(problem), np.arange(problem.shape[1])
-    could_be_done = any(reach.last_chance(task, robots) > -np.inf for task in left_out.tolist())
-    if not could_be_done or situation.least_load() >= _FULL_LOAD:
-        return plan
-    fuller = most_value(replace(situation, followed=plan))
-    dropped = problem.value[left_out].sum() * (1 - VALUE_ROUNDING)
-    return fuller if fuller is not None and problem.value[_left_out(problem, fuller)].sum() < dropped else plan
-
-
-def _left_out(problem: SchedulingProblem, plan: Schedule) -> IntArray:
-    """The tasks of some value."""
-    return np.flatnonzero((np.bincount(plan.task, minlength=problem.shape[0]) == 0) & (problem.value > 0))
 
 
 def by_tariff(situation: Situation, tariff: Tariff) -> Schedule | None:
