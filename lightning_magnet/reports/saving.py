@@ -1,15 +1,18 @@
 """A result's plan, written to a file that `check` reads back."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.problem import Chances, PlanT, Problem, ProblemT
 from lightning_magnet.core.result import Result
+from lightning_magnet.files import carryover
 from lightning_magnet.files.plan_files import KEPT
 from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
 from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.writing import write_csv, write_xlsx
+from lightning_magnet.reports.problem_files import save_problem
 
 PLAN_SUFFIXES = (".json", ".csv", ".xlsx")
 PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".html")
@@ -36,6 +39,29 @@ def _plan_sheet(result: Result[ProblemT, PlanT]) -> ReportTable:
     return ReportTable(PLAN_SHEET, (*headings, KEPT), marked)
 
 
+def _with_carryover(
+    result: Result[ProblemT, PlanT], headings: Sequence[str], rows: Sequence[Sequence[object]]
+) -> tuple[Sequence[str], Sequence[Sequence[object]]]:
+    """The plan's table with the columns that a later re-plan needs."""
+    if not any(result.carryover):
+        return headings, rows
+    rows = rows or [[None] * len(headings)]
+    columns = carryover.to_columns(result.carryover, len(rows))
+    return [*headings, *columns], [[*row, *cells] for row, *cells in zip(rows, *columns.values())]
+
+
+def chance_lines(chances: Chances) -> list[tuple[str, Share]]:
+    return [
+        ("Chance of a find", Share(chances.find)),
+        ("Chance of no find", Share(chances.no_find)),
+        ("Chance that it is in none of the sectors", Share(chances.elsewhere)),
+    ]
+
+
+def carryover_lines(result: Result[ProblemT, PlanT]) -> list[tuple[str, str]]:
+    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in result.carryover.to_dict().items()]
+
+
 def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
     """The plan, a summary, and whatever else the family has to tell of it."""
     if result.plan is None:
@@ -46,32 +72,40 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
         summary.append((result.objective_name.capitalize(), rounded(result.objective)))
     if result.bound is not None and result.gap is not None:
         summary += [("Bound", rounded(result.bound)), ("Gap", Share(result.gap))]
+    if result.chances is not None:
+        summary += chance_lines(result.chances)
     if result.missed is not None:
-        summary.append(("Reward missed", rounded(result.missed)))
+        where = "" if result.chances is None else " within the sectors"
+        summary.append((f"Reward missed{where}", rounded(result.missed)))
     if result.missed_bound is not None and result.missed_gap is not None:
         summary.append(("No plan misses less than", rounded(result.missed_bound)))
         summary.append(("Avoidable share of the missed, at most", Share(result.missed_gap)))
     summary += report.summary
     summary += [(f"Simulated: {name.replace('_', ' ')}", rounded(figure)) for name, figure in result.figures.items()]
     summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
+    summary += carryover_lines(result)
     summary += [("Change", str(change)) for change in result.changes or ()]
     summary += [("Note", note) for note in result.notes]
     return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
 
 
-def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
-    """Write a result, in the form that the path's ending stands for.
+def save(result: Result[ProblemT, PlanT] | Problem, path: str | PathLike[str]) -> None:
+    """Write a result or a problem, in the form that the path's ending stands for.
 
     Args:
-        result: What `solve`, `replan` or `simulate` gave.
+        result: What `solve`, `replan` or `simulate` gave; or a problem, to see what `read` understood.
         path: `.json` for the whole result, `.csv` for the plan, `.xlsx` for the plan with its report, `.html` for
             an interactive page, or `.png`, `.pdf`, `.svg` or `.jpg` for a picture. `check` reads the first three.
+            A problem takes `.xlsx` for a clean workbook, or `.json`, and `read` gives it back from either.
 
     Raises:
-        InputError: If the ending is unknown, or there is no plan to write.
+        InputError: If the ending is unknown, there is no plan to write, or a workbook cannot hold the problem.
         OSError: If the file cannot be written. An older file of that name is then still there.
     """
     path = Path(path)
+    if not isinstance(result, Result):
+        save_problem(result, path)
+        return
     suffix = path.suffix.lower()
     require_known("file ending", suffix, PLAN_SUFFIXES + PICTURE_SUFFIXES)
     if suffix == ".json":
@@ -79,9 +113,10 @@ def save(result: Result[ProblemT, PlanT], path: str | PathLike[str]) -> None:
     elif result.plan is None:
         raise InputError(f"there is no plan to write to {path}: the status is {result.status}.")
     elif suffix == ".csv":
-        write_csv(path, *plan_table(result))
+        write_csv(path, *_with_carryover(result, *plan_table(result)))
     elif suffix == ".xlsx":
-        write_xlsx(path, report_tables(result))
+        plan, *others = report_tables(result)
+        write_xlsx(path, [ReportTable(plan.title, *_with_carryover(result, plan.headings, plan.rows)), *others])
     elif suffix == ".html":
         from lightning_magnet.reports.plan_page import write_page
 

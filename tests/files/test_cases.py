@@ -24,6 +24,14 @@ MAKESPANS = {
     "doubtful/two-arms.csv": 50,
     "doubtful/zone.csv": 20,
     "doubtful/window-columns.csv": 210,
+    "misread/day-then-night": 90,
+    "misread/one-radius": 10,
+    "misread/ordinary-names.csv": 9,
+    "misread/shift-end-24-00.xlsx": 20,
+    "misread/shifts-order-a": 30,
+    "misread/shifts-order-b": 30,
+    "misread/stray-space.xlsx": 5,
+    "misread/wrong-cause": 11,
     "ordinary/classic-job-shop.txt": 14,
     "ordinary/from-one.fjs": 10,
     "ordinary/hidden-sheet.xlsx": 12,
@@ -61,6 +69,60 @@ def test_a_doubtful_file_is_refused_by_name_and_the_advice_works(name, cause, ob
     assert lm.solve(reading.problem).objective == pytest.approx(objective)
 
 
+@pytest.mark.parametrize(
+    ("name", "cause", "as_written"),
+    [
+        ("after-1-plus-2.xlsx", r"row 4: '1\+2' could be two tasks.*'1; 2'.*'1\+2 min'", 50),
+        ("min-head-time.xlsx", "row 2: duration is '1:30:00'.*'1 h 30 min' or '1 min 30 s'", 95),
+        ("side-by-side.xlsx", "'Robot' may head a second table", 5),
+        ("hidden-precedence.xlsx", "'Precedence' is hidden", 10),
+        ("zero-cannot", "row 2: the duration under 'Drone' is 0.* cannot", 0),
+        ("clock-change", "the clocks change in Europe/Berlin", 7.5),
+    ],
+)
+def test_a_file_with_two_readings_is_refused_until_it_is_taken_as_written(name, cause, as_written):
+    with pytest.raises(lm.InputError, match=cause) as refusal:
+        lm.read(CASES / "misread" / name)
+    problem = lm.read(CASES / "misread" / name, as_written=advised(refusal.value, "--as-written"))
+    assert lm.solve(problem).objective == pytest.approx(as_written)
+
+
+def test_the_command_takes_the_option_that_its_refusal_quotes(magnet):
+    status, _, err = magnet("solve", CASES / "misread/zero-cannot")
+    assert (status, "add --as-written Drone,Rover." in err) == (2, True)
+    assert magnet("solve", CASES / "misread/zero-cannot", "--as-written", "Drone,Rover")[0] == 0
+
+
+def test_a_clock_time_under_after_is_no_task():
+    with pytest.raises(lm.InputError, match=r"row 12: '10:30:00' is a time.* 'Earliest start'"):
+        lm.read(CASES / "misread/after-clock-time.xlsx")
+
+
+def test_an_id_is_the_one_that_its_cell_shows():
+    assert lm.read(CASES / "misread/id-1-10.xlsx").to_dict()["waits"] == [{"task": "c", "after": "b", "delay": 0}]
+
+
+@pytest.mark.parametrize(
+    ("name", "origin", "deadlines"),
+    [
+        ("shifts-order-a", "06:00:00", [420]),
+        ("shifts-order-b", "06:00:00", [420]),
+        ("day-then-night", "06:00:00", [420, 1020]),
+        ("shift-end-24-00.xlsx", "16:00:00", [480, 420]),
+    ],
+)
+def test_time_0_is_the_start_of_the_days_first_shift(name, origin, deadlines):
+    problem = lm.read(CASES / "misread" / name)
+    assert (problem.time_origin, problem.deadline.tolist()) == (origin, deadlines)
+
+
+def test_a_name_that_looks_like_an_escape_of_xlsx_survives_a_plan(tmp_path):
+    problem = lm.read(CASES / "misread/name-x0012.xlsx")
+    lm.save(lm.solve(problem), tmp_path / "plan.xlsx")
+    assert problem.tasks == ("bay_x0012_y0034",)
+    assert lm.check(problem, tmp_path / "plan.xlsx") == lm.Verdict(5)
+
+
 def test_a_battery_headed_as_the_cost_pays_for_two_attempts(tmp_path):
     (tmp_path / "a.csv").write_text((CASES / "doubtful/battery.csv").read_text().replace("battery", "cost"))
     assert lm.solve(lm.read(tmp_path / "a.csv")).rows == [{"agent": "A", "task": "T", "attempts": 2}]
@@ -93,6 +155,10 @@ def test_names_survive_the_encoding(name):
 
 def test_a_merged_deadline_covers_all_its_tasks():
     assert lm.solve(lm.read(CASES / "ordinary/merged-deadline.xlsx")).status == "infeasible"
+
+
+def test_the_summary_says_that_a_lone_radius_is_one_tasks():
+    assert "only one task has a radius" in read_with(CASES / "misread/one-radius", Hints()).summary()
 
 
 def test_the_summary_names_a_hidden_sheet():

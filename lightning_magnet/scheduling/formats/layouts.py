@@ -31,22 +31,12 @@ TASKS = Layout(
     optional=(
         *("duration", "robot", "allowed_robots", "skills", "team_size"),
         *("release", "deadline", "window", "soft_deadline", "value", "optional"),
-        *("after", "wait", "delay", "before", "job"),
+        *("after", "wait", "delay", "before", "job", "step"),
         *("place", "zone", "node", "safety_radius", *COORDINATES),
     ),
     text=(
-        "task",
-        "robot",
-        "allowed_robots",
-        "skills",
-        "optional",
-        "after",
-        "wait",
-        "before",
-        "job",
-        "place",
-        "zone",
-        "node",
+        *("task", "robot", "allowed_robots", "skills", "optional"),
+        *("after", "wait", "before", "job", "place", "zone", "node"),
     ),
     aliases={
         "task": "tasks task_name name activity operation job job_name work_order order task_id job_id id",
@@ -68,6 +58,7 @@ TASKS = Layout(
         "prerequisite prerequisites preceded_by must_follow after_task",
         "delay": _DELAY,
         "before": "successor successors must_precede",
+        "step": "sequence seq step_no op op_no operation_no operation_number",
         "place": "location station",
         "zone": "work_zone exclusion_zone safety_zone",
         "safety_radius": _RADIUS,
@@ -84,7 +75,8 @@ ROBOTS = Layout(
     optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
     text=("robot", "skills", "home", "return_home"),
     aliases={
-        "robot": "robots robot_name machine vehicle agent name robot_id id",
+        "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource "
+        "name robot_id id",
         "speed": "velocity travel_speed max_speed average_speed cruise_speed",
         "skills": "skill capability capabilities",
         "available": f"available_from available_at free_from ready_at {_START}",
@@ -131,6 +123,7 @@ SETTING_NAMES = Layout(
         "makespan_weight",
         "travel_weight",
         "lateness_weight",
+        "as_written",
     ),
     aliases={"start": _START, "safety_radius": _RADIUS, "return_home": _RETURN},
 )

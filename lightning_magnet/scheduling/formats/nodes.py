@@ -11,7 +11,7 @@ from lightning_magnet.scheduling.formats.facts import Facts
 from lightning_magnet.scheduling.formats.geometry import place_names
 from lightning_magnet.scheduling.lanes import look_alikes
 
-_LIST_IT = "list it in a table with the column 'Place'"
+_OWN_PLACE = "it is a place of its own that no table of places lists"
 
 
 class Nodes:
@@ -32,23 +32,37 @@ class Nodes:
         self._known = {fold(name): name for name in known if name}
         ends = sorted({*ways.down, *ways.across})
         self.spelling = {fold(name): self._known.get(fold(name), name) for name in ends}
-        self.of_tasks = [
-            self._node_of(tasks, task, [node] if node else [place, name], "Say which under a column 'Node'.")
-            for task, (name, node, place) in enumerate(zip(tasks.names, stated, located))
-        ]
+        # Where a task or a robot is called as a place is, the table means the place.
+        taken = {fold(name) for name in (*homes, *stated, *located, *places.names) if name}
+        self.of_tasks = []
+        for task, (name, node, place) in enumerate(zip(tasks.names, stated, located)):
+            names = (
+                [node]
+                if node
+                else [place]
+                if fold(place or "") in self.spelling and fold(name) in taken
+                else [place, name]
+            )
+            self.of_tasks.append(self._node_of(tasks, task, names, "Say which under a column 'Node'."))
+        taken |= set(map(fold, tasks.names))
+        own = [None if fold(name) in taken else name for name in robots.names]
         self.of_homes: list[str] = []
-        if has_homes or any(homes) or any(fold(name) in self.spelling for name in robots.names):
-            for robot, (name, home) in enumerate(zip(robots.names, homes)):
-                if home and fold(home) not in self.spelling and (task := tasks.find(home)) is not None:
-                    home = self.of_tasks[task]
-                self.of_homes.append(self._node_of(robots, robot, [home, name], "Keep one of the two."))
-        self._refuse_strays()
-        used = {fold(name) for name in (*located, *homes) if name}
+        if has_homes or any(homes) or any(fold(name) in self.spelling for name in own if name):
+            for robot, (own_name, home) in enumerate(zip(own, homes)):
+                if home and fold(home) not in self.spelling and (at_task := tasks.find(home)) is not None:
+                    home = self.of_tasks[at_task]
+                self.of_homes.append(self._node_of(robots, robot, [home, own_name], "Keep one of the two."))
+        self._doubt_strays()
+        if ways.is_list:
+            self._require_reached(places, {fold(name) for name in (*located, *homes) if name})
+
+    def _require_reached(self, places: Facts, used: set[str]) -> None:
         for place, name in enumerate(places.names):
-            if ways.is_list and fold(name) not in self.spelling and fold(name) not in used:
+            if fold(name) not in self.spelling and fold(name) not in used:
+                table, owners = places.tables[0]
                 raise InputError(
                     f"{places.place_of(place)}: no lane reaches the place {name!r}.{self._nearest(name)} "
-                    f"Add a lane, or add {places.tables[0][0].to_ignore(places.tables[0][1].index(place))}."
+                    f"Add a lane, or add {table.to_ignore(owners.index(place))}."
                 )
 
     def _node_of(self, facts: Facts, owner: int, names: Sequence[str | None], advice: str) -> str:
@@ -63,20 +77,20 @@ class Nodes:
             raise InputError(
                 f"{where}{what} may be at {found[0]!r} or at {found[1]!r}: the {origin} has both. {advice}"
             )
-        name = next(filter(None, names))
+        name = next(filter(None, names), facts.names[owner])
         at = "" if name == facts.names[owner] else f", at {name!r}"
         raise InputError(f"{where}no way in the {origin} reaches {what}{at}.{self._nearest(name) or ' Add one.'}")
 
     def _nearest(self, name: str) -> str:
         return suggestion(name, (spelt for key, spelt in self.spelling.items() if key not in self._known))
 
-    def _refuse_strays(self) -> None:
+    def _doubt_strays(self) -> None:
         """A name that no other table has must join two others in a list, or head a row and a column of a matrix."""
         ways = self._ways
         for pair in look_alikes(sorted(self.spelling.values())):
             for name, other in (pair, pair[::-1]):
                 if fold(name) not in self._known:
-                    self._refuse(name, f"may be {other!r}, or a place of its own. Spell them alike, or {_LIST_IT}.")
+                    self._doubt(name, f"may be {other!r}. If so, spell them alike.")
         down, across = [fold(name) for name in ways.down], [fold(name) for name in ways.across]
         if ways.is_list:
             pairs = {frozenset(ends) for ends in zip(down, across) if ends[0] != ends[1]}
@@ -84,17 +98,15 @@ class Nodes:
             junctions = set(ends[lanes > 1].tolist())
         else:
             junctions = set(down).intersection(across)
-        for key in sorted(self.spelling.keys() - self._known.keys() - junctions)[:1]:
+        for key in sorted(self.spelling.keys() - self._known.keys() - junctions):
             name = self.spelling[key]
-            near = suggestion(
-                name, (other for other in (*self._known.values(), *self.spelling.values()) if other != name)
-            )
-            self._refuse(name, f"is no task, robot or place, and leads to no other.{near} If it is right, {_LIST_IT}.")
+            if not ways.table.takes_as_written(name):
+                others = (other for other in (*self._known.values(), *self.spelling.values()) if other != name)
+                self._doubt(name, f"is no task, robot or place, and leads to no other.{suggestion(name, others)}")
 
-    def _refuse(self, name: str, reason: str) -> None:
+    def _doubt(self, name: str, reason: str) -> None:
         ways = self._ways
-        rows = zip(ways.down, ways.across) if ways.is_list else zip(ways.down)
-        for row, ends in enumerate(rows):
-            if fold(name) in map(fold, ends):
-                raise InputError(f"{ways.table.place(row)}: {name!r} {reason}")
-        ways.table.origin.refuse(f"the column {name!r} {reason}")
+        if not ways.table.takes_as_written(name):
+            rows = zip(ways.down, ways.across) if ways.is_list else zip(ways.down)
+            row = next((row for row, ends in enumerate(rows) if fold(name) in map(fold, ends)), None)
+            ways.table.doubt([name], f"{name!r} {reason}", _OWN_PLACE, row)

@@ -44,7 +44,7 @@ def read_site(
         "places": exclusive,
         "speed": geometry.read_speeds(robots, unit, time),
         "home": home,
-        "length_unit": unit or ("m" if any(any(fact.amounts.units) for fact in robots.among("speed")) else None),
+        "length_unit": _stated_unit(unit, robots),
     }
     if ways is not None:
         _require_what_it_holds(ways, robots, unit, time)
@@ -64,6 +64,13 @@ def read_site(
                 "Say where it sets out from."
             )
     return fields
+
+
+def _stated_unit(unit: str, robots: Facts) -> str | None:
+    """Lengths that state no unit are in metres if the speeds state one."""
+    if not unit and any(any(fact.amounts.units) for fact in robots.among("speed")):
+        return "m"
+    return None if unit in ("", geometry.UNNAMED_UNIT) else unit
 
 
 def _only_ways(tables: Sequence[Table]) -> Ways | None:
@@ -88,18 +95,18 @@ def _require_what_it_holds(ways: Ways, robots: Facts, unit: str, time: TimeUnit)
     """Distances go with speeds, and times without."""
     origin = ways.table.origin
     has_speeds = "speed" in robots
-    if ways.are_times is None and (not has_speeds or (time.symbol and not unit)):
-        origin.refuse(
-            "the matrix may hold distances or travel times. Put the unit in its corner: 'From (m)' for the first, "
-            "or 'From (min)' for the second."
-        )
+    if ways.are_times is None and has_speeds and time.symbol and not unit:
+        message = "the matrix may hold distances or travel times. Write 'From (m)' or 'From (min)' in its corner."
+        ways.table.doubt([origin.name], message, "it holds distances in the unit of the speeds")
     if ways.are_times and has_speeds:
         robots["speed"].refuse(
             f"cannot be used beside the travel times of the {origin}. If those are distances, head them with '(m)'. "
             "If they are times, the column is not needed."
         )
     if not ways.are_times and not has_speeds:
-        refuse_sheet(origin, "needs the robots' speeds")
+        refuse_sheet(
+            origin, "needs the robots' speeds. If it holds travel times, head it so, with a unit such as '(min)'"
+        )
 
 
 def _along_ways(
