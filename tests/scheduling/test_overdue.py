@@ -276,3 +276,11 @@ def test_no_task_expires_while_an_idle_robot_could_have_done_it(method, seed):
     for task in map(day.tasks.get, day.dropped):
         for chance in day.chances_lost(task):
             assert any(chance <= time <= task.deadline for time in day.surprises.values()), task
+
+
+def test_on_lanes_a_task_is_taken_over_in_time_for_the_way_round():
+    lanes = [{"from": "dock", "to": "ward", "distance": 4}, {"from": "store", "to": "dock", "distance": 30}]
+    fleet = lm.Fleet([Robot("near", speed=1, node="dock"), Robot("far", speed=1, node="store")], lanes=lanes)
+    fleet.add_task(Task("cart", 2, node="ward", deadline=50), 0)
+    (move,) = first_moves(fleet, fleet.decide(0).next_time).moves
+    assert (move.robot, move.start - move.leave) == ("far", 34) and move.finish <= 50

@@ -25,11 +25,12 @@ class Review(NamedTuple):
 def review(board: Board, now: float) -> Review:
     ahead = board.forecast(now)
     overdue = [name for name, due in ahead.due.items() if is_later(now, due.time)]
-    times = [just_after(due.time) for name, due in ahead.due.items() if name not in overdue and _matters(board, name)]
+    times = [just_after(ahead.due[name].time) for name in _watched(board) if name in ahead.due and name not in overdue]
+    if not overdue:
+        return Review([], [], min(times, default=math.inf))
     stuck, recalls = [], []
-    stakes = _Stakes(board, ahead, overdue, now) if overdue else None
+    stakes = _Stakes(board, ahead, overdue, now)
     for name in overdue:
-        assert stakes is not None
         job, due = board.under_way[name], ahead.due[name]
         held = ahead.held_by([name])
         unstarted = held if job.started is not None else [name, *held]
@@ -56,12 +57,12 @@ def _given_up(job: Job, due: Due) -> float:
     return min(max(due.waited_out, job.lapse), just_after(job.task.deadline))
 
 
-def _matters(board: Board, name: str) -> bool:
-    """Whether anything might have to be done if this job became overdue."""
-    job = board.under_way[name]
-    unstarted = [*board.pending.values(), *(each for each in board.under_way.values() if each.started is None)]
-    has_others = len(board.positions) > len(job.team)
-    return any(has_others or each.task.deadline is not None for each in unstarted)
+def _watched(board: Board) -> list[str]:
+    """The jobs under way about which something might have to be done, if they became overdue."""
+    unstarted = [job for job in board.jobs.values() if job.started is None]
+    if any(job.task.deadline is not None for job in unstarted):
+        return list(board.under_way)
+    return [name for name, job in board.under_way.items() if unstarted and len(job.team) < len(board.positions)]
 
 
 def _spare_robots(board: Board, ahead: Forecast, held: list[str], now: float) -> dict[str, Position]:
