@@ -20,7 +20,7 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.generators import unit_cost as draw_unit_cost
 from lightning_magnet.datasets.example import Example
-from lightning_magnet.evaluation.comparison import Contestant, Entry, compare_to_best
+from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare_to_best
 from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.style import picture
@@ -34,10 +34,10 @@ _PAIRS_AT_FULL_COUNT = 1600
 
 
 @dataclass(frozen=True)
-class OnOneThread(Contestant):
+class OnOneThread(ComparedMethod):
     """Timed by the processor's clock, which other work on the machine does not disturb."""
 
-    def enter(self, examples: Sequence[Example]) -> Entry:
+    def enter(self, examples: Sequence[Example]) -> MethodResults:
         def solve(problem: lm.AssignmentProblem, time_limit: float | None) -> lm.Result:
             settings = {"seed": self.seed, "samples": self.samples, "model": self.model, "threads": 1}
             started = time.process_time()
@@ -48,7 +48,7 @@ class OnOneThread(Contestant):
             solve(problems("continuous", (40, 40), 1)[0], 0.3)
             solve(problems("continuous", (6, 6), 1)[0], 1 if self.time_limit else None)
         results = [solve(example.problem, self.time_limit) for example in examples]
-        return Entry(self, examples, results, [np.nan] * len(results))
+        return MethodResults(self, examples, results, [np.nan] * len(results))
 
 
 def drawn(case: str, count: int) -> list[lm.AssignmentProblem]:
@@ -63,9 +63,9 @@ def drawn(case: str, count: int) -> list[lm.AssignmentProblem]:
     return [draw_unit_cost((agents, tasks), np.random.default_rng(seed), capacity) for seed in seeds]
 
 
-def compared(contestants: Sequence[Contestant], batch: list[lm.AssignmentProblem]) -> pd.DataFrame:
+def compared(compared_methods: Sequence[ComparedMethod], batch: list[lm.AssignmentProblem]) -> pd.DataFrame:
     """The records, with each plan's `excess` and `certified` gap."""
-    records = compare_to_best(contestants, batch)
+    records = compare_to_best(compared_methods, batch)
     missed = np.array([problem.worth.sum() for problem in batch])[records["problem"]] - records["objective"]
     bound = records["objective"] / (1 - records["certified_gap"])
     return records.assign(
@@ -84,13 +84,13 @@ def means(records: pd.DataFrame) -> pd.DataFrame:
 def headline(count: int = 40, size: int = 10, magnet: Path | None = None, plot: Path | None = None) -> None:
     """Every method on continuous problems, against proved optima. `magnet` is a run of the published model."""
     shipped = model_for(ASSIGNMENT, None)
-    contestants = [OnOneThread(method, method) for method in ("quiz", "greedy")]
+    compared_methods = [OnOneThread(method, method) for method in ("quiz", "greedy")]
     if magnet:
-        contestants.append(OnOneThread("MAGNET as published", model=model_for(ASSIGNMENT, magnet)))
+        compared_methods.append(OnOneThread("MAGNET as published", model=model_for(ASSIGNMENT, magnet)))
     batch = drawn(f"continuous:{size}x{size}", count)
     learned = OnOneThread("learned", model=shipped)
     seconds = compared([learned], batch)["seconds"].mean()
-    contestants += [
+    compared_methods += [
         learned,
         OnOneThread("learned, commit_least=1", model=shipped.with_settings(commit_least=1)),
         OnOneThread("learned, 16 samples", model=shipped, samples=16),
@@ -98,7 +98,7 @@ def headline(count: int = 40, size: int = 10, magnet: Path | None = None, plot: 
         OnOneThread("exact, in the time of learned", "exact", time_limit=seconds),
         OnOneThread("exact, to a proof", "exact"),
     ]
-    records = compared(contestants, batch)
+    records = compared(compared_methods, batch)
     rows = [
         {"method": name, "excess": mean["excess"], "gap (%)": 100 * mean["gap"], "time (ms)": mean["ms"]}
         for name, mean in means(records).iterrows()
@@ -117,13 +117,13 @@ def quality(cases: Cases = None, count: int = 20, model: Path | None = None, lon
     rows = []
     for case in cases or [*ASSIGNMENT.generators, *LARGE]:
         batch = drawn(case, count)
-        contestants = [
+        compared_methods = [
             OnOneThread("greedy", "greedy"),
             OnOneThread("learned", model=network),
             OnOneThread("auto", "auto"),
             OnOneThread("longer", "auto", time_limit=longer * sum(batch[0].shape) ** 0.75, seed=1),
         ]
-        mean = means(compared(contestants, batch))
+        mean = means(compared(compared_methods, batch))
         excess = {name: mean["excess"][name] for name in ("greedy", "learned", "auto")}
         times = {f"{name} (ms)": mean["ms"][name] for name in ("learned", "auto")}
         rows.append({"case": case, **excess, "certified": mean["certified"]["auto"], **times})
@@ -133,10 +133,12 @@ def quality(cases: Cases = None, count: int = 20, model: Path | None = None, lon
 @app.command()
 def proofs(cases: Cases = None, count: int = 3, time_limit: float = 60, plain: bool = False) -> None:
     """The time to a proof. With `plain`, also that of plain outer approximation."""
-    contestants = [OnOneThread(method, method, time_limit=time_limit) for method in ["exact"] + ["highs-plain"] * plain]
+    compared_methods = [
+        OnOneThread(method, method, time_limit=time_limit) for method in ["exact"] + ["highs-plain"] * plain
+    ]
     rows = []
     for case in cases or ["continuous:10x10", "continuous:15x15", *LARGE[-3:]]:
-        for method, records in compared(contestants, drawn(case, count)).groupby("method", sort=False):
+        for method, records in compared(compared_methods, drawn(case, count)).groupby("method", sort=False):
             row = {"case": case, "method": method, "proved": f"{records['proved'].sum()} of {len(records)}"}
             rows.append(row | {"mean (s)": records["seconds"].mean(), "most (s)": records["seconds"].max()})
     show("Time to a proof", rows)
@@ -173,12 +175,12 @@ def scale(cases: Cases = None, threads: int = 1) -> None:
 @app.command()
 def public(folder: Path, time_limit: float = 5) -> None:
     """`folder` holds the wta_50x100 files of Andersen, Pavlikov and Toffolo. Excesses are over their optima."""
-    contestants = [OnOneThread(method, method) for method in ("greedy", "learned", "auto")]
-    contestants.append(OnOneThread(f"auto, {time_limit:g} s", "auto", time_limit=time_limit))
+    compared_methods = [OnOneThread(method, method) for method in ("greedy", "learned", "auto")]
+    compared_methods.append(OnOneThread(f"auto, {time_limit:g} s", "auto", time_limit=time_limit))
     rows = []
     for name, least in PUBLISHED_MISSED.items():
         problem = lm.read(folder / f"{name}.txt")
-        mean = means(compared(contestants, [problem]))
+        mean = means(compared(compared_methods, [problem]))
         excess = 100 * ((problem.worth.sum() - mean["objective"]) / least - 1)
         last = mean.iloc[-1]
         rows.append({"file": name, **excess.round(4), "proved": bool(last["proved"]), "in (s)": last["seconds"]})

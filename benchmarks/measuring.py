@@ -14,7 +14,7 @@ from lightning_magnet.core import clock
 from lightning_magnet.core.registry import families, family_named
 from lightning_magnet.datasets.recipes import Recipe
 from lightning_magnet.reports.report import Report
-from lightning_magnet.reports.tables import Table
+from lightning_magnet.reports.tables import ResultTable
 
 UNSEEN = 2027  # a seed that no model was trained on and no solver was tuned on
 
@@ -30,14 +30,14 @@ def of_kind(kind: str, count: int, seed: int = UNSEEN) -> list[Any]:
     return [recipe.draw(seed, at) for at in range(count)]
 
 
-def median_seconds(*contestants: Callable[[], object], repeats: int = 5) -> list[float]:
+def median_seconds(*compared_methods: Callable[[], object], repeats: int = 5) -> list[float]:
     """Time the contestants in turn, after a warm-up, so that a busy moment falls on all alike."""
     times = []
     for _ in range(repeats + 1):
         times.append([])
-        for contestant in contestants:
+        for compared_method in compared_methods:
             started = clock.now()
-            contestant()
+            compared_method()
             times[-1].append(clock.now() - started)
     return [statistics.median(column) for column in zip(*times[1:])]
 
@@ -53,4 +53,4 @@ def in_fresh_process(job: Callable[..., Any], *arguments: Any) -> tuple[Any, flo
 
 
 def show(title: str, rows: list[dict[str, Any]]) -> None:
-    Report("", [Table("", title, pd.DataFrame(rows))]).print()
+    Report("", [ResultTable("", title, pd.DataFrame(rows))]).print()

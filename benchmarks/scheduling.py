@@ -11,7 +11,7 @@ from public_sets import KNOWN
 
 import lightning_magnet as lm
 from lightning_magnet.datasets.example import Example
-from lightning_magnet.evaluation.comparison import Contestant, Entry, compare
+from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare
 from lightning_magnet.learning.model import Model
 from lightning_magnet.learning.model_files import model_for
 from lightning_magnet.scheduling.family import SCHEDULING
@@ -35,20 +35,20 @@ def quality(tasks: int, robots: int, count: int = 100, schedulenet: Path | None 
     examples = feasible((tasks, robots), count, 10)
     proved = [example.index for example in examples if example.status == "optimal"]
     torch.manual_seed(0)
-    contestants: list[Contestant | Entry] = [Contestant("edf", "edf")]
+    compared_methods: list[ComparedMethod | MethodResults] = [ComparedMethod("edf", "edf")]
     if schedulenet:
-        contestants.append(Contestant("ScheduleNet", model=model_for(SCHEDULING, schedulenet)))
+        compared_methods.append(ComparedMethod("ScheduleNet", model=model_for(SCHEDULING, schedulenet)))
     untrained = Model(SCHEDULING, model_for(SCHEDULING, None).config).eval()
-    contestants.append(Contestant("untrained network", model=untrained))
+    compared_methods.append(ComparedMethod("untrained network", model=untrained))
     for samples in (1, 64):
-        learned = Contestant(f"learned, {samples}", samples=samples).enter(examples)
+        learned = ComparedMethod(f"learned, {samples}", samples=samples).enter(examples)
         seconds = float(np.mean([result.seconds for result in learned.results]))
-        contestants += [
+        compared_methods += [
             learned,
-            Contestant(f"dispatch, {samples}", "dispatch", samples=samples),
-            Contestant(f"dispatch, in the time of learned, {samples}", "dispatch", time_limit=seconds),
+            ComparedMethod(f"dispatch, {samples}", "dispatch", samples=samples),
+            ComparedMethod(f"dispatch, in the time of learned, {samples}", "dispatch", time_limit=seconds),
         ]
-    contestants.append(Contestant("auto, 1 s", "auto", time_limit=1))
+    compared_methods.append(ComparedMethod("auto, 1 s", "auto", time_limit=1))
     rows = [
         {
             "method": name,
@@ -57,7 +57,7 @@ def quality(tasks: int, robots: int, count: int = 100, schedulenet: Path | None 
             "worst of proved (%)": 100 * records["gap"][records["problem"].isin(proved)].max(),
             "time (ms)": 1000 * records["seconds"].mean(),
         }
-        for name, records in compare(contestants, examples).groupby("method", sort=False)
+        for name, records in compare(compared_methods, examples).groupby("method", sort=False)
     ]
     show(f"{tasks}x{robots}: {len(examples)} feasible problems, {len(proved)} with a proved optimum", rows)
 

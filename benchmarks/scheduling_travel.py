@@ -16,10 +16,10 @@ from routing_peers import or_tools_plan, pyjobshop_plan, pyvrp_plan
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.problem import Row
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
-from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
-from lightning_magnet.scheduling.state import Solution
+from lightning_magnet.scheduling.data.partial_schedule import Solution
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate
 
 app = typer.Typer(callback=cpu_clock.options)
 Sizes = Annotated[list[int] | None, typer.Option("--tasks", help="The sizes to run, in place of the usual ones.")]
@@ -135,8 +135,8 @@ def at_scale(kind: str, tasks: int, seconds: float) -> dict[str, object]:
     (problem,) = problems(kind, (tasks, max(5, tasks // 20)), 1)
     problem = replace(problem, deadlines=None, shift_ends=None) if kind == "plant" else problem
     result = lm.solve(problem, time_limit=seconds)
-    shop = Shop.of(problem)
-    walk = Rebuilds(shop, neighbours_of(shop, Deadline()), Solution.of_schedule(shop, result.plan))
+    data = ProblemData.of(problem)
+    walk = RuinAndRecreate(data, neighbours_of(data, Deadline()), Solution.of_schedule(data, result.plan))
     started = time.thread_time()
     while not walk.rounds or time.thread_time() - started < seconds / 2:
         walk.advance(0.7, 0.0)

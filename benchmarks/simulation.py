@@ -26,12 +26,12 @@ from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.problem import ChangeKind
 from lightning_magnet.evaluation.statistics import Estimate, mean_gap, paired
 from lightning_magnet.scheduling.arguments import TaskValue
-from lightning_magnet.scheduling.changes import disruptions
-from lightning_magnet.scheduling.live.anticipating import at_learned_prices, learned_prices
-from lightning_magnet.scheduling.live.day import robot_of, task_of
-from lightning_magnet.scheduling.live.methods import Method
-from lightning_magnet.scheduling.live.searching import Pricing
-from lightning_magnet.scheduling.pricing.prices import PriceWeights
+from lightning_magnet.scheduling.online.policies.learned_prices import at_learned_prices, learned_prices
+from lightning_magnet.scheduling.online.policies.methods import Method
+from lightning_magnet.scheduling.online.policies.searching import Pricing
+from lightning_magnet.scheduling.online.prices.network import PriceWeights
+from lightning_magnet.scheduling.online.replanning.changes import disruptions
+from lightning_magnet.scheduling.online.simulator.day import robot_of, task_of
 
 app = typer.Typer(callback=cpu_clock.options)
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="A kind with its size, such as arrivals:108x6.")]
@@ -48,7 +48,7 @@ RANGES = {
 PENDING, ROBOTS = 40, 6
 
 
-def contestant(text: str) -> tuple[Method, Path | None]:
+def compared_method(text: str) -> tuple[Method, Path | None]:
     """A method; a method and a model, as "learned=runs/mine"; other prices, as "priced=discount:0,time_price:1";
     "prices-alone", which is `auto` but turns tasks away at any load; or "fixed-prices", that without its network."""
     method, _, setting = text.partition("=")
@@ -68,7 +68,7 @@ def with_margin(estimate: Estimate, scale: float = 1.0, sign: str = "") -> str:
 
 @app.command()
 def compare(
-    methods: Annotated[list[str] | None, typer.Argument(help=contestant.__doc__)] = None,
+    methods: Annotated[list[str] | None, typer.Argument(help=compared_method.__doc__)] = None,
     kinds: Kinds = None,
     number: Annotated[int, typer.Option("--days")] = 100,
     baseline: Annotated[str, typer.Option(help="The method that the others are paired with.")] = "priced",
@@ -82,7 +82,7 @@ def compare(
         batch = of_kind(kind, number, VALIDATION if validation else UNSEEN)
         dropped, figures = {}, {}
         for text in methods:
-            method, model = contestant(text)
+            method, model = compared_method(text)
             settings = {"overrun": overrun, "failure_rate": failure_rate, "model": model, "do_what_fits": True}
             played = [lm.simulate(day, method, seed, **settings) for seed, day in enumerate(batch)]
             dropped[text] = pd.DataFrame([day.dropped_value for day in played])
@@ -115,7 +115,7 @@ def half_load(
         days = [quiet_days.KINDS[kind](np.random.default_rng([seed, at])) for at in range(number)]
         dropped, rows = {}, []
         for text in ["replan", *(methods or ["auto"])]:
-            method, model = contestant(text)
+            method, model = compared_method(text)
             played = [lm.simulate(day, method, at, model=model) for at, day in enumerate(days)]
             row = {"method": text}
             for what, amounts in [
@@ -301,10 +301,10 @@ def endurance(method: str = "auto", events: int = 10_000, parts: int = 5) -> Non
     day = of_kind("arrivals", 1)[0]
     lm.simulate("arrivals:20x3", method)
     fleet = lm.Fleet([robot_of(day, robot) for robot in range(ROBOTS)], method, objective=day.objective)
-    stream = endless_events(fleet, day, np.random.default_rng(UNSEEN))
+    arrival_process = endless_events(fleet, day, np.random.default_rng(UNSEEN))
     rows = []
     for part in range(1, parts + 1):
-        decisions = (fleet.decide(next(stream)) for _ in range(events // parts))
+        decisions = (fleet.decide(next(arrival_process)) for _ in range(events // parts))
         milliseconds = [1000 * decision.seconds for decision in decisions if decision.replanned]
         rows.append(
             {

@@ -15,8 +15,8 @@ from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.core.solving import check, replan, solve, solve_many
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.files.formats import Formats
-from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.reading import read
+from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.learning.parts import Learning
 from lightning_magnet.reports.saving import save
 from lightning_magnet.scheduling.family import SCHEDULING
@@ -35,11 +35,11 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
     from lightning_magnet.scheduling.lanes import Lanes
-    from lightning_magnet.scheduling.live.fleet import Fleet
-    from lightning_magnet.scheduling.live.policy import Policy
-    from lightning_magnet.scheduling.live.records import Decision, Move, Robot, Task
-    from lightning_magnet.scheduling.live.simulation import Simulation, simulate
-    from lightning_magnet.scheduling.live.situation import Situation
+    from lightning_magnet.scheduling.online.fleet import Fleet
+    from lightning_magnet.scheduling.online.policies.policy import Policy
+    from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
+    from lightning_magnet.scheduling.online.simulation import Simulation, simulate
+    from lightning_magnet.scheduling.online.state.situation import Situation
     from lightning_magnet.studies.run import reproduce
     from lightning_magnet.training.evaluating import evaluate
     from lightning_magnet.tuning.seeds import Run, train
@@ -58,11 +58,11 @@ _LOADED_ON_USE = {
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
     "scheduling.lanes": ("Lanes",),
-    "scheduling.live.fleet": ("Fleet",),
-    "scheduling.live.policy": ("Policy",),
-    "scheduling.live.records": ("Decision", "Move", "Robot", "Task"),
-    "scheduling.live.simulation": ("Simulation", "simulate"),
-    "scheduling.live.situation": ("Situation",),
+    "scheduling.online.fleet": ("Fleet",),
+    "scheduling.online.policies.policy": ("Policy",),
+    "scheduling.online.records": ("Decision", "Move", "Robot", "Task"),
+    "scheduling.online.simulation": ("Simulation", "simulate"),
+    "scheduling.online.state.situation": ("Situation",),
     "studies.run": ("reproduce",),
     "training.evaluating": ("evaluate",),
     "tuning.seeds": ("Run", "train"),

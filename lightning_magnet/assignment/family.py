@@ -12,7 +12,7 @@ from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Rules
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.files.formats import Formats
-from lightning_magnet.files.presentation import Presentation
+from lightning_magnet.files.plans.presentation import Presentation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

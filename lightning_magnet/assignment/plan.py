@@ -10,7 +10,7 @@ from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray, IntArray, as_count
 from lightning_magnet.core.errors import InputError, located, require_keys
 from lightning_magnet.core.problem import Chances, Row, Verdict
-from lightning_magnet.files.layout import Layout
+from lightning_magnet.files.tables.layout import Layout
 
 _OPTIMAL = 1e-4
 _ROUNDING = 1e-9  # of the collected reward

@@ -7,10 +7,10 @@ import numpy as np
 from lightning_magnet.assignment.problem import CERTAIN
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.jit.decorators import inlined, kernel
 
 
-class State(NamedTuple):
+class PartialAssignment(NamedTuple):
     attempts: IntArray  # (pairs,)
     load: FloatArray  # (agents,) as a share of each capacity
     coverage: FloatArray  # (tasks,) the summed effort
@@ -18,7 +18,7 @@ class State(NamedTuple):
     gained: FloatArray  # (1,) the change in expected reward since the state was made
 
     @classmethod
-    def of(cls, graph: PairGraph, attempts: IntArray) -> "State":
+    def of(cls, graph: PairGraph, attempts: IntArray) -> "PartialAssignment":
         """The state of `attempts`, which it goes on to change in place."""
         state = cls(
             attempts=attempts,
@@ -37,25 +37,25 @@ def _missed(reward: float, coverage: float) -> float:
 
 
 @kernel
-def _set_missed(graph: PairGraph, state: State) -> None:
+def _set_missed(graph: PairGraph, state: PartialAssignment) -> None:
     for task in range(len(graph.reward)):
         state.missed[task] = _missed(graph.reward[task], state.coverage[task])
 
 
 @inlined
-def fits(graph: PairGraph, state: State, pair: int, load: float) -> bool:
+def fits(graph: PairGraph, state: PartialAssignment, pair: int, load: float) -> bool:
     """Whether there is room for one more attempt at `pair`, whose agent has this `load`."""
     return load + graph.cost[pair] <= BUDGET and state.attempts[pair] < graph.limit[pair]
 
 
 @inlined
-def gain(graph: PairGraph, state: State, pair: int) -> float:
+def gain(graph: PairGraph, state: PartialAssignment, pair: int) -> float:
     """The expected reward that one more attempt at `pair` would add."""
     return state.missed[graph.task[pair]] * graph.probability[pair]
 
 
 @inlined
-def add_attempts(graph: PairGraph, state: State, pair: int, count: int) -> None:
+def add_attempts(graph: PairGraph, state: PartialAssignment, pair: int, count: int) -> None:
     """Make `count` more attempts at `pair`, or take some back if it is negative."""
     task = graph.task[pair]
     state.attempts[pair] += count

@@ -10,8 +10,8 @@ from lightning_magnet.cli.inputs import OwnFamily, ProblemFiles, read_inputs, wi
 from lightning_magnet.cli.outputs import require_writable
 from lightning_magnet.core.errors import require_known
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.hints import Hints
-from lightning_magnet.files.presentation import ReportTable, shown
+from lightning_magnet.files.plans.presentation import ReportTable, shown
+from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.writing import print_table, printable
 from lightning_magnet.reports.problem_files import PROBLEM_SUFFIXES, problem_tables
 

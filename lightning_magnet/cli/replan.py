@@ -21,7 +21,7 @@ from lightning_magnet.cli.options import (
 )
 from lightning_magnet.cli.outputs import deliver, require_writable
 from lightning_magnet.cli.watching import Watcher
-from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.tables.hints import Hints
 
 
 @with_reading_options

@@ -12,7 +12,7 @@ from lightning_magnet.cli.options import AsJson, Device, Output, Plot, Run, Samp
 from lightning_magnet.cli.outputs import require_writable, show
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.writing import printable
 
 

@@ -23,7 +23,7 @@ from lightning_magnet.cli.results import print_verdict
 from lightning_magnet.cli.watching import Watcher
 from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.hints import Hints
+from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.writing import printable
 
 

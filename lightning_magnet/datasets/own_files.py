@@ -10,7 +10,7 @@ from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.reading import problem_from_dict, read, visible_files
 from lightning_magnet.files.side_files import is_side_file
-from lightning_magnet.files.table import SUFFIXES
+from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import as_object, digest, parse_json, read_text, require_readable, spell_keys_as
 from lightning_magnet.files.writing import printable
 

@@ -22,7 +22,7 @@ Record = dict[str, object]
 
 
 @dataclass(frozen=True)
-class Contestant:
+class ComparedMethod:
     """A method with its budget. It is timed one problem at a time, after a warm-up, unless it is `batched`."""
 
     name: str
@@ -34,7 +34,7 @@ class Contestant:
     batched: bool = False
     warm_up: bool = True
 
-    def enter(self, examples: Sequence[Example], family: Family | None = None) -> "Entry":
+    def enter(self, examples: Sequence[Example], family: Family | None = None) -> "MethodResults":
         """A result's time covers features and decoding, which reads back from the device and so waits for it."""
         problems = [example.problem for example in examples]
         solver = solver_named(family or family_of(problems[0]), self.method, self.model)
@@ -42,20 +42,22 @@ class Contestant:
         if self.warm_up:
             run(solver, self.method, problems[0], budget)
         if self.batched:
-            return Entry(self, examples, run_many(solver, self.method, problems, budget), [np.nan] * len(problems))
+            return MethodResults(
+                self, examples, run_many(solver, self.method, problems, budget), [np.nan] * len(problems)
+            )
         results, scoring_seconds = [], []
         for problem in problems:
             with _scoring_clock(self.model) as laps:
                 results.append(run(solver, self.method, problem, budget))
             scoring_seconds.append(sum(left - entered for entered, left in zip(laps[::2], laps[1::2])) or np.nan)
-        return Entry(self, examples, results, scoring_seconds)
+        return MethodResults(self, examples, results, scoring_seconds)
 
 
 @dataclass(frozen=True)
-class Entry:
-    """What a contestant made of some problems."""
+class MethodResults:
+    """What a method made of some problems."""
 
-    contestant: Contestant
+    compared_method: ComparedMethod
     examples: Sequence[Example]
     results: list[Result]
     scoring_seconds: list[float] = field(repr=False)  # in the network alone
@@ -66,17 +68,17 @@ class Entry:
             rules = result.family.rules
             trace = [(seconds, rules.gap(value, example.reference[0])) for seconds, value in result.incumbents]
             measured = {
-                "seed": self.contestant.seed,
+                "seed": self.compared_method.seed,
                 "status": result.status.value,
                 "certified_gap": np.nan if result.gap is None else result.gap,
                 "steps": np.nan if result.steps is None else result.steps,
                 "scoring_seconds": scoring_seconds,
                 "incumbents": json.dumps(trace) if trace and result.bound is not None else None,
             }
-            if self.contestant.model is not None and self.contestant.model.decoder.live:
+            if self.compared_method.model is not None and self.compared_method.model.decoder.live:
                 measured[SEES_FUTURE] = False
             rows.append(
-                _record(example, self.contestant.name, result.objective, result.seconds, result.dropped_value)
+                _record(example, self.compared_method.name, result.objective, result.seconds, result.dropped_value)
                 | measured
             )
         return pd.DataFrame(rows)
@@ -122,19 +124,19 @@ def _record(
     }
 
 
-def baselines(family: Family, models: Sequence[Model], seeds: Sequence[int]) -> list[Contestant]:
+def baselines(family: Family, models: Sequence[Model], seeds: Sequence[int]) -> list[ComparedMethod]:
     """What every comparison includes: the family's rules, and random scores under each decoder in use."""
-    contestants = [Contestant(method, method, seed=seeds[0]) for method in family.baselines]
+    compared_methods = [ComparedMethod(method, method, seed=seeds[0]) for method in family.baselines]
     by_decoder = {type(model.decoder): model for model in reversed(models)}
     for model in by_decoder.values():
         name = "random scores" + (f" ({model.config.name})" if len(by_decoder) > 1 else "")
         if (random := model.with_random_scores()) is not None:
-            contestants += [Contestant(name, model=random, seed=seed) for seed in seeds]
-    return contestants
+            compared_methods += [ComparedMethod(name, model=random, seed=seed) for seed in seeds]
+    return compared_methods
 
 
 def label_records(examples: Sequence[Example], method: str) -> pd.DataFrame:
-    """The labelling solver as a contestant, with the times that it took when it labelled."""
+    """The labelling solver as a method, with the times that it took when it labelled."""
     rows = []
     for example in examples:
         name = f"{method} ({LABELS}" if example.solver == method else f"{method} ({example.solver}, {LABELS}"
@@ -144,22 +146,22 @@ def label_records(examples: Sequence[Example], method: str) -> pd.DataFrame:
 
 
 def compare(
-    contestants: Iterable[Contestant | Entry],
+    compared_methods: Iterable[ComparedMethod | MethodResults],
     examples: Sequence[Example],
     labelled_by: str | None = None,
     seeds: Sequence[int] = (),
     models: Sequence[Model] = (),
     family: Family | None = None,
 ) -> pd.DataFrame:
-    """Every contestant's records on labelled problems.
+    """Every method's records on labelled problems.
 
-    With `seeds`, the baselines are added, with random scores for the contestants' models and for `models`.
+    With `seeds`, the baselines are added, with random scores for the methods' models and for `models`.
     With `labelled_by`, so is the solver that made the labels. Methods are those of `family`, by default the problems'.
     """
     family = family or family_of(examples[0].problem)
-    entries = [each if isinstance(each, Entry) else each.enter(examples, family) for each in contestants]
+    entries = [each if isinstance(each, MethodResults) else each.enter(examples, family) for each in compared_methods]
     if seeds:
-        entered = [entry.contestant for entry in entries]
+        entered = [entry.compared_method for entry in entries]
         in_use = [*models, *(each.model for each in entered if each.model is not None)]
         added = baselines(family, in_use, seeds)
         names = {each.name for each in entered}
@@ -170,10 +172,10 @@ def compare(
     return pd.concat(parts, ignore_index=True)
 
 
-def compare_to_best(contestants: Iterable[Contestant], problems: Sequence[Problem]) -> pd.DataFrame:
-    """The same on problems with no labels. Gaps are to the best plan that any contestant found."""
+def compare_to_best(compared_methods: Iterable[ComparedMethod], problems: Sequence[Problem]) -> pd.DataFrame:
+    """The same on problems with no labels. Gaps are to the best plan that any method found."""
     unlabelled = [Example(problem, index=at) for at, problem in enumerate(problems)]
-    entries = [contestant.enter(unlabelled) for contestant in contestants]
+    entries = [compared_method.enter(unlabelled) for compared_method in compared_methods]
     examples = [_with_best(example, [entry.results[at] for entry in entries]) for at, example in enumerate(unlabelled)]
     return compare([replace(entry, examples=examples) for entry in entries], examples)
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_che
 from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Carryover, PlanT, ProblemT, Row
-from lightning_magnet.files import carryover
-from lightning_magnet.files.collecting import TableFormat
-from lightning_magnet.files.layout import Layout
 from lightning_magnet.files.number_lines import NumberLines
-from lightning_magnet.files.plan_files import KEPT, PlacedRows, PlanFile, read_plan_table
-from lightning_magnet.files.presentation import Presentation, ReportTable
-from lightning_magnet.files.table import SUFFIXES
+from lightning_magnet.files.plans import carryover
+from lightning_magnet.files.plans.presentation import Presentation, ReportTable
+from lightning_magnet.files.plans.tables import KEPT, PlacedRows, PlanFile, read_plan_table
+from lightning_magnet.files.tables.collecting import TableFormat
+from lightning_magnet.files.tables.layout import Layout
+from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import as_rows, parse_json, read_text, require_version, spell_keys_as
 
 if TYPE_CHECKING:

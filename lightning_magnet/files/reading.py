@@ -10,10 +10,10 @@ from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.core.registry import families, family_of
-from lightning_magnet.files.collecting import format_of, has_table, open_sheets, read_tables, refuse_headless
-from lightning_magnet.files.hints import Hints
 from lightning_magnet.files.number_lines import NumberLines
-from lightning_magnet.files.table import SUFFIXES
+from lightning_magnet.files.tables.collecting import format_of, has_table, open_sheets, read_tables, refuse_headless
+from lightning_magnet.files.tables.hints import Hints
+from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import as_object, fold_key, parse_json, read_text, require_version, spell_keys_as
 
 PROBLEM_VERSION = 1

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.registry import families
-from lightning_magnet.files.cells import as_text, is_number
-from lightning_magnet.files.collecting import open_sheets
-from lightning_magnet.files.hints import Hints, nearest
-from lightning_magnet.files.layout import find_header
+from lightning_magnet.files.cells.values import as_text, is_number
 from lightning_magnet.files.number_lines import NumberLines
-from lightning_magnet.files.table import SUFFIXES
+from lightning_magnet.files.tables.collecting import open_sheets
+from lightning_magnet.files.tables.hints import Hints, nearest
+from lightning_magnet.files.tables.layout import find_header
+from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import parse_json, read_text
 
 

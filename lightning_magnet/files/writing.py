@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.files.cells import FORMULA_START
-from lightning_magnet.files.presentation import SUMMARY_SHEET, ReportTable, Share, shown
+from lightning_magnet.files.cells.values import FORMULA_START
+from lightning_magnet.files.plans.presentation import SUMMARY_SHEET, Percentage, ReportTable, shown
 from lightning_magnet.files.replacing import replacing
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def _fill_sheet(sheet: "Worksheet", table: ReportTable) -> None:
 def _number_format(value: object) -> str | None:
     if isinstance(value, str):
         return "@"
-    if isinstance(value, Share):
+    if isinstance(value, Percentage):
         return "0.0%"
     if isinstance(value, datetime.datetime):
         return "yyyy-mm-dd hh:mm:ss"

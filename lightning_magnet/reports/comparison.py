@@ -10,7 +10,7 @@ from lightning_magnet.datasets.example import SEES_FUTURE
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
-from lightning_magnet.reports.tables import SPREAD, Table
+from lightning_magnet.reports.tables import SPREAD, ResultTable
 
 # Each record column that can be shown: its heading, and the factor into the heading's unit.
 MEASURES = {
@@ -36,7 +36,7 @@ def summary(
     records: pd.DataFrame,
     by: Sequence[str] = ("method",),
     measures: Sequence[str] = ("gap", "missed_excess", "dropped_value", "seconds"),
-) -> Table:
+) -> ResultTable:
     failures, seeds = not records["solved"].all(), records.groupby(list(by))["seed"].nunique().max() > 1
     rows = []
     for key, group in records.groupby(list(by), sort=False):
@@ -52,7 +52,7 @@ def summary(
         counts = group.drop_duplicates(["problem", "size", "reference"])["against"].value_counts()
         rows.append(row | {"measured against": ", ".join(f"{what} ({count})" for what, count in counts.items())})
     note = _NOTE + (" A failure has no gap: it counts against the share solved." if failures else "")
-    return Table(name, title, pd.DataFrame(rows), note)
+    return ResultTable(name, title, pd.DataFrame(rows), note)
 
 
 def comparison_report(
@@ -76,7 +76,9 @@ def comparison_report(
 def stored_results(folder: Path, split: str) -> Report:
     """The main table of the report that is already in `folder`."""
     return Report(
-        "", [Table("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)], folder=folder
+        "",
+        [ResultTable("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)],
+        folder=folder,
     )
 
 
@@ -91,7 +93,7 @@ def run_report(
     return comparison_report(title, split, records, config, baseline, curves)
 
 
-def marked_for_foresight(table: Table, records: pd.DataFrame) -> Table:
+def marked_for_foresight(table: ResultTable, records: pd.DataFrame) -> ResultTable:
     """Where tasks arrive, say which of a table's methods knew of them beforehand."""
     if SEES_FUTURE not in records or "method" not in table.data:
         return table

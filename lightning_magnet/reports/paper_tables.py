@@ -6,18 +6,18 @@ import pandas as pd
 
 from lightning_magnet.datasets.example import LABELS
 from lightning_magnet.evaluation.statistics import gaps_of, mean_gap, paired
-from lightning_magnet.reports.tables import SPREAD, Table
+from lightning_magnet.reports.tables import SPREAD, ResultTable
 
 _INTERVALS = "± is a 95% confidence interval over problems and seeds. A failure counts as a gap of 100%."
 
 
-def _contestants(records: pd.DataFrame) -> pd.DataFrame:
+def _compared_methods(records: pd.DataFrame) -> pd.DataFrame:
     """The labels are the yardstick, with a gap of zero by definition."""
     return records[~records["method"].str.endswith(LABELS)]
 
 
-def paired_table(name: str, records: pd.DataFrame, baseline: str, by: Sequence[str] = ("method",)) -> Table:
-    records = _contestants(records)
+def paired_table(name: str, records: pd.DataFrame, baseline: str, by: Sequence[str] = ("method",)) -> ResultTable:
+    records = _compared_methods(records)
     of_baseline = gaps_of(records[records["method"] == baseline])
     rows = []
     for key, group in records.groupby(list(by), sort=False):
@@ -37,12 +37,14 @@ def paired_table(name: str, records: pd.DataFrame, baseline: str, by: Sequence[s
             }
         rows.append(row)
     note = f"{_INTERVALS} The p-values are two-sided, and not corrected for the number of methods."
-    return Table(name, f"Paired against {baseline}", pd.DataFrame(rows), note, spread_name="ci95")
+    return ResultTable(name, f"Paired against {baseline}", pd.DataFrame(rows), note, spread_name="ci95")
 
 
-def across_table(name: str, title: str, records: pd.DataFrame, across: str, by: Sequence[str] = ("method",)) -> Table:
+def across_table(
+    name: str, title: str, records: pd.DataFrame, across: str, by: Sequence[str] = ("method",)
+) -> ResultTable:
     """The mean gap of each method on each test set, with the best of each set in bold."""
-    records = _contestants(records)
+    records = _compared_methods(records)
     rows = []
     for key, group in records.groupby(list(by), sort=False):
         row: dict[str, object] = dict(zip(by, key))
@@ -56,4 +58,4 @@ def across_table(name: str, title: str, records: pd.DataFrame, across: str, by: 
         for test in map(str, records[across].unique())
         for at in data.index[data[test] <= data[test].min() + 1e-9]
     }
-    return Table(name, title, data, f"The mean gap in percent. {_INTERVALS}", frozenset(best), spread_name="ci95")
+    return ResultTable(name, title, data, f"The mean gap in percent. {_INTERVALS}", frozenset(best), spread_name="ci95")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lightning_magnet.core.arrays import Names
-from lightning_magnet.files.presentation import SUMMARY_SHEET, Charts, ReportTable, shown
+from lightning_magnet.files.plans.presentation import SUMMARY_SHEET, Charts, ReportTable, shown
 from lightning_magnet.files.replacing import write_text
 from lightning_magnet.files.writing import printable
 

@@ -11,7 +11,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.core.registry import family_of
-from lightning_magnet.files.presentation import SETTINGS_SHEET, ReportTable
+from lightning_magnet.files.plans.presentation import SETTINGS_SHEET, ReportTable
 from lightning_magnet.files.reading import read
 from lightning_magnet.files.replacing import replacing, write_json
 from lightning_magnet.files.writing import write_xlsx

@@ -16,7 +16,7 @@ from lightning_magnet.core.errors import require_known
 from lightning_magnet.files.replacing import replacing, write_text
 from lightning_magnet.files.writing import print_table
 from lightning_magnet.reports.style import picture
-from lightning_magnet.reports.tables import Table
+from lightning_magnet.reports.tables import ResultTable
 
 _PACKAGES = (
     "lightning-magnet",
@@ -52,7 +52,7 @@ class Report:
     """
 
     title: str
-    tables: list[Table]
+    tables: list[ResultTable]
     charts: list[Chart] = field(default_factory=list)
     config: str = ""
     records: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -75,7 +75,7 @@ class Report:
             write_text(parts / f"{table.name}.csv", table.csv())
             write_text(parts / f"{table.name}.tex", table.latex())
         if len(self.records):
-            write_text(parts / "records.csv", Table("records", "", self.records).csv())
+            write_text(parts / "records.csv", ResultTable("records", "", self.records).csv())
         for chart in self.charts:
             for kind in ("pdf", "png"):
                 content = picture(chart.figure, kind)

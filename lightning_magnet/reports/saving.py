@@ -7,9 +7,9 @@ from pathlib import Path
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.problem import Chances, PlanT, Problem, ProblemT
 from lightning_magnet.core.result import Result
-from lightning_magnet.files import carryover
-from lightning_magnet.files.plan_files import KEPT
-from lightning_magnet.files.presentation import PLAN_SHEET, SUMMARY_SHEET, ReportTable, Share, rounded, shown
+from lightning_magnet.files.plans import carryover
+from lightning_magnet.files.plans.presentation import PLAN_SHEET, SUMMARY_SHEET, Percentage, ReportTable, rounded, shown
+from lightning_magnet.files.plans.tables import KEPT
 from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.writing import write_csv, write_xlsx
 from lightning_magnet.reports.problem_files import save_problem
@@ -50,11 +50,11 @@ def _with_carryover(
     return [*headings, *columns], [[*row, *cells] for row, *cells in zip(rows, *columns.values())]
 
 
-def chance_lines(chances: Chances) -> list[tuple[str, Share]]:
+def chance_lines(chances: Chances) -> list[tuple[str, Percentage]]:
     return [
-        ("Chance of a find", Share(chances.find)),
-        ("Chance of no find", Share(chances.no_find)),
-        ("Chance that it is in none of the sectors", Share(chances.elsewhere)),
+        ("Chance of a find", Percentage(chances.find)),
+        ("Chance of no find", Percentage(chances.no_find)),
+        ("Chance that it is in none of the sectors", Percentage(chances.elsewhere)),
     ]
 
 
@@ -71,7 +71,7 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
     if result.objective is not None:
         summary.append((result.objective_name.capitalize(), rounded(result.objective)))
     if result.bound is not None and result.gap is not None:
-        summary += [("Bound", rounded(result.bound)), ("Gap", Share(result.gap))]
+        summary += [("Bound", rounded(result.bound)), ("Gap", Percentage(result.gap))]
     if result.chances is not None:
         summary += chance_lines(result.chances)
     if result.missed is not None:
@@ -79,7 +79,7 @@ def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
         summary.append((f"Reward missed{where}", rounded(result.missed)))
     if result.missed_bound is not None and result.missed_gap is not None:
         summary.append(("No plan misses less than", rounded(result.missed_bound)))
-        summary.append(("Avoidable share of the missed, at most", Share(result.missed_gap)))
+        summary.append(("Avoidable share of the missed, at most", Percentage(result.missed_gap)))
     summary += report.summary
     summary += [(f"Simulated: {name.replace('_', ' ')}", rounded(figure)) for name, figure in result.figures.items()]
     summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]

@@ -13,7 +13,7 @@ from lightning_magnet.reports import study_charts
 from lightning_magnet.reports.comparison import MEASURES, marked_for_foresight, summary
 from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
-from lightning_magnet.reports.tables import Table
+from lightning_magnet.reports.tables import ResultTable
 
 Label = Literal["method", "variant", "dataset", "test", "kind", "size"]
 
@@ -70,7 +70,7 @@ def _matches(records: pd.DataFrame, where: dict[Label, object]) -> pd.Series:
     return kept
 
 
-def _table(spec: TableSpec, records: pd.DataFrame) -> Table:
+def _table(spec: TableSpec, records: pd.DataFrame) -> ResultTable:
     if spec.minus is not None:
         keys, is_other = ["dataset", "test", "method", "seed", "problem"], records["variant"] == spec.minus
         records = records[~is_other].merge(records.loc[is_other, [*keys, "gap"]], on=keys, suffixes=("", "_other"))
@@ -98,7 +98,7 @@ def study_report(
 ) -> Report:
     shown = [_table(spec, part) for spec in tables if len(part := spec.select(records))]
     if len(chosen):
-        shown.append(Table("settings", "Settings chosen on validation problems", chosen))
+        shown.append(ResultTable("settings", "Settings chosen on validation problems", chosen))
     charts = [
         Chart(spec.name, spec.title, study_charts.draw(spec, part), spec.note)
         for spec in figures

@@ -19,7 +19,7 @@ from optuna.visualization import matplotlib as optuna_plots
 from lightning_magnet.reports.charts import look
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.style import style
-from lightning_magnet.reports.tables import SPREAD, Table
+from lightning_magnet.reports.tables import SPREAD, ResultTable
 
 _GAP, _TIME = "validation gap (%)", "time (ms)"
 _STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "stopped early", TrialState.FAIL: "failed"}
@@ -50,22 +50,24 @@ def sweep_report(
     needed = trials_needed_for_importance(scored)
     too_few = f" Parameter importance is shown from {needed} trials on." if len(scored) < needed else ""
     tables = [
-        Table("winner", "The winner", pd.DataFrame([scores]), "The test split is scored for this trial alone."),
-        Table("best-trials", "Best trials", complete.head(_SHOWN), f"{len(rows)} trials: {counts}.{too_few}"),
+        ResultTable("winner", "The winner", pd.DataFrame([scores]), "The test split is scored for this trial alone."),
+        ResultTable("best-trials", "Best trials", complete.head(_SHOWN), f"{len(rows)} trials: {counts}.{too_few}"),
     ]
     if by_seed:
         tables.insert(1, _finalists(by_seed))
     failed = [trial for trial in trials if trial.state is TrialState.FAIL]
     if failed:
         reasons = [{"trial": trial.number, "reason": trial.user_attrs.get("reason")} for trial in failed]
-        tables.append(Table("failures", "Failed trials", pd.DataFrame(reasons)))
+        tables.append(ResultTable("failures", "Failed trials", pd.DataFrame(reasons)))
     charts = [Chart("history", "History", _history(rows))]
     if any(trial.params for trial in scored):
         charts += _importance(scored)
         charts.append(Chart("parallel-coordinates", "Parallel coordinates", _parallel(scored), "A line per trial."))
     if len(study.directions) > 1:
         front = complete[complete["trial"].isin([trial.number for trial in study.best_trials])]
-        tables.append(Table("pareto", "Pareto front", front, "No other trial is both better and faster than these."))
+        tables.append(
+            ResultTable("pareto", "Pareto front", front, "No other trial is both better and faster than these.")
+        )
         charts.append(Chart("pareto", "Pareto front: gap against inference time", _pareto(study)))
     return Report(f"Sweep {study.study_name}", tables, charts, config, rows)
 
@@ -106,11 +108,11 @@ def _history(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def _finalists(by_seed: Mapping[int, Mapping[int, float]]) -> Table:
+def _finalists(by_seed: Mapping[int, Mapping[int, float]]) -> ResultTable:
     gaps = 100 * pd.DataFrame(by_seed).T
     means = pd.DataFrame({"trial": gaps.index, _GAP: gaps.mean(axis=1), _GAP + SPREAD: gaps.std(axis=1)})
     data = means.join(gaps.add_prefix("seed ")).sort_values(_GAP, kind="stable").reset_index(drop=True)
-    return Table("finalists", "Finalists", data, "Mean ± standard deviation over seeds. The least mean wins.")
+    return ResultTable("finalists", "Finalists", data, "Mean ± standard deviation over seeds. The least mean wins.")
 
 
 def trials_needed_for_importance(trials: Sequence[FrozenTrial]) -> int:

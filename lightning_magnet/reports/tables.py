@@ -15,7 +15,7 @@ _LATEX |= {mark: f"\\{mark}" for mark in "&%$#_{}"}
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     name: str  # of its files
     title: str
     data: pd.DataFrame

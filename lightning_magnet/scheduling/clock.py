@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.moments import DAY, Moment, parse_moment
-from lightning_magnet.files.presentation import shown
+from lightning_magnet.files.cells.moments import DAY, Moment, parse_moment
+from lightning_magnet.files.plans.presentation import shown
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": DAY}
 _ROUNDING = 1e-4  # seconds

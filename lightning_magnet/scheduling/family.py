@@ -8,13 +8,17 @@ from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Remainder, Rules
 from lightning_magnet.core.solver import Options, Outcome, Replanning, Solver
 from lightning_magnet.files.formats import Formats
-from lightning_magnet.files.presentation import Presentation
-from lightning_magnet.scheduling import cancelling, generators, plan
+from lightning_magnet.files.plans.presentation import Presentation
+from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.features import features
-from lightning_magnet.scheduling.formats import charts, clock_rows, fields, report, sheets, table, text
+from lightning_magnet.scheduling.formats import clock_rows, json_form, text
+from lightning_magnet.scheduling.formats.tables import problem as table
+from lightning_magnet.scheduling.formats.written import sheets
+from lightning_magnet.scheduling.online.replanning import cancelling
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
+from lightning_magnet.scheduling.views import charts, report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,13 +44,13 @@ def _revise(
     options: Options[Schedule],
 ) -> Outcome[Schedule]:
     with clock.loading():
-        from lightning_magnet.scheduling.revising import revise
+        from lightning_magnet.scheduling.online.replanning.revising import revise
 
     return revise(remainder, request, options)
 
 
 def _draw(problem: SchedulingProblem, schedule: Schedule) -> "Figure":
-    from lightning_magnet.scheduling.plot import draw
+    from lightning_magnet.scheduling.views.plot import draw
 
     return draw(problem, schedule)
 
@@ -72,8 +76,8 @@ SCHEDULING = Family(
         offered=lambda problem: float(problem.value.sum()),
     ),
     formats=Formats(
-        json_keys=fields.REQUIRED + fields.OPTIONAL,
-        from_dict=fields.from_dict,
+        json_keys=json_form.REQUIRED + json_form.OPTIONAL,
+        from_dict=json_form.from_dict,
         plan_key="schedule",
         plan_layout=plan.PLAN_LAYOUT,
         plan_to_rows=plan.to_rows,

@@ -46,7 +46,7 @@ class Activity(StrEnum):
 
 
 @dataclass(frozen=True)
-class Failure:
+class RobotFailure:
     """A robot that failed for good. Places are tasks, or None for its home.
 
     Attributes:
@@ -95,7 +95,7 @@ class Drop:
 
 
 @dataclass(frozen=True)
-class History:
+class DayRecord:
     """A simulated day as it went.
 
     Attributes:
@@ -106,5 +106,5 @@ class History:
     """
 
     trips: tuple[tuple[Trip, ...], ...]
-    failures: tuple[Failure, ...]
+    failures: tuple[RobotFailure, ...]
     drops: Mapping[int, Drop]

@@ -9,7 +9,7 @@ import numpy as np
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling.lists import Lists
+from lightning_magnet.core.jit.ragged_lists import RaggedList
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
@@ -49,7 +49,7 @@ def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolAr
     robot_was_busy = np.bincount(begun.task, finish[before] > start[begun.task] + slack, tasks) > 0
     waits = problem.wait_columns
     waits = waits.select(planned_finish[waits.after] + waits.delay <= start[waits.task] + slack)
-    waits_of = Lists.grouped(waits.task, tasks, np.arange(len(waits.task)))
+    waits_of = RaggedList.grouped(waits.task, tasks, np.arange(len(waits.task)))
 
     held_up = []
     any_overran = False

@@ -11,10 +11,10 @@ import numpy as np
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, as_number
 from lightning_magnet.core.problem import Row, Verdict
-from lightning_magnet.files.layout import Layout
-from lightning_magnet.files.rows import read_column, require_layout
+from lightning_magnet.files.plans.rows import read_column, require_layout
+from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
-from lightning_magnet.scheduling.history import History
+from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Schedule:
     start: FloatArray  # (entries,)
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
-    history: History | None = None  # of a simulated day
+    history: DayRecord | None = None  # of a simulated day
     turn: "Turn | None" = None  # of a re-plan
 
     @property

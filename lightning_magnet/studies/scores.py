@@ -15,7 +15,7 @@ from lightning_magnet.core.registry import LEARNED, family_named, name_of
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.datasets.splits import to_score, without_seen
-from lightning_magnet.evaluation.comparison import Contestant, compare
+from lightning_magnet.evaluation.comparison import ComparedMethod, compare
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.files.text import digest
@@ -116,8 +116,8 @@ class _Contest:
 
     def on(self, examples: list[Example]) -> pd.DataFrame:
         entry = self.entry
-        contestants = (
-            Contestant(
+        compared_methods = (
+            ComparedMethod(
                 name=entry.name,
                 method=entry.method or LEARNED,
                 model=self._model(at),
@@ -128,4 +128,4 @@ class _Contest:
             )
             for at, seed in enumerate(self.seeds)
         )
-        return compare(contestants, examples, family=family_named(self.config.family))
+        return compare(compared_methods, examples, family=family_named(self.config.family))

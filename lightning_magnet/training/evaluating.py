@@ -15,7 +15,7 @@ from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
 from lightning_magnet.datasets.splits import to_score, without_seen
-from lightning_magnet.evaluation.comparison import Contestant, compare
+from lightning_magnet.evaluation.comparison import ComparedMethod, compare
 from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
 from lightning_magnet.learning.code_record import CodeRecord
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
@@ -78,7 +78,7 @@ def evaluate(*entrants: Entrant, **settings: object) -> Report:
     baseline = config.baseline and str(Path(config.baseline))
     if baseline and baseline not in runs:
         methods.append(baseline)
-    contestants = _contestants(config, runs, list(dict.fromkeys([*methods, *config.methods])))
+    compared_methods = _compared_methods(config, runs, list(dict.fromkeys([*methods, *config.methods])))
 
     seen_by_split = [run.seen() for group in runs.values() for run in group]
     seen = {digest for each in seen_by_split for split in each.keys() - {config.split} for digest in each[split]}
@@ -86,8 +86,8 @@ def evaluate(*entrants: Entrant, **settings: object) -> Report:
     parts = []
     for test, (data, keys) in tests.items():
         examples = without_seen(to_score(family, data, config.split, keys), seen, config.split)
-        parts.append(compare(contestants, examples, data.solver, [config.seed], family=family).assign(test=test))
-    names = {each.name.removesuffix(_CHANGED): each.name for each in contestants}
+        parts.append(compare(compared_methods, examples, data.solver, [config.seed], family=family).assign(test=test))
+    names = {each.name.removesuffix(_CHANGED): each.name for each in compared_methods}
     against = baseline or next(iter(family.baselines), None)
     records = pd.concat(parts, ignore_index=True)
     report = comparison_report("Evaluation", config.split, records, shown(config), names.get(against or "", against))
@@ -141,25 +141,27 @@ def _on_top_of(base: Settings, changes: Settings) -> list[Settings]:
     return [base, reset, changes]
 
 
-def _contestants(config: EvaluationConfig, runs: Mapping[str, list[RunFolder]], methods: list[str]) -> list[Contestant]:
+def _compared_methods(
+    config: EvaluationConfig, runs: Mapping[str, list[RunFolder]], methods: list[str]
+) -> list[ComparedMethod]:
     family = family_named(config.family)
     # By entrant, each stored model's folder and the seed that it plans with. No folder stands for the shipped model.
     stored: dict[str, list[tuple[Path | None, int]]] = {LEARNED: [(None, config.seed)]}
     for name, group in runs.items():
         stored[name] = [(run.path, config.seed if len(group) == 1 else run.config().seed) for run in group]
-    contestants = []
+    compared_methods = []
     for name in [*runs, *methods]:
         if name in stored:
-            contestants += [_with_model(config, name, folder, seed) for folder, seed in stored[name]]
+            compared_methods += [_with_model(config, name, folder, seed) for folder, seed in stored[name]]
         else:
             solver_named(family, name)  # so that a wrong name is refused before anything is labelled
-            contestants.append(Contestant(name, name, None, config.samples, config.time_limit, config.seed))
-    return contestants
+            compared_methods.append(ComparedMethod(name, name, None, config.samples, config.time_limit, config.seed))
+    return compared_methods
 
 
-def _with_model(config: EvaluationConfig, name: str, folder: Path | None, seed: int) -> Contestant:
+def _with_model(config: EvaluationConfig, name: str, folder: Path | None, seed: int) -> ComparedMethod:
     model = model_for(family_named(config.family), folder, config.device).with_settings(**config.model)
     record = folder and CodeRecord.read(folder)
     if record and record.changed(model.architecture.model_code()):
         name += _CHANGED
-    return Contestant(name, model=model, samples=config.samples, time_limit=config.time_limit, seed=seed)
+    return ComparedMethod(name, model=model, samples=config.samples, time_limit=config.time_limit, seed=seed)

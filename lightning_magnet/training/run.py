@@ -29,19 +29,14 @@ from lightning_magnet.training.launching import devices_line
 from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
 from lightning_magnet.training.scoring import score
 from lightning_magnet.training.signals import EndOnSigterm, requeueing
-from lightning_magnet.training.trainer import (
-    build_trainer,
-    quiet_libraries,
-    require_interval_fits,
-    write_checkpoint,
-)
+from lightning_magnet.training.trainer import build_trainer, quiet_libraries, require_interval_fits, write_checkpoint
 from lightning_magnet.training.wandb_logger import RunLogger
 from lightning_magnet.training.wandb_settings import resolve_mode
 
 _ONLY_WATCHING = (pl.callbacks.Checkpoint, pl.callbacks.ProgressBar, pl.callbacks.LearningRateMonitor)
 
 # Is asked on rank 0 after each validation, with all so far, whether training should stop.
-Referee = Callable[[list[Validation]], bool]
+Pruner = Callable[[list[Validation]], bool]
 
 
 @dataclass(frozen=True)
@@ -50,21 +45,21 @@ class Extras:
 
     callbacks: Sequence[pl.Callback] = ()
     loggers: Sequence[Logger] = ()
-    referee: Referee | None = None
+    pruner: Pruner | None = None
     trained_in: Path | None = None  # a finished run that differs only at inference, whose training is taken over
     patience: float = 0.0  # seconds to wait for another process to let go of the folder
     notify: Callable[[str], None] = say  # is told of a fault that the run has got round
 
 
 @dataclass(eq=False)
-class _AskReferee(pl.Callback):
+class _PruningCallback(pl.Callback):
     history: History
-    referee: Referee
+    pruner: Pruner
     stopped: bool = field(default=False, init=False)
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if trainer.state.fn == "fit" and not trainer.sanity_checking:
-            answer = trainer.is_global_zero and self.referee(self.history.validations)
+            answer = trainer.is_global_zero and self.pruner(self.history.validations)
             self.stopped = trainer.strategy.broadcast(answer)
             trainer.should_stop |= self.stopped
 
@@ -99,11 +94,11 @@ class Training:
         mode = resolve_mode(config.wandb)
         self.logger = None if mode == "disabled" else RunLogger(config, mode, extras.notify)
         self.history = History()
-        self._referee = None if extras.referee is None else _AskReferee(self.history, extras.referee)
+        self._pruner = None if extras.pruner is None else _PruningCallback(self.history, extras.pruner)
         callbacks = [self.history, BestAndLast(self.folder.checkpoints, self.history), EndOnSigterm()]
         if config.trainer.get("enable_progress_bar", True):
             callbacks.append(ProgressLines(self.history))
-        callbacks += [*([self._referee] if self._referee else []), *extras.callbacks]
+        callbacks += [*([self._pruner] if self._pruner else []), *extras.callbacks]
         with quiet_libraries():
             self.trainer = build_trainer(config, callbacks, [*([self.logger] if self.logger else []), *extras.loggers])
         self.module.require_suitable(self.trainer)
@@ -179,7 +174,7 @@ class Training:
             trainer.validate(self.module, self.data, verbose=False)
             if trainer.is_global_zero and last.exists():
                 write_checkpoint(last, read_checkpoint(last) | {"history": self.history.validations})
-        stopped = {"stopped_early": True} if self._referee is not None and self._referee.stopped else {}
+        stopped = {"stopped_early": True} if self._pruner is not None and self._pruner.stopped else {}
         return {"epochs": trainer.current_epoch, **stopped}
 
     def _take_over(self, source: Path) -> Metrics:

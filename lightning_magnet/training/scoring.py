@@ -8,7 +8,7 @@ import torch
 from lightning_magnet.core.registry import LEARNED
 from lightning_magnet.datasets.example import FAILURE_GAP, Example
 from lightning_magnet.datasets.splits import Splits
-from lightning_magnet.evaluation.comparison import Contestant, Entry, compare
+from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare
 from lightning_magnet.files.settings import shown
 from lightning_magnet.learning.callbacks import Validation
 from lightning_magnet.learning.model import Model
@@ -24,12 +24,12 @@ def score(
     config: RunConfig, splits: Splits, history: list[Validation], device: torch.device, logger: RunLogger | None
 ) -> Metrics:
     model = load_model(config.output, device)
-    contestant = Contestant(model.architecture.title, model=model, seed=config.seed)
+    compared_method = ComparedMethod(model.architecture.title, model=model, seed=config.seed)
     metrics: Metrics = {"parameters": sum(weight.numel() for weight in model.parameters())}
     if history:
         metrics["best_epoch"] = min(history, key=lambda validation: validation["val/gap"])["epoch"]
     for split in ("val", "test") if config.test else ("val",):
-        entry = contestant.enter(splits.named(split))
+        entry = compared_method.enter(splits.named(split))
         records = entry.records().drop(columns="incumbents")
         gap = records["gap"].fillna(FAILURE_GAP).mean() if split == "val" else records["gap"].mean()
         metrics[f"{split}_gap"] = None if pd.isna(gap) else float(gap)
@@ -45,13 +45,20 @@ def score(
 
 
 def _write_report(
-    config: RunConfig, model: Model, entry: Entry, examples: list[Example], split: str, history: list[Validation]
+    config: RunConfig,
+    model: Model,
+    entry: MethodResults,
+    examples: list[Example],
+    split: str,
+    history: list[Validation],
 ) -> None:
     from lightning_magnet.reports.comparison import run_report
 
-    rivals = [Contestant(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.methods()]
+    rivals = [
+        ComparedMethod(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.methods()
+    ]
     records = compare([entry, *rivals], examples, config.data.solver, [config.seed], family=model.family)
     baseline = config.baseline or next(iter(model.family.baselines), None)
     against = baseline and _METHOD_TITLES.get(baseline, baseline)
-    report = run_report(entry.contestant.name, split, records, pd.DataFrame(history), shown(config), against)
+    report = run_report(entry.compared_method.name, split, records, pd.DataFrame(history), shown(config), against)
     report.write(Path(config.output))

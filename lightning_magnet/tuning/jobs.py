@@ -13,10 +13,10 @@ _LONGEST_REASON = 900  # characters, so that a failure fits into one write to a 
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     settings: Settings  # a whole run config
     ranks: int
-    refereed: bool  # whether to send the validations so far after each, and wait to hear whether to stop
+    prunable: bool  # whether to send the validations so far after each, and wait to hear whether to stop
     trained_in: Path | None
     objects: bytes  # as `copies.pack` gives them
 

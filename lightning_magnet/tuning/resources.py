@@ -16,7 +16,7 @@ _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @dataclass(frozen=True)
-class Share:
+class MachineShare:
     """One worker's part of the machine."""
 
     environment: dict[str, str]
@@ -29,13 +29,15 @@ def _gpus_for(trainer: Mapping[str, object]) -> list[str]:
     return visible_gpus() if accelerator_of(trainer) == "cuda" else []
 
 
-def whole_machine(trainer: Mapping[str, object], ranks: int) -> Share:
+def whole_machine(trainer: Mapping[str, object], ranks: int) -> MachineShare:
     """For one training alone."""
     threads = max(1, min(machine_cores() // ranks, available_cores()))
-    return Share(_environment(threads, _gpus_for(trainer)), ranks)
+    return MachineShare(_environment(threads, _gpus_for(trainer)), ranks)
 
 
-def shares_of_this_machine(trainer: Mapping[str, object], workers: int | None, most: int | None = None) -> list[Share]:
+def shares_of_this_machine(
+    trainer: Mapping[str, object], workers: int | None, most: int | None = None
+) -> list[MachineShare]:
     """For `workers`, or for as many as fit up to `most`."""
     cores = machine_cores()
     shares = divide(min(workers or cores, most or cores), trainer, cores, _gpus_for(trainer), available_cores())
@@ -46,7 +48,7 @@ def shares_of_this_machine(trainer: Mapping[str, object], workers: int | None, m
 
 def divide(
     workers: int, trainer: Mapping[str, object], cores: int, gpus: Sequence[str], most_threads: int | None = None
-) -> list[Share]:
+) -> list[MachineShare]:
     """A share for each worker that fits, which may be fewer than were asked for."""
     on_gpu = bool(gpus) and trainer.get("accelerator", "auto") != "cpu"
     devices = trainer.get("devices", 1)
@@ -61,7 +63,7 @@ def divide(
     fitting = max(1, min(workers, cores // devices, len(gpus) // devices if on_gpu else workers))
     threads = max(1, min(cores // (fitting * devices), most_threads or cores))
     own_gpus = [gpus[at * devices : (at + 1) * devices] if on_gpu else () for at in range(fitting)]
-    return [Share(_environment(threads, own), devices) for own in own_gpus]
+    return [MachineShare(_environment(threads, own), devices) for own in own_gpus]
 
 
 def _environment(threads: int, gpus: Sequence[str]) -> dict[str, str]:

@@ -18,12 +18,12 @@ from lightning_magnet.core.terminal import progress, say
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.tuning import copies
-from lightning_magnet.tuning.jobs import Ended, Failure, Job, Notice
-from lightning_magnet.tuning.resources import Share
+from lightning_magnet.tuning.jobs import Ended, Failure, Notice, TrainingJob
+from lightning_magnet.tuning.resources import MachineShare
 from lightning_magnet.tuning.sharing import training_key
 
 if TYPE_CHECKING:
-    from lightning_magnet.training.run import Referee
+    from lightning_magnet.training.run import Pruner
 
 _WATCH_SECONDS = 0.5
 
@@ -47,7 +47,7 @@ class Stopped(Exception):
 class Worker:
     """Runs one training at a time, each in processes of its own."""
 
-    def __init__(self, share: Share, stopping: threading.Event) -> None:
+    def __init__(self, share: MachineShare, stopping: threading.Event) -> None:
         self._share, self._stopping = share, stopping
         self._guard = threading.Lock()
         self._start()
@@ -78,14 +78,14 @@ class Worker:
     def run(
         self,
         config: RunConfig,
-        referee: "Referee | None" = None,
+        pruner: "Pruner | None" = None,
         trained_in: Path | None = None,
         watch: Callable[[], None] = lambda: None,
         objects: bytes | None = None,
     ) -> Metrics:
         """The run's metrics. A process that is killed from outside gets one more try, from its last epoch.
 
-        `watch` is called twice a second. If it or `referee` raises, the training is ended.
+        `watch` is called twice a second. If it or `pruner` raises, the training is ended.
         `objects` are those of `copies.pack`, by default the config's own.
 
         Raises:
@@ -95,9 +95,9 @@ class Worker:
         settings = config.model_dump()
         if config.trainer["devices"] in ("auto", -1):
             settings["trainer"]["devices"] = self._share.devices
-        job = Job(settings, self._share.devices, referee is not None, trained_in, objects or copies.pack(config))
+        job = TrainingJob(settings, self._share.devices, pruner is not None, trained_in, objects or copies.pack(config))
         for _ in range(2):
-            ended = self._run_once(job, referee, watch)
+            ended = self._run_once(job, pruner, watch)
             if self._stopping.is_set():
                 raise Stopped
             if (failure := ended.failure) is not None:
@@ -111,7 +111,7 @@ class Worker:
         hint = ", as the system does when memory runs out" if ended.status == -signal.SIGKILL else ""
         raise TrainingFailed(f"the process ended with status {ended.status}{hint}")
 
-    def _run_once(self, job: Job, referee: "Referee | None", watch: Callable[[], None]) -> Ended:
+    def _run_once(self, job: TrainingJob, pruner: "Pruner | None", watch: Callable[[], None]) -> Ended:
         if self._process.poll() is not None:
             self._channel.close()
             self._start()
@@ -125,7 +125,7 @@ class Worker:
                 elif isinstance(message, Notice):
                     say(f"{job.settings['output']}: {message.text}")
                 else:
-                    self._channel.send(referee is not None and referee(message))
+                    self._channel.send(pruner is not None and pruner(message))
         except (EOFError, ConnectionResetError, BrokenPipeError):
             return Ended(self._process.wait() or 1)
         except BaseException:
@@ -136,7 +136,7 @@ class Worker:
 class Runner:
     """A context in which workers are warm. They begin to import as it is entered, and end when it is left."""
 
-    def __init__(self, shares: Sequence[Share]) -> None:
+    def __init__(self, shares: Sequence[MachineShare]) -> None:
         self._shares = shares
         self.stopping = threading.Event()
         self.workers: list[Worker] = []

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from lightning_magnet.core.errors import Outage
 from lightning_magnet.core.processes import available_cores, follow_parent, importing
-from lightning_magnet.tuning.jobs import LOG_FILE, Ended, Failure, Job, Notice
+from lightning_magnet.tuning.jobs import LOG_FILE, Ended, Failure, Notice, TrainingJob
 
 _POLL_SECONDS = 0.005
 _PATIENCE = 60.0  # seconds, for a process whose worker has lost its trial to be ended
@@ -34,7 +34,7 @@ def serve(channel: Connection) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             job = channel.recv()
-            if not isinstance(job, Job):  # a late answer to a training that has died
+            if not isinstance(job, TrainingJob):  # a late answer to a training that has died
                 continue
             if not has_gpus:
                 with importing():
@@ -42,7 +42,7 @@ def serve(channel: Connection) -> None:
             channel.send(_run(job, channel))
 
 
-def _run(job: Job, channel: Connection) -> Ended:
+def _run(job: TrainingJob, channel: Connection) -> Ended:
     port = _free_port() if job.ranks > 1 else 0
     worker, ranks = os.getpid(), list[int]()
     # A failure comes by a pipe, since the disk may be what has failed.
@@ -89,7 +89,7 @@ def _wait_for(ranks: list[int]) -> int:
     return status
 
 
-def _as_rank(job: Job, rank: int, port: int, worker: int, channel: Connection, failures: Connection) -> int:
+def _as_rank(job: TrainingJob, rank: int, port: int, worker: int, channel: Connection, failures: Connection) -> int:
     folder = Path(job.settings["output"])
     try:
         os.setsid()
@@ -120,7 +120,7 @@ def _write_output_to(path: Path) -> None:
         raise Outage(error.errno, f"cannot be written ({error.strerror})", str(path)) from None
 
 
-def _train(job: Job, channel: Connection) -> None:
+def _train(job: TrainingJob, channel: Connection) -> None:
     with importing():
         import torch
 
@@ -137,7 +137,7 @@ def _train(job: Job, channel: Connection) -> None:
     extras = Extras(
         callbacks,
         loggers,
-        referee=ask if job.refereed else None,
+        pruner=ask if job.prunable else None,
         trained_in=job.trained_in,
         patience=_PATIENCE,
         notify=lambda text: channel.send(Notice(text)),

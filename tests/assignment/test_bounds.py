@@ -13,14 +13,16 @@ from scipy.optimize import linear_sum_assignment
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.generators import GENERATORS, sparse, unit_cost
-from lightning_magnet.assignment.solvers import bound, exact, generation, subgradient
-from lightning_magnet.assignment.solvers.columns import Columns
-from lightning_magnet.assignment.solvers.decomposition import Traders
+from lightning_magnet.assignment.solvers.exact import column_generation
+from lightning_magnet.assignment.solvers.exact import provers as exact
+from lightning_magnet.assignment.solvers.exact.columns import Columns
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
+from lightning_magnet.assignment.solvers.lagrangian import bound, subgradient
+from lightning_magnet.assignment.solvers.lagrangian.decomposition import Subproblems
+from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team
 from lightning_magnet.assignment.solvers.prices import Prices, first_attempts
 from lightning_magnet.assignment.solvers.shortlist import mark_best
-from lightning_magnet.assignment.solvers.subgradient import Team
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 from tests.assignment.oracle import best_by_enumeration, is_optimal, tiny_problems
@@ -50,10 +52,10 @@ def profits_by_enumeration(graph, prices, task):
 def test_any_prices_give_each_tasks_best_profit_and_a_bound(problem, seed):
     graph = PairGraph.of(problem)
     prices = random_prices(graph, np.random.default_rng(seed))
-    market = Traders(graph, Team(graph, 1)).trade(prices, graph.no_attempts(), Deadline())
+    solutions = Subproblems(graph, Team(graph, 1)).solve(prices, graph.no_attempts(), Deadline())
     best = [max(profits_by_enumeration(graph, prices, task).values()) for task in range(problem.shape[1])]
-    assert market.profit == approx(best)
-    assert market.total >= best_by_enumeration(problem) * (1 - 1e-12)
+    assert solutions.profit == approx(best)
+    assert solutions.total >= best_by_enumeration(problem) * (1 - 1e-12)
 
 
 @pytest.mark.parametrize("slack", [0.05, 0.5, 3.0])
@@ -63,7 +65,7 @@ def test_a_list_holds_just_the_bundles_within_its_slack(seed, slack):
     prices = random_prices(graph, np.random.default_rng(seed))
     every = [profits_by_enumeration(graph, prices, task) for task in range(3)]
     best = np.array([max(profits.values()) for profits in every])
-    columns = Columns.within(Traders(graph, Team(graph, 1)), prices, best, slack, 10_000, Deadline())
+    columns = Columns.within(Subproblems(graph, Team(graph, 1)), prices, best, slack, 10_000, Deadline())
     listed = [
         tuple(sorted(zip(columns.pair[columns.column == at], columns.attempts[columns.column == at])))
         for at in range(len(columns.task))
@@ -87,8 +89,8 @@ def proof_from_greedy(problem, prover, **changes):
 @pytest.mark.parametrize("way", ["columns", "few columns at a time", "outer approximation"])
 def test_each_way_to_a_proof_agrees_with_enumeration(kind, way, monkeypatch):
     if way == "few columns at a time":
-        monkeypatch.setattr(generation, "_LEAST_COLUMNS", 1)
-        monkeypatch.setattr(generation, "_FIRST_COLUMNS_PER_TASK", 1)
+        monkeypatch.setattr(column_generation, "_LEAST_COLUMNS", 1)
+        monkeypatch.setattr(column_generation, "_FIRST_COLUMNS_PER_TASK", 1)
     for seed in range(4):
         problem = assignment(kind, (3, 4), seed)
         best = best_by_enumeration(problem)

@@ -8,9 +8,10 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.assignment.solvers import annealing, work
+from lightning_magnet.assignment.solvers import work
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.search import search
+from lightning_magnet.assignment.solvers.local_search import annealing
+from lightning_magnet.assignment.solvers.local_search.search import search
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options
 from tests.support import ROOT, assignment

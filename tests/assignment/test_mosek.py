@@ -9,7 +9,7 @@ from hypothesis import given
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.assignment.solvers import licence
+from lightning_magnet.assignment.solvers.exact import licence
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.proof import objective_unit
@@ -19,7 +19,7 @@ from tests.support import assignment
 
 mosek = pytest.importorskip("mosek")
 cp = pytest.importorskip("cvxpy")
-conic = pytest.importorskip("lightning_magnet.assignment.solvers.conic")
+conic = pytest.importorskip("lightning_magnet.assignment.solvers.exact.conic")
 
 PROBLEM = assignment("correlated", (6, 7))  # the Lagrangian bound alone does not prove it
 GRAPH = PairGraph.of(PROBLEM)

@@ -9,13 +9,14 @@ from scipy.optimize import linear_sum_assignment
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.generators import GENERATORS
-from lightning_magnet.assignment.solvers import greedy, rematch
+from lightning_magnet.assignment.solvers import greedy
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
-from lightning_magnet.assignment.solvers.response import LocalSearch, respond
+from lightning_magnet.assignment.solvers.local_search import rematch
+from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, respond
 from lightning_magnet.assignment.solvers.work import Work
-from lightning_magnet.core.compiled import seed_kernels
+from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.core.solver import Outcome
 from tests.assignment.oracle import best_by_enumeration, is_optimal, tiny_problems
 from tests.support import assignment
@@ -218,6 +219,6 @@ def test_a_tiny_chance_neither_hides_the_optimum_nor_stops_its_proof(method):
 
 
 def test_an_exact_method_that_ends_without_a_proof_says_so(monkeypatch):
-    monkeypatch.setattr("lightning_magnet.assignment.solvers.program.Program.solve_integer", lambda *_: None)
+    monkeypatch.setattr("lightning_magnet.assignment.solvers.exact.program.Program.solve_integer", lambda *_: None)
     result = lm.solve(with_a_tiny_chance(67), "highs-plain")
     assert result.status == "feasible" and "not proved optimal" in result.notes[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lightning_magnet.core import kernel_sources
+from lightning_magnet.core.jit import sources
 
 FILES = {
     "__init__": "",
@@ -15,13 +15,13 @@ FILES = {
     "columns": "from enum import IntEnum\nclass Column(IntEnum):\n    FIRST = 0\n",
     "records": "from typing import NamedTuple\nclass Pair(NamedTuple):\n    left: int\n    right: int\n",
     "helper": (
-        "from lightning_magnet.core.compiled import inlined\n"
+        "from lightning_magnet.core.jit.decorators import inlined\n"
         "from tiny.columns import Column\n"
         "@inlined\ndef scaled(x):\n    return 2 * x + Column.FIRST.value\n"
     ),
     "unrelated": "NAME = 1\n",
     "entry": (
-        "from lightning_magnet.core.compiled import kernel\n"
+        "from lightning_magnet.core.jit.decorators import kernel\n"
         "from tiny import helper, unrelated\n"
         "from tiny.constants import OFFSET\n"
         "from tiny.records import Pair\n"
@@ -44,7 +44,7 @@ def package(tmp_path, monkeypatch):
 def forget():
     for name in [name for name in sys.modules if name.partition(".")[0] == "tiny"]:
         del sys.modules[name]
-    kernel_sources._file_digest.cache_clear()
+    sources._file_digest.cache_clear()
 
 
 def fresh_kernel():

@@ -8,8 +8,9 @@ import openpyxl
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files import headings, totals
-from lightning_magnet.scheduling.formats import fleet
+from lightning_magnet.files.cells import headings
+from lightning_magnet.files.tables import totals
+from lightning_magnet.scheduling.formats.tables import robot_rows
 from tests.files.sheets import advised, rows_of, write_csv, write_workbook
 from tests.support import ROOT
 
@@ -79,7 +80,7 @@ def test_an_example_reads_as_the_page_says(tmp_path, heading, cell, expected):
 def test_the_page_has_examples_and_every_word_that_decides_what_a_name_is():
     assert len(EXAMPLES) > 80
     lists = (headings.ROBOT_KINDS, headings.GENERAL_KINDS, headings.ADJECTIVES, headings.COUNTED, headings.REMARKS)
-    words = {word for each in (*lists, totals.SUMS, fleet.FIGURES) for word in each}
+    words = {word for each in (*lists, totals.SUMS, robot_rows.FIGURES) for word in each}
     assert words <= set(re.findall(r"\w+", PAGE))
 
 

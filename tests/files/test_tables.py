@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.hints import Hints
-from lightning_magnet.files.plan_files import PlanFile
+from lightning_magnet.files.plans.tables import PlanFile
+from lightning_magnet.files.tables.hints import Hints
 
 PAIRS = "agent,task,probability,cost,capacity,reward\n007,NA,0.85,1.5,3,1200\n007,Zoë,0.5,1,,4\nB,NA,0.2,1,1,\n"
 MISSION = lm.AssignmentProblem(

@@ -12,21 +12,21 @@ from pytest import approx
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.learning.model_files import WEIGHTS, load_model, save_model
-from lightning_magnet.scheduling.learning.pricer import price_weights
-from lightning_magnet.scheduling.learning.rollout import Job, roll_out
-from lightning_magnet.scheduling.pricing.columns import Standing
-from lightning_magnet.scheduling.pricing.prices import PriceWeights, shipped_weights
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
+from lightning_magnet.scheduling.learning.pricer.network import price_weights
+from lightning_magnet.scheduling.online.prices.columns import CriticFeature
+from lightning_magnet.scheduling.online.prices.network import PriceWeights, shipped_weights
 from tests.support import busy_day
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed):
     module, day = lm.PlannerModule("dispatcher", seed=seed, samples=2, hidden_size=8), busy_day(seed)
-    episode = module.loss.begin(module.model, Shop.of(day))
+    episode = module.loss.begin(module.model, ProblemData.of(day))
     with torch.inference_mode():
-        list(roll_out(module.model, [Job(episode, np.ones(2), np.random.default_rng(seed))], Deadline()))
-    plan = episode.partial.best(episode.shop).schedule(episode.shop).by_start()
+        list(roll_out(module.model, [Rollout(episode, np.ones(2), np.random.default_rng(seed))], Deadline()))
+    plan = episode.partial.best(episode.data).schedule(episode.data).by_start()
     verdict = lm.SCHEDULING.rules.check(day, plan)
     assert verdict.feasible and len(plan.task) > 25
     place = list(day.home)
@@ -34,8 +34,8 @@ def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed
         assert start - math.dist(place[robot], day.location[task]) / day.speed[robot] >= day.release[task] - 1e-9
         place[robot] = day.location[task]
     costs = module.loss.costs(episode)
-    assert costs.min() * episode.stream.usual.value == approx(verdict.dropped_value)
-    dropped = episode.stream.standing[..., Standing.DROPPED]
+    assert costs.min() * episode.arrival_process.usual.value == approx(verdict.dropped_value)
+    dropped = episode.arrival_process.critic_features[..., CriticFeature.DROPPED]
     assert (np.diff(dropped) >= -1e-9).all() and (dropped[:, -1] <= costs + 1e-9).all()
 
 

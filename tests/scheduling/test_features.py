@@ -8,12 +8,18 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.data.partial_schedule import Solution, place_first
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.learning.columns import Move, Prospect, Relation, Robot, Zone
-from lightning_magnet.scheduling.learning.episode import Episode, Rows, listed, step_rows
-from lightning_magnet.scheduling.learning.frontier import ZONES, Frontier
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import Solution, place_first
+from lightning_magnet.scheduling.learning.plus.columns import (
+    CliqueColumn,
+    ForecastColumn,
+    MoveColumn,
+    Relation,
+    RobotColumn,
+)
+from lightning_magnet.scheduling.learning.plus.episode import Episode, Rows, listed, step_rows
+from lightning_magnet.scheduling.learning.plus.observation import CLIQUES, Observation
 from tests.support import scheduling
 
 MOVES = 14
@@ -21,36 +27,36 @@ MOVES = 14
 
 def observed(problem, order=(), robot=None):
     """The episode and its frontier after placing these tasks."""
-    episode = Episode.begun(Shop.of(problem), 1, MOVES, Deadline())
+    episode = Episode.begun(ProblemData.of(problem), 1, MOVES, Deadline())
     robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
-    place_first(episode.shop, episode.partial, np.array(order, np.int64), robot, np.array([len(order)]))
-    front = Frontier.blank(1, MOVES)
-    step_rows(listed([episode]), Rows.of([episode]), front, 0, 1)
-    return episode, front
+    place_first(episode.data, episode.partial, np.array(order, np.int64), robot, np.array([len(order)]))
+    observation = Observation.blank(1, MOVES)
+    step_rows(listed([episode]), Rows.of([episode]), observation, 0, 1)
+    return episode, observation
 
 
 def frontier(problem, order=(), robot=None):
     """Also the shop, and each move as a task and its team."""
-    episode, front = observed(problem, order, robot)
+    episode, observation = observed(problem, order, robot)
     moves = zip(episode.moves.task[0], episode.moves.team[0], episode.moves.size[0])
-    return episode.shop, front, [(task, *sorted(team[:size])) for task, team, size in moves if task >= 0]
+    return episode.data, observation, [(task, *sorted(team[:size])) for task, team, size in moves if task >= 0]
 
 
 def unsquashed(feature):
     return math.copysign(((abs(feature) / 2 + 1) ** 4 - 1) / 2, feature)
 
 
-def time_of(feature, shop):
-    return approx(math.expm1(feature) * shop.unit, abs=1e-3)
+def time_of(feature, data):
+    return approx(math.expm1(feature) * data.unit, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_each_moves_times_and_relations_are_those_of_the_problem(seed):
     problem = scheduling((20, 4), seed)
     plan = lm.solve(problem, "dispatch", do_what_fits=True).plan.by_start()
-    placed = Solution.of_schedule(Shop.of(problem), plan.select(np.arange(8)))
-    shop, front, moves = frontier(problem, placed.order, placed.robot)
-    past = list(placed.schedule(shop).entries())
+    placed = Solution.of_schedule(ProblemData.of(problem), plan.select(np.arange(8)))
+    data, observation, moves = frontier(problem, placed.order, placed.robot)
+    past = list(placed.schedule(data).entries())
 
     def near(task, other):
         return math.dist(problem.location[task], problem.location[other]) <= 1
@@ -64,47 +70,52 @@ def test_each_moves_times_and_relations_are_those_of_the_problem(seed):
 
     now = min(start(*move) for move in moves)
     for at, (task, robot) in enumerate(moves):
-        features = front.moves[0, at]
-        assert start(task, robot) - now == time_of(features[Move.START], shop)
-        assert problem.duration[task, robot] - problem.duration[task].min() == time_of(features[Move.SLOWNESS], shop)
-        assert features[Move.STARTS_NOW] == (start(task, robot) == now)
-        assert features[Move.DURATION] == approx(problem.duration[task, robot] / (3 * shop.unit) - 1.5, abs=1e-5)
+        features = observation.moves[0, at]
+        assert start(task, robot) - now == time_of(features[MoveColumn.START], data)
+        assert problem.duration[task, robot] - problem.duration[task].min() == time_of(
+            features[MoveColumn.SLOWNESS], data
+        )
+        assert features[MoveColumn.STARTS_NOW] == (start(task, robot) == now)
+        assert features[MoveColumn.DURATION] == approx(problem.duration[task, robot] / (3 * data.unit) - 1.5, abs=1e-5)
         for other_at, (other, other_robot) in enumerate(moves[:at]):
             kinds = [[Relation.NONE, Relation.SAME_ROBOT], [Relation.NEAR, Relation.NEAR_ON_THE_SAME_ROBOT]]
             kind = Relation.SAME_TASK if task == other else kinds[near(task, other)][int(robot == other_robot)]
-            assert front.relation[0, at, other_at] == front.relation[0, other_at, at] == kind
+            assert observation.relation[0, at, other_at] == observation.relation[0, other_at, at] == kind
 
 
 def test_a_move_that_dooms_a_deadline_is_shown_as_overdue_and_not_allowed():
     problem = lm.SchedulingProblem([[5], [2]], deadlines=[{"task": 1, "time": 4}])
-    shop, front, moves = frontier(problem)
+    data, observation, moves = frontier(problem)
     doomed, safe = moves.index((0, 0)), moves.index((1, 0))
-    assert front.allowed[0].nonzero()[0].tolist() == [safe]
-    assert time_of(front.moves[0, doomed, Move.OVERDUE], shop) == 3
-    assert front.moves[0, [doomed, safe], Move.HAS_DEADLINE].tolist() == [0, 1]
+    assert observation.allowed[0].nonzero()[0].tolist() == [safe]
+    assert time_of(observation.moves[0, doomed, MoveColumn.OVERDUE], data) == 3
+    assert observation.moves[0, [doomed, safe], MoveColumn.HAS_DEADLINE].tolist() == [0, 1]
 
 
 def test_zones_come_busiest_first_and_robots_soonest_first():
     late = [{"robot": 0, "time": 6}]
     problem = lm.SchedulingProblem([[2, 2], [4, 4], [5, 5]], [[0, 0], [9, 9], [9, 9]], available=late)
-    shop, front, moves = frontier(problem)
-    zones, robots = front.others[0, :ZONES], front.others[0, ZONES:-1]
-    assert zones[:, Zone.PRESENT].tolist() == [1, 1, 0, 0, 0]
-    assert [time_of(work + 2, shop) for work in zones[:2, Zone.WORK]] == [9, 2]
-    assert [time_of(free, shop) for free in robots[:2, Robot.FREE]] == [0, 6]
-    assert front.relation[0, moves.index((2, 1)), MOVES:].nonzero()[0].tolist() == [0, ZONES]
+    data, observation, moves = frontier(problem)
+    cliques, robots = observation.others[0, :CLIQUES], observation.others[0, CLIQUES:-1]
+    assert cliques[:, CliqueColumn.PRESENT].tolist() == [1, 1, 0, 0, 0]
+    assert [time_of(work + 2, data) for work in cliques[:2, CliqueColumn.WORK]] == [9, 2]
+    assert [time_of(free, data) for free in robots[:2, RobotColumn.FREE]] == [0, 6]
+    assert observation.relation[0, moves.index((2, 1)), MOVES:].nonzero()[0].tolist() == [0, CLIQUES]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_each_offered_team_holds_the_skills_and_is_shown_with_its_true_way(seed):
     problem = GENERATORS["skilled-teams"].draw((12, 10), np.random.default_rng(seed))
-    shop, front, moves = frontier(problem)
+    data, observation, moves = frontier(problem)
     assert len(set(moves)) == len(moves) > 5
     for at, (task, *team) in enumerate(moves):
         assert sorted(problem.skills[robot][0] for robot in team) == sorted(problem.needs[task])
         legs = np.array([math.dist(problem.home[robot], problem.location[task]) / 0.2 for robot in team])
-        shown = [unsquashed(front.prospects[0, at, column]) for column in (Prospect.LEG, Prospect.TEAM_WAIT)]
-        assert np.multiply(shown, shop.unit) == approx([legs.mean(), legs.max() - legs.mean()], abs=1e-4)
+        shown = [
+            unsquashed(observation.prospects[0, at, column])
+            for column in (ForecastColumn.LEG, ForecastColumn.TEAM_WAIT)
+        ]
+        assert np.multiply(shown, data.unit) == approx([legs.mean(), legs.max() - legs.mean()], abs=1e-4)
 
 
 def test_the_forecast_of_a_job_shop_has_each_machines_work_and_each_jobs_tail():

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.scheduling.history import Activity, Cause, Drop, Ending, Failure, Trip
+from lightning_magnet.scheduling.history import Activity, Cause, Drop, Ending, RobotFailure, Trip
 from tests.scheduling.oracle import mixed_fields
 
 
@@ -34,10 +34,10 @@ def history_of(problem, method="auto", **disturbances):
 @pytest.mark.parametrize(
     "failure",
     [
-        Failure(0, 1, Activity.IDLE, None, None, 1),
-        Failure(0, 3, Activity.TRAVELLING, None, 0, 0.25),
-        Failure(0, 7, Activity.WORKING, 0, 0, 1),
-        Failure(0, 12, Activity.IDLE, 0, 0, 1),
+        RobotFailure(0, 1, Activity.IDLE, None, None, 1),
+        RobotFailure(0, 3, Activity.TRAVELLING, None, 0, 0.25),
+        RobotFailure(0, 7, Activity.WORKING, 0, 0, 1),
+        RobotFailure(0, 12, Activity.IDLE, 0, 0, 1),
     ],
 )
 def test_a_failure_says_where_the_robot_was_and_it_goes_no_further(failure):
@@ -56,7 +56,7 @@ def test_a_recalled_robot_ends_its_leg_and_the_next_trip_begins_there():
         Trip(0, 0, 1, 10, 13, 13, 14, Ending.DONE),
         Trip(0, 1, None, 14, 21, None, 21, Ending.DONE),
     )
-    assert history.failures == (Failure(1, 2, Activity.WAITING, 0, 0, 1),)
+    assert history.failures == (RobotFailure(1, 2, Activity.WAITING, 0, 0, 1),)
 
 
 @pytest.mark.parametrize(

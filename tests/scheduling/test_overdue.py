@@ -8,7 +8,7 @@ import pytest
 
 import lightning_magnet as lm
 from lightning_magnet import Move, Robot, Task
-from lightning_magnet.scheduling.live.methods import POLICIES
+from lightning_magnet.scheduling.online.policies.methods import POLICIES
 
 METHODS = [*POLICIES, "learned", "dispatch"]
 every_policy = pytest.mark.parametrize("method", METHODS)

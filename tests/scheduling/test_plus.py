@@ -14,11 +14,11 @@ import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options
 from lightning_magnet.learning.decoding import Draw
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.experience import inclusion_probabilities
-from lightning_magnet.scheduling.learning.rollout import Job, roll_out
-from lightning_magnet.scheduling.shop import Shop
+from lightning_magnet.scheduling.learning.plus.episode import Episode
+from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
 
 
 def drawn(kind, shape, seed=0):
@@ -34,13 +34,14 @@ def test_one_pass_of_the_shipped_model_beats_one_run_of_the_rule(kind):
 
 def test_a_mixed_batch_on_several_threads_gives_the_plans_of_its_problems_alone():
     model = lm.PlannerModule("schedulenet-plus", seed=0).model.eval()
-    shops = [
-        Shop.of(drawn(kind, (9 + at, 4), at)) for at, kind in enumerate(["plant", "standard", "teams", "job-shop"])
+    problem_data = [
+        ProblemData.of(drawn(kind, (9 + at, 4), at))
+        for at, kind in enumerate(["plant", "standard", "teams", "job-shop"])
     ]
 
     def starts(positions, threads):
         jobs = [
-            Job(Episode.begun(shops[at], 24, 14, Deadline()), np.ones(24), np.random.default_rng(at))
+            Rollout(Episode.begun(problem_data[at], 24, 14, Deadline()), np.ones(24), np.random.default_rng(at))
             for at in positions
         ]
         before = torch.get_num_threads()
@@ -94,10 +95,10 @@ def test_each_loss_improves_the_samples_of_problems_that_it_sees_again_and_again
     batch = module.loss.collate(examples, rng)
 
     def excess():
-        jobs = [Job(Episode.begun(Shop.of(each), 64, 14, Deadline()), np.ones(64), rng) for each in problems]
+        jobs = [Rollout(Episode.begun(ProblemData.of(each), 64, 14, Deadline()), np.ones(64), rng) for each in problems]
         with torch.inference_mode():
             list(roll_out(module.model, jobs, Deadline()))
-        return sum(job.episode.partial.ranks(job.episode.shop)[2].mean() for job in jobs) - best
+        return sum(job.episode.partial.ranks(job.episode.data)[2].mean() for job in jobs) - best
 
     best = sum(map(shortest, problems))
     before = excess()

@@ -13,18 +13,18 @@ import torch
 from pytest import approx
 
 import lightning_magnet as lm
+from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.learning.dispatcher.arrival_process import ArrivalProcess, recent_tasks
 from lightning_magnet.scheduling.learning.price_gradient import played
-from lightning_magnet.scheduling.learning.pricer import Pricer, price_weights
-from lightning_magnet.scheduling.learning.stream import Stream, recent_tasks
-from lightning_magnet.scheduling.live.anticipating import at_learned_prices, suits
-from lightning_magnet.scheduling.live.methods import POLICIES
-from lightning_magnet.scheduling.pricing import planner
-from lightning_magnet.scheduling.pricing.columns import Pair, Standing, Usage
-from lightning_magnet.scheduling.pricing.description import describe_pair
-from lightning_magnet.scheduling.pricing.market import Level
-from lightning_magnet.scheduling.pricing.prices import PriceWeights, correction_scale, shipped_weights
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import Partial
+from lightning_magnet.scheduling.learning.pricer.network import Pricer, price_weights
+from lightning_magnet.scheduling.online.policies.learned_prices import at_learned_prices, suits
+from lightning_magnet.scheduling.online.policies.methods import POLICIES
+from lightning_magnet.scheduling.online.prices import planner
+from lightning_magnet.scheduling.online.prices.columns import CriticFeature, Pair, Usage
+from lightning_magnet.scheduling.online.prices.decision_state import Scale
+from lightning_magnet.scheduling.online.prices.description import describe_pair
+from lightning_magnet.scheduling.online.prices.network import PriceWeights, correction_scale, shipped_weights
 from tests.scheduling.oracle import mixed_fields
 from tests.support import busy_day
 
@@ -42,9 +42,9 @@ def situations(day, least, most):
     return found
 
 
-def priced_market(shop, now, demand, weights):
-    made = planner.Planner.sized(shop, demand, weights)
-    planner._begin(shop, Partial.empty(shop), now, made, np.zeros(0, np.int64), np.zeros(0, np.int64))
+def priced_state(data, now, demand, weights):
+    made = planner.Planner.sized(data, demand, weights)
+    planner._begin(data, PartialSchedule.empty(data), now, made, np.zeros(0, np.int64), np.zeros(0, np.int64))
     return made
 
 
@@ -58,27 +58,27 @@ def random_pricer():
 def test_the_compiled_network_gives_the_prices_that_torch_does():
     scorer = random_pricer()
     _, *moment = situations(busy_day(0), 8, 50)[0]
-    learned, fixed = (priced_market(*moment, weights) for weights in (price_weights(scorer), PriceWeights.fixed()))
-    market, features = learned.market, np.zeros(len(Pair), np.float32)
-    pairs = np.argwhere(market.pairs["last_start"][:, : market.size[0]] >= 0)
-    corrections = market.pairs["prices"] - fixed.market.pairs["prices"]
+    learned, fixed = (priced_state(*moment, weights) for weights in (price_weights(scorer), PriceWeights.fixed()))
+    state, features = learned.state, np.zeros(len(Pair), np.float32)
+    pairs = np.argwhere(state.pairs["last_start"][:, : state.size[0]] >= 0)
+    corrections = state.pairs["prices"] - fixed.state.pairs["prices"]
     assert len(pairs) > 8
     for robot, task in pairs:
         describe_pair(
-            market._replace(pairs=market.pairs.view(np.recarray)), learned.network.description, task, robot, features
+            state._replace(pairs=state.pairs.view(np.recarray)), learned.network.description, task, robot, features
         )
-        expected = correction_scale(market) * scorer(torch.tensor(features)).detach().numpy()
+        expected = correction_scale(state) * scorer(torch.tensor(features)).detach().numpy()
         assert corrections[robot, task] == approx(expected, abs=1e-5)
 
 
-def route_profit(situation, market, robot, route):
+def route_profit(situation, state, robot, route):
     """From the problem itself, as `Usage` describes it."""
-    problem, step = situation.problem, market.levels[Level.STEP]
-    pairs = market.pairs[robot]
-    time, point, closeness = problem.available[robot], problem.home[robot], pairs["closeness"][market.size[0] + robot]
+    problem, step = situation.problem, state.scales[Scale.STEP]
+    pairs = state.pairs[robot]
+    time, point, closeness = problem.available[robot], problem.home[robot], pairs["closeness"][state.size[0] + robot]
     profit = 0.0
     for task in route:
-        pair = pairs[market.number[task]]
+        pair = pairs[state.number[task]]
         leg = math.dist(point, problem.location[task]) / problem.speed[robot]
         slack = problem.deadline[task] - (time + leg + problem.duration[task, robot])
         if slack < 0 or not set(problem.needs[task]) <= set(problem.skills[robot]):
@@ -103,26 +103,26 @@ def route_profit(situation, market, robot, route):
 def test_the_search_finds_the_most_profit_that_enumeration_does(seed):
     cases = situations(busy_day(seed, 12, robots=2), 3, 5)
     assert cases
-    for situation, shop, now, demand in cases:
-        market = priced_market(shop, now, demand, shipped_weights()).market
+    for situation, data, now, demand in cases:
+        state = priced_state(data, now, demand, shipped_weights()).state
         tasks = range(situation.problem.shape[0])
         orders = [order for count in range(len(tasks) + 1) for order in itertools.permutations(tasks, count)]
         best = max(
-            route_profit(situation, market, 0, order[:cut]) + route_profit(situation, market, 1, order[cut:])
+            route_profit(situation, state, 0, order[:cut]) + route_profit(situation, state, 1, order[cut:])
             for order in orders
             for cut in range(len(order) + 1)
         )
         no_plan = situation.plan_of([])
-        found = planner.best_plan(shop, now, demand, shipped_weights(), no_plan, situation.options)
+        found = planner.best_plan(data, now, demand, shipped_weights(), no_plan, situation.options)
         routes = [[task for task in found.order if found.robot[task] == robot] for robot in range(2)]
-        assert sum(route_profit(situation, market, *each) for each in enumerate(routes)) == approx(best)
+        assert sum(route_profit(situation, state, *each) for each in enumerate(routes)) == approx(best)
 
 
 def test_a_compiled_day_and_a_live_fleet_count_arrivals_alike_from_the_outset_in_waves_and_after_a_night():
     times = [0] * 5 + [1, 2] + [3] * 60 + list(range(4, 64)) + [5000, 5001]
     releases, deadlines = ([{"task": at, "time": time + more} for at, time in enumerate(times)] for more in (0, 90))
     day = replace(busy_day(0, len(times)), releases=releases, deadlines=deadlines)
-    shop, live = Shop.of(day), {}
+    data, live = ProblemData.of(day), {}
 
     def record(situation):
         demand = situation.demand()
@@ -130,18 +130,18 @@ def test_a_compiled_day_and_a_live_fleet_count_arrivals_alike_from_the_outset_in
         return []
 
     lm.simulate(day, lm.Policy(record))
-    stream = Stream.of_day(shop, Partial.empty(shop), PriceWeights.fixed())
+    arrival_process = ArrivalProcess.of_day(data, PartialSchedule.empty(data), PriceWeights.fixed())
     for now in set(times):
-        stream.now[0], stream.arrived[0] = now, sum(time <= now for time in times)
-        first, end, rate, quiet = recent_tasks(shop, 0, stream)
+        arrival_process.now[0], arrival_process.arrived[0] = now, sum(time <= now for time in times)
+        first, end, rate, quiet = recent_tasks(data, 0, arrival_process)
         assert (end - first, rate, quiet) == approx(live[now])
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_compiled_day_is_the_one_that_a_live_fleet_plays(seed):
     day = busy_day(seed, 16)
-    compiled = played(shipped_weights(), 1, Shop.of(day), 0, rounds=40, sharpness=math.inf)
-    plan = compiled.partial.best(compiled.shop).schedule(compiled.shop).by_start()
+    compiled = played(shipped_weights(), 1, ProblemData.of(day), 0, rounds=40, inverse_temperature=math.inf)
+    plan = compiled.partial.best(compiled.data).schedule(compiled.data).by_start()
     policy = lm.Policy(lambda situation: at_learned_prices(shipped_weights(), situation))
     live = lm.simulate(day, policy).plan.by_start()
     assert plan.task.tolist() == live.task.tolist() and plan.robot.tolist() == live.robot.tolist()
@@ -150,16 +150,19 @@ def test_the_compiled_day_is_the_one_that_a_live_fleet_plays(seed):
 
 def test_each_sample_of_a_day_is_a_plan_and_what_it_has_dropped_only_grows():
     day = busy_day(0, 80)
-    shop, partial, stream, _ = played(PriceWeights.fixed(), 4, Shop.of(day), 0)
-    assert lm.SCHEDULING.rules.check(day, partial.best(shop).schedule(shop)).feasible
-    dropped, final = stream.standing[..., Standing.DROPPED], partial.ranks(shop)[1] / stream.usual.value
+    data, partial, arrival_process, _ = played(PriceWeights.fixed(), 4, ProblemData.of(day), 0)
+    assert lm.SCHEDULING.rules.check(day, partial.best(data).schedule(data)).feasible
+    dropped, final = (
+        arrival_process.critic_features[..., CriticFeature.DROPPED],
+        partial.ranks(data)[1] / arrival_process.usual.value,
+    )
     assert len(set(final)) > 1 and dropped[:, -1].all()
     assert (np.diff(dropped) >= -1e-9).all() and (dropped[:, -1] <= final + 1e-9).all()
 
 
 def dropped_by(weights, days):
-    plays = (played(weights, 1, Shop.of(day), 0, sharpness=math.inf) for day in days)
-    return sum(each.partial.ranks(each.shop)[1, 0] for each in plays)
+    plays = (played(weights, 1, ProblemData.of(day), 0, inverse_temperature=math.inf) for day in days)
+    return sum(each.partial.ranks(each.data)[1, 0] for each in plays)
 
 
 def test_training_mends_prices_that_turn_good_tasks_away():

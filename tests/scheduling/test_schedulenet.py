@@ -13,11 +13,11 @@ from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.generators import like_robots
-from lightning_magnet.scheduling.learning.event_rollout import rollout
 from lightning_magnet.scheduling.learning.imitation import demonstrations
-from lightning_magnet.scheduling.learning.schedulenet import HeteroAttention, Routes
+from lightning_magnet.scheduling.learning.schedulenet.event_rollout import rollout
+from lightning_magnet.scheduling.learning.schedulenet.network import EdgeEnds, HeteroAttention
+from lightning_magnet.scheduling.learning.schedulenet.temporal import TemporalNetwork
 from lightning_magnet.scheduling.learning.state_graph import FEATURES, RELATIONS, StateBuilder, StateGraph
-from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from tests.scheduling.oracle import tiny_problems
 from tests.support import ROOT, scheduling
 
@@ -83,7 +83,7 @@ def test_the_fused_layer_equals_one_gatconv_per_relation():
         conv.lin_src.weight.data, conv.lin_dst.weight.data = (torch.eye(6), torch.eye(2).repeat_interleave(3, 0))
         conv.att_src.data, conv.att_dst.data = layer.attention[at][None], torch.full((1, 2, 3), 1 / 3)
         expected[b] += conv((sent, wanted), torch.stack([graph.source, graph.target])[:, graph.relation == at])
-    torch.testing.assert_close(layer(graph.features, graph, Routes.of(graph, RELATIONS)), expected)
+    torch.testing.assert_close(layer(graph.features, graph, EdgeEnds.of(graph, RELATIONS)), expected)
 
 
 @pytest.mark.parametrize("merge", ["cat cat cat avg", "cat cat avg avg", "cat avg avg avg", "avg avg avg avg"])

@@ -10,18 +10,19 @@ from hypothesis import given
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.core.compiled import seed_kernels
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.plan import check
-from lightning_magnet.scheduling.plot import draw
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers import blocks, rules
-from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
-from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
-from lightning_magnet.scheduling.solvers.shifts import Shifts
-from lightning_magnet.scheduling.state import Partial
+from lightning_magnet.scheduling.solvers import dispatch as dispatch_rules
+from lightning_magnet.scheduling.solvers.relocate import RelocateSearch
+from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate
+from lightning_magnet.scheduling.solvers.tabu import search as tabu
+from lightning_magnet.scheduling.views.plot import draw
 from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_fields, tiny_problems
 
 
@@ -29,29 +30,29 @@ def drawn(kind, shape, seed=0):
     return GENERATORS[kind].draw(shape, np.random.default_rng(seed))
 
 
-def rebuilds(shop, start):
-    return Rebuilds(shop, neighbours_of(shop, Deadline()), start)
+def rebuilds(data, start):
+    return RuinAndRecreate(data, neighbours_of(data, Deadline()), start)
 
 
 def walked(problem, begin, steps):
     """The dropped value and the objective of a walk's best schedule, by the checker. The walk must know them."""
-    if (shop := Shop.of(problem)) is None:
+    if (data := ProblemData.of(problem)) is None:
         return None
     seed_kernels(0)
-    walk = begin(shop, rules.hurried(shop, Partial.empty(shop)))
+    walk = begin(data, dispatch_rules.hurried(data, PartialSchedule.empty(data)))
     for step in range(steps):
         walk.advance(step / steps, 0.0)
     if (best := walk.best()).overdue:
         return None
-    verdict = check(problem, best.schedule(shop))
+    verdict = check(problem, best.schedule(data))
     found = verdict.dropped_value or 0, verdict.objective
-    assert verdict.feasible and found == approx((walk.found[0], shop.scale.to_time(walk.found[1])), abs=1e-6)
+    assert verdict.feasible and found == approx((walk.found[0], data.scale.to_time(walk.found[1])), abs=1e-6)
     return found
 
 
 @given(tiny_problems())
 def test_shifts_alone_reach_the_optimum_of_tiny_problems(problem):
-    assert (walked(problem, Shifts, 20) or (0, math.inf))[1] == approx(best_by_enumeration(problem))
+    assert (walked(problem, RelocateSearch, 20) or (0, math.inf))[1] == approx(best_by_enumeration(problem))
 
 
 def test_rebuilding_alone_reaches_nearly_every_optimum_with_all_features():
@@ -82,8 +83,8 @@ def test_rebuilding_finds_the_shortest_tour():
 @pytest.mark.parametrize("seed", range(4))
 def test_block_moves_alone_reach_the_optimum_that_cp_sat_proves(kind, seed):
     problem = drawn(kind, (24, 4), seed)
-    assert blocks.suits(Shop.of(problem))
-    assert walked(problem, blocks.Blocks, 100)[1] == lm.solve(problem, "cp-sat").objective
+    assert tabu.suits(ProblemData.of(problem))
+    assert walked(problem, tabu.TabuSearch, 100)[1] == lm.solve(problem, "cp-sat").objective
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -92,7 +93,7 @@ def test_block_moves_make_no_cycle_among_branching_waits_and_instant_tasks(seed)
     duration = rng.integers(0, 4, (25, 3)) * rng.choice([1, math.pi])
     waits = [{"task": task, "after": rng.integers(task), "delay": rng.integers(2)} for task in rng.integers(1, 25, 40)]
     late = {"releases": [{"task": 3, "time": 2}], "available": [{"robot": 0, "time": 3}]}
-    assert walked(lm.SchedulingProblem(duration, waits=waits, **late), blocks.Blocks, 10)
+    assert walked(lm.SchedulingProblem(duration, waits=waits, **late), tabu.TabuSearch, 10)
 
 
 def test_a_team_is_found_where_the_soonest_robots_cannot_make_one():

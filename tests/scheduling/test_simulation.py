@@ -10,12 +10,12 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.scheduling.formats.day import Day
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.live.methods import POLICIES, policy_named
-from lightning_magnet.scheduling.live.searching import Pricing, by_tariff
+from lightning_magnet.scheduling.online.policies.methods import POLICIES, policy_named
+from lightning_magnet.scheduling.online.policies.searching import Pricing, by_shadow_prices
+from lightning_magnet.scheduling.online.revision.priced import ShadowPrices
 from lightning_magnet.scheduling.plan import legs
-from lightning_magnet.scheduling.solvers.priced import Tariff
+from lightning_magnet.scheduling.views.day import Day
 from tests.scheduling.oracle import best_of_fields, mixed_fields
 
 METHODS = [*POLICIES, "dispatch", "edf", "learned"]
@@ -129,7 +129,11 @@ def test_a_tariff_sets_what_each_task_earns_and_each_robot_costs():
     def planned(value, robot_time, discount=0.0):
         fleet = lm.Fleet(
             [lm.Robot("r"), lm.Robot("s")],
-            lm.Policy(lambda now: by_tariff(now, Tariff(np.array(value), np.array(robot_time), discount=discount))),
+            lm.Policy(
+                lambda now: by_shadow_prices(
+                    now, ShadowPrices(np.array(value), np.array(robot_time), discount=discount)
+                )
+            ),
         )
         for name in "ab":
             fleet.add_task(lm.Task(name, 2, value=1), 0)

@@ -10,9 +10,9 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.bound import lower_bound
+from lightning_magnet.scheduling.solvers.bounds.lower_bounds import lower_bound
 from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_fields, tiny_problems
 from tests.support import scheduling
 
@@ -69,8 +69,8 @@ def test_every_method_agrees_with_enumeration_on_all_features(seed):
 
 @given(tiny_problems())
 def test_the_lower_bound_never_passes_the_optimum(problem):
-    if (shop := Shop.of(problem)) is not None:
-        bound = shop.scale.to_time(lower_bound(problem, shop, shop.required, Deadline()))
+    if (data := ProblemData.of(problem)) is not None:
+        bound = data.scale.to_time(lower_bound(problem, data, data.required, Deadline()))
         assert 0 < bound <= best_by_enumeration(problem) * (1 + 1e-9)
 
 
@@ -92,8 +92,8 @@ def test_the_lower_bound_never_passes_the_optimum(problem):
 def test_the_lower_bound_knows_about_travel_and_teams(fields, bound):
     problem = lm.SchedulingProblem(**fields)
     problem = replace(problem, home=np.zeros((problem.shape[1], 2)), return_home=True)
-    shop = Shop.of(problem)
-    assert shop.scale.to_time(lower_bound(problem, shop, shop.required, Deadline())) == approx(bound)
+    data = ProblemData.of(problem)
+    assert data.scale.to_time(lower_bound(problem, data, data.required, Deadline())) == approx(bound)
 
 
 def test_the_warm_start_changes_no_optimum():
@@ -152,8 +152,8 @@ def test_a_task_that_no_robot_can_do_is_named():
 
 def test_zones_are_cliques_that_cover_every_near_pair():
     points = np.random.default_rng(0).random((60, 2)).round(1)
-    shop = Shop.of(lm.SchedulingProblem(np.ones((60, 1)), points, 0.25))
-    together = {frozenset(pair) for members in shop.zone_tasks().each() for pair in combinations(members, 2)}
+    data = ProblemData.of(lm.SchedulingProblem(np.ones((60, 1)), points, 0.25))
+    together = {frozenset(pair) for members in data.clique_tasks().each() for pair in combinations(members, 2)}
     assert together == {
         frozenset((a, b)) for a, b in combinations(range(60), 2) if math.dist(points[a], points[b]) <= 0.25
     }
@@ -279,7 +279,7 @@ def test_a_stopped_solve_gives_the_best_plan_that_it_reported(kind, method):
 def test_with_no_time_a_crowded_site_still_gets_a_plan(method):
     rng = np.random.default_rng(0)
     problem = lm.SchedulingProblem(rng.uniform(1, 9, (1500, 9)), 100 * rng.random((1500, 2)), 30)
-    assert not Shop.of(problem).sites.covered and lm.solve(problem, method, time_limit=0).status == "feasible"
+    assert not ProblemData.of(problem).sites.covered and lm.solve(problem, method, time_limit=0).status == "feasible"
 
 
 def crowded_and_unrounded(seed):

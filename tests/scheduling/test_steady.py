@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.scheduling.changes import changes
 from lightning_magnet.scheduling.generators import tours
+from lightning_magnet.scheduling.online.replanning.changes import changes
 from tests.scheduling.oracle import best_of_fields, mixed_fields, rows
 
 

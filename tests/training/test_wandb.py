@@ -35,7 +35,7 @@ def test_a_run_holds_its_curves_names_and_origins_but_no_secret_and_no_staged_fi
     }
     names = ["wandb.mode=offline", "wandb.name=first-try", "wandb.tags=[night-shift]", "trainer.log_every_n_steps=1"]
     config = tiny_config("magnet-gcn", tmp_path / "run", own, *names, "trainer.max_epochs=5")
-    Training(config, Extras(referee=lambda validations: len(validations) == 2)).run()
+    Training(config, Extras(pruner=lambda validations: len(validations) == 2)).run()
     run = wandb_run(shutil.move(tmp_path / "run", tmp_path / "moved"))
     counts = {key: value["count"] for key, value in run["history_keys"].items()}
     assert [counts[f"train/{key}"] for key in ("loss", "learning_rate", "gradient_norm", "problems_per_second")] == [

@@ -3,10 +3,10 @@
 import re
 
 from lightning_magnet.assignment.formats import layouts
-from lightning_magnet.files import units
-from lightning_magnet.files.headings import parse_heading, words_of
-from lightning_magnet.files.hints import option
-from lightning_magnet.files.table import Table
+from lightning_magnet.files.cells import units
+from lightning_magnet.files.cells.headings import parse_heading, words_of
+from lightning_magnet.files.tables.hints import option
+from lightning_magnet.files.tables.table import Table
 
 _SUCCESS = {"success", "detection", "detect", "pod", "finding", "hit"}
 _PROBABILITY = {"probability", "probabilities", "prob", "probs", "chance", "chances", "likelihood", "p", *_SUCCESS}

@@ -5,7 +5,7 @@ import numpy as np
 from lightning_magnet.assignment.plan import Assignment, effect_of
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray, Names
-from lightning_magnet.files.presentation import Charts, Share, rounded
+from lightning_magnet.files.plans.presentation import Charts, Percentage, rounded
 from lightning_magnet.reports.plan_page import COLOURS, LAYOUT, hover_text, name_axis
 
 _MOST_MARKS = 5000  # in one chart
@@ -37,7 +37,7 @@ def _attempts(problem: AssignmentProblem, plan: Assignment) -> dict[str, object]
             [
                 ("agent", problem.agent_names[agent]),
                 ("attempts", int(count)),
-                ("chance of each", Share(problem.pairs.probability[pair])),
+                ("chance of each", Percentage(problem.pairs.probability[pair])),
                 ("cost of each", rounded(problem.pairs.cost[pair])),
             ],
         )
@@ -68,7 +68,9 @@ def _shares(title: str, names: Names, figures: dict[str, FloatArray], colour: st
     """A bar for the first of `figures`, which is a share. The others are shown on hover."""
     (label, shares), *others = figures.items()
     details = [
-        hover_text(names[at], [(label, Share(shares[at])), *((name, rounded(values[at])) for name, values in others)])
+        hover_text(
+            names[at], [(label, Percentage(shares[at])), *((name, rounded(values[at])) for name, values in others)]
+        )
         for at in range(min(names.count, _MOST_MARKS))
     ]
     bars = {

@@ -1,7 +1,7 @@
 """The kinds of table that an assignment problem may be spread over."""
 
 from lightning_magnet.core import limits
-from lightning_magnet.files.layout import LABEL, Layout
+from lightning_magnet.files.tables.layout import LABEL, Layout
 
 _ALIASES = {
     "agent": "agents agent_name robot robots robot_name drone uav vehicle searcher agent_id robot_id drone_id",

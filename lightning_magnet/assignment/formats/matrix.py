@@ -10,14 +10,14 @@ from lightning_magnet.assignment.formats.roster import Roster
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.amounts import Amounts
-from lightning_magnet.files.cells import as_text
-from lightning_magnet.files.collecting import refuse_sheet
-from lightning_magnet.files.columns import Column
-from lightning_magnet.files.headings import Heading, parse_heading
-from lightning_magnet.files.layout import LABEL
-from lightning_magnet.files.table import Table
-from lightning_magnet.files.totals import without_total_columns, without_totals
+from lightning_magnet.files.cells.headings import Heading, parse_heading
+from lightning_magnet.files.cells.values import as_text
+from lightning_magnet.files.tables.amounts import Amounts
+from lightning_magnet.files.tables.collecting import refuse_sheet
+from lightning_magnet.files.tables.columns import Column
+from lightning_magnet.files.tables.layout import LABEL
+from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.tables.totals import without_total_columns, without_totals
 
 _FIGURES = {"agent": ("capacity",), "task": ("reward", "presence")}
 

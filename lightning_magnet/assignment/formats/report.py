@@ -9,7 +9,7 @@ from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solving import solve
-from lightning_magnet.files.presentation import Report, ReportTable, Share, rounded
+from lightning_magnet.files.plans.presentation import Percentage, PlanReport, ReportTable, rounded
 
 SHEET_NAMES = ("Tasks", "Agents")
 # Past these, solving the problem again for each agent would take longer than a report should.
@@ -20,7 +20,7 @@ _SECONDS_FOR_PROOFS = 2.0
 _MOST_STEPS = 1000  # attempts that are added one by one for each agent
 
 
-def report(problem: AssignmentProblem, plan: Assignment) -> Report:
+def report(problem: AssignmentProblem, plan: Assignment) -> PlanReport:
     replans = problem.shape[0] <= _MOST_AGENTS_REPLANNED and len(problem.pairs.task) <= _MOST_PAIRS_REPLANNED
     summary = [
         ("Reward at stake", rounded(problem.worth.sum())),
@@ -31,7 +31,7 @@ def report(problem: AssignmentProblem, plan: Assignment) -> Report:
             "solving again" if replans else "adding attempts to this plan",
         ),
     ]
-    return Report(summary, [_tasks(problem, plan), _agents(problem, plan, replans)])
+    return PlanReport(summary, [_tasks(problem, plan), _agents(problem, plan, replans)])
 
 
 def _tasks(problem: AssignmentProblem, plan: Assignment) -> ReportTable:
@@ -42,10 +42,10 @@ def _tasks(problem: AssignmentProblem, plan: Assignment) -> ReportTable:
         teams[task].append(f"{problem.agent_names[agent]}" + (f" x{count}" if count > 1 else ""))
     columns: dict[str, list[object]] = {"Task": [*problem.task_names.labels()], "Reward": problem.reward.tolist()}
     if problem.presence is not None:
-        columns["Presence"] = [Share(presence) for presence in problem.presence]
+        columns["Presence"] = [Percentage(presence) for presence in problem.presence]
     columns |= {
         "Attempts": [int(count) for count in attempts],
-        "Chance of success": [Share(chance) for chance in success],
+        "Chance of success": [Percentage(chance) for chance in success],
         "Expected reward": [rounded(value) for value in problem.worth * success],
         "Agents": ["; ".join(team) or None for team in teams],
     }
@@ -69,7 +69,10 @@ def _agents(problem: AssignmentProblem, plan: Assignment, replans: bool) -> Repo
         else:
             gain = solved_again[agent]
         capacity = rounded(problem.capacity[agent], 10)  # a re-plan leaves room for rounding in it
-        load = [rounded(effect.load[agent], 6), Share(round(effect.load[agent] / capacity, 9)) if capacity else None]
+        load = [
+            rounded(effect.load[agent], 6),
+            Percentage(round(effect.load[agent] / capacity, 9)) if capacity else None,
+        ]
         rows.append([name, capacity, *load, int(attempts[agent]), rounded(gain), *_next(gains, own.cost, spare[agent])])
     headings = ("Agent", "Capacity", "Load", "Used", "Attempts", "One more unit of capacity buys")
     return ReportTable(SHEET_NAMES[1], (*headings, "Capacity short of one more attempt", "That attempt buys"), rows)

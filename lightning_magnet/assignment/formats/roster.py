@@ -9,11 +9,11 @@ import numpy as np
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.amounts import Amounts
-from lightning_magnet.files.cells import as_text
-from lightning_magnet.files.columns import Column
-from lightning_magnet.files.hints import option, suggestion
-from lightning_magnet.files.table import Table
+from lightning_magnet.files.cells.values import as_text
+from lightning_magnet.files.tables.amounts import Amounts
+from lightning_magnet.files.tables.columns import Column
+from lightning_magnet.files.tables.hints import option, suggestion
+from lightning_magnet.files.tables.table import Table
 
 _MOST_SUGGESTED = 5000  # names among which a misspelt one is looked for
 

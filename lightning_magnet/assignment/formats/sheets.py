@@ -5,7 +5,7 @@ import numpy as np
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.presentation import ReportTable
+from lightning_magnet.files.plans.presentation import ReportTable
 
 
 def to_tables(problem: AssignmentProblem) -> list[ReportTable]:

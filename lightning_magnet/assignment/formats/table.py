@@ -12,13 +12,13 @@ from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files import units
-from lightning_magnet.files.amounts import Amounts, common_unit, heading_unit
-from lightning_magnet.files.cells import DASHES, as_text
-from lightning_magnet.files.collecting import TableFormat, refuse_sheet
-from lightning_magnet.files.hints import fold, suggestion
-from lightning_magnet.files.table import Table
-from lightning_magnet.files.totals import without_totals
+from lightning_magnet.files.cells import units
+from lightning_magnet.files.cells.values import DASHES, as_text
+from lightning_magnet.files.tables.amounts import Amounts, common_unit, heading_unit
+from lightning_magnet.files.tables.collecting import TableFormat, refuse_sheet
+from lightning_magnet.files.tables.hints import fold, suggestion
+from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.tables.totals import without_totals
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class _Encoder(nn.Module):
         return self.linear(features) + torch.sin(features[:, :2].sum(1, keepdim=True) * frequency + channel)
 
 
-class _Layer(nn.Module):
+class _BipartiteLayer(nn.Module):
     """One convolution weighted by probability and one by cost, joined by an MLP."""
 
     def __init__(self, config: ModelConfig, depth: int) -> None:
@@ -100,7 +100,7 @@ class Dot(Scorer):
         super().__init__()
         self.dropout = config.dropout
         self.encoder = _Encoder(config.hidden_size)
-        self.layers = nn.ModuleList(_Layer(config, depth) for depth in range(config.depth))
+        self.layers = nn.ModuleList(_BipartiteLayer(config, depth) for depth in range(config.depth))
 
     def score(self, copy: Tensor, task: Tensor) -> Tensor:
         return (copy * task).sum(1) / copy.shape[1] ** 0.5

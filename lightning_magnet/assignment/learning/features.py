@@ -13,7 +13,7 @@ from torch import Tensor
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs
 
 
-class Feature(NamedTuple):
+class FeatureScale(NamedTuple):
     """A value enters the network as `scale * clamp(value, least, most) + shift`."""
 
     name: str
@@ -25,41 +25,41 @@ class Feature(NamedTuple):
 
 # Stored weights depend on the order of both lists. New features go at the end, where older models give them no weight.
 FIXED = (
-    Feature("probability", scale=2, shift=-1),
-    Feature("log probability", scale=0.5, least=-6),
-    Feature("effort", scale=0.5, most=4),
-    Feature("cost", scale=3, shift=-1.5),
-    Feature("log cost", least=-4),
-    Feature("the agent's least cost", scale=3, shift=-1),
-    Feature("capacity left by all attempts that fit", scale=3, least=0, most=1),
-    Feature("cheapest attempts that fit beside one", scale=0.5, most=6),
-    Feature("two attempts fit"),
-    Feature("three attempts fit"),
-    Feature("four attempts fit"),
-    Feature("effort near certainty", scale=0.5, shift=-2, least=4),
-    Feature("effort under the agent's best", scale=0.5, least=-5),
-    Feature("effort under the task's best", scale=0.5, least=-5),
-    Feature("log gain under the agent's best", scale=0.5, least=-6),
+    FeatureScale("probability", scale=2, shift=-1),
+    FeatureScale("log probability", scale=0.5, least=-6),
+    FeatureScale("effort", scale=0.5, most=4),
+    FeatureScale("cost", scale=3, shift=-1.5),
+    FeatureScale("log cost", least=-4),
+    FeatureScale("the agent's least cost", scale=3, shift=-1),
+    FeatureScale("capacity left by all attempts that fit", scale=3, least=0, most=1),
+    FeatureScale("cheapest attempts that fit beside one", scale=0.5, most=6),
+    FeatureScale("two attempts fit"),
+    FeatureScale("three attempts fit"),
+    FeatureScale("four attempts fit"),
+    FeatureScale("effort near certainty", scale=0.5, shift=-2, least=4),
+    FeatureScale("effort under the agent's best", scale=0.5, least=-5),
+    FeatureScale("effort under the task's best", scale=0.5, least=-5),
+    FeatureScale("log gain under the agent's best", scale=0.5, least=-6),
 )
 IMPLIED = (
-    Feature("probability of one attempt", scale=2),
-    Feature("probability of two attempts", scale=2),
-    Feature("the others' coverage", scale=0.5, most=6),
-    Feature("probability that the others miss"),
-    Feature("log gain per cost"),
-    Feature("gain per cost, sharpened", scale=2),
-    Feature("gain, sharpened", scale=2),
-    Feature("lead over the held attempts"),
-    Feature("a second attempt's lead"),
-    Feature("load", scale=2, shift=-2, most=3),
-    Feature("room beside the other attempts"),
-    Feature("gain of the best partner"),
-    Feature("gain with that partner, sharpened", scale=2),
-    Feature("log gain per cost of the held attempts", scale=3),
+    FeatureScale("probability of one attempt", scale=2),
+    FeatureScale("probability of two attempts", scale=2),
+    FeatureScale("the others' coverage", scale=0.5, most=6),
+    FeatureScale("probability that the others miss"),
+    FeatureScale("log gain per cost"),
+    FeatureScale("gain per cost, sharpened", scale=2),
+    FeatureScale("gain, sharpened", scale=2),
+    FeatureScale("lead over the held attempts"),
+    FeatureScale("a second attempt's lead"),
+    FeatureScale("load", scale=2, shift=-2, most=3),
+    FeatureScale("room beside the other attempts"),
+    FeatureScale("gain of the best partner"),
+    FeatureScale("gain with that partner, sharpened", scale=2),
+    FeatureScale("log gain per cost of the held attempts", scale=3),
     # Near certainty, gains hardly differ, though what is missed differs tenfold. These tell such pairs apart.
-    Feature("the task's expected effort", scale=0.25, most=16),
-    Feature("effort over the others' mean", scale=0.7, least=-4, most=4),
-    Feature("log price of effort, over the held attempts'", scale=0.5, least=-6, most=6),
+    FeatureScale("the task's expected effort", scale=0.25, most=16),
+    FeatureScale("effort over the others' mean", scale=0.7, least=-4, most=4),
+    FeatureScale("log price of effort, over the held attempts'", scale=0.5, least=-6, most=6),
 )
 _MOST_EFFORT = 10.0
 
@@ -72,7 +72,7 @@ class Scaling(torch.nn.Module):
     least: Tensor
     most: Tensor
 
-    def __init__(self, features: tuple[Feature, ...]) -> None:
+    def __init__(self, features: tuple[FeatureScale, ...]) -> None:
         super().__init__()
         for name in ("scale", "shift", "least", "most"):
             column = torch.tensor([[getattr(feature, name)] for feature in features], dtype=torch.float32)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Model
 
 RULED_OUT = -1e4
-_SHARPNESS = 5.0  # the decoder takes each copy's best task, which sharper odds come closer to
+_INVERSE_TEMPERATURE = 5.0  # the decoder takes each copy's best task, which sharper odds come closer to
 # A stored problem comes back in every epoch, so its expansion and labels are kept for as long as it is.
 _EXPANDED: defaultdict[tuple[bool, bool], WeakKeyDictionary[object, tuple[Expansion, FloatArray | float]]] = (
     defaultdict(WeakKeyDictionary)
@@ -95,7 +95,7 @@ class ExpectedReward(GridLoss):
     settings = ("l1_weight",)
 
     def of_logits(self, logits: Tensor, batch: GridBatch) -> Tensor:
-        grid, logits = batch.grid, _SHARPNESS * logits
+        grid, logits = batch.grid, _INVERSE_TEMPERATURE * logits
         chosen = torch.where(batch.expanded[:, None, None], logits.softmax(TASK_AXIS), logits.sigmoid()) * grid.live
         # An agent whose copies together would overspend makes only as much of each attempt as it can pay for.
         spent = (chosen * grid.cost).sum(TASK_AXIS)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.arrays import BoolArray
-from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.jit.decorators import inlined, kernel
 
 _STRIDE = 0x9E3779B9  # odd, so that a stream repeats only after 2**32 numbers
 _MIXING = ((16, 0x85EBCA6B), (13, 0xC2B2AE35))

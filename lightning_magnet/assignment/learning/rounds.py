@@ -12,7 +12,7 @@ from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill, take
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
+from lightning_magnet.core.jit.decorators import kernel
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime

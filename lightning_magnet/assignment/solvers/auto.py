@@ -4,8 +4,8 @@ import math
 
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.assignment.solvers.exact import by_columns, by_highs, search_and_prove
-from lightning_magnet.assignment.solvers.search import search
+from lightning_magnet.assignment.solvers.exact.provers import by_columns, by_highs, search_and_prove
+from lightning_magnet.assignment.solvers.local_search.search import search
 from lightning_magnet.core.solver import Options, Outcome
 
 # Of the time that the first search leaves. Where costs differ, the master's relaxation is weaker, and search pays more.

@@ -7,7 +7,7 @@ import numpy as np
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import CERTAIN, TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.compiled import kernel
+from lightning_magnet.core.jit.decorators import kernel
 
 # Every agent's capacity. It is a hair inside the checker's, since sums round differently here.
 BUDGET = 1 + 0.99 * TOLERANCE

@@ -8,13 +8,13 @@ import numpy as np
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put, replace_top
-from lightning_magnet.assignment.solvers.integers import ONE
+from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, heapify, put, replace_top
 from lightning_magnet.assignment.solvers.work import Work, exhausted, time_to_solve, with_grace
-from lightning_magnet.assignment.state import State, add_attempts, fits, gain
+from lightning_magnet.assignment.state import PartialAssignment, add_attempts, fits, gain
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, kernel
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.jit.decorators import inlined, kernel
+from lightning_magnet.core.jit.integers import ONE
 from lightning_magnet.core.solver import Options, Outcome
 
 _WATCHED_SIZE = 100_000
@@ -37,7 +37,7 @@ class FirstPlan(NamedTuple):
 class _TaskQueues(NamedTuple):
     """For each task, a heap of its pairs by probability per cost. The heaps lie end to end."""
 
-    pairs: Heap
+    pairs: MaxHeap
     first: IntArray  # (tasks + 1,) where each task's heap begins
     size: IntArray  # (tasks,)
 
@@ -75,7 +75,7 @@ def _fill(graph: PairGraph, attempts: IntArray, deadline: Deadline | None) -> bo
     pairs = len(graph.task)
     most = graph.most_attempts()
     watched = deadline is not None and pairs + int(most.sum()) > _WATCHED_SIZE
-    state = State.of(graph, attempts)
+    state = PartialAssignment.of(graph, attempts)
     work = Work.unlimited()
     least_scans = int(most @ (graph.first[1:] - graph.first[:-1]))
     scans = _FREE_SCANS
@@ -83,29 +83,31 @@ def _fill(graph: PairGraph, attempts: IntArray, deadline: Deadline | None) -> bo
         scans += 3 * least_scans + _STALE_SCANS_PER_PAIR * pairs
 
     def job() -> bool:
-        return _fill_by_agent(graph, state, Heap.sized(graph.agents), work, scans) or _fill_by_task(graph, state, work)
+        return _fill_by_agent(graph, state, MaxHeap.sized(graph.agents), work, scans) or _fill_by_task(
+            graph, state, work
+        )
 
     return work.run(job, deadline or Deadline(), watched=watched)
 
 
-def _fill_by_task(graph: PairGraph, state: State, work: Work) -> bool:
+def _fill_by_task(graph: PairGraph, state: PartialAssignment, work: Work) -> bool:
     if work.exhausted:
         return False
     pairs = len(graph.task)
     tasks = len(graph.reward)
     first = np.append(0, np.cumsum(np.bincount(graph.task, minlength=tasks)))
-    queues = _TaskQueues(pairs=Heap.sized(pairs), first=first, size=np.zeros(tasks, np.int64))
+    queues = _TaskQueues(pairs=MaxHeap.sized(pairs), first=first, size=np.zeros(tasks, np.int64))
     while not work.exhausted:
         # Once an agent is full, queueing afresh is quicker than dropping its pairs one by one.
         queues.size.fill(0)
         _queue_by_task(graph, state, queues, work)
-        if _serve_queues(graph, state, queues, Heap.sized(tasks), work, pairs // _MOST_REQUEUES + 1):
+        if _serve_queues(graph, state, queues, MaxHeap.sized(tasks), work, pairs // _MOST_REQUEUES + 1):
             return True
     return False
 
 
 @inlined
-def _best_pair(graph: PairGraph, state: State, agent: int) -> tuple[int, float]:
+def _best_pair(graph: PairGraph, state: PartialAssignment, agent: int) -> tuple[int, float]:
     """The agent's best pair, or -1, and its gain per cost."""
     best = -1
     best_rate = 0.0
@@ -118,7 +120,7 @@ def _best_pair(graph: PairGraph, state: State, agent: int) -> tuple[int, float]:
 
 
 @kernel
-def _fill_by_agent(graph: PairGraph, state: State, agents: Heap, work: Work, scans: int) -> bool:
+def _fill_by_agent(graph: PairGraph, state: PartialAssignment, agents: MaxHeap, work: Work, scans: int) -> bool:
     """Returns whether it finished within `scans` looks at a pair."""
     # Gains only fall, so an agent's stale rate is an upper bound and is refreshed when it comes on top.
     size = len(state.load)
@@ -139,13 +141,13 @@ def _fill_by_agent(graph: PairGraph, state: State, agents: Heap, work: Work, sca
 
 
 @inlined
-def _queue_of(queues: _TaskQueues, task: int) -> Heap:
+def _queue_of(queues: _TaskQueues, task: int) -> MaxHeap:
     first = queues.first[task]
-    return Heap(key=queues.pairs.key[first:], item=queues.pairs.item[first:])
+    return MaxHeap(key=queues.pairs.key[first:], item=queues.pairs.item[first:])
 
 
 @kernel
-def _queue_by_task(graph: PairGraph, state: State, queues: _TaskQueues, work: Work) -> None:
+def _queue_by_task(graph: PairGraph, state: PartialAssignment, queues: _TaskQueues, work: Work) -> None:
     for pair in range(len(graph.task)):
         if exhausted(work):
             return
@@ -158,7 +160,9 @@ def _queue_by_task(graph: PairGraph, state: State, queues: _TaskQueues, work: Wo
 
 
 @kernel
-def _serve_queues(graph: PairGraph, state: State, queues: _TaskQueues, tasks: Heap, work: Work, drops: int) -> bool:
+def _serve_queues(
+    graph: PairGraph, state: PartialAssignment, queues: _TaskQueues, tasks: MaxHeap, work: Work, drops: int
+) -> bool:
     """Returns whether it finished before it had met `drops` pairs that no longer fit."""
     # An attempt scales all of a task's gains alike, so its pairs keep their order, and each is dropped only once.
     size = 0

@@ -4,29 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.assignment.solvers.integers import ZERO
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined
+from lightning_magnet.core.jit.decorators import inlined
+from lightning_magnet.core.jit.integers import ZERO
 
 
-class Heap(NamedTuple):
+class MaxHeap(NamedTuple):
     key: FloatArray
     item: IntArray
 
     @classmethod
-    def sized(cls, room: int) -> "Heap":
+    def sized(cls, room: int) -> "MaxHeap":
         return cls(key=np.empty(room + 1), item=np.empty(room + 1, np.int64))
 
 
 @inlined
-def put(heap: Heap, at: int, key: float, item: int) -> None:
+def put(heap: MaxHeap, at: int, key: float, item: int) -> None:
     """Write an entry, without regard to the order."""
     heap.key[at] = key
     heap.item[at] = item
 
 
 @inlined
-def _sink(heap: Heap, size: int, at: int, key: float, item: int) -> None:
+def _sink(heap: MaxHeap, size: int, at: int, key: float, item: int) -> None:
     """Put an entry at position `at`, and move it down to its place."""
     while 2 * at + 1 < size:
         child = 2 * at + 1
@@ -39,24 +39,24 @@ def _sink(heap: Heap, size: int, at: int, key: float, item: int) -> None:
 
 
 @inlined
-def heapify(heap: Heap, size: int) -> None:
+def heapify(heap: MaxHeap, size: int) -> None:
     for at in range(size // 2 - 1, -1, -1):
         _sink(heap, size, at, heap.key[at], heap.item[at])
 
 
 @inlined
-def drop_top(heap: Heap, size: int) -> int:
+def drop_top(heap: MaxHeap, size: int) -> int:
     _sink(heap, size - 1, ZERO, heap.key[size - 1], heap.item[size - 1])
     return size - 1
 
 
 @inlined
-def replace_top(heap: Heap, size: int, key: float) -> None:
+def replace_top(heap: MaxHeap, size: int, key: float) -> None:
     _sink(heap, size, ZERO, key, heap.item[0])
 
 
 @inlined
-def push(heap: Heap, size: int, key: float, item: int) -> int:
+def push(heap: MaxHeap, size: int, key: float, item: int) -> int:
     at = size
     while at > 0 and heap.key[(at - 1) // 2] < key:
         parent = (at - 1) // 2

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
-from lightning_magnet.assignment.solvers.heap import Heap, drop_top, heapify, put, replace_top
-from lightning_magnet.assignment.solvers.integers import ZERO, constant
+from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, heapify, put, replace_top
 from lightning_magnet.assignment.solvers.prices import Prices, total_price
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts, credit_effort
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.jit.decorators import inlined, kernel
+from lightning_magnet.core.jit.integers import ZERO, constant
 
 WATCHED_SIZE = 2000  # of a graph on which one call of a kernel may take long enough to need stopping
 _QUEUED, _DRAWN, TAKEN = 0, 1, 2
@@ -28,7 +28,7 @@ _STEPS_PER_UNCACHED_ITEM = 50
 class Knapsack(NamedTuple):
     """Scratch space. An item is one attempt; items are drawn lazily, in order of value per cost."""
 
-    heap: Heap  # the agent's pairs, by the rate of their next attempt
+    heap: MaxHeap  # the agent's pairs, by the rate of their next attempt
     drawn: IntArray  # (degree,) items drawn so far of each pair
     success: FloatArray  # (degree,) the probability that they or the next succeed
     total: FloatArray  # (degree,) their credit with the next
@@ -47,7 +47,7 @@ class Knapsack(NamedTuple):
         attempts = int(graph.most_attempts().max(initial=0)) + 1
         items = 8 * (degree + attempts)
         return cls(
-            heap=Heap.sized(degree),
+            heap=MaxHeap.sized(degree),
             drawn=np.empty(degree, np.int64),
             success=np.empty(degree),
             total=np.empty(degree),

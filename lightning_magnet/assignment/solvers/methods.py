@@ -1,6 +1,9 @@
 """The assignment methods, by name."""
 
-from lightning_magnet.assignment.solvers import auto, exact, greedy, licence, search
+from lightning_magnet.assignment.solvers import auto, greedy
+from lightning_magnet.assignment.solvers.exact import licence
+from lightning_magnet.assignment.solvers.exact import provers as exact
+from lightning_magnet.assignment.solvers.local_search import search
 from lightning_magnet.core.solver import Solver
 
 SOLVERS = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, kernel
+from lightning_magnet.core.jit.decorators import inlined, kernel
 
 
 class Tangents(NamedTuple):

@@ -8,9 +8,9 @@ import numpy as np
 
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.compiled import inlined
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.jit.decorators import inlined
 from lightning_magnet.core.processes import interruptibly
 
 Answer = TypeVar("Answer")

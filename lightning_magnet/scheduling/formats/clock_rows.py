@@ -9,13 +9,14 @@ import numpy as np
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Events, Remainder, Row
-from lightning_magnet.files import units
-from lightning_magnet.files.moments import DAY, day_comes_first, is_moment, parse_moment
-from lightning_magnet.files.presentation import shown
-from lightning_magnet.scheduling import plan, replan
+from lightning_magnet.files.cells import units
+from lightning_magnet.files.cells.moments import DAY, day_comes_first, is_moment, parse_moment
+from lightning_magnet.files.plans.presentation import shown
+from lightning_magnet.scheduling import plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.clock import SECONDS, Clock
-from lightning_magnet.scheduling.formats.time_unit import TimeUnit
+from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit
+from lightning_magnet.scheduling.online.replanning import remainder as replan
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

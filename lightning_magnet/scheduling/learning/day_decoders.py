@@ -12,16 +12,16 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Draw, OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.episode import Episode
-from lightning_magnet.scheduling.learning.plus import RandomLogits
-from lightning_magnet.scheduling.learning.pricer import Pricer, carry_prices, price_weights, require_pricer
-from lightning_magnet.scheduling.learning.rollout import Job, finish
-from lightning_magnet.scheduling.live.anticipating import at_learned_prices, require_dispatchable
-from lightning_magnet.scheduling.live.models import LiveDecoder
-from lightning_magnet.scheduling.live.policy import Policy
-from lightning_magnet.scheduling.live.quiet import with_all_that_fits
-from lightning_magnet.scheduling.live.simulation import simulate
-from lightning_magnet.scheduling.live.situation import Situation
+from lightning_magnet.scheduling.learning.plus.episode import Episode
+from lightning_magnet.scheduling.learning.plus.network import RandomLogits
+from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
+from lightning_magnet.scheduling.learning.pricer.network import Pricer, carry_prices, price_weights, require_pricer
+from lightning_magnet.scheduling.online.policies.learned_prices import at_learned_prices, require_dispatchable
+from lightning_magnet.scheduling.online.policies.models import LiveDecoder
+from lightning_magnet.scheduling.online.policies.policy import Policy
+from lightning_magnet.scheduling.online.policies.quiet import with_all_that_fits
+from lightning_magnet.scheduling.online.simulation import simulate
+from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -61,10 +61,10 @@ class DayDecoder(_DayDecoder):
         return RandomLogits()
 
     def decide(self, model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule:
-        shop, now, demand = situation.in_ticks()
-        episode = Episode.of_moment(shop, model.config.shortlist, now, demand, price_weights(model.scorer))
+        data, now, demand = situation.in_ticks()
+        episode = Episode.of_moment(data, model.config.shortlist, now, demand, price_weights(model.scorer))
         with model.planning(threads=1):
-            finish(model, [Job(episode, np.zeros(1), np.random.default_rng(0))], Deadline())
+            finish(model, [Rollout(episode, np.zeros(1), np.random.default_rng(0))], Deadline())
         partial = episode.partial
         begun = partial.order[0, : partial.placed[0]].tolist()
         return situation.plan_of((task, [partial.robot[0, task]]) for task in begun)

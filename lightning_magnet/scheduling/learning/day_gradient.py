@@ -8,38 +8,40 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.loss import OnHost
 from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.learning import days
-from lightning_magnet.scheduling.learning.columns import Progress
 from lightning_magnet.scheduling.learning.critic import States
 from lightning_magnet.scheduling.learning.day_decoders import DayDecoder
-from lightning_magnet.scheduling.learning.episode import Episode
 from lightning_magnet.scheduling.learning.experience import Experience
+from lightning_magnet.scheduling.learning.plus.columns import ProgressColumn
+from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
-from lightning_magnet.scheduling.learning.pricer import price_weights
+from lightning_magnet.scheduling.learning.pricer.network import price_weights
+from lightning_magnet.scheduling.online.prices.columns import CriticFeature
 from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.pricing.columns import Standing
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.shop import Shop
 
 
 class DayGradient(PolicyGradient):
     decoder = DayDecoder()  # type: ignore[assignment]
-    measures = len(Standing)
+    measures = len(CriticFeature)
     context = days.CONTEXT
 
     def collate(
         self, examples: Sequence[Example[SchedulingProblem, Schedule]], rng: np.random.Generator
-    ) -> OnHost[list[Shop]]:
+    ) -> OnHost[list[ProblemData]]:
         return super().collate(days.dispatchable(examples), rng)
 
-    def begin(self, model: Model[SchedulingProblem, Schedule], shop: Shop) -> Episode:
-        return Episode.of_day(shop, self.config.samples, self.config.shortlist, price_weights(model.scorer))
+    def begin(self, model: Model[SchedulingProblem, Schedule], data: ProblemData) -> Episode:
+        return Episode.of_day(data, self.config.samples, self.config.shortlist, price_weights(model.scorer))
 
     def costs(self, episode: Episode) -> FloatArray:
-        return days.dropped_values(episode.shop, episode.partial, episode.stream)
+        return days.dropped_values(episode.data, episode.partial, episode.arrival_process)
 
     def states(self, experience: Experience) -> States:
-        return days.states_of([episode.stream for episode in experience.episodes])
+        return days.states_of([episode.arrival_process for episode in experience.episodes])
 
     def stages(self, experience: Experience) -> IntArray:
-        return experience.column(lambda front: front.progress[:, Progress.ARRIVED]).astype(np.int64) - 1
+        return (
+            experience.column(lambda observation: observation.progress[:, ProgressColumn.ARRIVED]).astype(np.int64) - 1
+        )

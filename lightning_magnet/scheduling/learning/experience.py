@@ -18,15 +18,15 @@ from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Loss, OnHost, Step
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.episode import Episode
-from lightning_magnet.scheduling.learning.frontier import Frontier
-from lightning_magnet.scheduling.learning.plus import FrontierGraph, move_logits
-from lightning_magnet.scheduling.learning.progress import cost
-from lightning_magnet.scheduling.learning.rollout import Job, roll_out
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.learning.plus.episode import Episode
+from lightning_magnet.scheduling.learning.plus.features.progress import cost
+from lightning_magnet.scheduling.learning.plus.network import FrontierGraph, move_logits
+from lightning_magnet.scheduling.learning.plus.observation import Observation
+from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.shop import Shop
 
 
 class Replayed(NamedTuple):
@@ -42,26 +42,26 @@ class Replayed(NamedTuple):
 class Experience:
     """Every decision of a rollout, in the order in which they were made."""
 
-    fronts: list[Frontier]
+    observations: list[Observation]
     step: IntArray  # (decisions,)
     sample: IntArray  # (decisions,) problem * samples + sample
     choice: IntArray  # (decisions,)
     doubt: FloatArray  # (decisions,) the probability of any other move
-    live: IntArray  # (decisions,) its row in the frontiers laid end to end
+    live: IntArray  # (decisions,) its row in the observations laid end to end
     episodes: list[Episode]
 
     @classmethod
-    def of(cls, model: Model[SchedulingProblem, Schedule], jobs: Sequence[Job]) -> "Experience | None":
+    def of(cls, model: Model[SchedulingProblem, Schedule], jobs: Sequence[Rollout]) -> "Experience | None":
         """None if there was nothing to decide."""
         with torch.inference_mode(), torch.autocast(model.device.type, enabled=False):
             steps = list(roll_out(model, jobs, Deadline()))
         if not steps:
             return None
-        live = np.flatnonzero(np.concatenate([each.front.present[:, 0] for each in steps]))
+        live = np.flatnonzero(np.concatenate([each.observation.present[:, 0] for each in steps]))
         choice = np.concatenate([each.choice for each in steps])[live]
         probability = softmax(np.concatenate([each.logits for each in steps])[live], axis=1)
         return cls(
-            fronts=[each.front for each in steps],
+            observations=[each.observation for each in steps],
             step=np.repeat(np.arange(len(steps)), [len(each.sample) for each in steps])[live],
             sample=np.concatenate([each.sample for each in steps])[live],
             choice=choice,
@@ -70,9 +70,9 @@ class Experience:
             episodes=[job.episode for job in jobs],
         )
 
-    def column(self, of: Callable[[Frontier], NDArray]) -> NDArray:
-        """One part of every decision's frontier."""
-        return np.concatenate([of(front) for front in self.fronts])[self.live]
+    def column(self, of: Callable[[Observation], NDArray]) -> NDArray:
+        """One part of every decision's observation."""
+        return np.concatenate([of(observation) for observation in self.observations])[self.live]
 
     def replay(self, model: Model[SchedulingProblem, Schedule], importance: FloatArray, step: Step) -> Replayed:
         """Score `model.gradient_batch` decisions, drawn by their importance. Weighted, they stand for all."""
@@ -81,8 +81,8 @@ class Experience:
         kept = np.flatnonzero(np.diff(marks, prepend=0.0))
         kept = kept if len(kept) else np.zeros(1, np.int64)
         weight = (inclusion[kept] > 0) / np.maximum(inclusion[kept], 1e-9)
-        front = Frontier.gathered(self.fronts, self.live[kept])
-        log_odds = move_logits(model, FrontierGraph.of(front, model.device)).log_softmax(1)
+        observation = Observation.gathered(self.observations, self.live[kept])
+        log_odds = move_logits(model, FrontierGraph.of(observation, model.device)).log_softmax(1)
         return Replayed(
             decisions=kept,
             chosen=log_odds.gather(1, torch.as_tensor(self.choice[kept, None], device=model.device))[:, 0],
@@ -101,7 +101,7 @@ def inclusion_probabilities(importance: FloatArray, count: int) -> FloatArray:
     return np.minimum(1.0, importance * scales.max())
 
 
-class ComparedSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
+class ComparedSamples(Loss[SchedulingProblem, Schedule, OnHost[list[ProblemData]]]):
     """A loss that compares `model.samples` schedules of each problem."""
 
     needs_labels = False
@@ -114,9 +114,9 @@ class ComparedSamples(Loss[SchedulingProblem, Schedule, OnHost[list[Shop]]]):
 
     def collate(
         self, examples: Sequence[Example[SchedulingProblem, Schedule]], rng: np.random.Generator
-    ) -> OnHost[list[Shop]]:
-        shops = [Shop.of(example.problem) for example in examples if example.problem.shape[0]]
-        return OnHost([shop for shop in shops if shop is not None])
+    ) -> OnHost[list[ProblemData]]:
+        problem_data = [ProblemData.of(example.problem) for example in examples if example.problem.shape[0]]
+        return OnHost([data for data in problem_data if data is not None])
 
 
 class OwnSamples(ComparedSamples):
@@ -124,16 +124,18 @@ class OwnSamples(ComparedSamples):
 
     decoder = SamplingDecoder()
 
-    def begin(self, model: Model[SchedulingProblem, Schedule], shop: Shop) -> Episode:
-        return Episode.begun(shop, self.config.samples, self.config.shortlist, Deadline())
+    def begin(self, model: Model[SchedulingProblem, Schedule], data: ProblemData) -> Episode:
+        return Episode.begun(data, self.config.samples, self.config.shortlist, Deadline())
 
     def costs(self, episode: Episode) -> FloatArray:
         """(samples,) the one number that training lowers."""
-        ranks = episode.partial.ranks(episode.shop).T.tolist()
-        return np.array([cost(episode.shop, episode.surroundings, *rank) for rank in ranks])
+        ranks = episode.partial.ranks(episode.data).T.tolist()
+        return np.array([cost(episode.data, episode.spatial, *rank) for rank in ranks])
 
-    def forward(self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[Shop]], step: Step) -> Tensor:
-        jobs = [Job(self.begin(model, shop), np.ones(self.config.samples), step.rng) for shop in batch.value]
+    def forward(
+        self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[ProblemData]], step: Step
+    ) -> Tensor:
+        jobs = [Rollout(self.begin(model, data), np.ones(self.config.samples), step.rng) for data in batch.value]
         experience = Experience.of(model, jobs)
         if experience is None:
             return 0 * next(model.parameters()).sum()

@@ -11,10 +11,10 @@ from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.event_rollout import startable
-from lightning_magnet.scheduling.learning.state_graph import State, StateBuilder, StateGraph
+from lightning_magnet.scheduling.learning.schedulenet.event_rollout import startable
+from lightning_magnet.scheduling.learning.schedulenet.temporal import TemporalNetwork
+from lightning_magnet.scheduling.learning.state_graph import GraphState, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.stepping import SteppingDecoder
-from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -27,7 +27,7 @@ _STEPS_PER_PROBLEM = 4
 
 
 class Demonstration(NamedTuple):
-    state: State
+    state: GraphState
     expert: int  # the position of the expert's task among the candidates
     discounted_return: float
 

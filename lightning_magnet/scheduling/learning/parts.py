@@ -8,17 +8,17 @@ from lightning_magnet.learning.parts import Learning
 from lightning_magnet.scheduling.learning.day_gradient import DayGradient
 from lightning_magnet.scheduling.learning.imitation import ValueImitation
 from lightning_magnet.scheduling.learning.move_imitation import MoveImitation
-from lightning_magnet.scheduling.learning.plus import ScheduleNetPlus
+from lightning_magnet.scheduling.learning.plus.network import ScheduleNetPlus
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
 from lightning_magnet.scheduling.learning.price_gradient import PriceGradient
-from lightning_magnet.scheduling.learning.pricer import Dispatcher, Pricer
+from lightning_magnet.scheduling.learning.pricer.network import Dispatcher, Pricer
 from lightning_magnet.scheduling.learning.self_labelling import SelfLabelling
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
 def _schedulenet() -> type[nn.Module]:
-    from lightning_magnet.scheduling.learning.schedulenet import ScheduleNet
+    from lightning_magnet.scheduling.learning.schedulenet.network import ScheduleNet
 
     return ScheduleNet
 

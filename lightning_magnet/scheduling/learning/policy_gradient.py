@@ -8,19 +8,19 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Step
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.columns import Move, Progress, Prospect
 from lightning_magnet.scheduling.learning.critic import LOSS_WEIGHT, Critic, States, normalised
 from lightning_magnet.scheduling.learning.experience import Experience, OwnSamples
+from lightning_magnet.scheduling.learning.plus.columns import ForecastColumn, MoveColumn, ProgressColumn
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_CONTEXT_OF_MOVES = [Move.TIME_LEFT, Move.ROBOT_BOUND_SLACK, Move.ZONES]
+_CONTEXT_OF_MOVES = [MoveColumn.TIME_LEFT, MoveColumn.ROBOT_BOUND_SLACK, MoveColumn.CLIQUES]
 
 
 class PolicyGradient(OwnSamples):
     settings = ("samples", "gradient_batch", "entropy_weight", "trace_decay")
-    measures = len(Progress)
-    context = len(_CONTEXT_OF_MOVES) + len(Prospect) - Prospect.MOVING
+    measures = len(ProgressColumn)
+    context = len(_CONTEXT_OF_MOVES) + len(ForecastColumn) - ForecastColumn.MOVING
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
@@ -43,14 +43,14 @@ class PolicyGradient(OwnSamples):
 
     def states(self, experience: Experience) -> States:
         """Samples are compared when they have made equally many decisions."""
-        shape = len(experience.fronts), len(experience.episodes), self.config.samples
+        shape = len(experience.observations), len(experience.episodes), self.config.samples
         decision = experience.step, *np.divmod(experience.sample, self.config.samples)
         measures, context = np.zeros((*shape, self.measures)), np.zeros((*shape[:2], self.context))
         known = np.zeros(shape, bool)
         known[decision] = True
-        measures[decision] = experience.column(lambda front: front.progress)
-        of_moves = experience.column(lambda front: front.moves[:, 0])[:, _CONTEXT_OF_MOVES]
-        of_whole = experience.column(lambda front: front.prospects[:, 0, Prospect.MOVING :])
+        measures[decision] = experience.column(lambda observation: observation.progress)
+        of_moves = experience.column(lambda observation: observation.moves[:, 0])[:, _CONTEXT_OF_MOVES]
+        of_whole = experience.column(lambda observation: observation.prospects[:, 0, ForecastColumn.MOVING :])
         context[decision[:2]] = np.hstack([of_moves, of_whole])  # any one sample's will do
         return States(measures, context, known)
 

@@ -8,14 +8,20 @@ import numpy as np
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.learning.config import RobotPicker
-from lightning_magnet.scheduling.learning.event_rollout import SUPPORTED, Decision, Rollout, rollout, shortest
+from lightning_magnet.scheduling.learning.schedulenet.event_rollout import (
+    SUPPORTED,
+    Rollout,
+    TaskChoice,
+    rollout,
+    shortest,
+)
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-Rule = Callable[[Decision], int]
+Rule = Callable[[TaskChoice], int]
 
 
-def _by_urgency(decision: Decision) -> list[int]:
+def _by_urgency(decision: TaskChoice) -> list[int]:
     """The candidates by latest start. Of those that no deadline constrains, the robot's shortest comes first."""
     network, candidates = decision.network, decision.candidates
     latest = np.minimum(network.latest_start[candidates], network.problem.horizon)
@@ -23,7 +29,7 @@ def _by_urgency(decision: Decision) -> list[int]:
     return candidates[np.lexsort((duration, latest))].tolist()
 
 
-def _is_safe(decision: Decision, task: int) -> bool:
+def _is_safe(decision: TaskChoice, task: int) -> bool:
     """Whether the task would end in time for its own deadline, and for each unplaced task that it holds up."""
     network = decision.network
     finish = decision.now + network.problem.duration[task, decision.robot]
@@ -33,11 +39,11 @@ def _is_safe(decision: Decision, task: int) -> bool:
     return bool(finish <= network.latest_start[held_up].min(initial=network.latest_finish[task]))
 
 
-def most_urgent(decision: Decision) -> int:
+def most_urgent(decision: TaskChoice) -> int:
     return _by_urgency(decision)[0]
 
 
-def most_urgent_safe(decision: Decision) -> int:
+def most_urgent_safe(decision: TaskChoice) -> int:
     tasks = _by_urgency(decision)
     return next((task for task in tasks if _is_safe(decision, task)), tasks[0])
 

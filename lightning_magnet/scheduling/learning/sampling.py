@@ -10,14 +10,14 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import Feature
-from lightning_magnet.scheduling.learning.episode import Episode
-from lightning_magnet.scheduling.learning.plus import RandomLogits
-from lightning_magnet.scheduling.learning.rollout import Job, finish
+from lightning_magnet.scheduling.learning.plus.episode import Episode
+from lightning_magnet.scheduling.learning.plus.network import RandomLogits
+from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers.rules import hurried, outcome_of
+from lightning_magnet.scheduling.solvers.dispatch import hurried, outcome_of
 
 _SECONDS_PER_STEP, _SECONDS_PER_PAIR = 6e-4, 4e-9
 _COOLEST, _HOTTEST = 0.7, 2.5  # times `model.temperature`
@@ -48,14 +48,14 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
         draws: Sequence[Draw[SchedulingProblem]],
         options: Options[Schedule],
     ) -> list[Outcome[Schedule]]:
-        shops = {problem: Shop.of(problem) for problem in {draw.problem for draw in draws}}
+        problem_data = {problem: ProblemData.of(problem) for problem in {draw.problem for draw in draws}}
         jobs = {}
         for at, draw in enumerate(draws):
-            if (shop := shops[draw.problem]) is not None:
+            if (data := problem_data[draw.problem]) is not None:
                 temperatures = model.config.temperature * np.geomspace(_COOLEST, _HOTTEST, len(draw.samples))
                 temperatures[0] *= draw.sample > 0
-                episode = Episode.begun(shop, len(draw.samples), model.config.shortlist, options.deadline)
-                jobs[at] = Job(episode, temperatures, np.random.default_rng([options.seed, draw.sample]))
+                episode = Episode.begun(data, len(draw.samples), model.config.shortlist, options.deadline)
+                jobs[at] = Rollout(episode, temperatures, np.random.default_rng([options.seed, draw.sample]))
         try:
             finish(model, list(jobs.values()), options.deadline)
         except OutOfTime:
@@ -65,8 +65,8 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
 
 
 def _outcome(episode: Episode) -> Outcome[Schedule]:
-    shop, partial = episode.shop, episode.partial
+    data, partial = episode.data, episode.partial
     if not (partial.blockers == 0).any():
-        return outcome_of(shop, partial.best(shop))
+        return outcome_of(data, partial.best(data))
     note = f"{OUT_OF_TIME}, and the tasks that were left went in order of urgency"
-    return replace(outcome_of(shop, hurried(shop, partial)), notes=(note,))
+    return replace(outcome_of(data, hurried(data, partial)), notes=(note,))

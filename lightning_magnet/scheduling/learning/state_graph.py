@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.scheduling.learning.temporal import TemporalNetwork
+from lightning_magnet.scheduling.data.conflicts import task_sites
+from lightning_magnet.scheduling.learning.schedulenet.temporal import TemporalNetwork
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.zones import task_sites
 
 FEATURES = {"task": 6, "location": 1, "robot": 1, "state": 4, "value": 1}
 RELATIONS = (
@@ -37,7 +37,7 @@ def relations_of(config: ModelConfig) -> tuple[Relation, ...]:
     return RELATIONS if config.near_edges else RELATIONS[:-1]
 
 
-class State(NamedTuple):
+class GraphState(NamedTuple):
     features: list[FloatArray]  # per node type, (nodes, its features)
     edges: IntArray  # (3, edges) relation, source and target, each end numbered within its type
     weights: FloatArray  # (edges,) 0 in the relations that have none
@@ -61,7 +61,7 @@ class StateBuilder:
         self.neighbours = near[np.ix_(self.site, self.site)] & ~np.eye(len(self.site), dtype=bool)
         self.crowd = np.bincount(self.site)[:, None] / problem.shape[0] * len(examples)
 
-    def state(self, network: TemporalNetwork, robot: int, candidates: IntArray) -> State:
+    def state(self, network: TemporalNetwork, robot: int, candidates: IntArray) -> GraphState:
         tasks, robots = self.problem.shape
         sites = len(self.crowd)
         placed = network.robot >= 0
@@ -105,7 +105,7 @@ class StateBuilder:
             for row, values in enumerate((kind, source, target)):
                 edges[row, part] = values
             weights[part] = weight
-        return State(features, edges, weights)
+        return GraphState(features, edges, weights)
 
     def _near_edges(self, network: TemporalNetwork) -> tuple[IntArray, IntArray, FloatArray]:
         """Each carries the most that its source can start after its target ends, which is negative if it must lead."""
@@ -140,7 +140,7 @@ class StateGraph(NamedTuple):
     weight: Tensor  # (edges,)
 
     @classmethod
-    def of(cls, states: Sequence[State], device: torch.device | None = None) -> "StateGraph":
+    def of(cls, states: Sequence[GraphState], device: torch.device | None = None) -> "StateGraph":
         counts = np.array([[len(nodes) for nodes in state.features] for state in states])
         before = np.cumsum(counts, 0) - counts
         owner = np.repeat(np.arange(len(states)), [len(state.weights) for state in states])

@@ -11,11 +11,11 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.event_rollout import SUPPORTED, Rollout, rollout, shortest
+from lightning_magnet.scheduling.learning.schedulenet.event_rollout import SUPPORTED, Rollout, rollout, shortest
 from lightning_magnet.scheduling.learning.state_graph import (
     GRAPH_SETTINGS,
+    GraphState,
     RandomValues,
-    State,
     StateBuilder,
     StateGraph,
 )
@@ -24,7 +24,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _SECONDS_PER_STEP, _SECONDS_PER_EDGE = 1e-3, 2e-7
 
-ValuedRollout = Generator[State, FloatArray, Outcome[Schedule]]
+ValuedRollout = Generator[GraphState, FloatArray, Outcome[Schedule]]
 
 
 def _valued(decisions: Rollout, config: ModelConfig, rng: np.random.Generator | None) -> ValuedRollout:

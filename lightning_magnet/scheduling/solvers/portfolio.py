@@ -7,31 +7,33 @@ from functools import cached_property, partial
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.compiled import seed_kernels
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution, appended
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.solvers import blocks, cp_sat, rules
-from lightning_magnet.scheduling.solvers.bound import least_dropped, lower_bound
-from lightning_magnet.scheduling.solvers.conflict import smallest_conflict
-from lightning_magnet.scheduling.solvers.grid import first_start
-from lightning_magnet.scheduling.solvers.neighbours import neighbours_of
-from lightning_magnet.scheduling.solvers.overload import impossible_task, overload
-from lightning_magnet.scheduling.solvers.rebuild import Rebuilds
-from lightning_magnet.scheduling.solvers.search import Stage, Walk, improve
-from lightning_magnet.scheduling.solvers.shifts import Shifts, visits_per_move
-from lightning_magnet.scheduling.state import Partial, Solution, appended
+from lightning_magnet.scheduling.solvers import dispatch as dispatch_rules
+from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped, lower_bound
+from lightning_magnet.scheduling.solvers.bounds.overload import impossible_task, overload
+from lightning_magnet.scheduling.solvers.cp_sat import queries as cp_sat
+from lightning_magnet.scheduling.solvers.cp_sat.grid import first_start
+from lightning_magnet.scheduling.solvers.cp_sat.infeasibility import smallest_conflict
+from lightning_magnet.scheduling.solvers.local_search import LocalSearch, Stage, improve
+from lightning_magnet.scheduling.solvers.relocate import RelocateSearch, work_units_per_move
+from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate
+from lightning_magnet.scheduling.solvers.tabu import search as tabu
 
 # The usual amount of search, where no clock decides it.
-_SHIFTS_PER_TASK = 600
-_MOST_SHIFT_VISITS = 100_000_000
+_RELOCATIONS_PER_TASK = 600
+_MOST_RELOCATE_WORK_UNITS = 100_000_000
 _BLOCK_MOVES_PER_TASK = 2000
-_MOST_BLOCK_VISITS = 1_000_000_000
-_REBUILD_VISITS_PER_TASK_SQUARED = 20_000
-_MOST_REBUILD_VISITS = 200_000_000
+_MOST_BLOCK_WORK_UNITS = 1_000_000_000
+_RECREATE_WORK_UNITS_PER_TASK_SQUARED = 20_000
+_MOST_RECREATE_WORK_UNITS = 200_000_000
 # CP-SAT's share there, in its deterministic seconds, and the largest models that it is given.
 _PROOF_EFFORT = 0.2
 _PROOF_SIZE = 700
@@ -41,35 +43,35 @@ _DEADLINE_SIZE = 30_000
 _EFFORT_PER_QUESTION = 0.01  # for building a model again
 _PROOF_SIZE_IN_A_SECOND = 1500  # of a model that CP-SAT can do something with
 _ROUTING_PROOF_SIZE_IN_A_SECOND = 500
-_STAGE_SECONDS = 1.6e-5  # per task squared: about 300 shifts for each task
+_STAGE_SECONDS = 1.6e-5  # per task squared: about 300 relocations for each task
 _COOLING_SECONDS = 4e-4  # per task squared
 _MOST_COOLINGS = 6
-_SETUP_SECONDS, _SETUP_SECONDS_PER_PAIR = 3e-4, 2e-8  # of one walk
+_SETUP_SECONDS, _SETUP_SECONDS_PER_PAIR = 3e-4, 2e-8  # of one search
 _RELATIVE_PROOF = 1e-6
 
 
 class _Run:
     """The best schedule and the best bounds so far, and the steps that improve them."""
 
-    def __init__(self, problem: SchedulingProblem, shop: Shop, options: Options[Schedule]) -> None:
+    def __init__(self, problem: SchedulingProblem, data: ProblemData, options: Options[Schedule]) -> None:
         self.problem = problem
-        self.shop = shop
+        self.data = data
         self.options = options
-        self.best = Solution(np.inf, np.inf, np.inf, shop.topological, shop.topological, shop.head)
+        self.best = Solution(np.inf, np.inf, np.inf, data.topological, data.topological, data.head)
         self.least_dropped = 0.0
         self.infeasible = False
         self.conflict: tuple[str, ...] = ()
         self.notes: tuple[str, ...] = ()
         self._bounds: dict[float, float] = {}  # on the objective of the schedules that drop at most so much
         self._searches = 0
-        self.has_blocks = blocks.suits(shop)
+        self.suits_tabu = tabu.suits(data)
         if options.start is not None:
-            self.offer(Solution.of_schedule(shop, options.start))
+            self.offer(Solution.of_schedule(data, options.start))
 
     def offer(self, solution: Solution) -> None:
         if solution.rank < self.best.rank or self.best.objective == np.inf:
             self.best = solution
-            rules.report(self.shop, solution, self.options.deadline)
+            dispatch_rules.report(self.data, solution, self.options.deadline)
 
     @property
     def bound(self) -> float:
@@ -78,29 +80,29 @@ class _Run:
         return max((bound for most, bound in self._bounds.items() if most >= dropped), default=0.0)
 
     def _raise_bound(self, most_dropped: float, bound: float) -> None:
-        most_dropped = np.inf if self.shop.required.all() else most_dropped
+        most_dropped = np.inf if self.data.required.all() else most_dropped
         self._bounds[most_dropped] = max(bound, self._bounds.get(most_dropped, 0.0))
         if most_dropped == np.inf or self.best.dropped_value <= most_dropped <= self.least_dropped:
-            self.options.monitor.bounded(float(self.shop.scale.to_time(self.bound)))
+            self.options.monitor.bounded(float(self.data.scale.to_time(self.bound)))
 
     def find_bounds(self, searches: bool = True) -> None:
         """If no search follows, only the bound that holds for the best schedule is of use."""
-        shop = self.shop
-        deadline = self.options.deadline.share(0.3) if len(shop.site) > 300 else Deadline()
-        self.least_dropped = least_dropped(shop)
-        may_drop_nothing = not shop.required.all() and not self.least_dropped
+        data = self.data
+        deadline = self.options.deadline.share(0.3) if len(data.site) > 300 else Deadline()
+        self.least_dropped = least_dropped(data)
+        may_drop_nothing = not data.required.all() and not self.least_dropped
         if searches or not may_drop_nothing or self.best.dropped_value:
-            self._raise_bound(np.inf, lower_bound(self.problem, shop, shop.required, deadline))
+            self._raise_bound(np.inf, lower_bound(self.problem, data, data.required, deadline))
         if may_drop_nothing and (searches or not self.best.dropped_value):
-            self._raise_bound(0.0, lower_bound(self.problem, shop, shop.goal.value > 0, deadline))
+            self._raise_bound(0.0, lower_bound(self.problem, data, data.objective.value > 0, deadline))
 
     def tolerance(self, objective: float) -> float:
         """How far a bound may lie under an objective and still prove it."""
-        shop = self.shop
-        if shop.basic:
-            return 0.0 if shop.scale.whole else self.problem.tolerance + TIME_ROUNDING * objective
-        weights = shop.goal.weights
-        size = max(objective - weights.makespan * first_start(shop), shop.unit * sum(weights))
+        data = self.data
+        if data.basic:
+            return 0.0 if data.scale.whole else self.problem.tolerance + TIME_ROUNDING * objective
+        weights = data.objective.weights
+        size = max(objective - weights.makespan * first_start(data), data.unit * sum(weights))
         return _RELATIVE_PROOF * size + TIME_ROUNDING * objective
 
     @property
@@ -117,27 +119,27 @@ class _Run:
 
     @cached_property
     def model_size(self) -> int:
-        return cp_sat.model_size(self.shop, self.shop.goal.possible)
+        return cp_sat.model_size(self.data, self.data.objective.possible)
 
     @cached_property
     def _neighbours(self) -> IntArray:
-        return neighbours_of(self.shop, self.options.deadline.share(0.5))
+        return neighbours_of(self.data, self.options.deadline.share(0.5))
 
     def search(self, effort: float, share: float = 0.25) -> None:
         """Do `effort` times the usual work on one thread, in at most that share of the time left."""
-        tasks = len(self.shop.site)
-        if self.has_blocks:
-            usual = min(_BLOCK_MOVES_PER_TASK * tasks, _MOST_BLOCK_VISITS / blocks.visits_per_move(self.shop))
-        elif self.shop.basic:
-            usual = min(_SHIFTS_PER_TASK * tasks, _MOST_SHIFT_VISITS / visits_per_move(self.shop))
+        tasks = len(self.data.site)
+        if self.suits_tabu:
+            usual = min(_BLOCK_MOVES_PER_TASK * tasks, _MOST_BLOCK_WORK_UNITS / tabu.work_units_per_move(self.data))
+        elif self.data.basic:
+            usual = min(_RELOCATIONS_PER_TASK * tasks, _MOST_RELOCATE_WORK_UNITS / work_units_per_move(self.data))
         else:
-            usual = min(_REBUILD_VISITS_PER_TASK_SQUARED * tasks**2, _MOST_REBUILD_VISITS)
+            usual = min(_RECREATE_WORK_UNITS_PER_TASK_SQUARED * tasks**2, _MOST_RECREATE_WORK_UNITS)
         self._improve(self.best, 1 + int(effort * usual), share, threads=1)
 
     def search_for(self, share: float, start: Solution) -> None:
         """Search on all threads for `share` of the time left."""
         # The threads set up one after another, which must not take up much of a short stage.
-        setup = _SETUP_SECONDS + _SETUP_SECONDS_PER_PAIR * self.shop.duration.size
+        setup = _SETUP_SECONDS + _SETUP_SECONDS_PER_PAIR * self.data.duration.size
         room = 2 + int(share * self.options.deadline.remaining / (10 * setup))
         self._improve(start, None, share, min(self.options.threads, room))
 
@@ -146,39 +148,39 @@ class _Run:
             return
         seeds = [self.options.seed + 7919 * (self._searches + at) for at in range(threads)]
         self._searches += threads
-        begin: Callable[[], Walk]
-        if self.has_blocks:
-            begin = partial(blocks.Blocks, self.shop, start)
-        elif self.shop.basic:
-            begin = partial(Shifts, self.shop, start)
+        begin: Callable[[], LocalSearch]
+        if self.suits_tabu:
+            begin = partial(tabu.TabuSearch, self.data, start)
+        elif self.data.basic:
+            begin = partial(RelocateSearch, self.data, start)
         else:
-            begin = partial(Rebuilds, self.shop, self._neighbours, start)
+            begin = partial(RuinAndRecreate, self.data, self._neighbours, start)
         bound = max(bound for most, bound in self._bounds.items() if most >= self.least_dropped)
         target = self.least_dropped * (1 + VALUE_ROUNDING), bound + self.tolerance(bound)
-        self.offer(improve(self.shop, begin, Stage(self.options.deadline.share(share), work, seeds, target)))
+        self.offer(improve(self.data, begin, Stage(self.options.deadline.share(share), work, seeds, target)))
 
     def weigh_the_load(self, most_loads: int | None = None) -> None:
         if self.best.overdue and not self.infeasible:
-            self.conflict = overload(self.problem, self.shop, self.options.deadline, most_loads)
+            self.conflict = overload(self.problem, self.data, self.options.deadline, most_loads)
             self.infeasible = bool(self.conflict)
 
     def meet_deadlines(self, share: float, effort: float | None = None) -> None:
         if not (self.open and self.best.overdue):
             return
-        shop = self.shop
-        if effort is not None and cp_sat.model_size(shop, cp_sat.deadline_tasks(shop)) > _DEADLINE_SIZE:
+        data = self.data
+        if effort is not None and cp_sat.model_size(data, cp_sat.deadline_tasks(data)) > _DEADLINE_SIZE:
             return
-        answer = cp_sat.meet_deadlines(shop, replace(self.options, deadline=self.options.deadline.share(share)), effort)
+        answer = cp_sat.meet_deadlines(data, replace(self.options, deadline=self.options.deadline.share(share)), effort)
         self.infeasible = answer.bound == np.inf
         if answer.order is not None:
-            begun = appended(shop, answer.order, answer.robot)
-            self.offer(rules.complete(shop, begun, self.options.deadline) if shop.basic else begun.best(shop))
+            begun = appended(data, answer.order, answer.robot)
+            self.offer(dispatch_rules.complete(data, begun, self.options.deadline) if data.basic else begun.best(data))
 
     def prove(self, deadline: Deadline, effort: float | None = None) -> None:
         """Ask CP-SAT for the least dropped value, and then for the best objective."""
         options = replace(self.options, deadline=deadline)
         while self.open and (effort is None or effort > 0):
-            for_value = not (self.drops_least or self.shop.required.all())
+            for_value = not (self.drops_least or self.data.required.all())
             answer = self._drop_less(options, effort) if for_value else self._minimise(options, effort)
             if effort is not None:
                 effort -= answer.effort + _EFFORT_PER_QUESTION
@@ -187,7 +189,7 @@ class _Run:
 
     def _drop_less(self, options: Options[Schedule], effort: float | None) -> cp_sat.Answer:
         known = None if self.best.overdue else self.best
-        answer = cp_sat.drop_less(self.shop, options, known, effort)
+        answer = cp_sat.drop_less(self.data, options, known, effort)
         self._take(answer, known)
         self.least_dropped = max(self.least_dropped, min(answer.bound, self.best.dropped_value))
         return answer
@@ -196,7 +198,7 @@ class _Run:
         known = None if self.best.overdue else self.best
         most_dropped = np.inf if known is None else known.dropped_value
         answer = cp_sat.minimise(
-            self.shop,
+            self.data,
             options,
             dropped_value=most_dropped,
             least=self.bound,
@@ -212,30 +214,30 @@ class _Run:
     def _take(self, answer: cp_sat.Answer, known: Solution | None) -> None:
         self.infeasible = known is None and answer.bound == np.inf
         if answer.order is not None:
-            self.offer(Solution.of(self.shop, answer.order, answer.robot))
+            self.offer(Solution.of(self.data, answer.order, answer.robot))
 
     def outcome(self, solver: str) -> Outcome[Schedule]:
         if self.infeasible:
             conflict = self.conflict or smallest_conflict(self.problem, self.options)
             return Outcome(solver=solver, infeasible=True, conflict=conflict)
         return replace(
-            rules.outcome_of(self.shop, self.best),
-            bound=float(self.shop.scale.to_time(self.best.objective if self.meets_bound else self.bound)),
+            dispatch_rules.outcome_of(self.data, self.best),
+            bound=float(self.data.scale.to_time(self.best.objective if self.meets_bound else self.bound)),
             dropped_bound=self.best.dropped_value if self.drops_least else self.least_dropped,
             solver=solver,
             notes=self.notes,
         )
 
 
-def _begin(problem: SchedulingProblem, shop: Shop, options: Options[Schedule]) -> _Run:
+def _begin(problem: SchedulingProblem, data: ProblemData, options: Options[Schedule]) -> _Run:
     """A first schedule and bound, and the quick ways to meet the deadlines or to show that nothing can."""
-    run = _Run(problem, shop, options)
-    run.offer(rules.complete(shop, Partial.empty(shop), options.deadline.share(0.4)))
+    run = _Run(problem, data, options)
+    run.offer(dispatch_rules.complete(data, PartialSchedule.empty(data), options.deadline.share(0.4)))
     run.weigh_the_load(most_loads=1)
     if run.infeasible:
         return run
     run.find_bounds()
-    if shop.basic or run.best.overdue:
+    if data.basic or run.best.overdue:
         run.search(0.1)
     run.weigh_the_load()
     if run.best.overdue:
@@ -244,30 +246,30 @@ def _begin(problem: SchedulingProblem, shop: Shop, options: Options[Schedule]) -
 
 
 def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
-    if (shop := Shop.of(problem)) is None:
+    if (data := ProblemData.of(problem)) is None:
         return Outcome(infeasible=True, conflict=impossible_task(problem))
-    run = _begin(problem, shop, options)
+    run = _begin(problem, data, options)
     if not options.deadline.limited:
-        run.meet_deadlines(1.0, min(_DEADLINE_EFFORT_PER_TASK * len(shop.site), _MOST_DEADLINE_EFFORT))
+        run.meet_deadlines(1.0, min(_DEADLINE_EFFORT_PER_TASK * len(data.site), _MOST_DEADLINE_EFFORT))
         run.search(1.0)
         if run.open and run.model_size <= _PROOF_SIZE:
             run.prove(options.deadline, _PROOF_EFFORT)
-    elif run.has_blocks:
-        _search_blocks(run)
-    elif shop.basic:
+    elif run.suits_tabu:
+        _search_by_tabu(run)
+    elif data.basic:
         run.meet_deadlines(0.5)
         _search_in_stages(run)
     else:
         run.meet_deadlines(0.3)
-        _search_by_rebuilding(run)
+        _ruin_and_recreate(run)
     return run.outcome("")
 
 
 def bounded(
-    problem: SchedulingProblem, shop: Shop, solution: Solution, options: Options[Schedule], solver: str
+    problem: SchedulingProblem, data: ProblemData, solution: Solution, options: Options[Schedule], solver: str
 ) -> Outcome[Schedule]:
     """A schedule that was found another way, with the quick bounds."""
-    run = _Run(problem, shop, options)
+    run = _Run(problem, data, options)
     run.offer(solution)
     run.find_bounds(searches=False)
     return run.outcome(solver)
@@ -275,18 +277,18 @@ def bounded(
 
 def _worth_proving(run: _Run) -> bool:
     seconds = run.options.deadline.remaining
-    if run.shop.travel.moves:
+    if run.data.travel.moves:
         return run.model_size <= _ROUTING_PROOF_SIZE_IN_A_SECOND * seconds**0.5
     return run.model_size <= _PROOF_SIZE_IN_A_SECOND * seconds**0.25
 
 
 def _search_in_stages(run: _Run) -> None:
-    """One long walk of shifts can stay stuck on how it met the deadlines.
+    """One long search of relocations can stay stuck on how it met the deadlines.
 
     Of the stages that gain nothing, every other one is followed by a fresh start, and the second by CP-SAT.
     """
     deadline = run.options.deadline
-    seconds = _STAGE_SECONDS * max(len(run.shop.site), 10) ** 2
+    seconds = _STAGE_SECONDS * max(len(run.data.site), 10) ** 2
     stalls = 0
     start = None
     while run.open and deadline.remaining > 1.5 * seconds:
@@ -297,7 +299,7 @@ def _search_in_stages(run: _Run) -> None:
         start = None
         if stalled and stalls % 2:
             seed_kernels((run.options.seed + stalls) % 2**32)
-            start = rules.randomised(run.shop, 1, deadline)
+            start = dispatch_rules.randomised(run.data, 1, deadline)
         elif stalled:
             seconds *= 1.5
             if stalls == 2 and _worth_proving(run):
@@ -305,7 +307,7 @@ def _search_in_stages(run: _Run) -> None:
     run.search_for(0.98, run.best)
 
 
-def _search_blocks(run: _Run) -> None:
+def _search_by_tabu(run: _Run) -> None:
     """The threads go on from their best schedule between stages. CP-SAT gets a turn if one gains nothing."""
     may_prove = True
     for share in (0.05, 0.2, 0.3, 0.5, 0.98):
@@ -316,24 +318,24 @@ def _search_blocks(run: _Run) -> None:
             run.prove(run.options.deadline.share(0.3))
 
 
-def _search_by_rebuilding(run: _Run) -> None:
-    """Rebuilding gains most from slow cooling, so it starts hot again only where there is ample time.
+def _ruin_and_recreate(run: _Run) -> None:
+    """Ruin and recreate gains most from slow cooling, so it starts hot again only where there is ample time.
 
     A small problem gets a short search and CP-SAT first.
     """
     if run.open and _worth_proving(run):
         run.search(1.0)
         run.prove(run.options.deadline.share(0.4))
-    ample = run.options.deadline.remaining / (_COOLING_SECONDS * max(len(run.shop.site), 1) ** 2)
+    ample = run.options.deadline.remaining / (_COOLING_SECONDS * max(len(run.data.site), 1) ** 2)
     for left in range(int(np.clip(ample, 1, _MOST_COOLINGS)), 0, -1):
         run.search_for(0.98 / left, run.best)
 
 
 def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """CP-SAT, started from the local search's schedule."""
-    if (shop := Shop.of(problem)) is None:
+    if (data := ProblemData.of(problem)) is None:
         return Outcome(solver="cp-sat", infeasible=True, conflict=impossible_task(problem))
-    run = _begin(problem, shop, options)
+    run = _begin(problem, data, options)
     run.meet_deadlines(0.7)
     run.search(0.5)
     _prove_if_it_fits(run)
@@ -344,12 +346,12 @@ def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sch
 
 def cp_sat_alone(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """The same model with no start and no bound from us: the general solver's way."""
-    if (shop := Shop.of(problem)) is None:
+    if (data := ProblemData.of(problem)) is None:
         return Outcome(solver="cp-sat", infeasible=True, conflict=impossible_task(problem))
-    run = _Run(problem, shop, options)
-    if not shop.goal.possible.any():
-        run.least_dropped = least_dropped(shop)
-        run.offer(Partial.empty(shop).best(shop))
+    run = _Run(problem, data, options)
+    if not data.objective.possible.any():
+        run.least_dropped = least_dropped(data)
+        run.offer(PartialSchedule.empty(data).best(data))
     _prove_if_it_fits(run)
     return run.outcome("cp-sat")
 
@@ -357,7 +359,7 @@ def cp_sat_alone(problem: SchedulingProblem, options: Options[Schedule]) -> Outc
 def _prove_if_it_fits(run: _Run) -> None:
     if not run.open:
         return
-    if cp_sat.fits(run.shop, run.shop.goal.possible, run.options):
+    if cp_sat.fits(run.data, run.data.objective.possible, run.options):
         run.prove(run.options.deadline)
     else:
         reason = "for this time limit" if run.options.deadline.limited else "to hold"

@@ -5,12 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.compiled import inlined, subroutine
+from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.core.jit.helpers import insert_sorted
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.kernels import insert_sorted
-from lightning_magnet.scheduling.shop import Shop
-from lightning_magnet.scheduling.state import Partial, arrival, home_of, ready_time, team_times, travel_time
-from lightning_magnet.scheduling.teams import first_team, team_size
+from lightning_magnet.scheduling.data.partial_schedule import (
+    PartialSchedule,
+    arrival,
+    home_of,
+    ready_time,
+    team_times,
+    travel_time,
+)
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.data.teams import first_team, team_size
 
 LAST_RESORT = 1e6  # time units added to the cost of a robot that should be taken only where no other will do
 
@@ -19,12 +26,12 @@ class Staffing(NamedTuple):
     cost: FloatArray  # (robots,) of each in this team; infinite where it cannot be
     ranked: IntArray  # (robots,) cheapest first
     ranked_cost: FloatArray  # (robots,)
-    team: IntArray  # (robots,) the answer, in as many entries as the task has seats
+    team: IntArray  # (robots,) the answer, in as many entries as the task has visits
     unmet: IntArray  # (MOST_NEEDS,)
 
     @classmethod
-    def sized(cls, shop: Shop) -> "Staffing":
-        robots = len(shop.available)
+    def sized(cls, data: ProblemData) -> "Staffing":
+        robots = len(data.available)
         return cls(
             cost=np.empty(robots),
             ranked=np.empty(robots, np.int64),
@@ -35,62 +42,62 @@ class Staffing(NamedTuple):
 
 
 @inlined
-def overrun(shop: Shop, task: int, robot: int, finish: float) -> float:
+def overrun(data: ProblemData, task: int, robot: int, finish: float) -> float:
     """How long after the end of its shift the robot would be home from this task."""
-    if shop.shift_end[robot] == np.inf:
+    if data.shift_end[robot] == np.inf:
         return 0.0
-    return max(0.0, finish + travel_time(shop, robot, task, home_of(shop, robot)) - shop.shift_end[robot])
+    return max(0.0, finish + travel_time(data, robot, task, home_of(data, robot)) - data.shift_end[robot])
 
 
 @subroutine
-def cheapest_team(shop: Shop, task: int, staffing: Staffing) -> bool:
+def cheapest_team(data: ProblemData, task: int, staffing: Staffing) -> bool:
     """Choose the first team that holds the task's skills, in order of `staffing.cost`. False if there is none."""
-    size = team_size(shop.teams, task)
+    size = team_size(data.teams, task)
     # Sorting every robot is slow, and a few times the team's size nearly always hold its skills.
-    room = 4 * size if shop.teams.most_held[task] else size
+    room = 4 * size if data.teams.most_held[task] else size
     while True:
         ranked = staffing.ranked[:room]
         count = 0
         for robot in range(len(staffing.cost)):
             if staffing.cost[robot] < np.inf:
                 count = insert_sorted(ranked, staffing.ranked_cost, count, robot, staffing.cost[robot])
-        if first_team(shop.teams, task, ranked[:count], staffing.team, staffing.unmet):
+        if first_team(data.teams, task, ranked[:count], staffing.team, staffing.unmet):
             break
         if count < room:
             return False
         room *= 4
-    for seat in range(size):
-        staffing.team[seat] = ranked[staffing.team[seat]]
+    for visit in range(size):
+        staffing.team[visit] = ranked[staffing.team[visit]]
     return True
 
 
 @subroutine
-def soonest_team_or_drop(shop: Shop, partial: Partial, row: int, task: int, staffing: Staffing) -> bool:
+def soonest_team_or_drop(data: ProblemData, partial: PartialSchedule, row: int, task: int, staffing: Staffing) -> bool:
     """Choose the robots that finish first, with those that would overrun their shifts last.
 
     The task is dropped if there is no team, or if it is optional and does not fit.
     """
-    ready = ready_time(shop, partial, row, task)
+    ready = ready_time(data, partial, row, task)
     for robot in range(len(staffing.cost)):
-        finish = shop.duration[task, robot]
+        finish = data.duration[task, robot]
         if finish < np.inf:
-            finish += max(ready, arrival(shop, partial, row, task, robot))
-            if overrun(shop, task, robot, finish):
-                finish += LAST_RESORT * shop.unit
+            finish += max(ready, arrival(data, partial, row, task, robot))
+            if overrun(data, task, robot, finish):
+                finish += LAST_RESORT * data.unit
         staffing.cost[robot] = finish
-    fits = cheapest_team(shop, task, staffing)
-    if fits and shop.goal.value[task] < np.inf:
-        fits = in_time(shop, partial, row, task, staffing.team[: team_size(shop.teams, task)])
+    fits = cheapest_team(data, task, staffing)
+    if fits and data.objective.value[task] < np.inf:
+        fits = in_time(data, partial, row, task, staffing.team[: team_size(data.teams, task)])
     if not fits:
         partial.blockers[row, task] = -1
     return fits
 
 
 @inlined
-def in_time(shop: Shop, partial: Partial, row: int, task: int, team: IntArray) -> bool:
+def in_time(data: ProblemData, partial: PartialSchedule, row: int, task: int, team: IntArray) -> bool:
     """Whether the task would keep its deadline, and its team their shifts."""
-    finish = team_times(shop, partial, row, task, team)[1]
-    fits = finish <= shop.deadline[task]
+    finish = team_times(data, partial, row, task, team)[1]
+    fits = finish <= data.deadline[task]
     for robot in team:
-        fits &= not overrun(shop, task, robot, finish)
+        fits &= not overrun(data, task, robot, finish)
     return fits

@@ -1,0 +1,1 @@
+"""Certified upper bounds by Lagrangian relaxation and decomposition."""

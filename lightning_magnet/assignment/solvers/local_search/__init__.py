@@ -1,0 +1,1 @@
+"""Iterated local search: best responses, re-matching and simulated annealing."""

@@ -1,0 +1,1 @@
+"""The grammar of a cell: numbers, units, clock times and headings."""

@@ -1,0 +1,122 @@
+"""A plan as a crew reads it: in their own terms, with tables and charts around it."""
+
+import datetime
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.problem import PlanT, ProblemT, Row
+
+PLAN_SHEET = "Plan"
+SUMMARY_SHEET = "Summary"
+SETTINGS_SHEET = "Settings"
+
+
+class Percentage(float):
+    """A number that is shown as a percentage."""
+
+
+@dataclass(frozen=True)
+class ReportTable:
+    """A sheet of a workbook, or a table on a page. A cell is text, a number, a time, or None."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class PlanReport:
+    """What a family tells of a plan: lines for the summary, and further tables."""
+
+    summary: Sequence[tuple[str, object]] = ()
+    tables: Sequence[ReportTable] = ()
+
+
+@dataclass(frozen=True)
+class Charts:
+    """A page's charts.
+
+    Attributes:
+        figures: Plotly figures in their JSON form, by name. Users' text in them must have passed `chart_text`.
+        playback: For a schedule, what the time slider needs.
+    """
+
+    figures: Mapping[str, Mapping[str, object]]
+    playback: Mapping[str, object] | None = None
+
+
+def _as_they_are(problem: object, rows: list[Row]) -> list[Row]:
+    return rows
+
+
+def _as_number(problem: object, text: str) -> float:
+    return _span_as_number(problem, "now", text)
+
+
+def _span_as_number(problem: object, what: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{what} is {text!r}, but must be a number.") from None
+
+
+def _no_report(problem: object, plan: object) -> PlanReport:
+    return PlanReport()
+
+
+def _no_charts(problem: object, plan: object) -> Charts:
+    return Charts({})
+
+
+def _no_fields(problem: object, rows: list[Row]) -> Mapping[str, object]:
+    return {}
+
+
+def _no_words(problem: object, objective: float) -> str:
+    return ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presentation(Generic[ProblemT, PlanT]):
+    """How a family puts its plans in the user's own terms. Every part is optional.
+
+    Attributes:
+        restate: Turns a plan's rows into those that people read, such as clock times for numbers.
+        read_now: Turns the text of the time of a re-plan into a number.
+        read_span: Likewise for a length of time, given what it is called in messages.
+        objective_words: What follows the objective's number, such as its unit.
+        result_fields: Further keys of a result's JSON form, from its rows.
+        context_keys: Those of them that say how to read the rows, each of which is handed them when it is read back.
+            Any that `restate` puts into the rows is a column of the plan's table.
+        report: Gives the further sheets of a workbook, which a page shows too.
+        sheet_names: Their names. They are passed over when a plan is read back.
+        charts: Gives a page's charts.
+    """
+
+    restate: Callable[[ProblemT, list[Row]], list[Row]] = _as_they_are
+    read_now: Callable[[ProblemT, str], float] = _as_number
+    read_span: Callable[[ProblemT, str, str], float] = _span_as_number
+    objective_words: Callable[[ProblemT, float], str] = _no_words
+    result_fields: Callable[[ProblemT, list[Row]], Mapping[str, object]] = _no_fields
+    context_keys: Sequence[str] = ()
+    report: Callable[[ProblemT, PlanT], PlanReport] = _no_report
+    sheet_names: Sequence[str] = ()
+    charts: Callable[[ProblemT, PlanT], Charts] = _no_charts
+
+
+def rounded(number: float, digits: int = 4) -> float:
+    """To so many significant digits, but never coarser than two decimals."""
+    return round(float(number), 2) if abs(number) >= 10 ** (digits - 2) else float(f"{number:.{digits}g}")
+
+
+def shown(cell: object) -> str:
+    """A cell as text."""
+    if isinstance(cell, Percentage):
+        return f"{cell:.1%}"
+    if isinstance(cell, float):
+        return f"{cell:.12g}"
+    if isinstance(cell, datetime.datetime | datetime.time):
+        return str(cell) if cell.second else str(cell).removesuffix(":00")
+    return "" if cell is None else str(cell)

@@ -1,0 +1,1 @@
+"""From sheets to tables, in which every column and row is understood or refused."""

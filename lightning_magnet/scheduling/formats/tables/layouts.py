@@ -1,0 +1,132 @@
+"""The kinds of table that a scheduling problem may be spread over."""
+
+from lightning_magnet.core import limits
+from lightning_magnet.files.tables.layout import LABEL, Layout
+
+
+def _position(*prefixes: str) -> dict[str, str]:
+    """The headings of coordinates, alone and after each prefix."""
+    forms = dict.fromkeys("xyz", ("{}", "{}_pos", "pos_{}", "{}_position", "position_{}", "{}_coord", "{}_coordinate"))
+    names = {axis: [form.format(axis) for form in forms[axis]] for axis in "xyz"}
+    names["x"].append("easting")
+    names["y"].append("northing")
+    names["z"] += ["height", "altitude", "elevation"]
+    names |= {"latitude": ["latitude", "lat"], "longitude": ["longitude", "lon", "long", "lng"]}
+    return {
+        column: " ".join(
+            [*spellings, *(f"{prefix}_{name} {name}_{prefix}" for prefix in prefixes for name in spellings)]
+        )
+        for column, spellings in names.items()
+    }
+
+
+COORDINATES = ("x", "y", "z", "latitude", "longitude")
+_DELAY = "wait_delay lag min_delay minimum_delay min_gap minimum_gap wait_time"
+_RADIUS = "radius safety_distance safe_distance exclusion_radius min_separation minimum_separation"
+_RETURN = "returns_home return_to_home return_to_base return_to_dock return_to_depot return_to_start"
+_START = "shift_start start_time day_start start_of_shift start_of_day"
+
+TASKS = Layout(
+    required=("task",),
+    optional=(
+        *("duration", "robot", "allowed_robots", "skills", "team_size"),
+        *("release", "deadline", "window", "soft_deadline", "value", "optional"),
+        *("after", "wait", "delay", "before", "job", "step"),
+        *("place", "zone", "node", "safety_radius", *COORDINATES),
+    ),
+    text=(
+        *("task", "robot", "allowed_robots", "skills", "optional"),
+        *("after", "wait", "before", "job", "place", "zone", "node"),
+    ),
+    aliases={
+        "task": "tasks task_name name activity operation job job_name work_order order task_id job_id id",
+        "duration": "task_duration processing_time service_time work_time estimated_duration time_needed time_required",
+        "robot": "assigned_robot assigned_robots assigned_to assigned required_robot robot_name machine",
+        "allowed_robots": "eligible_robots capable_robots possible_robots",
+        "skills": "skill needs required_skill required_skills skill_needed skills_needed skills_required "
+        "skill_required capability capabilities required_capability required_capabilities",
+        "team_size": "robots_needed robots_required number_of_robots no_of_robots num_robots crew_size",
+        "release": "earliest_start release_time release_date not_before window_start window_open window_opens "
+        "time_window_start earliest ready_time ready_at available_from",
+        "deadline": "due due_date due_time due_by finish_by complete_by latest_finish latest_end window_end "
+        "window_close window_closes time_window_end hard_deadline",
+        "window": "time_window",
+        "soft_deadline": "preferred_finish target_finish",
+        "value": "task_value value_if_done drop_penalty",
+        "optional": "can_be_dropped may_be_dropped droppable",
+        "after": "waits waits_for wait_for wait_after depends_on dependency dependencies predecessor predecessors "
+        "prerequisite prerequisites preceded_by must_follow after_task",
+        "delay": _DELAY,
+        "before": "successor successors must_precede",
+        "step": "sequence seq step_no op op_no operation_no operation_number",
+        "place": "location station",
+        "zone": "work_zone exclusion_zone safety_zone",
+        "safety_radius": _RADIUS,
+        **_position("location", "task"),
+    },
+    unused=("priority",),
+    open_ended=True,
+    most_rows=(limits.SCHEDULING_TASKS, "tasks"),
+    most_robots=limits.SCHEDULING_ROBOTS,
+    sheet_names=("tasks", "jobs", "orders"),
+)
+ROBOTS = Layout(
+    required=("robot",),
+    optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
+    text=("robot", "skills", "home", "return_home"),
+    aliases={
+        "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource "
+        "name robot_id id",
+        "speed": "velocity travel_speed max_speed average_speed cruise_speed",
+        "skills": "skill capability capabilities",
+        "available": f"available_from available_at free_from ready_at {_START}",
+        "shift_end": "available_until available_to end_time end_of_shift",
+        "shift": "shift_hours working_hours availability",
+        "home": "base dock depot home_location start_location start_place location place",
+        "return_home": _RETURN,
+        **_position("start", "home", "base", "dock", "depot"),
+    },
+    most_rows=(limits.SCHEDULING_ROBOTS, "robots"),
+    sheet_names=("robots", "fleet", "machines", "vehicles"),
+)
+PRECEDENCE = Layout(
+    required=("predecessor", "successor"),
+    optional=("delay",),
+    text=("predecessor", "successor"),
+    aliases={"predecessor": "before first first_task", "successor": "after then second second_task", "delay": _DELAY},
+    most_rows=(limits.SCHEDULING_WAITS, "waits"),
+)
+PLACES = Layout(
+    required=("place",),
+    optional=COORDINATES,
+    text=("place",),
+    aliases={"place": "location station place_name location_name name", **_position()},
+    open_ended=True,
+    sheet_names=("places", "locations", "stations"),
+)
+LEGS = Layout(
+    required=("from", "to"),
+    optional=("distance", "travel_time", "one_way"),
+    text=("from", "to", "one_way"),
+    aliases={"from": "origin", "to": "destination", "distance": "length", "travel_time": "time"},
+)
+DISTANCES = Layout(required=(), text=(LABEL,), open_ended=True, grid=True)
+SETTINGS = Layout(required=("setting", "value"), text=("setting",), aliases={"setting": "settings parameter option"})
+# The rows of the settings table, which are matched as headings are.
+SETTING_NAMES = Layout(
+    required=(),
+    optional=(
+        "time_unit",
+        "start",
+        "safety_radius",
+        "return_home",
+        "makespan_weight",
+        "travel_weight",
+        "lateness_weight",
+        "as_written",
+    ),
+    aliases={"start": _START, "safety_radius": _RADIUS, "return_home": _RETURN},
+)
+
+LAYOUTS = (TASKS, ROBOTS, PRECEDENCE, PLACES, LEGS, SETTINGS, DISTANCES)
+MARKS = ("duration", "deadline", "release", "window", "after", "wait", "speed", "available", "value", "setting")

@@ -1,0 +1,1 @@
+"""Durations, releases, deadlines and shifts from their cells."""

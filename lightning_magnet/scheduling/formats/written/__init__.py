@@ -1,0 +1,1 @@
+"""A problem written back as a clean workbook."""

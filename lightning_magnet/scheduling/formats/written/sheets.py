@@ -1,0 +1,144 @@
+"""A scheduling problem as the sheets of a clean workbook."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.files.cells.headings import is_remark, parse_heading
+from lightning_magnet.files.plans.presentation import SETTINGS_SHEET, ReportTable, shown
+from lightning_magnet.scheduling.clock import SECONDS, Clock
+from lightning_magnet.scheduling.formats.tables import layouts
+from lightning_magnet.scheduling.formats.written.site_sheets import Columns, SiteSheets, headed, sheet_of
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+_CANNOT = "-"
+
+
+def to_tables(problem: SchedulingProblem) -> list[ReportTable]:
+    _require_a_tabular_form(problem)
+    site = SiteSheets(problem)
+    tables = [
+        _tasks(problem, site),
+        _robots(problem, site),
+        _precedence(problem),
+        *site.tables(),
+        _settings(problem, site),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _require_a_tabular_form(problem: SchedulingProblem) -> None:
+    if not all(problem.shape):
+        raise InputError("it has no tasks or no robots.")
+    for task in np.flatnonzero(np.isinf(problem.duration).all(axis=1)):
+        raise InputError(f"{problem.task_names.describe(task)} has no duration on any robot.")
+    if problem.time_origin is not None:
+        if problem.clock is None:
+            raise InputError("it has a time_origin but no time_unit.")
+        if "+" in problem.time_origin or "Z" in problem.time_origin or "-" in problem.time_origin.partition(":")[2]:
+            raise InputError(f"the time_origin {problem.time_origin!r} has a time zone.")
+    needed = [skill for needs in problem.needs or () for skill in needs]
+    for skill in (*needed, *(skill for held in problem.skills or () for skill in held)):
+        if ";" in skill:
+            raise InputError(f"the skill {skill!r} has a ';' in it, which parts skills.")
+
+
+def _tasks(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
+    needs = [problem.needs_of(task) for task in range(problem.shape[0])]
+    details: Columns = {
+        "Skills": ["; ".join(_counted(each)) or None for each in needs],
+        "Robots needed": problem.team_size or (),
+        **_times(problem, "Earliest start", np.where(problem.release > 0, problem.release, np.inf)),
+        **_times(problem, "Deadline", problem.deadline, problem.release),
+        **_times(problem, "Soft deadline", problem.soft_deadline, problem.release),
+        "Value": [None if value == np.inf else value for value in problem.value.tolist()],
+        **site.task_columns(),
+    }
+    names = problem.task_names.labels()
+    robots = problem.robot_names.labels()
+    duration, unit = problem.duration, problem.time_unit
+    if (duration == duration[:, :1]).all():
+        return sheet_of("Tasks", {"Task": names, headed("Duration", unit): duration[:, 0].tolist(), **details})
+    if all(_can_head_a_column(robot, unit) for robot in robots):
+        by_robot = {
+            headed(robot, unit): [_CANNOT if time == np.inf else time for time in times]
+            for robot, times in zip(robots, duration.T.tolist())
+        }
+        return sheet_of("Tasks", {"Task": names, **by_robot, **details})
+    task_of, robot_of = (each.tolist() for each in np.nonzero(duration < np.inf))
+    pairs: Columns = {
+        "Task": [names[task] for task in task_of],
+        "Robot": [robots[robot] for robot in robot_of],
+        headed("Duration", unit): duration[task_of, robot_of].tolist(),
+    }
+    return sheet_of(
+        "Tasks", pairs | {name: [cells[task] for task in task_of] for name, cells in details.items() if cells}
+    )
+
+
+def _can_head_a_column(robot: str, unit: str | None) -> bool:
+    """A robot that is called "Value" or "Arm (left)" would pass for another column, or for one with a unit."""
+    heading = parse_heading(headed(robot, unit))
+    is_taken = is_remark(heading) or heading.key in layouts.TASKS.unused
+    is_taken |= any(layout.place_columns([heading]) for layout in layouts.LAYOUTS)
+    return heading.name == robot and not is_taken and not robot.isdecimal()
+
+
+def _counted(needs: Mapping[str, int]) -> list[str]:
+    return [skill if count == 1 else f"{skill} x{count}" for skill, count in needs.items()]
+
+
+def _robots(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
+    has_shifts = problem.available.any() or problem.shift_ends
+    columns: Columns = {
+        "Robot": problem.robot_names.labels(),
+        **site.robot_columns(),
+        "Skills": ["; ".join(held) or None for held in problem.skills or ()],
+        **(_times(problem, "Shift start", problem.available) if has_shifts else {}),
+        **_times(problem, "Shift end", problem.shift_end, problem.available),
+    }
+    return sheet_of("Robots", columns)
+
+
+def _precedence(problem: SchedulingProblem) -> ReportTable:
+    names = problem.task_names.labels()
+    columns: Columns = {
+        "Predecessor": [names[wait.after] for wait in problem.waits],
+        "Successor": [names[wait.task] for wait in problem.waits],
+        headed("Lag", problem.time_unit): [wait.delay or None for wait in problem.waits],
+    }
+    return sheet_of("Precedence", columns)
+
+
+def _settings(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
+    rows: list[Sequence[object]] = []
+    if problem.clock is not None:
+        rows.append(("Shift start", problem.clock.origin.replace("T", " ")))
+    if problem.travels or problem.return_home:
+        rows.append(("Return home", "yes" if problem.return_home else "no"))
+    rows += site.settings()
+    rows += [(f"{term.capitalize()} weight", weight) for term, weight in problem.objective._asdict().items()]
+    return ReportTable(SETTINGS_SHEET, ("Setting", "Value"), rows)
+
+
+def _times(problem: SchedulingProblem, name: str, times: FloatArray, opened: FloatArray | float = -1.0) -> Columns:
+    """A column of moments, which is empty where they are infinite. They may close what has `opened`."""
+    if problem.clock is None:
+        return {headed(name, problem.time_unit): [None if time == np.inf else time for time in times.tolist()]}
+    cells = zip(times.tolist(), (times <= opened).tolist())
+    return {name: [None if time == np.inf else _on_the_clock(problem.clock, time, early) for time, early in cells]}
+
+
+def _on_the_clock(clock: Clock, time: float, closes_early: bool) -> datetime.datetime | datetime.time | str:
+    """It is counted from time 0 instead if it falls between two seconds, or would pass for the next day's."""
+    start, moment = clock.moment_of(0), clock.moment_of(time)
+    is_exact = (moment - start).total_seconds() / SECONDS[clock.unit] == time and not clock.start % 1
+    if not is_exact or closes_early:
+        return f"{np.format_float_positional(time, min_digits=4)} {clock.unit}"
+    if clock.date is not None:
+        return moment
+    days = (moment.date() - start.date()).days
+    return f"{shown(moment.time())} +{days}d" if days else moment.time()

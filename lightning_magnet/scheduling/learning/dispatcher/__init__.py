@@ -1,0 +1,1 @@
+"""The episodes of the dispatcher, in which tasks keep arriving."""

@@ -1,0 +1,1 @@
+"""Ways to decide for a live fleet."""

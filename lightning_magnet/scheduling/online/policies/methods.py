@@ -1,0 +1,71 @@
+"""Policies by name: the built-in ones, any solver, or a user's own."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from lightning_magnet.core import clock
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.family import Family
+from lightning_magnet.core.plugins import import_object, is_import_path
+from lightning_magnet.core.problem import Row
+from lightning_magnet.core.registry import as_name, methods_of, solver_named, takes_a_model
+from lightning_magnet.core.solver import Options, Solver
+from lightning_magnet.scheduling.family import SCHEDULING
+from lightning_magnet.scheduling.online.policies.greedy import most_value_per_time
+from lightning_magnet.scheduling.online.policies.learned_prices import learned_prices
+from lightning_magnet.scheduling.online.policies.policy import Policy, planning_afresh
+from lightning_magnet.scheduling.online.policies.quiet import with_all_that_fits
+from lightning_magnet.scheduling.online.policies.searching import Pricing, most_value, steadily
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+if TYPE_CHECKING:
+    from lightning_magnet.learning.parts import ModelSource
+
+AUTO = "learned-prices"  # the policy that "auto" stands for
+
+
+OwnRule: TypeAlias = Callable[[SchedulingProblem, Options[Schedule]], list[Row] | None]
+Method: TypeAlias = str | Policy | Solver[SchedulingProblem, Schedule] | OwnRule
+
+POLICIES: Mapping[str, Policy] = {
+    "learned-prices": Policy(partial(with_all_that_fits, learned_prices), checked=False),
+    "priced": Policy(Pricing(), checked=False),
+    "steady": Policy(steadily, checked=False),
+    "replan": Policy(most_value, checked=False),
+    "rule": Policy(most_value_per_time, checked=False),
+}
+
+
+def method_name(method: Method) -> str:
+    """What a result calls it."""
+    if isinstance(method, str):
+        return method
+    function = method.decide if isinstance(method, Policy) else method.solve if isinstance(method, Solver) else method
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def policy_named(method: Method, model: "ModelSource | None" = None, device: str | None = None) -> Policy:
+    """A policy that is ready to run."""
+    family = cast(Family, SCHEDULING)
+    if takes_a_model(method_name(method), model, device):
+        with clock.loading():
+            from lightning_magnet.scheduling.online.policies.models import learned_policy
+
+            return learned_policy(model, device)
+    if isinstance(method, Policy):
+        return method
+    name = as_name(AUTO if method == "auto" else method)
+    if not isinstance(name, str):
+        raise InputError(f"the method is a {type(method).__name__}, but must be a name, a function or an lm.Policy.")
+    if is_import_path(name):
+        with clock.loading():
+            found = import_object(name)
+        if isinstance(found, Policy):
+            return found
+    else:
+        require_known("method", name, dict.fromkeys(["auto", *POLICIES, *methods_of(family)]))
+    if name in POLICIES:
+        return POLICIES[name]
+    return planning_afresh(solver_named(family, name), method_name(method))

@@ -1,0 +1,129 @@
+"""The policies that search: for the most value, steadily, or with prices on what later tasks will need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lightning_magnet.scheduling.data.partial_schedule import Solution
+from lightning_magnet.scheduling.online.prices.demand import urgency
+from lightning_magnet.scheduling.online.revision.priced import ShadowPrices, priced
+from lightning_magnet.scheduling.online.revision.short_search import Revision
+from lightning_magnet.scheduling.online.revision.steady import arranged, steady, unsteady
+from lightning_magnet.scheduling.online.state.situation import Situation
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+_LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
+_MOST_LOAD = 4.0  # past which prices rise no further
+
+
+def _revision(situation: Situation) -> Revision:
+    assert situation.data is not None
+    return Revision(situation.data, situation.followed, situation.options)
+
+
+def _schedule(revision: Revision, solution: Solution | None) -> Schedule | None:
+    return None if solution is None else solution.schedule(revision.data)
+
+
+def most_value(situation: Situation) -> Schedule | None:
+    """The least dropped value and then the best objective, as if nothing more would arrive."""
+    revision = _revision(situation)
+    return _schedule(revision, unsteady(revision, situation.options.deadline))
+
+
+def steadily(situation: Situation) -> Schedule | None:
+    """The same, but each change must gain its price. No required task is given up for the sake of that."""
+    if situation.gives_up or not len(situation.followed.task):
+        return most_value(situation)
+    revision = _revision(situation)
+    return _schedule(revision, steady(revision, revision.start, situation.options.deadline))
+
+
+def by_shadow_prices(situation: Situation, shadow_prices: ShadowPrices) -> Schedule | None:
+    """The plan that earns most at these prices.
+
+    Where lateness costs or tasks are required, the objective matters too much to be one price among others. The tasks
+    chosen are then arranged for it.
+    """
+    problem, deadline = situation.problem, situation.options.deadline
+    revision = _revision(situation)
+    has_more_to_it = revision.data.required.any() or bool(problem.soft_deadlines and problem.objective.lateness)
+    chosen = priced(revision, shadow_prices, deadline.share(0.5) if has_more_to_it else deadline)
+    if chosen is not None and not len(chosen.order) and situation.idle.all():
+        return most_value(situation)  # there may be no further event to wait for
+    return _schedule(revision, arranged(revision, chosen, deadline) if chosen and has_more_to_it else chosen)
+
+
+def _step_and_load(situation: Situation) -> tuple[float, float]:
+    problem, data = situation.problem, situation.data
+    assert data is not None
+    tasks, robots = problem.shape
+    robot = np.arange(robots)
+    way = problem.travel_time(robot, tasks + robot, np.arange(tasks)[:, None]).mean()
+    step = float(data.scale.to_time(data.shortest.mean() or data.unit) + way)
+    team = problem.robots_needed.mean()
+    slacks = (np.minimum(problem.deadline, problem.shift_end.max()) - situation.now) / step
+    mean_urgency = np.mean([urgency(slack, team * tasks / robots) for slack in slacks.tolist()])
+    return step, float(min(situation.arrival_rate * step * team / robots, _MOST_LOAD) * mean_urgency)
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """The policy "priced". Its prices are the same in any units, and fall to nothing as tasks stop arriving.
+
+    Values count in the mean value of the pending tasks, and times in steps: the mean time that one of them takes,
+    with the way there. The load is the work that arrives per unit of the fleet's time, and is less where
+    the pending tasks can wait for long.
+
+    Attributes:
+        time_price: Of a robot's step, at a load of 1.
+        travel_price: Added to it for travel.
+        price_growth: Added to it for each step that a task starts from now.
+        discount: The rate per step at which a task's value falls, at a load of 1.
+        load_power: Those four grow as this power of the load.
+        speed_power: A robot's price grows as this power of its speed.
+        skill_power: And as this power of the number of its skills.
+        objective_price: Of a step of the problem's own objective.
+        change_price: Of each change to the last plan.
+    """
+
+    time_price: float = 0.084
+    travel_price: float = 0.03
+    price_growth: float = 0.13
+    discount: float = 0.0
+    load_power: float = 1.0
+    speed_power: float = 1.3
+    skill_power: float = 1.2
+    objective_price: float = 0.01
+    change_price: float = 0.0
+
+    def __call__(self, situation: Situation) -> Schedule | None:
+        problem = situation.problem
+        can_expire = (problem.deadline < np.inf) | (problem.shift_end < np.inf).any()
+        at_stake = can_expire & (problem.value > 0) & (problem.value < np.inf)
+        if situation.gives_up or not situation.arrival_rate or not at_stake.any():
+            return steadily(situation)
+        step, load = _step_and_load(situation)
+        return (
+            by_shadow_prices(situation, self._shadow_prices(problem, step, load))
+            if load > _LEAST_LOAD
+            else steadily(situation)
+        )
+
+    def _shadow_prices(self, problem: SchedulingProblem, step: float, load: float) -> ShadowPrices:
+        robots = problem.shape[1]
+        value = float(problem.value[problem.value < np.inf].mean())
+        pressure = float(load**self.load_power)
+        time_value = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
+        if problem.speed is not None:
+            time_value = time_value * problem.speed**self.speed_power
+        return ShadowPrices(
+            value=problem.value,
+            robot_time=pressure * self.time_price * value / step * time_value / time_value.mean(),
+            travel=pressure * self.travel_price * value / step,
+            price_growth=pressure * self.price_growth * value / step**2,
+            discount=pressure * self.discount / step,
+            objective=self.objective_price * value / step / (sum(problem.objective) or 1),
+            change=self.change_price * value,
+        )

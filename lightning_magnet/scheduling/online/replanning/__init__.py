@@ -1,0 +1,1 @@
+"""Re-planning a schedule that is under way."""

@@ -1,0 +1,1 @@
+"""Short searches from the plan being followed, which re-plans and policies share."""

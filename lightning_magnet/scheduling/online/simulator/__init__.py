@@ -1,0 +1,1 @@
+"""The world of a simulated day, and its record."""

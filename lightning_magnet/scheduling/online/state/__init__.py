@@ -1,0 +1,1 @@
+"""What a live fleet knows, and the problem that remains of it."""

@@ -1,0 +1,1 @@
+"""Lower bounds, and proofs of infeasibility that take no search."""

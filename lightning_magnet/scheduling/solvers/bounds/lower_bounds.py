@@ -1,0 +1,111 @@
+"""Quick lower bounds on the objective and on the value that is dropped, in the data's ticks."""
+
+import numpy as np
+
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.jit.decorators import kernel
+from lightning_magnet.scheduling.data.precedence import push
+from lightning_magnet.scheduling.data.problem_data import ProblemData, for_the_team, least_home_legs
+from lightning_magnet.scheduling.data.travel import Travel, distance
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.bounds.loads import Load, loads, shortest_legs
+
+_ROUNDING = 1e-13
+
+
+def least_dropped(data: ProblemData) -> float:
+    """The value of the optional tasks that cannot be done, whatever else is."""
+    hopeless = np.where(data.objective.possible & (data.head + data.shortest <= data.deadline), -np.inf, 0.0)
+    push(data.successors, data.topological, data.shortest, hopeless)
+    return float(data.objective.value[(hopeless >= 0) & ~data.required].sum())
+
+
+def lower_bound(problem: SchedulingProblem, data: ProblemData, done: BoolArray, deadline: Deadline) -> float:
+    """No schedule that has at least these tasks has a lower objective. When time is up, it is a weaker one."""
+    if not done.any():
+        return 0.0
+    weights = data.objective.weights
+    ways = _Ways(data, done, deadline)
+    lateness = np.maximum(0, data.head + data.shortest - data.objective.soft_deadline)[done].sum()
+    makespan = _makespan(problem, data, done, ways, deadline) if weights.makespan else 0.0
+    return float(weights.makespan * makespan + weights.travel * ways.total + weights.lateness * lateness)
+
+
+class _Ways:
+    """The least travel time: into each task for one robot at a pace of 1, and of all robots together."""
+
+    def __init__(self, data: ProblemData, done: BoolArray, deadline: Deadline) -> None:
+        tasks = len(data.site)
+        self.inward = np.zeros(tasks)
+        self.total = 0.0
+        if not data.travel.moves or deadline.passed:
+            return
+        inward, outward = shortest_legs(data)
+        self.inward = inward[:tasks]
+        size = data.team_size[done]
+        way_back = inward[tasks:].min() * size.max()
+        # One leg into each task, that of its first robot to set out, makes a tree with the homes.
+        tree = 0.0
+        if done.all() and not deadline.passed:
+            tree = _spanning_tree(data.travel, np.full(tasks, np.inf), np.arange(tasks))
+            tree += float((size - 1) @ self.inward)
+        arriving = max(tree, size @ self.inward[done]) + way_back
+        leaving = size @ outward[:tasks][done] + outward[tasks:].min() * size.max()
+        self.total = max(arriving, leaving) * data.travel.pace.min() * (1 - _ROUNDING)
+
+
+@kernel
+def _spanning_tree(travel: Travel, nearest: FloatArray, outside: IntArray) -> float:
+    """Prim's algorithm, with all homes as one place, and the shorter direction of each leg."""
+    tasks = len(outside)
+    for task in range(tasks):
+        for home in range(tasks, len(travel.points)):
+            nearest[task] = min(nearest[task], distance(travel, home, task))
+    total = 0.0
+    for count in range(tasks, 0, -1):
+        best = nearest[:count].argmin()
+        total += nearest[best]
+        joined = outside[best]
+        outside[best] = outside[count - 1]
+        nearest[best] = nearest[count - 1]
+        for at in range(count - 1):
+            length = distance(travel, joined, outside[at])
+            if not travel.straight:
+                length = min(length, distance(travel, outside[at], joined))
+            nearest[at] = min(nearest[at], length)
+    return total
+
+
+def _makespan(problem: SchedulingProblem, data: ProblemData, done: BoolArray, ways: _Ways, deadline: Deadline) -> float:
+    """The longest chain of waits, or the work and the travel of a group of robots, or the work in a clique."""
+    tail = data.looking_back(done)[0]
+    if data.travel.moves and not deadline.passed:
+        way_home = for_the_team(data.teams, least_home_legs(data.travel, data.duration.shape)[1], data.duration)
+        tail = np.maximum(tail, np.where(done, way_home, 0))
+        push(data.predecessors, data.topological[done[data.topological]][::-1].copy(), data.shortest, tail)
+    bound = (data.head + data.shortest + tail)[done].max()
+    for count, load in enumerate(loads(problem, data, done)):
+        bound = max(bound, _between_heads_and_tails(data, load, tail))
+        if load.robots is not None:
+            way = load.demand @ ways.inward[load.tasks] * data.travel.pace[load.robots].min()
+            busy = load.demand @ data.shortest[load.tasks] + (way if count else max(way, ways.total))
+            bound = max(bound, _shared_out(float(busy), data.available[load.robots]))
+        if deadline.passed:
+            break
+    return float(np.ceil(bound - 1e-6 - 1e-15 * bound) if data.scale.whole else bound)
+
+
+def _between_heads_and_tails(data: ProblemData, load: Load, tail: FloatArray) -> float:
+    """Tasks that start no earlier than some time need that time, their work, and their least tail."""
+    work = load.demand * data.shortest[load.tasks] / load.at_once
+    best = 0.0
+    for ahead, following in ((data.head[load.tasks], tail[load.tasks]), (tail[load.tasks], data.head[load.tasks])):
+        order = np.argsort(-ahead)
+        best = max(best, (ahead[order] + np.cumsum(work[order]) + np.minimum.accumulate(following[order])).max())
+    return best
+
+
+def _shared_out(busy: float, available: FloatArray) -> float:
+    """When robots that begin at these times can have been busy for so long between them."""
+    return float(((busy + np.cumsum(np.sort(available))) / np.arange(1, len(available) + 1)).min())

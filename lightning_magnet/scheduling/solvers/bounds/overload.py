@@ -1,0 +1,183 @@
+"""Infeasibility that takes no search to prove: a task that nobody can do, one that is late anyway, too much work."""
+
+from itertools import islice
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.arguments import Wait
+from lightning_magnet.scheduling.data import precedence
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.data.teams import teams_of
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.bounds.loads import Load, loads, shortest_legs
+
+_MOST_BEGINNINGS = 8  # of the spans of time in which a load is weighed
+_MOST_NAMED = 6
+_ROUNDING = 1e-12
+
+
+def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
+    """Why a problem has no shop: a required task, or one that it waits for, lacks robots or is in a cycle of waits."""
+    waits = problem.wait_columns
+    staffed = teams_of(problem, problem.duration.copy())[1]
+    stuck = np.ones(problem.shape[0], bool)
+    stuck[precedence.ordered(waits, staffed)] = False
+    required = stuck & (problem.value == np.inf)
+    for task in np.flatnonzero(required & ~staffed).tolist():
+        return (_understaffed(problem, task),)
+    if loop := precedence.cycle(waits, required):
+        return tuple(problem.describe_wait(problem.waits[at]) for at in loop)
+    wait_of = np.zeros(len(stuck), np.int64)
+    wait_of[waits.task[stuck[waits.after]]] = np.flatnonzero(stuck[waits.after])
+    task = int(required.argmax())
+    chain = []
+    while staffed[task]:
+        chain.append(problem.waits[wait_of[task]])
+        task = chain[-1].after
+    return (_understaffed(problem, task), *map(problem.describe_wait, reversed(chain)))
+
+
+def _understaffed(problem: SchedulingProblem, task: int) -> str:
+    able = problem.duration[task] < np.inf
+    if not able.any():
+        return f"no robot can do {problem.task_names.describe(task)}"
+    for skill, count in problem.needs_of(task).items():
+        held = np.count_nonzero(able & problem.holders(skill))
+        if held < count:
+            having = f"only {held} {'have' if held > 1 else 'has'}" if held else "none has"
+            return f"{problem.describe_team(task)}, but of the robots that can do it {having} {skill!r}"
+    if able.sum() < problem.robots_needed[task]:
+        return f"{problem.describe_team(task)}, but only {able.sum()} can do it"
+    return f"{problem.describe_team(task)}, but no team of that size holds them all"
+
+
+def overload(
+    problem: SchedulingProblem, data: ProblemData, deadline: Deadline, most_loads: int | None = None
+) -> tuple[str, ...]:
+    """A conflict, if a required task is late by itself or some of them are too much work. Otherwise empty."""
+    late = np.flatnonzero(data.required & (data.head + data.shortest > data.deadline))
+    if len(late):
+        return _late_anyway(problem, data, int(late[data.deadline[late].argmin()]))
+    # Rounding deadlines down to whole ticks proves more, but the user's own times explain it better.
+    unrounded = data.scale._replace(whole=False)
+    as_given = data._replace(
+        deadline=unrounded.latest_tick(problem.deadline, problem.tolerance),
+        shift_end=unrounded.latest_tick(problem.shift_end, problem.tolerance),
+    )
+    latest = data.looking_back(data.required)[1]
+    inward = np.zeros(len(latest)) if deadline.passed else shortest_legs(data)[0]
+    for load in islice(loads(problem, data, data.required), most_loads):
+        if conflict := _too_much(problem, data, load, latest, inward):
+            tick = problem.describe_span(float(data.scale.to_time(1.0)))
+            rounded = (*conflict, f"every duration and delay is a multiple of {tick}")
+            return _too_much(problem, as_given, load, as_given.looking_back(data.required)[1], inward) or rounded
+        if deadline.passed:
+            break
+    return ()
+
+
+def _late_anyway(problem: SchedulingProblem, data: ProblemData, late: int) -> tuple[str, ...]:
+    """The deadline, the chain of waits that leads to it, and what holds up the chain's first task."""
+    chain = []
+    task = late
+    while True:
+        links = slice(*data.predecessors.first[task : task + 2])
+        before = data.predecessors.task[links]
+        binding = np.flatnonzero(
+            data.head[before] + data.shortest[before] + data.predecessors.delay[links] >= data.head[task]
+        )
+        if not len(binding):
+            break
+        delay = float(data.scale.to_time(data.predecessors.delay[links][binding[0]]))
+        chain.append(problem.describe_wait(Wait(task, int(before[binding[0]]), delay)))
+        task = int(before[binding[0]])
+    name = problem.task_names.describe(task)
+    head = float(data.scale.to_time(data.head[task]))
+    conflict = [problem.describe_deadline(late), *reversed(chain)]
+    if data.head[task] > data.release[task]:
+        who = "robot" if problem.robots_needed[task] == 1 else "team"
+        conflict.append(
+            f"no {who} can {'reach' if problem.travels else 'start'} {name} before {problem.describe_time(head)}"
+        )
+    elif head:
+        conflict.append(problem.describe_release(task))
+    if head and not chain:
+        conflict.append(
+            f"{name} takes at least {problem.describe_span(float(data.scale.to_time(data.shortest[task])))}"
+        )
+    return tuple(conflict)
+
+
+def _too_much(
+    problem: SchedulingProblem, data: ProblemData, load: Load, latest: FloatArray, inward: FloatArray
+) -> tuple[str, ...]:
+    """Weigh the work that must fall between two times against the time that there is for it."""
+    begins = np.zeros(1) if load.robots is None else data.available[load.robots]
+    ends = np.full(1, np.inf) if load.robots is None else data.shift_end[load.robots]
+    due = np.minimum(latest[load.tasks], ends.max())
+    order = np.argsort(due)[: np.count_nonzero(due < np.inf)]
+    tasks, demand, due = load.tasks[order], load.demand[order], due[order]
+    if not len(tasks):
+        return ()
+    heads = np.unique(data.head[tasks])
+    for begin in [0.0, *heads[:: 1 + len(heads) // _MOST_BEGINNINGS]]:
+        # The way to a task may come before its earliest start.
+        with_travel = begin == 0 and load.robots is not None and data.travel.moves
+        way = inward[tasks] * data.travel.pace[load.robots].min() if with_travel else 0.0
+        inside = data.head[tasks] >= begin
+        work = np.cumsum(demand * (data.shortest[tasks] + way) * inside)
+        opens = np.maximum(begins, begin)
+        room = _time_since(opens, due, begin) - _time_since(np.maximum(ends, opens), due, begin)
+        excess = work - room
+        last = int(excess.argmax())
+        if excess[last] > _ROUNDING * (work[last] + due[last] * (not data.scale.whole)):
+            counted = tasks[inside & (due <= due[last])]
+            spans = data.scale.to_time(np.array([begin, due[last], work[last], room[last]]))
+            return _explained(problem, load, counted, spans, with_travel)
+    return ()
+
+
+def _time_since(moments: FloatArray, until: FloatArray, origin: float) -> FloatArray:
+    """For each of `until`, the sum of the times since those moments that came before it."""
+    moments = np.sort(moments) - origin
+    count = np.searchsorted(moments, until - origin)
+    return count * (until - origin) - np.concatenate([[0], np.cumsum(moments)])[count]
+
+
+def _explained(
+    problem: SchedulingProblem, load: Load, tasks: IntArray, spans: FloatArray, with_travel: bool
+) -> tuple[str, ...]:
+    begin, end, work, room = spans.tolist()
+    digits = 4 - int(np.log10(work - room))  # which leaves out the allowance for rounding
+    needed, had, excess = (problem.describe_span(round(span, digits)) for span in (work, room, work - room))
+    end = round(end, 6)
+    last = problem.describe_time(end)
+    when = f"between {problem.describe_time(begin)} and {last}" if begin else f"by {last}"
+    which = problem.task_names.describe(tasks[0]) if len(tasks) == 1 else f"the {len(tasks):,} tasks"
+    if load.robots is None:
+        conflicts = problem.task_names.describe(tasks[0])
+        what = f"{which} around {conflicts} that must be done {when} may not overlap, and take at least {needed} in all"
+        return (f"{what}, but there is only {had}: that is {excess} too much", *_deadlines(problem, tasks))
+    if len(load.robots) == 1:
+        who = f"{problem.robot_names.describe(load.robots[0])} has"
+    elif load.skill is not None:
+        who = f"the {len(load.robots)} robots with {load.skill!r} have"
+    else:
+        who = f"the {len(load.robots)} robots{' that can do it' * (len(load.robots) < problem.shape[1])} have"
+    what = (
+        f"the {'work and travel' if with_travel else 'work'} of {which} that must be done {when} is at least {needed}"
+    )
+    shifts = [problem.describe_shift(robot) for robot in load.robots if problem.shift_end[robot] < np.inf]
+    return (
+        f"{what}, but {who} only {had}: that is {excess} too much",
+        *_deadlines(problem, tasks),
+        *shifts[:_MOST_NAMED],
+    )
+
+
+def _deadlines(problem: SchedulingProblem, tasks: IntArray) -> list[str]:
+    if len(tasks) > _MOST_NAMED:
+        return []
+    return [problem.describe_deadline(task) for task in np.sort(tasks) if problem.deadline[task] < np.inf]

@@ -1,0 +1,1 @@
+"""The constraint programming model, and what CP-SAT is asked of it."""

@@ -1,0 +1,101 @@
+"""The integers in which CP-SAT sees a data's times, weights and values."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.data.ticks import common_tick
+
+_TIME_BITS = 44
+_TIME_BITS_WITH_TRAVEL = 40
+_SUM_BITS = 60  # so that CP-SAT's sums stay in 64 bits
+_WEIGHT_BITS = 27
+_VALUE_BITS = 40
+_FINE = 50
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """Numbers as multiples of a step. If they are not exact ones, they are rounded down."""
+
+    step: float
+    exact: bool
+
+    @classmethod
+    def of(cls, numbers: FloatArray, largest: float, bits: int) -> "Resolution":
+        tick = common_tick(numbers)
+        if tick is not None and largest / tick <= 2**bits:
+            return cls(float(tick), exact=True)
+        return cls(2.0 ** math.ceil(math.log2((largest or 1.0) / 2**bits)), exact=False)
+
+    def down(self, number: float) -> int:
+        return round(number / self.step) if self.exact else math.floor(number / self.step)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What is not on the grid is rounded the lenient way, so that bounds and infeasibility hold."""
+
+    origin: float  # the data's time at 0
+    end: float  # the data's time by which all is over
+    times: Resolution
+    weights: Resolution
+    values: Resolution
+
+    @classmethod
+    def of(cls, data: ProblemData, end: float) -> "Grid":
+        weights = np.array(data.objective.weights)
+        weight_steps = Resolution.of(weights, weights.max(), _WEIGHT_BITS)
+        terms = max(1, weights.sum() / weight_steps.step) * max(data.duration.shape)
+        bits = min(_TIME_BITS_WITH_TRAVEL if data.travel.moves else _TIME_BITS, _SUM_BITS - math.ceil(math.log2(terms)))
+        origin = first_start(data)
+        times = [
+            data.duration.ravel(),
+            data.predecessors.delay,
+            data.release,
+            data.available,
+            data.objective.soft_deadline,
+        ]
+        if data.travel.moves:
+            table = data.travel.table().ravel()
+            times += [table * pace for pace in np.unique(data.travel.pace)]
+        numbers = np.concatenate([*times, [origin]])
+        optional = data.objective.value[~data.required]
+        return cls(
+            origin=origin,
+            end=end,
+            times=Resolution.of(numbers[numbers <= end * (1 + _ROUNDING)], max(0.0, end - origin), bits),
+            weights=weight_steps,
+            values=Resolution.of(optional, optional.sum(), _VALUE_BITS),
+        )
+
+    def is_fine(self, data: ProblemData) -> bool:
+        """Whether a usual task spans very many steps."""
+        return data.unit > _FINE * self.times.step
+
+    def span(self, time: float) -> int:
+        """A length of time. One past the end may be off the grid, and must not be rounded into it."""
+        steps = self.times.down(time)
+        return max(steps, self.latest(self.end) + 1) if self._is_past_the_end(time) else steps
+
+    def _is_past_the_end(self, time: float) -> bool:
+        return time > self.end * (1 + _ROUNDING)
+
+    def earliest(self, time: float) -> int:
+        """A moment, kept within a step of the end."""
+        if self._is_past_the_end(time):
+            return max(0, self.latest(self.end)) + 1
+        return self.times.down(max(time - self.origin, -self.origin))
+
+    def latest(self, time: float) -> int:
+        steps = (max(min(time, self.end) - self.origin, -self.times.step)) / self.times.step
+        return math.floor(steps + 1e-6) if self.times.exact else math.ceil(steps)
+
+
+def first_start(data: ProblemData) -> float:
+    """A time before which no task starts, and no schedule ends."""
+    return float(data.head[data.objective.possible].min()) if data.required.any() else 0.0

@@ -1,0 +1,174 @@
+"""What CP-SAT is asked: can the deadlines be met, what must be dropped, and what is the best objective."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lightning_magnet.core import clock
+from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.problem import VALUE_ROUNDING
+from lightning_magnet.core.processes import interruptibly
+from lightning_magnet.core.solver import Options
+from lightning_magnet.scheduling.data.partial_schedule import Solution
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.solvers.cp_sat.grid import Grid
+
+if TYPE_CHECKING:
+    from lightning_magnet.scheduling.solvers.cp_sat.model import CpSatModel
+
+_PARTS_PER_SECOND = 8_000  # that can be built, loaded and given up again well within so much time
+_MOST_PARTS = 2_000_000
+# On a fine grid CP-SAT can creep down a step at a time. It is stopped after so many schedules, so that the
+# last one can be timed afresh.
+_MOST_SOLUTIONS = 25
+# A bound can creep up there too, in conflicts that its deterministic time hardly counts.
+_CONFLICTS_PER_EFFORT = 40_000
+_MOST_ORDERED = 20  # tasks, past which a variable for the order of each pair slows the search more than it helps
+
+
+@dataclass(frozen=True)
+class Answer:
+    order: IntArray | None = None  # the tasks that are done, if a schedule was found
+    robot: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))  # (visits,)
+    bound: float = 0.0  # infinite if there is no schedule of the kind that was asked for
+    effort: float = 0.0  # in CP-SAT's deterministic seconds
+    crept: bool = False  # whether it was stopped for that, and should be asked again
+
+
+def model_size(data: ProblemData, tasks: BoolArray) -> int:
+    """Roughly the number of variables and constraints."""
+    able = np.count_nonzero(data.duration[tasks] < np.inf, axis=0)
+    cliques = np.diff(data.sites.cliques.first)[data.site[tasks]].sum() // 8
+    conflicts = 0 if data.sites.covered else np.diff(data.sites.first_conflict)[data.site[tasks]].sum()
+    waits = np.diff(data.predecessors.first)[tasks].sum()
+    return int(able.sum() + data.travel.moves * (able @ able) + cliques + conflicts + waits)
+
+
+def fits(data: ProblemData, tasks: BoolArray, options: Options[Schedule]) -> bool:
+    seconds = options.deadline.remaining
+    return seconds > 0 and model_size(data, tasks) <= min(_MOST_PARTS, _PARTS_PER_SECOND * (seconds + 0.2))
+
+
+def deadline_tasks(data: ProblemData) -> BoolArray:
+    """The tasks that decide whether there is a schedule."""
+    if data.basic:
+        return data.latest < np.inf  # the others can always follow
+    return data.required if data.travel.straight else data.objective.possible  # one may be a short cut
+
+
+def meet_deadlines(data: ProblemData, options: Options[Schedule], effort: float | None) -> Answer:
+    """Any schedule of the `deadline_tasks`."""
+    model = _build(data, deadline_tasks(data), data.horizon, options)
+    return Answer() if model is None else _solve(model, options, effort)
+
+
+def drop_less(data: ProblemData, options: Options[Schedule], known: Solution | None, effort: float | None) -> Answer:
+    """The schedule that drops the least value, or with `known`, the least that is under its own."""
+    model = _build(data, data.objective.possible, data.horizon, options)
+    if model is None:
+        return Answer()
+    values = model.grid.values
+    lost_anyway = data.objective.value[~data.objective.possible].sum()
+    model.bound_the_makespan()
+    dropped = model.dropped_value()
+    if known is not None:
+        less = known.dropped_value * (1 - (not values.exact) * VALUE_ROUNDING) - lost_anyway
+        model.model.add(dropped <= values.down(less) - values.exact)
+        model.hint(known)
+    model.model.minimize(dropped)
+    return _solve(model, options, effort, values.step, lost_anyway)
+
+
+def minimise(
+    data: ProblemData,
+    options: Options[Schedule],
+    *,
+    dropped_value: float,
+    least: float,
+    known: Solution | None,
+    tolerance: float,
+    effort: float | None,
+) -> Answer:
+    """The best schedule that drops no more than this, or with `known`, the best that beats it by the tolerance."""
+    weights = data.objective.weights
+    horizon = data.horizon
+    if known is not None and weights.makespan:
+        horizon = min(horizon, known.objective / weights.makespan * (1 + 1e-15))
+    model = _build(data, data.objective.possible, horizon, options)
+    if model is None:
+        return Answer()
+    grid = model.grid
+    model.bound_the_makespan()
+    if dropped_value < np.inf and not data.required.all():
+        allowed = dropped_value * (1 + 1e-11) - data.objective.value[~data.objective.possible].sum()
+        model.model.add(model.dropped_value() <= grid.values.down(allowed))
+    objective, offset = model.objective()
+    step = grid.times.step * grid.weights.step
+    if known is not None:
+        exact = grid.times.exact and grid.weights.exact
+        model.model.add(objective <= math.floor((known.objective - offset - (step / 2 if exact else tolerance)) / step))
+        model.hint(known)
+    if grid.times.exact and grid.weights.exact:
+        model.model.add(objective >= math.ceil((least - offset) / step - 1e-3))
+    model.model.minimize(objective)
+    return _solve(model, options, effort, step, offset)
+
+
+def _build(data: ProblemData, tasks: BoolArray, horizon: float, options: Options[Schedule]) -> "CpSatModel | None":
+    """None if there is no time for it."""
+    if not fits(data, tasks, options):
+        return None
+    with clock.loading():
+        from lightning_magnet.scheduling.solvers.cp_sat.model import BuildInterrupted, CpSatModel
+    last = data.shift_end.max()
+    if not data.travel.reaches[len(data.site) :].any():
+        last = min(last, data.deadline[tasks].max(initial=0))
+    try:
+        return CpSatModel(data, np.flatnonzero(tasks), Grid.of(data, min(horizon, last)), options.deadline)
+    except BuildInterrupted:
+        return None
+
+
+def _solve(
+    model: "CpSatModel", options: Options[Schedule], effort: float | None, step: float = 0.0, offset: float = 0.0
+) -> Answer:
+    """`step` and `offset` turn the model's objective into the data's."""
+    from ortools.sat.python import cp_model
+
+    class Counter(cp_model.CpSolverSolutionCallback):
+        solutions = 0
+
+        def on_solution_callback(self) -> None:
+            self.solutions += 1
+            if self.solutions >= _MOST_SOLUTIONS:
+                self.stop_search()
+
+    solver = cp_model.CpSolver()
+    # Several workers race, so they are used only where a clock decides the answer anyway.
+    solver.parameters.num_workers = options.threads if options.deadline.limited else 1
+    solver.parameters.random_seed = options.seed % 2**31
+    solver.parameters.max_time_in_seconds = options.deadline.remaining
+    solver.parameters.catch_sigint_signal = False
+    solver.parameters.cp_model_probing_level = 0  # on this model it costs more time than it saves
+    is_fine = model.grid.is_fine(model.data)
+    # Tasks that may not overlap then get a variable for their order. Without it, CP-SAT can learn that order by
+    # moving a start one step in each conflict, and a fine grid has billions of steps.
+    solver.parameters.use_strong_propagation_in_disjunctive = is_fine and len(model.tasks) <= _MOST_ORDERED
+    if effort is not None:
+        solver.parameters.max_deterministic_time = effort
+        if is_fine:
+            solver.parameters.max_number_of_conflicts = 100 + int(effort * _CONFLICTS_PER_EFFORT)
+    counter = Counter() if is_fine else None
+    status = interruptibly(lambda: solver.solve(model.model, counter), solver.stop_search, options.deadline)
+    if status == cp_model.MODEL_INVALID:
+        raise RuntimeError(f"CP-SAT refused the model, which is a bug: {model.model.validate()}")
+    if status == cp_model.INFEASIBLE:
+        return Answer(bound=np.inf, effort=solver.deterministic_time)
+    bound = max(0.0, solver.best_objective_bound) * step + offset
+    if status == cp_model.UNKNOWN:
+        return Answer(bound=bound, effort=solver.deterministic_time)
+    crept = status == cp_model.FEASIBLE and counter is not None and counter.solutions >= _MOST_SOLUTIONS
+    return Answer(*model.read(solver), bound=bound, effort=solver.deterministic_time, crept=crept)

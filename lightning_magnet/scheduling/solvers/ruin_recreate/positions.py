@@ -1,0 +1,251 @@
+"""What it would cost to put a task in a position of a route, and at a turn among the tasks near it.
+
+A random blend of starts and tails gives every task a key that rises along each arc. If all that the task is put
+after have lower keys than all that it is put before, the graph gets no cycle.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.jit.decorators import inlined
+from lightning_magnet.core.jit.heap import heap_pop, heap_push
+from lightning_magnet.scheduling.arguments import MOST_NEEDS
+from lightning_magnet.scheduling.data.partial_schedule import travel_time
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
+    DROPPED,
+    BackwardSegment,
+    Indices,
+    Records,
+    Routes,
+    after_waits,
+    backward_of_waits,
+    finish_of,
+    list_conflicts,
+    through,
+)
+
+BLINK = 0.005  # the share of good positions that are passed over
+
+
+class Insertion(NamedTuple):
+    """What one or more positions, taken together, would mean for the task."""
+
+    low: float  # the highest key before it
+    high: float  # the lowest key after it
+    start: float
+    length: float
+    backward: BackwardSegment
+    detour: float  # summed over the robots
+    room: float  # summed over the robots: the last finish that holds up nothing
+    robots: int
+    penalty: float  # summed over the robots
+
+
+POSITION = np.dtype(  # a stored `Insertion` of one robot, or of none for a turn among the conflicting tasks
+    [
+        *((name, "f8") for name in ("low", "high", "start", "length", "needed", "latest", "soft_latest")),
+        *((name, "f8") for name in ("detour", "room", "penalty")),
+        ("visit", "i8"),  # the one before the position
+        ("skills", "i8"),
+    ]
+)
+
+
+class InsertionWeights(NamedTuple):
+    """What each effect of an insertion costs, per unit of time."""
+
+    blend: float  # the share of tails in the keys
+    target: float  # the makespan aimed at
+    overrun: float  # of the longest path through the task, past the target
+    path: float  # of that path as a whole
+    detour: float
+    delay: float  # of what follows on each route
+    work: float
+    lateness: float
+    tolerance: float  # by which a finish may pass its latest
+    penalty: float  # per unit of the search's penalties
+    most_penalty: float  # as a share of the task's value, where that is traded
+
+
+class Scratch(NamedTuple):
+    positions: Records  # (visits + robots,)
+    turns: Records  # (tasks + 1,) before each conflicting task, and after the last
+    conflicts: IntArray  # (tasks,) in order of key
+    taken: Indices  # (visits + robots,) the positions that have come off the heap
+    partners: IntArray  # (visits + robots,) those of them that overlap the last one
+    team: IntArray  # (robots,) positions
+    best_team: IntArray  # (robots,) visits
+    unmet: IntArray  # (MOST_NEEDS,)
+
+    @classmethod
+    def sized(cls, data: ProblemData) -> "Scratch":
+        tasks, robots = data.duration.shape
+        visits = data.teams.first_visit[-1] + robots
+        return cls(
+            positions=np.zeros(visits, POSITION),
+            turns=np.zeros(tasks + 1, POSITION),
+            conflicts=np.zeros(tasks + 1, np.int64),
+            taken=np.zeros(visits, np.uint32),
+            partners=np.zeros(visits, np.int64),
+            team=np.zeros(robots, np.int64),
+            best_team=np.zeros(robots, np.int64),
+            unmet=np.zeros(MOST_NEEDS, np.int64),
+        )
+
+
+@inlined
+def key_of(routes: Routes, task: int, blend: float) -> float:
+    node = routes.nodes[task]
+    return (1 - blend) * (node.start + node.length / 2) - blend * (node.tail - node.length / 2)
+
+
+@inlined
+def store(records: Records, at: int, insertion: Insertion) -> None:
+    record = records[at]
+    record.low = insertion.low
+    record.high = insertion.high
+    record.start = insertion.start
+    record.length = insertion.length
+    record.needed = insertion.backward.needed
+    record.latest = insertion.backward.latest
+    record.soft_latest = insertion.backward.soft_latest
+    record.detour = insertion.detour
+    record.room = insertion.room
+    record.penalty = insertion.penalty
+
+
+@inlined
+def combined(insertion: Insertion, records: Records, at: int, robots: int) -> Insertion:
+    """The insertion that also has a stored position, or with no robots a stored turn."""
+    other = records[at]
+    return Insertion(
+        max(insertion.low, other.low),
+        min(insertion.high, other.high),
+        max(insertion.start, other.start),
+        max(insertion.length, other.length),
+        BackwardSegment(
+            max(insertion.backward.needed, other.needed),
+            min(insertion.backward.latest, other.latest),
+            min(insertion.backward.soft_latest, other.soft_latest),
+        ),
+        insertion.detour + other.detour,
+        insertion.room + other.room,
+        insertion.robots + robots,
+        insertion.penalty + other.penalty,
+    )
+
+
+@inlined
+def insertion_cost(insertion: Insertion, insertion_weights: InsertionWeights, soft_deadline: float) -> float:
+    finish = insertion.start + insertion.length
+    if finish > insertion.backward.latest + insertion_weights.tolerance or insertion.low >= insertion.high:
+        return np.inf
+    path = finish + insertion.backward.needed
+    cost = insertion_weights.overrun * max(0.0, path - insertion_weights.target) + insertion_weights.path * path
+    cost += insertion_weights.detour * insertion.detour + insertion_weights.work * insertion.robots * insertion.length
+    cost += (
+        insertion_weights.delay * max(0.0, insertion.robots * finish - insertion.room)
+        + insertion_weights.penalty * insertion.penalty
+    )
+    return cost + insertion_weights.lateness * (
+        max(0.0, finish - soft_deadline) + max(0.0, finish - insertion.backward.soft_latest)
+    )
+
+
+@inlined
+def between_waits(data: ProblemData, routes: Routes, task: int, blend: float) -> Insertion:
+    low = -np.inf
+    high = np.inf
+    for at in range(data.predecessors.first[task], data.predecessors.first[task + 1]):
+        predecessor = data.predecessors.task[at]
+        low = max(low, np.inf if routes.nodes[predecessor].status == DROPPED else key_of(routes, predecessor, blend))
+    for at in range(data.successors.first[task], data.successors.first[task + 1]):
+        if routes.nodes[data.successors.task[at]].status != DROPPED:
+            high = min(high, key_of(routes, data.successors.task[at], blend))
+    start = after_waits(data, routes, task)
+    return Insertion(low, high, start, routes.instant, backward_of_waits(data, routes, task), 0.0, 0.0, 0, 0.0)
+
+
+@inlined
+def at_position(data: ProblemData, routes: Routes, task: int, visit: int, waits: Insertion, blend: float) -> Insertion:
+    """The task on one robot, straight after this visit."""
+    robot = routes.visits[visit].robot
+    previous = routes.visits[visit].node
+    following = routes.visits[routes.visits[visit].following]
+    free = finish_of(routes, previous)
+    inward = travel_time(data, robot, previous, task)
+    outward = travel_time(data, robot, task, following.node)
+    first = previous >= len(data.site)
+    last = following.node >= len(data.site)
+    return Insertion(
+        waits.low if first else max(waits.low, key_of(routes, previous, blend)),
+        waits.high if last else min(waits.high, key_of(routes, following.node, blend)),
+        max(waits.start, free + inward),
+        max(waits.length, data.duration[task, robot]),
+        through(waits.backward, routes, following.node, outward),
+        inward + outward - following.leg,
+        (free + following.leg if last else routes.nodes[following.node].start) - outward,
+        1,
+        0.0,
+    )
+
+
+@inlined
+def with_penalty(insertion: Insertion, penalty: float) -> Insertion:
+    return Insertion(
+        insertion.low,
+        insertion.high,
+        insertion.start,
+        insertion.length,
+        insertion.backward,
+        insertion.detour,
+        insertion.room,
+        insertion.robots,
+        penalty,
+    )
+
+
+@inlined
+def list_turns(data: ProblemData, routes: Routes, scratch: Scratch, task: int, blend: float) -> int:
+    """Sort the conflicting tasks, and store the turn before each of them and after the last. Returns their number."""
+    count = list_conflicts(data, routes, task, scratch.conflicts)
+    for at in range(count):
+        heap_push(routes.heap, scratch.conflicts[at], key_of(routes, scratch.conflicts[at], blend))
+    for at in range(count):
+        scratch.conflicts[at] = heap_pop(routes.heap)
+    backward = BackwardSegment(0.0, np.inf, np.inf)
+    high = np.inf
+    for turn in range(count, -1, -1):
+        low = key_of(routes, scratch.conflicts[turn - 1], blend) if turn else -np.inf
+        store(scratch.turns, turn, Insertion(low, high, 0.0, 0.0, backward, 0.0, 0.0, 0, 0.0))
+        if turn:
+            backward = through(backward, routes, scratch.conflicts[turn - 1], 0.0)
+            high = low
+    for turn in range(count):
+        scratch.turns[turn + 1].start = max(scratch.turns[turn].start, finish_of(routes, scratch.conflicts[turn]))
+    return count
+
+
+@inlined
+def cheapest_turn(
+    insertion: Insertion, scratch: Scratch, conflicts: int, insertion_weights: InsertionWeights, soft_deadline: float
+) -> tuple[float, int]:
+    first = 0
+    end = conflicts
+    while first < end:
+        middle = (first + end) // 2
+        if scratch.turns[middle].high <= insertion.low:
+            first = middle + 1
+        else:
+            end = middle
+    best = np.inf, first
+    for turn in range(first, conflicts + 1):
+        if scratch.turns[turn].low >= insertion.high:
+            break
+        cost = insertion_cost(combined(insertion, scratch.turns, turn, 0), insertion_weights, soft_deadline)
+        if cost < best[0]:
+            best = cost, turn
+    return best

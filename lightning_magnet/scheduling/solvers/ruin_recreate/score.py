@@ -1,0 +1,146 @@
+"""How rebuilt routes are judged: by the required tasks left out, then by the value dropped, and then by annealing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.core.jit.helpers import Records
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties, total_penalty
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, route_end
+
+_LAST_END = 0.75  # its share in the energy, beside the mean end of a route. The makespan alone is too flat
+
+SCORE = np.dtype(
+    [
+        ("missing", "i8"),  # required tasks that are left out
+        ("left_out", "i8"),  # possible tasks of any kind
+        ("dropped_value", "f8"),
+        ("travel", "f8"),
+        ("lateness", "f8"),
+        ("makespan", "f8"),
+        ("objective", "f8"),  # with any penalties
+        ("energy", "f8"),  # the objective, smoothed so that every route's end counts
+    ]
+)
+CURRENT, TRIAL, BEST = 0, 1, 2
+
+
+class Evaluations(NamedTuple):
+    of: Records  # (3,) the current routes, the changed ones and the best
+    absences: FloatArray  # (tasks,) iterations after which a required task was still left out, which is its weight
+    best_start: FloatArray  # (tasks,)
+    best_robot: IntArray  # (visits,)
+    never_done: float  # the value of the tasks that are not possible
+    tolerance: float  # by which tasks that take no time can seem to make others late
+    penalties: Penalties
+
+    @classmethod
+    def of_nothing(cls, data: ProblemData, routes: Routes, penalties: Penalties) -> "Evaluations":
+        evaluations = np.zeros(3, SCORE)
+        evaluations["missing"] = data.required.sum()
+        evaluations["left_out"] = data.objective.possible.sum()
+        evaluations["dropped_value"] = data.objective.value[~data.required].sum()
+        evaluations["objective"] = np.inf
+        return cls(
+            of=evaluations,
+            absences=np.ones(len(data.site)),
+            best_start=np.zeros(len(data.site)),
+            best_robot=np.full(data.teams.first_visit[-1], NOBODY),
+            never_done=float(data.objective.value[~data.objective.possible].sum()),
+            tolerance=float(routes.instant * np.count_nonzero(data.shortest < routes.instant)),
+            penalties=penalties,
+        )
+
+
+@inlined
+def _count_task(data: ProblemData, evaluations: Evaluations, nodes: Records, task: int, sign: int) -> None:
+    """Add a placed task's part to the trial's score, or with a sign of -1 take it off."""
+    trial = evaluations.of[TRIAL]
+    if nodes[task].status == PLACED:
+        trial.left_out -= sign
+        trial.lateness += sign * max(0.0, nodes[task].start + nodes[task].length - data.objective.soft_deadline[task])
+        if data.objective.value[task] == np.inf:
+            trial.missing -= sign
+        else:
+            trial.dropped_value -= sign * data.objective.value[task]
+
+
+@subroutine
+def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> float:
+    """Score the changed routes. Returns how much the weight of the missing tasks has risen.
+
+    That is infinite if a deadline is broken, as crossing routes can do, or taking out a task that was a short cut.
+    """
+    journal = routes.journal
+    evaluations.of[TRIAL] = evaluations.of[CURRENT]
+    trial = evaluations.of[TRIAL]
+    rise = 0.0
+    for task in journal.changed_nodes[: routes.counts[0].nodes]:
+        node = routes.nodes[task]
+        moved = int(node.status == PLACED) - int(journal.nodes[task].status == PLACED)
+        if moved or data.objective.soft_deadline[task] < np.inf:
+            _count_task(data, evaluations, journal.nodes, task, -1)
+            _count_task(data, evaluations, routes.nodes, task, 1)
+        if moved and data.objective.value[task] == np.inf:
+            rise -= moved * evaluations.absences[task]
+        if node.status == PLACED and node.start > node.latest + 2 * evaluations.tolerance + routes.instant:
+            rise = np.inf
+    for visit in journal.changed_visits[: routes.counts[0].visits]:
+        trial.travel += routes.visits[visit].leg - journal.visits[visit].leg
+    if trial.left_out == 0:
+        trial.dropped_value = evaluations.never_done
+
+    robots = len(data.available)
+    makespan = ends = 0.0
+    for robot in range(robots):
+        end = route_end(data, routes, robot)
+        makespan = max(makespan, end)
+        ends += max(end, data.available[robot])
+    weights = data.objective.weights
+    rest = weights.travel * trial.travel + weights.lateness * trial.lateness
+    if evaluations.penalties.apply:
+        rest += total_penalty(data, routes, evaluations.penalties)
+    if evaluations.penalties.trades_value:
+        rest += trial.dropped_value
+    trial.makespan = makespan
+    trial.objective = weights.makespan * makespan + rest
+    trial.energy = weights.makespan * (_LAST_END * makespan + (1 - _LAST_END) * ends / robots) + rest
+    routes.counts[0].work_units += (robots + routes.counts[0].nodes) // 2
+    return rise
+
+
+@inlined
+def _value_change(evaluations: Evaluations, new: float, old: float) -> float:
+    """Without what a running sum gathers through rounding. Value that is traded counts in the energy instead."""
+    return 0.0 if evaluations.penalties.trades_value or abs(new - old) <= 1e-9 * max(new, old) else new - old
+
+
+@inlined
+def accepts(evaluations: Evaluations, rise: float, most_energy: float, value_temperature: float) -> bool:
+    trial = evaluations.of[TRIAL]
+    current = evaluations.of[CURRENT]
+    if rise == np.inf or (trial.missing and not current.missing):
+        return False
+    if rise:
+        return rise < 0 or trial.missing < current.missing
+    change = _value_change(evaluations, trial.dropped_value, current.dropped_value)
+    if change:
+        return change < (value_temperature * np.random.exponential() if current.left_out else 0.0)
+    return trial.energy <= most_energy
+
+
+@inlined
+def note_best(routes: Routes, evaluations: Evaluations) -> None:
+    current = evaluations.of[CURRENT]
+    best = evaluations.of[BEST]
+    change = _value_change(evaluations, current.dropped_value, best.dropped_value)
+    if (current.missing, change, current.objective) < (best.missing, 0.0, best.objective * (1 - 1e-13)):
+        evaluations.of[BEST] = current
+        for task in range(len(evaluations.best_start)):
+            evaluations.best_start[task] = routes.nodes[task].start
+        for visit in range(len(evaluations.best_robot)):
+            evaluations.best_robot[visit] = routes.visits[visit].robot

@@ -1,0 +1,1 @@
+"""One account of a day, and the chart, map, page and workbook that are drawn from it."""

@@ -1,0 +1,136 @@
+"""A schedule as each robot lives it: trips, waits and tasks, in order."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.files.plans.presentation import rounded, shown
+from lightning_magnet.scheduling.arguments import Wait
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.views.visits import Visit, visits_by_robot
+
+_ROUNDING = 1e-6  # of the longest task
+
+
+Point = list[float] | None  # on the map
+
+
+class Way(NamedTuple):
+    """A visit, with where its trip begins and ends."""
+
+    visit: Visit
+    origin: Point
+    target: Point
+
+
+class Day:
+    """A schedule with what reports ask of it. A dropped task's start and finish are NaN."""
+
+    def __init__(self, problem: SchedulingProblem, plan: Schedule) -> None:
+        self.problem = problem
+        self.plan = plan
+        self.clock = problem.clock
+        self.start = np.full(problem.shape[0], np.nan)
+        self.finish = np.full(problem.shape[0], np.nan)
+        self.start[plan.task] = plan.start
+        self.finish[plan.task] = plan.finish
+        self.rounding = _ROUNDING * float((plan.finish - plan.start).max(initial=0))
+        self.visits = visits_by_robot(problem, plan)
+        self._by_task: defaultdict[int | None, list[Visit]] = defaultdict(list)
+        self._previous: dict[Visit, Visit] = {}
+        for visits in self.visits:
+            self._previous.update(zip(visits[1:], visits))
+            for visit in visits:
+                if not visit.broken_off:
+                    self._by_task[visit.task].append(visit)
+        self._waits: defaultdict[int, list[Wait]] = defaultdict(list)
+        for wait in problem.waits:
+            self._waits[wait.task].append(wait)
+        # (robots,) when each is lost, or infinity
+        self.lost = np.full(problem.shape[1], np.inf) if plan.turn is None else plan.turn.lost
+        for failure in () if plan.history is None else plan.history.failures:
+            self.lost[failure.robot] = failure.time
+        self.end = max((visits[-1].finish for visits in self.visits if visits), default=0.0)
+
+    def previous(self, visit: Visit) -> Visit | None:
+        return self._previous.get(visit)
+
+    def wait(self, visit: Visit) -> float:
+        """The time before the task for which the robot neither travels nor works."""
+        previous = self.previous(visit)
+        free = self.problem.available[visit.robot] if previous is None else previous.finish
+        return max(0.0, visit.leave - free) + visit.start - visit.arrive
+
+    def point(self, robot: int, task: int | None) -> Point:
+        """Where a task is on the map, or for None the robot's home."""
+        point = self.problem.home[robot] if task is None else self.problem.location[task]
+        return None if np.isnan(point[0]) else point[:2].tolist()
+
+    def ways(self, robot: int) -> list[Way]:
+        here = self.point(robot, None)
+        ways = []
+        for visit in self.visits[robot]:
+            there = self.point(robot, visit.task) or here
+            if here and there and visit.covered < 1:
+                there = [begin + visit.covered * (end - begin) for begin, end in zip(here, there)]
+            ways.append(Way(visit, here or there, there))
+            here = there
+        return ways
+
+    def visits_of(self, task: int) -> list[Visit]:
+        """Those of the team that does it."""
+        return self._by_task[task]
+
+    def waits_of(self, task: int) -> list[Wait]:
+        return self._waits[task]
+
+    def due(self, task: int) -> float:
+        """The earlier of a task's deadline and its soft one."""
+        return float(min(self.problem.deadline[task], self.problem.soft_deadline[task]))
+
+    def lost_on_the_way_to(self, task: int) -> list[int]:
+        """The robots that were lost while they went to the task, waited for it or worked on it."""
+        last = [self.visits[robot][-1] for robot in np.flatnonzero(self.lost < np.inf) if self.visits[robot]]
+        return [visit.robot for visit in last if visit.broken_off and visit.task == task]
+
+    def is_cancelled(self, task: int) -> bool:
+        return self.plan.turn is not None and bool(self.plan.turn.cancelled[task])
+
+    @cached_property
+    def soonest_arrivals(self) -> FloatArray:
+        """(robots, tasks) by going straight there: from home, or in a re-plan from where each robot is then."""
+        problem, turn = self.problem, self.plan.turn
+        tasks, robots = problem.shape
+        if turn is not None:
+            return turn.robots.free[:, None] + turn.times_to_places(problem)[:, :tasks]
+        robot = np.arange(robots)[:, None]
+        return problem.available[:, None] + problem.travel_time(robot, tasks + robot, np.arange(tasks))
+
+    def is_late(self, task: int) -> bool:
+        return bool(self.finish[task] > self.due(task) + self.rounding)
+
+    def cell(self, time: float) -> object:
+        """A time for a table: on the clock if the problem is, and None if it is infinite."""
+        if not np.isfinite(time):
+            return None
+        return rounded(time) if self.clock is None else self.clock.cell(time)
+
+    def text(self, time: float) -> str:
+        return shown(self.cell(time))
+
+    def length(self, span: float) -> float | None:
+        """A length of time for a table."""
+        if not np.isfinite(span):
+            return None
+        return 0.0 if abs(span) <= self.rounding else rounded(span, 3)
+
+    def span(self, span: float) -> str:
+        return f"{shown(self.length(span))} {self.problem.time_unit or ''}".strip()
+
+    def headed(self, name: str) -> str:
+        """The heading of a column of lengths of time."""
+        return name if self.problem.time_unit is None else f"{name} ({self.problem.time_unit})"

@@ -1,0 +1,249 @@
+"""A Gantt chart with travel, waiting, teams, deadlines and waits, and a map of the routes where robots travel."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from lightning_magnet.core.arrays import FloatArray, IntArray
+from lightning_magnet.files.cells.moments import DAY
+from lightning_magnet.reports.style import COLOURS, name_ticks, shortened
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.clock import SECONDS, Clock
+from lightning_magnet.scheduling.plan import Schedule, totals
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.views.day import Day
+
+_DETAILED = 150  # tasks, past which names, deadlines and waits would cover the bars
+_NAMED_ON_THE_MAP = 40
+_BAR = 0.56
+_PLAIN, _DUE, _LATE, _TRAVEL, _EDGE = "#BBD7EA", "#F6D9A8", "#F0A78A", "#9A9A9A", "#333333"
+_RED, _GREEN, _PURPLE = COLOURS[1], COLOURS[2], COLOURS[8]
+_CHARACTER_INCHES = 0.068
+_MAP_INCHES = 6.0
+_TICKS = 12  # at most, on the clock
+_CLOCK_STEPS = (1, 10, 60, 300, 900, 1800, 3600, 7200, 14400, 43200)  # seconds
+
+
+def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
+    day = Day(problem, plan)
+    tasks, robots = problem.shape
+    width = float(np.clip(0.45 * tasks, 9, 20))
+    height = min(0.85 * robots, 14) + 1.8
+    if not problem.travels or not tasks or np.isnan(problem.location).any():
+        figure = Figure(figsize=(width + 1.5, height))
+        _Gantt(figure.subplots(), day, width).draw()
+        return figure
+    figure = Figure(figsize=(width + 1.5, height + _MAP_INCHES))
+    chart, site = figure.subplots(2, height_ratios=[height, _MAP_INCHES])
+    _Gantt(chart, day, width).draw()
+    _draw_map(site, day)
+    return figure
+
+
+class _Gantt:
+    def __init__(self, axes: Axes, day: Day, inches: float) -> None:
+        problem, plan = day.problem, day.plan
+        self.day = day
+        self.axes = axes
+        self.problem = problem
+        self.plan = plan
+        self.inches = inches
+        self.totals = totals(problem, plan)
+        end = day.end
+        first = float(
+            problem.available[plan.robot].min(initial=end) if problem.travels else plan.start.min(initial=end)
+        )
+        self.left = first if first > end - first else 0.0
+        self.span = (end - self.left) or 1.0
+        self.right = self.left + 1.04 * self.span
+        self.entry_of = dict(zip(plan.task.tolist(), range(len(plan.task))))
+        self.keys: list[Artist] = []
+
+    def draw(self) -> None:
+        self._frame()
+        self._tasks()
+        self._travel()
+        self._losses()
+        self._shifts()
+        if self.problem.shape[0] <= _DETAILED:
+            self._names()
+            self._teams()
+            self._deadlines(self.problem.deadline, "deadline", _RED)
+            self._deadlines(self.problem.soft_deadline, "soft deadline", "white")
+            self._waits()
+        if self.keys:
+            self.axes.legend(handles=self.keys, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
+
+    def _frame(self) -> None:
+        problem = self.problem
+        title = f"Makespan {self.totals.makespan:.6g}"
+        if problem.objective != MAKESPAN_ALONE:
+            title += f", travel {self.totals.travel:.6g}, lateness {self.totals.lateness:.6g}"
+        if dropped := problem.shape[0] - len(self.entry_of):
+            title += f", {dropped} dropped"
+        self.axes.set(
+            xlim=(self.left, self.right),
+            ylim=(problem.shape[1] - 0.4, -0.7),
+            xlabel=f"time ({problem.time_unit})" if problem.time_unit else "time",
+            ylabel="robot",
+            title=title,
+        )
+        if problem.clock is not None:
+            self._clock_axis(problem.clock)
+        self.axes.grid(axis="y", visible=False)
+        name_ticks(self.axes.yaxis, problem.robot_names)
+
+    def _clock_axis(self, clock: Clock) -> None:
+        """Ticks at round times of day."""
+        unit = SECONDS[clock.unit]
+        days = DAY * np.ceil(self.span * unit / DAY / _TICKS)
+        step = next((step for step in _CLOCK_STEPS if self.span * unit / step <= _TICKS), days)
+        first = np.ceil((clock.start + self.left * unit) / step) * step - clock.start
+        ticks = np.arange(first, self.right * unit, step) / unit
+        self.axes.set_xticks(ticks, [clock.text(tick).replace(" ", "\n") for tick in ticks])
+        self.axes.set_xlabel("time")
+
+    def _bars(self, robot: IntArray, begin: FloatArray, end: FloatArray, height: float, colour: str, key: str) -> None:
+        if len(robot):
+            across = np.column_stack([begin, end, end, begin])
+            down = robot[:, None] + height / 2 * np.array([-1, -1, 1, 1])
+            edge = _EDGE if height == _BAR else colour
+            self.axes.add_collection(PolyCollection(np.dstack([across, down]), fc=colour, ec=edge, lw=0.6))  # type: ignore[arg-type]
+            self.keys.append(Patch(facecolor=colour, edgecolor=edge, linewidth=0.6, label=key))
+
+    def _tasks(self) -> None:
+        problem, plan = self.problem, self.plan
+        due = np.minimum(problem.deadline, problem.soft_deadline)[plan.task]
+        late = plan.finish > due + problem.tolerance
+        kinds = (
+            (due == np.inf, _PLAIN, "task"),
+            ((due < np.inf) & ~late, _DUE, "task with a deadline"),
+            (late, _LATE, "late task"),
+        )
+        for which, colour, key in kinds:
+            self._bars(plan.robot[which], plan.start[which], plan.finish[which], _BAR, colour, key)
+
+    def _travel(self) -> None:
+        if not self.problem.travels:
+            return
+        visits = [visit for each in self.day.visits for visit in each]
+        robot = np.array([visit.robot for visit in visits], np.int64)
+        leave, arrive, start = np.reshape([(each.leave, each.arrive, each.start) for each in visits], (-1, 3)).T
+        moving = arrive > leave
+        self._bars(robot[moving], leave[moving], arrive[moving], _BAR / 3, _TRAVEL, "travel")
+        early = start > arrive + 1e-6 * self.span
+        if early.any():
+            self.axes.hlines(robot[early], arrive[early], start[early], _EDGE, "dotted", linewidth=1)
+            self.keys.append(Line2D([], [], color=_EDGE, linestyle=":", linewidth=1, label="waiting"))
+
+    def _losses(self) -> None:
+        broken = [each for visits in self.day.visits for each in visits if each.broken_off and each.finish > each.start]
+        robot = np.array([visit.robot for visit in broken], np.int64)
+        start, finish = np.reshape([(visit.start, visit.finish) for visit in broken], (-1, 2)).T
+        self._bars(robot, start, finish, _BAR, "white", "broken off")
+        lost = np.flatnonzero(self.day.lost <= self.right)
+        if len(lost):
+            self.keys += self.axes.plot(self.day.lost[lost], lost, "X", color="black", clip_on=False, label="lost")
+
+    def _shifts(self) -> None:
+        ending = np.flatnonzero(self.problem.shift_end <= self.right)
+        if len(ending):
+            self.axes.vlines(self.problem.shift_end[ending], ending - 0.45, ending + 0.45, "black", linewidth=2)
+            self.keys.append(Line2D([], [], color="black", marker="|", linestyle="", mew=2, label="shift ends"))
+
+    def _names(self) -> None:
+        for task, robot, start, finish in self.plan.entries():
+            room = max(2, int((finish - start) / self.span * self.inches / _CHARACTER_INCHES))
+            name = shortened(str(self.problem.task_names[task]), 40)
+            upright = max(map(len, name.split()), default=0) > room
+            label = shortened(name, 11) if upright else textwrap.fill(name, room, max_lines=3, placeholder="…")
+            middle = (start + finish) / 2, robot
+            self.axes.annotate(label, middle, ha="center", va="center", size=6 if upright else 8, rotation=90 * upright)
+
+    def _teams(self) -> None:
+        plan = self.plan
+        teamed = np.flatnonzero(np.bincount(plan.task, minlength=1) > 1)
+        for task in teamed:
+            team = plan.task == task
+            self.axes.plot(plan.start[team], plan.robot[team], color=_GREEN, marker="o", markersize=3, linewidth=1)
+        if len(teamed):
+            self.keys.append(Line2D([], [], color=_GREEN, marker="o", markersize=3, linewidth=1, label="team"))
+
+    def _deadlines(self, times: FloatArray, key: str, filling: str) -> None:
+        due = [task for task in self.entry_of if times[task] < np.inf]
+        for task in due:
+            robot = self.plan.robot[self.entry_of[task]]
+            finish = self.plan.finish[self.entry_of[task]]
+            shown = min(times[task], self.left + 1.03 * self.span)
+            above = robot - _BAR / 2 - 0.05 - 0.07 * (task % 3)
+            self.axes.plot([finish, finish, shown], [robot - _BAR / 2, above, above], ":", color=_RED, linewidth=0.8)
+            self.axes.plot(shown, above, "v" if shown == times[task] else ">", color=_RED, mfc=filling, markersize=6)
+        if due:
+            self.keys.append(Line2D([], [], marker="v", color=_RED, mfc=filling, linestyle=":", label=key))
+
+    def _waits(self) -> None:
+        plan = self.plan
+        arrow = {"arrowstyle": "->", "color": _PURPLE, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
+        shown = [wait for wait in self.problem.waits if wait.task in self.entry_of and wait.after in self.entry_of]
+        for wait in shown:
+            later = self.entry_of[wait.task]
+            earlier = self.entry_of[wait.after]
+            tip = plan.start[later], plan.robot[later] + 0.2
+            self.axes.annotate("", tip, (plan.finish[earlier], plan.robot[earlier] + 0.2), arrowprops=arrow)
+        if shown:
+            self.keys.append(Line2D([], [], marker="4", color=_PURPLE, label="wait"))
+
+
+def _draw_map(axes: Axes, day: Day) -> None:
+    """Each leg is a straight arrow, even where a matrix gives its length."""
+    problem, plan = day.problem, day.plan
+    tasks = problem.shape[0]
+    points = problem.points[:, :2]
+    moving = [robot for robot, visits in enumerate(day.visits) if visits]
+    keys = []
+    # Routes are drawn a little apart, so that the legs that a team makes together all show.
+    apart = 0.012 * np.ptp(points[:tasks], axis=0).max() * np.linspace(-1, 1, len(moving))
+    for position, robot in enumerate(moving):
+        ends = np.array([(way.origin, way.target) for way in day.ways(robot) if way.origin != way.target])
+        origin, target = (ends.reshape(-1, 2, 2) + apart[position]).transpose(1, 0, 2)
+        way = target - origin
+        colour = COLOURS[position % len(COLOURS)]
+        axes.quiver(
+            *origin.T,
+            *way.T,
+            color=colour,
+            angles="xy",
+            scale_units="xy",
+            scale=1,
+            units="inches",
+            width=0.014,
+            headwidth=6,
+            headlength=8,
+            headaxislength=7,
+        )
+        if len(moving) <= len(COLOURS):
+            keys.append(Line2D([], [], color=colour, label=" " + shortened(str(problem.robot_names[robot]))))
+    if len(moving) > len(COLOURS):
+        keys.append(Line2D([], [], color=COLOURS[0], label="a robot's route"))
+    done = np.isin(np.arange(tasks), plan.task)
+    marks = (
+        (points[:tasks][done], "o", _EDGE, "task"),
+        (points[:tasks][~done], "x", _RED, "dropped task"),
+        (points[tasks:][~np.isnan(points[tasks:, 0])], "s", "black", "home"),
+    )
+    for where, marker, colour, key in marks:
+        if len(where):
+            size = 8 if key == "home" else 5 if tasks <= _DETAILED else 2
+            keys += axes.plot(*where.T, marker, color=colour, markersize=size, fillstyle="none", label=key)
+    for task in range(tasks if tasks <= _NAMED_ON_THE_MAP else 0):
+        name = shortened(str(problem.task_names[task]))
+        axes.annotate(name, tuple(points[task]), (5, 5), textcoords="offset points", size=8)
+    axes.set(title="Routes", xlabel="x", ylabel="y")
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)

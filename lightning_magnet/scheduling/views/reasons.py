@@ -1,0 +1,157 @@
+"""Why a task of a schedule is dropped or late, in a sentence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lightning_magnet.core.arrays import BoolArray, FloatArray
+from lightning_magnet.scheduling.history import Cause, Drop
+from lightning_magnet.scheduling.views.day import Day
+
+_MOST_NAMED = 5
+_SHIFTS = "it does not fit in the shifts of the robots that can do it"
+
+
+def _able(day: Day, task: int) -> BoolArray:
+    """The robots that could be on the task's team."""
+    problem = day.problem
+    able = problem.duration[task] < np.inf
+    if problem.robots_needed[task] == 1:
+        for skill in problem.needs_of(task):
+            able = able & problem.holders(skill)
+    return able
+
+
+def _finishes_alone(day: Day, task: int) -> FloatArray:
+    """For each robot, when it would finish the task by going straight there. It is infinite if the robot cannot."""
+    problem = day.problem
+    finish = np.maximum(day.soonest_arrivals[:, task], problem.release[task]) + problem.duration[task]
+    return np.where(_able(day, task) & ~_ruled_out(day), finish, np.inf)
+
+
+def _ruled_out(day: Day) -> BoolArray:
+    """The robots that a re-plan had to do without."""
+    return (day.lost < np.inf) & (day.plan.turn is not None)
+
+
+def _soonest(day: Day, task: int) -> float:
+    return float(np.sort(_finishes_alone(day, task))[day.problem.robots_needed[task] - 1])
+
+
+def _shortage(day: Day, task: int, among: BoolArray) -> str | None:
+    """Why these robots make up no team for the task, if their numbers show it."""
+    problem = day.problem
+    for skill, count in problem.needs_of(task).items():
+        held = np.count_nonzero(among & problem.holders(skill) & (problem.duration[task] < np.inf))
+        if held < count:
+            return (
+                f"it needs {count} with the skill {skill!r}, and {f'only {held}' if held else 'no robot'} can do that"
+            )
+    able = np.count_nonzero(among & _able(day, task))
+    needed = problem.robots_needed[task]
+    if able < needed:
+        return "no robot can do it" if needed == 1 else f"it needs {needed} robots, and only {able} can do it"
+    return None
+
+
+def _names(day: Day, robots: Sequence[int]) -> str:
+    given = day.problem.robots
+    names = [given[robot] if given else f"robot {robot}" for robot in robots[:_MOST_NAMED]]
+    if len(robots) > _MOST_NAMED:
+        names.append(f"{len(robots) - _MOST_NAMED} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _losses(day: Day, robots: Sequence[int]) -> str:
+    """As in "Drone was lost at 40"."""
+    if len(robots) > 1:
+        return f"{_names(day, robots)} were lost"
+    when = f" at {day.text(day.lost[robots[0]])}" if day.plan.simulated else ""
+    return f"{_names(day, robots)} was lost{when}"
+
+
+def _after_dropped(day: Day, awaited: int) -> str:
+    fate = "cancelled" if day.is_cancelled(awaited) else "dropped"
+    return f"it waits for {day.problem.task_names[awaited]}, which is {fate}"
+
+
+def _out_of_reach(day: Day, task: int, soonest: float) -> str:
+    due = day.text(day.problem.deadline[task])
+    return f"it is due by {due}, but going straight there would finish it at {day.text(soonest)}"
+
+
+def why_dropped(day: Day, task: int) -> str:
+    problem = day.problem
+    if day.is_cancelled(task):
+        return "it is no longer wanted"
+    if shortage := _shortage(day, task, np.ones(problem.shape[1], bool)):
+        return shortage
+    if day.plan.history is not None:
+        return _as_it_went(day, task, day.plan.history.drops[task])
+    for wait in day.waits_of(task):
+        if np.isnan(day.start[wait.after]):
+            return _after_dropped(day, wait.after)
+    robots = np.arange(problem.shape[1])
+    lost = np.flatnonzero(_ruled_out(day) & _able(day, task)).tolist()
+    if _shortage(day, task, ~_ruled_out(day)):
+        return f"{_losses(day, lost)}, and no other robot can take it over"
+    back = problem.travel_time(robots, task, problem.shape[0] + robots) if problem.return_home else 0
+    finish = _finishes_alone(day, task)
+    in_shift = (finish < np.inf) & (finish + back <= problem.shift_end + problem.tolerance)
+    if (soonest := _soonest(day, task)) > problem.deadline[task] + problem.tolerance:
+        reason = _out_of_reach(day, task, soonest)
+    elif np.count_nonzero(in_shift) < problem.robots_needed[task]:
+        reason = _SHIFTS
+    else:
+        limit = (
+            "before the shifts end" if problem.deadline[task] == np.inf else f"by {day.text(problem.deadline[task])}"
+        )
+        reason = f"no room was found for it {limit} without dropping work of as much value"
+    return f"{_losses(day, lost)}; with the robots that are left, {reason}" if lost else reason
+
+
+def _as_it_went(day: Day, task: int, drop: Drop) -> str:
+    match drop:
+        case Drop(Cause.PREDECESSOR, predecessor=int(awaited)):
+            return _after_dropped(day, awaited)
+        case Drop(Cause.OUT_OF_REACH, soonest=float(soonest)):
+            return _out_of_reach(day, task, soonest)
+        case Drop(Cause.SHIFTS):
+            return _SHIFTS
+        case Drop(Cause.ROBOTS_LOST):
+            return f"{_losses(day, drop.robots)}, and no other robot could do it in time"
+        case Drop(Cause.INTERRUPTED):
+            return f"it was broken off when {_losses(day, drop.robots)}, and was not taken up again"
+        case Drop(Cause.PASSED_OVER):
+            return f"it was passed over, although {_names(day, drop.robots)} had time for it"
+        case Drop(Cause.BUSY):
+            return f"the robots that could do it ({_names(day, drop.robots)}) had other work until it was too late"
+    return "the robots make up no team for it"
+
+
+def why_late(day: Day, task: int, due: float) -> str:
+    """What the task's start waited for."""
+    problem = day.problem
+    if task in day.plan.past:
+        return "it had started before the plan was changed"
+    if lost := day.lost_on_the_way_to(task):
+        return f"it was broken off when {_losses(day, lost)}, and starts again at {day.text(day.start[task])}"
+    if (soonest := _soonest(day, task)) > due + problem.tolerance and soonest >= day.finish[task] - day.rounding:
+        return f"it cannot be finished before {day.text(soonest)}"
+    start = day.start[task] - day.rounding
+    for wait in day.waits_of(task):
+        if day.finish[wait.after] + wait.delay >= start:
+            return (
+                f"it waits for {problem.task_names[wait.after]}, which finishes at {day.text(day.finish[wait.after])}"
+            )
+    for visit in day.visits_of(task):
+        before = day.previous(visit)
+        if before is not None and before.task is not None and before.task != task and day.wait(visit) <= day.rounding:
+            robot = problem.robot_names[visit.robot]
+            return f"{robot} is busy with {problem.task_names[before.task]} until {day.text(visit.leave)}"
+    ending = np.flatnonzero(np.abs(day.finish - day.start[task]) <= day.rounding)
+    for other in ending[problem.near(task, ending) & (ending != task)]:
+        return f"it may not overlap {problem.task_names[other]}, which runs until {day.text(day.finish[other])}"
+    team = " and ".join(str(problem.robot_names[visit.robot]) for visit in day.visits_of(task))
+    duration = day.span(day.finish[task] - day.start[task])
+    return f"{team} can start it at {day.text(day.start[task])}, and it takes {duration}"

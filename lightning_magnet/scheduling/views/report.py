@@ -1,0 +1,114 @@
+"""A schedule for its crew: each robot's day with its travel and slack, and what is dropped or late, and why."""
+
+import numpy as np
+
+from lightning_magnet.files.plans.presentation import PlanReport, ReportTable, rounded
+from lightning_magnet.scheduling.plan import Schedule, totals
+from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.views.day import Day
+from lightning_magnet.scheduling.views.reasons import why_dropped, why_late
+from lightning_magnet.scheduling.views.visits import Visit
+
+SHEET_NAMES = ("Days", "Robots", "Dropped or late")
+HOME = "(home)"
+
+
+def report(problem: SchedulingProblem, plan: Schedule) -> PlanReport:
+    day = Day(problem, plan)
+    terms = totals(problem, plan)
+    dropped = np.isnan(day.start)
+    summary: list[tuple[str, object]] = []
+    if problem.time_unit is not None:
+        summary.append(("Unit of time", problem.time_unit))
+    if day.clock is not None:
+        summary.append(("Work starts", day.cell(0)))
+    if plan.turn is not None:
+        summary.append(("Re-planned at", day.cell(plan.turn.now)))
+    summary += [
+        ("All done at", day.cell(day.end)),
+        ("Tasks planned", f"{np.count_nonzero(~dropped):,} of {problem.shape[0]:,}"),
+        ("Tasks late", sum(map(day.is_late, range(problem.shape[0])))),
+    ]
+    if problem.values:
+        summary.append(("Value dropped", rounded(problem.value[dropped].sum())))
+    if problem.travels:
+        travel = sum(visit.arrive - visit.leave for visits in day.visits for visit in visits)
+        summary.append((day.headed("Travel"), day.length(travel)))
+    if problem.soft_deadlines:
+        summary.append((day.headed("Lateness"), day.length(terms.lateness)))
+    return PlanReport(summary, [_days(day), _robots(day), _dropped_or_late(day)])
+
+
+def visit_details(day: Day, visit: Visit) -> dict[str, object]:
+    """Slack is the time left from the finish to the task's deadline, or else to the end of the robot's shift."""
+    problem = day.problem
+    due = np.inf if visit.task is None else day.due(visit.task)
+    team = [] if visit.task is None or visit.broken_off else day.visits_of(visit.task)
+    others = [str(problem.robot_names[each.robot]) for each in team if each.robot != visit.robot]
+    has_begun = visit.task is not None and (visit.finish > visit.start or not visit.broken_off)
+    slack = np.inf if visit.broken_off else min(due, problem.shift_end[visit.robot]) - visit.finish
+    return {
+        "Robot": problem.robot_names[visit.robot],
+        "Task": HOME if visit.task is None else problem.task_names[visit.task],
+        "Place": problem.places[visit.task] if problem.places and visit.task is not None else None,
+        "Leave": day.cell(visit.leave) if problem.travels else None,
+        day.headed("Travel"): day.length(visit.arrive - visit.leave),
+        day.headed("Wait"): day.length(day.wait(visit)),
+        "Start": day.cell(visit.start) if has_begun else None,
+        "Finish": None if visit.broken_off else day.cell(visit.finish),
+        "Broken off": day.cell(visit.finish) if visit.broken_off else None,
+        "Deadline": day.cell(due),
+        day.headed("Slack"): day.length(slack),
+        "With": "; ".join(others) or None,
+    }
+
+
+def _days(day: Day) -> ReportTable:
+    rows = [visit_details(day, visit) for visits in day.visits for visit in visits]
+    spare = [name for name in ("Place", "Leave", "Broken off", "With") if all(row[name] is None for row in rows)]
+    headings = [name for name in rows[0] if name not in spare] if rows else ["Robot", "Task"]
+    return ReportTable(SHEET_NAMES[0], headings, [[row[name] for name in headings] for row in rows])
+
+
+def _robots(day: Day) -> ReportTable:
+    problem = day.problem
+    rows = []
+    for robot, visits in enumerate(day.visits):
+        is_lost = day.lost[robot] < np.inf
+        done = visits[-1].finish if visits else problem.available[robot]
+        rows.append(
+            [
+                problem.robot_names[robot],
+                sum(visit.task is not None and not visit.broken_off for visit in visits),
+                day.length(sum(visit.finish - visit.start for visit in visits)),
+                day.length(sum(visit.arrive - visit.leave for visit in visits)),
+                day.length(sum(map(day.wait, visits)) + (max(0.0, day.lost[robot] - done) if is_lost else 0.0)),
+                day.cell(problem.available[robot]),
+                day.cell(done) if visits and not is_lost else None,
+                day.cell(problem.shift_end[robot]),
+                None if is_lost else day.length(problem.shift_end[robot] - done),
+            ]
+        )
+    lengths = [day.headed(name) for name in ("Work", "Travel", "Wait")]
+    headings = ["Robot", "Tasks", *lengths, "From", "Done", "Shift end", day.headed("Slack")]
+    if (day.lost < np.inf).any():
+        headings.append("Lost")
+        rows = [[*row, day.cell(time)] for row, time in zip(rows, day.lost.tolist())]
+    return ReportTable(SHEET_NAMES[1], headings, rows)
+
+
+def _dropped_or_late(day: Day) -> ReportTable:
+    problem = day.problem
+    rows: list[list[object]] = []
+    for task in range(problem.shape[0]):
+        name = problem.task_names[task]
+        due = day.due(task)
+        if np.isnan(day.start[task]):
+            what = "cancelled" if day.is_cancelled(task) else "dropped"
+            rows.append([name, what, day.cell(due), None, None, why_dropped(day, task)])
+        elif day.is_late(task):
+            finish = day.finish[task]
+            rows.append(
+                [name, "late", day.cell(due), day.cell(finish), day.length(finish - due), why_late(day, task, due)]
+            )
+    return ReportTable(SHEET_NAMES[2], ["Task", "What", "Deadline", "Finish", day.headed("Late by"), "Reason"], rows)

@@ -1,0 +1,64 @@
+"""What each robot is doing at each time, in words, and where it is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_magnet.files.writing import printable
+from lightning_magnet.scheduling.views.day import Day, Point
+
+
+class RobotStatus(NamedTuple):
+    """It holds until the next one starts. The robot moves evenly from `origin` at `start` to `target` at `end`."""
+
+    start: float
+    end: float
+    origin: Point
+    target: Point
+    doing: str
+
+
+def statuses(day: Day, robot: int, start: float) -> list[RobotStatus]:
+    """From `start` on, with no gap."""
+    problem = day.problem
+    ways = day.ways(robot)
+    lost = day.lost[robot]
+    here = ways[0].origin if ways else day.point(robot, None)
+    free = float(problem.available[robot])
+    found = [RobotStatus(start, start, here, here, "has not started" if ways or lost < np.inf else "has no task")]
+
+    def stay(time: float, doing: str) -> None:
+        found.append(RobotStatus(max(time, start), time, here, here, doing))
+
+    for visit, origin, target in ways:
+        if visit.leave > free + day.rounding:
+            stay(free, _pause(day, robot, free))
+        name = "home" if visit.task is None else printable(str(problem.task_names[visit.task]))
+        if visit.arrive > visit.leave:
+            doing = "goes home" if visit.task is None else f"goes to {name}"
+            found.append(RobotStatus(visit.leave, visit.arrive, origin, target, doing))
+        here = target if problem.travels else here
+        if visit.start > visit.arrive + day.rounding:
+            stay(visit.arrive, f"waits to start {name}")
+        here = target
+        if visit.finish > visit.start:
+            stay(visit.start, f"works on {name}")
+        free = visit.finish
+    if lost < np.inf:
+        if lost > free:
+            stay(free, "is idle")
+        stay(lost, "is lost")
+    elif ways:
+        stay(free, "is done")
+    return found
+
+
+def _pause(day: Day, robot: int, since: float) -> str:
+    """Why a robot is on no visit."""
+    turn = day.plan.turn
+    if turn is not None and since == turn.robots.set_out[robot]:
+        if turn.back[robot]:
+            return "is lost"
+        if turn.astray[robot]:
+            return "is away for a task that was deleted"
+    return "is idle"
