@@ -23,11 +23,10 @@ _CALLED_SETTINGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": T
 def _compiled(function: Function, **changes: bool) -> Function:
     settings: dict[str, Any] = {**_SETTINGS, **changes}
     note_files(function)
+    of_numba = [getattr(numba.config, name) for name in ("BOUNDSCHECK", "OPT")]
     dispatcher = numba.njit(**settings)(function)
     with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-        dispatcher._cache = KernelCache(
-            function, (settings, _CALLED_SETTINGS, numba.config.BOUNDSCHECK, int(numba.config.OPT))
-        )
+        dispatcher._cache = KernelCache(function, (settings, _CALLED_SETTINGS, of_numba))
     return cast(Function, dispatcher)
 
 

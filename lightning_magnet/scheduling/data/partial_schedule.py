@@ -112,7 +112,7 @@ class PartialSchedule(NamedTuple):
 
 @dataclass(frozen=True)
 class Solution:
-    """A schedule in the data's ticks. It is feasible if nothing is overdue."""
+    """A schedule in ticks. It is feasible if nothing is overdue."""
 
     overdue: float  # summed over deadlines and shift ends; infinite if a required task is left out
     dropped_value: float

@@ -23,7 +23,7 @@ _ROUNDING = 4e-15
 
 
 class TimeScale(NamedTuple):
-    """How the data's times relate to the problem's: `ticks` of them make `per` of the problem's."""
+    """How the problem's times relate to the problem's: `ticks` of them make `per` of the problem's."""
 
     whole: bool  # whether all times are whole ticks
     ticks: int
@@ -174,7 +174,7 @@ class ProblemData(NamedTuple):
         return _looking_back(self.predecessors, self.topological[done[self.topological]], self.shortest, self.deadline)
 
     def without_lone_sites(self) -> "ProblemData":
-        """The same problem. If no task is near another, they are all "nowhere", so that there are no cliques to keep."""
+        """The same problem. If no tasks conflict, they are all "nowhere", so that there are no cliques to keep."""
         if self.has_conflicts:
             return self
         nowhere = Sites(

@@ -25,7 +25,7 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.staffing import Staffing, soonest_team_or_drop
 
-# The rule's weights. The last three are in the data's time units.
+# The rule's weights. The last three are in the problem's time units.
 _SLOWNESS = 1.5
 _DETOUR = 0.7  # of the time that a team spends on its way and waiting for the start
 _LOAD = 8.0

@@ -1,4 +1,4 @@
-"""The local search: a search on each thread, with the move that suits the problem."""
+"""Running a local search on each thread, and keeping the best schedule."""
 
 import threading
 from collections.abc import Callable

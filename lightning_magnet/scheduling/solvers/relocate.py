@@ -1,4 +1,4 @@
-"""A move for basic problems: take a task out of the schedule, and put it back on any robot at any position.
+"""Relocate, for basic problems: take a task out of the schedule, and put it back on any robot at any position.
 
 With the task out, one pass each way gives every other task's head (earliest start) and tail (time needed after it),
 and from those the longest path through each possible position is exact. Deadlines are tails too: the search aims at
@@ -19,7 +19,7 @@ _TARGET, _BEST = 0, 1
 _NO_SITE = -1
 _WORK_UNITS_PER_STEP = 60_000
 _CRITICAL = 0.85  # the share of moves that lift a task on a longest path
-# The search cools from hot to cold again and again, in the data's time units. Each round has its own
+# The search cools from hot to cold again and again, in the problem's time units. Each round has its own
 # duration penalty: how much a slow robot counts against a position, beyond the path that it lengthens.
 _HOT, _COLD = 0.55, 0.18
 _DURATION_PENALTIES = (0.7, 0.2, 1.4, 0.4)

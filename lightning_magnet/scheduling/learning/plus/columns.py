@@ -1,6 +1,6 @@
 """The features and relations of schedulenet-plus's graph, by name. Trained weights depend on these numbers.
 
-Times are in the data's units, and squashed. "Now" is the earliest start on the shortlist, and "the bound" is the
+Times are in the problem's units, and squashed. "Now" is the earliest start on the shortlist, and "the bound" is the
 largest lower bound on the makespan.
 """
 

@@ -45,7 +45,7 @@ PAIR = np.dtype(  # of a robot and a task: all that a search reads, side by side
 
 
 class Scale(IntEnum):
-    STEP = 0  # in the data's ticks
+    STEP = 0  # in ticks
     VALUE = 1  # the usual one, in the problem's units
     LEG = 2  # the usual distance to the next task
     LOAD = 3  # the work that arrives per unit of the fleet's time, times the pending tasks' mean urgency
@@ -56,9 +56,9 @@ class DecisionState(NamedTuple):
 
     size: IntArray  # (1,) how many tasks are on offer
     scales: FloatArray  # (Scale,)
-    place: IntArray  # (places,) the data's number for each
-    number: IntArray  # (the data's tasks,) each one's here, or NOT_ON_OFFER
-    urgency: FloatArray  # (the data's tasks,) the weight of all its prices
+    place: IntArray  # (places,) the problem's number for each
+    number: IntArray  # (the problem's tasks,) each one's here, or NOT_ON_OFFER
+    urgency: FloatArray  # (the problem's tasks,) the weight of all its prices
     value: FloatArray  # (tasks,)
     pairs: Records  # (robots, places) of PAIR
     distance: FloatArray  # (places, tasks)

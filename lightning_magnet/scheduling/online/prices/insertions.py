@@ -1,4 +1,4 @@
-"""Plans of a decision state by cheapest insertion. A plan's profit is what its stops use, at the decision state's prices."""
+"""Plans by cheapest insertion. A plan's profit is what its stops use, at the decision state's prices."""
 
 from typing import NamedTuple
 
@@ -178,7 +178,7 @@ def first_task(plans: Plans, plan: int, robot: int) -> int:
 
 @subroutine
 def build(state: DecisionState, plans: Plans, followed: IntArray, their_robots: IntArray) -> None:
-    """Begin with what still fits of an earlier plan, whose tasks have the data's numbers and are in order.
+    """Begin with what still fits of an earlier plan, whose tasks have the problem's numbers and are in order.
 
     Insert the others, and then each task once more, now that the rest are there.
     """

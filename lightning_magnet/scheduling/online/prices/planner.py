@@ -25,7 +25,7 @@ _PARTS = 8  # of a search, between which the clock is read
 
 
 class Planner(NamedTuple):
-    demand: Demand  # in the data's ticks
+    demand: Demand  # in ticks
     state: DecisionState
     network: Network
     plans: Plans

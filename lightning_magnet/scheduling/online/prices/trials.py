@@ -1,4 +1,4 @@
-"""Changes to a decision state's best plan: a robot takes another task first, or waits, and the rest are inserted again."""
+"""Changes to the best plan: a robot takes another task first, or waits, and the rest are inserted again."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Quick lower bounds on the objective and on the value that is dropped, in the data's ticks."""
+"""Quick lower bounds on the objective and on the value that is dropped, in ticks."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The integers in which CP-SAT sees a data's times, weights and values."""
+"""The integers in which CP-SAT sees a problem's times, weights and values."""
 
 import math
 from dataclasses import dataclass
@@ -40,8 +40,8 @@ class Resolution:
 class Grid:
     """What is not on the grid is rounded the lenient way, so that bounds and infeasibility hold."""
 
-    origin: float  # the data's time at 0
-    end: float  # the data's time by which all is over
+    origin: float  # the problem's time at 0
+    end: float  # the problem's time by which all is over
     times: Resolution
     weights: Resolution
     values: Resolution

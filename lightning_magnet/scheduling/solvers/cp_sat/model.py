@@ -29,7 +29,7 @@ class _Task:
 
 
 class CpSatModel:
-    """The schedules of some of a data's tasks, which must include all that those wait for."""
+    """The schedules of some of a problem's tasks, which must include all that those wait for."""
 
     def __init__(self, data: ProblemData, tasks: IntArray, grid: Grid, deadline: Deadline) -> None:
         self.data = data

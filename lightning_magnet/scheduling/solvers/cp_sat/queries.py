@@ -135,7 +135,7 @@ def _build(data: ProblemData, tasks: BoolArray, horizon: float, options: Options
 def _solve(
     model: "CpSatModel", options: Options[Schedule], effort: float | None, step: float = 0.0, offset: float = 0.0
 ) -> Answer:
-    """`step` and `offset` turn the model's objective into the data's."""
+    """`step` and `offset` turn the model's objective into the problem's."""
     from ortools.sat.python import cp_model
 
     class Counter(cp_model.CpSolverSolutionCallback):

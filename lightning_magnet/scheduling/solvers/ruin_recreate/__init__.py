@@ -1,1 +1,1 @@
-"""Ruin and recreate under simulated annealing, after Christiaens and Vanden Berghe (2020)."""
+"""Ruin and recreate under simulated annealing, after Christiaens and Vanden Berghe."""

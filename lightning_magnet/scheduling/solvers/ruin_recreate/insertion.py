@@ -1,4 +1,4 @@
-"""Putting a task into the routes where it costs least: in a position on each route of its team."""
+"""Putting a task into the routes where it costs least: at a position on each route of its team."""
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def insert(
     visits: Indices,
     insertion_weights: InsertionWeights,
 ) -> bool:
-    """Put the task in the cheapest positions after some of these visits. Returns whether it fits anywhere."""
+    """Put the task at the cheapest positions after some of these visits. Returns whether it fits anywhere."""
     waits = between_waits(data, routes, task, insertion_weights.blend)
     conflicts = list_turns(data, routes, scratch, task, insertion_weights.blend)
     alone = conflicts == 0 and team_size(data.teams, task) == 1

@@ -1,4 +1,4 @@
-"""An iteration of ruin and recreate: take some related tasks out of the routes, put them back one at a time, and judge that."""
+"""One iteration: take some related tasks out of the routes, put them back one at a time, and judge that."""
 
 from typing import NamedTuple
 

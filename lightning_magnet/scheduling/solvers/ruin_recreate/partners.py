@@ -68,7 +68,7 @@ def best_team(
     conflicts: int,
     insertion_weights: InsertionWeights,
 ) -> tuple[float, int, Insertion]:
-    """Take the positions off the heap, cheapest first. Each is tried as the dearest member of a team of the earlier ones."""
+    """Take positions off the heap, cheapest first. Try each as the dearest member of a team of the earlier ones."""
     size = team_size(data.teams, task)
     least = np.inf
     best_turn = 0

@@ -13,7 +13,7 @@ OFF_ROUTE = -1  # the turn of a task on a robot that was not to do it
 
 
 class Penalties(NamedTuple):
-    """Times are in the data's ticks. A task's lag is the time from its release to its start."""
+    """Times are in ticks. A task's lag is the time from its release to its start."""
 
     apply: bool
     trades_value: bool  # whether dropped value is one more penalty, and no longer ranks plans first

@@ -1,4 +1,4 @@
-"""What it would cost to put a task in a position of a route, and at a turn among the tasks near it.
+"""What it would cost to put a task at a position of a route, and at a turn among the tasks near it.
 
 A random blend of starts and tails gives every task a key that rises along each arc. If all that the task is put
 after have lower keys than all that it is put before, the graph gets no cycle.

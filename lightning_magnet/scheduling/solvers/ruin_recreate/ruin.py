@@ -1,4 +1,4 @@
-"""Which tasks an iteration of ruin and recreate takes out: strings along routes, or tasks close in place, in time or by links."""
+"""Which tasks an iteration takes out: strings along routes, or tasks close in place, in time or by links."""
 
 from typing import NamedTuple
 

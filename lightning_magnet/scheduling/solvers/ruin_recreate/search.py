@@ -1,4 +1,4 @@
-"""A move for any problem: take some related tasks out of the routes, and put them back one at a time.
+"""Ruin and recreate, for any problem: take some related tasks out of the routes, and put them back one at a time.
 
 No deadline or shift is ever broken: a task that fits nowhere is left out.
 """

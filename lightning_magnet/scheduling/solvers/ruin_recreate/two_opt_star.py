@@ -1,4 +1,4 @@
-"""Two like robots exchange what is left of their routes. Insertions alone would have to move it a task at a time."""
+"""2-opt*: two like robots exchange what is left of their routes, which insertions would move a task at a time."""
 
 import numpy as np
 

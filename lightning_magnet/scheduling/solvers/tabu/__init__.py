@@ -1,1 +1,1 @@
-"""Critical-block tabu search for job shops, after Nowicki and Smutnicki (1996)."""
+"""Critical-block tabu search for job shops, after Nowicki and Smutnicki."""

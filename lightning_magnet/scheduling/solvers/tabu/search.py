@@ -1,4 +1,4 @@
-"""A move for shops of chains: a task of the longest path goes to an end of its block, or to another robot.
+"""Tabu search for job shops: a task of the critical path goes to an end of its block, or to another robot.
 
 A block is a run of that path on one robot. Heads and tails give an estimate of each move without making it, and
 tabu search makes the best that does not undo a recent one. Nothing here knows of deadlines or of conflicting tasks.

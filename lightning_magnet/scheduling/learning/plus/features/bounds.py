@@ -183,9 +183,9 @@ def _try_move(
         look.clique_free[clique] = finish
         look.clique_work[clique] -= data.shortest[task]
     occupy(data, look.site_free, task, finish)
-    look.successors[site] -= 1
+    look.waiting[site] -= 1
     cliques, smooth_cliques = clique_look_ahead(data, now.time, SOFTNESS * data.unit, look)
-    look.successors[site] += 1
+    look.waiting[site] += 1
     rivals = 0
     for rival in moves.task[row]:
         rivals += rival != NO_TASK and rival != task and look.site_free[data.site[rival]] == finish

@@ -1,4 +1,4 @@
-"""What a move would mean for the cliques' lower bounds and for the deadlines that are left."""
+"""Look-ahead: what a move would mean for the cliques' lower bounds and for the deadlines that are left."""
 
 from typing import NamedTuple
 
@@ -93,8 +93,8 @@ def clique_look_ahead(data: ProblemData, now: float, softness: float, look: Look
     """
     cliques = data.sites.cliques
     look.clique_bound[:] = np.inf
-    for site in range(len(look.successors)):
-        if look.successors[site]:
+    for site in range(len(look.waiting)):
+        if look.waiting[site]:
             start = max(now, look.site_free[site])
             for at in range(cliques.first[site], cliques.first[site + 1]):
                 look.clique_bound[cliques.item[at]] = min(look.clique_bound[cliques.item[at]], start)
