@@ -4,6 +4,7 @@ import datetime
 
 import openpyxl
 import pytest
+from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
 import lightning_magnet as lm
@@ -12,6 +13,8 @@ from tests.files.sheets import advised, rows_of, write_workbook
 JOB = "Task,Duration (min)\nA,10"
 LISTS = {"Agents": "Agent,Capacity\nD,2", "Tasks": "Task,Reward\nA,5\nB,3"}
 CHANCES = "Agent,A,B\nD,0.1,0.4"
+MATRIX = "Agent,A,Capacity\nD,0.2,2\nReward,1,"
+SITE = {"Robots": "Robot,Home\nR1,D", "Tasks": "Task,Duration,Location\nA,1,P"}
 
 
 def written(tmp_path, source):
@@ -71,6 +74,13 @@ def with_shift(shift, heading, cell):
         (with_shift("22:00-06:00", "Earliest start", "05:30"), "releases.time", [450]),
         (with_shift("4:00-12:00", "Earliest start", "4:30"), "releases.time", [30]),
         (with_shift("14:00-22:00", "Deadline", "05:30 +1d"), "deadlines.time", [930]),
+        ("Team,Sector,POD,Capacity,POA\nDog,A,0.7,2,0.5\nFoot,A,0.4,3,", "agents", ["Dog", "Foot"]),
+        (f"Probabilities for Tuesday\n{MATRIX}", "probability", [[0.2]]),
+        ("Task,Drone,Zone\nA,5,none\nB,5,none\nC,5,NA", "places", [None, None, "NA"]),
+        ("Job,Task,Robot,Duration\nJ,A,R1,1\nJ,B,R1,1\nn/a,C,R1,1\nn/a,D,R1,1", "waits.after", ["A"]),
+        ("Job,Step,Machine,Duration,Due\nJ,1,M1,1,\nJ,2,M1,1,9", "deadlines.time", [9]),
+        ("ID,Task,Drone,After\nT1,A,1,\nT2,B,1,t1", "waits.after", ["A"]),
+        (SITE | {"Lanes": "From,To,Time\nD,J,1\nJ,P,2\nTotal,,3"}, "lanes.distance", [1, 2]),
     ],
 )
 def test_a_table_that_leaves_no_doubt_is_understood(tmp_path, source, key, expected):
@@ -117,6 +127,18 @@ def test_a_table_that_leaves_no_doubt_is_understood(tmp_path, source, key, expec
         ("Task,Drone,Zone\nA,5,North\nB,5,North; South", "lists several zones"),
         ("Task,Drone,Latest start\nA,5,10", "'Deadline', which is its latest finish"),
         ("Tâche;Durée (min);Robot\nA;5;R1", "English headings"),
+        ("Aufgabe;Dauer\nA;5", "in English"),
+        ("Task,Duration\nA,5\n\nRobot,Speed,X\nR1,1,0", "row 4 may head a second table"),
+        ("Robot,Skills\nR1,lift\n\nTask,Duration,X,Y\nA,5,0,0", "row 1 may head a second table"),
+        ("Job,Task,Machine,Duration\nJ1,Cut,M1,1\n,Drill,M2,1\nJ2,Cut,M3,1", "row 3: job is empty"),
+        ("Job,Op,Machine,Time (min)\nJ1,1,M1,5", "head it 'Duration'.$"),
+        ("Task,Drone,Due date,Due time\nA,5,2027-03-02,10:00", "'Due time' means what 'Due date' does"),
+        ("Team,A,Sorties\nD,0.2,2\nValue,1,", "'Sorties' is not understood.*go under 'capacity'"),
+        (LISTS | {"Pairs": "Party,Task,Probability\nD,A,1\nE,A,1"}, "head the agents 'Agent'"),
+        ({"A": "Agent,Capacity\n1,2", "T": "Task,Reward\n1,5", "Probability": ",1\n1,0.5"}, "agents or the tasks"),
+        ({"Robots": "Robot,Speed\nR1,50%", "Tasks": JOB}, "'Speed' is in %"),
+        ("Task,Drone (min),Deadline\nA,5,2:00", "a time from the start as '90 min'"),
+        (with_shift("22:00-06:00", "Deadline", "2027-03-02 02:00"), "YYYY-MM-DD HH:MM"),
     ],
 )
 def test_a_table_that_leaves_a_doubt_is_refused_by_its_cause(tmp_path, source, message):
@@ -187,6 +209,17 @@ def test_what_is_hidden_or_struck_out_is_asked_about(tmp_path, edit, duration):
         ("Task,Drone\nA,10\nB,20\nC,30\nTotal workload,65", (4, 1)),
         ({"Robots": "Robot,Skills\nR1,all\nR2,lift", "Tasks": "Task,Duration,Skills\nA,1,lift"}, (1, 2)),
         (LISTS | {"Sweep width": CHANCES}, (1, 2)),
+        (f"Probability of missing the target\n{MATRIX}", (1, 1)),
+        (f"Crash probabilities\n{MATRIX}", (1, 1)),
+        ({"Failure rates": "Agent,Task,Probability,Capacity,Reward\nD,A,0.1,2,5"}, (1, 1)),
+        ("Job,Machine,Duration\nJ1,M1,3\nJ1,M2,4", (1, 2)),
+        ("Job,Operation,Machine,Duration\nJ1,Cut,M1,1\n,Drill,M2,7", (2, 2)),
+        ("Job,Step,Machine,Duration,Due\nJ,2,M1,1,\nJ,1,M1,1,9", (2, 1)),
+        ('Task,Drone,Location\nA,5,Hall\nB,5,""""', (2, 1)),
+        ("Task,Drone,Zone\nA,5,Ward 3\nB,5,Ward3", (2, 1)),
+        ("Task,Machine,Duration\nA,M1,3\nB,M 1,4", (2, 2)),
+        (SITE | {"One-way aisles": "From,To,Time\nD,P,1"}, (1, 1)),
+        (SITE | {"Dependencies": "From,To,Time\nD,P,1"}, (1, 1)),
         (LISTS | {"Pairs": "Agent,Task,Probability\nD,A,0.5"}, (1, 2)),
         ({"Robots": "Robot,Available\nR1,1\nR2,0", "Tasks": JOB}, (1, 2)),
         ({"Robots": "Robot,Skills\nR1,lift\nThe yellow one,", "Tasks": JOB}, (1, 2)),
@@ -210,6 +243,13 @@ def test_a_hidden_sheet_that_would_add_to_the_problem_is_asked_about(tmp_path, h
     with pytest.raises(lm.InputError, match="'More' is hidden"):
         lm.read(path)
     assert lm.read(path, ignore=["More"]).shape == (1, 1)
+
+
+def test_one_radius_is_for_every_task_where_the_workbook_says_so(tmp_path):
+    comment = Comment("No other task may run this near. A single value holds for every task.", "")
+    text = "Task,Drone,X,Y,Safety radius\nA,1,0,0,20\nB,1,5,5,"
+    path = edited(tmp_path, text, lambda sheet: setattr(sheet["E1"], "comment", comment))
+    assert lm.read(path).radius.tolist() == [20, 20]
 
 
 def test_a_filtered_plan_is_still_the_whole_plan(tmp_path):

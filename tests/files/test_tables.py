@@ -15,7 +15,7 @@ TASKS = 'task,Drone,007,deadline,x,y,wait,safety_radius\nNA,1.5,,4,0,0,,2\n1,2,3
 SHIFT = lm.SchedulingProblem(
     [[1.5, None], [2, 3], [None, 1]],
     [[0, 0], [1, 1], None],
-    [2, 0, 0],
+    2,
     [{"task": "NA", "time": 4}],
     [{"task": "1", "after": "NA", "delay": 0.5}, {"task": "Zoë", "after": "NA"}, {"task": "Zoë", "after": "1"}],
     ["NA", "1", "Zoë"],
@@ -96,7 +96,7 @@ def test_a_workbook_with_a_cover_sheet_and_formatted_cells(tmp_path):
         (PAIRS.replace("cost,", "cost,,").replace(",1.5,", ",1.5,7,"), "row 2: column E holds '7', but has no heading"),
         ("Safety radius: 50\n" + TASKS, "row 1: 'Safety radius: 50' stands above the header"),
         (TASKS.replace("deadline", "Drone"), "two columns 'Drone'"),
-        ("task,A,B\nWeld,5,6\nPaint,3,4\nInsgesamt,8,10\n", "row 4: 'Insgesamt' holds the sums"),
+        ("task,A,B\nWeld,5,6\nPaint,3,4\nInsgesamt,8,10\n", "row 4: 'Insgesamt' may hold the sums"),
         (TASKS + "Lift (kg),5,9,,,,,\n", r"row 5: 'Lift \(kg\)' would be read as"),
         (TASKS.replace("task", "tsak"), "Should 'tsak' be 'task'"),
         (TASKS.replace("deadline", "dedline"), "Did you mean 'deadline'"),

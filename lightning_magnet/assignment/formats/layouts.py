@@ -4,7 +4,8 @@ from lightning_magnet.core import limits
 from lightning_magnet.files.tables.layout import LABEL, Layout
 
 _ALIASES = {
-    "agent": "agents agent_name robot robots robot_name drone uav vehicle searcher agent_id robot_id drone_id",
+    "agent": "agents agent_name robot robots robot_name drone uav vehicle searcher agent_id robot_id drone_id "
+    "team crew",
     "task": "tasks task_name cell target sector search_area search_cell area job task_id cell_id target_id",
     "probability": (
         "success_probability probability_of_success p_success prob detection_probability probability_of_detection "

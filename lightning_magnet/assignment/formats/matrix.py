@@ -11,10 +11,11 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.headings import Heading, parse_heading
-from lightning_magnet.files.cells.values import as_text
+from lightning_magnet.files.cells.values import as_text, is_number
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.collecting import refuse_sheet
 from lightning_magnet.files.tables.columns import Column
+from lightning_magnet.files.tables.hints import listed
 from lightning_magnet.files.tables.layout import LABEL
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import without_total_columns, without_totals
@@ -56,6 +57,8 @@ def rows_are(table: Table, agents: Roster, tasks: Roster) -> str | None:
     headings = [column.heading.name for column in table.others]
     as_agents = sum(name in agents for name in names) + sum(name in tasks for name in headings)
     as_tasks = sum(name in tasks for name in names) + sum(name in agents for name in headings)
+    if as_agents == as_tasks > 0:
+        table.origin.refuse("its rows could be the agents or the tasks. Make its first heading 'Agent' or 'Task'.")
     if as_agents == as_tasks:
         return None
     return "agent" if as_agents > as_tasks else "task"
@@ -73,6 +76,8 @@ def enrol_rows(table: Table, rows: Roster, columns: Roster) -> Listing:
         raise InputError(f"{table.place(row)}: {rows.what} is empty. Name it, or add {table.to_ignore(row)}.")
     _, first = np.unique(owners, return_index=True)
     for row in np.setdiff1d(np.arange(len(owners)), first)[:1].tolist():
+        names = [column for column in table.others if not any(map(is_number, column.values))]
+        table.refuse_columns(names, f"If there is a row per pair, head the {columns.what}s {columns.what.title()!r}.")
         earlier = table.row_numbers[np.argmax(owners == owners[row])]
         raise InputError(
             f"{table.place(row)}: {rows.what} {rows.names[owners[row]]!r} is in row {earlier} too. "
@@ -116,7 +121,11 @@ def read_matrix(listing: Listing) -> Matrix | None:
     if table.layout is layouts.MATRIX and len(strangers) == len(table.others) and not table.columns.keys() - {LABEL}:
         refuse_sheet(table.origin)
     figure = _FIGURES[roster.what][0]
-    table.refuse_columns(strangers, f"In a matrix, each {roster.what} needs its {figure}, in a row named {figure!r}.")
+    table.refuse_columns(
+        strangers,
+        f"The {listing.rows.what}s' figures go under {listed([*_FIGURES[listing.rows.what], 'cost'])}. "
+        f"In a matrix, each {roster.what} needs its {figure}, in a row named {figure!r}.",
+    )
     if not table.others:
         return None
     limits.require_at_most(len(table) * len(table.others), limits.ASSIGNMENT_PAIRS, "pairs")
@@ -124,13 +133,4 @@ def read_matrix(listing: Listing) -> Matrix | None:
     down = np.tile(listing.owners, len(table.others))
     agent, task = (down, across) if roster.what == "task" else (across, down)
     columns = [Amounts.of(table, column, f"the cell under {column.heading.text!r}") for column in table.others]
-    return Matrix(table, _kind(table), agent, task, columns)
-
-
-def _kind(table: Table) -> str | None:
-    try:
-        return kind_of(table)
-    except InputError as refusal:
-        if not table.takes_as_written():
-            table.hints.doubt([table.origin.name], str(refusal), "it holds chances of success as it is")
-        return "probability"
+    return Matrix(table, kind_of(table), agent, task, columns)

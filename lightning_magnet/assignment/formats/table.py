@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lightning_magnet.assignment.formats import layouts
+from lightning_magnet.assignment.formats.captions import doubt_pairs
 from lightning_magnet.assignment.formats.matrix import Matrix, enrol_rows, read_matrix, rows_are
 from lightning_magnet.assignment.formats.roster import Roster
 from lightning_magnet.assignment.problem import AssignmentProblem
@@ -122,6 +123,7 @@ def _unnamed_kind(matrix: Matrix, taken: Sequence[str]) -> str:
 def _read_pairs(table: Table, agents: Roster, tasks: Roster) -> list[tuple[str, _Cells]]:
     for key in ("agent", "task"):
         table = without_totals(table, key, table.numeric_columns, key)
+    doubt_pairs(table)
     agent = agents.enrol(table, table["agent"])
     task = tasks.enrol(table, table["task"])
     for roster, owners, figure in ((agents, agent, "capacity"), (tasks, task, "reward"), (tasks, task, "presence")):

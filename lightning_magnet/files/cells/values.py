@@ -14,6 +14,7 @@ Cell = str | float
 FORMULA_START = r" *[=+\-@\t\r']"
 DASHES = ("-", "--", "\u2013", "\u2014")
 NOTHING = (*DASHES, "n/a", "n.a.", "na", "none", "null", "cannot")
+NO_GROUP = tuple(blank for blank in NOTHING if blank != "na")  # "NA" may be a place or a job, as "NB" is
 YES = ("yes", "y", "true", "x", "1", "ja", "\u2713", "\u2714")
 NO = ("no", "n", "false", "0", "nein")
 

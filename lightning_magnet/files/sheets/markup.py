@@ -133,6 +133,13 @@ def _in_the_usual_form(xml: bytes) -> bytes:
     return re.sub(rb"<(row|c)\b[^>]*>", addressed, xml)
 
 
+def comments_in(archive: zipfile.ZipFile) -> frozenset[str]:
+    """The texts that show when one points at a cell, in any sheet."""
+    parts = [name for name in archive.namelist() if re.fullmatch(r"xl/comments[\w/]*\.xml", name)]
+    comments = (each for part in parts for each in ElementTree.fromstring(archive.read(part)).iterfind(".//{*}text"))
+    return frozenset("".join(comment.itertext()).strip() for comment in comments)
+
+
 def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:
     """Where in the archive a sheet's XML is."""
     sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")

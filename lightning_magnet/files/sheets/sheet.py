@@ -32,6 +32,7 @@ class Sheet:
         hidden_columns: Their indices, in runs.
         struck: The row and column of each cell that is struck out.
         is_hidden: Whether the whole sheet is.
+        comments: Those on the cells of its workbook.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Sheet:
     hidden_columns: Sequence[range] = ()
     struck: Collection[tuple[int, int]] = ()
     is_hidden: bool = False
+    comments: Collection[str] = ()
 
 
 def text_sheet(path: Path, sense: Callable[[Sequence[Cells]], int]) -> Sheet:

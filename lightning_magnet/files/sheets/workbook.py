@@ -23,7 +23,7 @@ from python_calamine import (
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.cells.values import Cell, Shown, as_text
-from lightning_magnet.files.sheets.markup import Markup, Position, unit_shown
+from lightning_magnet.files.sheets.markup import Markup, Position, comments_in, unit_shown
 from lightning_magnet.files.sheets.sheet import HEADER_WITHIN, Sheet
 from lightning_magnet.files.text import require_readable
 
@@ -62,6 +62,7 @@ class Workbook:
         with _as_workbook():
             with zipfile.ZipFile(self._path) as archive:
                 markup = Markup(archive, name)
+                comments = comments_in(archive)
                 with located(f"sheet {name!r}"):
                     tidied = markup.without_spaces(archive) if markup.is_scattered() else None
             book = self._book if tidied is None else CalamineWorkbook.from_filelike(tidied)
@@ -81,6 +82,7 @@ class Workbook:
             hidden_columns=hidden_columns,
             struck=markup.struck(),
             is_hidden=name in self.hidden,
+            comments=comments,
         )
 
 

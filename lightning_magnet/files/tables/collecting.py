@@ -115,8 +115,8 @@ def has_table(sheets: Sheets, layouts: Sequence[Layout]) -> bool:
 def format_of(sheets: Sheets, formats: Sequence[TableFormat], hints: Hints) -> TableFormat:
     """The format of which the sheets show the most marks. One alone may be a stray column in the fallback's table."""
     marks = [_marks(sheets, candidate, hints) for candidate in formats]
-    best = max(range(len(formats)), key=lambda at: (len(marks[at]), formats[at].fallback))
     fallbacks = [each for each in formats if each.fallback and has_table(sheets, each.layouts)]
+    best = max(range(len(formats)), key=lambda at: (len(marks[at]), formats[at].fallback == bool(fallbacks)))
     if fallbacks and len(marks[best]) < 2 and not formats[best].fallback:
         in_margins = _row_names(sheets).intersection(formats[best].marks or ())
         return formats[best] if in_margins - marks[best] else fallbacks[0]
@@ -176,7 +176,7 @@ def _require_main_table(sheets: Sheets, headers: Sequence[Header | None], main: 
         if len(texts) > len(header.columns):
             origin.refuse(
                 f"none of {listed(texts)} is known to head the {main.required[0]}s. "
-                f"Use English headings, such as {listed([name.title() for name in main.known[:3]])}."
+                f"Give each a row, in a column {main.required[0].title()!r}, and use English headings."
             )
 
 
@@ -224,7 +224,7 @@ def refuse_sheet(origin: Origin, reason: str = "is not understood") -> NoReturn:
 def refuse_headless(sheets: Sheets, layouts: Sequence[Layout]) -> NoReturn:
     seen = {text for _, sheet in sheets for texts in _texts(sheet.top) for text in texts}
     wanted = "; or ".join(", ".join(layout.required) for layout in layouts)
-    message = f"no header row was found. It needs the columns: {wanted}."
+    message = f"no header row was found. It needs the columns: {wanted}. Headings must be in English."
     for column in (column for layout in layouts for column in layout.required):
         if column not in map(str.lower, seen) and (near := nearest(column, seen, 0.75)):
             raise InputError(f"{message} Should {near!r} be {column!r}?")

@@ -30,6 +30,7 @@ _PATTERN_OR_CURRENCY = re.compile(r"[hm]+:[ms:]+|[$€£]|EUR|USD|GBP|0-1")
 def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vocabulary: Sequence[Layout]) -> Table:
     """The table under `header`. A line above it that states one of the columns in `vocabulary` is no title."""
     layout = header.layout
+    _doubt_stacked_table(sheet, header, origin, hints, vocabulary)
     titles = _titles(sheet.top[: header.index], origin, hints, vocabulary)
     headings = _with_group_units(sheet.top[: header.index + 1], layout)
     first = header.index + 1
@@ -59,6 +60,7 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
         row_numbers=np.arange(rows) + first + 1,
         titles=titles,
         separator=sheet.separator,
+        comments=sheet.comments,
     )
     for column in found.values() if hints.as_written else ():
         table.takes_as_written(column.heading.text, *map(as_text, column.values))  # which then match something
@@ -83,6 +85,22 @@ def _require_plain_brackets(table: Table, name: str) -> None:
     unit = table[name].heading.unit
     if not _ABOUT_NAMES.fullmatch(unit) and unit not in units.TIME:
         table.doubt_column(table[name], f"is not understood with {unit!r}.", "that changes nothing")
+
+
+def _doubt_stacked_table(
+    sheet: Sheet, header: Header, origin: Origin, hints: Hints, vocabulary: Sequence[Layout]
+) -> None:
+    """Past an empty row, a row of nothing but headings may begin a table of its own."""
+    rows = [[text for cell in row if (text := as_text(cell))] for row in sheet.top]
+    for index, texts in enumerate(rows[:-1]):
+        between = rows[min(index, header.index) : max(index, header.index)]
+        if all(between) or len(texts) < 2 or texts == rows[header.index] or not rows[index + 1]:
+            continue
+        for layout in vocabulary:
+            placed = layout.place_columns(headings_of(texts))
+            if layout.required and placed.keys() >= set(layout.required) and len(placed) == len(texts):
+                message = f"row {index + 1} may head a second table. Give each table a sheet of its own."
+                hints.doubt([origin.name], message if origin.alone else f"{origin}: {message}", "it is one table")
 
 
 def _doubt_second_table(table: Table, found: Mapping[int, Column], vocabulary: Sequence[Layout]) -> None:

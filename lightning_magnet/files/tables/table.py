@@ -1,6 +1,6 @@
 """A table that has been read: its columns, their names and numbers, and where each row stands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -64,6 +64,7 @@ class Table:
         row_numbers: Each row's number in its sheet.
         titles: What stands above the header.
         empty: The other columns that hold nothing, which matter only if they are robots'.
+        comments: Those on the cells of its workbook.
     """
 
     layout: Layout
@@ -76,6 +77,7 @@ class Table:
     titles: tuple[str, ...] = ()
     separator: str = ""
     empty: Sequence[Column] = ()
+    comments: Collection[str] = ()
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -177,6 +179,9 @@ class Table:
         names = [column.heading.text for column in columns]
         if not names:
             return
+        for column in columns:
+            for name in self.layout.place_columns([column.heading]).keys() & self.columns.keys() - {self.key}:
+                advice = f"{column.heading.text!r} means what {self[name].heading.text!r} does: make them one column."
         missing = [name for name in self.layout.known if name not in self.columns]
         near = next(filter(None, (suggestion(column.heading.key, missing, _MISSPELT) for column in columns)), "")
         subject = f"the column {listed(names)} is" if len(names) == 1 else f"the columns {listed(names)} are"

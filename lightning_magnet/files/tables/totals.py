@@ -108,7 +108,7 @@ def doubt_unnamed_totals(table: Table, key: str, columns: Sequence[Column], what
             others = {stem for row, stem in enumerate(stems) if row not in ends}
             if others.isdisjoint(stems[row] for row in ends) and all(len(names[row]) > 2 for row in ends):
                 rows += sorted(ends)
-    table.doubt_rows(rows, key, "holds the sums of other rows.", f"these are {what}s")
+    table.doubt_rows(rows, key, "may hold the sums of other rows.", f"these are {what}s")
 
 
 def _group_ends(values: FloatArray) -> list[int]:

@@ -16,6 +16,7 @@ from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.collecting import refuse_sheet
 from lightning_magnet.files.tables.hints import fold
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.tables.totals import without_totals
 from lightning_magnet.scheduling.formats.tables import layouts
 from lightning_magnet.scheduling.formats.tables.facts import names_in
 from lightning_magnet.scheduling.lanes import Lane
@@ -71,9 +72,18 @@ def _direction(caption: str) -> str:
 
 def read_ways(table: Table) -> Ways:
     if table.layout is layouts.LEGS:
+        title = parse_heading(table.origin.title)
+        if title.key == "precedence" or layouts.TASKS.place_columns([title]).keys() & {"after", "before"}:
+            reason = "may give an order of tasks, whose headings are 'Predecessor', 'Successor' and 'Lag'"
+            table.doubt_sheet(reason, "it lists lanes")
         figures = [name for name in ("distance", "travel_time") if name in table]
         if len(figures) != 1:
             refuse_sheet(table.origin, "needs one column for its figures: 'distance' or 'travel time'")
+        if "one_way" not in table and _says(table, r"one[\W_]?way"):
+            message = "the list is called one-way, but a lane leads both ways unless a column 'One way' says yes."
+            table.doubt([table.origin.name], f"{message} Add that column.", "all lead both ways")
+        if not table["to"].filled.all():  # a row that has both its ends is a lane, whatever they are called
+            table = without_totals(table, "from", [table[figures[0]]], "place")
         amounts = Amounts.of(table, table[figures[0]], figures[0])
         ends = names_in(table, "from"), names_in(table, "to")
         return Ways(table, [amounts], *ends, are_times=figures[0] == "travel_time")

@@ -10,15 +10,18 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import units
-from lightning_magnet.files.cells.values import DASHES, Cell, as_text
+from lightning_magnet.files.cells.values import NO_GROUP, Cell, as_text
 from lightning_magnet.files.tables.amounts import Amounts, common_unit
 from lightning_magnet.files.tables.hints import fold, suggestion
 from lightning_magnet.files.tables.remarks import stated_units
 from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit
+from lightning_magnet.scheduling.problem import TOLERANCE
 
 UNNAMED_UNIT = "units"  # of lengths whose unit is not known, which a speed beside a unit of time must still state
 _ADVICE = "Put the unit in the heading, as in '(m)'."
+# The heading's comment, in workbooks that were filled in from an earlier `magnet init`.
+_ONE_RADIUS_FOR_ALL = "No other task may run this near. A single value holds for every task."
 _DEGREES = {"latitude": (90, "N", "S"), "longitude": (180, "E", "W")}
 _MAP_RADIUS = 1e6  # metres, within which the map stretches no distance by more than 0.5%
 _TWO_NUMBERS = re.compile(r"[(\[]?\s*-?\d+(\.\d+)?\s*([,;]\s*-?\d+(\.\d+)?\s*){1,2}[)\]]?")
@@ -146,7 +149,7 @@ def place_names(facts: Facts, column: str) -> list[str | None]:
             raise InputError(f"{column} is {text!r}. Put coordinates in columns of their own, x and y.")
         return spellings.get(fold(text), text)
 
-    return facts[column].read(name, (*DASHES, "n/a"))
+    return facts[column].read(name, NO_GROUP)
 
 
 def known_places(names: Sequence[str | None], points: FloatArray) -> dict[str, FloatArray]:
@@ -181,6 +184,8 @@ def exclusive_places(tasks: Facts, points: FloatArray) -> list[str | None] | Non
     zones = place_names(tasks, "zone")
     _refuse_lists(tasks, "place", places, r";|\n")
     _refuse_lists(tasks, "zone", zones, r"[;,/+&|\n]| and ")
+    for fact in tasks.among("place", "zone"):
+        fact.doubt_look_alikes()
     if not any(zones):
         return places if any(places) else None
     seen: dict[str, int] = {}
@@ -205,7 +210,7 @@ def _refuse_lists(tasks: Facts, column: str, names: Sequence[str | None], separa
             )
 
 
-def read_radius(tasks: Facts, setting: Fact | None, unit: str) -> float | list[float]:
+def read_radius(tasks: Facts, setting: Fact | None, unit: str, points: FloatArray) -> float | list[float]:
     """Each task's own, where a blank is the setting's or 0."""
     general = 0.0 if setting is None else float(np.nan_to_num(setting.amounts.to(unit)[0]))
     if "safety_radius" not in tasks:
@@ -215,14 +220,18 @@ def read_radius(tasks: Facts, setting: Fact | None, unit: str) -> float | list[f
     stated = np.unique(radii[~np.isnan(radii)])
     heading = fact.column.heading
     if setting is None and len(stated) == 1 and stated[0] and np.isnan(radii).any():
-        if heading.text.casefold().startswith("safety_radius"):  # as under that key in JSON, one number is for all
+        is_json_key = heading.text.casefold().startswith("safety_radius")  # under which one number is for all
+        if is_json_key or _ONE_RADIUS_FOR_ALL in fact.table.comments:
             return float(stated[0])
         message = (
             f"the one value under {heading.text!r} could be for every task, or only where it stands. "
             "Fill in the other rows, with 0 where a task has no radius."
         )
         row = fact.row_of(int(np.nanargmax(radii)))
-        fact.table.doubt([heading.text], message, "the empty cells are 0", row)
+        # The larger radius of a pair holds, so the readings differ only if two tasks that have none are near.
+        bare, reach = points[np.isnan(radii)], stated[0] * (1 + TOLERANCE)
+        if any((np.linalg.norm(bare[:at] - point, axis=1) <= reach).any() for at, point in enumerate(bare)):
+            fact.table.doubt([heading.text], message, "the empty cells are 0", row)
     return np.where(np.isnan(radii), general, radii).tolist()
 
 
@@ -235,6 +244,8 @@ def read_speeds(robots: Facts, length: str, time: TimeUnit) -> FloatArray | None
     stated = common_unit([amounts], "Put the unit in the heading, as in '(m/s)'.")
     if not stated and (length or time.symbol):
         amounts.refuse_bare("Put the unit in the heading, as in 'Speed (m/s)'.")
+    if stated == "%":
+        fact.refuse("is in %, but a speed is a length per time, and changes no duration.")
     if stated and not length and not stated.startswith("m/"):
         raise InputError(f"the coordinates have no unit, which matters because speed is in {stated}. {_ADVICE}")
     target = stated and f"{length or 'm'}/{time.require(f'speed is in {stated}')}"

@@ -34,7 +34,7 @@ def read_site(
     points = geometry.read_points(groups, unit, are_legs="speed" in robots and ways is None)
     location, home, _ = points
     _fill_from_places(groups, points, has_ways=ways is not None)
-    radius = geometry.read_radius(tasks, settings.get("safety_radius"), unit)
+    radius = geometry.read_radius(tasks, settings.get("safety_radius"), unit, location)
     exclusive = geometry.exclusive_places(tasks, location)
     if np.any(radius) and np.isnan(location).all():
         radii[0].refuse("needs the tasks' coordinates, and none are given.")

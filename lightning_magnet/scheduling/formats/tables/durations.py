@@ -117,7 +117,11 @@ def _advice(strangers: Sequence[Column], table: Table, fleet: Facts | None) -> s
         return "A task's times go under 'Duration', 'Earliest start' and 'Deadline', which is its latest finish."
     if not names or "duration" in table:
         return ""
-    rename = "" if len(strangers) < len(table.others) else "If it is the tasks' duration, head it 'Duration'. "
+    timed = [column.heading.text for column in strangers if column.heading.unit in units.TIME]
+    which = repr(timed[0]) if len(timed) == 1 else "it" if len(strangers) == 1 else "one"
+    rename = "" if len(strangers) < len(table.others) else f"If {which} is the tasks' duration, head it 'Duration'. "
+    if "robot" in table:
+        return rename.strip()
     if fleet is not None:
         return f"{rename}A robot needs its row in the {fleet.tables[0][0].origin}."
     which = "If it is a robot" if len(strangers) == 1 else "For any that are robots"

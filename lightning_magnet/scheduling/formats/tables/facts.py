@@ -15,6 +15,9 @@ from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.columns import Column
 from lightning_magnet.files.tables.hints import fold, option, suggestion
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.scheduling.lanes import look_alikes
+
+_MARKS = "\"'?.^\u2019\u201c\u201d\u201e\u2026\u3003"
 
 T = TypeVar("T")
 
@@ -64,6 +67,13 @@ class Fact:
             self.table.origin.refuse(message)
         raise InputError(f"{self.table.place(row)}: {message}")
 
+    def doubt_look_alikes(self) -> None:
+        """Where rows share a name, "Ward3" beside "Ward 3" may be a slip that parts them."""
+        texts = self.column.texts()
+        for one, other in look_alikes(sorted({fold(text): text for text in sorted(texts)}.values())):
+            message = f"{other!r} may be {one!r}. If so, spell them alike."
+            self.table.doubt([self.column.heading.text], message, "they are two", texts.index(other))
+
     def refuse(self, reason: str) -> NoReturn:
         heading = self.column.heading.text
         self.table.origin.refuse(
@@ -94,7 +104,7 @@ class Facts:
         facts = cls(key, list(first_rows))
         facts.add(table, key)
         if table.identifiers is not None:
-            owners = dict(zip(table.identifiers.texts(), facts.tables[0][1]))
+            owners = dict(zip(map(str.casefold, table.identifiers.texts()), facts.tables[0][1]))
             if len(owners.keys() - {""}) == table.identifiers.filled.sum():
                 facts._identifiers = {name: owner for name, owner in owners.items() if name}
         return facts
@@ -114,7 +124,7 @@ class Facts:
     def find(self, name: str) -> int | None:
         """The one with this name, in any letter case, or with this in a column such as "ID"."""
         named = self._exact.get(name, self._folded.get(fold(name)))
-        identified = self._identifiers.get(name)
+        identified = self._identifiers.get(name.casefold())
         if named is not None and identified not in (None, named):
             raise InputError(
                 f"{name!r} is one {self.what}'s name and another's ID. Remove or ignore the column of IDs."
@@ -153,12 +163,21 @@ class Facts:
         return table.place(owners.index(owner))
 
 
+def doubt_marks(table: Table) -> None:
+    """A ditto mark or a question mark would be one name, which all its rows share."""
+    for column in (column for name, column in table.columns.items() if name in table.layout.text):
+        for code, text in enumerate(map(as_text, column.values)):
+            if text and not text.strip(_MARKS):
+                message = f"{text!r} under {column.heading.text!r} is no name. Write it out, or leave the cell empty."
+                table.doubt([column.heading.text], message, "it is a name", column.first_row(code))
+
+
 def names_in(table: Table, key: str) -> list[str]:
     names = table[key].texts()
     if "" in names:
         row = names.index("")
         raise InputError(
-            f"{table.place(row)}: {key} is empty. Name the {key} in every row, or add {table.to_ignore(row)}."
+            f"{table.place(row)}: {key} is empty. Give every row a name there, or add {table.to_ignore(row)}."
         )
     return names
 

@@ -6,15 +6,17 @@ import numpy as np
 
 from lightning_magnet.files.tables.columns import Column
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.scheduling.formats.tables.facts import names_in
 
 
 def with_jobs_in_names(table: Table) -> Table:
     """Where jobs share the names of their operations, each is called by both, as "J1 Drill"."""
-    if "job" not in table or not table["job"].filled.all() or not table["task"].filled.all():
+    if "job" not in table or not table["task"].filled.all():
         return table
     pairs = list(zip(table["job"].texts(), table["task"].texts()))
-    if len(set(pairs)) == len({task for _, task in pairs}):
+    if len({pair for pair in pairs if pair[0]}) == len({task for job, task in pairs if job}):
         return table
+    pairs = list(zip(names_in(table, "job"), table["task"].texts()))
     codes = {pair: code for code, pair in enumerate(dict.fromkeys(pairs), start=1)}
     names = [f"{job} {task}" for job, task in codes]
     if len(set(names)) < len(names):
@@ -25,7 +27,7 @@ def with_jobs_in_names(table: Table) -> Table:
 
 def with_steps(table: Table) -> Table:
     """Operations that are numbered within each job run in the order of their numbers, whatever that of the rows."""
-    if "job" not in table and "step" in table and table["task"].heading.key.startswith(("job", "order", "work_order")):
+    if "job" not in table and "step" in table and _lists_jobs(table):
         return replace(table, columns=table.columns | {"job": table["task"], "task": table["step"]})
     if "job" not in table or "step" in table or not all(map(str.isdecimal, table["task"].texts())):
         return table
@@ -42,6 +44,10 @@ def with_steps(table: Table) -> Table:
             table.doubt([table["task"].heading.text], message, "it runs by rows")
         last[job] = int(task)
     return table
+
+
+def _lists_jobs(table: Table) -> bool:
+    return table["task"].heading.key.startswith(("job", "order", "work_order"))
 
 
 def is_assigned(table: Table) -> bool:
@@ -65,3 +71,9 @@ def doubt_repeats(table: Table) -> None:
                 f"task {name!r} is also in row {table.row_numbers[first]}. If these are two tasks, name them apart."
             )
             table.doubt([name], message, "it is one that either robot can do", row)
+        elif name and first != row and _lists_jobs(table):
+            message = (
+                f"the rows of {name!r} could be operations that run in turn, or a choice of robots. "
+                "Number operations in a column 'Step'."
+            )
+            table.doubt([table["task"].heading.text], message, "each is done once, by any one of its robots", row)

@@ -20,7 +20,7 @@ from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats.places.distances import holds_distances
 from lightning_magnet.scheduling.formats.places.site import read_site
 from lightning_magnet.scheduling.formats.tables import durations, layouts, operations, waits
-from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts, doubt_marks
 from lightning_magnet.scheduling.formats.tables.robot_rows import doubt_figures, doubt_strays
 from lightning_magnet.scheduling.formats.tables.settings import read_settings
 from lightning_magnet.scheduling.formats.tables.skills import read_skills
@@ -41,6 +41,8 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         return [table for table in tables if table.layout is layout and table not in distances and len(table)]
 
     settings = read_settings(of(layouts.SETTINGS))
+    for table in tables:
+        doubt_marks(table)
     fleet = _listed(of(layouts.ROBOTS), "robot")
     if fleet is not None:
         doubt_strays(fleet.tables[0][0], of(layouts.TASKS))
@@ -48,6 +50,8 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     main = tasks.tables[0][0]
     robots = durations.robots_of(main, columns, fleet)
     limits.require_at_most(len(robots), limits.SCHEDULING_ROBOTS, "robots")
+    for fact in tasks.among("job", *(["robot"] if fleet is None else [])):
+        fact.doubt_look_alikes()
     amounts = durations.duration_amounts(main, columns)
     times = [fact.column for facts in (tasks, robots) for fact in facts.among(*KINDS, *WINDOWS, "delay")]
     unit = TimeUnit.of(
@@ -118,7 +122,7 @@ def _read_tasks(
     main, *others = sorted(tables, key=lambda table: -durations.evidence_of_durations(table, fleet))
     for table in others:
         if "duration" in table or durations.evidence_of_durations(table, fleet):
-            refuse_sheet(table.origin, f"gives durations, as the {main.origin} does")
+            refuse_sheet(table.origin, f"gives durations, as the {main.origin} does, but all tasks go in one table")
     columns = durations.robot_columns(main, fleet)
     if not columns and "duration" not in main:
         main.origin.refuse("there is no duration column. Add one called 'duration', or one per robot.")

@@ -14,7 +14,7 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Row
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.moments import is_moment
-from lightning_magnet.files.cells.values import DASHES, NOTHING, as_text
+from lightning_magnet.files.cells.values import DASHES, NO_GROUP, NOTHING, as_text
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.scheduling.formats.tables.facts import Facts
@@ -83,15 +83,36 @@ class WaitReader:
             reason = "could mean an order among a job's tasks, or only group them."
             fact.table.doubt_column(fact.column, reason, "they run in the order of their rows")
         steps = tasks["step"].numbers(tasks["step"].amounts.plain()) if "step" in tasks else np.arange(len(tasks))
+        names = fact.read(as_text, NO_GROUP)
         jobs = defaultdict[str, defaultdict[float, list[int]]](lambda: defaultdict(list))
-        for task, job in enumerate(fact.read(as_text, DASHES)):
+        for task, job in enumerate(names):
             if job is not None and np.isnan(steps[task]):
                 tasks["step"].refuse_at(task, f"step is empty, but job {job!r} needs it for its order.")
             if job is not None:
                 jobs[job.casefold()][steps[task]].append(task)
-        for job_steps in jobs.values():
-            for earlier, later in pairwise(sorted(job_steps)):
-                yield from (self._wait(task, after, 0) for task, after in product(job_steps[later], job_steps[earlier]))
+        chains = [[job[step] for step in sorted(job)] for job in jobs.values()]
+        self._doubt_first_rows(chains, has_loose_tasks=None in names)
+        for chain in chains:
+            for earlier, later in pairwise(chain):
+                yield from (self._wait(task, after, 0) for task, after in product(later, earlier))
+
+    def _doubt_first_rows(self, chains: Sequence[Sequence[list[int]]], has_loose_tasks: bool) -> None:
+        """A job's name or deadline that is written only in its first row may be meant for all its rows."""
+        job = self._tasks["job"]
+        if has_loose_tasks and chains and all(len(chain) == len(chain[0]) == 1 for chain in chains):
+            message = "each job is named in one row only, so no task would follow another. Name it in all its rows."
+            job.table.doubt([job.column.heading.text], message, "the other tasks are in no job")
+        firsts = {task for chain in chains if len(chain) > 1 for task in chain[0]}
+        laters = {task for chain in chains for step in chain[1:] for task in step}
+        for fact in self._tasks.among("deadline", "soft_deadline", "window"):
+            dated = {task for task, cell in enumerate(fact.read(as_text)) if cell}
+            if dated & firsts and not dated & laters:
+                heading = fact.column.heading.text
+                message = (
+                    f"{heading!r} is given only for a job's first task, but may be the whole job's. "
+                    "If so, write it in the job's last row too."
+                )
+                fact.table.doubt([heading], message, "it is that task's alone", fact.row_of(min(dated & firsts)))
 
     def _wait(self, task: int, after: int, delay: float, *own: float | None) -> Row:
         names = self._tasks.names

@@ -92,6 +92,7 @@ def doubt_twelve_hour_times(entries: Sequence[StatedTime], opening: Moment | Non
         if entry not in short or is_early_shift or (is_plain_end and not 0 < end < 7):
             worked.add((start, (end - start) % 24 or 24))
     doubted = {each for each in short if not any((hours[each] - start) % 24 <= length for start, length in worked)}
+    reason += "" if worked else " Write a time from the start as '90 min'."
     _doubt([entry for entry in hours if entry in doubted], reason, "it is in the morning")
 
 

@@ -189,7 +189,7 @@ def _only_date(moments: Sequence[Moment], spans: Sequence[Span]) -> datetime.dat
     dates = {moment.date for moment in moments if moment.date is not None}
     past_midnight = any((opens.seconds or 0) + _length(opens, closes) > DAY for opens, closes in spans)
     if len(dates) > 1 or (dates and past_midnight):
-        raise InputError(f'some times have a date, but the start has none. Add --shift-start "{min(dates)} 08:00".')
+        raise InputError('some times have a date, but the start has none. Give it as --shift-start "YYYY-MM-DD HH:MM".')
     return min(dates, default=None)
 
 
