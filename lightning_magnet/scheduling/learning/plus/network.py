@@ -91,7 +91,8 @@ class ScheduleNetPlus(Scorer):
         self.move = nn.Sequential(
             GrowingLinear(MOVE_FEATURES + len(ForecastColumn), 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
-        self.clique, self.robot, self.state = (nn.Linear(NODE_FEATURES, width) for _ in range(3))
+        # Stored weights have these names. A zone is a clique of tasks that may not overlap.
+        self.zone, self.robot, self.state = (nn.Linear(NODE_FEATURES, width) for _ in range(3))
         self.layers = nn.ModuleList(
             _Attention(config, config.shortlist if last == 1 else None) for last in range(config.depth, 0, -1)
         )
@@ -101,7 +102,7 @@ class ScheduleNetPlus(Scorer):
         """(rows, moves) logits."""
         cliques, robots, state = graph.others.split([CLIQUES, ROBOTS, 1], 1)
         moves = self.move(torch.cat([graph.moves, graph.prospects], 2))
-        nodes = torch.cat([moves, self.clique(cliques), self.robot(robots), self.state(state)], 1)
+        nodes = torch.cat([moves, self.zone(cliques), self.robot(robots), self.state(state)], 1)
         absent = _MASKED * ~torch.cat([graph.present, graph.others[..., CliqueColumn.PRESENT] > 0], 1)[:, None]
         relation = graph.relation.long()
         for layer in self.layers:
