@@ -8,7 +8,7 @@ import numpy as np
 
 import lightning_magnet as lm
 from lightning_magnet.core.arrays import FloatArray
-from lightning_magnet.scheduling.arguments import TaskTime, TaskValue
+from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue
 from lightning_magnet.scheduling.arrivals import DAY, usual_day, varied_day
 
 Rng = np.random.Generator
@@ -38,6 +38,13 @@ def patient_burst(rng: Rng) -> lm.SchedulingProblem:
     day = usual_day((54, 6), rng)
     release = day.release * 10 / DAY
     return with_times(day, release, release + rng.uniform(40, 80, len(release)))
+
+
+def burst_in_a_shift(rng: Rng) -> lm.SchedulingProblem:
+    """All tasks come within 5 minutes and have no deadlines, but the shifts end after 45."""
+    day = with_values(usual_day((40, 6), rng), rng.lognormal(0, 1.5, 40))
+    day = with_times(day, day.release * 5 / DAY, day.deadline)
+    return replace(day, deadlines=(), shift_ends=[RobotTime(robot, 45.0) for robot in range(6)])
 
 
 def waves(rng: Rng) -> lm.SchedulingProblem:
@@ -80,6 +87,7 @@ KINDS: dict[str, Callable[[Rng], lm.SchedulingProblem]] = {
     "uneven-values": uneven_values,
     "two-values": two_values,
     "patient-burst": patient_burst,
+    "burst-in-a-shift": burst_in_a_shift,
     "waves": waves,
     "tight-windows": tight_windows,
     "durations-by-robot": durations_by_robot,

@@ -41,6 +41,7 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
         self.config = self.architecture.config
         self.decoder = cast("Decoder[ProblemT, PlanT]", self.architecture.decoder)
         self.scorer = self.architecture.scorer_type(self.config) if scorer is None else scorer
+        self.decoder.adopt(self.scorer)
         self.register_buffer("anchor", torch.zeros(()), persistent=False)
         self._compiled: Callable[..., object] | None = None
 

@@ -21,6 +21,7 @@ from lightning_magnet.scheduling.generators import teams
         ("scheduling_travel tours --tasks 6 --time-limit 0.05 --long-limit 0.05", "OR-Tools"),
         ("scheduling_travel scale --tasks 20 --kind tours --time-limit 0.1", "20x5"),
         ("simulation compare rule priced=discount:0 --kind arrivals:12x2 --days 2", "% over priced"),
+        ("simulation half-load rule --kind three-robots --days 2", "value over replan"),
         ("simulation tune discount:0:1 --kind arrivals:12x1 --days 2 --trials 3", "resampled"),
         ("simulation steadiness --kind tours --count 1 --repeats 1", "objective over fresh"),
         ("simulation endurance --events 100 --parts 2", "re-plans"),

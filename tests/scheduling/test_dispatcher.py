@@ -55,6 +55,29 @@ def test_a_dispatcher_keeps_the_prices_that_it_was_trained_at(tmp_path):
     assert lm.simulate(busy_day(0, 10), "learned", model=tmp_path).tasks_done
 
 
+class ByThePrior(lm.Scorer):
+    objective = "dispatching"
+
+    def __init__(self, config):
+        super().__init__()
+        self.hidden = torch.nn.Linear(1, 1)  # the name of one of the built-in dispatcher's price weights
+
+    def forward(self, graph):
+        return graph.prior.masked_fill(~graph.allowed, -1e4)
+
+
+def test_your_own_dispatcher_starts_from_the_same_prices_as_ours_and_keeps_those_it_was_stored_with(tmp_path):
+    ours, own = lm.PlannerModule("dispatcher", hidden_size=8), lm.PlannerModule(f"{__name__}:ByThePrior")
+    torch.nn.init.zeros_(ours.model.scorer.head[-1].weight)
+    save_model(own.model, tmp_path)
+    days = [lm.simulate(busy_day(0), "learned", model=model).rows for model in (ours, own, load_model(tmp_path))]
+    assert days[0] == days[1] == days[2]
+    stored = safetensors.torch.load_file(tmp_path / WEIGHTS)
+    without = {name: weight.clone() for name, weight in stored.items() if name.startswith("hidden.")}
+    safetensors.torch.save_file(without, tmp_path / WEIGHTS)
+    assert not any(weight.any() for weight in price_weights(load_model(tmp_path).scorer))
+
+
 @pytest.mark.parametrize("name", ["dispatcher", "pricer"])
 def test_a_fleet_refuses_a_task_that_its_model_cannot_plan_and_goes_on(name):
     fleet = lm.Fleet([lm.Robot("r")], "learned", model=lm.PlannerModule(name, hidden_size=8))

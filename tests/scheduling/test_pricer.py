@@ -258,3 +258,15 @@ def test_the_least_load_of_waves_counts_the_lull_in_which_each_is_worked_off():
             fleet.add_task(lm.Task(f"{now} {number}", 1, value=1, deadline=now + 60), now)
         fleet.decide(now)
     assert loads[-1] == approx(0.5)
+
+
+@pytest.mark.parametrize(("shift_end", "deadline"), [(101, None), (None, 101)])
+def test_a_first_burst_is_a_light_load_if_most_of_it_can_wait_for_long(shift_end, deadline):
+    loads = []
+    policy = lm.Policy(lambda situation: loads.append(situation.least_load()) or [])
+    fleet = lm.Fleet([lm.Robot("r", shift_end=shift_end)], policy)
+    fleet.decide(0)
+    for number in range(30):
+        fleet.add_task(lm.Task(str(number), 1, value=1, deadline=deadline if number else 5), 1 + number / 10)
+    fleet.decide(4)
+    assert loads[-1] == approx(30 / 100, rel=0.3)

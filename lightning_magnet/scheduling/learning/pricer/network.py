@@ -51,10 +51,6 @@ class Dispatcher(ScheduleNetPlus):
     objective = "dispatching"
     price_prefix = ""
 
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__(config)
-        carry_prices(self)
-
 
 def _price_names(scorer: nn.Module) -> list[str]:
     prefix = getattr(scorer, "price_prefix", _PREFIX)
@@ -81,8 +77,6 @@ def _take_stored_prices(scorer: nn.Module, stored: dict[str, Tensor], prefix: st
 
 
 def price_weights(scorer: nn.Module) -> PriceWeights:
-    """Those of a pricer, or those that a dispatcher carries. A scorer that has none plans at the fixed prices."""
+    """Those of a pricer, or those that a dispatcher carries."""
     names = _price_names(scorer)
-    if not hasattr(scorer, names[0]):
-        return PriceWeights.fixed()
     return PriceWeights(*(getattr(scorer, name).detach().float().cpu().numpy() for name in names))

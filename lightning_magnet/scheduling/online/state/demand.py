@@ -1,5 +1,6 @@
 """The tasks that have lately come to a live fleet, and how fast."""
 
+import statistics
 from collections import deque
 from itertools import islice
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class _Lull(NamedTuple):
     """Before an arrival."""
 
     length: float
+    ended: float
     patience: float  # from that arrival to its deadline
 
 
@@ -55,7 +57,7 @@ class Arrivals:
         if self._last is None:
             return
         patience = np.inf if task.deadline is None else max(0.0, task.deadline - now)
-        self._lulls.appendleft(_Lull(now - self._last, patience))
+        self._lulls.appendleft(_Lull(now - self._last, now, patience))
         self._wave = self._wave + 1 if now == self._last else 1
         self._first = min(self._first, now)
         self._least_patience = min(self._least_patience, patience)
@@ -71,23 +73,27 @@ class Arrivals:
     def _quiet(self, now: float) -> float:
         return 0.0 if self._last is None else now - self._last
 
-    def _rate_of(self, count: int, span: float, now: float) -> float:
+    def _rate_of(self, count: int, span: float, patience: float, now: float) -> float:
         lasted = max(0.0, now - self._quiet(now) - self._first)
-        return arrival_rate(count, span + self._quiet(now), lasted, self._least_patience)
+        return arrival_rate(count, span + self._quiet(now), lasted, patience)
 
     def rate(self, now: float) -> float:
         counted = list(islice(self._lulls, max(ARRIVALS_COUNTED, self._wave)))
         span = sum(min(lull.length, LONGEST_LULL * lull.patience) for lull in reversed(counted))
-        return self._rate_of(len(counted), span, now)
+        return self._rate_of(len(counted), span, self._least_patience, now)
 
     def _least_rate(self, now: float) -> float:
         """Over any stretch of the last arrivals that is at least as long as the one which `rate` counts.
 
-        That one may begin inside a burst, and leave out the lull in which the burst can be worked off.
+        That one may begin inside a burst, and leave out the lull in which the burst can be worked off. Likewise
+        a first burst is judged by how long its tasks can usually wait, until their deadlines or the last shift's end.
         """
-        spans = np.cumsum([min(lull) for lull in self._lulls]).tolist()
+        closing = max(np.inf if robot.shift_end is None else robot.shift_end for robot in self._robots)
+        limits = [min(lull.patience, closing - lull.ended) for lull in self._lulls]
+        patience = statistics.median([limit for limit in limits if limit < np.inf] or [np.inf])
+        spans = np.cumsum([min(lull.length, lull.patience) for lull in self._lulls]).tolist()
         counts = range(min(len(spans), max(ARRIVALS_COUNTED, self._wave)), len(spans) + 1)
-        return min(self._rate_of(count, spans[count - 1], now) for count in counts) if spans else 0.0
+        return min(self._rate_of(count, spans[count - 1], patience, now) for count in counts) if spans else 0.0
 
     def least_load(self, state: FleetState, places: list[Spot], now: float) -> float:
         """The work that arrives per unit of the robots' time, at the least rate that the last arrivals bear out."""
