@@ -21,7 +21,7 @@ from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.generators import unit_cost as draw_unit_cost
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare_to_best
-from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.learning.stored.models import model_for
 from lightning_magnet.reports import charts
 from lightning_magnet.reports.style import picture
 

@@ -10,10 +10,10 @@ from measuring import in_fresh_process, median_seconds, problems, show
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
-from lightning_magnet.assignment.learning.backbones import BACKBONES
-from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid
-from lightning_magnet.assignment.learning.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
+from lightning_magnet.assignment.learning.inputs.expansion import Expansion
+from lightning_magnet.assignment.learning.layers.backbones import BACKBONES
+from lightning_magnet.assignment.learning.layers.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
 from lightning_magnet.files.starter_files import HOME
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model

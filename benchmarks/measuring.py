@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from lightning_magnet.core import clock
-from lightning_magnet.core.registry import families, family_named
 from lightning_magnet.datasets.recipes import Recipe
+from lightning_magnet.planning.registry import families, family_named
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.tables import ResultTable
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.planning.reading import problem_from_dict
 
 # The optimum, or for mk10, ta32 and ta42 the best known makespan, from github.com/ScheduleOpt/benchmarks.
 KNOWN = {f"mk{at:02}": value for at, value in enumerate([40, 26, 204, 60, 172, 57, 139, 523, 307, 193], start=1)}

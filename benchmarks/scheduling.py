@@ -13,7 +13,7 @@ import lightning_magnet as lm
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare
 from lightning_magnet.learning.model import Model
-from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.learning.stored.models import model_for
 from lightning_magnet.scheduling.family import SCHEDULING
 
 app = typer.Typer(callback=cpu_clock.options)

@@ -6,32 +6,33 @@ from typing import TYPE_CHECKING
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.generator import Generator
 from lightning_magnet.core.monitor import Progress
-from lightning_magnet.core.problem import Change, Problem, Row, Rules, Verdict
-from lightning_magnet.core.result import Result, Status
+from lightning_magnet.core.problem import Change, Problem, Row, Verdict
+from lightning_magnet.core.rules import Rules
 from lightning_magnet.core.solver import Options, Outcome, Solver
-from lightning_magnet.core.solving import check, replan, solve, solve_many
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.files.formats import Formats
-from lightning_magnet.files.reading import read
 from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.learning.parts import Learning
-from lightning_magnet.reports.saving import save
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.reading import read
+from lightning_magnet.planning.result import Result, Status
+from lightning_magnet.planning.solving import check, replan, solve, solve_many
+from lightning_magnet.reports.plans.saving import save
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 if TYPE_CHECKING:
     from lightning_magnet.assignment.learning.grid_losses import GridBatch, GridLoss
     from lightning_magnet.evaluation.warm_up import compile_solvers
-    from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines
     from lightning_magnet.learning.config import ModelConfig
-    from lightning_magnet.learning.datamodule import ProblemDataModule
-    from lightning_magnet.learning.decoding import Decoder, Draw
+    from lightning_magnet.learning.decoding import Draw
+    from lightning_magnet.learning.fitting.callbacks import BestAndLast, History, ProgressLines
+    from lightning_magnet.learning.fitting.datamodule import ProblemDataModule
+    from lightning_magnet.learning.fitting.module import PlannerModule
     from lightning_magnet.learning.loss import Loss, OnHost, Step
-    from lightning_magnet.learning.model import Model
-    from lightning_magnet.learning.module import PlannerModule
+    from lightning_magnet.learning.model import Decoder, Model
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
     from lightning_magnet.scheduling.lanes import Lanes
@@ -48,13 +49,13 @@ if TYPE_CHECKING:
 _LOADED_ON_USE = {
     "assignment.learning.grid_losses": ("GridBatch", "GridLoss"),
     "evaluation.warm_up": ("compile_solvers",),
-    "learning.callbacks": ("BestAndLast", "History", "ProgressLines"),
+    "learning.fitting.callbacks": ("BestAndLast", "History", "ProgressLines"),
     "learning.config": ("ModelConfig",),
-    "learning.datamodule": ("ProblemDataModule",),
-    "learning.decoding": ("Decoder", "Draw"),
+    "learning.fitting.datamodule": ("ProblemDataModule",),
+    "learning.decoding": ("Draw",),
     "learning.loss": ("Loss", "OnHost", "Step"),
-    "learning.model": ("Model",),
-    "learning.module": ("PlannerModule",),
+    "learning.model": ("Decoder", "Model"),
+    "learning.fitting.module": ("PlannerModule",),
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
     "scheduling.lanes": ("Lanes",),

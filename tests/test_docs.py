@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import problem_from_dict
 from lightning_magnet.files.starter_files import copy_to
+from lightning_magnet.planning.reading import problem_from_dict
 from lightning_magnet.training.config import RunConfig
 from tests.support import ROOT, TINY, finish, start
 

@@ -10,9 +10,9 @@ import pytorch_lightning as pl
 import torch
 
 import lightning_magnet as lm
-from lightning_magnet.core.registry import family_named
 from lightning_magnet.datasets import store
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.stored.models import load_model
+from lightning_magnet.planning.registry import family_named
 from lightning_magnet.studies.config import load_study
 from lightning_magnet.studies.models import run_of
 from lightning_magnet.training.config import RunConfig

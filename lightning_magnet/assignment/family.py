@@ -8,11 +8,11 @@ from lightning_magnet.assignment import generators, plan, replan
 from lightning_magnet.assignment.formats import charts, fields, report, sheets, table, unit_cost
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import Rules
+from lightning_magnet.core.rules import Rules
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.plans.presentation import Presentation
+from lightning_magnet.planning.family import Family
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,8 @@ from lightning_magnet.assignment.plan import REFILLED, Assignment, check, effect
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Carryover, Events, Remainder, Row
+from lightning_magnet.core.problem import Carryover, Row
+from lightning_magnet.core.replanning import Events, Remainder
 from lightning_magnet.core.solver import Outcome
 
 _MOST_NAMED = 10

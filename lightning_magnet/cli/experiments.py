@@ -33,8 +33,8 @@ def demo(
 
 def label(config: ConfigFile, overrides: Overrides = None) -> None:
     """Build a config's dataset, or finish one that was interrupted."""
-    from lightning_magnet.core.registry import family_named
     from lightning_magnet.datasets import labelling, store
+    from lightning_magnet.planning.registry import family_named
     from lightning_magnet.training.config import load_config
 
     run = load_config(config, overrides or ())

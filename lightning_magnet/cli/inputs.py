@@ -9,10 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lightning_magnet.core.registry import family_named, family_of
 from lightning_magnet.files.plans.tables import PlacedRows, PlanFile
-from lightning_magnet.files.reading import Reading, read_with
 from lightning_magnet.files.tables.hints import Hints
+from lightning_magnet.planning.reading import Reading, read_with
+from lightning_magnet.planning.registry import family_named, family_of
 
 ProblemFiles = Annotated[
     list[Path], Argument(metavar="FILE...", help="The problem: xlsx, JSON, a text format, or one or more CSV files.")

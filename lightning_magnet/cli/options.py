@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from lightning_magnet.core.registry import LEARNED
+from lightning_magnet.planning.registry import LEARNED
 
 DoWhatFits = Annotated[bool, Option("--do-what-fits", help="For a schedule: drop the tasks that cannot be fitted in.")]
 Method = Annotated[

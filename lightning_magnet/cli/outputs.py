@@ -9,11 +9,11 @@ import lightning_magnet as lm
 from lightning_magnet.cli.results import print_result
 from lightning_magnet.cli.watching import Watcher
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.reading import Reading, files_of
 from lightning_magnet.files.writing import printable
-from lightning_magnet.reports.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES
+from lightning_magnet.planning.reading import Reading, files_of
+from lightning_magnet.planning.registry import family_of
+from lightning_magnet.reports.plans.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES
 
 _INTERRUPTED = 130
 

@@ -13,7 +13,7 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.files.plans.presentation import ReportTable, shown
 from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.writing import print_table, printable
-from lightning_magnet.reports.problem_files import PROBLEM_SUFFIXES, problem_tables
+from lightning_magnet.reports.plans.problem_files import PROBLEM_SUFFIXES, problem_tables
 
 _MOST_ROWS = 200
 _MOST_COLUMNS = 30

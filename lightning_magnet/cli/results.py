@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from lightning_magnet.cli.watching import number
 from lightning_magnet.core.problem import Chances, Problem, Verdict
-from lightning_magnet.core.registry import family_of
-from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.plans.presentation import rounded, shown
 from lightning_magnet.files.writing import print_table, printable
-from lightning_magnet.reports.saving import carryover_lines, chance_lines, plan_table
+from lightning_magnet.planning.registry import family_of
+from lightning_magnet.planning.result import Result, Status
+from lightning_magnet.reports.plans.saving import carryover_lines, chance_lines, plan_table
 
 
 def _print_list(lines: Iterable[str]) -> None:

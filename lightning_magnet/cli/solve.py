@@ -21,10 +21,10 @@ from lightning_magnet.cli.options import (
 from lightning_magnet.cli.outputs import deliver, require_writable
 from lightning_magnet.cli.results import print_verdict
 from lightning_magnet.cli.watching import Watcher
-from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.writing import printable
+from lightning_magnet.planning.registry import family_of
 
 
 @with_reading_options

@@ -1,1 +1,1 @@
-"""The types and rules that every family shares. Nothing here knows a file format, a family or torch."""
+"""The types and tools that everything else is built on. Nothing here imports from the rest of the package."""

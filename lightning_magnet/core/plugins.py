@@ -1,5 +1,6 @@
 """Users' own parts, which a config names as `module:name`."""
 
+import functools
 import importlib.util
 import pkgutil
 from collections.abc import Mapping
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.generator import Generator
+from lightning_magnet.core.solver import Solver
 
 Base = TypeVar("Base")
 # Classes and functions that were given as objects, and that no import can find.
@@ -31,6 +34,12 @@ def path_of(part: object) -> str:
     return path
 
 
+@functools.singledispatch
+def as_name(part: object) -> object:
+    """The name of a part that was given as an object. Anything else is left as it is."""
+    return path_of(part) if callable(part) or isinstance(part, Generator | Solver) else part
+
+
 def is_in_this_process_only(path: str) -> bool:
     """Whether a part was defined in the running script or notebook, where other processes cannot import it."""
     return path.startswith("__main__:")
@@ -50,10 +59,10 @@ def import_object(path: str) -> object:
         raise InputError(f"cannot import {path!r} ({error}). Install its module or put it on PYTHONPATH.") from None
 
 
-def import_class(path: str, base: type[Base]) -> type[Base]:
+def import_class(path: str, base: type[Base], called: str | None = None) -> type[Base]:
     found = import_object(path)
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise InputError(f"{path!r} is not a subclass of {base.__name__}.")
+        raise InputError(f"{path!r} is not a subclass of {called or base.__name__}.")
     return found
 
 

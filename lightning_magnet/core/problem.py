@@ -1,22 +1,14 @@
-"""What every problem offers, and the rules by which its plans are judged."""
+"""What every problem offers, and what is said of a plan: its verdict, its carryover and its changes."""
 
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from typing_extensions import TypeVar
 
-from lightning_magnet.core.arrays import Names
-from lightning_magnet.core.errors import InputError, located
-
-if TYPE_CHECKING:
-    from lightning_magnet.core.solver import Outcome, Revise
-
 Row = dict[str, Any]  # one line of a plan, as a file holds it
 Name = str | int  # of a task, robot or agent, or its index
-_ROUNDING = 1e-14
 VALUE_ROUNDING = 1e-10  # the share by which two equal sums of dropped values may differ
 
 
@@ -80,45 +72,6 @@ class Verdict:
         return not self.violations
 
 
-@dataclass(frozen=True)
-class Events:
-    """What has happened since a plan was made."""
-
-    now: float | None = None
-    lost: Collection[str | int] = ()  # robots or agents that can do no more
-    done: Collection[str | int] = ()  # tasks that succeeded
-    cancelled: Collection[str | int] = ()  # tasks that are no longer wanted
-    back: Collection[str | int] = ()  # robots or agents that were lost, and can work again
-    refilled: Collection[str | int] | bool = ()  # agents that have their whole capacity again, or True for all
-    earlier: Carryover = field(default_factory=Carryover)  # what the plan itself records
-
-    def carryover(self, robots: Names, tasks: Names) -> Carryover:
-        """The plan's own carryover with these events added, in the problem's names and order."""
-        lost = _indices("lost", self.lost, robots)
-        back = _indices("back", self.back, robots)
-        for robot in lost & back:
-            raise InputError(f"{robots.describe(robot)} is said to be both lost and back. Name it as one of them.")
-        lost |= recorded("lost", self.earlier.lost, robots) - back
-        cancelled = _indices("cancel", self.cancelled, tasks) | recorded("cancelled", self.earlier.cancelled, tasks)
-        done = _indices("done", self.done, tasks) | recorded("done", self.earlier.done, tasks)
-        return Carryover(
-            lost=tuple(robots[robot] for robot in sorted(lost)),
-            cancelled=tuple(tasks[task] for task in sorted(cancelled)),
-            done=tuple(tasks[task] for task in sorted(done)),
-        )
-
-
-def _indices(option: str, references: Collection[Name], names: Names) -> set[int]:
-    with located(option):
-        return {names.index(reference) for reference in references}
-
-
-def recorded(part: str, references: Collection[Name], names: Names) -> set[int]:
-    """The indices of one part of a carryover, less those that have left the problem since."""
-    present = [reference for reference in references if not names.has_left(reference)]
-    return _indices(f"what the plan lists as {part}", present, names)
-
-
 class ChangeKind(StrEnum):
     MOVED = "moved"  # to another robot or team
     REORDERED = "reordered"  # among its robots' other tasks
@@ -154,86 +107,3 @@ class Change:
             ChangeKind.DROPPED: f"from robot {before}",
         }
         return f"task {self.task!r} is {self.kind} {where[self.kind]}"
-
-
-@dataclass(frozen=True)
-class Remainder(Generic[ProblemT, PlanT]):
-    """The part of a changed problem that is still to plan, and how to join its answer to what is kept."""
-
-    problem: ProblemT
-    whole: ProblemT  # what the joined plan is checked against
-    join: "Callable[[Outcome[PlanT]], Outcome[PlanT]]"
-    followed: PlanT | None = None  # what the old plan has of `problem`
-    left_out: Collection[int] = ()  # the tasks of `whole` that are neither kept nor to be planned
-
-
-def _rounding(problem: Problem, objective: float) -> float:
-    return _ROUNDING * abs(objective)
-
-
-def _no_features(problem: Problem) -> Sequence[str]:
-    return ()
-
-
-def _unamended(problem: ProblemT, rows: Mapping[str, Row], carryover: Carryover) -> ProblemT:
-    return problem
-
-
-def _nothing_optional(problem: Problem) -> float:
-    return float("inf")
-
-
-def _no_measures(problem: Problem, objective: float, best: float) -> Mapping[str, float]:
-    return {}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rules(Generic[ProblemT, PlanT]):
-    """What a family's problems are, and what makes one plan better than another.
-
-    Attributes:
-        problem_type: The class of the problems.
-        size_names: What the two numbers of a problem's `shape` count, such as ("agents", "tasks").
-        objective_name: What a plan's value is called, such as "makespan".
-        maximise: Whether a larger objective is better.
-        check: Scores a plan and names what it breaks. It should share no code with the solvers.
-        tolerance: How far a bound may be from a plan's objective and still prove it optimal.
-        features: The kinds of constraint that a problem uses, which a solver must support.
-        measures: Further columns of a comparison, from a plan's objective and the best known one.
-        remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
-        amended: Gives the problem that a re-planned plan is checked against, as with its cancelled tasks optional.
-        revise: Plans a remainder so that little of the old plan changes. Without it, every re-plan is a fresh one.
-        all_optional: Gives the problem in which every task may be dropped, for "do what fits".
-        offered: The value of all tasks, which is infinite if any is required.
-        at_stake: The objective if nothing were missed. With it, results also say how much a plan misses.
-    """
-
-    problem_type: type[ProblemT]
-    size_names: tuple[str, str]
-    objective_name: str
-    maximise: bool
-    check: Callable[[ProblemT, PlanT], Verdict]
-    tolerance: Callable[[ProblemT, float], float] = _rounding
-    features: Callable[[ProblemT], Sequence[str]] = _no_features
-    measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
-    remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
-    amended: Callable[[ProblemT, Mapping[str, Row], Carryover], ProblemT] = _unamended
-    revise: "Revise[ProblemT, PlanT] | None" = None
-    all_optional: Callable[[ProblemT], ProblemT] | None = None
-    offered: Callable[[ProblemT], float] = _nothing_optional
-    at_stake: Callable[[ProblemT], float] | None = None
-
-    def beats(self, verdict: Verdict, other: Verdict) -> bool:
-        """Whether a plan drops less value than another, or as much with a better objective."""
-        if not math.isclose(verdict.dropped_value or 0.0, other.dropped_value or 0.0, rel_tol=VALUE_ROUNDING):
-            return (verdict.dropped_value or 0.0) < (other.dropped_value or 0.0)
-        return self.shortfall(verdict.objective, other.objective) < 0
-
-    def shortfall(self, objective: float, best: float) -> float:
-        """By how much `objective` is worse than `best`."""
-        return best - objective if self.maximise else objective - best
-
-    def gap(self, objective: float, best: float) -> float:
-        """The shortfall as a share of the size of `best`. Against a best of zero, any shortfall is a gap of 1."""
-        size = abs(best) or abs(objective)
-        return self.shortfall(objective, best) / size if size else 0.0

@@ -24,6 +24,7 @@ from lightning_magnet.core.plugins import import_object, is_in_this_process_only
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = [_PACKAGE, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))]
+_NETWORK_FOLDERS = list(_PACKAGE.glob("*/learning"))
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _CACHED_FUNCTION = type(functools.cache(len))
 # By object, so that a file that is edited after its import does not pass for the code that runs.
@@ -143,8 +144,15 @@ def _reachable(module: str, name: str | None, visited: set[str]) -> Iterator[str
         package = module if file.name == "__init__.py" else module.rpartition(".")[0]
         for imported in _imports(statement, package):
             other = _file_of(imported)
-            if other and (other.parent == file.parent or _is_users(other)):
+            if other and (_are_neighbours(other, file) or _is_users(other)):
                 yield from _reachable(imported, None, visited)
+
+
+def _are_neighbours(file: Path, other: Path) -> bool:
+    """Whether files share a folder, or a built-in family's `learning` folder, over which its networks are spread."""
+    return file.parent == other.parent or any(
+        file.is_relative_to(folder) and other.is_relative_to(folder) for folder in _NETWORK_FOLDERS
+    )
 
 
 def _bearing_on(name: str, statements: list[ast.stmt]) -> list[ast.stmt]:

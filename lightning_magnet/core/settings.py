@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.registry import as_name
+from lightning_magnet.core.plugins import as_name
 
 Settings = dict[str, Any]  # as a YAML file or `key=value` words give them
 Schema = TypeVar("Schema", bound="Config")

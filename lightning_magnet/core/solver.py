@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeAlias
+from typing import Generic
 
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.monitor import Monitor
-from lightning_magnet.core.problem import Carryover, Change, PlanT, ProblemT, Remainder, Row
+from lightning_magnet.core.problem import Carryover, Change, PlanT, ProblemT, Row
 
 
 @dataclass(frozen=True)
@@ -48,21 +48,6 @@ class Outcome(Generic[PlanT]):
     dropped_bound: float = 0.0  # the value that every plan must drop
     changes: tuple[Change, ...] | None = None  # of a re-plan, from the old plan
     carryover: Carryover = field(default_factory=Carryover)  # of a re-plan
-
-
-@dataclass(frozen=True, kw_only=True)
-class Replanning(Generic[ProblemT, PlanT]):
-    """How far a re-plan is to keep to the old plan."""
-
-    solve: Callable[[ProblemT, Options[PlanT]], Outcome[PlanT]]  # the method, which plans afresh
-    quick: bool  # whether the method is only for when the old plan cannot be mended
-    fresh: bool  # whether changes cost nothing
-    pinned: Collection[str | int]
-    now: float | None
-    freeze: float  # a length of time from now
-
-
-Revise: TypeAlias = Callable[[Remainder[ProblemT, PlanT], Replanning[ProblemT, PlanT], Options[PlanT]], Outcome[PlanT]]
 
 
 def _ready() -> None:

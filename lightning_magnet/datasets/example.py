@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Generic
 
 from lightning_magnet.core.problem import VALUE_ROUNDING, PlanT, ProblemT
-from lightning_magnet.core.registry import family_of
-from lightning_magnet.core.result import Status
 from lightning_magnet.files.text import digest
+from lightning_magnet.planning.registry import family_of
+from lightning_magnet.planning.result import Status
 
 # What a problem with no plan counts as where gaps are averaged, so that failing is never the way to a better score.
 FAILURE_GAP = 1.0

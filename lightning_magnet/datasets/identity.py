@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import code_digest
-from lightning_magnet.core.registry import name_of
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.own_files import fingerprint
 from lightning_magnet.datasets.recipes import recipes_of
 from lightning_magnet.files.text import digest
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import name_of
 
 
 def is_stored_dataset(data: DataConfig) -> bool:

@@ -9,14 +9,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import is_import_path, is_in_this_process_only
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.core.processes import available_cores, file_lock, follow_parent, machine_cores
-from lightning_magnet.core.registry import solver_named
-from lightning_magnet.core.result import Result, Status
 from lightning_magnet.core.solver import Outcome
-from lightning_magnet.core.solving import Budget, run
 from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
@@ -24,6 +20,10 @@ from lightning_magnet.datasets.example import GIVEN, UNLABELLED, Example
 from lightning_magnet.datasets.identity import identity_of, is_stored_dataset, path_for, plug_ins
 from lightning_magnet.datasets.own_files import own_problems
 from lightning_magnet.datasets.recipes import Recipe, recipes_of
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import solver_named
+from lightning_magnet.planning.result import Result, Status
+from lightning_magnet.planning.solving import Budget, run
 
 _MOST_DRAWS = 1000
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Problem
-from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.terminal import say
-from lightning_magnet.files.reading import problem_from_dict, read, visible_files
-from lightning_magnet.files.side_files import is_side_file
 from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import as_object, digest, parse_json, read_text, require_readable, spell_keys_as
 from lightning_magnet.files.writing import printable
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.reading import problem_from_dict, read, visible_files
+from lightning_magnet.planning.registry import family_of
+from lightning_magnet.planning.side_files import is_side_file
 
 _PROBLEM_SUFFIXES = (*SUFFIXES, ".json", ".jsonl", ".txt", ".fjs")
 

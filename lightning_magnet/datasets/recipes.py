@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.generator import Generator, Shape
 from lightning_magnet.core.plugins import import_object, is_import_path
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.datasets.config import DataConfig
+from lightning_magnet.planning.family import Family
 
 _SHAPE = re.compile(r"(\d+)(?:-(\d+))?x(\d+)(?:-(\d+))?")
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.family import Family
-from lightning_magnet.core.result import Status
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.example import UNLABELLED, Example
 from lightning_magnet.datasets.labelling import label, shuffled_positions
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.result import Status
 
 
 class Splits(NamedTuple):

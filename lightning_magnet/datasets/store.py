@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.family import Family
-from lightning_magnet.core.result import Result, Status
 from lightning_magnet.datasets.example import Example
-from lightning_magnet.files.reading import problem_from_dict
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.text import digest, require_version
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.reading import problem_from_dict
+from lightning_magnet.planning.result import Result, Status
 
 VERSION = 1
 FILE_NAME = "dataset.parquet"

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import Problem, Verdict
-from lightning_magnet.core.registry import LEARNED, family_of, solver_named
-from lightning_magnet.core.result import Result, Status
-from lightning_magnet.core.solving import Budget, run, run_many
 from lightning_magnet.datasets.example import GIVEN, LABELS, SEES_FUTURE, UNLABELLED, Example
 from lightning_magnet.learning.model import Model
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import LEARNED, family_of, solver_named
+from lightning_magnet.planning.result import Result, Status
+from lightning_magnet.planning.solving import Budget, run, run_many
 
 Record = dict[str, object]
 

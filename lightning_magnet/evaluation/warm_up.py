@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.registry import families, methods_of
-from lightning_magnet.core.solving import replan, solve
+from lightning_magnet.planning.registry import families, methods_of
+from lightning_magnet.planning.solving import replan, solve
 
 _SECONDS = 0.2
 

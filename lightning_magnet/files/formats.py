@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, runtime_checkable
 
-from lightning_magnet.core import result
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Carryover, PlanT, ProblemT, Row
 from lightning_magnet.files.number_lines import NumberLines
@@ -22,13 +21,12 @@ from lightning_magnet.files.text import as_rows, parse_json, read_text, require_
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+RESULT_VERSION = 1
+
 
 @runtime_checkable
 class _Result(Protocol):
-    @property
-    def rows(self) -> list[Row]: ...
-
-    def to_dict(self) -> dict[str, Any]: ...
+    def plan_fields(self) -> dict[str, Any]: ...
 
 
 PlanSource: TypeAlias = _Result | str | PathLike[str] | PlanFile | PlacedRows | Mapping[str, Any] | Sequence[Row]
@@ -81,10 +79,10 @@ class Formats(Generic[ProblemT, PlanT]):
             return source
         if isinstance(source, str | PathLike):
             source = PlanFile(Path(source))
-        if isinstance(source, result.Result):
+        if isinstance(source, _Result):
             return self._listed_rows(source.plan_fields(), problem)
         if not isinstance(source, PlanFile):
-            return self._listed_rows(source.to_dict() if isinstance(source, _Result) else source, problem)
+            return self._listed_rows(source, problem)
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
                 shown = self.presentation
@@ -108,7 +106,7 @@ class Formats(Generic[ProblemT, PlanT]):
         if not isinstance(value, Mapping):
             return PlacedRows(placed(self.plan_key, value))
         fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys, *Carryover._fields])
-        require_version(fields.get("version", result.VERSION), result.VERSION)
+        require_version(fields.get("version", RESULT_VERSION), RESULT_VERSION)
         if self.plan_key not in fields:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
         rows = placed(KEPT, fields.get(KEPT, [])) | placed(self.plan_key, fields[self.plan_key])

@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.registry import as_name
+from lightning_magnet.core.plugins import as_name
 from lightning_magnet.core.settings import Config, Schema, Settings
 from lightning_magnet.files.replacing import write_text
 from lightning_magnet.files.text import read_text

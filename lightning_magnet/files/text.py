@@ -108,3 +108,7 @@ def require_version(found: object, newest: int) -> None:
     if found not in range(1, newest + 1):
         advice = "Upgrade." if isinstance(found, int) and found > newest else "It must be a whole number."
         raise InputError(f"its format version is {found!r}, but this release reads 1 to {newest}. {advice}")
+
+
+def fold(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.cells.values import FORMULA_START
-from lightning_magnet.files.plans.presentation import SUMMARY_SHEET, Percentage, ReportTable, shown
+from lightning_magnet.files.plans.presentation import Percentage, ReportTable, shown
 from lightning_magnet.files.replacing import replacing
+from lightning_magnet.files.sheets.names import SUMMARY_SHEET
 
 if TYPE_CHECKING:
     from openpyxl.worksheet.worksheet import Worksheet

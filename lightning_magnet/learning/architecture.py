@@ -3,19 +3,17 @@
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import cast
 
 from torch import nn
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import import_class, is_import_path, path_of
 from lightning_magnet.core.provenance import code_digest
-from lightning_magnet.core.registry import families, name_of
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
-from lightning_magnet.learning.decoding import Decoder
-from lightning_magnet.learning.loss import Loss
 from lightning_magnet.learning.scorer import Scorer
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.networks import DecoderTraits, LossTraits
+from lightning_magnet.planning.registry import families, name_of
 
 _ALWAYS_USED = ("name", "objective", "compile")
 
@@ -32,7 +30,7 @@ class Architecture:
         name = config.name or next(iter(learning.scorers))
         if is_import_path(name):
             scorer_type = import_class(name, nn.Module)
-            if issubclass(scorer_type, Loss):
+            if issubclass(scorer_type, LossTraits):
                 raise InputError(f"{name} is a loss. Give it as model.objective, and a scorer as model.name.")
         else:
             require_known(f"{family.name} model", name, learning.scorers)
@@ -45,21 +43,22 @@ class Architecture:
             require_known("model.objective", objective, learning.losses)
         return cls(family, config.model_copy(update={"name": name, "objective": objective}), scorer_type)
 
-    def _loss_named(self, name: str) -> type[Loss]:
+    def _loss_named(self, name: str) -> type[LossTraits]:
         if not is_import_path(name):
             return self.family.learning().losses[name]
-        return import_class(name, cast("type[Loss]", Loss))
+        return _own_loss(name)
 
     @property
-    def decoder(self) -> Decoder:
+    def decoder(self) -> DecoderTraits:
         """A built-in scorer has one decoder, so its weights load without the loss that trained them."""
         own = None if is_import_path(str(self.config.name)) else _own_objective(self.scorer_type)
         return self._loss_named(own or str(self.config.objective)).decoder
 
     @property
-    def loss_type(self) -> type[Loss]:
+    def loss_type(self) -> type[LossTraits]:
         loss_type = self._loss_named(str(self.config.objective))
-        if missing := sorted(loss_type.__abstractmethods__) or ([] if hasattr(loss_type, "decoder") else ["decoder"]):
+        abstract = sorted(getattr(loss_type, "__abstractmethods__", ()))
+        if missing := abstract or ([] if hasattr(loss_type, "decoder") else ["decoder"]):
             raise InputError(f"the loss {self.config.objective} must define {' and '.join(missing)}.")
         if type(loss_type.decoder) is not type(self.decoder):
             raise InputError(
@@ -115,6 +114,10 @@ class Architecture:
         return {path: code_digest(path)}
 
 
+def _own_loss(path: str) -> type[LossTraits]:
+    return import_class(path, LossTraits, called="Loss")
+
+
 def _own_objective(scorer_type: type[nn.Module]) -> str | None:
     return getattr(scorer_type, "objective", None)  # a plain module may name one too
 
@@ -137,5 +140,5 @@ def family_with_model(name: str | None, objective: str | None) -> Family:
 def _shares_decoder(family: Family, objective: str) -> bool:
     if not is_import_path(objective):
         return False
-    decoder = getattr(import_class(objective, cast("type[Loss]", Loss)), "decoder", None)
+    decoder = getattr(_own_loss(objective), "decoder", None)
     return any(type(loss.decoder) is type(decoder) for loss in family.learning().losses.values())

@@ -1,9 +1,9 @@
 """What a scorer is trained on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Generic
+from typing import Generic
 
 import numpy as np
 from torch import Tensor, nn
@@ -12,10 +12,8 @@ from typing_extensions import TypeVar
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import Decoder
-
-if TYPE_CHECKING:
-    from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.model import Decoder, Model
+from lightning_magnet.planning.networks import LossTraits
 
 BatchT = TypeVar("BatchT", default=object)
 
@@ -44,7 +42,7 @@ class Step:
     log: Callable[[str, Tensor | float], None] = _log_nothing
 
 
-class Loss(nn.Module, ABC, Generic[ProblemT, PlanT, BatchT]):
+class Loss(nn.Module, LossTraits, ABC, Generic[ProblemT, PlanT, BatchT]):
     """A way to train scorers. Any weights of its own, such as a critic's, are trained and checkpointed too.
 
     Attributes:
@@ -54,9 +52,6 @@ class Loss(nn.Module, ABC, Generic[ProblemT, PlanT, BatchT]):
         config: The model's settings.
     """
 
-    needs_labels: ClassVar[bool] = True
-    samples_plans: ClassVar[bool] = False
-    settings: ClassVar[Collection[str]] = ()
     decoder: Decoder[ProblemT, PlanT]  # set on the class: what the scorer is given, and how its output is read
 
     def __init__(self, config: ModelConfig) -> None:
@@ -68,5 +63,5 @@ class Loss(nn.Module, ABC, Generic[ProblemT, PlanT, BatchT]):
         """Build a step's tensors on the CPU. This runs in DataLoader workers, and Lightning moves the result."""
 
     @abstractmethod
-    def forward(self, model: "Model[ProblemT, PlanT]", batch: BatchT, step: Step) -> Tensor:
+    def forward(self, model: Model[ProblemT, PlanT], batch: BatchT, step: Step) -> Tensor:
         """The number to minimise. `model(inputs)` runs the scorer, and `model.plan` decodes whole plans."""

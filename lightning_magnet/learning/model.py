@@ -1,25 +1,64 @@
 """A scorer with its decoder. This loads torch, but not Lightning."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Generic, cast
+from functools import partial
+from typing import ClassVar, Generic, cast
 
 import torch
 from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.learning.architecture import Architecture
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import Decoder, best_of_samples
+from lightning_magnet.learning.decoding import GRACE_SECONDS, Draw, best_of_samples
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.networks import DecoderTraits
 
 _PAIRS_PER_THREAD = 5000
 # Unlike torch.set_num_threads, this affects the calling thread alone and rebuilds no pool.
 _OPENMP = ThreadpoolController().select(user_api="openmp")
+
+
+class Decoder(DecoderTraits, ABC, Generic[ProblemT, PlanT]):
+    """Gives problems to a scorer, and turns its scores into feasible plans.
+
+    Attributes:
+        settings: The `model.*` keys that it reads.
+        supports: The family's features that it honours, or None for all.
+        live: Whether it plays a problem through time, and so decides without knowing what is still to come.
+        samples_together: The most samples in one `Draw`.
+        cpu_room: The most that a batch's draws times the largest `size` among them may be.
+        gpu_room: The same on a GPU.
+    """
+
+    samples_together: ClassVar[int] = 1
+    cpu_room: ClassVar[int] = 20_000
+    gpu_room: ClassVar[int] = 1_000_000
+
+    @abstractmethod
+    def decode(
+        self, model: "Model[ProblemT, PlanT]", draws: Sequence[Draw[ProblemT]], options: Options[PlanT]
+    ) -> list[Outcome[PlanT]]:
+        """The best plan of each draw, which depends on `options.seed` and not on the rest of the batch."""
+
+    def size(self, draw: Draw[ProblemT], config: ModelConfig) -> int:
+        """How much room a draw takes in a batch."""
+        rows, columns = draw.problem.shape
+        return rows * columns
+
+    def least_seconds(self, problem: ProblemT, config: ModelConfig) -> float:
+        """About how long a CPU takes to a first plan. A shorter time limit is refused."""
+        return 0.0
+
+    def random_scorer(self) -> nn.Module | None:
+        """A scorer with nothing to go on, which shows in comparisons what the decoder alone is worth."""
+        return None
 
 
 class Model(nn.Module, Generic[ProblemT, PlanT]):
@@ -61,10 +100,31 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
 
     def plan(self, problems: Sequence[ProblemT], options: Options[PlanT]) -> list[Outcome[PlanT]]:
         """Decode a plan for each problem. A batch gives what its problems give alone."""
+        decoder, on_cpu = self.decoder, self.device.type == "cpu"
+        if options.deadline.limited and on_cpu:
+            self._require_time(problems, options.deadline.seconds)
         # Small tensors gain nothing from threads, and on a busy machine each call waits for the slowest.
         pairs = options.samples * sum(math.prod(problem.shape) for problem in problems)
         with self.planning(max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))):
-            return best_of_samples(self, problems, options)
+            return best_of_samples(
+                problems,
+                options,
+                decode=partial(decoder.decode, self),
+                size=lambda draw: decoder.size(draw, self.config),
+                room=decoder.cpu_room if on_cpu else decoder.gpu_room,
+                together=decoder.samples_together,
+                scorer=self.scorer,
+                rules=self.family.rules,
+            )
+
+    def _require_time(self, problems: Sequence[ProblemT], seconds: float) -> None:
+        for problem in problems:
+            needed = self.decoder.least_seconds(problem, self.config)
+            if needed > seconds + GRACE_SECONDS:
+                raise InputError(
+                    "the network needs about {:.2g} s for a first plan at {}x{}, but the time limit is {:g} s. "
+                    "Give it longer, or use the method 'auto'.".format(needed, *problem.shape, seconds)
+                )
 
     @contextmanager
     def planning(self, threads: int) -> Iterator[None]:

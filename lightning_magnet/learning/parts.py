@@ -2,29 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic
 
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.solver import Solver
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.networks import ModelSource
 
 if TYPE_CHECKING:
     from torch import nn
 
     from lightning_magnet.learning.loss import Loss
-    from lightning_magnet.learning.model import Model
-
-
-class HasModel(Protocol):
-    """A PlannerModule or a finished run."""
-
-    @property
-    def model(self) -> "Model": ...
-
-
-ModelSource: TypeAlias = "Model | HasModel | str | PathLike[str]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +31,8 @@ class Learning(Generic[ProblemT, PlanT]):
     losses: "Mapping[str, type[Loss[ProblemT, PlanT, Any]]]"  # each has a batch type of its own
     shipped_model: Path | None = None
 
-    def solver(self, family: Family, source: "ModelSource | None", device: str | None = None) -> Solver:
+    def solver(self, family: Family, source: ModelSource | None, device: str | None = None) -> Solver:
         """A trained network with its decoder."""
-        from lightning_magnet.learning.model_files import model_for
+        from lightning_magnet.learning.stored.models import model_for
 
         return model_for(family, source, device).solver

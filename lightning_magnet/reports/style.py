@@ -14,9 +14,9 @@ from PIL import Image, ImageOps
 from lightning_magnet.core.arrays import Names
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import PlanT, ProblemT
-from lightning_magnet.core.result import Result
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.writing import printable
+from lightning_magnet.planning.result import Result
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31", "#7B3294", "#888888")

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from lightning_magnet.core import clock
-from lightning_magnet.core.family import Family
-from lightning_magnet.core.problem import Remainder, Rules
-from lightning_magnet.core.solver import Options, Outcome, Replanning, Solver
+from lightning_magnet.core.replanning import Remainder, Replanning
+from lightning_magnet.core.rules import Rules
+from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.plans.presentation import Presentation
+from lightning_magnet.planning.family import Family
 from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.features import features

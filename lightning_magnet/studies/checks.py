@@ -1,11 +1,11 @@
 """Refusing before any training what a study would otherwise trip over after it."""
 
 from lightning_magnet.core.errors import InputError, located, require_known
-from lightning_magnet.core.registry import family_named, solver_named
 from lightning_magnet.datasets.recipes import recipes_of
 from lightning_magnet.evaluation.comparison import baselines
 from lightning_magnet.learning.config import INFERENCE_SETTINGS
 from lightning_magnet.learning.model import Model
+from lightning_magnet.planning.registry import family_named, solver_named
 from lightning_magnet.studies.config import Study
 from lightning_magnet.studies.models import config_of, lead_config
 from lightning_magnet.training.modules import build_module

@@ -18,7 +18,7 @@ from lightning_magnet.files.settings import (
     stem_of,
     structure,
 )
-from lightning_magnet.reports.study import FigureSpec, TableSpec
+from lightning_magnet.reports.studies.specs import FigureSpec, TableSpec
 from lightning_magnet.training.config import VERSION, Seeds, Version, own_and_passed_on
 
 

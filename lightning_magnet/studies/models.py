@@ -12,11 +12,11 @@ from lightning_magnet.studies.config import Entry, Study
 from lightning_magnet.training.config import RunConfig, run_config
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
-from lightning_magnet.tuning import copies
-from lightning_magnet.tuning.resources import shares_of_this_machine
-from lightning_magnet.tuning.runner import Runner
-from lightning_magnet.tuning.sharing import sharing_training
 from lightning_magnet.tuning.space import grid, parse_space
+from lightning_magnet.tuning.workers import copies
+from lightning_magnet.tuning.workers.resources import shares_of_this_machine
+from lightning_magnet.tuning.workers.runner import Runner
+from lightning_magnet.tuning.workers.sharing import sharing_training
 
 _QUIET = {"test": False, "report": False, "seeds": [], "trainer.enable_progress_bar": False, "wandb.job_type": "study"}
 

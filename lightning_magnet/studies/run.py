@@ -7,7 +7,7 @@ import pandas as pd
 from lightning_magnet.core.terminal import progress
 from lightning_magnet.files.settings import ConfigSource, Override, shown
 from lightning_magnet.reports.report import Report
-from lightning_magnet.reports.study import study_report
+from lightning_magnet.reports.studies.report import study_report
 from lightning_magnet.studies.checks import require_scorable
 from lightning_magnet.studies.config import Study, load_study
 from lightning_magnet.studies.models import Trained, trained_models

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from lightning_magnet.core.family import Family
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import code_digest
-from lightning_magnet.core.registry import LEARNED, family_named, name_of
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.datasets.splits import to_score, without_seen
@@ -19,11 +17,13 @@ from lightning_magnet.evaluation.comparison import ComparedMethod, compare
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.files.text import digest
-from lightning_magnet.learning.code_record import release
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.learning.model import Model
-from lightning_magnet.learning.model_files import load_model
-from lightning_magnet.learning.model_paths import WEIGHTS
+from lightning_magnet.learning.stored.code_record import release
+from lightning_magnet.learning.stored.models import load_model
+from lightning_magnet.learning.stored.paths import WEIGHTS
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import LEARNED, family_named, name_of
 from lightning_magnet.studies.config import Entry, Study
 from lightning_magnet.studies.models import Trained, config_of, lead_config
 from lightning_magnet.training.config import RunConfig

@@ -8,7 +8,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from lightning_magnet.core.errors import require_known
 from lightning_magnet.core.plugins import is_import_path
-from lightning_magnet.core.registry import family_named, methods_of
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
 from lightning_magnet.datasets.identity import own_content
@@ -26,7 +25,8 @@ from lightning_magnet.files.settings import (
 )
 from lightning_magnet.files.text import require_version
 from lightning_magnet.learning.config import SHAPE_SETTINGS, ModelConfig, OptimizerConfig
-from lightning_magnet.learning.model_paths import stored_settings
+from lightning_magnet.learning.stored.settings import stored_settings
+from lightning_magnet.planning.registry import family_named, methods_of
 
 VERSION = 1
 # Settings that change neither the weights nor the scores.

@@ -10,16 +10,16 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.plugins import path_of
-from lightning_magnet.core.registry import LEARNED, families, family_named, methods_of, solver_named
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
 from lightning_magnet.datasets.splits import to_score, without_seen
 from lightning_magnet.evaluation.comparison import ComparedMethod, compare
 from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
-from lightning_magnet.learning.code_record import CodeRecord
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
-from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.learning.stored.code_record import CodeRecord
+from lightning_magnet.learning.stored.models import model_for
+from lightning_magnet.planning.registry import LEARNED, families, family_named, methods_of, solver_named
 from lightning_magnet.reports.comparison import comparison_report
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import Seed

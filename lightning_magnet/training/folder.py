@@ -16,7 +16,7 @@ from lightning_magnet.core.settings import Settings
 from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.settings import first_difference, read_settings, without, write_config
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
-from lightning_magnet.learning.code_record import CodeRecord, named
+from lightning_magnet.learning.stored.code_record import CodeRecord, named
 from lightning_magnet.training.config import FREE_KEYS, RunConfig, run_config
 
 VERSION = 1

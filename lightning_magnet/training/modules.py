@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import code_digest
-from lightning_magnet.core.registry import family_named
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.identity import plug_ins
 from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.learning.architecture import Architecture
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, SHAPE_SETTINGS, ModelConfig
-from lightning_magnet.learning.datamodule import ProblemDataModule
-from lightning_magnet.learning.model_files import load_model
-from lightning_magnet.learning.model_paths import WEIGHTS, model_path
-from lightning_magnet.learning.module import PlannerModule, arguments_for
+from lightning_magnet.learning.fitting.datamodule import ProblemDataModule
+from lightning_magnet.learning.fitting.module import PlannerModule, arguments_for
+from lightning_magnet.learning.stored.models import load_model
+from lightning_magnet.learning.stored.paths import WEIGHTS, model_path
+from lightning_magnet.planning.registry import family_named
 from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig, lists_every_key
 from lightning_magnet.training.folder import RunFolder
 

@@ -12,26 +12,27 @@ from pytorch_lightning.loggers import Logger
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.plugins import is_import_path
-from lightning_magnet.core.registry import solver_named
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.splits import Splits
 from lightning_magnet.files.text import digest
-from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines, Validation
-from lightning_magnet.learning.code_record import CodeRecord, release
-from lightning_magnet.learning.datamodule import ProblemDataModule, held_out
 from lightning_magnet.learning.devices import require_working
-from lightning_magnet.learning.model_files import read_checkpoint, save_model, scorer_weights_in
-from lightning_magnet.learning.module import PlannerModule
-from lightning_magnet.learning.optimizers import build_optimizer, build_schedule
+from lightning_magnet.learning.fitting.callbacks import BestAndLast, History, ProgressLines, Validation
+from lightning_magnet.learning.fitting.datamodule import ProblemDataModule, held_out
+from lightning_magnet.learning.fitting.module import PlannerModule
+from lightning_magnet.learning.fitting.optimizers import build_optimizer, build_schedule
+from lightning_magnet.learning.stored.checkpoints import read_checkpoint, scorer_weights_in
+from lightning_magnet.learning.stored.code_record import CodeRecord, release
+from lightning_magnet.learning.stored.models import save_model
+from lightning_magnet.planning.registry import solver_named
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.training.launching import devices_line
 from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
 from lightning_magnet.training.scoring import score
 from lightning_magnet.training.signals import EndOnSigterm, requeueing
+from lightning_magnet.training.tracking.wandb_logger import RunLogger
+from lightning_magnet.training.tracking.wandb_settings import resolve_mode
 from lightning_magnet.training.trainer import build_trainer, quiet_libraries, require_interval_fits, write_checkpoint
-from lightning_magnet.training.wandb_logger import RunLogger
-from lightning_magnet.training.wandb_settings import resolve_mode
 
 _ONLY_WATCHING = (pl.callbacks.Checkpoint, pl.callbacks.ProgressBar, pl.callbacks.LearningRateMonitor)
 

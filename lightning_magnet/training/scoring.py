@@ -5,17 +5,17 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from lightning_magnet.core.registry import LEARNED
 from lightning_magnet.datasets.example import FAILURE_GAP, Example
 from lightning_magnet.datasets.splits import Splits
 from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare
 from lightning_magnet.files.settings import shown
-from lightning_magnet.learning.callbacks import Validation
+from lightning_magnet.learning.fitting.callbacks import Validation
 from lightning_magnet.learning.model import Model
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.stored.models import load_model
+from lightning_magnet.planning.registry import LEARNED
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics
-from lightning_magnet.training.wandb_logger import RunLogger
+from lightning_magnet.training.tracking.wandb_logger import RunLogger
 
 _METHOD_TITLES = {LEARNED: "learned (shipped model)"}
 

@@ -25,8 +25,8 @@ from lightning_magnet.core.errors import InputError, located, require_keys, requ
 from lightning_magnet.core.settings import Settings, refusal
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.learning.devices import accelerator_of
-from lightning_magnet.learning.model_files import Checkpoint, read_checkpoint
-from lightning_magnet.learning.optimizers import class_named, constructed
+from lightning_magnet.learning.fitting.optimizers import class_named, constructed
+from lightning_magnet.learning.stored.checkpoints import Checkpoint, read_checkpoint
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.launching import require_whole_world, strategy_of
 from lightning_magnet.training.modules import listed

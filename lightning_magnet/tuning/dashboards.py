@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.training.config import WandbConfig
-from lightning_magnet.training.wandb_logger import STEP
-from lightning_magnet.training.wandb_settings import project_of, resolve_mode
+from lightning_magnet.training.tracking.wandb_logger import STEP
+from lightning_magnet.training.tracking.wandb_settings import project_of, resolve_mode
 from lightning_magnet.tuning.config import Sweep
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from pytorch_lightning.loggers import Logger
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.settings import ConfigSource, Override
-from lightning_magnet.learning.callbacks import Validation, progress_line
+from lightning_magnet.learning.fitting.callbacks import Validation, progress_line
 from lightning_magnet.learning.model import Model
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.reports.comparison import stored_results
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import RunConfig, config_layers, run_config
@@ -22,10 +22,10 @@ from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.training.launching import needs_a_worker, ranks_of
 from lightning_magnet.training.modules import architecture_of, code_of, require_settings_used
 from lightning_magnet.training.run import Extras, Training
-from lightning_magnet.tuning import copies
-from lightning_magnet.tuning.jobs import LOG_FILE
-from lightning_magnet.tuning.resources import shares_of_this_machine, whole_machine
-from lightning_magnet.tuning.runner import Runner, TrainingFailed
+from lightning_magnet.tuning.workers import copies
+from lightning_magnet.tuning.workers.jobs import LOG_FILE
+from lightning_magnet.tuning.workers.resources import shares_of_this_machine, whole_machine
+from lightning_magnet.tuning.workers.runner import Runner, TrainingFailed
 
 
 @dataclass(frozen=True)

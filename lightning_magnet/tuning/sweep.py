@@ -15,13 +15,13 @@ from lightning_magnet.files.settings import ConfigSource, Override, shown, write
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.config import CHOICES_OF_MODEL, RunConfig
 from lightning_magnet.training.folder import RunFolder
-from lightning_magnet.tuning import copies
 from lightning_magnet.tuning.config import Sweep, load_sweep
-from lightning_magnet.tuning.resources import shares_of_this_machine
-from lightning_magnet.tuning.runner import Runner, TrainingFailed
 from lightning_magnet.tuning.storage import CONNECTION_ERRORS, outage_of
 from lightning_magnet.tuning.trial_queue import TrialQueue
 from lightning_magnet.tuning.trials import Trials
+from lightning_magnet.tuning.workers import copies
+from lightning_magnet.tuning.workers.resources import shares_of_this_machine
+from lightning_magnet.tuning.workers.runner import Runner, TrainingFailed
 
 
 def sweep(config: ConfigSource, *overrides: Override, **settings: object) -> Report:
@@ -73,8 +73,8 @@ def _prepare(loaded: Sweep) -> dict[str, str]:
     """Check the settings and label the data, while the workers warm up. Returns the digests of the trials' code."""
     with importing():
         from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
+        from lightning_magnet.training.tracking.wandb_settings import resolve_mode
         from lightning_magnet.training.trainer import checked_settings
-        from lightning_magnet.training.wandb_settings import resolve_mode
 
     checked_settings(loaded.base)
     resolve_mode(loaded.base.wandb)

@@ -19,12 +19,12 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.files.settings import first_difference
-from lightning_magnet.learning.code_record import CodeRecord, named
+from lightning_magnet.learning.stored.code_record import CodeRecord, named
 from lightning_magnet.training.config import FREE_KEYS, RunConfig
 from lightning_magnet.tuning.config import Sweep
-from lightning_magnet.tuning.sharing import sharing_training
 from lightning_magnet.tuning.space import grid, nearest, suggest
 from lightning_magnet.tuning.storage import Lock, Storage
+from lightning_magnet.tuning.workers.sharing import sharing_training
 
 _STARTUP_TRIALS = 8  # drawn at random before TPE steers
 

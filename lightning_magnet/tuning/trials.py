@@ -12,10 +12,10 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.tuning.config import OBJECTIVES
-from lightning_magnet.tuning.runner import Runner, Stopped, TrainingFailed, Worker
-from lightning_magnet.tuning.sharing import training_key
 from lightning_magnet.tuning.storage import CONNECTION_ERRORS
 from lightning_magnet.tuning.trial_queue import Claim, TrialQueue
+from lightning_magnet.tuning.workers.runner import Runner, Stopped, TrainingFailed, Worker
+from lightning_magnet.tuning.workers.sharing import training_key
 
 _FAILURES_TO_STOP = 3
 _POLL_SECONDS = 0.2

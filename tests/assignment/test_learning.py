@@ -7,17 +7,17 @@ from pytest import approx
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.generators import unit_cost
-from lightning_magnet.assignment.learning.backbones import BACKBONES
 from lightning_magnet.assignment.learning.decoding import choose
-from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid
-from lightning_magnet.assignment.learning.line_graph import Nodes, explicit_line_graph
+from lightning_magnet.assignment.learning.inputs.expansion import Expansion
+from lightning_magnet.assignment.learning.layers.backbones import BACKBONES
+from lightning_magnet.assignment.learning.layers.line_graph import Nodes, explicit_line_graph
+from lightning_magnet.assignment.learning.layers.pooling import Incidence
 from lightning_magnet.assignment.learning.pairs import OpenPairs
-from lightning_magnet.assignment.learning.pooling import Incidence
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.model import Model
-from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.learning.stored.models import model_for
 from tests.assignment.oracle import tiny_problems
 from tests.support import assignment
 

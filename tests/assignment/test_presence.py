@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.planning.reading import problem_from_dict
 from tests.support import ROOT
 
 CELLS = ["ridge", "river", "quarry"]

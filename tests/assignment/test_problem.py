@@ -10,7 +10,7 @@ from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.labelling import label
-from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.planning.reading import problem_from_dict
 from tests.support import assignment
 
 MISSION = lm.AssignmentProblem(

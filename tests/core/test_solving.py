@@ -8,8 +8,8 @@ import pytest
 import lightning_magnet as lm
 from lightning_magnet.core import clock
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.core.family import DEFINED
 from lightning_magnet.core.plugins import path_of
+from lightning_magnet.planning.family import DEFINED
 from tests.support import assignment, scheduling
 
 

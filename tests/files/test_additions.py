@@ -6,8 +6,8 @@ import string
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import read_with
 from lightning_magnet.files.tables.hints import Hints
+from lightning_magnet.planning.reading import read_with
 from tests.files.sheets import advised, rows_of, write_csv, write_workbook
 from tests.support import ROOT
 

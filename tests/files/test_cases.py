@@ -6,8 +6,8 @@ import pytest
 
 import lightning_magnet as lm
 from lightning_magnet.datasets.own_files import own_problems
-from lightning_magnet.files.reading import read_with
 from lightning_magnet.files.tables.hints import Hints
+from lightning_magnet.planning.reading import read_with
 from tests.files.sheets import CASES, advised
 
 MAKESPANS = {

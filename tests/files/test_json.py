@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import problem_from_dict
-from lightning_magnet.learning.model_files import load_model, save_model
+from lightning_magnet.learning.stored.models import load_model, save_model
+from lightning_magnet.planning.reading import problem_from_dict
 
 
 def written(path, value):

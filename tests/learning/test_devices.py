@@ -8,10 +8,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import lightning_magnet as lm
-from lightning_magnet.assignment.learning.noise import Noise
+from lightning_magnet.assignment.learning.inputs.noise import Noise
 from lightning_magnet.learning.devices import require_working
-from lightning_magnet.learning.loading import Batch
-from lightning_magnet.learning.model_files import model_for
+from lightning_magnet.learning.fitting.loading import Batch
+from lightning_magnet.learning.stored.models import model_for
 from lightning_magnet.training.run import Training
 from tests.learning.pretend_gpu import GPU, PretendGpu, put_there
 from tests.support import assignment, experiment, scheduling, tiny_config

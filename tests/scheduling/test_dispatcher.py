@@ -11,7 +11,7 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.learning.model_files import WEIGHTS, load_model, save_model
+from lightning_magnet.learning.stored.models import WEIGHTS, load_model, save_model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
 from lightning_magnet.scheduling.learning.pricer.network import price_weights

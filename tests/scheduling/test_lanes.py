@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.planning.reading import problem_from_dict
 from lightning_magnet.scheduling import lanes as lanes_module
 
 # A one-way ring, with a two-way spur from the dock.

@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 import lightning_magnet as lm
-from lightning_magnet.reports.saving import report_tables
+from lightning_magnet.reports.plans.saving import report_tables
 from tests.browser import run_in_page
 from tests.scheduling.oracle import mixed_fields, rows
 

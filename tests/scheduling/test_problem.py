@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import lightning_magnet as lm
-from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.planning.reading import problem_from_dict
 from tests.scheduling.oracle import mixed_fields, rows, tiny_problems
 from tests.support import scheduling
 

@@ -11,7 +11,7 @@ import torch
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.splits import load_splits
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.training.config import load_config
 from lightning_magnet.training.modules import build_module
 from tests.support import ROOT, TINY, assignment, experiment, finish, scheduling, start, tiny_config, train

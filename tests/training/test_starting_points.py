@@ -10,7 +10,7 @@ import torch
 import lightning_magnet as lm
 from lightning_magnet.core.plugins import path_of
 from lightning_magnet.core.provenance import code_digest
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.scheduling.learning.plus.network import ScheduleNetPlus
 from lightning_magnet.training.config import load_config
 from lightning_magnet.training.modules import build_module

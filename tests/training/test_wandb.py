@@ -12,7 +12,7 @@ import wandb
 import lightning_magnet as lm
 from lightning_magnet.training.config import WandbConfig
 from lightning_magnet.training.run import Extras, Training
-from lightning_magnet.training.wandb_settings import resolve_mode
+from lightning_magnet.training.tracking.wandb_settings import resolve_mode
 from tests.support import tiny_config, wandb_run
 
 SECRET = "hunter2"

@@ -12,11 +12,11 @@ import lightning_magnet as lm
 from lightning_magnet.reports.sweep import sweep_report
 from lightning_magnet.training.modules import build_module
 from lightning_magnet.tuning.config import load_sweep
-from lightning_magnet.tuning.resources import divide
-from lightning_magnet.tuning.runner import Runner, TrainingFailed
 from lightning_magnet.tuning.space import grid, suggest
 from lightning_magnet.tuning.trial_queue import TrialQueue
 from lightning_magnet.tuning.trials import Trials
+from lightning_magnet.tuning.workers.resources import divide
+from lightning_magnet.tuning.workers.runner import Runner, TrainingFailed
 from tests.support import ROOT, TINY
 
 SWEEPS = ROOT / "sweeps"

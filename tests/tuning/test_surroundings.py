@@ -12,9 +12,9 @@ from optuna.trial import TrialState
 
 import lightning_magnet as lm
 from lightning_magnet.tuning.config import load_sweep
-from lightning_magnet.tuning.resources import divide
-from lightning_magnet.tuning.runner import Runner
 from lightning_magnet.tuning.trial_queue import TrialQueue
+from lightning_magnet.tuning.workers.resources import divide
+from lightning_magnet.tuning.workers.runner import Runner
 from tests.support import assignment, tiny_config
 
 PLUG_IN = """

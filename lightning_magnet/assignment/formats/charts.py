@@ -6,7 +6,7 @@ from lightning_magnet.assignment.plan import Assignment, effect_of
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray, Names
 from lightning_magnet.files.plans.presentation import Charts, Percentage, rounded
-from lightning_magnet.reports.plan_page import COLOURS, LAYOUT, hover_text, name_axis
+from lightning_magnet.reports.plans.page import COLOURS, LAYOUT, hover_text, name_axis
 
 _MOST_MARKS = 5000  # in one chart
 

@@ -8,8 +8,8 @@ from lightning_magnet.assignment.plan import Assignment, effect_of, to_rows
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.solving import solve
 from lightning_magnet.files.plans.presentation import Percentage, PlanReport, ReportTable, rounded
+from lightning_magnet.planning.solving import solve
 
 SHEET_NAMES = ("Tasks", "Agents")
 # Past these, solving the problem again for each agent would take longer than a report should.

@@ -16,9 +16,10 @@ from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.values import DASHES, as_text
 from lightning_magnet.files.tables.amounts import Amounts, common_unit, heading_unit
 from lightning_magnet.files.tables.collecting import TableFormat, refuse_sheet
-from lightning_magnet.files.tables.hints import fold, suggestion
+from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import without_totals
+from lightning_magnet.files.text import fold
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet.assignment.learning.backbones import Convolution, EdgeList, PageRank, backbone_settings
 from lightning_magnet.assignment.learning.grid import PairGrid, Scores
+from lightning_magnet.assignment.learning.layers.backbones import Convolution, EdgeList, PageRank, backbone_settings
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.scorer import Scorer
 

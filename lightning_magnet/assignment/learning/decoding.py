@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from torch import nn
 
-from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import PairGrid, RandomScorer, Scores
+from lightning_magnet.assignment.learning.inputs.expansion import Expansion
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
@@ -14,8 +14,8 @@ from lightning_magnet.assignment.solvers.greedy import take_in_order
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import Decoder, Draw
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.decoding import Draw
+from lightning_magnet.learning.model import Decoder, Model
 
 _SECONDS_PER_ACTIVATION = 1e-8
 

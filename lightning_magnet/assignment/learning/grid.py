@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet.assignment.learning.expansion import Expansion
-from lightning_magnet.assignment.learning.noise import Noise
+from lightning_magnet.assignment.learning.inputs.expansion import Expansion
+from lightning_magnet.assignment.learning.inputs.noise import Noise
 
 COPY_AXIS, TASK_AXIS = 1, 2
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from lightning_magnet.assignment.learning.decoding import CopyDecoder
-from lightning_magnet.assignment.learning.expansion import Expansion
 from lightning_magnet.assignment.learning.grid import COPY_AXIS, TASK_AXIS, PairGrid, Scores
+from lightning_magnet.assignment.learning.inputs.expansion import Expansion
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import torch
 from torch import Tensor, nn
 
-from lightning_magnet.assignment.learning.backbones import Convolution, Graph, PageRank, backbone_settings
 from lightning_magnet.assignment.learning.grid import TASK_AXIS, PairGrid, Scores
-from lightning_magnet.assignment.learning.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
+from lightning_magnet.assignment.learning.layers.backbones import Convolution, Graph, PageRank, backbone_settings
+from lightning_magnet.assignment.learning.layers.line_graph import ImplicitLineGraph, Nodes, explicit_line_graph
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.scorer import Scorer
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from lightning_magnet.assignment.learning.features import FIXED, IMPLIED, PairFeatures, Scaling
+from lightning_magnet.assignment.learning.inputs.features import FIXED, IMPLIED, PairFeatures, Scaling
+from lightning_magnet.assignment.learning.layers.pooling import Incidence
 from lightning_magnet.assignment.learning.pairs import LEVELS, OpenPairs
-from lightning_magnet.assignment.learning.pooling import Incidence
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.growing import GrowingLinear
 from lightning_magnet.learning.scorer import Scorer

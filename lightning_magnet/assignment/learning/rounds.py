@@ -15,8 +15,8 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import kernel
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.decoding import OUT_OF_TIME, Draw, OutOfTime
+from lightning_magnet.learning.model import Decoder, Model
 
 _SECONDS_PER_ACTIVATION = 3e-8
 _SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the plan

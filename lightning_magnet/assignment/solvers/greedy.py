@@ -9,8 +9,8 @@ from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, heapify, put, replace_top
+from lightning_magnet.assignment.solvers.state import PartialAssignment, add_attempts, fits, gain
 from lightning_magnet.assignment.solvers.work import Work, exhausted, time_to_solve, with_grace
-from lightning_magnet.assignment.state import PartialAssignment, add_attempts, fits, gain
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import inlined, kernel

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lightning_magnet.files.cells import units
-from lightning_magnet.files.tables.hints import fold
+from lightning_magnet.files.text import fold
 
 
 def _words(words: str) -> tuple[str, ...]:

@@ -8,10 +8,6 @@ from typing import Generic
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import PlanT, ProblemT, Row
 
-PLAN_SHEET = "Plan"
-SUMMARY_SHEET = "Summary"
-SETTINGS_SHEET = "Settings"
-
 
 class Percentage(float):
     """A number that is shown as a percentage."""

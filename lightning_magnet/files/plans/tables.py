@@ -9,7 +9,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import Carryover, Row
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.values import DASHES, FORMULA_START, Cell, as_text, parse_number
-from lightning_magnet.files.plans.presentation import SUMMARY_SHEET
+from lightning_magnet.files.sheets.names import SUMMARY_SHEET
 from lightning_magnet.files.tables.collecting import open_sheets, read_tables, refuse_sheet
 from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.tables.layout import Layout

@@ -9,7 +9,7 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import ProblemT
 from lightning_magnet.files.cells.headings import is_cover_name, words_of
 from lightning_magnet.files.cells.values import as_text, is_number
-from lightning_magnet.files.plans.presentation import PLAN_SHEET
+from lightning_magnet.files.sheets.names import PLAN_SHEET
 from lightning_magnet.files.sheets.sheet import HEADER_WITHIN, Cells, Sheet, text_sheet
 from lightning_magnet.files.tables.extraction import extract_table
 from lightning_magnet.files.tables.hints import Hints, listed, nearest, option

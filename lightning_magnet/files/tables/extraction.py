@@ -15,12 +15,13 @@ from lightning_magnet.files.cells import headings as words
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.headings import Heading, parse_heading
 from lightning_magnet.files.cells.values import DASHES, as_text, is_number
-from lightning_magnet.files.sheets.hiding import without_hidden
 from lightning_magnet.files.sheets.sheet import HEADER_WITHIN, Cells, Sheet, column_letters
 from lightning_magnet.files.tables.columns import Column, ColumnBuilder, gather
-from lightning_magnet.files.tables.hints import Hints, fold, option
+from lightning_magnet.files.tables.hiding import without_hidden
+from lightning_magnet.files.tables.hints import Hints, option
 from lightning_magnet.files.tables.layout import LABEL, Header, Layout, headings_of
 from lightning_magnet.files.tables.table import Origin, Table
+from lightning_magnet.files.text import fold
 
 _ABOUT_NAMES = re.compile(r"|ids?|names?|tasks?|fs|optional|if any|y(es)? ?/ ?no?|.*separated.*", re.IGNORECASE)
 _ABOUT_THE_FILE = re.compile(r"\b(version|rev|revision|date|week|year|page|report)\b", re.IGNORECASE)

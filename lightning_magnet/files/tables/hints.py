@@ -5,10 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from lightning_magnet.core.errors import InputError
-
-
-def fold(name: str) -> str:
-    return " ".join(name.casefold().split())
+from lightning_magnet.files.text import fold
 
 
 @dataclass

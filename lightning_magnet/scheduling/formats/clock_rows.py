@@ -8,7 +8,8 @@ import numpy as np
 
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Events, Remainder, Row
+from lightning_magnet.core.problem import Row
+from lightning_magnet.core.replanning import Events, Remainder
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.moments import DAY, day_comes_first, is_moment, parse_moment
 from lightning_magnet.files.plans.presentation import shown

@@ -8,8 +8,8 @@ from torch import nn
 
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.decoding import OUT_OF_TIME, Draw, OutOfTime
+from lightning_magnet.learning.model import Decoder, Model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import Feature
 from lightning_magnet.scheduling.learning.plus.episode import Episode

@@ -9,8 +9,8 @@ from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import Decoder, Draw, OutOfTime
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.decoding import Draw, OutOfTime
+from lightning_magnet.learning.model import Decoder, Model
 from lightning_magnet.scheduling.learning.schedulenet.event_rollout import SUPPORTED, Rollout, rollout, shortest
 from lightning_magnet.scheduling.learning.state_graph import (
     GRAPH_SETTINGS,

@@ -11,7 +11,7 @@ from lightning_magnet.core import clock, limits
 from lightning_magnet.core.arrays import as_count, as_number
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.problem import Change, Row
-from lightning_magnet.core.solving import Budget
+from lightning_magnet.planning.solving import Budget
 from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.lanes import LaneEntries
 from lightning_magnet.scheduling.online.policies.methods import Method, policy_named
@@ -32,7 +32,7 @@ from lightning_magnet.scheduling.online.state.situation import Situation, places
 
 if TYPE_CHECKING:
     from lightning_magnet.core.solver import Options
-    from lightning_magnet.learning.parts import ModelSource
+    from lightning_magnet.planning.networks import ModelSource
     from lightning_magnet.scheduling.plan import Schedule
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import as_count, as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.family import Family
-from lightning_magnet.core.registry import family_of
-from lightning_magnet.core.result import Result
 from lightning_magnet.core.solver import Outcome
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import family_for, family_of
+from lightning_magnet.planning.result import Result
 from lightning_magnet.scheduling.arguments import RobotTime, TaskTime
-from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.policies.methods import AUTO, Method, method_name
@@ -24,7 +23,7 @@ from lightning_magnet.scheduling.plan import Schedule, legs, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
 if TYPE_CHECKING:
-    from lightning_magnet.learning.parts import ModelSource
+    from lightning_magnet.planning.networks import ModelSource
 
 _MOST_OVERRUN = 100.0
 _MOST_NAMED = 10
@@ -142,7 +141,7 @@ def _scheduling_problem(problem: SchedulingProblem | str, seed: int) -> Scheduli
 
         if problem.lower().endswith((".json", ".csv", ".xlsx")):
             raise InputError(f"{problem!r} is a file. Read it with lm.read, and simulate that.")
-        return cast(SchedulingProblem, Recipe.parse(cast(Family, SCHEDULING), problem).draw(seed))
+        return cast(SchedulingProblem, Recipe.parse(family_for(SchedulingProblem), problem).draw(seed))
     if not isinstance(problem, SchedulingProblem):
         raise InputError(f"{family_of(problem).name} problems have no times, and cannot be simulated.")
     return problem
@@ -160,7 +159,7 @@ def _losses(
         with located("lost"):
             robot = problem.robot_names.index(name)
             if isinstance(time, str):
-                time = SCHEDULING.formats.presentation.read_now(problem, time)
+                time = family_of(problem).formats.presentation.read_now(problem, time)
             losses[robot] = min(as_number(f"the time of {name!r}", time), losses.get(robot, math.inf))
     return losses
 
@@ -186,7 +185,8 @@ def _judged(problem: SchedulingProblem, log: Log, method: str, seconds: float) -
         notes.insert(0, f"required, but not done in time: {_listed(problem, missed.tolist())}")
     outcome = Outcome(None if len(missed) else plan, solver=AUTO if method == "auto" else "", notes=tuple(notes))
     terms = totals(day, plan)
-    result = cast(Simulation, Simulation.checked(SCHEDULING, day, outcome, method, seconds))
+    family = cast("Family[SchedulingProblem, Schedule]", family_of(day))
+    result = cast(Simulation, Simulation.checked(family, day, outcome, method, seconds))
     return replace(
         result,
         notes=result.notes if problem.soft_deadlines else outcome.notes,  # no advice on soft deadlines of our making

@@ -7,7 +7,7 @@ import numpy as np
 
 from lightning_magnet.files.plans.presentation import Charts
 from lightning_magnet.files.writing import printable
-from lightning_magnet.reports.plan_page import COLOURS, LAYOUT, WARNING, chart_text, hover_text, name_axis
+from lightning_magnet.reports.plans.page import COLOURS, LAYOUT, WARNING, chart_text, hover_text, name_axis
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem

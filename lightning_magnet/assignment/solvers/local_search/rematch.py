@@ -11,8 +11,8 @@ import numpy as np
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
 from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, push
 from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, change, wake, wake_rivals
+from lightning_magnet.assignment.solvers.state import PartialAssignment, gain
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
-from lightning_magnet.assignment.state import PartialAssignment, gain
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, kernel
 from lightning_magnet.core.jit.integers import ONE, ZERO

@@ -6,9 +6,9 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph, PairsByTask
 from lightning_magnet.assignment.solvers.knapsack import TAKEN, Knapsack, best_bundle
+from lightning_magnet.assignment.solvers.state import PartialAssignment, add_attempts, gain
 from lightning_magnet.assignment.solvers.tangents import Tangents
 from lightning_magnet.assignment.solvers.work import exhausted, spend
-from lightning_magnet.assignment.state import PartialAssignment, add_attempts, gain
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, kernel
 from lightning_magnet.core.jit.integers import NONE, ONE, constant

@@ -14,8 +14,8 @@ from lightning_magnet.files.cells.headings import is_remark, parse_heading
 from lightning_magnet.files.cells.values import as_text, as_truth
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.collecting import refuse_sheet
-from lightning_magnet.files.tables.hints import fold
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.tables import layouts
 from lightning_magnet.scheduling.formats.tables.facts import names_in
 from lightning_magnet.scheduling.lanes import Lane

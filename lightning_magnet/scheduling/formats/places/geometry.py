@@ -12,8 +12,9 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.values import DASHES, Cell, as_text
 from lightning_magnet.files.tables.amounts import Amounts, common_unit
-from lightning_magnet.files.tables.hints import fold, suggestion
+from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.tables.remarks import stated_units
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.tables.hints import fold, suggestion
+from lightning_magnet.files.tables.hints import suggestion
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.places.distances import Ways
 from lightning_magnet.scheduling.formats.places.geometry import place_names
 from lightning_magnet.scheduling.formats.tables.facts import Facts

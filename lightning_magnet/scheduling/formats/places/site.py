@@ -8,8 +8,8 @@ from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.tables.collecting import refuse_sheet
-from lightning_magnet.files.tables.hints import fold
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.places import geometry
 from lightning_magnet.scheduling.formats.places.distances import Ways, read_lanes, read_matrix, read_ways
 from lightning_magnet.scheduling.formats.places.nodes import NodeNames

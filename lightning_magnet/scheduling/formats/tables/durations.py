@@ -13,8 +13,9 @@ from lightning_magnet.files.cells.headings import robots_among
 from lightning_magnet.files.cells.values import DASHES, NO, NOTHING, YES, Cell, as_text, is_number
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.columns import Column
-from lightning_magnet.files.tables.hints import fold, listed, option, suggestion
+from lightning_magnet.files.tables.hints import listed, option, suggestion
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.tables import layouts
 from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times, is_time_heading

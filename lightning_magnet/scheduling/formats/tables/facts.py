@@ -13,8 +13,9 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.values import NOTHING, Cell, as_text
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.columns import Column
-from lightning_magnet.files.tables.hints import fold, option, suggestion
+from lightning_magnet.files.tables.hints import option, suggestion
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.text import fold
 
 T = TypeVar("T")
 

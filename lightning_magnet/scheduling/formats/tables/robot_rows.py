@@ -8,8 +8,8 @@ import numpy as np
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.headings import COUNTED, names_a_robot, parse_heading, untagged
 from lightning_magnet.files.cells.values import as_text
-from lightning_magnet.files.tables.hints import fold
 from lightning_magnet.files.tables.table import Table
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.tables.layouts import ROBOTS
 
 FIGURES = ("battery", "capacity", "payload", "range", "endurance", "cost", "rate", "efficiency", "utilisation")

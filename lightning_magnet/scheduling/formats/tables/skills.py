@@ -3,7 +3,8 @@
 import re
 
 from lightning_magnet.files.cells.values import NOTHING, Cell, as_text
-from lightning_magnet.files.tables.hints import Hints, fold, suggestion
+from lightning_magnet.files.tables.hints import Hints, suggestion
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.tables.facts import Facts
 
 _BLANKS = (*NOTHING, "any")

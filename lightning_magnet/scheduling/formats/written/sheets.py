@@ -8,7 +8,8 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.headings import is_remark, parse_heading
-from lightning_magnet.files.plans.presentation import SETTINGS_SHEET, ReportTable, shown
+from lightning_magnet.files.plans.presentation import ReportTable, shown
+from lightning_magnet.files.sheets.names import SETTINGS_SHEET
 from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.formats.tables import layouts
 from lightning_magnet.scheduling.formats.written.site_sheets import Columns, SiteSheets, headed, sheet_of

@@ -10,7 +10,7 @@ from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.headings import is_remark, parse_heading
 from lightning_magnet.files.plans.presentation import ReportTable
-from lightning_magnet.files.tables.hints import fold
+from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.places.geometry import UNNAMED_UNIT, known_places
 from lightning_magnet.scheduling.lanes import Lanes
 from lightning_magnet.scheduling.problem import SchedulingProblem

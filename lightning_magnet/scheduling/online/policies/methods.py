@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TypeAlias
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.family import Family
-from lightning_magnet.core.plugins import import_object, is_import_path
+from lightning_magnet.core.plugins import as_name, import_object, is_import_path
 from lightning_magnet.core.problem import Row
-from lightning_magnet.core.registry import as_name, methods_of, solver_named, takes_a_model
 from lightning_magnet.core.solver import Options, Solver
-from lightning_magnet.scheduling.family import SCHEDULING
+from lightning_magnet.planning.networks import ModelSource
+from lightning_magnet.planning.registry import family_for, methods_of, solver_named, takes_a_model
 from lightning_magnet.scheduling.online.policies.greedy import most_value_per_time
 from lightning_magnet.scheduling.online.policies.learned_prices import learned_prices
 from lightning_magnet.scheduling.online.policies.policy import Policy, planning_afresh
@@ -19,9 +18,6 @@ from lightning_magnet.scheduling.online.policies.quiet import with_all_that_fits
 from lightning_magnet.scheduling.online.policies.searching import Pricing, most_value, steadily
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-
-if TYPE_CHECKING:
-    from lightning_magnet.learning.parts import ModelSource
 
 AUTO = "learned-prices"  # the policy that "auto" stands for
 
@@ -46,9 +42,9 @@ def method_name(method: Method) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def policy_named(method: Method, model: "ModelSource | None" = None, device: str | None = None) -> Policy:
+def policy_named(method: Method, model: ModelSource | None = None, device: str | None = None) -> Policy:
     """A policy that is ready to run."""
-    family = cast(Family, SCHEDULING)
+    family = family_for(SchedulingProblem)
     if takes_a_model(method_name(method), model, device):
         with clock.loading():
             from lightning_magnet.scheduling.online.policies.models import learned_policy

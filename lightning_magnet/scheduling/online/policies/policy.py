@@ -10,10 +10,10 @@ import numpy as np
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Row
 from lightning_magnet.core.solver import Options, Solver
-from lightning_magnet.core.solving import attempt, require_support
+from lightning_magnet.planning.registry import family_for
+from lightning_magnet.planning.solving import attempt, require_support
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule, check
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
@@ -47,10 +47,14 @@ class Policy:
             relaxed = replace(situation, problem=all_optional(situation.problem), gives_up=True)
             answer = self.decide(relaxed) or []
         with located(f"the policy's plan at {situation.problem.describe_time(situation.now)}"):
-            plan = answer if isinstance(answer, Schedule) else SCHEDULING.formats.read_plan(situation.problem, answer)
+            plan = answer if isinstance(answer, Schedule) else _from_rows(situation.problem, answer)
             for violation in check(all_optional(situation.problem), plan).violations if self.checked else ():
                 raise InputError(f"{violation}.")
         return plan
+
+
+def _from_rows(problem: SchedulingProblem, rows: list[Row]) -> Schedule:
+    return cast(Schedule, family_for(SchedulingProblem).formats.read_plan(problem, rows))
 
 
 def _without_the_impossible(problem: SchedulingProblem) -> SchedulingProblem:

@@ -9,7 +9,8 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.jit.ragged_lists import RaggedList
-from lightning_magnet.core.problem import Carryover, Name, Row, recorded
+from lightning_magnet.core.problem import Carryover, Name, Row
+from lightning_magnet.core.replanning import recorded
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Remainder
+from lightning_magnet.core.replanning import Remainder
 from lightning_magnet.scheduling.arguments import TaskTime
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.revision.short_search import what_fits

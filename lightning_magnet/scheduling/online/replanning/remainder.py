@@ -11,7 +11,8 @@ import numpy as np
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Events, Remainder, Row, recorded
+from lightning_magnet.core.problem import Row
+from lightning_magnet.core.replanning import Events, Remainder, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only

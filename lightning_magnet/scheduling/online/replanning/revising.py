@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.core.problem import VALUE_ROUNDING, Remainder
-from lightning_magnet.core.solver import Options, Outcome, Replanning
+from lightning_magnet.core.problem import VALUE_ROUNDING
+from lightning_magnet.core.replanning import Remainder, Replanning
+from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.data.partial_schedule import Solution, appended
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.replanning.changes import changes_between, disruptions

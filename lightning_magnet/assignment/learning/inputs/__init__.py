@@ -1,0 +1,1 @@
+"""What the networks' inputs are made from."""

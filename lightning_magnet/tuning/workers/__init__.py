@@ -1,0 +1,1 @@
+"""The runner of many trainings, and the processes that they run in."""
