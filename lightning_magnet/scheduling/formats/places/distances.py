@@ -16,8 +16,8 @@ from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.collecting import refuse_sheet
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.text import fold
-from lightning_magnet.scheduling.formats.tables import layouts
-from lightning_magnet.scheduling.formats.tables.facts import names_in
+from lightning_magnet.scheduling.formats import layouts
+from lightning_magnet.scheduling.formats.facts import names_in
 from lightning_magnet.scheduling.lanes import Lane
 
 _MOST_IN_A_MATRIX = 2 * (limits.SCHEDULING_TASKS + limits.SCHEDULING_ROBOTS)

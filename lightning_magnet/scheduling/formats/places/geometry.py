@@ -15,7 +15,7 @@ from lightning_magnet.files.tables.amounts import Amounts, common_unit
 from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.tables.remarks import stated_units
 from lightning_magnet.files.text import fold
-from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit
 
 UNNAMED_UNIT = "units"  # of lengths whose unit is not known, which a speed beside a unit of time must still state

@@ -7,9 +7,9 @@ import numpy as np
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.text import fold
+from lightning_magnet.scheduling.formats.facts import Facts
 from lightning_magnet.scheduling.formats.places.distances import Ways
 from lightning_magnet.scheduling.formats.places.geometry import place_names
-from lightning_magnet.scheduling.formats.tables.facts import Facts
 from lightning_magnet.scheduling.lanes import look_alikes
 
 _OWN_PLACE = "it is a place of its own that no table of places lists"

@@ -10,10 +10,10 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.tables.collecting import refuse_sheet
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.text import fold
+from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.places import geometry
 from lightning_magnet.scheduling.formats.places.distances import Ways, read_lanes, read_matrix, read_ways
 from lightning_magnet.scheduling.formats.places.nodes import NodeNames
-from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times
 from lightning_magnet.scheduling.lanes import Lanes, Node, look_alikes
 

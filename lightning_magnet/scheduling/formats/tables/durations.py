@@ -16,8 +16,8 @@ from lightning_magnet.files.tables.columns import Column
 from lightning_magnet.files.tables.hints import listed, option, suggestion
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.text import fold
-from lightning_magnet.scheduling.formats.tables import layouts
-from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
+from lightning_magnet.scheduling.formats import layouts
+from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times, is_time_heading
 
 _BOTH = r"\s*[+&]\s*|\s+and\s+"

@@ -17,10 +17,11 @@ from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import doubt_unnamed_totals, without_totals
 from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.clock import SECONDS
+from lightning_magnet.scheduling.formats import layouts
+from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.places.distances import holds_distances
 from lightning_magnet.scheduling.formats.places.site import read_site
-from lightning_magnet.scheduling.formats.tables import durations, layouts, operations, waits
-from lightning_magnet.scheduling.formats.tables.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.tables import durations, operations, waits
 from lightning_magnet.scheduling.formats.tables.robot_rows import doubt_figures, doubt_strays
 from lightning_magnet.scheduling.formats.tables.settings import read_settings
 from lightning_magnet.scheduling.formats.tables.skills import read_skills

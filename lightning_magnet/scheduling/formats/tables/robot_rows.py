@@ -10,7 +10,7 @@ from lightning_magnet.files.cells.headings import COUNTED, names_a_robot, parse_
 from lightning_magnet.files.cells.values import as_text
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.text import fold
-from lightning_magnet.scheduling.formats.tables.layouts import ROBOTS
+from lightning_magnet.scheduling.formats.layouts import ROBOTS
 
 FIGURES = ("battery", "capacity", "payload", "range", "endurance", "cost", "rate", "efficiency", "utilisation")
 _FIGURE = re.compile(

@@ -10,8 +10,8 @@ from lightning_magnet.files.cells.headings import parse_heading
 from lightning_magnet.files.cells.values import as_text
 from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.tables.table import Table
-from lightning_magnet.scheduling.formats.tables.facts import Fact, names_in
-from lightning_magnet.scheduling.formats.tables.layouts import SETTING_NAMES
+from lightning_magnet.scheduling.formats.facts import Fact, names_in
+from lightning_magnet.scheduling.formats.layouts import SETTING_NAMES
 
 
 def read_settings(tables: Sequence[Table]) -> dict[str, Fact]:

@@ -5,7 +5,7 @@ import re
 from lightning_magnet.files.cells.values import NOTHING, Cell, as_text
 from lightning_magnet.files.tables.hints import Hints, suggestion
 from lightning_magnet.files.text import fold
-from lightning_magnet.scheduling.formats.tables.facts import Facts
+from lightning_magnet.scheduling.formats.facts import Facts
 
 _BLANKS = (*NOTHING, "any")
 _COUNT_LAST = re.compile(r"(.+?)(?:\s+x|\s*[:*=(\u00d7])\s*(\d{1,4})\)?", re.IGNORECASE)

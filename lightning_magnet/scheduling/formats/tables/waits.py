@@ -17,7 +17,7 @@ from lightning_magnet.files.cells.moments import is_moment
 from lightning_magnet.files.cells.values import DASHES, NOTHING, as_text
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.table import Table
-from lightning_magnet.scheduling.formats.tables.facts import Facts
+from lightning_magnet.scheduling.formats.facts import Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times, time_heading
 
 COLUMNS = ("after", "wait", "delay", "before")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.moments import Moment, is_moment, parse_moment, split_window
 from lightning_magnet.files.cells.values import Cell, as_text
-from lightning_magnet.scheduling.formats.tables.facts import Fact
+from lightning_magnet.scheduling.formats.facts import Fact
 from lightning_magnet.scheduling.formats.times.time_unit import counts_seconds
 
 WINDOWS = {"window": ("release", "deadline"), "shift": ("available", "shift_end")}

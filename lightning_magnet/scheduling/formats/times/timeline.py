@@ -11,7 +11,7 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.cells.moments import DAY, HOUR, Moment, day_comes_first, parse_moment
 from lightning_magnet.files.cells.values import as_text
 from lightning_magnet.scheduling.clock import SECONDS, Clock
-from lightning_magnet.scheduling.formats.tables.facts import Facts
+from lightning_magnet.scheduling.formats.facts import Facts
 from lightning_magnet.scheduling.formats.times import doubtful_times
 from lightning_magnet.scheduling.formats.times.time_entries import (
     KINDS,

@@ -11,7 +11,7 @@ from lightning_magnet.files.cells.headings import is_remark, parse_heading
 from lightning_magnet.files.plans.presentation import ReportTable, shown
 from lightning_magnet.files.sheets.names import SETTINGS_SHEET
 from lightning_magnet.scheduling.clock import SECONDS, Clock
-from lightning_magnet.scheduling.formats.tables import layouts
+from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.written.site_sheets import Columns, SiteSheets, headed, sheet_of
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
