@@ -138,3 +138,14 @@ def test_a_study_of_release_2_is_joined_where_it_now_is(tmp_path):
     queue = TrialQueue(load_sweep(RELEASE_2 / "sweep.yaml", [f"output={tmp_path}"]))
     (trial,) = queue.trials()
     assert queue.finished and RunFolder(queue.folder_of(trial)).metrics()["val_gap"] == trial.value
+
+
+@pytest.mark.parametrize("separator", [":", "."])
+def test_a_model_that_names_a_loss_by_its_earlier_name_loads_and_trains_with_it(separator, tmp_path):
+    earlier = f"lightning_magnet.assignment.learning.imitation{separator}SelfLabelling"
+    shutil.copytree(lm.ASSIGNMENT.learning().shipped_model, tmp_path, dirs_exist_ok=True)
+    stored = json.loads((tmp_path / "model.json").read_text())
+    stored["model"]["objective"] = earlier
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    assert load_model(tmp_path).architecture.loss_type is lm.ASSIGNMENT.learning().losses["self-labelling"]
+    assert not lm.PlannerModule("magnet-plus", objective=earlier).loss.needs_labels

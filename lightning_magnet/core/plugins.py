@@ -14,6 +14,8 @@ from lightning_magnet.core.solver import Solver
 Base = TypeVar("Base")
 # Classes and functions that were given as objects, and that no import can find.
 _UNIMPORTABLE: dict[str, object] = {}
+# What stored models and configs call the built-in parts that have another name now.
+_RENAMED = {"lightning_magnet.assignment.learning.imitation.SelfLabelling": "SelfImitation"}
 
 
 def is_import_path(name: str) -> bool:
@@ -53,6 +55,9 @@ def adopt(parts: Mapping[str, object]) -> None:
 def import_object(path: str) -> object:
     if path in _UNIMPORTABLE:
         return _UNIMPORTABLE[path]
+    dotted = path.replace(":", ".")
+    if dotted in _RENAMED:
+        path = f"{dotted.rpartition('.')[0]}:{_RENAMED[dotted]}"
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:

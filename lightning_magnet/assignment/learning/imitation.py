@@ -91,7 +91,7 @@ class Imitation(Loss[AssignmentProblem, Assignment, LabelledPairs]):
         return cross_entropy(model, batch)
 
 
-class SelfLabelling(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentProblem]]]):
+class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentProblem]]]):
     """Imitates the best of the model's own samples."""
 
     decoder = RoundsDecoder()

@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import nn
 
 from lightning_magnet.assignment.learning.grid_losses import BalancedBce, ExpectedReward
-from lightning_magnet.assignment.learning.imitation import Imitation, SelfLabelling
+from lightning_magnet.assignment.learning.imitation import Imitation, SelfImitation
 from lightning_magnet.assignment.learning.plus import MagnetPlus
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
@@ -42,7 +42,7 @@ LEARNING = Learning[AssignmentProblem, Assignment](
         "balanced-bce": BalancedBce,
         "expected-reward": ExpectedReward,
         "imitation": Imitation,
-        "self-labelling": SelfLabelling,
+        "self-labelling": SelfImitation,
     },
     shipped_model=Path(__file__).parents[2] / "weights" / "magnet-plus",
 )

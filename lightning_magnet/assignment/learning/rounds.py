@@ -23,7 +23,6 @@ _SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the pl
 _ROUNDS_SHARE = 0.7  # of a time limit; the rest is for filling what they leave
 _CERTAIN = 4.0  # a logit past which an attempt is committed in any round
 _PLAUSIBLE = -3.0  # and one under which it never is
-_TEMPERATURE = 1.0
 
 
 class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
@@ -97,7 +96,7 @@ def _commit_round(
     scores = logits.numpy()
     if any(noise):
         drawn = [np.zeros(size) if rng is None else rng.logistic(size=size) for rng, size in zip(noise, sizes)]
-        scores = scores + _TEMPERATURE * np.concatenate(drawn)[source, None]
+        scores = scores + np.concatenate(drawn)[source, None]
     # The least quota is there to make small problems quick, so it shrinks as a plan grows past it.
     least = model.config.commit_least
     made = np.bincount(problem_of_pair, attempts, len(sizes))
