@@ -10,6 +10,7 @@ PROGRAM = """
 import dataclasses
 import lightning_magnet as lm
 from lightning_magnet.assignment.plan import check as check_assignment
+from lightning_magnet.scheduling.plan import Schedule
 
 assignment = lm.AssignmentProblem([1], [1])
 scheduling = lm.SchedulingProblem([[1]])
@@ -25,6 +26,9 @@ lm.solve(assignment, "learned", model=lm.train("a.yaml", "seed=1", output="runs/
 outcome = lm.ASSIGNMENT.solvers()["greedy"].solve(assignment, lm.Options())
 assert outcome.plan is not None
 lm.ASSIGNMENT.rules.check(assignment, outcome.plan)
+decoder: lm.Decoder[lm.SchedulingProblem, Schedule] = lm.SCHEDULING.learning().losses["policy-gradient"].decoder
+print(dataclasses.replace(lm.ASSIGNMENT.learning(), shipped_model=None), result.family.formats.plan_key)
+lm.solve(assignment, "learned", model=module.model)
 
 lm.ASSIGNMENT.rules.check(scheduling, outcome.plan)  # wrong
 lm.SCHEDULING.rules.check(scheduling, outcome.plan)  # wrong
@@ -38,6 +42,7 @@ lm.replan(scheduling, result, 3, timelimit=1)  # wrong
 result.objective + 1  # wrong
 result.status = lm.Status.OPTIMAL  # wrong
 lm.PlannerModule("magnet", seed="one")  # wrong
+decoder = lm.ASSIGNMENT.learning().losses["imitation"].decoder  # wrong
 lm.PlanerModule  # wrong
 """
 

@@ -1,5 +1,6 @@
 import importlib
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +101,13 @@ def test_a_library_installed_outside_the_interpreters_folders_is_not_read_as_the
     after = code_digest("uses_vendor:rule")
     del sys.modules["uses_vendor"], sys.modules["vendor"]
     assert after == before
+
+
+def test_a_built_in_scorers_digest_covers_its_layers_in_other_folders(monkeypatch):
+    def digest():
+        monkeypatch.setattr("lightning_magnet.core.provenance._DIGESTS", {})
+        return code_digest("lightning_magnet.assignment.learning.plus:MagnetPlus")
+
+    before, read = digest(), Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"EDIT = 1" * (path.name == "pooling.py"))
+    assert digest() != before
