@@ -18,7 +18,7 @@ from lightning_magnet.files.tables.totals import doubt_unnamed_totals, without_t
 from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.formats import layouts
-from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.facts import Fact, Facts, doubt_marks
 from lightning_magnet.scheduling.formats.places.distances import holds_distances
 from lightning_magnet.scheduling.formats.places.site import read_site
 from lightning_magnet.scheduling.formats.tables import durations, operations, waits
@@ -42,6 +42,8 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         return [table for table in tables if table.layout is layout and table not in distances and len(table)]
 
     settings = read_settings(of(layouts.SETTINGS))
+    for table in tables:
+        doubt_marks(table)
     fleet = _listed(of(layouts.ROBOTS), "robot")
     if fleet is not None:
         doubt_strays(fleet.tables[0][0], of(layouts.TASKS))
@@ -49,6 +51,8 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     main = tasks.tables[0][0]
     robots = durations.robots_of(main, columns, fleet)
     limits.require_at_most(len(robots), limits.SCHEDULING_ROBOTS, "robots")
+    for fact in tasks.among("job", *(["robot"] if fleet is None else [])):
+        fact.doubt_look_alikes()
     amounts = durations.duration_amounts(main, columns)
     times = [fact.column for facts in (tasks, robots) for fact in facts.among(*KINDS, *WINDOWS, "delay")]
     unit = TimeUnit.of(
@@ -119,7 +123,7 @@ def _read_tasks(
     main, *others = sorted(tables, key=lambda table: -durations.evidence_of_durations(table, fleet))
     for table in others:
         if "duration" in table or durations.evidence_of_durations(table, fleet):
-            refuse_sheet(table.origin, f"gives durations, as the {main.origin} does")
+            refuse_sheet(table.origin, f"gives durations, as the {main.origin} does, but all tasks go in one table")
     columns = durations.robot_columns(main, fleet)
     if not columns and "duration" not in main:
         main.origin.refuse("there is no duration column. Add one called 'duration', or one per robot.")
