@@ -69,7 +69,9 @@ def read(
         InputError: If anything in the file is not understood, or a name in an option matches nothing.
 
     Example:
-        >>> problem = read("shift.csv", robots=["Alice", "Bob"], ignore=["Floor"])  # doctest: +SKIP
+        >>> problem = lm.read(["examples/plant-inspection.csv", "examples/plant-inspection-robots.csv"])
+        >>> problem.shape
+        (11, 3)
     """
     hints = Hints(robots, ignore, time_unit, shift_start, as_written)
     problem = read_with(path, hints).problem

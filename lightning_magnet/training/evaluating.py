@@ -67,7 +67,7 @@ def evaluate(*entrants: Entrant, **settings: object) -> Report:
 
     Example:
         >>> report = lm.evaluate("runs/magnet-gprgnn", "auto", baseline="greedy")
-        >>> report.records.groupby("method")["gap"].mean()
+        >>> mean_gaps = report.records.groupby("method")["gap"].mean()
     """
     folders, methods, words = _sorted_out(entrants)
     given = parse_overrides(*words, settings)

@@ -78,7 +78,7 @@ def train(
 
     Example:
         >>> run = lm.train("experiments/magnet-gprgnn.yaml", "model.depth=2", output="runs/shallow")
-        >>> run.metrics["test_gap"]
+        >>> gap = run.metrics["test_gap"]
     """
     layers = config_layers(config, *overrides, settings)
     checked = run_config(*layers)
