@@ -7,6 +7,7 @@ from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.generator import Generator
+from lightning_magnet.core.libraries import needing_libraries
 from lightning_magnet.core.monitor import Progress
 from lightning_magnet.core.problem import Change, Problem, Row, Verdict
 from lightning_magnet.core.rules import Rules
@@ -138,7 +139,8 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
     def __getattr__(name: str) -> object:
         for module, names in _LOADED_ON_USE.items():
             if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                with needing_libraries(f"lm.{name}"):
+                    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -7,6 +7,7 @@ import typer
 
 from lightning_magnet.cli import experiments, read, replan, simulate, solve
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.libraries import needing_libraries
 from lightning_magnet.core.processes import before_exit
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.writing import printable
@@ -25,7 +26,8 @@ for command in (solve.solve, solve.check, read.read, replan.replan, simulate.sim
 def main() -> None:
     atexit.register(before_exit)
     try:
-        app(prog_name="magnet")
+        with needing_libraries("this command"):
+            app(prog_name="magnet")
     except InputError as error:
         say(printable(str(error)))
         sys.exit(2)

@@ -29,7 +29,7 @@ def own_content(family: Family, data: DataConfig) -> dict[str, str]:
 
 def plug_ins(family: Family, data: DataConfig) -> list[str]:
     """The user's own code that draws and labels the problems."""
-    kinds = [recipe.kind for recipe in recipes_of(family, data)] if data.source is None else []
+    kinds = [recipe.kind for recipe in recipes_of(family, data.problems)] if data.source is None else []
     return [path for path in dict.fromkeys([name_of(family), *kinds, data.solver]) if is_import_path(path)]
 
 
@@ -45,7 +45,7 @@ def identity_of(family: Family, data: DataConfig) -> Settings:
         identity["code"] = {path: code_digest(path) for path in own_code}
     if data.source is not None:
         return identity | own_content(family, data) | {"relabel": data.relabel}
-    recipes = [[recipe.kind, recipe.least, recipe.most] for recipe in recipes_of(family, data)]
+    recipes = [[recipe.kind, recipe.least, recipe.most] for recipe in recipes_of(family, data.problems)]
     return identity | {"size": data.size, "problems": recipes}
 
 

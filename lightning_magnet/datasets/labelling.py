@@ -95,7 +95,7 @@ def _to_label(count: int, data: DataConfig, held_out_only: bool) -> Collection[i
 
 
 def _generated(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job]:
-    recipes = recipes_of(family, data)
+    recipes = recipes_of(family, data.problems)
     return {
         index: partial(_label_drawn, data, index, recipes[index % len(recipes)])
         for index in sorted(_to_label(data.size, data, held_out_only))

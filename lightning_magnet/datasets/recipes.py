@@ -1,6 +1,7 @@
 """Which generator draws a dataset's problems, and in what shapes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -10,7 +11,6 @@ from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.generator import Generator, Shape
 from lightning_magnet.core.plugins import import_object, is_import_path
 from lightning_magnet.core.problem import Problem
-from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.planning.family import Family
 
 _SHAPE = re.compile(r"(\d+)(?:-(\d+))?x(\d+)(?:-(\d+))?")
@@ -62,5 +62,6 @@ def _generator(family: Family, kind: str) -> Generator:
     return Generator(found, next(iter(family.generators.values())).shape)
 
 
-def recipes_of(family: Family, data: DataConfig) -> list[Recipe]:
-    return [Recipe.parse(family, text) for text in data.problems or [next(iter(family.generators))]]
+def recipes_of(family: Family, problems: Sequence[str]) -> list[Recipe]:
+    """Those of `data.problems`, or else the family's first kind."""
+    return [Recipe.parse(family, text) for text in problems or [next(iter(family.generators))]]

@@ -7,6 +7,7 @@ from typing import cast
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, located, require_known
+from lightning_magnet.core.libraries import needing_libraries
 from lightning_magnet.core.plugins import as_name, import_object, is_import_path
 from lightning_magnet.core.problem import PlanT, Problem, ProblemT, Row
 from lightning_magnet.core.solver import Options, Outcome, Solver
@@ -75,7 +76,7 @@ def takes_a_model(method: str, model: ModelSource | None, device: str | None) ->
 
 def solver_named(family: Family, method: str, model: ModelSource | None = None, device: str | None = None) -> Solver:
     """A solver that is ready to run. Loading it is kept out of any time limit."""
-    with clock.loading():
+    with clock.loading(), needing_libraries(f"the method {method!r}"):
         if takes_a_model(method, model, device):
             solver = family.learning().solver(family, model, device)
         elif is_import_path(method):

@@ -21,7 +21,7 @@ def require_scorable(study: Study) -> None:
         family = family_named(lead.family)
         for test, changes in study.config.tests.items():
             with located(f"tests.{test}"):
-                recipes_of(family, lead.updated(changes).data)
+                recipes_of(family, lead.updated(changes).data.problems)
         for entry in study.entries:
             if entry.method:
                 with located(f"the entry {entry.name!r}"):

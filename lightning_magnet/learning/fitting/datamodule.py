@@ -47,7 +47,7 @@ class ProblemDataModule(pl.LightningDataModule):
         self.family = family_named(family_name)
         config = DataConfig.of(settings, "data")
         refuse_unused_beside_source(config, [{"data": settings}])
-        recipes_of(self.family, config)
+        recipes_of(self.family, config.problems)
         self.save_hyperparameters({"family": family_name, **config.model_dump()}, logger=False)
         self._splits: Splits | None = None
 
@@ -77,7 +77,7 @@ class ProblemDataModule(pl.LightningDataModule):
             raise InputError(f"the model is for {model.family.name} problems, and the data {self.family.name}.")
         if model.decoder.supports is None or config.source is not None:
             return
-        for recipe in recipes_of(self.family, config):
+        for recipe in recipes_of(self.family, config.problems):
             for feature in self.family.rules.features(recipe.draw(config.seed)):
                 if feature not in model.decoder.supports:
                     raise InputError(
@@ -116,7 +116,7 @@ class ProblemDataModule(pl.LightningDataModule):
         if _is_fresh(module, config):
             held_out = {example.digest for example in splits.val + splits.test}
             count = config.split_sizes(config.size)[0]
-            problems = FreshProblems(recipes_of(self.family, config), count, (config.seed, seed), held_out)
+            problems = FreshProblems(recipes_of(self.family, config.problems), count, (config.seed, seed), held_out)
         if module is not None:
             module.seen.note_splits(splits)
         return DataLoader(

@@ -6,11 +6,12 @@ from typing import TypeAlias
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.libraries import needing_libraries
 from lightning_magnet.core.plugins import as_name, import_object, is_import_path
 from lightning_magnet.core.problem import Row
 from lightning_magnet.core.solver import Options, Solver
 from lightning_magnet.planning.networks import ModelSource
-from lightning_magnet.planning.registry import family_for, methods_of, solver_named, takes_a_model
+from lightning_magnet.planning.registry import LEARNED, family_for, methods_of, solver_named, takes_a_model
 from lightning_magnet.scheduling.online.policies.greedy import most_value_per_time
 from lightning_magnet.scheduling.online.policies.learned_prices import learned_prices
 from lightning_magnet.scheduling.online.policies.policy import Policy, planning_afresh
@@ -46,7 +47,7 @@ def policy_named(method: Method, model: ModelSource | None = None, device: str |
     """A policy that is ready to run."""
     family = family_for(SchedulingProblem)
     if takes_a_model(method_name(method), model, device):
-        with clock.loading():
+        with clock.loading(), needing_libraries(f"the method {LEARNED!r}"):
             from lightning_magnet.scheduling.online.policies.models import learned_policy
 
             return learned_policy(model, device)
