@@ -24,7 +24,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 
 if TYPE_CHECKING:
     from lightning_magnet.assignment.learning.grid_losses import GridBatch, GridLoss
-    from lightning_magnet.evaluation.warm_up import compile_solvers
+    from lightning_magnet.core.jit.kernels import compile_solvers
     from lightning_magnet.learning.callbacks import BestAndLast, History, ProgressLines
     from lightning_magnet.learning.config import ModelConfig
     from lightning_magnet.learning.datamodule import ProblemDataModule
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 _LOADED_ON_USE = {
     "assignment.learning.grid_losses": ("GridBatch", "GridLoss"),
-    "evaluation.warm_up": ("compile_solvers",),
+    "core.jit.kernels": ("compile_solvers",),
     "learning.callbacks": ("BestAndLast", "History", "ProgressLines"),
     "learning.config": ("ModelConfig",),
     "learning.datamodule": ("ProblemDataModule",),

@@ -1,4 +1,7 @@
-"""The clock behind every time limit. It stands still while our own code is loaded or compiled."""
+"""The clock behind every time limit, which stands still while our own code is first loaded or compiled.
+
+Times that are reported come from `wall`, which never does.
+"""
 
 import threading
 import time
@@ -31,14 +34,18 @@ class _Clock:
 
 
 _CLOCK = _Clock()
-now, pause, resume = _CLOCK.now, _CLOCK.pause, _CLOCK.resume
+now = _CLOCK.now
+
+
+def wall() -> float:
+    return time.perf_counter()
 
 
 @contextmanager
 def loading() -> Iterator[None]:
     """Keep a one-off cost, such as importing a native solver, out of every time limit."""
-    pause()
+    _CLOCK.pause()
     try:
         yield
     finally:
-        resume()
+        _CLOCK.resume()

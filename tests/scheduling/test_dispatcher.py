@@ -13,7 +13,7 @@ import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.learning.model_files import WEIGHTS, load_model, save_model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
+from lightning_magnet.scheduling.learning.plus.rollout import roll_out
 from lightning_magnet.scheduling.learning.pricer.network import price_weights
 from lightning_magnet.scheduling.online.prices.columns import CriticFeature
 from lightning_magnet.scheduling.online.prices.network import PriceWeights, shipped_weights
@@ -23,9 +23,10 @@ from tests.support import busy_day
 @pytest.mark.parametrize("seed", range(3))
 def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed):
     module, day = lm.PlannerModule("dispatcher", seed=seed, samples=2, hidden_size=8), busy_day(seed)
-    episode = module.loss.begin(module.model, ProblemData.of(day))
+    rollout = module.loss.begin(module.model, ProblemData.of(day), np.random.default_rng(seed))
+    episode = rollout.episode
     with torch.inference_mode():
-        list(roll_out(module.model, [Rollout(episode, np.ones(2), np.random.default_rng(seed))], Deadline()))
+        list(roll_out(module.model, [rollout], Deadline()))
     plan = episode.partial.best(episode.data).schedule(episode.data).by_start()
     verdict = lm.SCHEDULING.rules.check(day, plan)
     assert verdict.feasible and len(plan.task) > 25
@@ -33,9 +34,9 @@ def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed
     for task, robot, start, _ in plan.entries():
         assert start - math.dist(place[robot], day.location[task]) / day.speed[robot] >= day.release[task] - 1e-9
         place[robot] = day.location[task]
-    costs = module.loss.costs(episode)
-    assert costs.min() * episode.arrival_process.usual.value == approx(verdict.dropped_value)
-    dropped = episode.arrival_process.critic_features[..., CriticFeature.DROPPED]
+    costs = module.loss.costs(rollout)
+    assert costs.min() * rollout.arrivals.usual.value == approx(verdict.dropped_value)
+    dropped = rollout.arrivals.critic_features[..., CriticFeature.DROPPED]
     assert (np.diff(dropped) >= -1e-9).all() and (dropped[:, -1] <= costs + 1e-9).all()
 
 

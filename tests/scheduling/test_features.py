@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.learning.plus.columns import (
     Relation,
     RobotColumn,
 )
-from lightning_magnet.scheduling.learning.plus.episode import Episode, Rows, listed, step_rows
+from lightning_magnet.scheduling.learning.plus.episode import Episode, Episodes, Rows
 from lightning_magnet.scheduling.learning.plus.observation import CLIQUES, Observation
 from tests.support import scheduling
 
@@ -31,7 +31,7 @@ def observed(problem, order=(), robot=None):
     robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
     place_first(episode.data, episode.partial, np.array(order, np.int64), robot, np.array([len(order)]))
     observation = Observation.blank(1, MOVES)
-    step_rows(listed([episode]), Rows.of([episode]), observation, 0, 1)
+    Episodes([episode]).step(Rows.of([episode]), observation, 0, 1)
     return episode, observation
 
 

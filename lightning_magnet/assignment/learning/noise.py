@@ -9,12 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lightning_magnet.assignment.learning.masks import MIXING, STRIDE, draw_mask
 from lightning_magnet.assignment.problem import AssignmentProblem
-from lightning_magnet.core.arrays import BoolArray
-from lightning_magnet.core.jit.decorators import inlined, kernel
 
-_STRIDE = 0x9E3779B9  # odd, so that a stream repeats only after 2**32 numbers
-_MIXING = ((16, 0x85EBCA6B), (13, 0xC2B2AE35))
 _WORD = 2**32
 
 
@@ -50,7 +47,7 @@ class Noise:
         if live.device.type != "cpu":
             return self.device_mask(live, shape, rate)
         mask = np.zeros(shape, np.float32)
-        _draw(self._counters, live.numpy().reshape(len(self._counters), -1), rate, mask.reshape(-1, shape[-1]))
+        draw_mask(self._counters, live.numpy().reshape(len(self._counters), -1), rate, mask.reshape(-1, shape[-1]))
         return torch.from_numpy(mask)
 
     def device_mask(self, live: Tensor, shape: Sequence[int], rate: float) -> Tensor:
@@ -58,7 +55,7 @@ class Noise:
         if self._on_device is None:
             self._on_device = torch.as_tensor(self._counters.astype(np.int64), device=live.device)
         width, marked = shape[-1], live.flatten(1)
-        stride = width * _STRIDE % _WORD
+        stride = width * STRIDE % _WORD
         counter = (self._on_device[:, None] + (marked.cumsum(1) - 1) * stride).flatten()
         self._on_device = (self._on_device + marked.sum(1) * stride) % _WORD
         kept = marked.flatten()
@@ -66,33 +63,9 @@ class Noise:
         if rows < live.numel():
             at = torch.nonzero_static(kept, size=rows)[:, 0]
             counter, kept = counter[at], kept[at]
-        bits = (counter[:, None] + torch.arange(width, device=live.device) * _STRIDE) % _WORD
-        for shift, factor in _MIXING:
+        bits = (counter[:, None] + torch.arange(width, device=live.device) * STRIDE) % _WORD
+        for shift, factor in MIXING:
             # As a signed number the factor is the same modulo 2**32, and the product fits in 64 bits.
             bits = (bits ^ (bits >> shift)) * (factor - _WORD) % _WORD
         survives = ((bits ^ (bits >> 16)) >= int(rate * _WORD)) & kept[:, None]
         return (survives * (1 / (1 - rate))).float().view(*shape)
-
-
-@inlined
-def _mixed(bits: np.uint32) -> np.uint32:
-    """MurmurHash3's finaliser."""
-    for shift, factor in _MIXING:
-        bits = np.uint32((bits ^ (bits >> shift)) * factor)
-    return np.uint32(bits ^ (bits >> 16))
-
-
-@kernel
-def _draw(counters: NDArray[np.uint32], live: BoolArray, rate: float, mask: NDArray[np.float32]) -> None:
-    at, (rows, width) = 0, mask.shape
-    threshold, kept = np.uint32(rate * 2**32), np.float32(1 / (1 - rate))
-    for problem in range(len(live)):
-        for marked in live[problem]:
-            if marked:
-                counter = counters[problem]
-                for channel in range(width):
-                    bits = _mixed(np.uint32(counter + channel * _STRIDE))
-                    mask[at, channel] = kept * np.float32(bits >= threshold)
-                counters[problem] = counter + width * _STRIDE
-            if marked or rows == live.size:
-                at += 1

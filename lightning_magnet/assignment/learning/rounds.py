@@ -10,9 +10,8 @@ from lightning_magnet.assignment.learning.plus import RandomPairScorer
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.greedy import fill, take
+from lightning_magnet.assignment.solvers.greedy import fill, take_once_each
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.jit.decorators import kernel
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
@@ -104,21 +103,8 @@ def _commit_round(
     quota = np.maximum(np.ceil(expected * share), least**2 / np.maximum(made, least))
     chosen = source[_surest(scores, owner, quota) // LEVELS]
     holder = np.full(len(graph.reward), -1)
-    _commit(graph, chosen, attempts, graph.load(attempts), holder, model.config.one_agent_a_round)
+    take_once_each(graph, chosen, attempts, graph.load(attempts), holder, model.config.one_agent_a_round)
     return len(chosen) > 0 or any(noise)
-
-
-@kernel
-def _commit(
-    graph: PairGraph, pairs: IntArray, attempts: IntArray, load: FloatArray, holder: IntArray, one_agent: bool
-) -> None:
-    """Add an attempt to each of `pairs` where it fits. With `one_agent`, the first agent at a task keeps others out."""
-    for pair in pairs:
-        agent = graph.agent[pair]
-        task = graph.task[pair]
-        is_open = not one_agent or holder[task] == -1 or holder[task] == agent
-        if is_open and take(graph, pair, 1, attempts, load):
-            holder[task] = agent
 
 
 def _surest(logits: FloatArray, owner: IntArray, quota: FloatArray) -> IntArray:

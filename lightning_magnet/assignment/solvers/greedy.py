@@ -8,13 +8,21 @@ import numpy as np
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, heapify, put, replace_top
 from lightning_magnet.assignment.solvers.work import Work, exhausted, time_to_solve, with_grace
 from lightning_magnet.assignment.state import PartialAssignment, add_attempts, fits, gain
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import ONE
+from lightning_magnet.core.jit.heap import (
+    Heap,
+    heap_among,
+    heap_append,
+    heap_least,
+    heap_pop,
+    heap_replace,
+    heap_top,
+    heapify,
+)
 from lightning_magnet.core.solver import Options, Outcome
 
 _WATCHED_SIZE = 100_000
@@ -35,11 +43,10 @@ class FirstPlan(NamedTuple):
 
 
 class _TaskQueues(NamedTuple):
-    """For each task, a heap of its pairs by probability per cost. The heaps lie end to end."""
+    """For each task, a heap of its pairs with the most probability per cost on top."""
 
-    pairs: MaxHeap
+    pairs: Heap
     first: IntArray  # (tasks + 1,) where each task's heap begins
-    size: IntArray  # (tasks,)
 
 
 def greedy(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
@@ -83,9 +90,7 @@ def _fill(graph: PairGraph, attempts: IntArray, deadline: Deadline | None) -> bo
         scans += 3 * least_scans + _STALE_SCANS_PER_PAIR * pairs
 
     def job() -> bool:
-        return _fill_by_agent(graph, state, MaxHeap.sized(graph.agents), work, scans) or _fill_by_task(
-            graph, state, work
-        )
+        return _fill_by_agent(graph, state, Heap.empty(graph.agents), work, scans) or _fill_by_task(graph, state, work)
 
     return work.run(job, deadline or Deadline(), watched=watched)
 
@@ -96,12 +101,12 @@ def _fill_by_task(graph: PairGraph, state: PartialAssignment, work: Work) -> boo
     pairs = len(graph.task)
     tasks = len(graph.reward)
     first = np.append(0, np.cumsum(np.bincount(graph.task, minlength=tasks)))
-    queues = _TaskQueues(pairs=MaxHeap.sized(pairs), first=first, size=np.zeros(tasks, np.int64))
+    queues = _TaskQueues(pairs=Heap.empty(pairs, tasks), first=first)
     while not work.exhausted:
         # Once an agent is full, queueing afresh is quicker than dropping its pairs one by one.
-        queues.size.fill(0)
+        queues.pairs.size.fill(0)
         _queue_by_task(graph, state, queues, work)
-        if _serve_queues(graph, state, queues, MaxHeap.sized(tasks), work, pairs // _MOST_REQUEUES + 1):
+        if _serve_queues(graph, state, queues, Heap.empty(tasks), work, pairs // _MOST_REQUEUES + 1):
             return True
     return False
 
@@ -120,30 +125,23 @@ def _best_pair(graph: PairGraph, state: PartialAssignment, agent: int) -> tuple[
 
 
 @kernel
-def _fill_by_agent(graph: PairGraph, state: PartialAssignment, agents: MaxHeap, work: Work, scans: int) -> bool:
+def _fill_by_agent(graph: PairGraph, state: PartialAssignment, agents: Heap, work: Work, scans: int) -> bool:
     """Returns whether it finished within `scans` looks at a pair."""
     # Gains only fall, so an agent's stale rate is an upper bound and is refreshed when it comes on top.
-    size = len(state.load)
-    for agent in range(size):
-        put(agents, agent, _best_pair(graph, state, agent)[1], agent)
-    heapify(agents, size)
-    while size and scans > 0 and not exhausted(work):
-        agent = agents.item[0]
+    for agent in range(len(state.load)):
+        heap_append(agents, agent, -_best_pair(graph, state, agent)[1])
+    heapify(agents)
+    while agents.size[0] and scans > 0 and not exhausted(work):
+        agent = heap_top(agents)
         scans -= graph.first[agent + 1] - graph.first[agent]
         pair, rate = _best_pair(graph, state, agent)
         if pair < 0:
-            size = drop_top(agents, size)
-        elif rate < agents.key[0]:
-            replace_top(agents, size, rate)
+            heap_pop(agents)
+        elif -rate > heap_least(agents):
+            heap_replace(agents, agent, -rate)
         else:
-            add_attempts(graph, state, pair, ONE)
-    return size == 0
-
-
-@inlined
-def _queue_of(queues: _TaskQueues, task: int) -> MaxHeap:
-    first = queues.first[task]
-    return MaxHeap(key=queues.pairs.key[first:], item=queues.pairs.item[first:])
+            add_attempts(graph, state, pair, 1)
+    return agents.size[0] == 0
 
 
 @kernel
@@ -155,42 +153,39 @@ def _queue_by_task(graph: PairGraph, state: PartialAssignment, queues: _TaskQueu
         task = graph.task[pair]
         if state.missed[task] > 0 and fits(graph, state, pair, state.load[agent]):
             rate = graph.probability[pair] / graph.cost[pair] / graph.capacity[agent]
-            put(queues.pairs, queues.first[task] + queues.size[task], rate, pair)
-            queues.size[task] += 1
+            heap_append(heap_among(queues.pairs, queues.first, task), pair, -rate)
 
 
 @kernel
 def _serve_queues(
-    graph: PairGraph, state: PartialAssignment, queues: _TaskQueues, tasks: MaxHeap, work: Work, drops: int
+    graph: PairGraph, state: PartialAssignment, queues: _TaskQueues, tasks: Heap, work: Work, drops: int
 ) -> bool:
     """Returns whether it finished before it had met `drops` pairs that no longer fit."""
     # An attempt scales all of a task's gains alike, so its pairs keep their order, and each is dropped only once.
-    size = 0
     for task in range(len(graph.reward)):
         if exhausted(work):
             return False
-        if queues.size[task]:
-            queue = _queue_of(queues, task)
-            heapify(queue, queues.size[task])
-            put(tasks, size, state.missed[task] * queue.key[0], task)
-            size += 1
-    heapify(tasks, size)
-    while size and drops and not exhausted(work):
-        task = tasks.item[0]
-        queue = _queue_of(queues, task)
-        pair = queue.item[0]
+        queue = heap_among(queues.pairs, queues.first, task)
+        if queue.size[0]:
+            heapify(queue)
+            heap_append(tasks, task, state.missed[task] * heap_least(queue))
+    heapify(tasks)
+    while tasks.size[0] and drops and not exhausted(work):
+        task = heap_top(tasks)
+        queue = heap_among(queues.pairs, queues.first, task)
+        pair = heap_top(queue)
         if not fits(graph, state, pair, state.load[graph.agent[pair]]):
-            queues.size[task] = drop_top(queue, queues.size[task])
+            heap_pop(queue)
             drops -= 1
         elif gain(graph, state, pair) > 0:
-            add_attempts(graph, state, pair, ONE)
+            add_attempts(graph, state, pair, 1)
         else:
-            queues.size[task] = 0
-        if queues.size[task]:
-            replace_top(tasks, size, state.missed[task] * queue.key[0])
+            queue.size[0] = 0
+        if queue.size[0]:
+            heap_replace(tasks, task, state.missed[task] * heap_least(queue))
         else:
-            size = drop_top(tasks, size)
-    return size == 0
+            heap_pop(tasks)
+    return tasks.size[0] == 0
 
 
 def quiz(problem: AssignmentProblem, options: Options[Assignment]) -> Outcome[Assignment]:
@@ -216,6 +211,19 @@ def take_in_order(graph: PairGraph, pairs: IntArray, wanted: IntArray, attempts:
     """Go through `pairs`, and add to each as many as fit of its `wanted` attempts."""
     for pair in pairs:
         take(graph, pair, wanted[pair], attempts, load)
+
+
+@kernel
+def take_once_each(
+    graph: PairGraph, pairs: IntArray, attempts: IntArray, load: FloatArray, holder: IntArray, one_agent: bool
+) -> None:
+    """Add an attempt to each of `pairs` where it fits. With `one_agent`, the first agent at a task keeps others out."""
+    for pair in pairs:
+        agent = graph.agent[pair]
+        task = graph.task[pair]
+        is_open = not one_agent or holder[task] == -1 or holder[task] == agent
+        if is_open and take(graph, pair, 1, attempts, load):
+            holder[task] = agent
 
 
 @inlined

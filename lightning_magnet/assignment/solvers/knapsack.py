@@ -8,17 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
-from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, heapify, put, replace_top
 from lightning_magnet.assignment.solvers.prices import Prices, total_price
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts, credit_effort
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import ZERO, constant
+from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.core.jit.heap import (
+    Heap,
+    heap_append,
+    heap_least,
+    heap_pop,
+    heap_replace,
+    heap_top,
+    heapify,
+)
 
 WATCHED_SIZE = 2000  # of a graph on which one call of a kernel may take long enough to need stopping
-_QUEUED, _DRAWN, TAKEN = 0, 1, 2
-BOUND_STEPS = constant(5000)  # of a search that is part of a bound
+_DRAWN, TAKEN = 0, 1
+BOUND_STEPS = 5000  # of a search that is part of a bound
 _STEPS_PER_CALL = 20
 _STEPS_PER_ITEM = 10
 _CACHED_DEGREE = 10_000  # past which the heap no longer fits in the cache
@@ -28,7 +35,7 @@ _STEPS_PER_UNCACHED_ITEM = 50
 class Knapsack(NamedTuple):
     """Scratch space. An item is one attempt; items are drawn lazily, in order of value per cost."""
 
-    heap: MaxHeap  # the agent's pairs, by the rate of their next attempt
+    heap: Heap  # the agent's pairs, with the highest rate of a next attempt on top
     drawn: IntArray  # (degree,) items drawn so far of each pair
     success: FloatArray  # (degree,) the probability that they or the next succeed
     total: FloatArray  # (degree,) their credit with the next
@@ -37,7 +44,7 @@ class Knapsack(NamedTuple):
     cost: FloatArray  # (items,)
     path: IntArray  # (attempts,) the items on the current branch
     bundle: IntArray  # (attempts,) the pairs of the best bundle, one entry an attempt
-    sizes: IntArray  # (3,) of the heap, the items and the bundle
+    sizes: IntArray  # (2,) of the items and the bundle
     work: Work
     prices: Prices  # unless they are empty, what attempts are credited in place of the tangents
 
@@ -47,7 +54,7 @@ class Knapsack(NamedTuple):
         attempts = int(graph.most_attempts().max(initial=0)) + 1
         items = 8 * (degree + attempts)
         return cls(
-            heap=MaxHeap.sized(degree),
+            heap=Heap.empty(degree),
             drawn=np.empty(degree, np.int64),
             success=np.empty(degree),
             total=np.empty(degree),
@@ -56,7 +63,7 @@ class Knapsack(NamedTuple):
             cost=np.empty(items),
             path=np.empty(attempts, np.int64),
             bundle=np.empty(attempts, np.int64),
-            sizes=np.zeros(3, np.int64),
+            sizes=np.zeros(2, np.int64),
             work=work,
             prices=Prices(first=np.empty(0, np.int64), price=np.empty(0)),
         )
@@ -79,18 +86,16 @@ def _queue_pairs(
             best_rate = knapsack.total[local] / graph.cost[pair]
     cheapest = np.inf
     dearest = 0.0
-    size = 0
+    knapsack.heap.size[0] = 0
     for local in range(degree):
         cost = graph.cost[first + local]
         if knapsack.total[local] + best_rate * (room - cost) > to_beat and cost <= room:
             knapsack.drawn[local] = 0
             knapsack.success[local] = graph.probability[first + local]
-            put(knapsack.heap, size, knapsack.total[local] / cost, local)
+            heap_append(knapsack.heap, local, -knapsack.total[local] / cost)
             cheapest = min(cheapest, cost)
             dearest = max(dearest, cost)
-            size += 1
-    heapify(knapsack.heap, size)
-    knapsack.sizes[_QUEUED] = size
+    heapify(knapsack.heap)
     knapsack.sizes[_DRAWN] = 0
     return cheapest, dearest
 
@@ -98,27 +103,27 @@ def _queue_pairs(
 @inlined
 def _draw_item(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: int) -> bool:
     item = knapsack.sizes[_DRAWN]
-    queued = knapsack.sizes[_QUEUED]
-    if queued == 0 or knapsack.heap.key[0] <= 0 or item == len(knapsack.pair) or exhausted(knapsack.work):
+    rate = -heap_least(knapsack.heap)
+    if rate <= 0 or item == len(knapsack.pair) or exhausted(knapsack.work):
         return False
-    local = knapsack.heap.item[0]
+    local = heap_top(knapsack.heap)
     pair = first + local
     knapsack.pair[item] = pair
-    knapsack.rate[item] = knapsack.heap.key[0]
+    knapsack.rate[item] = rate
     knapsack.cost[item] = graph.cost[pair]
     knapsack.sizes[_DRAWN] += 1
     knapsack.drawn[local] += 1
     if knapsack.drawn[local] == graph.limit[pair]:
-        knapsack.sizes[_QUEUED] = drop_top(knapsack.heap, queued)
+        heap_pop(knapsack.heap)
         return True
     if len(knapsack.prices.first):
         price = knapsack.prices.price[knapsack.prices.first[pair] + knapsack.drawn[local]]
-        replace_top(knapsack.heap, queued, price / graph.cost[pair])
+        heap_replace(knapsack.heap, local, -price / graph.cost[pair])
         return True
     knapsack.success[local] += (1 - knapsack.success[local]) * graph.probability[pair]
     effort = (knapsack.drawn[local] + 1) * graph.effort[pair]
     total = credit_effort(tangents, graph.task[pair], effort, knapsack.success[local])
-    replace_top(knapsack.heap, queued, (total - knapsack.total[local]) / graph.cost[pair])
+    heap_replace(knapsack.heap, local, -(total - knapsack.total[local]) / graph.cost[pair])
     knapsack.total[local] = total
     return True
 
@@ -146,7 +151,7 @@ def _keep_path(knapsack: Knapsack, depth: int) -> None:
         knapsack.bundle[at] = knapsack.pair[knapsack.path[at]]
 
 
-@kernel
+@subroutine
 def best_bundle(
     graph: PairGraph, tangents: Tangents, knapsack: Knapsack, agent: int, room: float, to_beat: float, max_steps: int
 ) -> tuple[float, float]:
@@ -162,7 +167,7 @@ def best_bundle(
     # Room that no bundle can fill would only loosen the relaxation, and where credits tie, nothing would be pruned.
     room = min(room, np.floor(room / cheapest * (1 + 1e-12)) * dearest * (1 + 1e-12))
     knapsack.sizes[TAKEN] = 0
-    depth = item = steps = ZERO
+    depth = item = steps = 0
     ceiling = _relaxed(graph, tangents, knapsack, first, item, room)[0]
     best = to_beat
     value = 0.0
@@ -196,7 +201,7 @@ def best_bundle(
     return best, best * (1 + 1e-11) if exhaustive else max(ceiling, best)
 
 
-@kernel
+@subroutine
 def renew_bundle(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, agent: int, attempts: IntArray) -> float:
     """Put the agent's best bundle in `attempts`, and return a limit on its credit.
 

@@ -11,13 +11,18 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
 from uuid import uuid4
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 
 from lightning_magnet.core.jit.sources import short_digest, sources_digest
+
+Signature = tuple[numba.types.Type, ...]  # the types of a kernel's arguments
+_SIGNATURE = 3  # its place among the parts that Numba stores
 
 
 class KernelCache(FunctionCache):
@@ -29,33 +34,54 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., object], settings: object) -> None:
         super().__init__(function)
-        self._cache_file = _Files(Path(self.cache_path), function, settings)
+        self._cache_file = self.files = Files(Path(self.cache_path), function, settings)
+
+    def _index_key(self, signature: Signature, codegen: object) -> Signature:
+        return signature
 
 
-class _Files:
+class Files:
+    """Each is named for the kernel, its sources, how and for what processor it was built, and its signature."""
+
+    opened: ClassVar[list["Files"]] = []
+
     def __init__(self, folder: Path, function: Callable[..., object], settings: object) -> None:
         self._folder = folder
         self._settings = settings
         self._function = function
         self._kernel = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        self.module = function.__module__
+        self.name = f"{self.module}.{function.__name__}"
+        self.opened.append(self)
 
     @functools.cached_property
     def _current(self) -> str:
         """Worked out at the first call, when all that the kernel refers to has been defined."""
         return f"{self._kernel}-{sources_digest(self._function)}"
 
-    def _path(self, key: object) -> Path:
-        """Numba's key holds the types of the arguments, and the processor."""
-        variant = short_digest(repr((key, self._settings, numba.__version__, sys.implementation.cache_tag)).encode())
-        return self._folder / f"{self._current}-{variant}.nbc"
+    @functools.cached_property
+    def _usable(self) -> str:
+        processor = cpu_target.target_context.codegen().magic_tuple()
+        compiler = numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT, sys.implementation.cache_tag
+        return f"{self._current}-{short_digest(repr((self._settings, processor, compiler)).encode())}"
 
-    def load(self, key: object) -> object | None:
+    def path(self, signature: Signature) -> Path:
+        return self._folder / f"{self._usable}-{short_digest(repr(signature).encode())}.nbc"
+
+    def paths(self) -> list[Path]:
+        """Of the versions that this process could load."""
+        return list(self._folder.glob(f"{self._usable}-*.nbc"))
+
+    def signatures(self) -> list[Signature]:
+        return [pickle.loads(path.read_bytes())[_SIGNATURE].args for path in self.paths()]
+
+    def load(self, signature: Signature) -> object | None:
         try:
-            return pickle.loads(self._path(key).read_bytes())
+            return pickle.loads(self.path(signature).read_bytes())
         except FileNotFoundError:
             return None
 
-    def save(self, key: object, compiled: object) -> None:
+    def save(self, signature: Signature, compiled: object) -> None:
         for path in self._folder.glob(f"{self._kernel}-*.nb[ic]"):
             if not path.name.startswith(self._current):
                 with suppress(FileNotFoundError, PermissionError):  # another process's, or another user's
@@ -63,6 +89,6 @@ class _Files:
         partial = self._folder / f"{uuid4().hex}.partial"
         try:
             partial.write_bytes(dumps(compiled))
-            partial.replace(self._path(key))
+            partial.replace(self.path(signature))
         finally:
             partial.unlink(missing_ok=True)

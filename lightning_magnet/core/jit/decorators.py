@@ -1,53 +1,32 @@
 """How hot loops are compiled."""
 
-import multiprocessing
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
-import numba
-import numpy as np
-from numba.core import event
-from numba.extending import register_jitable
+from numba import _helperlib, types
 
-from lightning_magnet.core import clock
-from lightning_magnet.core.jit.cache import KernelCache
+from lightning_magnet.core.jit.kernels import Kernel
+from lightning_magnet.core.jit.linking import Callee, ForLinking
 from lightning_magnet.core.jit.sources import note_files
 
 Function = TypeVar("Function", bound=Callable[..., object])
-_SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_CALLED_SETTINGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-def _compiled(function: Function, **changes: bool) -> Function:
-    settings: dict[str, Any] = {**_SETTINGS, **changes}
-    note_files(function)
-    of_numba = [getattr(numba.config, name) for name in ("BOUNDSCHECK", "OPT")]
-    dispatcher = numba.njit(**settings)(function)
-    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-        dispatcher._cache = KernelCache(function, (settings, _CALLED_SETTINGS, of_numba))
-    return cast(Function, dispatcher)
+_SETTINGS = {"nopython": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that allocates nothing, and cache it on disk.
+    """Compile a function that Python calls and that allocates nothing, and cache it on disk.
 
-    Without Numba's runtime, a named tuple of arrays is passed between kernels with no reference
-    counting, which would otherwise cost more than the kernels' own work.
+    Without Numba's runtime, a named tuple of arrays is passed between kernels with no reference counting, which would
+    otherwise cost more than the kernels' own work. The nearest `exercises.py` must reach it.
     """
-    return _compiled(function)
-
-
-def managed(function: Function) -> Function:
-    """A kernel with Numba's runtime, which typed lists need."""
-    return _compiled(function, _nrt=True)
+    note_files(function)
+    vars(function)["callee"] = compiled = Kernel(function, {**_SETTINGS, "nogil": True})
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is short or hot. A real call copies every array of its named tuples."""
-    note_files(function)
-    return cast(Function, register_jitable(**_CALLED_SETTINGS, forceinline=True)(function))
+    return _called(function, forceinline=True)
 
 
 def subroutine(function: Function) -> Function:
@@ -55,41 +34,18 @@ def subroutine(function: Function) -> Function:
 
     A `kernel` gets a wrapper that unpacks its arguments from Python, which can take longer to compile than it does.
     """
+    return _called(function, forceinline=False)
+
+
+def _called(function: Function, forceinline: bool) -> Function:
     note_files(function)
-    return cast(Function, register_jitable(**_CALLED_SETTINGS)(function))
+    settings = {**_SETTINGS, "no_cpython_wrapper": True, "forceinline": forceinline}
+    callee = Callee(function, targetoptions=settings, pipeline_class=ForLinking)
+    vars(function)["callee"] = callee  # Numba's own reference is weak
+    callee.typingctx.insert_global(function, types.Dispatcher(callee))
+    return function
 
 
-@kernel
 def seed_kernels(seed: int) -> None:
     """Seed the random numbers that kernels draw on this thread."""
-    np.random.seed(seed)
-
-
-class _OffTheClock(event.Listener):
-    """Numba holds its compiler lock while it compiles a kernel, and while it loads one from the cache."""
-
-    def on_start(self, event: event.Event) -> None:
-        clock.pause()
-
-    def on_end(self, event: event.Event) -> None:
-        clock.resume()
-
-
-class _CompileNotice(event.Listener):
-    """Says once that kernels are being compiled."""
-
-    def __init__(self) -> None:
-        self._told = False
-
-    def on_start(self, event: event.Event) -> None:
-        if not self._told and event.data["dispatcher"].__module__.startswith("lightning_magnet."):
-            self._told = True
-            if multiprocessing.parent_process() is None:  # workers would each repeat it
-                print("Compiling the solvers. This happens once, and takes up to a minute.", file=sys.stderr)
-
-    def on_end(self, event: event.Event) -> None:
-        """Only the start is announced."""
-
-
-event.register("numba:compiler_lock", _OffTheClock())
-event.register("numba:compile", _CompileNotice())
+    _helperlib.rnd_seed(_helperlib.rnd_get_np_state_ptr(), int(seed) % 2**32)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from enum import EnumType
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+from typing import get_args
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def _used_by(part: object, package: str) -> Iterator[tuple[str, object]]:
     elif isinstance(part, type):
         yield from part.__annotations__.items()
     elif isinstance(part, FunctionType):
-        yield from part.__annotations__.items()
+        yield from ((name, get_args(kind) or kind) for name, kind in part.__annotations__.items())
         yield part.__name__, part.__defaults__
         names = _names_in(part.__code__)
         for name in names & part.__globals__.keys():

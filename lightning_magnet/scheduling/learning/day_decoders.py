@@ -12,7 +12,7 @@ from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Draw, OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.plus.episode import Episode
+from lightning_magnet.scheduling.learning.dispatcher.episode import one_moment
 from lightning_magnet.scheduling.learning.plus.network import RandomLogits
 from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
 from lightning_magnet.scheduling.learning.pricer.network import Pricer, carry_prices, price_weights, require_pricer
@@ -62,9 +62,9 @@ class DayDecoder(_DayDecoder):
 
     def decide(self, model: Model[SchedulingProblem, Schedule], situation: Situation) -> Schedule:
         data, now, demand = situation.in_ticks()
-        episode = Episode.of_moment(data, model.config.shortlist, now, demand, price_weights(model.scorer))
+        episode, arrivals = one_moment(data, model.config.shortlist, now, demand, price_weights(model.scorer))
         with model.planning(threads=1):
-            finish(model, [Rollout(episode, np.zeros(1), np.random.default_rng(0))], Deadline())
+            finish(model, [Rollout(episode, np.zeros(1), np.random.default_rng(0), arrivals)], Deadline())
         partial = episode.partial
         begun = partial.order[0, : partial.placed[0]].tolist()
         return situation.plan_of((task, [partial.robot[0, task]]) for task in begun)

@@ -12,9 +12,10 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.learning import days
 from lightning_magnet.scheduling.learning.critic import States
 from lightning_magnet.scheduling.learning.day_decoders import DayDecoder
+from lightning_magnet.scheduling.learning.dispatcher.episode import whole_day
 from lightning_magnet.scheduling.learning.experience import Experience
 from lightning_magnet.scheduling.learning.plus.columns import ProgressColumn
-from lightning_magnet.scheduling.learning.plus.episode import Episode
+from lightning_magnet.scheduling.learning.plus.rollout import Rollout
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
 from lightning_magnet.scheduling.learning.pricer.network import price_weights
 from lightning_magnet.scheduling.online.prices.columns import CriticFeature
@@ -32,14 +33,16 @@ class DayGradient(PolicyGradient):
     ) -> OnHost[list[ProblemData]]:
         return super().collate(days.dispatchable(examples), rng)
 
-    def begin(self, model: Model[SchedulingProblem, Schedule], data: ProblemData) -> Episode:
-        return Episode.of_day(data, self.config.samples, self.config.shortlist, price_weights(model.scorer))
+    def begin(self, model: Model[SchedulingProblem, Schedule], data: ProblemData, rng: np.random.Generator) -> Rollout:
+        episode, arrivals = whole_day(data, self.config.samples, self.config.shortlist, price_weights(model.scorer))
+        return Rollout(episode, np.ones(self.config.samples), rng, arrivals)
 
-    def costs(self, episode: Episode) -> FloatArray:
-        return days.dropped_values(episode.data, episode.partial, episode.arrival_process)
+    def costs(self, rollout: Rollout) -> FloatArray:
+        assert rollout.arrivals is not None
+        return days.dropped_values(rollout.episode.data, rollout.episode.partial, rollout.arrivals)
 
     def states(self, experience: Experience) -> States:
-        return days.states_of([episode.arrival_process for episode in experience.episodes])
+        return days.states_of([rollout.arrivals for rollout in experience.rollouts if rollout.arrivals is not None])
 
     def stages(self, experience: Experience) -> IntArray:
         return (

@@ -48,7 +48,7 @@ class Experience:
     choice: IntArray  # (decisions,)
     doubt: FloatArray  # (decisions,) the probability of any other move
     live: IntArray  # (decisions,) its row in the observations laid end to end
-    episodes: list[Episode]
+    rollouts: Sequence[Rollout]
 
     @classmethod
     def of(cls, model: Model[SchedulingProblem, Schedule], jobs: Sequence[Rollout]) -> "Experience | None":
@@ -67,7 +67,7 @@ class Experience:
             choice=choice,
             doubt=np.nan_to_num(1.0 - probability[np.arange(len(live)), choice]),
             live=live,
-            episodes=[job.episode for job in jobs],
+            rollouts=jobs,
         )
 
     def column(self, of: Callable[[Observation], NDArray]) -> NDArray:
@@ -124,22 +124,24 @@ class OwnSamples(ComparedSamples):
 
     decoder = SamplingDecoder()
 
-    def begin(self, model: Model[SchedulingProblem, Schedule], data: ProblemData) -> Episode:
-        return Episode.begun(data, self.config.samples, self.config.shortlist, Deadline())
+    def begin(self, model: Model[SchedulingProblem, Schedule], data: ProblemData, rng: np.random.Generator) -> Rollout:
+        episode = Episode.begun(data, self.config.samples, self.config.shortlist, Deadline())
+        return Rollout(episode, np.ones(self.config.samples), rng)
 
-    def costs(self, episode: Episode) -> FloatArray:
+    def costs(self, rollout: Rollout) -> FloatArray:
         """(samples,) the one number that training lowers."""
+        episode = rollout.episode
         ranks = episode.partial.ranks(episode.data).T.tolist()
         return np.array([cost(episode.data, episode.spatial, *rank) for rank in ranks])
 
     def forward(
         self, model: Model[SchedulingProblem, Schedule], batch: OnHost[list[ProblemData]], step: Step
     ) -> Tensor:
-        jobs = [Rollout(self.begin(model, data), np.ones(self.config.samples), step.rng) for data in batch.value]
+        jobs = [self.begin(model, data, step.rng) for data in batch.value]
         experience = Experience.of(model, jobs)
         if experience is None:
             return 0 * next(model.parameters()).sum()
-        costs = np.array([self.costs(episode) for episode in experience.episodes])
+        costs = np.array([self.costs(job) for job in jobs])
         step.log("reward", -float(costs.mean()))
         step.log("decisions", len(experience.choice))
         return self.judge(model, experience, costs, step)

@@ -15,7 +15,7 @@ from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.data.partial_schedule import Solution, place_first, visits_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.learning.plus.episode import Episode, Rows, listed, step_rows
+from lightning_magnet.scheduling.learning.plus.episode import Episode, Episodes, Rows
 from lightning_magnet.scheduling.learning.plus.network import FrontierGraph, move_logits
 from lightning_magnet.scheduling.learning.plus.observation import Observation
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
@@ -82,7 +82,7 @@ class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
             return None
         rows = Rows.of(episodes)
         observation = Observation.blank(len(rows.row), self.config.shortlist)
-        step_rows(listed(episodes), rows, observation, 0, len(rows.row))
+        Episodes(episodes).step(rows, observation, 0, len(rows.row))
         right = np.concatenate([right_moves(*pair) for pair in zip(episodes, experts)]) & observation.allowed
         return Demonstrations(FrontierGraph.of(observation, torch.device("cpu")), torch.from_numpy(right))
 

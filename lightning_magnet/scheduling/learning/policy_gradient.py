@@ -43,7 +43,7 @@ class PolicyGradient(OwnSamples):
 
     def states(self, experience: Experience) -> States:
         """Samples are compared when they have made equally many decisions."""
-        shape = len(experience.observations), len(experience.episodes), self.config.samples
+        shape = len(experience.observations), len(experience.rollouts), self.config.samples
         decision = experience.step, *np.divmod(experience.sample, self.config.samples)
         measures, context = np.zeros((*shape, self.measures)), np.zeros((*shape[:2], self.context))
         known = np.zeros(shape, bool)

@@ -9,6 +9,7 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import seed_kernels
+from lightning_magnet.core.jit.interpreter import quick_when_small
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution, appended
@@ -245,6 +246,7 @@ def _begin(problem: SchedulingProblem, data: ProblemData, options: Options[Sched
     return run
 
 
+@quick_when_small
 def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     if (data := ProblemData.of(problem)) is None:
         return Outcome(infeasible=True, conflict=impossible_task(problem))
@@ -331,6 +333,7 @@ def _ruin_and_recreate(run: _Run) -> None:
         run.search_for(0.98 / left, run.best)
 
 
+@quick_when_small
 def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """CP-SAT, started from the local search's schedule."""
     if (data := ProblemData.of(problem)) is None:
@@ -344,6 +347,7 @@ def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sch
     return run.outcome("cp-sat")
 
 
+@quick_when_small
 def cp_sat_alone(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
     """The same model with no start and no bound from us: the general solver's way."""
     if (data := ProblemData.of(problem)) is None:

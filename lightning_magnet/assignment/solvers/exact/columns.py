@@ -18,9 +18,8 @@ from lightning_magnet.assignment.solvers.work import exhausted
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import kernel
-from lightning_magnet.core.jit.integers import constant
 
-_SEARCH_STEPS = constant(3_000_000)  # for each task
+_SEARCH_STEPS = 3_000_000  # for each task
 _PAIRS_PER_BUNDLE = 6  # on average, that a list has room for
 
 

@@ -34,11 +34,10 @@ from lightning_magnet.assignment.solvers.work import exhausted
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import constant
 
 # Of one task's search, in a descent and where prices are tried once.
-_QUICK_SEARCH = constant(5000)
-_FULL_SEARCH = constant(200_000)
+_QUICK_SEARCH = 5000
+_FULL_SEARCH = 200_000
 _MOMENTUM = 0.7
 _TOGETHER = 0.7  # how far all the prices of an agent or a task move together, against an attempt's own move
 _MEMORY = 0.95  # of the usage, from one step to the next

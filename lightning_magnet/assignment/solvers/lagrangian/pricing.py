@@ -5,12 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph, PairsByTask
-from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, heapify, put
 from lightning_magnet.assignment.solvers.prices import Prices
 from lightning_magnet.assignment.solvers.work import Work, spend
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import ZERO
+from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.core.jit.heap import (
+    Heap,
+    heap_append,
+    heap_pop,
+    heapify,
+)
 
 MOST_PAIRS = 32  # in a bundle
 BUNDLES, ENTRIES = 0, 1
@@ -65,7 +69,7 @@ class PricingScratch(NamedTuple):
 
     by_task: PairsByTask
     offers: np.ndarray  # (offers,) of _OFFER
-    heap: MaxHeap  # the offers that are not yet in order
+    heap: Heap  # the offers that are not yet in order
     order: IntArray  # (offers,) by rate
     path: np.ndarray  # (MOST_PAIRS + 1,) of _NODE
     work: Work
@@ -76,7 +80,7 @@ class PricingScratch(NamedTuple):
         return cls(
             by_task=by_task,
             offers=np.empty(offers, _OFFER),
-            heap=MaxHeap.sized(offers),
+            heap=Heap.empty(offers),
             order=np.empty(offers, np.int64),
             path=np.zeros(MOST_PAIRS + 1, _NODE),
             work=work,
@@ -89,7 +93,7 @@ def _queue_offers(
 ) -> tuple[int, float]:
     """Queue the offers that a bundle within `slack` of the best could take. Returns their number and least price."""
     reward = graph.reward[task]
-    size = 0
+    size = pricer.heap.size[0] = 0
     least_price = np.inf
     for at in range(pricer.by_task.first[task], pricer.by_task.first[task + 1]):
         pair = pricer.by_task.pair[at]
@@ -112,10 +116,10 @@ def _queue_offers(
             offer["success"] = success
             offer["least_missed"] = (1 - success) * max((price - slack) / success, (last_price - slack) / last_success)
             offer["rate"] = max(price / offer["effort"], _TINY)
-            put(pricer.heap, size, -offer["rate"], size)
+            heap_append(pricer.heap, size, offer["rate"])
             least_price = min(least_price, price)
             size += 1
-    heapify(pricer.heap, size)
+    heapify(pricer.heap)
     return size, least_price
 
 
@@ -168,7 +172,7 @@ def _append(bundles: Bundles, pricer: PricingScratch, depth: int) -> bool:
     return True
 
 
-@kernel
+@subroutine
 def search_bundles(
     graph: PairGraph,
     prices: Prices,
@@ -185,20 +189,18 @@ def search_bundles(
     empty one. Returns a limit on the profit of any bundle, and whether the search was complete.
     """
     offers, least_price = _queue_offers(graph, prices, pricer, task, to_beat, slack)
-    queued = offers
     count = found.sizes[BUNDLES]
     pricer.path[0]["missed"] = graph.reward[task]
     pricer.path[0]["log_missed"] = np.log(graph.reward[task])
     best = to_beat
     complete = True
-    depth = position = steps = ZERO
+    depth = position = steps = 0
     while complete:
         steps += 1
-        if queued and position == offers - queued:
-            pricer.order[position] = pricer.heap.item[0]
-            offer = pricer.offers[pricer.heap.item[0]]
+        if position < offers and position == offers - pricer.heap.size[0]:
+            pricer.order[position] = heap_pop(pricer.heap)
+            offer = pricer.offers[pricer.order[position]]
             offer["log_rate"] = np.log(offer["rate"])
-            queued = drop_top(pricer.heap, queued)
         more = _most_profit(pricer, depth, position, least_price) if position < offers else -np.inf
         if pricer.path[depth]["profit"] + more <= best - slack:
             if not depth:
@@ -222,4 +224,4 @@ def search_bundles(
         return best, True
     # Every bundle that was not looked at begins at the path's first offer or later.
     first = pricer.path[1]["position"] if depth else position - 1
-    return max(best, _most_profit(pricer, ZERO, first, least_price)), False
+    return max(best, _most_profit(pricer, 0, first, least_price)), False

@@ -24,7 +24,7 @@ from lightning_magnet.assignment.solvers.proof import is_proved
 from lightning_magnet.assignment.solvers.tangents import Tangents, move_tangent
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.core.jit.decorators import kernel
+from lightning_magnet.core.jit.decorators import kernel, subroutine
 
 
 class TangentBound(NamedTuple):
@@ -90,7 +90,7 @@ def tangent_bound(
     return TangentBound(float(best.total[0]), Tangents.at(graph.reward, best.prices), best.attempts)
 
 
-@kernel
+@subroutine
 def keep_best(
     graph: PairGraph, best: Record, total: float, prices: FloatArray, value: float, attempts: IntArray
 ) -> None:
@@ -104,7 +104,7 @@ def keep_best(
             best.attempts[pair] = attempts[pair]
 
 
-@kernel
+@subroutine
 def _is_affordable(graph: PairGraph, attempts: IntArray) -> bool:
     """A bound's bundles may use a hair more capacity than a plan's."""
     for agent in range(len(graph.capacity)):

@@ -21,7 +21,7 @@ from lightning_magnet.assignment.solvers.proof import is_proved
 from lightning_magnet.assignment.solvers.work import UNLIMITED, exhausted
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.core.jit.decorators import inlined, kernel, seed_kernels
+from lightning_magnet.core.jit.decorators import inlined, kernel, seed_kernels, subroutine
 
 # Where there is no time limit, the responses to make: so many for each agent, but within these limits in all.
 _RESPONSES_PER_AGENT = 400
@@ -96,7 +96,7 @@ def _planned_responses(graph: PairGraph) -> int:
     return max(wanted, _LEAST_RESPONSES_PER_AGENT * agents)
 
 
-@kernel
+@subroutine
 def _kick(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, kicks: FloatArray) -> int:
     """Force an attempt on an agent, let the others react while it is held, and then free it."""
     pair = min(np.searchsorted(kicks, np.random.random() * kicks[-1]), len(kicks) - 1)

@@ -9,13 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.heap import MaxHeap, drop_top, push
 from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, change, wake, wake_rivals
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.assignment.state import PartialAssignment, gain
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import ONE, ZERO
+from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.core.jit.heap import (
+    Heap,
+    heap_least,
+    heap_pop,
+    heap_push,
+)
 
 _LIFTED_SHARE = 0.85
 _WORK_PER_SCAN = 10
@@ -36,7 +40,7 @@ class Matching(NamedTuple):
     done: BoolArray  # (tasks,)
     reached: IntArray  # (tasks,)
     spare: FloatArray  # (agents,)
-    heap: MaxHeap
+    heap: Heap
 
     @classmethod
     def sized(cls, graph: PairGraph) -> "Matching":
@@ -54,7 +58,7 @@ class Matching(NamedTuple):
             done=np.zeros(tasks, np.bool_),
             reached=np.zeros(tasks, np.int64),
             spare=np.zeros(graph.agents),
-            heap=MaxHeap.sized(4 * (len(graph.task) + tasks)),
+            heap=Heap.empty(4 * (len(graph.task) + tasks)),
         )
 
 
@@ -72,7 +76,7 @@ def _random_user(search: LocalSearch, task: int) -> int:
     return chosen
 
 
-@kernel
+@subroutine
 def _lift(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) -> None:
     for agent in range(len(match.spare)):
         match.spare[agent] = BUDGET - search.state.load[agent]
@@ -88,7 +92,7 @@ def _lift(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) ->
             # An agent's spare capacity goes to one of its slots, so that any outcome fits.
             match.room[task] = graph.cost[pair] + match.spare[graph.agent[pair]]
             match.spare[graph.agent[pair]] = 0.0
-            change(graph, search, pair, -ONE)
+            change(graph, search, pair, -1)
     spend(work, len(graph.task) + _WORK_PER_SCAN * tasks)
 
 
@@ -100,37 +104,36 @@ def _scan(
     work: Work,
     slot: int,
     base: float,
-    size: int,
     seen: int,
-) -> tuple[int, int]:
-    """Relax the tasks that the slot could move to. Returns the new sizes of the heap and of `reached`."""
+) -> int:
+    """Relax the tasks that the slot could move to. Returns the new size of `reached`."""
     agent = graph.agent[match.lifted[slot]]
     for pair in range(graph.first[agent], graph.first[agent + 1]):
         task = graph.task[pair]
         if match.done[task] or graph.cost[pair] > match.room[slot] or state.attempts[pair] >= graph.limit[pair]:
             continue
         distance = base + match.price[task] - gain(graph, state, pair)
-        if distance < match.distance[task] and size + 1 < len(match.heap.key):
+        if distance < match.distance[task] and match.heap.size[0] + 1 < len(match.heap.key):
             if match.distance[task] == np.inf:
                 match.reached[seen] = task
                 seen += 1
             match.distance[task] = distance
             match.via_slot[task] = slot
             match.via_pair[task] = pair
-            size = push(match.heap, size, -distance, task)
+            heap_push(match.heap, task, distance)
     spend(work, _WORK_PER_SCAN + graph.first[agent + 1] - graph.first[agent])
-    return size, seen
+    return seen
 
 
-@kernel
+@subroutine
 def _augment(graph: PairGraph, state: PartialAssignment, match: Matching, work: Work, root: int) -> None:
     """Add one slot to the matching, along the cheapest path to a free task or to dropping a slot."""
-    size, seen = _scan(graph, state, match, work, root, 0.0, ZERO, ZERO)
+    match.heap.size[0] = 0
+    seen = _scan(graph, state, match, work, root, 0.0, 0)
     least = 0.0
     end = -1
-    while size and -match.heap.key[0] < least and not exhausted(work):
-        task = match.heap.item[0]
-        size = drop_top(match.heap, size)
+    while heap_least(match.heap) < least and not exhausted(work):
+        task = heap_pop(match.heap)
         if match.done[task]:
             continue
         match.done[task] = True
@@ -140,7 +143,7 @@ def _augment(graph: PairGraph, state: PartialAssignment, match: Matching, work: 
             least = base
             end = task
         if slot >= 0:
-            size, seen = _scan(graph, state, match, work, slot, base, size, seen)
+            seen = _scan(graph, state, match, work, slot, base, seen)
     for at in range(seen):
         task = match.reached[at]
         if match.done[task] and match.holder[task] >= 0:
@@ -160,7 +163,7 @@ def _augment(graph: PairGraph, state: PartialAssignment, match: Matching, work: 
         end = graph.task[left] if left >= 0 else -1
 
 
-@kernel
+@subroutine
 def rematch(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) -> None:
     """Re-match the plan, and queue the agents that this affects. It gets no worse, unless the work runs out."""
     _lift(graph, search, match, work)
@@ -169,7 +172,7 @@ def rematch(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) 
             _augment(graph, search.state, match, work, slot)
     for slot in range(len(match.lifted)):
         if match.placed[slot] >= 0:
-            change(graph, search, match.placed[slot], ONE)
+            change(graph, search, match.placed[slot], 1)
     for slot in range(len(match.lifted)):
         left = match.lifted[slot]
         if match.placed[slot] != left and not exhausted(work):

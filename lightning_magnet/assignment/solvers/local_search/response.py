@@ -10,11 +10,10 @@ from lightning_magnet.assignment.solvers.tangents import Tangents
 from lightning_magnet.assignment.solvers.work import exhausted, spend
 from lightning_magnet.assignment.state import PartialAssignment, add_attempts, gain
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import NONE, ONE, constant
+from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 
 _HEAD, _WAITING = 0, 1
-_KNAPSACK_STEPS = constant(600)
+_KNAPSACK_STEPS = 600
 # An agent looks again at a task that was left only if it pays nearly as well as its worst attempt.
 _TEMPTING = 0.9
 
@@ -82,7 +81,7 @@ def change(graph: PairGraph, search: LocalSearch, pair: int, by: int) -> None:
     add_attempts(graph, search.state, pair, by)
 
 
-@kernel
+@subroutine
 def undo(graph: PairGraph, state: PartialAssignment, journal: ChangedPairs) -> None:
     for at in range(journal.size[0]):
         pair = journal.pairs[at]
@@ -120,9 +119,9 @@ def wake_rivals(graph: PairGraph, search: LocalSearch, pair: int, before: int) -
     return end - begin
 
 
-@kernel
+@subroutine
 def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: int, forced: int) -> None:
-    """Give the agent its best bundle against the others'. The pair `forced`, unless it is NONE, gains an attempt."""
+    """Give the agent its best bundle against the others'. The pair `forced`, unless it is -1, gains an attempt."""
     state = search.state
     first = graph.first[agent]
     last = graph.first[agent + 1]
@@ -132,17 +131,17 @@ def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: in
         wanted = state.attempts[pair] + 1 if pair == forced else 0
         if wanted != state.attempts[pair]:
             change(graph, search, pair, wanted - state.attempts[pair])
-    to_beat = 0.0 if forced != NONE else max(0.0, held - state.gained[0]) * (1 + 1e-9)
+    to_beat = 0.0 if forced != -1 else max(0.0, held - state.gained[0]) * (1 + 1e-9)
     # Tangents at no effort credit a bundle with its true gain.
     true_gain = Tangents(point=search.zero, slope=state.missed, intercept=search.zero, reward=state.missed)
     found = best_bundle(graph, true_gain, knapsack, agent, BUDGET - state.load[agent], to_beat, _KNAPSACK_STEPS)[0]
     for at in range(knapsack.sizes[TAKEN]):
         if state.attempts[knapsack.bundle[at]] < graph.limit[knapsack.bundle[at]]:
-            change(graph, search, knapsack.bundle[at], ONE)
+            change(graph, search, knapsack.bundle[at], 1)
     least_rate = np.inf
     for pair in range(first, last):
         before = search.old_bundle[pair - first]
-        if before and forced == NONE and found <= to_beat:
+        if before and forced == -1 and found <= to_beat:
             change(graph, search, pair, before)
         if state.attempts[pair] != before:
             spend(knapsack.work, wake_rivals(graph, search, pair, before))
@@ -163,6 +162,6 @@ def settle(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, most: int)
         queue.sizes[_WAITING] -= 1
         queue.holds[agent] = False
         if responses < most and not exhausted(knapsack.work):
-            respond(graph, search, knapsack, agent, NONE)
+            respond(graph, search, knapsack, agent, -1)
             responses += 1
     return responses

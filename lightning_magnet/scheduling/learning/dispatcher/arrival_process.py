@@ -1,6 +1,5 @@
 """An episode in which tasks keep arriving: its clock, what is known of the demand, and how it stands."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -25,14 +24,12 @@ from lightning_magnet.scheduling.online.prices.demand import (
 from lightning_magnet.scheduling.online.prices.insertions import BEST, stop_at
 from lightning_magnet.scheduling.online.prices.network import PriceWeights
 from lightning_magnet.scheduling.online.prices.planner import Planner
-from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _HIDDEN = 2**40  # taken from the blockers of a task that has not arrived, which makes it look dropped
 _TIGHTNESS = int(Usage.TIGHTNESS)
 
 
 class ArrivalProcess(NamedTuple):
-    is_live: bool  # false in an episode that plans a fixed problem, and then nothing else here is read
     last_time: float  # the episode ends rather than move past it
     coming: IntArray  # the tasks that are hidden until their release, in that order
     now: FloatArray  # (rows,)
@@ -71,7 +68,6 @@ class ArrivalProcess(NamedTuple):
         places = np.arange(len(demand.distance))
         pace = planner.state.usual_pace
         return cls(
-            is_live=True,
             last_time=last_time,
             coming=coming,
             now=np.full(rows, now),
@@ -81,14 +77,6 @@ class ArrivalProcess(NamedTuple):
             usual=usual_of(demand.duration, demand.value, demand.distance, places, pace, all_of(demand)),
             planner=planner,
         )
-
-
-@functools.cache
-def no_arrival_process() -> ArrivalProcess:
-    """For a fixed problem, since every episode must be of one compiled type."""
-    data = ProblemData.of(SchedulingProblem([[1.0]]))
-    assert data is not None
-    return ArrivalProcess.of_day(data, PartialSchedule.empty(data), PriceWeights.fixed())._replace(is_live=False)
 
 
 @subroutine

@@ -1,6 +1,10 @@
 """schedulenet-plus: its network, what it observes, and its rollout."""
 
-from lightning_magnet.scheduling.learning.plus.network import FrontierGraph, ScheduleNetPlus
+import importlib
 
-# Stored models and users' own scorers name these by this path.
-__all__ = ["FrontierGraph", "ScheduleNetPlus"]
+
+def __getattr__(name: str) -> object:
+    """Stored models and users' own scorers name these by this path. The kernels here must load without torch."""
+    if name in ("FrontierGraph", "ScheduleNetPlus"):
+        return getattr(importlib.import_module(f"{__name__}.network"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

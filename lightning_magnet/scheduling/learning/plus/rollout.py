@@ -13,7 +13,9 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.learning.decoding import OutOfTime
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.learning.plus.episode import Episode, Rows, listed, step_rows
+from lightning_magnet.scheduling.learning.dispatcher.arrival_process import ArrivalProcess
+from lightning_magnet.scheduling.learning.dispatcher.episode import LiveEpisodes
+from lightning_magnet.scheduling.learning.plus.episode import Episode, Episodes, Rows
 from lightning_magnet.scheduling.learning.plus.network import FrontierGraph, move_logits
 from lightning_magnet.scheduling.learning.plus.observation import Observation
 from lightning_magnet.scheduling.plan import Schedule
@@ -27,6 +29,7 @@ class Rollout(NamedTuple):
     episode: Episode
     temperatures: FloatArray  # (rows,) 0 follows the scores
     rng: np.random.Generator
+    arrivals: ArrivalProcess | None = None  # of a live episode. A batch has them for all or for none
 
 
 class Decisions(NamedTuple):
@@ -45,8 +48,10 @@ def roll_out(
     if not jobs:
         return
     moves = model.config.shortlist
-    episodes = listed([job.episode for job in jobs])
-    rows = Rows.of([job.episode for job in jobs])
+    episodes = [job.episode for job in jobs]
+    arrivals = [job.arrivals for job in jobs if job.arrivals is not None]
+    batch = LiveEpisodes(episodes, arrivals) if arrivals else Episodes(episodes)
+    rows = Rows.of(episodes)
     sample = np.arange(len(rows.row))
     noise = np.zeros((_NOISY_STEPS, len(sample), moves))
     threads = torch.get_num_threads()
@@ -56,8 +61,8 @@ def roll_out(
                 raise OutOfTime
             observation = Observation.blank(len(sample), moves)
             own, *shared = pairwise(_cuts(rows.episode, threads))
-            waiting = [pool.submit(step_rows, episodes, rows, observation, *part) for part in shared]
-            step_rows(episodes, rows, observation, *own)
+            waiting = [pool.submit(batch.step, rows, observation, *part) for part in shared]
+            batch.step(rows, observation, *own)
             for part in waiting:
                 part.result()
             live = observation.present[:, 0]
@@ -69,7 +74,7 @@ def roll_out(
             # Only a legal move can be NaN, as when training diverges, and `argmax` then takes it.
             choice = (logits + noise[number % _NOISY_STEPS, sample]).argmax(1)
             yield Decisions(observation, sample, logits, choice)
-            rows = Rows(rows.episode[live], rows.row[live], choice[live])
+            rows = rows.going_on(live, choice)
             sample = sample[live]
 
 

@@ -1,6 +1,10 @@
 """The price network as it trains, and the compiled day that it trains on."""
 
-from lightning_magnet.scheduling.learning.pricer.network import Dispatcher, Pricer
+import importlib
 
-# Stored models and users' own scorers name these by this path.
-__all__ = ["Dispatcher", "Pricer"]
+
+def __getattr__(name: str) -> object:
+    """Stored models and users' own scorers name these by this path. The kernels here must load without torch."""
+    if name in ("Dispatcher", "Pricer"):
+        return getattr(importlib.import_module(f"{__name__}.network"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -19,7 +19,7 @@ NODE = np.dtype(  # a task, or the two ends of a robot's sequence
         ("awaited_for", "f8"),  # the time that what waits for it needs after its finish
         ("tail", "f8"),  # from its start to the end of the schedule
         ("before", "u4"),
-        ("behind", "u4"),
+        ("following", "u4"),
         ("robot", "i8"),
         ("position", "i8"),  # in the order
     ]

@@ -1,0 +1,155 @@
+"""Running kernels as plain Python, which for a small problem is quicker than compiling them first.
+
+They give the same answers: they draw from Numba's random state, and use its integers and its mathematical functions.
+"""
+
+import functools
+import inspect
+import math
+import operator
+import threading
+import time
+from collections.abc import Callable
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numba import _helperlib
+
+from lightning_magnet.core.jit.references import by_reference
+from lightning_magnet.core.problem import PlanT, ProblemT
+from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.core.terminal import say
+
+Solve = Callable[[ProblemT, Options[PlanT]], Outcome[PlanT]]
+_MOST_PAIRS = 100  # of a task and a robot or agent, in a small problem
+_SECONDS = 8.0  # of CPU time in a process, past which compiling is likely to pay
+
+
+class _Thread(threading.local):
+    allowed = False
+
+    def __init__(self) -> None:
+        self.random = np.random.RandomState(0)
+
+
+class _Unlike(Exception):
+    """Python raised an error where machine code gives infinity or wraps around."""
+
+
+_THREAD = _Thread()
+_SPENT = SimpleNamespace(seconds=0.0)
+_GLOBALS: dict[str, dict[str, Any]] = {}
+_BUILDING = threading.RLock()
+
+
+def quick_when_small(solve: Solve[ProblemT, PlanT]) -> Solve[ProblemT, PlanT]:
+    """The method, which does not wait to compile for a small problem. A time limit would buy too little search so."""
+
+    @functools.wraps(solve)
+    def quick(problem: ProblemT, options: Options[PlanT]) -> Outcome[PlanT]:
+        before = _THREAD.allowed
+        _THREAD.allowed = math.prod(problem.shape) <= _MOST_PAIRS and not options.deadline.limited
+        try:
+            return solve(problem, options)
+        except _Unlike as error:
+            say(f"Starting again with compiled kernels, since Python met {error.__cause__!r}.")
+            _THREAD.allowed = False
+            return solve(problem, options)
+        finally:
+            _THREAD.allowed = before
+
+    return quick
+
+
+def may_run() -> bool:
+    return _THREAD.allowed and _SPENT.seconds < _SECONDS
+
+
+def run(function: FunctionType, *arguments: object) -> object:
+    if not _SPENT.seconds:
+        say("The solvers are not compiled yet, so this small problem is solved slowly. `magnet compile` compiles them.")
+    began = time.thread_time()
+    with _BUILDING:
+        plain = _plain(function)
+    state = _helperlib.rnd_get_np_state_ptr()
+    position, words = _helperlib.rnd_get_state(state)
+    _THREAD.random.set_state(("MT19937", np.array(words, np.uint32), position))
+    try:
+        with np.errstate(all="ignore"):
+            answer = plain(*map(_argument, arguments))
+    except ArithmeticError as error:
+        raise _Unlike from error
+    finally:
+        _, words, position, *_ = _THREAD.random.get_state()
+        _helperlib.rnd_set_state(state, (position, words.tolist()))
+        _SPENT.seconds += max(time.thread_time() - began, 1e-6)
+    return answer.item() if isinstance(answer, np.generic) else answer
+
+
+def _argument(value: Any) -> object:
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_argument, value))
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return value.view(_with_attributes(value.dtype))
+    return np.float64(value) if isinstance(value, float) else value
+
+
+@functools.cache
+def _with_attributes(dtype: np.dtype) -> np.dtype:
+    """Kernels read and write a record's fields as attributes. NumPy's own records are several times slower at that."""
+
+    def field(name: str) -> property:
+        return property(operator.itemgetter(name), lambda record, value: record.__setitem__(name, value))
+
+    return np.dtype((type("Record", (np.void,), {name: field(name) for name in dtype.names or ()}), dtype))
+
+
+def _plain(value: Any) -> Any:
+    """What an interpreted kernel sees in place of one of its module's names."""
+    if value is np:
+        return _NUMPY
+    if value is by_reference:
+        return lambda record: record
+    if isinstance(value, ModuleType) and any(map(_is_compiled, vars(value).values())):
+        return SimpleNamespace(**_plain_globals(vars(value)))
+    if not _is_compiled(value):
+        return value
+    function = inspect.unwrap(value)
+    return FunctionType(function.__code__, _plain_globals(function.__globals__), argdefs=function.__defaults__)
+
+
+def _is_compiled(value: object) -> bool:
+    return callable(value) and "callee" in getattr(inspect.unwrap(value), "__dict__", ())
+
+
+def _plain_globals(names: dict[str, Any]) -> dict[str, Any]:
+    if (module := names["__name__"]) not in _GLOBALS:
+        _GLOBALS[module] = dict(names)
+        _GLOBALS[module].update({name: _plain(value) for name, value in names.items()})
+    return _GLOBALS[module]
+
+
+def _from_libm(name: str) -> Callable[[float], np.float64]:
+    """NumPy's own may differ in the last bit. Only it takes the arguments that give infinity or NaN."""
+    exact, lenient = getattr(math, name), getattr(np, name)
+
+    def function(number: float) -> np.float64:
+        try:
+            return np.float64(exact(number))
+        except (ValueError, OverflowError):
+            return np.float64(lenient(number))
+
+    return function
+
+
+class _Random:
+    def __getattr__(self, name: str) -> object:
+        return getattr(_THREAD.random, name)
+
+
+_NUMPY = SimpleNamespace(
+    **vars(np)
+    | {name: _from_libm(name) for name in ("exp", "expm1", "log", "log1p")}
+    | {"random": _Random(), "uint32": lambda number: int(number) % 2**32}
+)
