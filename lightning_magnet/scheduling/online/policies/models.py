@@ -19,7 +19,7 @@ from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-SHIPPED_DISPATCHER = Path(__file__).parents[2] / "weights" / "dispatcher"
+SHIPPED_DISPATCHER = Path(__file__).parents[3] / "weights" / "dispatcher"
 
 
 class LiveDecoder(Decoder[SchedulingProblem, Schedule]):

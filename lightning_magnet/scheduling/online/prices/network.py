@@ -15,7 +15,7 @@ from lightning_magnet.scheduling.online.prices.decision_state import USUAL_LOAD,
 from lightning_magnet.scheduling.online.prices.demand import Recent
 from lightning_magnet.scheduling.online.prices.description import Description, describe_pair, describe_state
 
-SHIPPED = Path(__file__).parents[2] / "weights" / "pricer"
+SHIPPED = Path(__file__).parents[3] / "weights" / "pricer"
 _BUSY_PRICE, _TRAVEL_PRICE, _LATE_BUSY_PRICE = 0.07, 0.04, 0.08  # at a load of 1
 _CORRECTION = 0.025  # for each unit of the network's output, at the usual load
 
