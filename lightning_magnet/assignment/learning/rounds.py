@@ -14,15 +14,14 @@ from lightning_magnet.assignment.solvers.greedy import fill, take_once_each
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.decoding import OUT_OF_TIME, Draw, OutOfTime
+from lightning_magnet.learning.model import Decoder, Model
 
 _SECONDS_PER_ACTIVATION = 3e-8
 _SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the plan
 _ROUNDS_SHARE = 0.7  # of a time limit; the rest is for filling what they leave
 _CERTAIN = 4.0  # a logit past which an attempt is committed in any round
 _PLAUSIBLE = -3.0  # and one under which it never is
-_TEMPERATURE = 1.0
 
 
 class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
@@ -96,7 +95,7 @@ def _commit_round(
     scores = logits.numpy()
     if any(noise):
         drawn = [np.zeros(size) if rng is None else rng.logistic(size=size) for rng, size in zip(noise, sizes)]
-        scores = scores + _TEMPERATURE * np.concatenate(drawn)[source, None]
+        scores = scores + np.concatenate(drawn)[source, None]
     # The least quota is there to make small problems quick, so it shrinks as a plan grows past it.
     least = model.config.commit_least
     made = np.bincount(problem_of_pair, attempts, len(sizes))

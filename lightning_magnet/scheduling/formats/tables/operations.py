@@ -6,7 +6,7 @@ import numpy as np
 
 from lightning_magnet.files.tables.columns import Column
 from lightning_magnet.files.tables.table import Table
-from lightning_magnet.scheduling.formats.tables.facts import names_in
+from lightning_magnet.scheduling.formats.facts import names_in
 
 
 def with_jobs_in_names(table: Table) -> Table:
