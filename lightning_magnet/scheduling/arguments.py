@@ -4,7 +4,7 @@ import datetime
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeGuard, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -49,9 +49,8 @@ class Weights(NamedTuple):
 
 MAKESPAN_ALONE = Weights(makespan=1.0)
 
-Record = TypeVar("Record", TaskTime, RobotTime, TaskValue)
 # Objects as the JSON form has them, or the records that a problem holds.
-Entries: TypeAlias = Sequence[Mapping[str, Any] | Wait | TaskTime | RobotTime | TaskValue] | None
+Entries: TypeAlias = Sequence[Mapping[str, Any] | tuple[int | float, ...]] | None
 
 
 def read_only(array: FloatArray) -> FloatArray:
@@ -175,7 +174,7 @@ def _rows(key: str, given: Entries) -> Iterator[tuple[str, Mapping[str, Any]]]:
     if not isinstance(given, list | tuple):
         raise InputError(f"{key} must be a list of objects, each in braces.")
     for index, entry in enumerate(given):
-        if isinstance(entry, Wait | TaskTime | RobotTime | TaskValue):
+        if isinstance(entry, tuple) and hasattr(entry, "_asdict"):
             yield f"{key}[{index}]", entry._asdict()
         elif isinstance(entry, Mapping):
             yield f"{key}[{index}]", entry
@@ -183,49 +182,36 @@ def _rows(key: str, given: Entries) -> Iterator[tuple[str, Mapping[str, Any]]]:
             raise InputError(f"{key} must be a list of objects, each in braces.")
 
 
-def _is_valid(entry: object, names: Names, record: type[Record]) -> bool:
+def _is_valid(entry: Any, names: Names, record: type[Any]) -> bool:
     """Whether it is a record as a problem holds them, which needs no reading."""
-    if not isinstance(entry, record):
+    if not isinstance(entry, record) or type(entry[0]) is not int or not 0 <= entry[0] < names.count:
         return False
-    at, amount = entry
-    return type(at) is int and type(amount) is float and 0 <= at < names.count and 0 <= amount <= limits.MAGNITUDE
+    return all(type(amount) is float and 0 <= amount <= limits.MAGNITUDE for amount in entry[1:])
 
 
-def records(key: str, given: Entries, names: Names, record: type[Record]) -> tuple[Record, ...]:
-    """Entries that each give one task or robot a number."""
+def records(key: str, given: Entries, names: Names, record: type[Any]) -> tuple[Any, ...]:
+    """Entries that each give one task or robot some numbers, of which those with defaults may be left out."""
     if isinstance(given, list | tuple) and all(_is_valid(entry, names, record) for entry in given):
-        return cast("tuple[Record, ...]", tuple(given))
-    what, amount = record._fields
+        return tuple(given)
+    what, *amounts = record._fields
+    optional = tuple(record._field_defaults)
+    required = tuple(name for name in record._fields if name not in optional)
     found = []
     for place, row in _rows(key, given):
         with located(place):
-            require_keys(row, record._fields)
-            found.append(record(names.index(row[what]), as_number(amount, row[amount])))
+            require_keys(row, required, optional)
+            at = names.index(row[what])
+            found.append(record(at, **{amount: as_number(amount, row[amount]) for amount in amounts if amount in row}))
     return tuple(found)
 
 
-def strictest(entries: Iterable[tuple[int, float]], count: int, absent: float) -> FloatArray:
+def strictest(entries: Iterable[Sequence[Any]], count: int, absent: float) -> FloatArray:
     """One number per task or robot. Of several for the same one, the furthest from `absent` holds."""
     values = np.full(count, absent)
     choose = min if absent == np.inf else max
-    for at, value in entries:
-        values[at] = choose(values[at], value)
+    for entry in entries:
+        values[entry[0]] = choose(values[entry[0]], entry[1])
     return read_only(values)
-
-
-def availability(given: Entries | FloatArray, robots: Names) -> FloatArray:
-    if isinstance(given, np.ndarray):
-        return each("available", given if given.any() else 0.0, robots)
-    return strictest(records("available", given, robots, RobotTime), robots.count, 0.0)
-
-
-def values(given: Entries, tasks: Names) -> tuple[TaskValue, ...]:
-    found = records("values", given, tasks, TaskValue)
-    first: dict[int, float] = {}
-    for task, value in found:
-        if first.setdefault(task, value) != value:
-            raise InputError(f"values gives {tasks.describe(task)} both {first[task]:g} and {value:g}. Keep one.")
-    return found
 
 
 def waits(given: Entries, tasks: Names) -> tuple[Wait, ...]:

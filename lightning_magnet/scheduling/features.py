@@ -1,60 +1,38 @@
-"""The kinds of constraint that a problem may use, in the words that users see."""
-
-from enum import StrEnum
+"""Which kinds of constraint a problem uses."""
 
 import numpy as np
 
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.fields import FIELDS, Feature
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-
-class Feature(StrEnum):
-    DEADLINES = "deadlines"
-    RELEASES = "releases"
-    WAITS = "waits"
-    AVAILABILITY = "availability"
-    SAFETY_RADIUS = "a safety radius"
-    NAMED_PLACES = "named places"
-    NO_SPEEDS = "places but no speeds (travel takes no time)"
-    TRAVEL = "travel"
-    SKILLS = "skills"
-    TEAMS = "teams"
-    SHIFT_ENDS = "shift ends"
-    SOFT_DEADLINES = "soft deadlines"
-    NO_LATENESS_WEIGHT = "soft deadlines that cost nothing (the objective gives lateness no weight)"
-    OPTIONAL_TASKS = "optional tasks"
-    WEIGHTED_OBJECTIVE = "a weighted objective"
-
-
 # Without these, every task goes to one robot that is there at once, and the last finish is all that counts.
-BASIC = frozenset(Feature) - {
-    Feature.TRAVEL,
-    Feature.TEAMS,
-    Feature.SHIFT_ENDS,
-    Feature.SOFT_DEADLINES,
-    Feature.OPTIONAL_TASKS,
-    Feature.WEIGHTED_OBJECTIVE,
-}
+BASIC = frozenset(
+    {
+        Feature.DEADLINES,
+        Feature.RELEASES,
+        Feature.WAITS,
+        Feature.AVAILABILITY,
+        Feature.SAFETY_RADIUS,
+        Feature.NAMED_PLACES,
+        Feature.NO_SPEEDS,
+        Feature.SKILLS,
+        Feature.NO_LATENESS_WEIGHT,
+    }
+)
 
 
 def features(problem: SchedulingProblem) -> list[Feature]:
+    """Those of the fields that it states, and those that follow from several."""
     has_map = problem.distance is not None or not np.isnan(problem.points[:, 0]).all()
-    has_places = (problem.place >= 0).any()
-    used = {
-        Feature.DEADLINES: bool(problem.deadlines),
-        Feature.RELEASES: problem.release.any(),
+    follows = {
         Feature.WAITS: bool(problem.waits),
-        Feature.AVAILABILITY: problem.available.any(),
-        Feature.SAFETY_RADIUS: problem.radius.any(),
-        Feature.NAMED_PLACES: has_places,
-        Feature.NO_SPEEDS: (has_map or has_places) and not problem.travels,
+        Feature.NO_SPEEDS: (has_map or problem.states("place")) and not problem.travels,
         Feature.TRAVEL: problem.travels,
-        Feature.SKILLS: any(problem.needs or ()),
         Feature.TEAMS: (problem.robots_needed > 1).any(),
-        Feature.SHIFT_ENDS: bool(problem.shift_ends),
         Feature.SOFT_DEADLINES: bool(problem.soft_deadlines and problem.objective.lateness),
         Feature.NO_LATENESS_WEIGHT: bool(problem.soft_deadlines and not problem.objective.lateness),
-        Feature.OPTIONAL_TASKS: bool(problem.values),
         Feature.WEIGHTED_OBJECTIVE: problem.objective != MAKESPAN_ALONE,
     }
-    return [feature for feature, present in used.items() if present]
+    stated = {field.feature for field in FIELDS if field.feature and problem.states(field.name)}
+    return [feature for feature in Feature if feature in stated or follows.get(feature)]

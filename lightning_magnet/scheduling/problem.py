@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling import arguments, stops
+from lightning_magnet.scheduling import arguments, fields, stops
 from lightning_magnet.scheduling.arguments import (
     MAKESPAN_ALONE,
     TIME_UNITS,
@@ -25,6 +25,7 @@ from lightning_magnet.scheduling.arguments import (
     read_only,
 )
 from lightning_magnet.scheduling.clock import Clock
+from lightning_magnet.scheduling.fields import SoftDeadline
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, Node, NodeEntries
 
 TOLERANCE = 1e-9  # as a share of the median task, and of the safety radius
@@ -112,7 +113,7 @@ class SchedulingProblem:
     needs: tuple[Mapping[str, int], ...] | None
     team_size: tuple[int | None, ...] | None
     shift_ends: tuple[RobotTime, ...]
-    soft_deadlines: tuple[TaskTime, ...]
+    soft_deadlines: tuple[SoftDeadline, ...]
     values: tuple[TaskValue, ...]
     objective: Weights
     places: tuple[str | None, ...] | None
@@ -156,6 +157,7 @@ class SchedulingProblem:
         time_origin: str | None = None,
         length_unit: str | None = None,
     ) -> None:
+        given = dict(locals())
         set_field = partial(object.__setattr__, self)
         counted = arguments.count_robots(robots, speed, skills, home, home_nodes)
         if counted is None and (size := arguments.count_robots(distance)):
@@ -172,24 +174,13 @@ class SchedulingProblem:
         set_field("robot_names", robot)
         set_field("tasks", task.given)
         set_field("robots", robot.given)
-        set_field("location", arguments.points("location", location, task))
-        set_field("safety_radius", arguments.radius(safety_radius, task))
-        set_field("deadlines", arguments.records("deadlines", deadlines, task, TaskTime))
-        set_field("releases", arguments.records("releases", releases, task, TaskTime))
-        set_field("available", arguments.availability(available, robot))
+        for each in fields.FIELDS:
+            given[each.key] = each.held(given[each.key], self._owners(each))
+            set_field(each.key, given[each.key])
         set_field("waits", arguments.waits(waits, task))
         set_field("wait_columns", _columns(self.waits))
-        set_field("speed", None if speed is None else arguments.speeds(speed, robot))
-        set_field("home", arguments.points("home", home, robot))
         set_field("return_home", arguments.switch("return_home", return_home))
-        set_field("skills", None if skills is None else arguments.skills(skills, robot))
-        set_field("needs", None if needs is None else arguments.needs(needs, task))
-        set_field("team_size", None if team_size is None else arguments.team_sizes(team_size, task))
-        set_field("shift_ends", arguments.records("shift_ends", shift_ends, robot, RobotTime))
-        set_field("soft_deadlines", arguments.records("soft_deadlines", soft_deadlines, task, TaskTime))
-        set_field("values", arguments.values(values, task))
         set_field("objective", arguments.weights(objective))
-        set_field("places", None if places is None else arguments.places(places, task))
         set_field("time_unit", arguments.time_unit(time_unit))
         set_field("time_origin", arguments.time_origin(time_origin))
         set_field("length_unit", arguments.length_unit(length_unit))
@@ -228,30 +219,47 @@ class SchedulingProblem:
     def shape(self) -> tuple[int, int]:
         return self.duration.shape[0], self.duration.shape[1]
 
+    def _owners(self, of: fields.Field) -> Names:
+        return self.task_names if of.owner == "task" else self.robot_names
+
+    def cells(self, name: str) -> list[Any]:
+        """The column of a field: for each task or robot, what `Task` or `Robot` has under this name."""
+        of = fields.FIELD_NAMED[name]
+        return of.cells(getattr(self, of.key), self._owners(of).count)
+
+    def numbers(self, name: str) -> FloatArray:
+        """The column of a field of numbers, infinite where a cell is None."""
+        return read_only(np.array([np.inf if cell is None else cell for cell in self.cells(name)], np.float64))
+
+    def states(self, name: str) -> bool:
+        """Whether any task or robot has other than the default in this field."""
+        of = fields.FIELD_NAMED[name]
+        return of.is_stated(getattr(self, of.key))
+
     @cached_property
     def deadline(self) -> FloatArray:
         """(tasks,) the latest finish, infinite where there is none."""
-        return arguments.strictest(self.deadlines, self.shape[0], np.inf)
+        return self.numbers("deadline")
 
     @cached_property
     def soft_deadline(self) -> FloatArray:
         """(tasks,) infinite where there is none."""
-        return arguments.strictest(self.soft_deadlines, self.shape[0], np.inf)
+        return self.numbers("soft_deadline")
 
     @cached_property
     def release(self) -> FloatArray:
         """(tasks,) the earliest start."""
-        return arguments.strictest(self.releases, self.shape[0], 0.0)
+        return self.numbers("release")
 
     @cached_property
     def shift_end(self) -> FloatArray:
         """(robots,) infinite where there is none."""
-        return arguments.strictest(self.shift_ends, self.shape[1], np.inf)
+        return self.numbers("shift_end")
 
     @cached_property
     def value(self) -> FloatArray:
         """(tasks,) what dropping the task loses, infinite where it may not be dropped."""
-        return arguments.strictest(self.values, self.shape[0], np.inf)
+        return self.numbers("value")
 
     @cached_property
     def radius(self) -> FloatArray:
@@ -404,28 +412,14 @@ class SchedulingProblem:
     def to_dict(self) -> dict[str, Any]:
         """The problem's JSON form."""
         task = self.task_names
-        robot = self.robot_names
-        optional = {
-            "location": _listed_points(self.location),
-            "safety_radius": np.asarray(self.safety_radius).tolist(),
-            "deadlines": _entries(task, self.deadline, np.inf),
+        optional: dict[str, Any] = {"tasks": list(self.tasks or ()), "robots": list(self.robots or ())}
+        for each in fields.FIELDS:
+            each.add_json(optional, getattr(self, each.key), self._owners(each))
+        optional |= {
             "waits": [{"task": task[w.task], "after": task[w.after], "delay": w.delay} for w in self.waits],
-            "releases": _entries(task, self.release, 0),
-            "available": _entries(robot, self.available, 0),
-            "tasks": list(self.tasks or ()),
-            "robots": list(self.robots or ()),
-            "speed": None if self.speed is None else self.speed.tolist(),
-            "home": _listed_points(self.home),
             "return_home": self.return_home,
             **self._ways(),
-            "skills": [list(held) for held in self.skills or ()],
-            "needs": [dict(needed) for needed in self.needs or ()],
-            "team_size": list(self.team_size or ()),
-            "shift_ends": _entries(robot, self.shift_end, np.inf),
-            "soft_deadlines": _entries(task, self.soft_deadline, np.inf),
-            "values": _entries(task, self.value, np.inf, "value"),
             "objective": None if self.objective == MAKESPAN_ALONE else self.objective._asdict(),
-            "places": list(self.places or ()),
             "time_unit": self.time_unit,
             "time_origin": self.time_origin,
         }
@@ -466,12 +460,3 @@ def all_optional(problem: SchedulingProblem) -> SchedulingProblem:
 def _columns(waits: Sequence[Wait]) -> WaitColumns:
     task, after, delay = np.fromiter(chain.from_iterable(waits), np.float64).reshape(-1, 3).T
     return WaitColumns(task.astype(np.int64), after.astype(np.int64), delay.copy())
-
-
-def _entries(names: Names, values: FloatArray, absent: float, key: str = "time") -> list[dict[str, Any]]:
-    return [{names.what: names[at], key: value} for at, value in enumerate(values.tolist()) if value != absent]
-
-
-def _listed_points(points: FloatArray) -> list[list[float] | None] | None:
-    listed = [None if np.isnan(point[0]) else point for point in points.tolist()]
-    return listed if any(listed) else None

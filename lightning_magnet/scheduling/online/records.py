@@ -8,18 +8,19 @@ from functools import partial
 from lightning_magnet.core.arrays import Names, as_count, as_number
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Change
-from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling import arguments, fields
 from lightning_magnet.scheduling.problem import TOLERANCE
 
 
-def _named(what: str, name: object) -> Names:
-    if not isinstance(name, str):
-        raise InputError(f"a {what}'s name is {name!r}, but must be text, such as {str(name)!r}.")
-    return Names(what, [name], 1)
-
-
-def _number(key: str, given: object) -> float | None:
-    return None if given is None else as_number(key, given)
+def _checked(record: "Task | Robot", owner: fields.Owner) -> Names:
+    """Check and freeze the attributes that are fields of a problem, and return the record's name."""
+    if not isinstance(record.name, str):
+        raise InputError(f"a {owner}'s name is {record.name!r}, but must be text, such as {str(record.name)!r}.")
+    names = Names(owner, [record.name], 1)
+    for each in fields.fields_of(owner):
+        if hasattr(record, each.name):
+            object.__setattr__(record, each.name, each.cell(getattr(record, each.name), names))
+    return names
 
 
 def _node(given: object) -> int | str | None:
@@ -69,23 +70,13 @@ class Task:
 
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)
-        names = _named("task", self.name)
-        set_field("needs", arguments.needs([self.needs], names)[0])
-        set_field("team_size", arguments.team_sizes([self.team_size], names)[0])
-        set_field("place", arguments.places([self.place], names)[0])
-        with located(names.describe(0)):
+        with located(_checked(self, "task").describe(0)):
             if isinstance(self.duration, Mapping):
                 set_field("duration", _amounts("duration", self.duration, '{"Rover": 5}'))
             else:
                 set_field("duration", as_number("duration", self.duration))
-            set_field("location", arguments.point("location", self.location))
             set_field("node", _node(self.node))
-            set_field("release", as_number("release", self.release))
-            set_field("deadline", _number("deadline", self.deadline))
-            set_field("soft_deadline", _number("soft_deadline", self.soft_deadline))
-            set_field("value", _number("value", self.value))
             set_field("after", _amounts("after", self.after, '{"drain": 0}'))
-            set_field("safety_radius", as_number("safety_radius", self.safety_radius))
 
     def duration_on(self, robot: str) -> float:
         """Infinite if the robot cannot do it."""
@@ -125,15 +116,9 @@ class Robot:
     shift_end: float | None = None
 
     def __post_init__(self) -> None:
-        set_field = partial(object.__setattr__, self)
-        names = _named("robot", self.name)
-        set_field("skills", arguments.skills([self.skills], names)[0])
+        names = _checked(self, "robot")
         with located(names.describe(0)):
-            set_field("speed", _number("speed", self.speed))
-            set_field("home", arguments.point("home", self.home))
-            set_field("node", _node(self.node))
-            set_field("available", as_number("available", self.available))
-            set_field("shift_end", _number("shift_end", self.shift_end))
+            object.__setattr__(self, "node", _node(self.node))
         if self.speed is not None:
             arguments.speeds(self.speed, names)
 
