@@ -37,8 +37,13 @@ class Monitor:
         self._bound: float | None = None
         self._dropped_value = 0.0
         self._stopped = False
-        self._started = self._last_call = clock.now()
+        self._started = self._last_call = clock.wall()
         self._guard = threading.RLock()
+
+    @property
+    def seconds(self) -> float:
+        """Since the solve began, with any loading or compiling."""
+        return clock.wall() - self._started
 
     def found(self, objective: float, dropped_value: float = 0.0) -> None:
         """Note a feasible plan. One that drops less value is better, whatever its objective."""
@@ -51,7 +56,7 @@ class Monitor:
                 better = dropped_value < self._dropped_value
             if better:
                 self._dropped_value = dropped_value
-                self.incumbents.append((clock.now() - self._started, float(objective)))
+                self.incumbents.append((self.seconds, float(objective)))
                 self._call()
 
     def bounded(self, bound: float) -> None:
@@ -63,7 +68,7 @@ class Monitor:
     @property
     def stopped(self) -> bool:
         """Whether the user has asked to stop. Asking this is what keeps the callback informed."""
-        if self._callback is not None and clock.now() - self._last_call >= _SECONDS_BETWEEN_CALLS:
+        if self._callback is not None and clock.wall() - self._last_call >= _SECONDS_BETWEEN_CALLS:
             with self._guard:
                 self._call()
         return self._stopped
@@ -71,7 +76,7 @@ class Monitor:
     def _call(self) -> None:
         if self._callback is None or self._stopped:
             return
-        self._last_call = clock.now()
+        self._last_call = clock.wall()
         objective = self.incumbents[-1][1] if self.incumbents else None
         # If the callback raises, the solve's other threads must end too.
         self._stopped = True

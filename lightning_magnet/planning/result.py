@@ -33,7 +33,7 @@ class Result(Generic[ProblemT, PlanT]):
         bound: A value that no plan can beat without dropping more value, or None if the method gives none.
         method: The method that was asked for.
         solver: What ran, such as "highs" or "mosek" for the method "exact".
-        seconds: The time taken, less any loading or compiling of code.
+        seconds: The time taken, on the wall clock.
         problem: The problem that the plan is for.
         dropped: The optional tasks that the plan leaves out.
         dropped_value: What those are worth, or None without a plan or without optional tasks.

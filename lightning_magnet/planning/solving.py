@@ -70,7 +70,7 @@ def solve(
     Args:
         problem: A problem of any family.
         method: A built-in method such as "auto", "exact" or "learned", or your own as "module:name".
-        time_limit: Seconds to spend, not counting the loading or compiling of code.
+        time_limit: Seconds to spend, not counting the first loading or compiling of our own code.
         seed: Without a time limit, the same seed gives the same answer.
         model: For "learned": a run folder, a checkpoint or a PlannerModule. By default the shipped model.
         samples: Plans that a sampling method draws, of which the best is kept.
@@ -130,7 +130,7 @@ def run(
     family = family_of(problem)
     options = replace(budget.options(Monitor(family.rules.maximise, progress)), start=start)
     outcome = attempt(solver, method, problem, options)
-    result = Result.checked(family, problem, outcome, method, options.deadline.elapsed)
+    result = Result.checked(family, problem, outcome, method, options.monitor.seconds)
     monitor = options.monitor
     if result.bound is not None:
         monitor.bounded(result.bound)
@@ -201,7 +201,7 @@ def run_many(solver: Solver, method: str, problems: Sequence[Problem], budget: B
     time_limit = None if budget.time_limit is None else budget.time_limit * len(problems)
     options = replace(budget, time_limit=time_limit).options()
     outcomes = solver.solve_batch(problems, options)
-    seconds = options.deadline.elapsed / len(problems)
+    seconds = options.monitor.seconds / len(problems)
     return [
         Result.checked(family_of(problem), problem, outcome, method, seconds)
         for problem, outcome in zip(problems, outcomes)
@@ -329,7 +329,7 @@ def replan(
     options = replace(options, deadline=deadline.less(_JOINING_SHARE * deadline.elapsed))
     revise = family.rules.revise
     outcome = revise(remainder, request, options) if revise else request.solve(remainder.problem, options)
-    return Result.checked(family, remainder.whole, remainder.join(outcome), method, deadline.elapsed)
+    return Result.checked(family, remainder.whole, remainder.join(outcome), method, options.monitor.seconds)
 
 
 def _listed(names: Collection[str | int]) -> Collection[str | int]:

@@ -223,7 +223,7 @@ class Fleet:
 
     def decide(self, now: float) -> Decision:
         """The moves to begin now. Call it after the events of each moment, and at the last decision's `next_time`."""
-        began = clock.now()
+        began = clock.wall()
         state = self._state
         self._catch_up(self._checked(now))
         now = self._now
@@ -243,7 +243,7 @@ class Fleet:
             changes=tuple(self._changes),
             next_time=self._next_time(),
             replanned=replanned,
-            seconds=clock.now() - began,
+            seconds=clock.wall() - began,
         )
         for news in (self._homeward, self._recalled, self._dropped, self._changes):
             news.clear()

@@ -156,7 +156,7 @@ class Decision:
         next_time: When to ask again if nothing happens before then. That may be just after an event is due, to see
             whether it came. None if only an event can make a difference.
         replanned: Whether the policy was asked.
-        seconds: The time taken, less any loading or compiling of code.
+        seconds: The time taken, on the wall clock.
     """
 
     moves: tuple[Move, ...]

@@ -127,9 +127,9 @@ def simulate(
         time_limit=time_limit,
         remember=max(problem.shape),
     )
-    began = clock.now()
+    began = clock.wall()
     log = SimulatedWorld(problem, fleet, overrun, losses, rng).play()
-    seconds = clock.now() - began
+    seconds = clock.wall() - began
     day = _judged(all_optional(problem) if do_what_fits else problem, log, method_name(method), seconds)
     values = problem.value[np.unique(log.plan.task)]
     return replace(day, value_done=float(values[values < np.inf].sum()))
