@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.jit.kernels import load_kernels
 from lightning_magnet.core.plugins import as_name, import_object, is_import_path
 from lightning_magnet.core.problem import Row
 from lightning_magnet.core.solver import Options, Solver
@@ -16,6 +17,7 @@ from lightning_magnet.scheduling.online.policies.learned_prices import learned_p
 from lightning_magnet.scheduling.online.policies.policy import Policy, planning_afresh
 from lightning_magnet.scheduling.online.policies.quiet import with_all_that_fits
 from lightning_magnet.scheduling.online.policies.searching import Pricing, most_value, steadily
+from lightning_magnet.scheduling.online.prices.network import shipped_weights
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -43,7 +45,14 @@ def method_name(method: Method) -> str:
 
 
 def policy_named(method: Method, model: ModelSource | None = None, device: str | None = None) -> Policy:
-    """A policy that is ready to run."""
+    """A policy that is ready to run: no decision will wait for a kernel."""
+    policy = _policy_named(method, model, device)
+    load_kernels("lightning_magnet.scheduling.online", "lightning_magnet.scheduling")
+    shipped_weights()
+    return policy
+
+
+def _policy_named(method: Method, model: "ModelSource | None", device: str | None) -> Policy:
     family = family_for(SchedulingProblem)
     if takes_a_model(method_name(method), model, device):
         with clock.loading():

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
+from lightning_magnet.core.jit.kernels import load_kernels
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.learning.model import Decoder, Model
 from lightning_magnet.learning.stored.models import model_for
@@ -35,6 +36,7 @@ class LiveDecoder(Decoder[SchedulingProblem, Schedule]):
 
 def _policy_of(source: ModelSource | None, device: str | None) -> Policy:
     model = cast("Model[SchedulingProblem, Schedule]", model_for(family_for(SchedulingProblem), source, device))
+    load_kernels("lightning_magnet.scheduling.learning")
     if isinstance(model.decoder, LiveDecoder):
         return model.decoder.policy(model)
     return planning_afresh(cast(Solver, model.solver), LEARNED)
