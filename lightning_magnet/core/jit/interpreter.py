@@ -9,7 +9,8 @@ import math
 import operator
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -48,18 +49,29 @@ def quick_when_small(solve: Solve[ProblemT, PlanT]) -> Solve[ProblemT, PlanT]:
 
     @functools.wraps(solve)
     def quick(problem: ProblemT, options: Options[PlanT]) -> Outcome[PlanT]:
-        before = _THREAD.allowed
-        _THREAD.allowed = math.prod(problem.shape) <= _MOST_PAIRS and not options.deadline.limited
         try:
-            return solve(problem, options)
+            with _allowing(math.prod(problem.shape) <= _MOST_PAIRS and not options.deadline.limited):
+                return solve(problem, options)
         except _Unlike as error:
             say(f"Starting again with compiled kernels, since Python met {error.__cause__!r}.")
-            _THREAD.allowed = False
+        with compiled_only():
             return solve(problem, options)
-        finally:
-            _THREAD.allowed = before
 
     return quick
+
+
+def compiled_only() -> AbstractContextManager[None]:
+    """For work that would take longer in Python than compiling does."""
+    return _allowing(False)
+
+
+@contextmanager
+def _allowing(allowed: bool) -> Iterator[None]:
+    before, _THREAD.allowed = _THREAD.allowed, allowed
+    try:
+        yield
+    finally:
+        _THREAD.allowed = before
 
 
 def may_run() -> bool:
@@ -68,7 +80,7 @@ def may_run() -> bool:
 
 def run(function: FunctionType, *arguments: object) -> object:
     if not _SPENT.seconds:
-        say("The solvers are not compiled yet, so this small problem is solved slowly. `magnet compile` compiles them.")
+        say("The solvers are not compiled yet, so this small problem takes longer. `magnet compile` compiles them.")
     began = time.thread_time()
     with _BUILDING:
         plain = _plain(function)

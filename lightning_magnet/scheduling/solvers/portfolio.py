@@ -9,7 +9,7 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import seed_kernels
-from lightning_magnet.core.jit.interpreter import quick_when_small
+from lightning_magnet.core.jit.interpreter import compiled_only, quick_when_small
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution, appended
@@ -35,6 +35,8 @@ _BLOCK_MOVES_PER_TASK = 2000
 _MOST_BLOCK_WORK_UNITS = 1_000_000_000
 _RECREATE_WORK_UNITS_PER_TASK_SQUARED = 20_000
 _MOST_RECREATE_WORK_UNITS = 200_000_000
+_SHORT_SEARCH = 0.1  # of the usual one
+_FEW_TASKS = 10
 # CP-SAT's share there, in its deterministic seconds, and the largest models that it is given.
 _PROOF_EFFORT = 0.2
 _PROOF_SIZE = 700
@@ -66,6 +68,7 @@ class _Run:
         self._bounds: dict[float, float] = {}  # on the objective of the schedules that drop at most so much
         self._searches = 0
         self.suits_tabu = tabu.suits(data)
+        self.has_few_tasks = len(data.site) <= _FEW_TASKS
         if options.start is not None:
             self.offer(Solution.of_schedule(data, options.start))
 
@@ -239,7 +242,7 @@ def _begin(problem: SchedulingProblem, data: ProblemData, options: Options[Sched
         return run
     run.find_bounds()
     if data.basic or run.best.overdue:
-        run.search(0.1)
+        run.search(_SHORT_SEARCH)
     run.weigh_the_load()
     if run.best.overdue:
         run.search(1.0)
@@ -253,9 +256,7 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
     run = _begin(problem, data, options)
     if not options.deadline.limited:
         run.meet_deadlines(1.0, min(_DEADLINE_EFFORT_PER_TASK * len(data.site), _MOST_DEADLINE_EFFORT))
-        run.search(1.0)
-        if run.open and run.model_size <= _PROOF_SIZE:
-            run.prove(options.deadline, _PROOF_EFFORT)
+        _search_and_prove(run)
     elif run.suits_tabu:
         _search_by_tabu(run)
     elif data.basic:
@@ -265,6 +266,20 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
         run.meet_deadlines(0.3)
         _ruin_and_recreate(run)
     return run.outcome("")
+
+
+def _search_and_prove(run: _Run) -> None:
+    """With no time limit. CP-SAT nearly always proves a few tasks, and so goes before their full search."""
+    deadline = run.options.deadline
+    tried = None
+    if run.has_few_tasks and run.open and run.model_size <= _PROOF_SIZE:
+        run.search(_SHORT_SEARCH)
+        run.prove(deadline, _PROOF_EFFORT)
+        tried = run.best
+    with compiled_only():
+        run.search(1.0)
+    if run.best is not tried and run.open and run.model_size <= _PROOF_SIZE:
+        run.prove(deadline, _PROOF_EFFORT)
 
 
 def bounded(
@@ -340,7 +355,7 @@ def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sch
         return Outcome(solver="cp-sat", infeasible=True, conflict=impossible_task(problem))
     run = _begin(problem, data, options)
     run.meet_deadlines(0.7)
-    run.search(0.5)
+    run.search(_SHORT_SEARCH if run.has_few_tasks else 0.5)
     _prove_if_it_fits(run)
     if options.deadline.limited:
         run.search_for(0.98, run.best)
