@@ -3,7 +3,7 @@
 import numpy as np
 
 from lightning_magnet.assignment.generators import generate
-from lightning_magnet.assignment.learning.masks import draw_mask
+from lightning_magnet.assignment.learning.inputs.masks import draw_mask
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import greedy
 from lightning_magnet.assignment.solvers.exact.columns import Columns

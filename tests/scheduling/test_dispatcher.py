@@ -13,8 +13,8 @@ import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.learning.stored.models import WEIGHTS, load_model, save_model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.learning.plus.rollout import roll_out
 from lightning_magnet.scheduling.learning.pricer.network import price_weights
+from lightning_magnet.scheduling.learning.rollout import roll_out
 from lightning_magnet.scheduling.online.prices.columns import CriticFeature
 from lightning_magnet.scheduling.online.prices.network import PriceWeights, shipped_weights
 from tests.support import busy_day

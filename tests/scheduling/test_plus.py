@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
 from lightning_magnet.scheduling.learning.experience import inclusion_probabilities
 from lightning_magnet.scheduling.learning.plus.episode import Episode
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
+from lightning_magnet.scheduling.learning.rollout import Rollout, roll_out
 
 
 def drawn(kind, shape, seed=0):

@@ -16,8 +16,8 @@ from lightning_magnet.scheduling.generators import like_robots
 from lightning_magnet.scheduling.learning.imitation import demonstrations
 from lightning_magnet.scheduling.learning.schedulenet.event_rollout import rollout
 from lightning_magnet.scheduling.learning.schedulenet.network import EdgeEnds, HeteroAttention
+from lightning_magnet.scheduling.learning.schedulenet.state_graph import FEATURES, RELATIONS, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.schedulenet.temporal import TemporalNetwork
-from lightning_magnet.scheduling.learning.state_graph import FEATURES, RELATIONS, StateBuilder, StateGraph
 from tests.scheduling.oracle import tiny_problems
 from tests.support import ROOT, scheduling
 

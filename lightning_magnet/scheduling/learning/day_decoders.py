@@ -14,8 +14,8 @@ from lightning_magnet.learning.decoding import Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.dispatcher.episode import one_moment
 from lightning_magnet.scheduling.learning.plus.network import RandomLogits
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
 from lightning_magnet.scheduling.learning.pricer.network import Pricer, carry_prices, price_weights, require_pricer
+from lightning_magnet.scheduling.learning.rollout import Rollout, finish
 from lightning_magnet.scheduling.online.policies.learned_prices import at_learned_prices, require_dispatchable
 from lightning_magnet.scheduling.online.policies.models import LiveDecoder
 from lightning_magnet.scheduling.online.policies.policy import Policy

@@ -15,9 +15,9 @@ from lightning_magnet.scheduling.learning.day_decoders import DayDecoder
 from lightning_magnet.scheduling.learning.dispatcher.episode import whole_day
 from lightning_magnet.scheduling.learning.experience import Experience
 from lightning_magnet.scheduling.learning.plus.columns import ProgressColumn
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout
 from lightning_magnet.scheduling.learning.policy_gradient import PolicyGradient
 from lightning_magnet.scheduling.learning.pricer.network import price_weights
+from lightning_magnet.scheduling.learning.rollout import Rollout
 from lightning_magnet.scheduling.online.prices.columns import CriticFeature
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem

@@ -23,7 +23,7 @@ from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.plus.features.progress import cost
 from lightning_magnet.scheduling.learning.plus.network import FrontierGraph, move_logits
 from lightning_magnet.scheduling.learning.plus.observation import Observation
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
+from lightning_magnet.scheduling.learning.rollout import Rollout, roll_out
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem

@@ -12,8 +12,8 @@ from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.learning.schedulenet.event_rollout import startable
+from lightning_magnet.scheduling.learning.schedulenet.state_graph import GraphState, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.schedulenet.temporal import TemporalNetwork
-from lightning_magnet.scheduling.learning.state_graph import GraphState, StateBuilder, StateGraph
 from lightning_magnet.scheduling.learning.stepping import SteppingDecoder
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem

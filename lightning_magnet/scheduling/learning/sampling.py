@@ -14,7 +14,7 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import Feature
 from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.plus.network import RandomLogits
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
+from lightning_magnet.scheduling.learning.rollout import Rollout, finish
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.dispatch import hurried, outcome_of

@@ -12,7 +12,7 @@ from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import Draw, OutOfTime
 from lightning_magnet.learning.model import Decoder, Model
 from lightning_magnet.scheduling.learning.schedulenet.event_rollout import SUPPORTED, Rollout, rollout, shortest
-from lightning_magnet.scheduling.learning.state_graph import (
+from lightning_magnet.scheduling.learning.schedulenet.state_graph import (
     GRAPH_SETTINGS,
     GraphState,
     RandomValues,

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lightning_magnet.assignment.learning.masks import MIXING, STRIDE, draw_mask
+from lightning_magnet.assignment.learning.inputs.masks import MIXING, STRIDE, draw_mask
 from lightning_magnet.assignment.problem import AssignmentProblem
 
 _WORD = 2**32

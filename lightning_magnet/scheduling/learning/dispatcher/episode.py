@@ -15,8 +15,8 @@ from lightning_magnet.scheduling.learning.dispatcher.idle_moves import (
 )
 from lightning_magnet.scheduling.learning.plus.columns import ProgressColumn
 from lightning_magnet.scheduling.learning.plus.episode import NO_MOVE, Episode, Episodes, Rows, make_move
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import NO_TASK
 from lightning_magnet.scheduling.learning.plus.features.spatial_features import SpatialFeatures
+from lightning_magnet.scheduling.learning.plus.look_ahead import NO_TASK
 from lightning_magnet.scheduling.learning.plus.observation import Observation
 from lightning_magnet.scheduling.online.prices.demand import Demand
 from lightning_magnet.scheduling.online.prices.network import PriceWeights

@@ -14,7 +14,7 @@ from lightning_magnet.scheduling.learning.dispatcher.arrival_process import (
     recent_tasks,
 )
 from lightning_magnet.scheduling.learning.plus.columns import ForecastColumn
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import NO_TASK
+from lightning_magnet.scheduling.learning.plus.look_ahead import NO_TASK
 from lightning_magnet.scheduling.learning.plus.shortlist import CandidateMoves, Moves
 from lightning_magnet.scheduling.online.prices.decision_state import USUAL_LOAD, Scale, can_reach, direct_start, origin
 from lightning_magnet.scheduling.online.prices.insertions import BEST, build, first_task, profit_of

@@ -1,4 +1,4 @@
-"""schedulenet-plus: its network, what it observes, and its rollout."""
+"""schedulenet-plus: its network, its episodes and what it observes."""
 
 import importlib
 

@@ -16,9 +16,9 @@ from lightning_magnet.scheduling.learning.plus.columns import ForecastColumn
 from lightning_magnet.scheduling.learning.plus.features import bounds, move_features, progress, spatial_features
 from lightning_magnet.scheduling.learning.plus.features.bounds import Bounds
 from lightning_magnet.scheduling.learning.plus.features.forecast import WorkForecast, forecast
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import LookAhead
 from lightning_magnet.scheduling.learning.plus.features.relations import relate
 from lightning_magnet.scheduling.learning.plus.features.spatial_features import SpatialFeatures
+from lightning_magnet.scheduling.learning.plus.look_ahead import LookAhead
 from lightning_magnet.scheduling.learning.plus.observation import Observation
 from lightning_magnet.scheduling.learning.plus.shortlist import CandidateMoves, Moves, shortlist
 

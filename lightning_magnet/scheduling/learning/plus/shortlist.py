@@ -18,12 +18,7 @@ from lightning_magnet.scheduling.data.partial_schedule import (
 )
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import team_size
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import (
-    NO_TASK,
-    LookAhead,
-    first_to_finish,
-    first_urgent,
-)
+from lightning_magnet.scheduling.learning.plus.look_ahead import NO_TASK, LookAhead, first_to_finish, first_urgent
 from lightning_magnet.scheduling.solvers.dispatch import (
     largest_load,
     pair_cost,

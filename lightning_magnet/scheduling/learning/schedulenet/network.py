@@ -15,7 +15,7 @@ from torch_geometric.utils import softmax
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.scorer import Scorer
-from lightning_magnet.scheduling.learning.state_graph import FEATURES, Relation, StateGraph, relations_of
+from lightning_magnet.scheduling.learning.schedulenet.state_graph import FEATURES, Relation, StateGraph, relations_of
 
 _VALUE_SCALE = 10.0  # returns run to tens of time units
 

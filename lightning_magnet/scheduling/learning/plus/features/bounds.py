@@ -11,7 +11,7 @@ from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, i
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import team_size
 from lightning_magnet.scheduling.learning.plus.columns import CliqueColumn, MoveColumn, RobotColumn, Whole
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import (
+from lightning_magnet.scheduling.learning.plus.look_ahead import (
     NO_TASK,
     LookAhead,
     clique_look_ahead,

@@ -20,7 +20,7 @@ from lightning_magnet.scheduling.data.partial_schedule import (
     travel_time,
 )
 from lightning_magnet.scheduling.data.problem_data import USUAL_DURATION, ProblemData
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import NO_TASK
+from lightning_magnet.scheduling.learning.plus.look_ahead import NO_TASK
 
 _PASSES = 3
 _MOST_PAIRS_BALANCED = 20_000  # with more, there is one pass

@@ -18,8 +18,8 @@ from lightning_magnet.scheduling.data.partial_schedule import (
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.learning.plus.columns import ForecastColumn
 from lightning_magnet.scheduling.learning.plus.features.forecast import SURE, ForecastTotals, WorkForecast
-from lightning_magnet.scheduling.learning.plus.features.look_ahead import NO_TASK
 from lightning_magnet.scheduling.learning.plus.features.relations import is_among
+from lightning_magnet.scheduling.learning.plus.look_ahead import NO_TASK
 
 FAR = 30.0  # time units that stand for "there is none"
 

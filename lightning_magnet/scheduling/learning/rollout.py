@@ -1,4 +1,4 @@
-"""schedulenet-plus's rollout: all samples of all problems take each step together."""
+"""The rollout of schedulenet-plus and of the dispatcher: all samples of all problems take each step together."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
