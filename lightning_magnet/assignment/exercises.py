@@ -13,7 +13,7 @@ from lightning_magnet.assignment.solvers.lagrangian.bound import upper_bound
 from lightning_magnet.assignment.solvers.lagrangian.decomposition import Subproblems
 from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team
 from lightning_magnet.assignment.solvers.local_search.annealing import anneal
-from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, settle
+from lightning_magnet.assignment.solvers.local_search.response import BestResponses, settle
 from lightning_magnet.assignment.solvers.work import Work
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options
@@ -28,7 +28,7 @@ def _search() -> None:
     start, knapsack = graph.no_attempts(), Knapsack.sized(graph, Work.unlimited())
     odds = np.ones(len(start))
     anneal(graph, start, knapsack, odds=odds, bound=100.0, deadline=Deadline(), seed=0, use_all_time=False)
-    settle(graph, LocalSearch.of(graph, start), knapsack, 1)
+    settle(graph, BestResponses.of(graph, start), knapsack, 1)
 
 
 def _bound() -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 from lightning_magnet.core.solver import Solver
 
 
-class Trained(Protocol):
+class TrainedModel(Protocol):
     """An `lm.Model`."""
 
     @property
@@ -18,10 +18,10 @@ class HasModel(Protocol):
     """A PlannerModule or a finished run."""
 
     @property
-    def model(self) -> Trained: ...
+    def model(self) -> TrainedModel: ...
 
 
-ModelSource: TypeAlias = Trained | HasModel | str | PathLike[str]
+ModelSource: TypeAlias = TrainedModel | HasModel | str | PathLike[str]
 
 
 class DecoderTraits:

@@ -14,7 +14,7 @@ from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
 from lightning_magnet.assignment.solvers.local_search import rematch
-from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, respond
+from lightning_magnet.assignment.solvers.local_search.response import BestResponses, respond
 from lightning_magnet.assignment.solvers.work import Work
 from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.core.solver import Outcome
@@ -120,7 +120,7 @@ def test_quiz_spends_all_on_each_agents_favourite(block, monkeypatch):
 def test_best_response_is_exact(problem):
     alone = PROBLEM(problem.capacity[:1], problem.reward, problem.probability[:1], problem.cost[:1])
     graph = PairGraph.of(alone)
-    search = LocalSearch.of(graph, graph.no_attempts())
+    search = BestResponses.of(graph, graph.no_attempts())
     respond(graph, search, Knapsack.sized(graph, Work.unlimited()), 0, -1)
     assert graph.value(search.state.attempts) == approx(best_by_enumeration(alone))
 
@@ -129,7 +129,7 @@ def test_rematching_alone_reaches_the_optimal_matching():
     rng = np.random.default_rng(0)
     problem = PROBLEM(np.ones(12), rng.uniform(5, 6, 30), rng.uniform(0.5, 0.9, (12, 30)))
     gains, graph = problem.reward * problem.probability, PairGraph.of(problem)
-    search = LocalSearch.of(graph, fill(graph, graph.no_attempts()))
+    search = BestResponses.of(graph, fill(graph, graph.no_attempts()))
     values = []
     seed_kernels(0)
     for _ in range(40):

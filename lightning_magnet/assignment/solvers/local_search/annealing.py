@@ -8,8 +8,8 @@ from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
 from lightning_magnet.assignment.solvers.local_search.rematch import Matching, rematch
 from lightning_magnet.assignment.solvers.local_search.response import (
+    BestResponses,
     ChangedPairs,
-    LocalSearch,
     commit,
     record,
     respond,
@@ -55,7 +55,7 @@ def anneal(
     use_all_time: bool,
 ) -> IntArray:
     """The best plan on a walk from `start`, in which each pair is forced in proportion to its `odds`."""
-    search = LocalSearch.of(graph, start)
+    search = BestResponses.of(graph, start)
     match = Matching.sized(graph)
     walk = _Walk(
         kicks=np.cumsum(odds),
@@ -97,7 +97,7 @@ def _planned_responses(graph: PairGraph) -> int:
 
 
 @subroutine
-def _kick(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, kicks: FloatArray) -> int:
+def _kick(graph: PairGraph, search: BestResponses, knapsack: Knapsack, kicks: FloatArray) -> int:
     """Force an attempt on an agent, let the others react while it is held, and then free it."""
     pair = min(np.searchsorted(kicks, np.random.random() * kicks[-1]), len(kicks) - 1)
     agent = graph.agent[pair]
@@ -113,7 +113,7 @@ def _kick(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, kicks: Floa
 
 
 @inlined
-def _accept(search: LocalSearch, walk: _Walk) -> None:
+def _accept(search: BestResponses, walk: _Walk) -> None:
     for at in range(search.journal.size[0]):
         pair = search.journal.pairs[at]
         record(walk.since_best, pair, walk.best[pair])
@@ -129,7 +129,7 @@ def _accept(search: LocalSearch, walk: _Walk) -> None:
 @kernel
 def _walk(
     graph: PairGraph,
-    search: LocalSearch,
+    search: BestResponses,
     knapsack: Knapsack,
     match: Matching,
     walk: _Walk,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, change, wake, wake_rivals
+from lightning_magnet.assignment.solvers.local_search.response import BestResponses, change, wake, wake_rivals
 from lightning_magnet.assignment.solvers.state import PartialAssignment, gain
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
@@ -63,7 +63,7 @@ class Matching(NamedTuple):
 
 
 @inlined
-def _random_user(search: LocalSearch, task: int) -> int:
+def _random_user(search: BestResponses, task: int) -> int:
     """One of the pairs that have attempts at the task, or -1."""
     chosen = -1
     users = 0
@@ -77,7 +77,7 @@ def _random_user(search: LocalSearch, task: int) -> int:
 
 
 @subroutine
-def _lift(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) -> None:
+def _lift(graph: PairGraph, search: BestResponses, match: Matching, work: Work) -> None:
     for agent in range(len(match.spare)):
         match.spare[agent] = BUDGET - search.state.load[agent]
     tasks = len(match.lifted)
@@ -164,7 +164,7 @@ def _augment(graph: PairGraph, state: PartialAssignment, match: Matching, work: 
 
 
 @subroutine
-def rematch(graph: PairGraph, search: LocalSearch, match: Matching, work: Work) -> None:
+def rematch(graph: PairGraph, search: BestResponses, match: Matching, work: Work) -> None:
     """Re-match the plan, and queue the agents that this affects. It gets no worse, unless the work runs out."""
     _lift(graph, search, match, work)
     for slot in range(len(match.lifted)):

@@ -36,7 +36,7 @@ class _Queue(NamedTuple):
     sizes: IntArray  # (2,) the head, and how many wait
 
 
-class LocalSearch(NamedTuple):
+class BestResponses(NamedTuple):
     state: PartialAssignment
     journal: ChangedPairs  # since the last commit
     queue: _Queue
@@ -46,7 +46,7 @@ class LocalSearch(NamedTuple):
     zero: FloatArray  # (tasks,)
 
     @classmethod
-    def of(cls, graph: PairGraph, attempts: IntArray) -> "LocalSearch":
+    def of(cls, graph: PairGraph, attempts: IntArray) -> "BestResponses":
         """A search from a copy of `attempts`, in which every agent is queued."""
         agents = graph.agents
         return cls(
@@ -76,7 +76,7 @@ def commit(journal: ChangedPairs) -> None:
 
 
 @inlined
-def change(graph: PairGraph, search: LocalSearch, pair: int, by: int) -> None:
+def change(graph: PairGraph, search: BestResponses, pair: int, by: int) -> None:
     record(search.journal, pair, search.state.attempts[pair])
     add_attempts(graph, search.state, pair, by)
 
@@ -91,7 +91,7 @@ def undo(graph: PairGraph, state: PartialAssignment, journal: ChangedPairs) -> N
 
 
 @inlined
-def wake(search: LocalSearch, agent: int) -> None:
+def wake(search: BestResponses, agent: int) -> None:
     queue = search.queue
     if not queue.holds[agent]:
         queue.holds[agent] = True
@@ -100,7 +100,7 @@ def wake(search: LocalSearch, agent: int) -> None:
 
 
 @inlined
-def wake_rivals(graph: PairGraph, search: LocalSearch, pair: int, before: int) -> int:
+def wake_rivals(graph: PairGraph, search: BestResponses, pair: int, before: int) -> int:
     """Queue the agents whose best bundle may have changed since `pair` had `before` attempts. Returns the steps."""
     state = search.state
     added = state.attempts[pair] > before
@@ -120,7 +120,7 @@ def wake_rivals(graph: PairGraph, search: LocalSearch, pair: int, before: int) -
 
 
 @subroutine
-def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: int, forced: int) -> None:
+def respond(graph: PairGraph, search: BestResponses, knapsack: Knapsack, agent: int, forced: int) -> None:
     """Give the agent its best bundle against the others'. The pair `forced`, unless it is -1, gains an attempt."""
     state = search.state
     first = graph.first[agent]
@@ -152,7 +152,7 @@ def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: in
 
 
 @kernel
-def settle(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, most: int) -> int:
+def settle(graph: PairGraph, search: BestResponses, knapsack: Knapsack, most: int) -> int:
     """Let queued agents respond until none wants to change, or `most` have. Returns how many did."""
     queue = search.queue
     responses = 0

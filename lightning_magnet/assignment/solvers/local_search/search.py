@@ -12,7 +12,7 @@ from lightning_magnet.assignment.solvers.greedy import fill, first_plan
 from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
 from lightning_magnet.assignment.solvers.lagrangian.bound import Bound, reachable_reward, upper_bound
 from lightning_magnet.assignment.solvers.local_search.annealing import anneal
-from lightning_magnet.assignment.solvers.local_search.response import LocalSearch, settle
+from lightning_magnet.assignment.solvers.local_search.response import BestResponses, settle
 from lightning_magnet.assignment.solvers.proof import is_proved
 from lightning_magnet.assignment.solvers.shortlist import mark_best
 from lightning_magnet.assignment.solvers.tangents import credit
@@ -119,7 +119,7 @@ def _search_from(
 
 
 def _settled(graph: PairGraph, knapsack: Knapsack, attempts: IntArray, deadline: Deadline) -> IntArray:
-    local = LocalSearch.of(graph, attempts)
+    local = BestResponses.of(graph, attempts)
     knapsack.work.run(
         lambda: settle(graph, local, knapsack, 10 * graph.agents),
         deadline,

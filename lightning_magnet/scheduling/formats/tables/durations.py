@@ -26,7 +26,7 @@ _ANY = (*DASHES, "any", "either", "n/a")
 
 
 @dataclass(frozen=True)
-class RobotColumn:
+class DurationColumn:
     """A column of durations for one robot, or for several that work together."""
 
     column: Column
@@ -76,7 +76,7 @@ def evidence_of_durations(table: Table, fleet: Facts | None) -> int:
     return ("duration" in table) + sum(column in table.others for column in _evident_columns(table, fleet))
 
 
-def robot_columns(table: Table, fleet: Facts | None) -> list[RobotColumn]:
+def robot_columns(table: Table, fleet: Facts | None) -> list[DurationColumn]:
     """The table's other columns, each of which must be a robot's."""
     for column in table.others:
         heading = column.heading
@@ -91,7 +91,7 @@ def robot_columns(table: Table, fleet: Facts | None) -> list[RobotColumn]:
     for column in table.empty:
         if column in found:  # it says that its robot can do no task
             table.hints.take_back(table.origin.place(f"column {column.heading.text!r} (empty)"))
-    return [RobotColumn(_without_foreign_unit(column), robots) for column, robots in found.items()]
+    return [DurationColumn(_without_foreign_unit(column), robots) for column, robots in found.items()]
 
 
 def _without_foreign_unit(column: Column) -> Column:
@@ -133,7 +133,7 @@ def _has_other_unit(column: Column) -> bool:
     return not is_time_heading(column.heading.unit) and units.symbol(column.heading.unit) is not None
 
 
-def robots_of(table: Table, columns: Sequence[RobotColumn], fleet: Facts | None) -> Facts:
+def robots_of(table: Table, columns: Sequence[DurationColumn], fleet: Facts | None) -> Facts:
     """The robots: those of their own table, or with a column, or named by `--robots`, or in the rows."""
     hinted = list(table.hints.robots)
     if fleet is not None:
@@ -165,7 +165,7 @@ def robots_of(table: Table, columns: Sequence[RobotColumn], fleet: Facts | None)
     return robots
 
 
-def duration_amounts(table: Table, columns: Sequence[RobotColumn]) -> list[Amounts]:
+def duration_amounts(table: Table, columns: Sequence[DurationColumn]) -> list[Amounts]:
     if "duration" in table:
         return [as_times(Amounts.of(table, table["duration"], "duration"))]
     return [
@@ -174,7 +174,7 @@ def duration_amounts(table: Table, columns: Sequence[RobotColumn]) -> list[Amoun
 
 
 def read_durations(
-    tasks: Facts, robots: Facts, columns: Sequence[RobotColumn], unit: TimeUnit
+    tasks: Facts, robots: Facts, columns: Sequence[DurationColumn], unit: TimeUnit
 ) -> tuple[FloatArray, FloatArray]:
     """Tasks by robots, with NaN for "cannot", and each task's team size, with NaN where nothing states it."""
     table, owners = tasks.tables[0]
@@ -220,7 +220,7 @@ def _doubt_zeros(table: Table, columns: Sequence[Amounts], times: Sequence[Float
         table.doubt(headings, message, "it takes no time", int(zeros[headings[0]].argmax()))
 
 
-def _marked(table: Table, columns: Sequence[RobotColumn], robots: Facts) -> BoolArray:
+def _marked(table: Table, columns: Sequence[DurationColumn], robots: Facts) -> BoolArray:
     """Beside one duration column, a robot's own column marks the tasks that it can do."""
     able = np.ones((len(table), len(robots)), np.bool_)
     for each in columns:
@@ -239,7 +239,7 @@ def _marked(table: Table, columns: Sequence[RobotColumn], robots: Facts) -> Bool
 
 
 def _from_columns(
-    table: Table, columns: Sequence[RobotColumn], robots: Facts, times: Sequence[FloatArray], team_size: FloatArray
+    table: Table, columns: Sequence[DurationColumn], robots: Facts, times: Sequence[FloatArray], team_size: FloatArray
 ) -> FloatArray:
     duration = np.full((len(table), len(robots)), np.nan)
     headed = {robots.index(each.robots[0]) for each in columns if len(each.robots) == 1}

@@ -114,7 +114,7 @@ def _join(facts: Facts, table: Table) -> None:
 
 def _read_tasks(
     tables: Sequence[Table], fleet: Facts | None, headed: bool
-) -> tuple[Facts, list[durations.RobotColumn]]:
+) -> tuple[Facts, list[durations.DurationColumn]]:
     """The tasks, in the order of the table that has their durations, and that table's column for each robot."""
     if not tables:
         raise InputError("there are no rows under the header." if headed else "no table has the column 'task'.")

@@ -29,7 +29,7 @@ MOVE_FEATURES = len(MoveColumn)
 NODE_FEATURES = max(len(CliqueColumn), len(RobotColumn), len(Whole))
 
 
-class Field(NamedTuple):
+class ArraySlot(NamedTuple):
     """Where one array of a observation lies in its buffer."""
 
     name: str
@@ -39,7 +39,7 @@ class Field(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def layout(rows: int, moves: int) -> list[Field]:
+def layout(rows: int, moves: int) -> list[ArraySlot]:
     nodes = moves + OTHERS
     fields, begin = [], 0
     for name, kind, shape in (  # the widest items first, so that each array is aligned
@@ -54,7 +54,7 @@ def layout(rows: int, moves: int) -> list[Field]:
     ):
         dtype = np.dtype(kind)
         end = begin + dtype.itemsize * math.prod(shape)
-        fields.append(Field(name, slice(begin, end), dtype, shape))
+        fields.append(ArraySlot(name, slice(begin, end), dtype, shape))
         begin = end
     return fields
 
