@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, islice
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Weights
 from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
-
-if TYPE_CHECKING:
-    from lightning_magnet.scheduling.past import Turn
+from lightning_magnet.scheduling.turn import Turn
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
 _MOST_VIOLATIONS = 1000
@@ -36,7 +34,7 @@ class Schedule:
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
     history: DayRecord | None = None  # of a simulated day
-    turn: "Turn | None" = None  # of a re-plan
+    turn: Turn | None = None  # of a re-plan
 
     @property
     def simulated(self) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.scheduling.history import Ending, Trip
-from lightning_magnet.scheduling.past import Turn
 from lightning_magnet.scheduling.plan import Schedule, legs
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.turn import Turn
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
-from lightning_magnet.scheduling.past import Turn, Whereabouts, distances_between, started
+from lightning_magnet.scheduling.past import legs_at, started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.turn import RobotLegs, Turn, distances_between
 
 Item = TypeVar("Item")
 
@@ -73,7 +74,7 @@ def remainder(
     unknown = _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
     parked = np.zeros(len(lost), bool)
     parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
-    robots = Whereabouts.of(whole, plan, kept, now, unknown, parked)
+    robots = legs_at(whole, plan, kept, now, unknown, parked)
     turn = Turn(
         now=now,
         robots=robots,
@@ -228,7 +229,7 @@ class _Rest:
         whole: SchedulingProblem,
         kept: Schedule,
         pending: IntArray,
-        robots: Whereabouts,
+        robots: RobotLegs,
         lost: BoolArray,
         now: float,
     ) -> None:
