@@ -8,13 +8,13 @@ from torch import nn
 
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.learning.config import ModelConfig
-from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
-from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.decoding import OUT_OF_TIME, Draw, OutOfTime
+from lightning_magnet.learning.model import Decoder, Model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import Feature
 from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.plus.network import RandomLogits
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
+from lightning_magnet.scheduling.learning.rollout import Rollout, finish
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.dispatch import hurried, outcome_of
