@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test lint check-installs
+.PHONY: setup demo test lint check-bounds check-installs
 
 setup: $(INSTALLED)
+	$(BIN)/magnet compile
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -15,13 +16,18 @@ demo: setup
 	$(BIN)/magnet demo
 
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile
+	MAGNET_ALL_COMPILED=1 $(BIN)/pytest -n 2 --dist loadfile
 
-lint: setup
+# Kernels do not check their indices, so a wrong one would read or write other memory in silence.
+check-bounds: $(INSTALLED)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/magnet compile
+	NUMBA_BOUNDSCHECK=1 MAGNET_ALL_COMPILED=1 $(BIN)/pytest -n 2 -m bounds
+
+lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-check-installs: setup
+check-installs: $(INSTALLED)
 	.ci/installs

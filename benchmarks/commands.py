@@ -6,9 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
 import typer
 from measuring import median_seconds, show
@@ -34,7 +36,7 @@ def magnet(command: str, config: str, *settings: str, checkout: Path | None = No
 
 
 def checkouts(beside: Path | None) -> dict[str, Path | None]:
-    return {"this checkout": None} | ({"the other": beside} if beside else {})
+    return {"this checkout": None} | ({"the other": beside.absolute()} if beside else {})
 
 
 @app.command()
@@ -45,6 +47,36 @@ def start_up(repeats: int = 5) -> None:
     seconds = median_seconds(*(partial(run, *words) for words in commands.values()), repeats=repeats)
     rows = [{"command": name, "time (s)": each, "ratio": each / seconds[0]} for name, each in zip(commands, seconds)]
     show("Start to exit", rows)
+
+
+@app.command()
+def cold_start(beside: Path | None = None) -> None:
+    """The README's first commands with an empty cache and with a full one, and then compiling everything."""
+    commands = [
+        "solve examples/scheduling.xlsx --output plan.xlsx --plot plan.html",
+        "solve examples/search-and-rescue.csv --plot search.png",
+        "simulate --generate arrivals:30x3 --plot day.html",
+    ]
+    rows = []
+    for name, checkout in checkouts(beside).items():
+        with tempfile.TemporaryDirectory() as full:
+            for command in ("compile", *commands):
+                with tempfile.TemporaryDirectory() as empty:
+                    cold, cold_cpu = with_cache(full if command == "compile" else empty, command, checkout)
+                warm, warm_cpu = with_cache(full, command, checkout)
+                times = {"cold (s)": cold, "warm (s)": warm, "cold CPU (s)": cold_cpu, "warm CPU (s)": warm_cpu}
+                rows.append({"code": name, "command": " ".join(command.split()[:2]), **times})
+    show("Start to exit, with no kernel compiled and with all", rows)
+
+
+def with_cache(cache: str, command: str, checkout: Path | None) -> tuple[float, float]:
+    """A command's seconds on the wall clock, and of CPU time in all its processes."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        Path("examples").symlink_to(HOME / "examples")
+        before = os.times()
+        seconds = run("-m", "lightning_magnet.cli", *command.split(), checkout=checkout)
+        after = os.times()
+    return seconds, after.children_user + after.children_system - before.children_user - before.children_system
 
 
 @app.command()

@@ -21,6 +21,33 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+KERNELS_AT_START = pytest.StashKey[set[Path]]()
+
+
+def cached_kernels():
+    return set(Path(os.environ.get("NUMBA_CACHE_DIR", ROOT / "lightning_magnet")).rglob("*.nbc"))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "bounds: also run by `make check-bounds`, where kernels check every index")
+    config.stash[KERNELS_AT_START] = cached_kernels()
+
+
+def pytest_sessionfinish(session):
+    """`make test` runs `magnet compile` first and says so. A kernel that any process compiled since was left out."""
+    compiled = cached_kernels() - session.config.stash[KERNELS_AT_START]
+    if compiled and os.environ.get("MAGNET_ALL_COMPILED") and not hasattr(session.config, "workerinput"):
+        names = ", ".join(sorted(path.name.partition("-")[0] for path in compiled))
+        print(f"\nFAILED: the tests compiled {names}. Call each with one set of types, which an exercises.py reaches.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kernels_run_compiled():
+    """Otherwise the tests' small problems would never reach machine code that is missing from the cache."""
+    from lightning_magnet.core.jit import interpreter
+
+    interpreter.SPENT.seconds = float("inf")
 
 
 @pytest.fixture(scope="session", autouse=True)

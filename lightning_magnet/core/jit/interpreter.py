@@ -1,6 +1,7 @@
 """Running kernels as plain Python, which for a small problem is quicker than compiling them first.
 
-They give the same answers: they draw from Numba's random state, and use its integers and its mathematical functions.
+They give the same answers: they draw from Numba's random state, and use its mathematical functions.
+One difference is left to a kernel's author: NumPy takes the sum of two truth values for their `or`.
 """
 
 import functools
@@ -39,7 +40,7 @@ class _Unlike(Exception):
 
 
 _THREAD = _Thread()
-_SPENT = SimpleNamespace(seconds=0.0)
+SPENT = SimpleNamespace(seconds=0.0)
 _GLOBALS: dict[str, dict[str, Any]] = {}
 _BUILDING = threading.RLock()
 
@@ -75,11 +76,11 @@ def _allowing(allowed: bool) -> Iterator[None]:
 
 
 def may_run() -> bool:
-    return _THREAD.allowed and _SPENT.seconds < _SECONDS
+    return _THREAD.allowed and SPENT.seconds < _SECONDS
 
 
 def run(function: FunctionType, *arguments: object) -> object:
-    if not _SPENT.seconds:
+    if not SPENT.seconds:
         say("The solvers are not compiled yet, so this small problem takes longer. `magnet compile` compiles them.")
     began = time.thread_time()
     with _BUILDING:
@@ -88,14 +89,14 @@ def run(function: FunctionType, *arguments: object) -> object:
     position, words = _helperlib.rnd_get_state(state)
     _THREAD.random.set_state(("MT19937", np.array(words, np.uint32), position))
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore", over="raise"):
             answer = plain(*map(_argument, arguments))
     except ArithmeticError as error:
         raise _Unlike from error
     finally:
         _, words, position, *_ = _THREAD.random.get_state()
         _helperlib.rnd_set_state(state, (position, words.tolist()))
-        _SPENT.seconds += max(time.thread_time() - began, 1e-6)
+        SPENT.seconds += max(time.thread_time() - began, 1e-6)
     return answer.item() if isinstance(answer, np.generic) else answer
 
 

@@ -4,7 +4,6 @@ import gc
 import importlib
 import sys
 import time
-from collections import deque
 from functools import partial
 from pathlib import Path
 
@@ -12,20 +11,21 @@ from lightning_magnet.core.jit.cache import Signature
 from lightning_magnet.core.jit.kernels import Kernel
 from lightning_magnet.core.processes import follow_parent
 
-_RETRY_SECONDS = 0.3
+_POLL_SECONDS = 0.05
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000  # Numba makes millions, and nearly all stay
 
 
 class _Taken(Exception):
-    """Another worker is compiling the kernel."""
+    """Another worker is compiling the kernel. The argument is the file that it will write."""
 
 
 def _claim(folder: Path, kernel: Kernel, signature: Signature) -> None:
     assert kernel.files is not None
+    path = kernel.files.path(signature)
     try:
-        (folder / kernel.files.path(signature).name).touch(exist_ok=False)
+        (folder / path.name).touch(exist_ok=False)
     except FileExistsError:
-        raise _Taken from None
+        raise _Taken(path) from None
 
 
 def _work(folder: Path, packages: list[str]) -> None:
@@ -33,20 +33,20 @@ def _work(folder: Path, packages: list[str]) -> None:
     exercises = [each for package in packages for each in importlib.import_module(f"{package}.exercises").EXERCISES]
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    left = deque(enumerate(exercises))
-    blocked = 0
-    while left:
-        number, exercise = left.popleft()
+    awaited = dict.fromkeys(range(len(exercises)), folder)  # what must exist before each can get further
+    while awaited:
+        number = next((number for number, path in awaited.items() if path.exists()), None)
+        if number is None:
+            time.sleep(_POLL_SECONDS)
+            continue
         done = folder / f"{number}.done"
         try:
             if not done.exists():
-                exercise()
+                exercises[number]()
                 done.touch()
-        except _Taken:
-            left.append((number, exercise))
-            blocked += 1
-            if blocked % len(left) == 0:
-                time.sleep(_RETRY_SECONDS)
+            del awaited[number]
+        except _Taken as taken:
+            awaited[number] = taken.args[0]
 
 
 if __name__ == "__main__":

@@ -224,7 +224,7 @@ def _move_prices(graph: PairGraph, share: ThreadShare, descent: _Descent, size: 
             descent.agent_direction[agent], bought_price, solutions.income[agent]
         )
         for pair in range(graph.first[agent], graph.first[agent + 1]):
-            used = ((solutions.bought[pair] > 0) + (solutions.sold[pair] > 0)) / 2
+            used = 0.5 * (solutions.bought[pair] > 0) + 0.5 * (solutions.sold[pair] > 0)
             descent.usage[pair] = _MEMORY * descent.usage[pair] + (1 - _MEMORY) * used
             together = _TOGETHER * (descent.agent_direction[agent] + solutions.task_direction[graph.task[pair]])
             first = solutions.prices.first[pair]
