@@ -109,7 +109,7 @@ def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path()) 
 
 
 def compile() -> None:
-    """Compile the solvers now, so that no later command waits for it."""
+    """Compile all kernels now, on all cores, so that no later command waits for it."""
     lm.compile_solvers()
 
 

@@ -28,6 +28,8 @@ from lightning_magnet.core.solver import Options, Outcome
 from tests.assignment.oracle import best_by_enumeration, is_optimal, tiny_problems
 from tests.support import assignment
 
+pytestmark = pytest.mark.bounds
+
 
 def random_prices(graph, rng):
     first = first_attempts(graph)

@@ -21,6 +21,8 @@ from lightning_magnet.core.solver import Outcome
 from tests.assignment.oracle import best_by_enumeration, is_optimal, tiny_problems
 from tests.support import assignment
 
+pytestmark = pytest.mark.bounds
+
 METHODS = ["auto", "exact", "search", "greedy", "quiz", "learned", "highs-plain"]
 PROBLEM = lm.AssignmentProblem
 

@@ -44,7 +44,7 @@ def package(tmp_path, monkeypatch):
 def forget():
     for name in [name for name in sys.modules if name.partition(".")[0] == "tiny"]:
         del sys.modules[name]
-    sources._file_digest.cache_clear()
+    sources.file_digest.cache_clear()
 
 
 def fresh_kernel():

@@ -19,6 +19,8 @@ from lightning_magnet.scheduling.online.prices.columns import CriticFeature
 from lightning_magnet.scheduling.online.prices.network import PriceWeights, shipped_weights
 from tests.support import busy_day
 
+pytestmark = pytest.mark.bounds
+
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed):

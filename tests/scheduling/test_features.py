@@ -22,6 +22,8 @@ from lightning_magnet.scheduling.learning.plus.episode import Episode, Episodes,
 from lightning_magnet.scheduling.learning.plus.observation import CLIQUES, Observation
 from tests.support import scheduling
 
+pytestmark = pytest.mark.bounds
+
 MOVES = 14
 
 

@@ -20,6 +20,8 @@ from lightning_magnet.scheduling.learning.experience import inclusion_probabilit
 from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
 
+pytestmark = pytest.mark.bounds
+
 
 def drawn(kind, shape, seed=0):
     return GENERATORS[kind].draw(shape, np.random.default_rng([31, seed]))

@@ -28,6 +28,8 @@ from lightning_magnet.scheduling.online.prices.network import PriceWeights, corr
 from tests.scheduling.oracle import mixed_fields
 from tests.support import busy_day
 
+pytestmark = pytest.mark.bounds
+
 
 def situations(day, least, most):
     """Those of a day under the rule that have so many pending tasks, with their demand as it was then."""

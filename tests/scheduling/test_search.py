@@ -25,6 +25,8 @@ from lightning_magnet.scheduling.solvers.tabu import search as tabu
 from lightning_magnet.scheduling.views.plot import draw
 from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_fields, tiny_problems
 
+pytestmark = pytest.mark.bounds
+
 
 def drawn(kind, shape, seed=0):
     return GENERATORS[kind].draw(shape, np.random.default_rng(seed))

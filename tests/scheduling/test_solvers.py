@@ -16,6 +16,8 @@ from lightning_magnet.scheduling.solvers.bounds.lower_bounds import lower_bound
 from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_fields, tiny_problems
 from tests.support import scheduling
 
+pytestmark = pytest.mark.bounds
+
 STALLS = Path(__file__).parent / "cases" / "stalls"
 
 STALLS = Path(__file__).parent / "cases" / "stalls"

@@ -16,6 +16,8 @@ from lightning_magnet.scheduling.generators import tours
 from lightning_magnet.scheduling.online.replanning.changes import changes
 from tests.scheduling.oracle import best_of_fields, mixed_fields, rows
 
+pytestmark = pytest.mark.bounds
+
 
 def two_robots(durations, **more):
     return lm.SchedulingProblem(durations, tasks=list("abcde")[: len(durations)], robots=["r", "s"], **more)

@@ -19,7 +19,8 @@ from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 
-from lightning_magnet.core.jit.sources import short_digest, sources_digest
+from lightning_magnet.core.jit import linking
+from lightning_magnet.core.jit.sources import file_digest, short_digest, sources_digest
 
 Signature = tuple[numba.types.Type, ...]  # the types of a kernel's arguments
 _SIGNATURE = 3  # its place among the parts that Numba stores
@@ -62,7 +63,8 @@ class Files:
     @functools.cached_property
     def _usable(self) -> str:
         processor = cpu_target.target_context.codegen().magic_tuple()
-        compiler = numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT, sys.implementation.cache_tag
+        options = [getattr(numba.config, name) for name in ("BOUNDSCHECK", "OPT")]
+        compiler = numba.__version__, sys.implementation.cache_tag, options, file_digest(linking.__name__)
         return f"{self._current}-{short_digest(repr((self._settings, processor, compiler)).encode())}"
 
     def path(self, signature: Signature) -> Path:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from numba import _helperlib, types
+from numba import types
 
+from lightning_magnet.core.jit import randomness
 from lightning_magnet.core.jit.kernels import Kernel
 from lightning_magnet.core.jit.linking import Callee, ForLinking
 from lightning_magnet.core.jit.sources import note_files
@@ -48,4 +49,4 @@ def _called(function: Function, forceinline: bool) -> Function:
 
 def seed_kernels(seed: int) -> None:
     """Seed the random numbers that kernels draw on this thread."""
-    _helperlib.rnd_seed(_helperlib.rnd_get_np_state_ptr(), int(seed) % 2**32)
+    randomness.seed(seed)

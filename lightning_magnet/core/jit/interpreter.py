@@ -16,8 +16,8 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numba import _helperlib
 
+from lightning_magnet.core.jit import randomness
 from lightning_magnet.core.jit.references import by_reference
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.solver import Options, Outcome
@@ -46,7 +46,7 @@ _BUILDING = threading.RLock()
 
 
 def quick_when_small(solve: Solve[ProblemT, PlanT]) -> Solve[ProblemT, PlanT]:
-    """The method, which does not wait to compile for a small problem. A time limit would buy too little search so."""
+    """The method, which does not wait to compile for a small problem. Under a time limit it does, to search enough."""
 
     @functools.wraps(solve)
     def quick(problem: ProblemT, options: Options[PlanT]) -> Outcome[PlanT]:
@@ -79,23 +79,18 @@ def may_run() -> bool:
     return _THREAD.allowed and SPENT.seconds < _SECONDS
 
 
-def run(function: FunctionType, *arguments: object) -> object:
+def run(function: Callable[..., object], *arguments: object) -> object:
     if not SPENT.seconds:
         say("The solvers are not compiled yet, so this small problem takes longer. `magnet compile` compiles them.")
     began = time.thread_time()
     with _BUILDING:
         plain = _plain(function)
-    state = _helperlib.rnd_get_np_state_ptr()
-    position, words = _helperlib.rnd_get_state(state)
-    _THREAD.random.set_state(("MT19937", np.array(words, np.uint32), position))
     try:
-        with np.errstate(all="ignore", over="raise"):
+        with np.errstate(all="ignore", over="raise"), randomness.lent_to(_THREAD.random):
             answer = plain(*map(_argument, arguments))
     except ArithmeticError as error:
         raise _Unlike from error
     finally:
-        _, words, position, *_ = _THREAD.random.get_state()
-        _helperlib.rnd_set_state(state, (position, words.tolist()))
         SPENT.seconds += max(time.thread_time() - began, 1e-6)
     return answer.item() if isinstance(answer, np.generic) else answer
 

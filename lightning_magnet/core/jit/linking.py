@@ -17,7 +17,7 @@ from numba.core.typing import make_concrete_template
 class Callee(CPUDispatcher):
     """A function that takes any narrow or constant integer from another as an int64."""
 
-    def get_call_template(self, args: tuple[types.Type, ...], kws: dict[str, types.Type]) -> tuple[object, ...]:
+    def get_call_template(self: Any, args: Any, kws: Any) -> Any:
         parameters, args = self._compiler.fold_argument_types(args, kws)
         args = tuple(_widened(kind) for kind in args)
         self.compile(args)
@@ -27,7 +27,7 @@ class Callee(CPUDispatcher):
 
 def _widened(kind: types.Type) -> types.Type:
     kind = types.unliteral(kind)
-    return types.int64 if isinstance(kind, types.Integer) and kind.bitwidth < 64 else kind
+    return types.int64 if isinstance(kind, types.Integer) and kind != types.uint64 else kind
 
 
 class _LinkedLibrary(JITCodeLibrary):

@@ -5,7 +5,7 @@ A `numba.typed.List` would copy each one that is read, and its methods take long
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, cast
 
 import numpy as np
 from llvmlite import ir
@@ -37,7 +37,7 @@ class References(Generic[Record]):
     _kinds: ClassVar[dict[bytes, tuple[_ListType, int]]] = {}  # with a record's bytes, as `typeof` takes a millisecond
 
     def __init__(self, records: Sequence[Record], store: Callable[["References[Record]", int, Record], None]) -> None:
-        fingerprint = compute_fingerprint(records[0])
+        fingerprint = compute_fingerprint(cast(Any, records[0]))
         if fingerprint not in self._kinds:
             target, context = typeof(records[0]), cpu_target.target_context
             self._kinds[fingerprint] = _ListType(target), context.get_abi_sizeof(context.get_data_type(target))

@@ -21,7 +21,7 @@ def note_files(function: Callable[..., object]) -> None:
     used = {_home_of(value) for value in vars(sys.modules[function.__module__]).values()}
     for module in {function.__module__, *used}:
         if module.startswith(f"{package}."):
-            _file_digest(module)
+            file_digest(module)
 
 
 def sources_digest(kernel: Callable[..., object]) -> str:
@@ -34,7 +34,7 @@ def sources_digest(kernel: Callable[..., object]) -> str:
         if id(part) in seen or not _home_of(part).startswith(f"{package}."):
             continue
         seen[id(part)] = part
-        texts.add(_file_digest(_home_of(part)))
+        texts.add(file_digest(_home_of(part)))
         for name, value in _used_by(part, package):
             texts.add(f"{_home_of(part)}.{name}={_value_of(value)}")
             waiting += value if isinstance(value, tuple) else [value]
@@ -47,7 +47,7 @@ def _used_by(part: object, package: str) -> Iterator[tuple[str, object]]:
     elif isinstance(part, type):
         yield from part.__annotations__.items()
     elif isinstance(part, FunctionType):
-        yield from ((name, get_args(kind) or kind) for name, kind in part.__annotations__.items())
+        yield from ((name, (kind, *get_args(kind))) for name, kind in part.__annotations__.items())
         yield part.__name__, part.__defaults__
         names = _names_in(part.__code__)
         for name in names & part.__globals__.keys():
@@ -79,7 +79,7 @@ def _home_of(value: object) -> str:
 
 
 @functools.cache
-def _file_digest(module: str) -> str:
+def file_digest(module: str) -> str:
     return short_digest(Path(str(sys.modules[module].__file__)).read_bytes())
 
 

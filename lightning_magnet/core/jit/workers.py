@@ -78,7 +78,10 @@ def _start(stack: ExitStack, log: Path, wanted: Sequence[str]) -> "subprocess.Po
     paths = os.pathsep.join([*filter(None, sys.path), str(_ROOT.parent)])
     environment = os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"}
     with log.open("wb") as output:
-        worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
+        # In its own session it is spared Ctrl-C, which is this process's to answer. It ends when this one does.
+        worker = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, start_new_session=True
+        )
     stack.enter_context(worker)
     stack.callback(worker.kill)
     return worker
