@@ -78,7 +78,7 @@ def _over_known(name: str, problems: list[lm.SchedulingProblem], known: list[flo
 
 
 @app.command()
-def problem_data(folders: list[Path], library: Path | None = None, largest: int = 600, model: Model = None) -> None:
+def shops(folders: list[Path], library: Path | None = None, largest: int = 600, model: Model = None) -> None:
     """Folders of Brandimarte's, Kacem's and Taillard's files. `library` is JobShopLib's benchmark_instances.json."""
     rows = []
     for title, prefix in (("Brandimarte", "mk"), ("Kacem", "k"), ("Taillard", "ta")):

@@ -138,7 +138,7 @@ def at_scale(kind: str, tasks: int, seconds: float) -> dict[str, object]:
     data = ProblemData.of(problem)
     walk = RuinAndRecreate(data, neighbours_of(data, Deadline()), Solution.of_schedule(data, result.plan))
     started = time.thread_time()
-    while not walk.rounds or time.thread_time() - started < seconds / 2:
+    while not walk.iterations or time.thread_time() - started < seconds / 2:
         walk.advance(0.7, 0.0)
     return {
         "kind": kind,
@@ -146,7 +146,7 @@ def at_scale(kind: str, tasks: int, seconds: float) -> dict[str, object]:
         "first plan (s)": result.incumbents[0][0],
         "its objective": result.incumbents[0][1],
         "at the limit": result.objective,
-        "move (us)": 1e6 * (time.thread_time() - started) / walk.rounds,
+        "move (us)": 1e6 * (time.thread_time() - started) / walk.iterations,
     }
 
 

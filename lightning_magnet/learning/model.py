@@ -47,6 +47,9 @@ class Decoder(DecoderTraits, ABC, Generic[ProblemT, PlanT]):
     ) -> list[Outcome[PlanT]]:
         """The best plan of each draw, which depends on `options.seed` and not on the rest of the batch."""
 
+    def adopt(self, scorer: nn.Module) -> None:
+        """Called as each model is made. A decoder may give the scorer buffers, which are then stored with it."""
+
     def size(self, draw: Draw[ProblemT], config: ModelConfig) -> int:
         """How much room a draw takes in a batch."""
         rows, columns = draw.problem.shape

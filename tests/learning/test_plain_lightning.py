@@ -153,7 +153,7 @@ def test_a_module_is_never_tested_on_what_it_learned_from():
         (lambda: fitted(lm.PlannerModule("schedulenet-plus")), "is for scheduling problems"),
         (lambda: fitted(trainer=trainer_with(precision="bf16-true")), "Choose from: 32-true"),
         (lambda: lm.solve(assignment(), "learned", device="mps"), "no 64-bit floats"),
-        (lambda: lm.solve(assignment(), "learned", device="cuda:99"), "no device 'cuda:99'"),
+        (lambda: lm.solve(assignment(), "learned", device="cuda:99"), "device 'cuda:99' cannot be used"),
     ],
 )
 def test_a_wrong_use_is_refused_by_name(make, message):

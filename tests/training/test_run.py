@@ -186,7 +186,7 @@ def test_a_run_on_own_files_ignores_repeats_and_notices_changes(tmp_path):
     source = tmp_path / "mine.jsonl"
     lines = [json.dumps(assignment(shape=(2, 3), seed=seed).to_dict()) + "\n" for seed in range(6)]
     source.write_text("".join(lines[:5] * 3))
-    config = tiny_config("magnet-gcn", tmp_path / "run", f"data.source={source}", "trainer.max_epochs=1")
+    config = tiny_config("magnet-gcn", tmp_path / "run", "trainer.max_epochs=1").updated({"data.source": source})
     train(config)
     assert list(map(len, load_splits(ASSIGNMENT, config.data)[:3])) == [3, 1, 1]
     source.write_text("".join(lines))
