@@ -21,8 +21,11 @@ class Obstacle(NamedTuple):
 @functools.cache
 def obstacle() -> Obstacle | None:
     """CVXPY lists MOSEK as installed with or without a licence, so ask MOSEK itself."""
-    if importlib.util.find_spec("mosek") is None:
-        return Obstacle("MOSEK is not installed here.", "Install the package 'mosek'", expected=True)
+    for package in ("mosek", "cvxpy"):
+        if importlib.util.find_spec(package) is None:
+            return Obstacle(
+                f"{package.upper()} is not installed here.", f"Install the package {package!r}", expected=True
+            )
     with clock.loading():
         import mosek
 
