@@ -40,11 +40,18 @@ class TaskValue(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """The weights of the objective's terms."""
+    """A number for each term of the objective: its weight, or how much of it a schedule has."""
 
     makespan: float = 0.0
     travel: float = 0.0
     lateness: float = 0.0
+
+    def dot(self, other: "Weights") -> float:
+        return sum(first * second for first, second in zip(self, other))
+
+    def stated(self) -> dict[str, float]:
+        """As files have them: the first three always, and any other that is not 0."""
+        return {name: weight for at, (name, weight) in enumerate(self._asdict().items()) if at < 3 or weight}
 
 
 MAKESPAN_ALONE = Weights(makespan=1.0)
@@ -265,6 +272,10 @@ def team_sizes(given: Any, tasks: Names) -> tuple[int | None, ...]:
     for place, size in _listed("team_size", given, tasks, "a whole number"):
         found.append(None if size is None else as_count(place, as_number(place, size, least=1)))
     return tuple(found)
+
+
+def switches(key: str, given: Any, names: Names) -> tuple[bool, ...]:
+    return tuple(switch(place, each) for place, each in _listed(key, given, names, "true or false"))
 
 
 def places(given: Any, names: Names, key: str = "places") -> tuple[str | None, ...]:

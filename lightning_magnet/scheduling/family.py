@@ -11,6 +11,7 @@ from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.plans.presentation import Presentation
 from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
+from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.features import features
 from lightning_magnet.scheduling.formats import clock_rows, json_form, text
 from lightning_magnet.scheduling.formats.tables import problem as table
@@ -66,7 +67,7 @@ SCHEDULING = Family(
         size_names=("tasks", "robots"),
         objective_name="makespan",
         maximise=False,
-        check=plan.check,
+        check=check,
         measures=_measures,
         features=features,
         remainder=clock_rows.remainder,

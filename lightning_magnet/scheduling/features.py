@@ -5,8 +5,9 @@ import numpy as np
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.fields import FIELDS, Feature
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import weighted_terms
 
-# Without these, every task goes to one robot that is there at once, and the last finish is all that counts.
+# With only these, every task goes to one robot that is there at once, and the last finish is all that counts.
 BASIC = frozenset(
     {
         Feature.DEADLINES,
@@ -20,10 +21,13 @@ BASIC = frozenset(
         Feature.NO_LATENESS_WEIGHT,
     }
 )
+# Two more groups from which solvers make their lists. A new feature joins none, so that each solver has to claim it.
+ROUTING = frozenset({Feature.TRAVEL, Feature.TEAMS, Feature.SHIFT_ENDS, Feature.OPTIONAL_TASKS})
+COSTS = frozenset({Feature.WEIGHTED_OBJECTIVE, Feature.SOFT_DEADLINES, Feature.TASK_COSTS, Feature.ROUTE_COSTS})
 
 
 def features(problem: SchedulingProblem) -> list[Feature]:
-    """Those of the fields that it states, and those that follow from several."""
+    """Those of the fields that it states and of the terms that it weighs, and those that follow from several."""
     has_map = problem.distance is not None or not np.isnan(problem.points[:, 0]).all()
     follows = {
         Feature.WAITS: bool(problem.waits),
@@ -35,4 +39,5 @@ def features(problem: SchedulingProblem) -> list[Feature]:
         Feature.WEIGHTED_OBJECTIVE: problem.objective != MAKESPAN_ALONE,
     }
     stated = {field.feature for field in FIELDS if field.feature and problem.states(field.name)}
-    return [feature for feature in Feature if feature in stated or follows.get(feature)]
+    weighed = {term.feature for term in weighted_terms(problem).values()}
+    return [feature for feature in Feature if feature in stated or feature in weighed or follows.get(feature)]

@@ -8,6 +8,7 @@ Validation, the JSON form, subsets, a live fleet's problems and the plain column
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,6 +40,8 @@ class Feature(StrEnum):
     NO_LATENESS_WEIGHT = "soft deadlines that cost nothing (the objective gives lateness no weight)"
     OPTIONAL_TASKS = "optional tasks"
     WEIGHTED_OBJECTIVE = "a weighted objective"
+    TASK_COSTS = "a cost on when every task finishes"
+    ROUTE_COSTS = "a cost for each robot that is used"
 
 
 class SoftDeadline(NamedTuple):
@@ -279,6 +282,7 @@ FIELDS: tuple[Field, ...] = (
         name="soft_deadline", key="soft_deadlines", owner="task", record=SoftDeadline,
         unit="moment", heading="Soft deadline", aliases="preferred_finish target_finish",
     ),
+    EntryField(name="request", key="requests", owner="task", record=TaskTime),
     EntryField(
         name="value", key="values", owner="task", record=TaskValue, repeats=False, feature=Feature.OPTIONAL_TASKS,
         unit="number", heading="Value", aliases="task_value value_if_done drop_penalty",
@@ -286,6 +290,7 @@ FIELDS: tuple[Field, ...] = (
     Field(name="speed", key="speed", owner="robot", check=arguments.speeds),
     PointField(name="home", key="home", owner="robot"),
     ListField(name="skills", key="skills", owner="robot", default=(), check=arguments.skills),
+    ListField(name="in_use", key="in_use", owner="robot", default=False, check=partial(arguments.switches, "in_use")),
     DenseEntryField(
         name="available", key="available", owner="robot", default=0.0, record=RobotTime, feature=Feature.AVAILABILITY,
         unit="moment", heading="Shift start",

@@ -73,13 +73,15 @@ class SchedulingProblem:
         needs: For each task, how many of its team must hold each skill, as in `{"lift": 2}`.
         team_size: How many robots each task takes. By default the largest count in its needs, or 1.
         shift_ends: `{"robot": 0, "time": 480}`: the robot is done by then.
-        soft_deadlines: `{"task": 0, "time": 60}`: finishing later costs lateness.
+        soft_deadlines: `{"task": 0, "time": 60}`: finishing later costs lateness, times any `"weight"` of its own.
         values: `{"task": 2, "value": 5}`: the task may be dropped, and with it those that wait for it.
-        objective: Weights on "makespan", "travel" and "lateness". By default the makespan alone.
+        objective: Weights on the terms, as in `{"robots": 1000, "travel": 1}`. By default the makespan alone.
         places: A name for each task's place, or None. Tasks in one named place may not overlap.
         time_unit: What the times are in: "s", "min", "h" or "d". It is only for showing them.
         time_origin: What time 0 is, such as "08:00:00" or "2027-03-01T08:00:00". Likewise.
         length_unit: What the lengths are in, such as "m". It is only for showing them, and is stored only with lanes.
+        requests: `{"task": 0, "time": 5}`: when the task was asked for, if not at its release.
+        in_use: For each robot, whether it has had a task already, so that using it adds no robot.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -120,6 +122,8 @@ class SchedulingProblem:
     time_unit: str | None
     time_origin: str | None
     length_unit: str | None
+    requests: tuple[TaskTime, ...]
+    in_use: tuple[bool, ...] | None
     task_names: Names = field(init=False)
     robot_names: Names = field(init=False)
     wait_columns: WaitColumns = field(init=False)
@@ -156,6 +160,8 @@ class SchedulingProblem:
         time_unit: str | None = None,
         time_origin: str | None = None,
         length_unit: str | None = None,
+        requests: Entries = None,
+        in_use: Sequence[bool] | None = None,
     ) -> None:
         given = dict(locals())
         set_field = partial(object.__setattr__, self)
@@ -222,14 +228,23 @@ class SchedulingProblem:
     def _owners(self, of: fields.Field) -> Names:
         return self.task_names if of.owner == "task" else self.robot_names
 
-    def cells(self, name: str) -> list[Any]:
-        """The column of a field: for each task or robot, what `Task` or `Robot` has under this name."""
+    def _column(self, name: str) -> list[Any]:
         of = fields.FIELD_NAMED[name]
         return of.cells(getattr(self, of.key), self._owners(of).count)
 
+    @cached_property
+    def _known_cells(self) -> dict[str, tuple[Any, ...]]:
+        return {}
+
+    def cells(self, name: str) -> tuple[Any, ...]:
+        """The column of a field: for each task or robot, what `Task` or `Robot` has under this name."""
+        if name not in self._known_cells:
+            self._known_cells[name] = tuple(self._column(name))
+        return self._known_cells[name]
+
     def numbers(self, name: str) -> FloatArray:
         """The column of a field of numbers, infinite where a cell is None."""
-        return read_only(np.array([np.inf if cell is None else cell for cell in self.cells(name)], np.float64))
+        return read_only(np.array([np.inf if cell is None else cell for cell in self._column(name)], np.float64))
 
     def states(self, name: str) -> bool:
         """Whether any task or robot has other than the default in this field."""
@@ -250,6 +265,12 @@ class SchedulingProblem:
     def release(self) -> FloatArray:
         """(tasks,) the earliest start."""
         return self.numbers("release")
+
+    @cached_property
+    def request(self) -> FloatArray:
+        """(tasks,) when each was asked for, which by default is its release."""
+        stated = self.numbers("request")
+        return read_only(np.where(stated < np.inf, stated, self.release))
 
     @cached_property
     def shift_end(self) -> FloatArray:
@@ -419,7 +440,7 @@ class SchedulingProblem:
             "waits": [{"task": task[w.task], "after": task[w.after], "delay": w.delay} for w in self.waits],
             "return_home": self.return_home,
             **self._ways(),
-            "objective": None if self.objective == MAKESPAN_ALONE else self.objective._asdict(),
+            "objective": None if self.objective == MAKESPAN_ALONE else self.objective.stated(),
             "time_unit": self.time_unit,
             "time_origin": self.time_origin,
         }

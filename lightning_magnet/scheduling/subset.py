@@ -27,17 +27,19 @@ def subset(
         of_tasks: Indices, or `BLANK` for a task that no robot can do until `changes` has a `duration`.
         of_robots: Likewise. Blank ones need their names, and any speeds and distances, in `changes`.
         changes: Arguments of the new problem, or columns of it by their fields' names, such as `release=[5, 5]`.
-            A `distance`, even None, takes the place of any lanes.
+            A `distance`, even None, takes the place of any lanes. A task whose `release` changes keeps its `request`.
     """
     tasks = np.arange(problem.shape[0]) if of_tasks is None else np.asarray(of_tasks, np.int64)
     robots = np.arange(problem.shape[1]) if of_robots is None else np.asarray(of_robots, np.int64)
     columns = {name: changes.pop(name) for name in list(changes) if name in fields.FIELD_NAMED}
+    if "release" in columns or "releases" in changes:
+        columns.setdefault("request", _taken(problem.request.tolist(), tasks, None))
     for field in fields.FIELDS:
         if field.name not in columns:
             chosen = tasks if field.owner == "task" else robots
             columns[field.name] = _taken(problem.cells(field.name), chosen, field.default)
     # The changed columns that are arguments too may be None as a whole.
-    unstated = {fields.FIELD_NAMED[name].key: None for name, cells in columns.items() if cells is None}
+    unstated: dict[str, Any] = {fields.FIELD_NAMED[name].key: None for name, cells in columns.items() if cells is None}
     stated = fields.arguments_of({name: cells for name, cells in columns.items() if cells is not None})
     taken: dict[str, Any] = {
         "tasks": _names(problem.task_names, tasks),

@@ -192,7 +192,7 @@ def test_a_schedule_in_any_units_and_layout_reads_back(tmp_path, seed):
     assert [list(held) for held in problem.skills] == shift["skills"]
     assert [dict(problem.needs_of(task)) for task in range(problem.shape[0])] == shift["needs"]
     assert list(problem.team_size or [None] * problem.shape[0]) == shift["team_size"]
-    assert (problem.return_home, problem.objective._asdict()) == (shift["return_home"], shift["objective"])
+    assert (problem.return_home, problem.objective.stated()) == (shift["return_home"], shift["objective"])
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import lightning_magnet as lm
 
+FURTHER_TERMS = ("robots",)
+
 
 def rows(*entries):
     return [dict(zip(("task", "robot", "start", "finish"), entry)) for entry in entries]
@@ -105,6 +107,19 @@ def mixed_fields(seed, most_tasks=4):
     return fields
 
 
+def with_term(fields, seed, term):
+    """The same problem with a weight on a further term, and at random on the others."""
+    rng = random.Random(f"{term} {seed}")
+    weights = [0.1, 1, 7, 1000, rng.random()]
+    objective = fields.get("objective", {}) if rng.random() < 0.8 else {}
+    objective = objective | {name: rng.choice(weights) for name in FURTHER_TERMS if rng.random() < 0.2}
+    fields = fields | {"objective": objective | {term: rng.choice(weights)}}
+    if term == "lateness":
+        due = [{"task": task, "time": rng.randint(0, 6)} for task in range(len(fields["duration"]))]
+        fields["soft_deadlines"] = [entry | {"weight": rng.choice([0, *weights])} for entry in due]
+    return fields
+
+
 def best_of_fields(fields):
     """The least dropped value and then the least objective, or None. It reads the JSON form and nothing of ours."""
     tasks = len(fields["duration"])
@@ -172,7 +187,9 @@ def _objective(fields, steps):
         finish[task] = start + max(fields["duration"][task][robot] for robot in team)
         if finish[task] == math.inf or finish[task] > time("deadlines", task, math.inf) + 1e-11:
             return None
-        lateness += max(0, finish[task] - time("soft_deadlines", task, math.inf))
+        for entry in fields.get("soft_deadlines", []):
+            if entry["task"] == task:
+                lateness += entry.get("weight", 1) * max(0, finish[task] - entry["time"])
     for robot, task in last.items():
         leg = _leg(fields, robot, task, tasks + robot) if fields.get("return_home") else 0
         if finish[task] + leg > time("shift_ends", robot, math.inf) + 1e-11:
@@ -180,5 +197,6 @@ def _objective(fields, steps):
         travel += leg
         makespan = max(makespan, finish[task] + leg)
     weights = fields.get("objective", {"makespan": 1})
-    terms = {"makespan": makespan, "travel": travel, "lateness": lateness}
+    terms = {"makespan": makespan, "travel": travel, "lateness": lateness, "robots": len(last)}
+    terms["response"] = sum(end - time("releases", task, 0) for task, end in finish.items())
     return sum(weight * terms[term] for term, weight in weights.items())

@@ -68,6 +68,7 @@ def test_a_subset_takes_blank_tasks_and_changed_columns():
         "tasks": ["old", "new"],
         "places": ["roof", None],
         "releases": [{"task": "old", "time": 2}, {"task": "new", "time": 5}],
+        "requests": [{"task": "old", "time": 0}],
         "deadlines": [{"task": "old", "time": 9}],
         "values": [{"task": "new", "value": 1}],
     }

@@ -13,10 +13,10 @@ import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.plan import check
 from lightning_magnet.scheduling.solvers import dispatch as dispatch_rules
 from lightning_magnet.scheduling.solvers.relocate import RelocateSearch
 from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of

@@ -12,6 +12,7 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 from lightning_magnet.core.jit.references import by_reference
+from lightning_magnet.scheduling.data.objective import finish_cost, route_cost
 from lightning_magnet.scheduling.data.precedence import Links, push
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.travel import distance
@@ -67,7 +68,7 @@ class PartialSchedule(NamedTuple):
     placed: IntArray  # (rows,)
     makespan: FloatArray  # (rows,) without the way home
     travel: FloatArray  # (rows,) likewise
-    lateness: FloatArray  # (rows,) summed over soft deadlines
+    lateness: FloatArray  # (rows,) summed over soft deadlines, with no weights
     overdue: FloatArray  # (rows,) summed over deadlines
 
     @classmethod
@@ -256,6 +257,7 @@ def _rank(
         makespan = partial.makespan[row]
         travel = partial.travel[row]
         overdue[row] = partial.overdue[row]
+        costs = 0.0  # of the routes and the tasks
         for robot in range(len(data.available)):
             last, home = partial.robot_place[row, robot], home_of(data, robot)
             if last != home:
@@ -263,12 +265,16 @@ def _rank(
                 makespan = max(makespan, done)
                 travel += travel_time(data, robot, last, home)
                 overdue[row] += max(0.0, done - data.shift_end[robot])
-        objective[row] = (
-            weights.makespan * makespan + weights.travel * travel + weights.lateness * partial.lateness[row]
-        )
+                costs += route_cost(data.objective, robot)
         dropped_value[row] = 0.0
         for task in range(len(data.site)):
             if partial.robot[row, data.teams.first_visit[task]] == NOBODY:
                 dropped_value[row] += data.objective.value[task]
+            else:
+                length = 0.0
+                for visit in range(data.teams.first_visit[task], data.teams.first_visit[task + 1]):
+                    length = max(length, data.duration[task, partial.robot[row, visit]])
+                costs += finish_cost(data.objective, task, partial.start[row, task] + length)
+        objective[row] = weights.makespan * makespan + weights.travel * travel + costs
         if dropped_value[row] == np.inf:
             overdue[row] = np.inf

@@ -7,9 +7,9 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.jit.ragged_lists import RaggedList
-from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.data import precedence
 from lightning_magnet.scheduling.data.conflicts import Sites, sites_of, task_sites
+from lightning_magnet.scheduling.data.objective import Objective, fixed_costs_of, ramps_of
 from lightning_magnet.scheduling.data.precedence import Links
 from lightning_magnet.scheduling.data.teams import Teams, teams_of
 from lightning_magnet.scheduling.data.ticks import common_tick
@@ -23,19 +23,19 @@ _ROUNDING = 4e-15
 
 
 class TimeScale(NamedTuple):
-    """How the problem's times relate to the problem's: `ticks` of them make `per` of the problem's."""
+    """How ticks relate to the problem's times: `ticks` of them make `per` of its units."""
 
     whole: bool  # whether all times are whole ticks
     ticks: int
     per: float
 
     @classmethod
-    def of(cls, problem: SchedulingProblem) -> "TimeScale":
-        """The longest tick that divides every time, or else the problem's own unit."""
+    def of(cls, problem: SchedulingProblem, dues: FloatArray) -> "TimeScale":
+        """The longest tick that divides every time and these, or else the problem's own unit."""
         if not problem.travels:
             durations = problem.duration[problem.duration < np.inf]
-            soft = problem.soft_deadline[problem.soft_deadline < np.inf]
-            times = [durations, problem.wait_columns.delay, problem.release, problem.available, soft]
+            dues = np.append(problem.soft_deadline, dues)
+            times = [durations, problem.wait_columns.delay, problem.release, problem.available, dues[dues < np.inf]]
             tick = common_tick(np.concatenate(times))
             if tick is not None and problem.horizon / tick <= _MOST_TICKS:
                 return cls(whole=True, ticks=tick.denominator, per=float(tick.numerator))
@@ -51,15 +51,6 @@ class TimeScale(NamedTuple):
 
     def to_time(self, ticks: FloatArray | float) -> FloatArray:
         return np.asarray(ticks) * self.per / self.ticks
-
-
-class Objective(NamedTuple):
-    """What ranks one schedule above another."""
-
-    weights: Weights
-    soft_deadline: FloatArray  # (tasks,)
-    value: FloatArray  # (tasks,) lost if it is dropped; infinite if it, or a task that waits for it, may not be
-    possible: BoolArray  # (tasks,) false where it must be dropped, for want of robots or in a cycle of waits
 
 
 class ProblemData(NamedTuple):
@@ -90,7 +81,9 @@ class ProblemData(NamedTuple):
     def of(cls, problem: SchedulingProblem) -> "ProblemData | None":
         """None if a task that may not be dropped has no robots, or waits for one with none or for a cycle."""
         tasks = problem.shape[0]
-        scale = TimeScale.of(problem)
+        ramps = ramps_of(problem)
+        scale = TimeScale.of(problem, ramps["due"])
+        ramps["due"] = scale.to_ticks(ramps["due"])
         duration = np.ascontiguousarray(scale.to_ticks(problem.duration))
         teams, staffed = teams_of(problem, duration)
         shortest = np.where(staffed, for_the_team(teams, duration), 0.0)
@@ -144,6 +137,8 @@ class ProblemData(NamedTuple):
             travel=travel,
             objective=Objective(
                 weights=problem.objective,
+                ramps=ramps,
+                fixed_costs=fixed_costs_of(problem, scale.ticks / scale.per),
                 soft_deadline=scale.to_ticks(problem.soft_deadline),
                 value=np.where(required >= 0, np.inf, problem.value),
                 possible=possible,

@@ -11,7 +11,7 @@ from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import OUT_OF_TIME, Decoder, Draw, OutOfTime
 from lightning_magnet.learning.model import Model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.features import Feature
+from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
 from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.plus.network import RandomLogits
 from lightning_magnet.scheduling.learning.plus.rollout import Rollout, finish
@@ -27,7 +27,7 @@ class SamplingDecoder(Decoder[SchedulingProblem, Schedule]):
     """The first sample follows the scores, and the others are drawn ever more freely."""
 
     settings = ("shortlist", "temperature")
-    supports = frozenset(Feature)
+    supports = BASIC | ROUTING | COSTS
     samples_together = 64
     cpu_room = 128
     gpu_room = 8192

@@ -20,8 +20,9 @@ from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.policies.methods import AUTO, Method, method_name
 from lightning_magnet.scheduling.online.simulator.day import Log, SimulatedWorld, robot_of
-from lightning_magnet.scheduling.plan import Schedule, legs, totals
+from lightning_magnet.scheduling.plan import Schedule, legs
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
+from lightning_magnet.scheduling.terms import totals
 
 if TYPE_CHECKING:
     from lightning_magnet.learning.parts import ModelSource

@@ -21,9 +21,12 @@ from lightning_magnet.scheduling.data.partial_schedule import (
 )
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import team_size
+from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.staffing import Staffing, soonest_team_or_drop
+
+SUPPORTED = BASIC | ROUTING | COSTS
 
 # The rule's weights. The last three are in the problem's time units.
 _SLOWNESS = 1.5

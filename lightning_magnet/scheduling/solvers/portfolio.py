@@ -11,6 +11,7 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
+from lightning_magnet.scheduling.constraints.grid import first_start
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution, appended
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.plan import Schedule
@@ -19,7 +20,6 @@ from lightning_magnet.scheduling.solvers import dispatch as dispatch_rules
 from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped, lower_bound
 from lightning_magnet.scheduling.solvers.bounds.overload import impossible_task, overload
 from lightning_magnet.scheduling.solvers.cp_sat import queries as cp_sat
-from lightning_magnet.scheduling.solvers.cp_sat.grid import first_start
 from lightning_magnet.scheduling.solvers.cp_sat.infeasibility import smallest_conflict
 from lightning_magnet.scheduling.solvers.local_search import LocalSearch, Stage, improve
 from lightning_magnet.scheduling.solvers.relocate import RelocateSearch, work_units_per_move
@@ -102,7 +102,7 @@ class _Run:
         if data.basic:
             return 0.0 if data.scale.whole else self.problem.tolerance + TIME_ROUNDING * objective
         weights = data.objective.weights
-        size = max(objective - weights.makespan * first_start(data), data.unit * sum(weights))
+        size = max(objective - weights.makespan * first_start(data), data.objective.usual_cost(data.unit))
         return _RELATIVE_PROOF * size + TIME_ROUNDING * objective
 
     @property

@@ -15,8 +15,9 @@ from lightning_magnet.files.cells.moments import DAY
 from lightning_magnet.reports.style import COLOURS, name_ticks, shortened
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.clock import SECONDS, Clock
-from lightning_magnet.scheduling.plan import Schedule, totals
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import TERMS, totals
 from lightning_magnet.scheduling.views.day import Day
 
 _DETAILED = 150  # tasks, past which names, deadlines and waits would cover the bars
@@ -84,7 +85,8 @@ class _Gantt:
         problem = self.problem
         title = f"Makespan {self.totals.makespan:.6g}"
         if problem.objective != MAKESPAN_ALONE:
-            title += f", travel {self.totals.travel:.6g}, lateness {self.totals.lateness:.6g}"
+            for name in list(problem.objective.stated())[1:]:
+                title += f", {TERMS[name].label(problem).lower()} {getattr(self.totals, name):.6g}"
         if dropped := problem.shape[0] - len(self.entry_of):
             title += f", {dropped} dropped"
         self.axes.set(

@@ -3,8 +3,9 @@
 import numpy as np
 
 from lightning_magnet.files.plans.presentation import PlanReport, ReportTable, rounded
-from lightning_magnet.scheduling.plan import Schedule, totals
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import TERMS, totals
 from lightning_magnet.scheduling.views.day import Day
 from lightning_magnet.scheduling.views.reasons import why_dropped, why_late
 from lightning_magnet.scheduling.views.visits import Visit
@@ -34,8 +35,10 @@ def report(problem: SchedulingProblem, plan: Schedule) -> PlanReport:
     if problem.travels:
         travel = sum(visit.arrive - visit.leave for visits in day.visits for visit in visits)
         summary.append((day.headed("Travel"), day.length(travel)))
-    if problem.soft_deadlines:
-        summary.append((day.headed("Lateness"), day.length(terms.lateness)))
+    further = [name for name in problem.objective.stated() if name not in ("makespan", "travel", "lateness")]
+    for name in ["lateness"] * bool(problem.soft_deadlines) + further:
+        label, total = TERMS[name].label(problem), getattr(terms, name)
+        summary.append((day.headed(label), day.length(total)) if TERMS[name].is_time else (label, rounded(total)))
     return PlanReport(summary, [_days(day), _robots(day), _dropped_or_late(day)])
 
 

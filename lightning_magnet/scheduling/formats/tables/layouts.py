@@ -2,6 +2,13 @@
 
 from lightning_magnet.core import limits
 from lightning_magnet.files.tables.layout import LABEL, Layout
+from lightning_magnet.scheduling.arguments import Weights
+from lightning_magnet.scheduling.fields import Owner, fields_of
+
+
+def _plain(owner: Owner) -> dict[str, str]:
+    """The columns that hold just a moment or a number, with their other headings."""
+    return {field.name: field.aliases for field in fields_of(owner) if field.unit}
 
 
 def _position(*prefixes: str) -> dict[str, str]:
@@ -30,7 +37,7 @@ TASKS = Layout(
     required=("task",),
     optional=(
         *("duration", "robot", "allowed_robots", "skills", "team_size"),
-        *("release", "deadline", "window", "soft_deadline", "value", "optional"),
+        *(*_plain("task"), "window", "optional"),
         *("after", "wait", "delay", "before", "job", "step"),
         *("place", "zone", "node", "safety_radius", *COORDINATES),
     ),
@@ -46,13 +53,8 @@ TASKS = Layout(
         "skills": "skill needs required_skill required_skills skill_needed skills_needed skills_required "
         "skill_required capability capabilities required_capability required_capabilities",
         "team_size": "robots_needed robots_required number_of_robots no_of_robots num_robots crew_size",
-        "release": "earliest_start release_time release_date not_before window_start window_open window_opens "
-        "time_window_start earliest ready_time ready_at available_from",
-        "deadline": "due due_date due_time due_by finish_by complete_by latest_finish latest_end window_end "
-        "window_close window_closes time_window_end hard_deadline",
+        **_plain("task"),
         "window": "time_window",
-        "soft_deadline": "preferred_finish target_finish",
-        "value": "task_value value_if_done drop_penalty",
         "optional": "can_be_dropped may_be_dropped droppable",
         "after": "waits waits_for wait_for wait_after depends_on dependency dependencies predecessor predecessors "
         "prerequisite prerequisites preceded_by must_follow after_task",
@@ -72,15 +74,14 @@ TASKS = Layout(
 )
 ROBOTS = Layout(
     required=("robot",),
-    optional=("speed", "skills", "available", "shift_end", "shift", "home", "return_home", *COORDINATES),
+    optional=("speed", "skills", *_plain("robot"), "shift", "home", "return_home", *COORDINATES),
     text=("robot", "skills", "home", "return_home"),
     aliases={
         "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource "
         "name robot_id id",
         "speed": "velocity travel_speed max_speed average_speed cruise_speed",
         "skills": "skill capability capabilities",
-        "available": f"available_from available_at free_from ready_at {_START}",
-        "shift_end": "available_until available_to end_time end_of_shift",
+        **_plain("robot"),
         "shift": "shift_hours working_hours availability",
         "home": "base dock depot home_location start_location start_place location place",
         "return_home": _RETURN,
@@ -120,9 +121,7 @@ SETTING_NAMES = Layout(
         "start",
         "safety_radius",
         "return_home",
-        "makespan_weight",
-        "travel_weight",
-        "lateness_weight",
+        *(f"{term}_weight" for term in Weights._fields),
         "as_written",
     ),
     aliases={"start": _START, "safety_radius": _RADIUS, "return_home": _RETURN},

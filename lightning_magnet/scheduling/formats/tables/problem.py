@@ -9,7 +9,6 @@ import numpy as np
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.problem import Row
 from lightning_magnet.files.cells.values import as_text, as_truth
 from lightning_magnet.files.tables.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.tables.layout import Layout
@@ -17,6 +16,7 @@ from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import doubt_unnamed_totals, without_totals
 from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.clock import SECONDS
+from lightning_magnet.scheduling.fields import FIELD_NAMED, FIELDS, DetailField, arguments_of
 from lightning_magnet.scheduling.formats.places.distances import holds_distances
 from lightning_magnet.scheduling.formats.places.site import read_site
 from lightning_magnet.scheduling.formats.tables import durations, layouts, operations, waits
@@ -60,20 +60,15 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     duration, team_size = durations.read_durations(tasks, robots, columns, unit)
     timeline = read_timeline(tasks, robots, unit, hints.shift_start or _text(settings, "start"), duration)
     skills, needs = read_skills(tasks, robots)
-    soft_deadlines = _entries(tasks, timeline.times["soft_deadline"])
+    plain = _plain_columns(tasks, robots, timeline.times)
     fields: dict[str, Any] = {
-        "deadlines": _entries(tasks, timeline.times["deadline"]),
-        "releases": _entries(tasks, timeline.times["release"]),
-        "available": _entries(robots, timeline.times["available"]),
-        "shift_ends": _entries(robots, timeline.times["shift_end"]),
-        "soft_deadlines": soft_deadlines,
+        **plain,
         "waits": waits.WaitReader(tasks, unit).read(of(layouts.PRECEDENCE)),
         "skills": skills,
         "needs": needs,
         "team_size": _team_sizes(team_size),
-        "values": _entries(tasks, _values(tasks), "value"),
         "return_home": _returns_home(robots, settings),
-        "objective": _weights(settings, bool(soft_deadlines)),
+        "objective": _weights(settings, bool(plain["soft_deadlines"])),
         "time_unit": unit.symbol if unit.symbol in SECONDS else None,
         "time_origin": timeline.clock and timeline.clock.origin,
         **read_site(tasks, robots, _listed(of(layouts.PLACES), "place"), distances, settings, unit),
@@ -156,8 +151,23 @@ def _text(settings: Mapping[str, Fact], name: str) -> str | None:
     return as_text(settings[name].column[0]) if name in settings else None
 
 
-def _entries(facts: Facts, values: FloatArray, key: str = "time") -> list[Row]:
-    return [{facts.what: name, key: value} for name, value in zip(facts.names, values.tolist()) if not np.isnan(value)]
+def _plain_columns(tasks: Facts, robots: Facts, times: Mapping[str, FloatArray]) -> dict[str, Any]:
+    """The arguments that come from the columns of moments and of numbers. An empty cell is the field's default."""
+    numbers = {**times, "value": _values(tasks)}
+    for field in FIELDS:
+        facts = tasks if field.owner == "task" else robots
+        if field.unit == "number" and field.name not in numbers and field.name in facts:
+            numbers[field.name] = facts[field.name].numbers(facts[field.name].amounts.plain())
+    columns = {
+        name: [FIELD_NAMED[name].default if np.isnan(cell) else cell for cell in cells.tolist()]
+        for name, cells in numbers.items()
+    }
+    found = arguments_of(columns)
+    for field in FIELDS:
+        if isinstance(field, DetailField) and field.name in columns and not found[field.key]:
+            facts = tasks if field.owner == "task" else robots
+            facts[field.name].refuse(f"is about {field.key.replace('_', ' ')}, but there are none. Add them.")
+    return found
 
 
 def _team_sizes(stated: FloatArray) -> list[int | None] | None:

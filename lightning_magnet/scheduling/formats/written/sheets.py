@@ -10,11 +10,15 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.headings import is_remark, parse_heading
 from lightning_magnet.files.plans.presentation import SETTINGS_SHEET, ReportTable, shown
 from lightning_magnet.scheduling.clock import SECONDS, Clock
+from lightning_magnet.scheduling.fields import FIELD_NAMED, FIELDS, Owner, fields_of
 from lightning_magnet.scheduling.formats.tables import layouts
+from lightning_magnet.scheduling.formats.times.time_entries import OPENED_BY
 from lightning_magnet.scheduling.formats.written.site_sheets import Columns, SiteSheets, headed, sheet_of
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _CANNOT = "-"
+# The fields that take more than a plain column.
+_WRITTEN_APART = ("location", "safety_radius", "place", "needs", "team_size", "speed", "home", "skills")
 
 
 def to_tables(problem: SchedulingProblem) -> list[ReportTable]:
@@ -35,6 +39,9 @@ def _require_a_tabular_form(problem: SchedulingProblem) -> None:
         raise InputError("it has no tasks or no robots.")
     for task in np.flatnonzero(np.isinf(problem.duration).all(axis=1)):
         raise InputError(f"{problem.task_names.describe(task)} has no duration on any robot.")
+    for field in FIELDS:
+        if not field.heading and field.name not in _WRITTEN_APART and problem.states(field.name):
+            raise InputError(f"it has {field.key}, for which a workbook has no column.")
     if problem.time_origin is not None:
         if problem.clock is None:
             raise InputError("it has a time_origin but no time_unit.")
@@ -51,10 +58,7 @@ def _tasks(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
     details: Columns = {
         "Skills": ["; ".join(_counted(each)) or None for each in needs],
         "Robots needed": problem.team_size or (),
-        **_times(problem, "Earliest start", np.where(problem.release > 0, problem.release, np.inf)),
-        **_times(problem, "Deadline", problem.deadline, problem.release),
-        **_times(problem, "Soft deadline", problem.soft_deadline, problem.release),
-        "Value": [None if value == np.inf else value for value in problem.value.tolist()],
+        **_plain_columns(problem, "task"),
         **site.task_columns(),
     }
     names = problem.task_names.labels()
@@ -79,6 +83,19 @@ def _tasks(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
     )
 
 
+def _plain_columns(problem: SchedulingProblem, owner: Owner) -> Columns:
+    """Those of the fields that have headings, with no cell for a default."""
+    columns: Columns = {}
+    for field in fields_of(owner):
+        if field.unit == "number":
+            columns[field.heading] = [None if cell == field.default else cell for cell in problem.cells(field.name)]
+        elif field.unit == "moment":
+            times = problem.numbers(field.name)
+            opened = problem.numbers(OPENED_BY[field.name]) if field.name in OPENED_BY else -1.0
+            columns |= _times(problem, field.heading, np.where(times == field.default, np.inf, times), opened)
+    return columns
+
+
 def _can_head_a_column(robot: str, unit: str | None) -> bool:
     """A robot that is called "Value" or "Arm (left)" would pass for another column, or for one with a unit."""
     heading = parse_heading(headed(robot, unit))
@@ -97,8 +114,8 @@ def _robots(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         "Robot": problem.robot_names.labels(),
         **site.robot_columns(),
         "Skills": ["; ".join(held) or None for held in problem.skills or ()],
-        **(_times(problem, "Shift start", problem.available) if has_shifts else {}),
-        **_times(problem, "Shift end", problem.shift_end, problem.available),
+        **_plain_columns(problem, "robot"),
+        **(_times(problem, FIELD_NAMED["available"].heading, problem.available) if has_shifts else {}),
     }
     return sheet_of("Robots", columns)
 
@@ -120,7 +137,7 @@ def _settings(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
     if problem.travels or problem.return_home:
         rows.append(("Return home", "yes" if problem.return_home else "no"))
     rows += site.settings()
-    rows += [(f"{term.capitalize()} weight", weight) for term, weight in problem.objective._asdict().items()]
+    rows += [(f"{term.capitalize()} weight", weight) for term, weight in problem.objective.stated().items()]
     return ReportTable(SETTINGS_SHEET, ("Setting", "Value"), rows)
 
 

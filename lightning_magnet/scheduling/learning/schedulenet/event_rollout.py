@@ -10,7 +10,8 @@ from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.learning.config import RobotPicker
 from lightning_magnet.scheduling.data import precedence
-from lightning_magnet.scheduling.features import BASIC, Feature
+from lightning_magnet.scheduling.features import BASIC
+from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.learning.schedulenet.temporal import TemporalNetwork
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling.features import Feature, features
+from lightning_magnet.scheduling.features import BASIC, ROUTING, features
+from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.online.policies.searching import Pricing, most_value
 from lightning_magnet.scheduling.online.prices.network import PriceWeights, shipped_weights
 from lightning_magnet.scheduling.online.prices.planner import best_plan
@@ -11,7 +12,7 @@ from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-SUPPORTED = frozenset(Feature) - {Feature.TEAMS, Feature.WAITS, Feature.SOFT_DEADLINES}
+SUPPORTED = (BASIC | ROUTING | {Feature.WEIGHTED_OBJECTIVE}) - {Feature.TEAMS, Feature.WAITS}
 
 
 def _objection(problem: SchedulingProblem) -> str | None:

@@ -12,10 +12,11 @@ from lightning_magnet.core.problem import Row
 from lightning_magnet.core.solver import Options, Solver
 from lightning_magnet.core.solving import attempt, require_support
 from lightning_magnet.scheduling.arguments import TaskValue
+from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.online.state.situation import Situation
-from lightning_magnet.scheduling.plan import Schedule, check
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 
 

@@ -43,12 +43,13 @@ def steadily(situation: Situation) -> Schedule | None:
 def by_shadow_prices(situation: Situation, shadow_prices: ShadowPrices) -> Schedule | None:
     """The plan that earns most at these prices.
 
-    Where lateness costs or tasks are required, the objective matters too much to be one price among others. The tasks
-    chosen are then arranged for it.
+    Where lateness or robots cost, or tasks are required, the objective matters too much to be one price among others.
+    The tasks chosen are then arranged for it.
     """
-    problem, deadline = situation.problem, situation.options.deadline
+    deadline = situation.options.deadline
     revision = _revision(situation)
-    has_more_to_it = revision.data.required.any() or bool(problem.soft_deadlines and problem.objective.lateness)
+    objective = revision.data.objective
+    has_more_to_it = revision.data.required.any() or bool(objective.ramps.size or objective.fixed_costs.size)
     chosen = priced(revision, shadow_prices, deadline.share(0.5) if has_more_to_it else deadline)
     if chosen is not None and not len(chosen.order) and situation.idle.all():
         return most_value(situation)  # there may be no further event to wait for

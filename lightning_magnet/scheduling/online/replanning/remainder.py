@@ -15,11 +15,13 @@ from lightning_magnet.core.problem import Events, Remainder, Row, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only
+from lightning_magnet.scheduling.constraints.checker import clashes
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
 from lightning_magnet.scheduling.past import Turn, Whereabouts, distances_between, started
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import totals
 
 Item = TypeVar("Item")
 
@@ -111,9 +113,9 @@ def remainder(
         if outcome.bound is None:
             return replace(outcome, plan=joined, changes=changed)
         # What is left to gain on the whole is at most what is left to gain on the rest.
-        to_gain = max(0.0, totals(rest.problem, outcome.plan).weighted(whole.objective) - outcome.bound)
+        to_gain = max(0.0, totals(rest.problem, outcome.plan).dot(whole.objective) - outcome.bound)
         spent = whole.objective.makespan * kept.finish.max(initial=0)
-        bound = max(spent, totals(whole, joined).weighted(whole.objective) - to_gain)
+        bound = max(spent, totals(whole, joined).dot(whole.objective) - to_gain)
         return replace(outcome, plan=joined, changes=changed, bound=bound)
 
     followed = rest.restated(plan.select(wanted[plan.task]))

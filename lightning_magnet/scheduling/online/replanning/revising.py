@@ -7,13 +7,14 @@ from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.problem import VALUE_ROUNDING, Remainder
 from lightning_magnet.core.solver import Options, Outcome, Replanning
+from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.data.partial_schedule import Solution, appended
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.replanning.changes import changes_between, disruptions
 from lightning_magnet.scheduling.online.replanning.holds import held
 from lightning_magnet.scheduling.online.revision.short_search import Revision
 from lightning_magnet.scheduling.online.revision.steady import price_of_a_change, steady, value_of_a_change
-from lightning_magnet.scheduling.plan import Schedule, check
+from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers import dispatch as dispatch_rules
 from lightning_magnet.scheduling.solvers.portfolio import bounded

@@ -28,7 +28,7 @@ def price_of_a_change(revision: Revision) -> float:
     data = revision.data
     weights = data.objective.weights
     to_come = revision.start.objective - weights.makespan * float(data.head.min())
-    least = data.unit * sum(weights)
+    least = data.objective.usual_cost(data.unit)
     return STEADINESS * max(to_come, least) / max(len(revision.start.order), _FEWEST_TASKS)
 
 
@@ -41,7 +41,7 @@ def steady(revision: Revision, start: Solution, deadline: Deadline) -> Solution 
     # Dropping a task that the plan has is a change too.
     value = data.objective.value + price * (revision.followed & (data.objective.value > 0))
     span = data.unit + float(data.head.min())  # a makespan counts from the clock's zero, however long ago
-    valued = with_weights(data, _TIE_BREAK * price / (span * (sum(data.objective.weights) or 1)))
+    valued = with_weights(data, _TIE_BREAK * price / (data.objective.usual_cost(span) or span))
     valued = valued._replace(objective=valued.objective._replace(value=value))
     penalties = revision.penalties(price)._replace(trades_value=True)
     chosen = revision.search(

@@ -27,9 +27,37 @@ def lower_bound(problem: SchedulingProblem, data: ProblemData, done: BoolArray, 
         return 0.0
     weights = data.objective.weights
     ways = _Ways(data, done, deadline)
-    lateness = np.maximum(0, data.head + data.shortest - data.objective.soft_deadline)[done].sum()
+    of_tasks = data.objective.finish_costs(data.head + data.shortest)[done].sum()
+    costs = data.objective.route_costs()
+    of_routes = np.sort(costs)[: least_robots(data, done, ways.total)].sum() if costs.any() else 0.0
     makespan = _makespan(problem, data, done, ways, deadline) if weights.makespan else 0.0
-    return float(weights.makespan * makespan + weights.travel * ways.total + weights.lateness * lateness)
+    return float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes)
+
+
+def least_robots(data: ProblemData, done: BoolArray, travel: float = 0.0) -> int:
+    """How many robots these tasks need, if they take at least so much travel.
+
+    That is the largest team, the teams that must be at work at one moment, or the robots that have time for the work.
+    """
+    if not done.any():
+        return 0
+    size, shortest, head = data.team_size[done], data.shortest[done], data.head[done]
+    latest = data.looking_back(done)[1][done]
+    # Wherever in its window it is put, a task runs from its last start to its first finish.
+    last_start, first_finish = latest - shortest, (head + shortest) * (1 - _ROUNDING)
+    bound = last_start < first_finish
+    moments = np.argsort(np.append(first_finish[bound], last_start[bound]), kind="stable")
+    at_once = np.append(-size[bound], size[bound])[moments].cumsum().max(initial=size.max())
+    work = float(size @ shortest)
+    working_hours = np.minimum(data.shift_end, latest.max()) - np.maximum(data.available, head.min())
+    shifts = data.shift_end - data.available
+    return int(max(at_once, _robots_for(work, working_hours), _robots_for(work + travel, shifts)))
+
+
+def _robots_for(busy: float, hours: FloatArray) -> int:
+    """The fewest robots whose hours add up to so much."""
+    most = np.cumsum(np.sort(np.maximum(hours, 0))[::-1])
+    return 1 + int(np.count_nonzero(most < busy * (1 - 1e-9)))
 
 
 class _Ways:

@@ -11,13 +11,16 @@ from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
+from lightning_magnet.scheduling.constraints.grid import Grid
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
 from lightning_magnet.scheduling.plan import Schedule
-from lightning_magnet.scheduling.solvers.cp_sat.grid import Grid
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.solvers.cp_sat.model import CpSatModel
+
+SUPPORTED = BASIC | ROUTING | COSTS
 
 _PARTS_PER_SECOND = 8_000  # that can be built, loaded and given up again well within so much time
 _MOST_PARTS = 2_000_000
@@ -26,6 +29,8 @@ _MOST_PARTS = 2_000_000
 _MOST_SOLUTIONS = 25
 # A bound can creep up there too, in conflicts that its deterministic time hardly counts.
 _CONFLICTS_PER_EFFORT = 40_000
+# With durations past 32 bits, the presolve of constraints that include one another can cut off the optimum (in 9.15).
+_MOST_STEPS_FOR_INCLUSIONS = 2**30
 _MOST_ORDERED = 20  # tasks, past which a variable for the order of each pair slows the search more than it helps
 
 
@@ -112,7 +117,7 @@ def minimise(
         model.model.add(objective <= math.floor((known.objective - offset - (step / 2 if exact else tolerance)) / step))
         model.hint(known)
     if grid.times.exact and grid.weights.exact:
-        model.model.add(objective >= math.ceil((least - offset) / step - 1e-3))
+        model.model.add(objective >= math.ceil((least * (1 - 1e-14) - offset) / step - 1e-3))
     model.model.minimize(objective)
     return _solve(model, options, effort, step, offset)
 
@@ -122,7 +127,8 @@ def _build(data: ProblemData, tasks: BoolArray, horizon: float, options: Options
     if not fits(data, tasks, options):
         return None
     with clock.loading():
-        from lightning_magnet.scheduling.solvers.cp_sat.model import BuildInterrupted, CpSatModel
+        from lightning_magnet.scheduling.constraints.variables import BuildInterrupted
+        from lightning_magnet.scheduling.solvers.cp_sat.model import CpSatModel
     last = data.shift_end.max()
     if not data.travel.reaches[len(data.site) :].any():
         last = min(last, data.deadline[tasks].max(initial=0))
@@ -157,6 +163,8 @@ def _solve(
     # Tasks that may not overlap then get a variable for their order. Without it, CP-SAT can learn that order by
     # moving a start one step in each conflict, and a fine grid has billions of steps.
     solver.parameters.use_strong_propagation_in_disjunctive = is_fine and len(model.tasks) <= _MOST_ORDERED
+    if model.last >= _MOST_STEPS_FOR_INCLUSIONS:
+        solver.parameters.presolve_inclusion_work_limit = 0
     if effort is not None:
         solver.parameters.max_deterministic_time = effort
         if is_fine:

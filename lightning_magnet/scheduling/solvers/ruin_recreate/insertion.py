@@ -4,6 +4,7 @@ import numpy as np
 
 from lightning_magnet.core.jit.decorators import inlined
 from lightning_magnet.core.jit.heap import heap_push
+from lightning_magnet.scheduling.data.objective import route_cost
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import skills_held, team_size
@@ -15,8 +16,10 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
     Scratch,
     at_position,
     between_waits,
+    cost_to_followers,
     insertion_cost,
     list_turns,
+    own_cost,
     store,
     with_penalty,
 )
@@ -48,6 +51,7 @@ def insert(
     """Put the task at the cheapest positions after some of these visits. Returns whether it fits anywhere."""
     waits = between_waits(data, routes, task, insertion_weights.blend)
     conflicts = list_turns(data, routes, scratch, task, insertion_weights.blend)
+    own = own_cost(data, task)
     alone = conflicts == 0 and team_size(data.teams, task) == 1
     least = np.inf
     best = waits
@@ -55,6 +59,7 @@ def insert(
     last_start = waits.backward.latest - data.shortest[task] + routes.instant + insertion_weights.tolerance
     # A task that others wait for may be worth doing for their sake.
     must_pay = penalties.trades_value and data.successors.first[task] == data.successors.first[task + 1]
+    costs_more = penalties.apply or insertion_weights.opening > 0 or insertion_weights.followers > 0
     for visit in visits:
         robot = routes.visits[visit].robot
         if robot == NOBODY or data.duration[task, robot] == np.inf:
@@ -64,21 +69,27 @@ def insert(
         insertion = at_position(data, routes, task, visit, waits, insertion_weights.blend)
         if insertion_weights.detour * insertion.detour >= least:
             continue
-        cost = insertion_cost(insertion, insertion_weights, data.objective.soft_deadline[task])
+        cost = insertion_cost(insertion, insertion_weights, own)
         if cost >= least:
             continue
-        if penalties.apply:
-            insertion = with_penalty(
-                insertion,
-                position_penalty(
-                    data, routes, penalties, task, visit, insertion.start, insertion.detour + insertion.length
-                ),
-            )
-            cost += insertion_weights.penalty * insertion.penalty
-            if cost >= least or (
-                must_pay and insertion.penalty >= insertion_weights.most_penalty * data.objective.value[task]
-            ):
+        if costs_more:
+            more = 0.0
+            if penalties.apply:
+                busy = insertion.detour + insertion.length
+                penalty = position_penalty(data, routes, penalties, task, visit, insertion.start, busy)
+                if must_pay and penalty >= insertion_weights.most_penalty * data.objective.value[task]:
+                    continue
+                more = insertion_weights.penalty * penalty
+            if routes.visits[visit].following == visit:
+                more += insertion_weights.opening * route_cost(data.objective, robot)
+            elif insertion_weights.followers > 0:
+                delay = insertion.start + insertion.length - insertion.room
+                most = (least - cost - more) / insertion_weights.followers
+                more += insertion_weights.followers * cost_to_followers(data, routes, visit, delay, most)
+            cost += more
+            if cost >= least:
                 continue
+            insertion = with_penalty(insertion, more)
         if not alone:
             store(scratch.positions, positions, insertion)
             scratch.positions[positions].visit = visit
@@ -91,7 +102,7 @@ def insert(
             scratch.best_team[0] = visit
     routes.counts[0].work_units += 10 + len(visits) + positions
     if not alone:
-        least, turn, best = best_team(data, routes, scratch, task, waits, conflicts, insertion_weights)
+        least, turn, best = best_team(data, routes, scratch, task, waits, conflicts, insertion_weights, own)
     if least == np.inf:
         return False
 

@@ -8,6 +8,7 @@ from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 from lightning_magnet.core.jit.helpers import draw
 from lightning_magnet.core.jit.references import by_reference
+from lightning_magnet.scheduling.data.objective import MAKESPAN
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import team_size
 from lightning_magnet.scheduling.solvers.ruin_recreate.candidates import CandidatePositions, list_likely, visit_left
@@ -35,6 +36,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import two_o
 
 _MOST_WORK_UNITS_PER_ITERATION = 2_000_000  # past which it is given up, so that the clock is read in time
 _CROSSING = 0.3  # the share of iterations that also cross two routes
+_FULL_OPENING = 0.7  # the share of iterations in which the first task on a route bears all its fixed cost
 _ROBOTS_WATCHED = 50  # with more, scoring in the middle of an iteration costs more than it saves
 _MOST_OVERSTATED = 30.0  # how far the prices of positions can exceed the true effects, beside which penalties are set
 
@@ -48,6 +50,8 @@ class Workspace(NamedTuple):
     kinds: IntArray  # (robots,)
     stack: IntArray  # (tasks,)
     mean_team: float
+    finish_rate: float  # what a usual task costs per unit of time, once it costs anything
+    follows_routes: bool  # whether insertions work out what they cost the tasks after them, and do not just estimate it
 
 
 @inlined
@@ -56,7 +60,7 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
     weights = data.objective.weights
     score = work.evaluations.of[CURRENT]
     # Time is also worth saving whenever tasks are late or left out for the lack of it.
-    time = weights.makespan + 0.1 * weights.lateness
+    time = weights.makespan + 0.1 * work.finish_rate
     if score.left_out or time + weights.travel == 0:
         time = max(time, weights.travel * np.random.random(), 1e-9)
     penalties = work.evaluations.penalties
@@ -67,15 +71,27 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         delay = 2 * penalties.delay * np.random.random()
     elif penalties.apply:
         penalty = _MOST_OVERSTATED ** np.random.random()
+    opening = 0.0
+    if data.objective.fixed_costs.shape[1]:
+        # A robot may pay for itself only with several tasks.
+        opening = 1.0 if np.random.random() < _FULL_OPENING else np.random.random() ** 4
+    lateness = work.finish_rate if weights.lateness else 0.0
+    followers = 0.0
+    if work.follows_routes:
+        # The estimate is rougher, but only it sees through waits.
+        lateness *= 1.0 if len(data.successors.task) else 0.1 * np.random.random()
+        followers = 0.5 + np.random.random()
     return InsertionWeights(
         blend=np.random.random(),
-        target=score.makespan,
+        target=score.terms[MAKESPAN],
         overrun=0.5 * weights.makespan,
         path=0.4 * weights.makespan * min(work.mean_team, 3.0) * np.random.random(),
         detour=weights.travel + 2 * time * np.random.random(),
         delay=delay + 0.1 * time * np.random.random(),
         work=0.3 * time,
-        lateness=weights.lateness,
+        lateness=lateness,
+        followers=followers,
+        opening=opening,
         tolerance=work.evaluations.tolerance,
         penalty=penalty,
         most_penalty=most_penalty,
@@ -198,7 +214,7 @@ def iterate(
             hopeful = current.missing > 0 or node.status != PENDING
             if position < len(tasks) - 1:
                 hopeful &= counts.work_units < give_up
-                if hopeful and watched and node.start + node.tail > current.makespan:
+                if hopeful and watched and node.start + node.tail > current.terms[MAKESPAN]:
                     score_trial(data, routes, evaluations)
                     hopeful = evaluations.of[TRIAL].energy <= most_energy
             if not hopeful:

@@ -10,6 +10,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
     BLINK,
     Insertion,
     InsertionWeights,
+    OwnCost,
     Scratch,
     cheapest_turn,
     combined,
@@ -24,7 +25,13 @@ _MOST_PARTNERS = 64  # positions tried for each visit of a team, beyond its size
 
 @inlined
 def _form_team(
-    data: ProblemData, scratch: Scratch, task: int, waits: Insertion, partners: int, insertion_weights: InsertionWeights
+    data: ProblemData,
+    scratch: Scratch,
+    task: int,
+    waits: Insertion,
+    partners: int,
+    insertion_weights: InsertionWeights,
+    own: OwnCost,
 ) -> Insertion:
     """Add to the position in `scratch.team[0]` the partner that costs least, until the team is full or none fits."""
     size = team_size(data.teams, task)
@@ -40,11 +47,7 @@ def _form_team(
             position = scratch.partners[at] if visit else scratch.team[0]
             held = scratch.positions[position].skills
             if position >= 0 and held & binding == binding and (share <= 0 or count_bits(held & short) >= share):
-                cost = insertion_cost(
-                    combined(insertion, scratch.positions, position, 1),
-                    insertion_weights,
-                    data.objective.soft_deadline[task],
-                )
+                cost = insertion_cost(combined(insertion, scratch.positions, position, 1), insertion_weights, own)
                 if cost < least:
                     least = cost
                     chosen = at
@@ -67,6 +70,7 @@ def best_team(
     waits: Insertion,
     conflicts: int,
     insertion_weights: InsertionWeights,
+    own: OwnCost,
 ) -> tuple[float, int, Insertion]:
     """Take positions off the heap, cheapest first. Try each as the dearest member of a team of the earlier ones."""
     size = team_size(data.teams, task)
@@ -95,11 +99,11 @@ def best_team(
             continue
         scratch.team[0] = position
         partners = min(partners, size + _MOST_PARTNERS) if not data.teams.most_held[task] else partners
-        insertion = _form_team(data, scratch, task, waits, partners, insertion_weights)
+        insertion = _form_team(data, scratch, task, waits, partners, insertion_weights, own)
         routes.counts[0].work_units += size * partners // 4
         if insertion.robots < size:
             continue
-        cost, turn = cheapest_turn(insertion, scratch, conflicts, insertion_weights, data.objective.soft_deadline[task])
+        cost, turn = cheapest_turn(insertion, scratch, conflicts, insertion_weights, own)
         tried += cost < np.inf
         if cost < least:
             least = cost

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.jit.decorators import inlined
+from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.heap import heap_pop, heap_push
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
+from lightning_magnet.scheduling.data.objective import finish_cost
 from lightning_magnet.scheduling.data.partial_schedule import travel_time
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
@@ -28,6 +29,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
 )
 
 BLINK = 0.005  # the share of good positions that are passed over
+_FOLLOWERS = 12  # whose costs are worked out when a route is held up. The rest are taken to be like them
 
 
 class Insertion(NamedTuple):
@@ -41,7 +43,7 @@ class Insertion(NamedTuple):
     detour: float  # summed over the robots
     room: float  # summed over the robots: the last finish that holds up nothing
     robots: int
-    penalty: float  # summed over the robots
+    penalty: float  # summed over the robots: any further cost of their positions, already weighted
 
 
 POSITION = np.dtype(  # a stored `Insertion` of one robot, or of none for a turn among the conflicting tasks
@@ -64,10 +66,21 @@ class InsertionWeights(NamedTuple):
     detour: float
     delay: float  # of what follows on each route
     work: float
-    lateness: float
+    lateness: float  # past the last finish at which nothing that follows is late
+    followers: float  # per unit of what the tasks that are held up on the route then cost
+    opening: float  # per unit of the fixed cost of a robot that has no task yet
     tolerance: float  # by which a finish may pass its latest
     penalty: float  # per unit of the search's penalties
     most_penalty: float  # as a share of the task's value, where that is traded
+
+
+class OwnCost(NamedTuple):
+    """What the finish of the task that is inserted costs, as two ramps, which is quicker to read than the table."""
+
+    due: float
+    rate: float
+    last_due: float
+    last_rate: float
 
 
 class Scratch(NamedTuple):
@@ -139,20 +152,51 @@ def combined(insertion: Insertion, records: Records, at: int, robots: int) -> In
 
 
 @inlined
-def insertion_cost(insertion: Insertion, insertion_weights: InsertionWeights, soft_deadline: float) -> float:
+def own_cost(data: ProblemData, task: int) -> OwnCost:
+    """All but the last of its ramps are taken as one, which is exact for up to two."""
+    due = last_due = np.inf
+    rate = last_rate = 0.0
+    for at in range(data.objective.ramps.shape[1]):
+        ramp = data.objective.ramps[task, at]
+        due = min(due, last_due)
+        rate += last_rate
+        last_due = ramp.due
+        last_rate = data.objective.weights[ramp.term] * ramp.amount
+    return OwnCost(due, rate, last_due, last_rate)
+
+
+@inlined
+def insertion_cost(insertion: Insertion, insertion_weights: InsertionWeights, own: OwnCost) -> float:
     finish = insertion.start + insertion.length
     if finish > insertion.backward.latest + insertion_weights.tolerance or insertion.low >= insertion.high:
         return np.inf
     path = finish + insertion.backward.needed
     cost = insertion_weights.overrun * max(0.0, path - insertion_weights.target) + insertion_weights.path * path
     cost += insertion_weights.detour * insertion.detour + insertion_weights.work * insertion.robots * insertion.length
-    cost += (
-        insertion_weights.delay * max(0.0, insertion.robots * finish - insertion.room)
-        + insertion_weights.penalty * insertion.penalty
-    )
-    return cost + insertion_weights.lateness * (
-        max(0.0, finish - soft_deadline) + max(0.0, finish - insertion.backward.soft_latest)
-    )
+    cost += insertion_weights.delay * max(0.0, insertion.robots * finish - insertion.room) + insertion.penalty
+    held_up = insertion_weights.lateness * max(0.0, finish - insertion.backward.soft_latest)
+    return cost + (own.rate * max(0.0, finish - own.due) + own.last_rate * max(0.0, finish - own.last_due) + held_up)
+
+
+@subroutine
+def cost_to_followers(data: ProblemData, routes: Routes, visit: int, delay: float, most: float) -> float:
+    """What the tasks after this visit on its route cost more, if the first starts so much later.
+
+    Idle time takes up the delay. Once the cost is past `most`, the rest is not counted.
+    """
+    cost = 0.0
+    first = following = routes.visits[visit].following
+    for _ in range(_FOLLOWERS):
+        task = routes.visits[following].node
+        if task >= routes.tasks or delay <= 0 or cost >= most:
+            return cost
+        finish = finish_of(routes, task)
+        cost += finish_cost(data.objective, task, finish + delay) - finish_cost(data.objective, task, finish)
+        following = routes.visits[following].following
+        delay -= routes.nodes[routes.visits[following].node].start - finish - routes.visits[following].leg
+        routes.counts[0].work_units += 1
+    ahead = routes.nodes[routes.visits[first].node].tail
+    return cost * ahead / (ahead - routes.nodes[routes.visits[following].node].tail) if delay > 0 else cost
 
 
 @inlined
@@ -231,7 +275,7 @@ def list_turns(data: ProblemData, routes: Routes, scratch: Scratch, task: int, b
 
 @inlined
 def cheapest_turn(
-    insertion: Insertion, scratch: Scratch, conflicts: int, insertion_weights: InsertionWeights, soft_deadline: float
+    insertion: Insertion, scratch: Scratch, conflicts: int, insertion_weights: InsertionWeights, own: OwnCost
 ) -> tuple[float, int]:
     first = 0
     end = conflicts
@@ -245,7 +289,7 @@ def cheapest_turn(
     for turn in range(first, conflicts + 1):
         if scratch.turns[turn].low >= insertion.high:
             break
-        cost = insertion_cost(combined(insertion, scratch.turns, turn, 0), insertion_weights, soft_deadline)
+        cost = insertion_cost(combined(insertion, scratch.turns, turn, 0), insertion_weights, own)
         if cost < best[0]:
             best = cost, turn
     return best

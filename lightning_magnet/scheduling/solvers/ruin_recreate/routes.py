@@ -126,6 +126,12 @@ def finish_of(routes: Routes, node: int) -> float:
 
 
 @inlined
+def has_tasks(data: ProblemData, routes: Routes, robot: int) -> bool:
+    home = home_visit(data, robot)
+    return routes.visits[home].following != home
+
+
+@inlined
 def route_end(data: ProblemData, routes: Routes, robot: int) -> float:
     """When the robot is done, or 0 if it has no task."""
     home = home_visit(data, robot)

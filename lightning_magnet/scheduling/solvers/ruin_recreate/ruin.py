@@ -14,6 +14,8 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Rou
 # Shares of the iterations: that begin on the route that ends last, and of each kind. The rest follow links.
 _CRITICAL = 0.2
 _STRINGS, _PLACE, _TIME = 0.5, 0.15, 0.2
+_WHOLE_ROUTE = 0.1  # the share that takes out a route, where routes have a cost
+_LONGEST_ROUTE = 3  # that is so taken out, in times the tasks wanted
 _ORDERS = 8  # of putting tasks back. Those not named here are random
 _LARGEST, _MOST_URGENT, _FURTHEST, _MOST_VALUABLE = range(4)
 _LONGEST_STRING = 10
@@ -138,6 +140,22 @@ def _strings(data: ProblemData, routes: Routes, ruin: Ruin, count: int, neighbou
 
 
 @inlined
+def _whole_route(data: ProblemData, routes: Routes, ruin: Ruin, count: int, task: int, longest: int) -> int:
+    """Choose every task on a route of this one, unless it is too long."""
+    home = home_visit(data, routes.visits[_any_visit(data, task)].robot)
+    visit = routes.visits[home].following
+    while visit != home and longest:
+        visit = routes.visits[visit].following
+        longest -= 1
+    if visit == home:
+        visit = routes.visits[home].following
+        while visit != home:
+            count = _choose(data, routes, ruin, count, routes.visits[visit].node)
+            visit = routes.visits[visit].following
+    return count
+
+
+@inlined
 def _close_in_time(routes: Routes, ruin: Ruin, neighbours: IntArray, time: float) -> int:
     """Of a dozen neighbours drawn at random, the one that starts closest to this time."""
     least = np.inf
@@ -162,6 +180,9 @@ def choose_tasks(
     time = routes.nodes[first].start
     if routes.nodes[first].status != PLACED and data.latest[first] < np.inf:
         time = data.head[first] + np.random.random() * (data.latest[first] - data.head[first])
+    may_empty_a_route = data.objective.fixed_costs.shape[1] > 0 and routes.nodes[first].status == PLACED
+    if may_empty_a_route and np.random.random() < _WHOLE_ROUTE:
+        count = _whole_route(data, routes, ruin, count, first, _LONGEST_ROUTE * wanted)
     kind = np.random.random()
     if kind < _STRINGS:
         count = _strings(data, routes, ruin, count, neighbours[first], wanted)

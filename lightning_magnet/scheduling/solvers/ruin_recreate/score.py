@@ -1,4 +1,4 @@
-"""How rebuilt routes are judged: by the required tasks left out, then by the value dropped, and then by annealing."""
+"""How changed routes are judged: by the required tasks left out, then by the value dropped, and then by annealing."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,12 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.helpers import Records
+from lightning_magnet.scheduling.arguments import Weights
+from lightning_magnet.scheduling.data.objective import MAKESPAN, TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties, total_penalty
-from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, route_end
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, has_tasks, route_end
 
 _LAST_END = 0.75  # its share in the energy, beside the mean end of a route. The makespan alone is too flat
 
@@ -19,9 +21,7 @@ SCORE = np.dtype(
         ("missing", "i8"),  # required tasks that are left out
         ("left_out", "i8"),  # possible tasks of any kind
         ("dropped_value", "f8"),
-        ("travel", "f8"),
-        ("lateness", "f8"),
-        ("makespan", "f8"),
+        ("terms", "f8", len(Weights._fields)),  # those of a task or a route only if they have a weight
         ("objective", "f8"),  # with any penalties
         ("energy", "f8"),  # the objective, smoothed so that every route's end counts
     ]
@@ -57,16 +57,19 @@ class Evaluations(NamedTuple):
 
 
 @inlined
-def _count_task(data: ProblemData, evaluations: Evaluations, nodes: Records, task: int, sign: int) -> None:
-    """Add a placed task's part to the trial's score, or with a sign of -1 take it off."""
+def _count_task(data: ProblemData, evaluations: Evaluations, task: int, sign: int) -> None:
+    """Add to the trial's score that the task is placed, or with a sign of -1 that it no longer is."""
     trial = evaluations.of[TRIAL]
-    if nodes[task].status == PLACED:
-        trial.left_out -= sign
-        trial.lateness += sign * max(0.0, nodes[task].start + nodes[task].length - data.objective.soft_deadline[task])
-        if data.objective.value[task] == np.inf:
-            trial.missing -= sign
-        else:
-            trial.dropped_value -= sign * data.objective.value[task]
+    trial.left_out -= sign
+    if data.objective.value[task] == np.inf:
+        trial.missing -= sign
+    else:
+        trial.dropped_value -= sign * data.objective.value[task]
+
+
+@inlined
+def _time_past(nodes: Records, task: int, due: float) -> float:
+    return max(0.0, nodes[task].start + nodes[task].length - due) if nodes[task].status == PLACED else 0.0
 
 
 @subroutine
@@ -78,19 +81,24 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
     journal = routes.journal
     evaluations.of[TRIAL] = evaluations.of[CURRENT]
     trial = evaluations.of[TRIAL]
+    terms = trial.terms
+    objective = data.objective
     rise = 0.0
     for task in journal.changed_nodes[: routes.counts[0].nodes]:
         node = routes.nodes[task]
         moved = int(node.status == PLACED) - int(journal.nodes[task].status == PLACED)
-        if moved or data.objective.soft_deadline[task] < np.inf:
-            _count_task(data, evaluations, journal.nodes, task, -1)
-            _count_task(data, evaluations, routes.nodes, task, 1)
-        if moved and data.objective.value[task] == np.inf:
-            rise -= moved * evaluations.absences[task]
+        if moved:
+            _count_task(data, evaluations, task, moved)
+            if objective.value[task] == np.inf:
+                rise -= moved * evaluations.absences[task]
+        for at in range(objective.ramps.shape[1]):
+            ramp = objective.ramps[task, at]
+            terms[ramp.term] -= ramp.amount * _time_past(journal.nodes, task, ramp.due)
+            terms[ramp.term] += ramp.amount * _time_past(routes.nodes, task, ramp.due)
         if node.status == PLACED and node.start > node.latest + 2 * evaluations.tolerance + routes.instant:
             rise = np.inf
     for visit in journal.changed_visits[: routes.counts[0].visits]:
-        trial.travel += routes.visits[visit].leg - journal.visits[visit].leg
+        terms[TRAVEL] += routes.visits[visit].leg - journal.visits[visit].leg
     if trial.left_out == 0:
         trial.dropped_value = evaluations.never_done
 
@@ -100,13 +108,20 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
         end = route_end(data, routes, robot)
         makespan = max(makespan, end)
         ends += max(end, data.available[robot])
-    weights = data.objective.weights
-    rest = weights.travel * trial.travel + weights.lateness * trial.lateness
+    terms[MAKESPAN] = makespan
+    for at in range(objective.fixed_costs.shape[1]):
+        fixed = 0.0
+        for robot in range(robots):
+            fixed += objective.fixed_costs[robot, at].amount * has_tasks(data, routes, robot)
+        terms[objective.fixed_costs[0, at].term] = fixed
+    weights = objective.weights
+    rest = 0.0  # the dot product, but for the makespan
+    for term in range(MAKESPAN + 1, len(terms)):
+        rest += weights[term] * terms[term]
     if evaluations.penalties.apply:
         rest += total_penalty(data, routes, evaluations.penalties)
     if evaluations.penalties.trades_value:
         rest += trial.dropped_value
-    trial.makespan = makespan
     trial.objective = weights.makespan * makespan + rest
     trial.energy = weights.makespan * (_LAST_END * makespan + (1 - _LAST_END) * ends / robots) + rest
     routes.counts[0].work_units += (robots + routes.counts[0].nodes) // 2

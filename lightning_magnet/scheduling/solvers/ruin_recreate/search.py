@@ -6,16 +6,21 @@ No deadline or shift is ever broken: a task that fits nowhere is left out.
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.scheduling.data.objective import TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
 from lightning_magnet.scheduling.solvers.ruin_recreate.candidates import CandidatePositions
+from lightning_magnet.scheduling.solvers.ruin_recreate.fewer_robots import without_a_route
 from lightning_magnet.scheduling.solvers.ruin_recreate.iteration import Workspace, iterate
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import Scratch
-from lightning_magnet.scheduling.solvers.ruin_recreate.routes import Routes, lay_out
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, lay_out
 from lightning_magnet.scheduling.solvers.ruin_recreate.ruin import Ruin
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import BEST, CURRENT, Evaluations
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import robot_kinds
+
+SUPPORTED = BASIC | ROUTING | COSTS
 
 _WORK_UNITS_PER_STEP = 50_000
 _VISITS_REMOVED = 15  # at most, in an iteration
@@ -23,6 +28,17 @@ _FEWEST_REMOVED = 5
 _COOLING = 0.06  # the last temperature over the first, for robots that work alone
 _LARGEST_TEAM = 3.0  # teams want a cooler start and a warmer end, up to this mean size
 _VALUE_TEMPERATURE = 0.3  # at first, as a share of the mean value
+_FOLLOWER_HEAT = 1.5  # times the rates of a route's tasks, for what it costs to hold that route up
+# Where robots have a cost, the search tries to do without some between these shares of its work.
+_FEWER_ROBOTS_FROM, _FEWER_ROBOTS_UNTIL = 0.1, 0.6
+_FOR_ONE_ROBOT = 0.25  # the share after which it tries another robot
+
+
+def _follows_routes(data: ProblemData) -> bool:
+    """A task's slack tells what a delay costs only if every ramp starts at a soft deadline, and all are as steep."""
+    ramps = data.objective.ramps
+    rates = ramps["amount"][ramps["due"] < np.inf]
+    return bool((ramps["due"] != data.objective.soft_deadline[:, None]).any() or (rates != rates[:1]).any())
 
 
 class RuinAndRecreate:
@@ -32,17 +48,35 @@ class RuinAndRecreate:
         self, data: ProblemData, neighbours: IntArray, start: Solution, penalties: Penalties | None = None
     ) -> None:
         self._data = data
+        self._neighbours = neighbours
+        self._penalties = penalties or Penalties.none(data)
+        self._most_removed = max(_FEWEST_REMOVED, round(_VISITS_REMOVED / data.team_size.mean()))
+        values = data.objective.value[~data.required]
+        self._value_temperature = _VALUE_TEMPERATURE * float(values.mean()) if len(values) else 0.0
+        self._team = min(float(data.team_size.mean()), _LARGEST_TEAM)
+        self._spares_robots = bool(data.objective.route_costs().any())
+        self._tried: set[int] = set()  # the robots that it has tried to do without, since it last could
+        self._with_fewer: RuinAndRecreate | None = None  # the search that is trying
+        self._since = 0.0  # the progress at which that began, or after the last of them the cooling
+        self._earlier_work = 0
+        self.temperature = 0.0  # at first
+        self._begin(start)
+
+    def _begin(self, start: Solution) -> None:
+        data = self._data
         self._start = start
         routes = Routes.empty(data)
         self._work = Workspace(
             routes=routes,
-            evaluations=Evaluations.of_nothing(data, routes, penalties or Penalties.none(data)),
+            evaluations=Evaluations.of_nothing(data, routes, self._penalties),
             ruin=Ruin.sized(data),
-            candidates=CandidatePositions.sized(data, routes, neighbours),
+            candidates=CandidatePositions.sized(data, routes, self._neighbours),
             scratch=Scratch.sized(data),
             kinds=robot_kinds(data),
             stack=np.zeros(len(data.site), np.int64),
             mean_team=float(data.team_size.mean()),
+            finish_rate=float(data.objective.usual_rates().sum()),
+            follows_routes=_follows_routes(data),
         )
         # A start that misses deadlines is of no use, so the routes are then built from nothing.
         order = start.order[:0] if start.overdue else start.order
@@ -52,16 +86,11 @@ class RuinAndRecreate:
         lay_out(data, routes, np.concatenate([order, pending]), start.robot, placed, self._work.scratch.conflicts)
         urgent_first = np.lexsort((-data.head, data.latest, -data.objective.value))
         self._unbuilt = respecting_waits(data, urgent_first[(data.objective.possible & ~placed)[urgent_first]])
-        self._most_removed = max(_FEWEST_REMOVED, round(_VISITS_REMOVED / self._work.mean_team))
-        values = data.objective.value[~data.required]
-        self._value_temperature = _VALUE_TEMPERATURE * float(values.mean()) if len(values) else 0.0
-        self._team = min(self._work.mean_team, _LARGEST_TEAM)
-        self.temperature = 0.0  # at first
         self.run(0, self._most_removed, 0.0)
 
     @property
     def work(self) -> int:
-        return int(self._work.routes.counts["work_units"][0])
+        return self._earlier_work + int(self._work.routes.counts["work_units"][0])
 
     @property
     def iterations(self) -> int:
@@ -78,26 +107,65 @@ class RuinAndRecreate:
         return not len(self._unbuilt)
 
     def first_temperature(self) -> float:
-        """About what a move that matters does to the energy."""
+        """About what a move that matters does to the energy.
+
+        The fixed costs of routes are no part of it: nearly all moves leave them as they are, and at their heat the
+        other terms would not settle.
+        """
         data = self._data
         weights = data.objective.weights
         filled = self._work.routes.visits["robot"][: data.teams.first_visit[-1]] != NOBODY
         visits = max(1, filled.sum())
-        leg = self._work.evaluations.of["travel"][CURRENT] / visits
+        leg = self._work.evaluations.of["terms"][CURRENT, TRAVEL] / visits
         length = np.repeat(data.shortest, data.team_size)[filled].sum() / visits
         step = (leg + 0.3 * length) or data.unit
         robots = min(len(data.available), visits) * self._team**0.55
-        return float(
-            2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * weights.lateness * step
-        )
+        rate = self._work.finish_rate
+        if self._work.follows_routes:
+            # A move holds up the later tasks of a route, and each of those that is past its due time costs.
+            nodes = self._work.routes.nodes[: len(data.site)]
+            running = (nodes["start"] + nodes["length"])[:, None] > data.objective.ramps["due"]
+            rates = data.objective.weighted(data.objective.ramps)[running & (nodes["status"] == PLACED)[:, None]]
+            rate = max(rate, _FOLLOWER_HEAT * rates.sum() / robots)
+        return float(2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * rate * step)
 
     def advance(self, progress: float, bound: float) -> None:
         if not self.built:
             self.run(4 * _WORK_UNITS_PER_STEP, self._most_removed, 0.0)
-            return
+        elif self._spares_robots and progress >= _FEWER_ROBOTS_FROM and self.found[1] < np.inf:
+            self._spare_a_robot(progress)
+        else:
+            self._anneal((progress - self._since) / (1 - self._since))
+
+    def _anneal(self, progress: float) -> None:
         self.temperature = self.temperature or self.first_temperature()
         work_units = min(_WORK_UNITS_PER_STEP, 100 * len(self._data.site) ** 2)
         self.run(work_units, self._most_removed, (_COOLING * self._team) ** progress)
+
+    def _spare_a_robot(self, progress: float) -> None:
+        """Take a step towards the best schedule's tasks on one robot fewer, and go on from there if that is better."""
+        if self._with_fewer is None:
+            self._since = min(progress, _FEWER_ROBOTS_UNTIL)
+            smaller = without_a_route(self._data, self.best(), self._tried) if progress < _FEWER_ROBOTS_UNTIL else None
+            if smaller is None:
+                self._spares_robots = False
+                return
+            self._with_fewer = RuinAndRecreate(smaller[0], self._neighbours, smaller[1])
+        search = self._with_fewer
+        before = search.work
+        if search.built:
+            search._anneal(0.0)
+        else:
+            search.run(_WORK_UNITS_PER_STEP, self._most_removed, 0.0)
+        self._earlier_work += search.work - before
+        if search.found[1] < self.found[1] and not (better := search.best(self._data)).overdue:
+            self._earlier_work = self.work
+            self._tried.clear()
+            self._with_fewer = None
+            self.temperature = 0.0
+            self._begin(better)
+        elif progress > min(self._since + _FOR_ONE_ROBOT, _FEWER_ROBOTS_UNTIL):
+            self._with_fewer = None
 
     @property
     def found(self) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.scheduling.data.objective import route_cost
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, travel_time
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import InsertionWeights, key_of
@@ -45,7 +46,11 @@ def _cost(data: ProblemData, routes: Routes, visit: int, other: int, insertion_w
     if arrive > routes.nodes[target].latest + insertion_weights.tolerance:
         return np.inf
     overrun = max(0.0, arrive + routes.nodes[target].tail - insertion_weights.target)
-    return insertion_weights.detour * (leg - following.leg) + insertion_weights.overrun * overrun
+    cost = insertion_weights.detour * (leg - following.leg) + insertion_weights.overrun * overrun
+    if insertion_weights.opening > 0 and routes.visits[visit].node >= routes.tasks:
+        opened = int(target < routes.tasks) - int(routes.visits[visit].following != visit)
+        cost += insertion_weights.opening * opened * route_cost(data.objective, robot)
+    return cost
 
 
 @inlined

@@ -12,6 +12,7 @@ from lightning_magnet.scheduling.data.ticks import common_tick
 _TIME_BITS = 44
 _TIME_BITS_WITH_TRAVEL = 40
 _SUM_BITS = 60  # so that CP-SAT's sums stay in 64 bits
+_FIXED_COST_BITS = 59
 _WEIGHT_BITS = 27
 _VALUE_BITS = 40
 _FINE = 50
@@ -48,9 +49,13 @@ class Grid:
 
     @classmethod
     def of(cls, data: ProblemData, end: float) -> "Grid":
-        weights = np.array(data.objective.weights)
-        weight_steps = Resolution.of(weights, weights.max(), _WEIGHT_BITS)
-        terms = max(1, weights.sum() / weight_steps.step) * max(data.duration.shape)
+        objective = data.objective
+        rates = objective.weighted(objective.ramps)
+        weights = np.array([objective.weights.makespan, objective.weights.travel])
+        every_weight = np.append(weights, rates)
+        weight_steps = Resolution.of(every_weight, every_weight.max(), _WEIGHT_BITS)
+        steps_per_time = (weights.sum() + rates.max(0, initial=0).sum()) / weight_steps.step
+        terms = max(1, steps_per_time) * max(data.duration.shape)
         bits = min(_TIME_BITS_WITH_TRAVEL if data.travel.moves else _TIME_BITS, _SUM_BITS - math.ceil(math.log2(terms)))
         origin = first_start(data)
         times = [
@@ -58,17 +63,21 @@ class Grid:
             data.predecessors.delay,
             data.release,
             data.available,
-            data.objective.soft_deadline,
+            objective.ramps["due"].ravel(),
         ]
         if data.travel.moves:
             table = data.travel.table().ravel()
             times += [table * pace for pace in np.unique(data.travel.pace)]
         numbers = np.concatenate([*times, [origin]])
-        optional = data.objective.value[~data.required]
+        # A route's cost counts as so much time at one step of weight, so the grid of times must hold that too.
+        fixed = objective.route_costs() / weight_steps.step
+        numbers = np.append(numbers[numbers <= end * (1 + _ROUNDING)], fixed)
+        largest = max(0.0, end - origin, fixed.sum() * 2.0 ** (bits - _FIXED_COST_BITS))
+        optional = objective.value[~data.required]
         return cls(
             origin=origin,
             end=end,
-            times=Resolution.of(numbers[numbers <= end * (1 + _ROUNDING)], max(0.0, end - origin), bits),
+            times=Resolution.of(numbers, largest, bits),
             weights=weight_steps,
             values=Resolution.of(optional, optional.sum(), _VALUE_BITS),
         )
@@ -76,6 +85,10 @@ class Grid:
     def is_fine(self, data: ProblemData) -> bool:
         """Whether a usual task spans very many steps."""
         return data.unit > _FINE * self.times.step
+
+    def fixed_cost(self, cost: float) -> int:
+        """In the product of the steps of time and weight."""
+        return self.times.down(cost / self.weights.step)
 
     def span(self, time: float) -> int:
         """A length of time. One past the end may be off the grid, and must not be rounded into it."""
