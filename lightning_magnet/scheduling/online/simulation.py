@@ -14,7 +14,6 @@ from lightning_magnet.core.family import Family
 from lightning_magnet.core.registry import family_of
 from lightning_magnet.core.result import Result
 from lightning_magnet.core.solver import Outcome
-from lightning_magnet.scheduling.arguments import RobotTime, TaskTime
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.online.fleet import Fleet
@@ -22,6 +21,7 @@ from lightning_magnet.scheduling.online.policies.methods import AUTO, Method, me
 from lightning_magnet.scheduling.online.simulator.day import Log, SimulatedWorld, robot_of
 from lightning_magnet.scheduling.plan import Schedule, legs
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
+from lightning_magnet.scheduling.subset import subset
 from lightning_magnet.scheduling.terms import totals
 
 if TYPE_CHECKING:
@@ -208,12 +208,13 @@ def _as_it_went(problem: SchedulingProblem, log: Log, late: list[int]) -> tuple[
     np.maximum.at(ends, trips.robot, trips.arrive)
     overtime = np.flatnonzero(ends > problem.shift_end + problem.tolerance / 2).tolist()
     stretch = np.where(np.isin(np.arange(problem.shape[0]), plan.task), log.stretch, 1.0)
-    day = replace(
+    is_late = np.isin(np.arange(problem.shape[0]), late)
+    day = subset(
         problem,
         duration=problem.duration * stretch[:, None],
-        deadlines=tuple(entry for entry in problem.deadlines if entry.task not in late),
-        soft_deadlines=(*problem.soft_deadlines, *(TaskTime(task, problem.deadline[task]) for task in late)),
-        shift_ends=tuple(RobotTime(at, ends[at] if at in overtime else time) for at, time in problem.shift_ends),
+        deadline=np.where(is_late, np.inf, problem.deadline),
+        soft_deadline=np.minimum(problem.soft_deadline, np.where(is_late, problem.deadline, np.inf)),
+        shift_end=np.where(np.isin(np.arange(len(ends)), overtime), ends, problem.shift_end),
     )
     notes = [f"held up past their deadlines, which count as soft ones: {_listed(problem, late)}"] if late else []
     notes += [

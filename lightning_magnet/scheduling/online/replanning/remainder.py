@@ -1,10 +1,9 @@
 """Keeping what has started of a schedule, and posing the rest as a problem of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,16 +13,15 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Events, Remainder, Row, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
-from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Wait, read_only
 from lightning_magnet.scheduling.constraints.checker import clashes
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
 from lightning_magnet.scheduling.past import Turn, Whereabouts, distances_between, started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.terms import totals
-
-Item = TypeVar("Item")
+from lightning_magnet.scheduling.subset import BLANK, subset
+from lightning_magnet.scheduling.terms import route_costs, totals
 
 
 def remainder(
@@ -114,6 +112,7 @@ def remainder(
             return replace(outcome, plan=joined, changes=changed)
         # What is left to gain on the whole is at most what is left to gain on the rest.
         to_gain = max(0.0, totals(rest.problem, outcome.plan).dot(whole.objective) - outcome.bound)
+        to_gain += rest.paid_for_by_anchors(planned)
         spent = whole.objective.makespan * kept.finish.max(initial=0)
         bound = max(spent, totals(whole, joined).dot(whole.objective) - to_gain)
         return replace(outcome, plan=joined, changes=changed, bound=bound)
@@ -154,6 +153,7 @@ def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -
         speed=None if problem.speed is None else np.pad(problem.speed, (0, added), mode="maximum"),
         home=np.pad(problem.home, ((0, added), (0, 0)), constant_values=np.nan),
         distance=np.pad(distance, (0, added)) if distance is not None and problem.has_home.any() else distance,
+        in_use=problem.in_use and (*problem.in_use, *[False] * added),
         home_nodes=problem.home_nodes and (*problem.home_nodes, *[None] * added),
         skills=None
         if problem.skills is None
@@ -261,40 +261,26 @@ class _Rest:
         self._pending = pending
         self._anchors = anchors
 
-        def per_task(items: Sequence[Item] | None, for_anchors: Item) -> list[Item] | None:
-            return None if items is None else [*(items[task] for task in pending), *[for_anchors] * len(anchors)]
-
-        def timed(times: FloatArray, for_anchors: Sequence[float] | FloatArray = ()) -> list[TaskTime]:
-            listed = enumerate(np.append(times[pending], for_anchors).tolist())
-            return [TaskTime(task, time) for task, time in listed if time < np.inf]
-
         labels = whole.task_names.labels()
-        self.problem = SchedulingProblem(
+        worked = np.bincount(kept.robot, minlength=len(home)) > 0
+        self.problem = subset(
+            whole,
+            np.append(pending, np.full(len(anchors), BLANK)),
             duration=duration,
-            location=np.vstack([whole.location[pending], np.full((len(anchors), whole.location.shape[1]), np.nan)]),
-            safety_radius=np.append(whole.radius[pending], np.zeros(len(anchors))),
-            deadlines=timed(whole.deadline, anchor_times),
             waits=waits,
             tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],
-            robots=whole.robots,
-            releases=timed(release, anchor_times),
+            release=np.append(release[pending], anchor_times),
+            deadline=np.append(whole.deadline[pending], anchor_times),
             available=robots.free,
-            speed=whole.speed,
+            in_use=worked | (whole.numbers("in_use") > 0),
             home=points,
-            return_home=whole.return_home,
             distance=distance,
-            skills=whole.skills,
-            needs=per_task(whole.needs, {}),
-            team_size=per_task(whole.team_size, None),
-            shift_ends=whole.shift_ends,
-            soft_deadlines=timed(whole.soft_deadline),
-            values=[TaskValue(*entry) for entry in timed(whole.value)],
-            objective=whole.objective,
-            places=per_task(whole.places, None),
-            time_unit=whole.time_unit,
-            time_origin=whole.time_origin,
         )
         self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
+
+    def paid_for_by_anchors(self, planned: Schedule) -> float:
+        """The costs of this plan's routes that no plan of this problem can save, but that a plan of the whole could."""
+        return float(route_costs(self.problem)[np.intersect1d(self._anchors, planned.robot)].sum())
 
     def restated(self, plan: Schedule) -> Schedule:
         """Entries of pending tasks as a plan of this problem, with each anchor first on its route."""

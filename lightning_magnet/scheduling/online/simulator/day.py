@@ -1,14 +1,16 @@
 """A problem played through time: it tells a fleet of each event as it happens, and carries out the fleet's moves."""
 
+import dataclasses
 import math
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.scheduling.data import precedence
+from lightning_magnet.scheduling.fields import FIELD_NAMED
 from lightning_magnet.scheduling.history import DayRecord, Ending
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.records import Move, Robot, Task
@@ -19,25 +21,14 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
-def _finite(number: float) -> float | None:
-    return float(number) if number < math.inf else None
-
-
-def _point(point: FloatArray) -> list[float] | None:
-    return None if np.isnan(point[0]) else point.tolist()
+def _cells(problem: SchedulingProblem, record: type[Task | Robot], at: int) -> dict[str, Any]:
+    """The attributes of one's record that are fields of the problem."""
+    return {each.name: problem.cells(each.name)[at] for each in dataclasses.fields(record) if each.name in FIELD_NAMED}
 
 
 def robot_of(problem: SchedulingProblem, robot: int) -> Robot:
-    has_node = problem.distance is not None and problem.has_home[robot]
-    return Robot(
-        str(problem.robot_names[robot]),
-        speed=None if problem.speed is None else float(problem.speed[robot]),
-        home=_point(problem.home[robot]),
-        node=problem.shape[0] + robot if has_node else None,
-        skills=problem.skills[robot] if problem.skills else (),
-        available=float(problem.available[robot]),
-        shift_end=_finite(problem.shift_end[robot]),
-    )
+    node = problem.shape[0] + robot if problem.distance is not None and problem.has_home[robot] else None
+    return Robot(str(problem.robot_names[robot]), node=node, **_cells(problem, Robot, robot))
 
 
 def task_of(problem: SchedulingProblem, task: int) -> Task:
@@ -50,17 +41,9 @@ def task_of(problem: SchedulingProblem, task: int) -> Task:
     return Task(
         str(problem.task_names[task]),
         durations[0] if len(by_robot) == len(durations) and len(set(durations)) == 1 else by_robot,
-        location=_point(problem.location[task]),
         node=None if problem.distance is None else task,
-        release=float(problem.release[task]),
-        deadline=_finite(problem.deadline[task]),
-        soft_deadline=_finite(problem.soft_deadline[task]),
-        value=_finite(problem.value[task]),
-        needs=problem.needs_of(task),
-        team_size=problem.team_size[task] if problem.team_size else None,
         after=after,
-        place=problem.places[task] if problem.places else None,
-        safety_radius=float(problem.radius[task]),
+        **_cells(problem, Task, task),
     )
 
 

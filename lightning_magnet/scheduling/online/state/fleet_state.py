@@ -101,6 +101,7 @@ class FleetState:
         self.pending: dict[str, OpenTask] = {}
         self.under_way: dict[str, OpenTask] = {}  # in the order in which they were sent
         self.doubted: list[str] = []  # robots that did not arrive, and have started no task since; the latest last
+        self.in_use: set[str] = set()  # robots that have been sent to any task
 
     @property
     def jobs(self) -> dict[str, OpenTask]:
@@ -110,6 +111,7 @@ class FleetState:
         """A board to look at, with just these jobs and robots, and nothing under way."""
         part = FleetState(self.site)
         part.pending, part.positions, part.doubted = pending, positions, self.doubted
+        part.in_use = self.in_use
         return part
 
     def add(self, job: OpenTask) -> None:
@@ -123,6 +125,7 @@ class FleetState:
         job = self.under_way[name] = self.pending.pop(name)
         job.team = tuple(team)
         job.sent = now
+        self.in_use.update(job.team)
 
     def start(self, name: str, now: float) -> None:
         job = self.under_way[name]
@@ -147,6 +150,7 @@ class FleetState:
 
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
+        self.in_use.discard(name)
         self._trust([name])
 
     def _trust(self, robots: Collection[str]) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solver import Options
-from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait, Weights
+from lightning_magnet.scheduling import fields
+from lightning_magnet.scheduling.arguments import Wait, Weights
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, visits_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.prices.demand import Demand
@@ -105,11 +106,14 @@ def remaining_problem(state: FleetState, finish: Mapping[str, float], now: float
     distance = None
     if travels and (site.distance is not None or site.return_home):
         distance = site.distances(spots, spots[: len(tasks)] + [Spot.of(robot) for robot in robots])
+    columns = fields.columns_of("task", tasks) | fields.columns_of("robot", robots)
+    columns["release"] = [max(now, state.earliest(job, finish)) for job in jobs]
+    columns["available"] = [max(now, position.free) for position in state.positions.values()]
+    columns["in_use"] = [name in state.in_use for name in state.positions]
+    stated = fields.arguments_of(columns)
+    stated.update(location=points[: len(tasks)], home=points[len(tasks) :])
     return SchedulingProblem(
         duration=np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks]),
-        location=points[: len(tasks)],
-        safety_radius=[task.safety_radius for task in tasks] if any(task.safety_radius for task in tasks) else 0,
-        deadlines=[TaskTime(at, task.deadline) for at, task in enumerate(tasks) if task.deadline is not None],
         waits=[
             Wait(at, number[name], delay)
             for at, job in enumerate(jobs)
@@ -118,22 +122,10 @@ def remaining_problem(state: FleetState, finish: Mapping[str, float], now: float
         ],
         tasks=list(number),
         robots=list(state.positions),
-        releases=[TaskTime(at, max(now, state.earliest(job, finish))) for at, job in enumerate(jobs)],
-        available=np.array([max(now, position.free) for position in state.positions.values()]),
-        speed=np.array([robot.speed for robot in robots]) if travels else None,
-        home=points[len(tasks) :],
         return_home=travels and site.return_home,
         distance=distance,
-        skills=[robot.skills for robot in robots],
-        needs=[task.needs for task in tasks] if any(task.needs for task in tasks) else None,
-        team_size=[task.team_size for task in tasks] if any(task.team_size for task in tasks) else None,
-        shift_ends=[RobotTime(at, each.shift_end) for at, each in enumerate(robots) if each.shift_end is not None],
-        soft_deadlines=[
-            TaskTime(at, task.soft_deadline) for at, task in enumerate(tasks) if task.soft_deadline is not None
-        ],
-        values=[TaskValue(at, task.value) for at, task in enumerate(tasks) if task.value is not None],
         objective=_objective(site.objective, tasks),
-        places=[task.place for task in tasks] if any(task.place for task in tasks) else None,
         time_unit=site.time_unit,
         time_origin=site.time_origin,
+        **stated,
     )
