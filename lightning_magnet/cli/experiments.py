@@ -33,8 +33,8 @@ def demo(
 
 def label(config: ConfigFile, overrides: Overrides = None) -> None:
     """Build a config's dataset, or finish one that was interrupted."""
-    from lightning_magnet.core.registry import family_named
     from lightning_magnet.datasets import labelling, store
+    from lightning_magnet.planning.registry import family_named
     from lightning_magnet.training.config import load_config
 
     run = load_config(config, overrides or ())
@@ -109,7 +109,7 @@ def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path()) 
 
 
 def compile() -> None:
-    """Compile the solvers now, so that no later command waits for it."""
+    """Compile all kernels now, on all cores, so that no later command waits for it."""
     lm.compile_solvers()
 
 

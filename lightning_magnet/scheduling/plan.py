@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.problem import SchedulingProblem
-
-if TYPE_CHECKING:
-    from lightning_magnet.scheduling.past import Turn
+from lightning_magnet.scheduling.turn import Turn
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
 
@@ -32,7 +30,7 @@ class Schedule:
     finish: FloatArray  # (entries,)
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
     history: DayRecord | None = None  # of a simulated day
-    turn: "Turn | None" = None  # of a re-plan
+    turn: Turn | None = None  # of a re-plan
 
     @property
     def simulated(self) -> bool:

@@ -1,11 +1,11 @@
 """Refusing before any training what a study would otherwise trip over after it."""
 
 from lightning_magnet.core.errors import InputError, located, require_known
-from lightning_magnet.core.registry import family_named, solver_named
 from lightning_magnet.datasets.recipes import recipes_of
 from lightning_magnet.evaluation.comparison import baselines
 from lightning_magnet.learning.config import INFERENCE_SETTINGS
 from lightning_magnet.learning.model import Model
+from lightning_magnet.planning.registry import family_named, solver_named
 from lightning_magnet.studies.config import Study
 from lightning_magnet.studies.models import config_of, lead_config
 from lightning_magnet.training.modules import build_module
@@ -21,7 +21,7 @@ def require_scorable(study: Study) -> None:
         family = family_named(lead.family)
         for test, changes in study.config.tests.items():
             with located(f"tests.{test}"):
-                recipes_of(family, lead.updated(changes).data)
+                recipes_of(family, lead.updated(changes).data.problems)
         for entry in study.entries:
             if entry.method:
                 with located(f"the entry {entry.name!r}"):

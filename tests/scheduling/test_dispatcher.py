@@ -11,21 +11,24 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.learning.model_files import WEIGHTS, load_model, save_model
+from lightning_magnet.learning.stored.models import WEIGHTS, load_model, save_model
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.learning.plus.rollout import Rollout, roll_out
 from lightning_magnet.scheduling.learning.pricer.network import price_weights
+from lightning_magnet.scheduling.learning.rollout import roll_out
 from lightning_magnet.scheduling.online.prices.columns import CriticFeature
 from lightning_magnet.scheduling.online.prices.network import PriceWeights, shipped_weights
 from tests.support import busy_day
+
+pytestmark = pytest.mark.bounds
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed):
     module, day = lm.PlannerModule("dispatcher", seed=seed, samples=2, hidden_size=8), busy_day(seed)
-    episode = module.loss.begin(module.model, ProblemData.of(day))
+    rollout = module.loss.begin(module.model, ProblemData.of(day), np.random.default_rng(seed))
+    episode = rollout.episode
     with torch.inference_mode():
-        list(roll_out(module.model, [Rollout(episode, np.ones(2), np.random.default_rng(seed))], Deadline()))
+        list(roll_out(module.model, [rollout], Deadline()))
     plan = episode.partial.best(episode.data).schedule(episode.data).by_start()
     verdict = lm.SCHEDULING.rules.check(day, plan)
     assert verdict.feasible and len(plan.task) > 25
@@ -33,9 +36,9 @@ def test_a_compiled_day_is_a_plan_in_which_no_robot_leaves_before_a_release(seed
     for task, robot, start, _ in plan.entries():
         assert start - math.dist(place[robot], day.location[task]) / day.speed[robot] >= day.release[task] - 1e-9
         place[robot] = day.location[task]
-    costs = module.loss.costs(episode)
-    assert costs.min() * episode.arrival_process.usual.value == approx(verdict.dropped_value)
-    dropped = episode.arrival_process.critic_features[..., CriticFeature.DROPPED]
+    costs = module.loss.costs(rollout)
+    assert costs.min() * rollout.arrivals.usual.value == approx(verdict.dropped_value)
+    dropped = rollout.arrivals.critic_features[..., CriticFeature.DROPPED]
     assert (np.diff(dropped) >= -1e-9).all() and (dropped[:, -1] <= costs + 1e-9).all()
 
 
@@ -53,6 +56,29 @@ def test_a_dispatcher_keeps_the_prices_that_it_was_trained_at(tmp_path):
     safetensors.torch.save_file(without, tmp_path / WEIGHTS)
     assert not any(weight.any() for weight in price_weights(load_model(tmp_path).scorer))
     assert lm.simulate(busy_day(0, 10), "learned", model=tmp_path).tasks_done
+
+
+class ByThePrior(lm.Scorer):
+    objective = "dispatching"
+
+    def __init__(self, config):
+        super().__init__()
+        self.hidden = torch.nn.Linear(1, 1)  # the name of one of the built-in dispatcher's price weights
+
+    def forward(self, graph):
+        return graph.prior.masked_fill(~graph.allowed, -1e4)
+
+
+def test_your_own_dispatcher_starts_from_the_same_prices_as_ours_and_keeps_those_it_was_stored_with(tmp_path):
+    ours, own = lm.PlannerModule("dispatcher", hidden_size=8), lm.PlannerModule(f"{__name__}:ByThePrior")
+    torch.nn.init.zeros_(ours.model.scorer.head[-1].weight)
+    save_model(own.model, tmp_path)
+    days = [lm.simulate(busy_day(0), "learned", model=model).rows for model in (ours, own, load_model(tmp_path))]
+    assert days[0] == days[1] == days[2]
+    stored = safetensors.torch.load_file(tmp_path / WEIGHTS)
+    without = {name: weight.clone() for name, weight in stored.items() if name.startswith("hidden.")}
+    safetensors.torch.save_file(without, tmp_path / WEIGHTS)
+    assert not any(weight.any() for weight in price_weights(load_model(tmp_path).scorer))
 
 
 @pytest.mark.parametrize("name", ["dispatcher", "pricer"])

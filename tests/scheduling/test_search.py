@@ -12,7 +12,7 @@ from pytest import approx
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import seed_kernels
-from lightning_magnet.files.reading import problem_from_dict
+from lightning_magnet.planning.reading import problem_from_dict
 from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule
 from lightning_magnet.scheduling.data.problem_data import ProblemData
@@ -24,6 +24,8 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecr
 from lightning_magnet.scheduling.solvers.tabu import search as tabu
 from lightning_magnet.scheduling.views.plot import draw
 from tests.scheduling.oracle import best_by_enumeration, best_of_fields, mixed_fields, tiny_problems
+
+pytestmark = pytest.mark.bounds
 
 
 def drawn(kind, shape, seed=0):

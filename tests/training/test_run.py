@@ -11,7 +11,7 @@ import torch
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.splits import load_splits
-from lightning_magnet.learning.model_files import load_model
+from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.training.config import load_config
 from lightning_magnet.training.modules import build_module
 from tests.support import ROOT, TINY, assignment, experiment, finish, scheduling, start, tiny_config, train
@@ -186,7 +186,7 @@ def test_a_run_on_own_files_ignores_repeats_and_notices_changes(tmp_path):
     source = tmp_path / "mine.jsonl"
     lines = [json.dumps(assignment(shape=(2, 3), seed=seed).to_dict()) + "\n" for seed in range(6)]
     source.write_text("".join(lines[:5] * 3))
-    config = tiny_config("magnet-gcn", tmp_path / "run", f"data.source={source}", "trainer.max_epochs=1")
+    config = tiny_config("magnet-gcn", tmp_path / "run", "trainer.max_epochs=1").updated({"data.source": source})
     train(config)
     assert list(map(len, load_splits(ASSIGNMENT, config.data)[:3])) == [3, 1, 1]
     source.write_text("".join(lines))

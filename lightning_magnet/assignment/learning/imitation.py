@@ -91,7 +91,7 @@ class Imitation(Loss[AssignmentProblem, Assignment, LabelledPairs]):
         return cross_entropy(model, batch)
 
 
-class SelfLabelling(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentProblem]]]):
+class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentProblem]]]):
     """Imitates the best of the model's own samples."""
 
     decoder = RoundsDecoder()
@@ -112,3 +112,6 @@ class SelfLabelling(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
         plans = [outcome.plan for outcome in model.plan(batch.value, options) if outcome.plan is not None]
         pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, self.config.candidates)
         return cross_entropy(model, LabelledPairs(pairs.to(model.device), labels.to(model.device), agents))
+
+
+SelfLabelling = SelfImitation  # stored models and runs name it by this path

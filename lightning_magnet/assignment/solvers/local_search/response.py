@@ -6,15 +6,14 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph, PairsByTask
 from lightning_magnet.assignment.solvers.knapsack import TAKEN, Knapsack, best_bundle
+from lightning_magnet.assignment.solvers.state import PartialAssignment, add_attempts, gain
 from lightning_magnet.assignment.solvers.tangents import Tangents
 from lightning_magnet.assignment.solvers.work import exhausted, spend
-from lightning_magnet.assignment.state import PartialAssignment, add_attempts, gain
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
-from lightning_magnet.core.jit.decorators import inlined, kernel
-from lightning_magnet.core.jit.integers import NONE, ONE, constant
+from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 
 _HEAD, _WAITING = 0, 1
-_KNAPSACK_STEPS = constant(600)
+_KNAPSACK_STEPS = 600
 # An agent looks again at a task that was left only if it pays nearly as well as its worst attempt.
 _TEMPTING = 0.9
 
@@ -37,7 +36,7 @@ class _Queue(NamedTuple):
     sizes: IntArray  # (2,) the head, and how many wait
 
 
-class LocalSearch(NamedTuple):
+class BestResponses(NamedTuple):
     state: PartialAssignment
     journal: ChangedPairs  # since the last commit
     queue: _Queue
@@ -47,7 +46,7 @@ class LocalSearch(NamedTuple):
     zero: FloatArray  # (tasks,)
 
     @classmethod
-    def of(cls, graph: PairGraph, attempts: IntArray) -> "LocalSearch":
+    def of(cls, graph: PairGraph, attempts: IntArray) -> "BestResponses":
         """A search from a copy of `attempts`, in which every agent is queued."""
         agents = graph.agents
         return cls(
@@ -77,12 +76,12 @@ def commit(journal: ChangedPairs) -> None:
 
 
 @inlined
-def change(graph: PairGraph, search: LocalSearch, pair: int, by: int) -> None:
+def change(graph: PairGraph, search: BestResponses, pair: int, by: int) -> None:
     record(search.journal, pair, search.state.attempts[pair])
     add_attempts(graph, search.state, pair, by)
 
 
-@kernel
+@subroutine
 def undo(graph: PairGraph, state: PartialAssignment, journal: ChangedPairs) -> None:
     for at in range(journal.size[0]):
         pair = journal.pairs[at]
@@ -92,7 +91,7 @@ def undo(graph: PairGraph, state: PartialAssignment, journal: ChangedPairs) -> N
 
 
 @inlined
-def wake(search: LocalSearch, agent: int) -> None:
+def wake(search: BestResponses, agent: int) -> None:
     queue = search.queue
     if not queue.holds[agent]:
         queue.holds[agent] = True
@@ -101,7 +100,7 @@ def wake(search: LocalSearch, agent: int) -> None:
 
 
 @inlined
-def wake_rivals(graph: PairGraph, search: LocalSearch, pair: int, before: int) -> int:
+def wake_rivals(graph: PairGraph, search: BestResponses, pair: int, before: int) -> int:
     """Queue the agents whose best bundle may have changed since `pair` had `before` attempts. Returns the steps."""
     state = search.state
     added = state.attempts[pair] > before
@@ -120,9 +119,9 @@ def wake_rivals(graph: PairGraph, search: LocalSearch, pair: int, before: int) -
     return end - begin
 
 
-@kernel
-def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: int, forced: int) -> None:
-    """Give the agent its best bundle against the others'. The pair `forced`, unless it is NONE, gains an attempt."""
+@subroutine
+def respond(graph: PairGraph, search: BestResponses, knapsack: Knapsack, agent: int, forced: int) -> None:
+    """Give the agent its best bundle against the others'. The pair `forced`, unless it is -1, gains an attempt."""
     state = search.state
     first = graph.first[agent]
     last = graph.first[agent + 1]
@@ -132,17 +131,17 @@ def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: in
         wanted = state.attempts[pair] + 1 if pair == forced else 0
         if wanted != state.attempts[pair]:
             change(graph, search, pair, wanted - state.attempts[pair])
-    to_beat = 0.0 if forced != NONE else max(0.0, held - state.gained[0]) * (1 + 1e-9)
+    to_beat = 0.0 if forced != -1 else max(0.0, held - state.gained[0]) * (1 + 1e-9)
     # Tangents at no effort credit a bundle with its true gain.
     true_gain = Tangents(point=search.zero, slope=state.missed, intercept=search.zero, reward=state.missed)
     found = best_bundle(graph, true_gain, knapsack, agent, BUDGET - state.load[agent], to_beat, _KNAPSACK_STEPS)[0]
     for at in range(knapsack.sizes[TAKEN]):
         if state.attempts[knapsack.bundle[at]] < graph.limit[knapsack.bundle[at]]:
-            change(graph, search, knapsack.bundle[at], ONE)
+            change(graph, search, knapsack.bundle[at], 1)
     least_rate = np.inf
     for pair in range(first, last):
         before = search.old_bundle[pair - first]
-        if before and forced == NONE and found <= to_beat:
+        if before and forced == -1 and found <= to_beat:
             change(graph, search, pair, before)
         if state.attempts[pair] != before:
             spend(knapsack.work, wake_rivals(graph, search, pair, before))
@@ -153,7 +152,7 @@ def respond(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, agent: in
 
 
 @kernel
-def settle(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, most: int) -> int:
+def settle(graph: PairGraph, search: BestResponses, knapsack: Knapsack, most: int) -> int:
     """Let queued agents respond until none wants to change, or `most` have. Returns how many did."""
     queue = search.queue
     responses = 0
@@ -163,6 +162,6 @@ def settle(graph: PairGraph, search: LocalSearch, knapsack: Knapsack, most: int)
         queue.sizes[_WAITING] -= 1
         queue.holds[agent] = False
         if responses < most and not exhausted(knapsack.work):
-            respond(graph, search, knapsack, agent, NONE)
+            respond(graph, search, knapsack, agent, -1)
             responses += 1
     return responses

@@ -10,18 +10,20 @@ import numpy as np
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Events, Remainder, Row, recorded
+from lightning_magnet.core.problem import Row
+from lightning_magnet.core.replanning import Events, Remainder, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, Wait, read_only
 from lightning_magnet.scheduling.constraints.checker import clashes
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
-from lightning_magnet.scheduling.past import Turn, Whereabouts, distances_between, started
+from lightning_magnet.scheduling.past import legs_at, started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.subset import BLANK, subset
 from lightning_magnet.scheduling.terms import route_costs, totals
+from lightning_magnet.scheduling.turn import RobotLegs, Turn, distances_between
 
 
 def remainder(
@@ -72,7 +74,7 @@ def remainder(
     unknown = _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
     parked = np.zeros(len(lost), bool)
     parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
-    robots = Whereabouts.of(whole, plan, kept, now, unknown, parked)
+    robots = legs_at(whole, plan, kept, now, unknown, parked)
     turn = Turn(
         now=now,
         robots=robots,
@@ -229,7 +231,7 @@ class _Rest:
         whole: SchedulingProblem,
         kept: Schedule,
         pending: IntArray,
-        robots: Whereabouts,
+        robots: RobotLegs,
         lost: BoolArray,
         now: float,
     ) -> None:
