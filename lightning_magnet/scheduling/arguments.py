@@ -45,6 +45,7 @@ class Weights(NamedTuple):
     makespan: float = 0.0
     travel: float = 0.0
     lateness: float = 0.0
+    robots: float = 0.0
 
     def dot(self, other: "Weights") -> float:
         return sum(first * second for first, second in zip(self, other))

@@ -81,6 +81,11 @@ def _lateness(problem: SchedulingProblem, plan: Schedule) -> float:
     return _time_past(problem, plan, problem.soft_deadline).sum()
 
 
+def _robots(problem: SchedulingProblem, plan: Schedule) -> float:
+    in_use = problem.cells("in_use")
+    return sum(not in_use[robot] for robot in set(plan.robot.tolist()))
+
+
 TERMS: dict[str, Term] = {
     "makespan": Term(measure=_makespan, label=lambda problem: "Makespan"),
     "travel": Term(measure=_travel, label=lambda problem: "Travel"),
@@ -89,6 +94,11 @@ TERMS: dict[str, Term] = {
         label=lambda problem: "Lateness",
         due=lambda problem: problem.soft_deadline,
         feature=None,  # the soft deadlines are a feature themselves
+    ),
+    "robots": RouteTerm(
+        measure=_robots,
+        label=lambda problem: "Robots used",
+        cost=lambda problem: 1 - problem.numbers("in_use"),
     ),
 }
 
