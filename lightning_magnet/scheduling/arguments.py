@@ -46,6 +46,7 @@ class Weights(NamedTuple):
     travel: float = 0.0
     lateness: float = 0.0
     robots: float = 0.0
+    response: float = 0.0
 
     def dot(self, other: "Weights") -> float:
         return sum(first * second for first, second in zip(self, other))

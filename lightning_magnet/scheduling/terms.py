@@ -86,6 +86,10 @@ def _robots(problem: SchedulingProblem, plan: Schedule) -> float:
     return sum(not in_use[robot] for robot in set(plan.robot.tolist()))
 
 
+def _response(problem: SchedulingProblem, plan: Schedule) -> float:
+    return _time_past(problem, plan, problem.request).sum()
+
+
 TERMS: dict[str, Term] = {
     "makespan": Term(measure=_makespan, label=lambda problem: "Makespan"),
     "travel": Term(measure=_travel, label=lambda problem: "Travel"),
@@ -99,6 +103,11 @@ TERMS: dict[str, Term] = {
         measure=_robots,
         label=lambda problem: "Robots used",
         cost=lambda problem: 1 - problem.numbers("in_use"),
+    ),
+    "response": TaskTerm(
+        measure=_response,
+        label=lambda problem: "Response time",
+        due=lambda problem: problem.request,
     ),
 }
 

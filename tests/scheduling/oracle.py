@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import lightning_magnet as lm
 
-FURTHER_TERMS = ("robots",)
+FURTHER_TERMS = ("robots", "response")
 
 
 def rows(*entries):

@@ -165,3 +165,42 @@ def test_the_pricer_refuses_a_cost_of_robots_by_name():
     problem = lm.SchedulingProblem([[1]], values=[{"task": 0, "value": 1}], objective={"robots": 1})
     with pytest.raises(lm.InputError, match="a cost for each robot that is used"):
         require_dispatchable(problem)
+
+
+# The response time.
+
+
+def test_response_is_the_time_from_each_release_to_its_finish():
+    problem = lm.SchedulingProblem([[2], [3]], releases=[{"task": 1, "time": 4}], objective={"response": 2})
+    assert lm.check(problem, rows((0, 0, 1), (1, 0, 5))).objective == 2 * (3 + 4)
+    assert lm.check(replace(problem, requests=[{"task": 1, "time": 1}]), rows((0, 0, 1), (1, 0, 5))).objective == 20
+
+
+def test_the_search_finds_that_the_shortest_tasks_go_first():
+    durations = np.random.default_rng(0).integers(1, 50, 40)
+    problem = lm.SchedulingProblem(durations, robots=list("rst"), objective={"response": 1})
+    longest_first = np.sort(durations)[::-1]
+    assert walked(problem, rebuilds, 40)[1] == approx(longest_first @ (1 + np.arange(40) // 3), rel=5e-3)
+
+
+def test_a_re_plan_counts_the_time_that_a_task_has_already_waited():
+    """Only one of the two fits, and the one that has waited longer has the worse response although it is shorter."""
+    problem = lm.SchedulingProblem(
+        [[2], [3]],
+        releases=[{"task": 1, "time": 10}],
+        shift_ends=[{"robot": 0, "time": 13}],
+        values=[{"task": task, "value": 1} for task in range(2)],
+        objective={"response": 1},
+    )
+    again = lm.replan(problem, rows((0, 0, 11)), 10, method="exact", fresh=True)
+    assert (again.status, again.objective, again.dropped) == ("optimal", 3, (0,))
+
+
+def test_a_fleet_takes_the_short_task_first_for_its_response():
+    problem = lm.SchedulingProblem([[9], [1], [4]], objective={"response": 1})
+    assert lm.simulate(problem).objective == 1 + 5 + 14
+
+
+def test_a_workbook_refuses_what_it_has_no_column_for(tmp_path):
+    with pytest.raises(lm.InputError, match="it has requests, for which a workbook has no column"):
+        lm.save(lm.SchedulingProblem([[1]], requests=[{"task": 0, "time": 0}]), tmp_path / "day.xlsx")
