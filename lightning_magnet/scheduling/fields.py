@@ -47,6 +47,7 @@ class Feature(StrEnum):
 class SoftDeadline(NamedTuple):
     task: int
     time: float
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -281,6 +282,10 @@ FIELDS: tuple[Field, ...] = (
     EntryField(
         name="soft_deadline", key="soft_deadlines", owner="task", record=SoftDeadline,
         unit="moment", heading="Soft deadline", aliases="preferred_finish target_finish",
+    ),
+    DetailField(
+        name="soft_deadline_weight", key="soft_deadlines", owner="task", default=1.0, detail="weight",
+        unit="number", heading="Soft deadline weight", aliases="lateness_weight tardiness_weight",
     ),
     EntryField(name="request", key="requests", owner="task", record=TaskTime),
     EntryField(

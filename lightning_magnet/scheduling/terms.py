@@ -78,7 +78,8 @@ def _time_past(problem: SchedulingProblem, plan: Schedule, moments: FloatArray) 
 
 
 def _lateness(problem: SchedulingProblem, plan: Schedule) -> float:
-    return _time_past(problem, plan, problem.soft_deadline).sum()
+    late = _time_past(problem, plan, problem.soft_deadline)
+    return (late * problem.numbers("soft_deadline_weight")).sum()
 
 
 def _robots(problem: SchedulingProblem, plan: Schedule) -> float:
@@ -95,8 +96,9 @@ TERMS: dict[str, Term] = {
     "travel": Term(measure=_travel, label=lambda problem: "Travel"),
     "lateness": TaskTerm(
         measure=_lateness,
-        label=lambda problem: "Lateness",
+        label=lambda problem: "Weighted lateness" if problem.states("soft_deadline_weight") else "Lateness",
         due=lambda problem: problem.soft_deadline,
+        rate=lambda problem: problem.numbers("soft_deadline_weight"),
         feature=None,  # the soft deadlines are a feature themselves
     ),
     "robots": RouteTerm(

@@ -23,7 +23,7 @@ from lightning_magnet.scheduling.views.report import report
 from tests.scheduling.oracle import FURTHER_TERMS, best_of_fields, mixed_fields, rows, with_term
 from tests.scheduling.test_search import drawn, rebuilds, walked
 
-EACH_TERM = pytest.mark.parametrize("term", FURTHER_TERMS)
+EACH_TERM = pytest.mark.parametrize("term", ["lateness", *FURTHER_TERMS])
 
 
 def tiny(term, seeds):
@@ -204,3 +204,35 @@ def test_a_fleet_takes_the_short_task_first_for_its_response():
 def test_a_workbook_refuses_what_it_has_no_column_for(tmp_path):
     with pytest.raises(lm.InputError, match="it has requests, for which a workbook has no column"):
         lm.save(lm.SchedulingProblem([[1]], requests=[{"task": 0, "time": 0}]), tmp_path / "day.xlsx")
+
+
+# A weight for each soft deadline.
+
+URGENT = lm.SchedulingProblem(
+    [[2], [4]],
+    tasks=["sweep", "rescue"],
+    soft_deadlines=[{"task": "sweep", "time": 2}, {"task": "rescue", "time": 4, "weight": 5}],
+    objective={"lateness": 1},
+)
+
+
+def test_the_heavier_soft_deadline_is_kept():
+    assert lm.check(URGENT, rows(("sweep", 0, 0), ("rescue", 0, 2))).terms["lateness"] == 10
+    assert lm.solve(URGENT).objective == lm.simulate(URGENT).objective == 4
+    assert ("Weighted lateness", 4) in report(URGENT, lm.solve(URGENT).plan).summary
+
+
+def test_a_task_has_one_weight():
+    with pytest.raises(lm.InputError, match="gives task 'rescue' both the weights 5 and 1"):
+        replace(URGENT, soft_deadlines=[*URGENT.soft_deadlines, {"task": "rescue", "time": 9}])
+    with pytest.raises(lm.InputError, match="weight is -1"):
+        lm.Task("rescue", 4, soft_deadline=4, soft_deadline_weight=-1)
+
+
+def test_a_table_gives_weights_in_a_column(tmp_path):
+    path = tmp_path / "day.csv"
+    path.write_text("Task,Robot,Duration,Soft deadline,Lateness weight\nsweep,R,2,2,\nrescue,R,4,4,5\n")
+    assert lm.read(path).soft_deadlines == URGENT.soft_deadlines
+    path.write_text("Task,Robot,Duration,Deadline,Lateness weight\nsweep,R,2,2,\nrescue,R,4,9,5\n")
+    with pytest.raises(lm.InputError, match="'Lateness weight' is about soft deadlines, but there are none"):
+        lm.read(path)

@@ -45,6 +45,7 @@ class Task:
         release: It starts no earlier.
         deadline: It finishes by then, or is given up.
         soft_deadline: Finishing later costs lateness.
+        soft_deadline_weight: How many times its lateness counts.
         value: What dropping it loses. Without one it is required, and is given up only if no plan has room for it.
         needs: How many of its team must hold each skill, as in `{"lift": 2}`.
         team_size: By default the largest count in `needs`, or 1.
@@ -61,6 +62,7 @@ class Task:
     release: float = 0.0
     deadline: float | None = None
     soft_deadline: float | None = None
+    soft_deadline_weight: float = 1.0
     value: float | None = None
     needs: Mapping[str, int] = field(default_factory=dict)
     team_size: int | None = None
