@@ -106,7 +106,8 @@ class _Run:
         if data.basic:
             return 0.0 if data.scale.whole else self.problem.tolerance + TIME_ROUNDING * objective
         weights = data.objective.weights
-        size = max(objective - weights.makespan * first_start(data), data.objective.usual_cost(data.unit))
+        least = data.objective.usual_cost(data.unit) - data.objective.usual_cost(0.0)  # no fixed cost need be paid
+        size = max(objective - weights.makespan * first_start(data), least)
         return _RELATIVE_PROOF * size + TIME_ROUNDING * objective
 
     @property

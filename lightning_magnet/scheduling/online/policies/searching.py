@@ -12,6 +12,7 @@ from lightning_magnet.scheduling.online.revision.steady import arranged, steady,
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import route_costs
 
 _LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
 _MOST_LOAD = 4.0  # past which prices rise no further
@@ -119,12 +120,13 @@ class Pricing:
         time_value = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
         if problem.speed is not None:
             time_value = time_value * problem.speed**self.speed_power
+        weights = sum(problem.objective) + float(route_costs(problem).max()) / step
         return ShadowPrices(
             value=problem.value,
             robot_time=pressure * self.time_price * value / step * time_value / time_value.mean(),
             travel=pressure * self.travel_price * value / step,
             price_growth=pressure * self.price_growth * value / step**2,
             discount=pressure * self.discount / step,
-            objective=self.objective_price * value / step / (sum(problem.objective) or 1),
+            objective=self.objective_price * value / step / (weights or 1),
             change=self.change_price * value,
         )
