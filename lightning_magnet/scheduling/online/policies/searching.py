@@ -12,6 +12,7 @@ from lightning_magnet.scheduling.online.revision.steady import arranged, steady,
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import route_costs
 
 _LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
 _MOST_LOAD = 4.0  # past which prices rise no further
@@ -43,12 +44,13 @@ def steadily(situation: Situation) -> Schedule | None:
 def by_shadow_prices(situation: Situation, shadow_prices: ShadowPrices) -> Schedule | None:
     """The plan that earns most at these prices.
 
-    Where lateness costs or tasks are required, the objective matters too much to be one price among others. The tasks
-    chosen are then arranged for it.
+    Where lateness or robots cost, or tasks are required, the objective matters too much to be one price among others.
+    The tasks chosen are then arranged for it.
     """
-    problem, deadline = situation.problem, situation.options.deadline
+    deadline = situation.options.deadline
     revision = _revision(situation)
-    has_more_to_it = revision.data.required.any() or bool(problem.soft_deadlines and problem.objective.lateness)
+    objective = revision.data.objective
+    has_more_to_it = revision.data.required.any() or bool(objective.ramps.size or objective.fixed_costs.size)
     chosen = priced(revision, shadow_prices, deadline.share(0.5) if has_more_to_it else deadline)
     if chosen is not None and not len(chosen.order) and situation.idle.all():
         return most_value(situation)  # there may be no further event to wait for
@@ -118,12 +120,13 @@ class Pricing:
         time_value = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
         if problem.speed is not None:
             time_value = time_value * problem.speed**self.speed_power
+        weights = sum(problem.objective) + float(route_costs(problem).max()) / step
         return ShadowPrices(
             value=problem.value,
             robot_time=pressure * self.time_price * value / step * time_value / time_value.mean(),
             travel=pressure * self.travel_price * value / step,
             price_growth=pressure * self.price_growth * value / step**2,
             discount=pressure * self.discount / step,
-            objective=self.objective_price * value / step / (sum(problem.objective) or 1),
+            objective=self.objective_price * value / step / (weights or 1),
             change=self.change_price * value,
         )
