@@ -41,7 +41,6 @@ RANGES = {
     "time_price": (0.0, 0.25),
     "travel_price": (0.0, 0.2),
     "price_growth": (0.0, 0.25),
-    "discount": (0.0, 0.35),
     "speed_power": (0.0, 1.5),
     "skill_power": (0.0, 1.5),
 }
@@ -49,7 +48,7 @@ PENDING, ROBOTS = 40, 6
 
 
 def compared_method(text: str) -> tuple[Method, Path | None]:
-    """A method; a method and a model, as "learned=runs/mine"; other prices, as "priced=discount:0,time_price:1";
+    """A method; a method and a model, as "learned=runs/mine"; other prices, as "priced=time_price:0.1";
     "prices-alone", which is `auto` but turns tasks away at any load; or "fixed-prices", that without its network."""
     method, _, setting = text.partition("=")
     if method == "prices-alone":
@@ -139,7 +138,7 @@ def quadratic_terms(points: FloatArray) -> FloatArray:
 
 @app.command()
 def tune(
-    ranges: Annotated[list[str] | None, typer.Argument(help="Parameters and ranges, as discount:0:0.3.")] = None,
+    ranges: Annotated[list[str] | None, typer.Argument(help="Parameters and ranges, as time_price:0:0.3.")] = None,
     kind: str = "arrivals",
     number: Annotated[int, typer.Option("--days")] = 60,
     trials: Annotated[int, typer.Option(help="Settings tried on each day.")] = 8,

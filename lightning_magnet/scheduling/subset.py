@@ -32,10 +32,7 @@ def subset(
     tasks = np.arange(problem.shape[0]) if of_tasks is None else np.asarray(of_tasks, np.int64)
     robots = np.arange(problem.shape[1]) if of_robots is None else np.asarray(of_robots, np.int64)
     columns = {name: changes.pop(name) for name in list(changes) if name in fields.FIELD_NAMED}
-    for field in fields.FIELDS:
-        if field.name not in columns:
-            chosen = tasks if field.owner == "task" else robots
-            columns[field.name] = _taken(problem.cells(field.name), chosen, field.default)
+    columns = columns_among(problem, tasks, robots) | columns
     # The changed columns that are arguments too may be None as a whole.
     unstated = {fields.FIELD_NAMED[name].key: None for name, cells in columns.items() if cells is None}
     stated = fields.arguments_of({name: cells for name, cells in columns.items() if cells is not None})
@@ -51,10 +48,15 @@ def subset(
     if "duration" not in changes:
         taken["duration"] = np.pad(problem.duration, (0, 1), constant_values=np.inf)[np.ix_(tasks, robots)]
     if "waits" not in changes:
-        taken["waits"] = _waits_among(problem, tasks)
+        taken["waits"] = waits_among(problem, tasks)
     if "distance" not in changes:
         taken |= _ways(problem, tasks, robots)
     return SchedulingProblem(**(taken | stated | unstated | changes))
+
+
+def columns_among(problem: SchedulingProblem, tasks: IntArray, robots: IntArray) -> fields.Columns:
+    chosen = {"task": tasks, "robot": robots}
+    return {each.name: _taken(problem.cells(each.name), chosen[each.owner], each.default) for each in fields.FIELDS}
 
 
 def _taken(cells: Sequence[Any], chosen: IntArray, blank: object) -> list[Any]:
@@ -69,7 +71,7 @@ def _names(names: Names, chosen: IntArray) -> list[str] | None:
     return _taken(names.labels(), chosen, "")
 
 
-def _waits_among(problem: SchedulingProblem, tasks: IntArray) -> list[Wait]:
+def waits_among(problem: SchedulingProblem, tasks: IntArray) -> list[Wait]:
     number = np.full(problem.shape[0] + 1, -1)
     number[tasks] = np.arange(len(tasks))
     task, after, delay = problem.wait_columns

@@ -125,22 +125,16 @@ def test_prices_do_not_depend_on_the_units(method):
     assert first == second
 
 
-def test_a_tariff_sets_what_each_task_earns_and_each_robot_costs():
-    def planned(value, robot_time, discount=0.0):
-        fleet = lm.Fleet(
-            [lm.Robot("r"), lm.Robot("s")],
-            lm.Policy(
-                lambda now: by_shadow_prices(
-                    now, ShadowPrices(np.array(value), np.array(robot_time), discount=discount)
-                )
-            ),
-        )
+def test_shadow_prices_set_what_each_task_earns_and_each_robot_costs():
+    def planned(value, robot_time):
+        prices = ShadowPrices(np.array(value), np.array(robot_time))
+        fleet = lm.Fleet([lm.Robot("r"), lm.Robot("s")], lm.Policy(lambda now: by_shadow_prices(now, prices)))
         for name in "ab":
             fleet.add_task(lm.Task(name, 2, value=1), 0)
-        return sorted((row["task"], row["robot"], row["start"]) for row in fleet.plan(0))
+        return sorted((row["task"], row["robot"]) for row in fleet.plan(0))
 
-    assert planned([5.0, 1.0], [2.0, 1.0]) == [("a", "s", 0)]
-    assert planned([5.0, 9.0], [1.0, 3.0], discount=0.01) == [("a", "r", 2), ("b", "r", 0)]
+    assert planned([5.0, 1.0], [2.0, 1.0]) == [("a", "s")]
+    assert planned([5.0, 9.0], [1.0, 3.0]) == [("a", "r"), ("b", "r")]
 
 
 def test_prices_drop_less_than_the_rule_on_a_busy_morning():

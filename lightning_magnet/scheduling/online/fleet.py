@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike
 
-from lightning_magnet.core import clock, limits
+from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import as_count, as_number
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.problem import Change, Row
@@ -16,8 +17,10 @@ from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.lanes import LaneEntries
 from lightning_magnet.scheduling.online.policies.methods import Method, policy_named
 from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
+from lightning_magnet.scheduling.online.remaining import remaining_problem
 from lightning_magnet.scheduling.online.replanning.changes import changes
 from lightning_magnet.scheduling.online.site import Site, Spot, ways_of
+from lightning_magnet.scheduling.online.state import checks
 from lightning_magnet.scheduling.online.state.current_plan import (
     PlannedVisit,
     current_plan_of,
@@ -25,10 +28,10 @@ from lightning_magnet.scheduling.online.state.current_plan import (
     due,
     schedule_of,
 )
-from lightning_magnet.scheduling.online.state.demand import Arrivals
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState, OpenTask, Whereabouts, is_later, just_after
+from lightning_magnet.scheduling.online.state.load import Arrivals
 from lightning_magnet.scheduling.online.state.overdue import counted_on, doubted_last, review
-from lightning_magnet.scheduling.online.state.situation import Situation, places_of, remaining_problem
+from lightning_magnet.scheduling.online.state.situation import Situation
 
 if TYPE_CHECKING:
     from lightning_magnet.core.solver import Options
@@ -133,7 +136,7 @@ class Fleet:
     def add_task(self, task: Task, now: float) -> None:
         """A task has arrived. One that waits for a task that was dropped or cancelled is dropped too."""
         now = self._checked(now)
-        self._require_new(task)
+        checks.require_new_task(self._state, task, self._finishes, self._left, self._remember)
         ended = {name: self._finishes[name] for name in task.after if name not in self._state.jobs}
         predecessors = {name: delay for name, delay in task.after.items() if name not in ended}
         waits = [finish + task.after[name] for name, finish in ended.items() if finish is not None]
@@ -150,18 +153,8 @@ class Fleet:
     def start_task(self, name: str, now: float) -> None:
         """The team that was sent to a task has begun it."""
         now = self._checked(now)
-        job = self._job(name)
-        if not job.team:
-            raise InputError(f"task {name!r} cannot have started: no robot has been sent to it.")
-        if job.started is not None:
-            raise InputError(f"task {name!r} has started already, at {job.started:.12g}.")
-        for earlier in self._state.under_way.values():
-            if earlier is job:
-                break
-            for robot in set(job.team).intersection(earlier.team):
-                raise InputError(
-                    f"task {name!r} cannot have started: robot {robot!r} must first end {earlier.task.name!r}."
-                )
+        job = checks.open_job(self._state, name, self._finishes)
+        checks.require_can_start(self._state, job)
         if job.stuck or set(self._state.doubted).intersection(job.team):
             self._advance(now)
         self._now = now
@@ -170,7 +163,7 @@ class Fleet:
     def finish_task(self, name: str, now: float) -> None:
         """A task is done, however long it took."""
         now = self._checked(now)
-        if self._job(name).started is None:
+        if checks.open_job(self._state, name, self._finishes).started is None:
             raise InputError(f"task {name!r} cannot have finished: it has not started. Call start_task first.")
         self._advance(now)
         self._state.finish(name, now)
@@ -179,7 +172,7 @@ class Fleet:
     def cancel_task(self, name: str, now: float) -> None:
         """A task is no longer wanted, even if it has started. Those that wait for it are dropped."""
         now = self._checked(now)
-        self._job(name)
+        checks.open_job(self._state, name, self._finishes)
         self._advance(now)
         self._drop([name])
         self._dropped.remove(name)
@@ -188,19 +181,7 @@ class Fleet:
         """A robot has joined, or is back under its old name."""
         now = self._checked(now)
         state = self._state
-        if not isinstance(robot, Robot):
-            raise InputError(f"expected an lm.Robot, but got a {type(robot).__name__}.")
-        if robot.name in state.positions:
-            raise InputError(f"robot {robot.name!r} is in the fleet already. Give each its own name.")
-        limits.require_at_most(len(state.positions) + 1, limits.SCHEDULING_ROBOTS, "robots")
-        for other, _, _ in state.positions.values():
-            if (other.speed is None) != (robot.speed is None):
-                raise InputError(f"only one of robots {robot.name!r} and {other.name!r} has a speed. Give all or none.")
-        if state.site.distance is not None and robot.home is not None and robot.node is None:
-            raise InputError(f"the fleet has a matrix or lanes, but the home of robot {robot.name!r} has no node.")
-        state.site.require_on_the_map(f"robot {robot.name!r}", Spot.of(robot), self._spots())
-        for job in state.jobs.values():
-            state.site.require_reachable(job.task, robot)
+        checks.require_new_robot(state, robot)
         position = Whereabouts(robot, Spot.of(robot), max(now, robot.available))
         with located(f"robot {robot.name!r}"):
             self._require_supported(list(state.jobs.values()), {robot.name: position}, now)
@@ -265,41 +246,6 @@ class Fleet:
         """To an event that the current plan has not allowed for."""
         self._now = self._stale_at = now
 
-    def _job(self, name: str) -> OpenTask:
-        jobs = self._state.jobs
-        if isinstance(name, str) and name not in jobs and name in self._finishes:
-            finish = self._finishes[name]
-            ending = "was dropped or cancelled" if finish is None else f"finished at {finish:.12g}"
-            raise InputError(f"task {name!r} has ended already: it {ending}.")
-        require_known("task", name, jobs)
-        return jobs[name]
-
-    def _spots(self) -> list[Spot]:
-        positions = self._state.positions.values()
-        return [*(position.spot for position in positions), *(Spot.of(job.task) for job in self._state.jobs.values())]
-
-    def _require_new(self, task: Task) -> None:
-        state = self._state
-        if not isinstance(task, Task):
-            raise InputError(f"expected an lm.Task, but got a {type(task).__name__}.")
-        jobs = state.jobs
-        if task.name in jobs:
-            raise InputError(f"task {task.name!r} is there already, and has not ended. Give each its own name.")
-        limits.require_at_most(len(jobs) + 1, limits.SCHEDULING_TASKS, "open tasks")
-        for name in task.after:
-            if name not in jobs and name not in self._finishes:
-                raise InputError(
-                    f"task {task.name!r} waits for {name!r}, which is neither open nor among the last "
-                    f"{self._remember:,} to end. Add that task first, or give this one a release instead."
-                )
-        for name in task.duration if isinstance(task.duration, Mapping) else ():
-            if name not in self._left:
-                with located(f"the duration of task {task.name!r}"):
-                    require_known("robot", name, state.positions)
-        state.site.require_on_the_map(f"task {task.name!r}", Spot.of(task), self._spots())
-        for position in list(state.positions.values())[:1]:
-            state.site.require_reachable(task, position.robot)
-
     def _require_supported(self, jobs: list[OpenTask], positions: dict[str, Whereabouts], now: float) -> None:
         """Show the policy these jobs, the pending ones that they wait for, and these robots."""
         if self._policy.require_supported is None or not (jobs and positions):
@@ -307,7 +253,7 @@ class Fleet:
         pending = self._state.pending
         predecessors = [pending[name] for job in jobs for name in job.predecessors if name in pending]
         sample = self._state.part({job.task.name: job for job in [*predecessors, *jobs]}, positions)
-        self._policy.require_supported(remaining_problem(sample, {}, now))
+        self._policy.require_supported(remaining_problem(sample.snapshot({}, now)))
 
     def _keep(self, recent: dict[str, float | None], name: str, time: float | None) -> None:
         recent[name] = time
@@ -383,15 +329,17 @@ class Fleet:
 
     def _ask(self, state: FleetState, old: list[PlannedVisit]) -> list[PlannedVisit]:
         now = self._now
-        problem = doubted_last(remaining_problem(state, self._assumed, now), state, now)
+        problem = doubted_last(remaining_problem(state.snapshot(self._assumed, now)), state, now)
         budget = replace(self._budget, seed=self._budget.seed + self._plans)
+        rate = self._arrivals.rate(now)
+        demand = cache(partial(self._arrivals.demand, state, rate, now))
         situation = Situation(
             problem=problem,
             now=now,
             followed=schedule_of(problem, old),
-            arrival_rate=self._arrivals.rate(now),
-            demand=lambda: self._arrivals.demand(state, places_of(state), now),
-            least_load=lambda: self._arrivals.least_load(state, places_of(state), now),
+            arrival_rate=rate,
+            demand=demand,
+            least_load=lambda: self._arrivals.least_load(demand(), now),
             options=cast("Options[Schedule]", budget.options()),
         )
         plan = self._policy.plan(situation)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from lightning_magnet.core.arrays import FloatArray, as_numbers, require_range
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.scheduling import fields
 from lightning_magnet.scheduling.arguments import Weights, count_robots
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, no_way
 from lightning_magnet.scheduling.online.records import Robot, Task
@@ -46,12 +47,6 @@ def ways_of(distance: ArrayLike | None, lanes: "LaneEntries | None") -> FloatArr
     return matrix
 
 
-def points_of(spots: Sequence[Spot]) -> FloatArray:
-    """(spots, 2 or 3) NaN where there is none."""
-    nowhere = [math.nan] * max((len(spot.point) for spot in spots if spot.point), default=2)
-    return np.array([spot.point or nowhere for spot in spots], np.float64).reshape(len(spots), len(nowhere))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Site:
     distance: FloatArray | Lanes | None  # (nodes, nodes), or lanes, or None for straight lines
@@ -59,6 +54,12 @@ class Site:
     objective: Weights
     time_unit: str | None
     time_origin: str | None
+
+    def objective_for(self, tasks: Iterable[Task]) -> Weights:
+        """Without a weight on lateness that no task can incur, which would keep out methods that lack that term."""
+        weights = self.objective
+        can_be_late = any(task.soft_deadline is not None for task in tasks)
+        return weights if can_be_late or not (weights.makespan or weights.travel) else weights._replace(lateness=0.0)
 
     def leg(self, robot: Robot, origin: Spot, target: Spot) -> float:
         """How long the robot takes."""
@@ -78,7 +79,7 @@ class Site:
     def distances(self, origins: Sequence[Spot], targets: Sequence[Spot]) -> FloatArray:
         """(origins, targets)"""
         if self.distance is None:
-            points = points_of([*origins, *targets])
+            points = fields.arguments_of({"location": [spot.point for spot in (*origins, *targets)]})["location"]
             return np.nan_to_num(np.linalg.norm(points[: len(origins), None] - points[len(origins) :], axis=2))
         if isinstance(self.distance, Lanes):
             lengths = self.distance.between([spot.on_lanes for spot in origins], [spot.on_lanes for spot in targets])

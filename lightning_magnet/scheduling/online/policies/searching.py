@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_magnet.scheduling.data.partial_schedule import Solution
-from lightning_magnet.scheduling.online.prices.demand import urgency
 from lightning_magnet.scheduling.online.revision.priced import ShadowPrices, priced
 from lightning_magnet.scheduling.online.revision.short_search import Revision
 from lightning_magnet.scheduling.online.revision.steady import arranged, steady, unsteady
+from lightning_magnet.scheduling.online.state.load import step_and_load
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
-_MOST_LOAD = 4.0  # past which prices rise no further
 
 
 def _revision(situation: Situation) -> Revision:
@@ -55,48 +54,28 @@ def by_shadow_prices(situation: Situation, shadow_prices: ShadowPrices) -> Sched
     return _schedule(revision, arranged(revision, chosen, deadline) if chosen and has_more_to_it else chosen)
 
 
-def _step_and_load(situation: Situation) -> tuple[float, float]:
-    problem, data = situation.problem, situation.data
-    assert data is not None
-    tasks, robots = problem.shape
-    robot = np.arange(robots)
-    way = problem.travel_time(robot, tasks + robot, np.arange(tasks)[:, None]).mean()
-    step = float(data.scale.to_time(data.shortest.mean() or data.unit) + way)
-    team = problem.robots_needed.mean()
-    slacks = (np.minimum(problem.deadline, problem.shift_end.max()) - situation.now) / step
-    mean_urgency = np.mean([urgency(slack, team * tasks / robots) for slack in slacks.tolist()])
-    return step, float(min(situation.arrival_rate * step * team / robots, _MOST_LOAD) * mean_urgency)
-
-
 @dataclass(frozen=True)
 class Pricing:
     """The policy "priced". Its prices are the same in any units, and fall to nothing as tasks stop arriving.
 
-    Values count in the mean value of the pending tasks, and times in steps: the mean time that one of them takes,
-    with the way there. The load is the work that arrives per unit of the fleet's time, and is less where
-    the pending tasks can wait for long.
+    Values count in the mean value of the pending tasks, and times in steps, which `step_and_load` defines.
+    The first three prices grow in proportion to the load.
 
     Attributes:
         time_price: Of a robot's step, at a load of 1.
         travel_price: Added to it for travel.
         price_growth: Added to it for each step that a task starts from now.
-        discount: The rate per step at which a task's value falls, at a load of 1.
-        load_power: Those four grow as this power of the load.
         speed_power: A robot's price grows as this power of its speed.
         skill_power: And as this power of the number of its skills.
         objective_price: Of a step of the problem's own objective.
-        change_price: Of each change to the last plan.
     """
 
     time_price: float = 0.084
     travel_price: float = 0.03
     price_growth: float = 0.13
-    discount: float = 0.0
-    load_power: float = 1.0
     speed_power: float = 1.3
     skill_power: float = 1.2
     objective_price: float = 0.01
-    change_price: float = 0.0
 
     def __call__(self, situation: Situation) -> Schedule | None:
         problem = situation.problem
@@ -104,26 +83,21 @@ class Pricing:
         at_stake = can_expire & (problem.value > 0) & (problem.value < np.inf)
         if situation.gives_up or not situation.arrival_rate or not at_stake.any():
             return steadily(situation)
-        step, load = _step_and_load(situation)
-        return (
-            by_shadow_prices(situation, self._shadow_prices(problem, step, load))
-            if load > _LEAST_LOAD
-            else steadily(situation)
-        )
+        step, load = step_and_load(situation)
+        if load <= _LEAST_LOAD:
+            return steadily(situation)
+        return by_shadow_prices(situation, self._shadow_prices(problem, step, load))
 
     def _shadow_prices(self, problem: SchedulingProblem, step: float, load: float) -> ShadowPrices:
         robots = problem.shape[1]
         value = float(problem.value[problem.value < np.inf].mean())
-        pressure = float(load**self.load_power)
         time_value = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
         if problem.speed is not None:
             time_value = time_value * problem.speed**self.speed_power
         return ShadowPrices(
             value=problem.value,
-            robot_time=pressure * self.time_price * value / step * time_value / time_value.mean(),
-            travel=pressure * self.travel_price * value / step,
-            price_growth=pressure * self.price_growth * value / step**2,
-            discount=pressure * self.discount / step,
+            robot_time=load * self.time_price * value / step * time_value / time_value.mean(),
+            travel=load * self.travel_price * value / step,
+            price_growth=load * self.price_growth * value / step**2,
             objective=self.objective_price * value / step / (sum(problem.objective) or 1),
-            change=self.change_price * value,
         )

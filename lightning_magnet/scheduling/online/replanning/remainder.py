@@ -1,10 +1,9 @@
 """Keeping what has started of a schedule, and posing the rest as a problem of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,15 +14,15 @@ from lightning_magnet.core.problem import Row
 from lightning_magnet.core.replanning import Events, Remainder, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
-from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, TaskTime, TaskValue, Wait, read_only
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, read_only
+from lightning_magnet.scheduling.online.remaining import Snapshot, remaining_problem
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
 from lightning_magnet.scheduling.past import legs_at, started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.subset import BLANK, columns_among, subset, waits_among
 from lightning_magnet.scheduling.turn import RobotLegs, Turn, distances_between
-
-Item = TypeVar("Item")
 
 
 def remainder(
@@ -145,19 +144,14 @@ def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -
                 taken = as_number("finish", row.get("finish")) - as_number("start", row["start"])
             duration[task, problem.shape[1] + departed.index(row["robot"])] = taken
             skills[row["robot"]].update(problem.needs_of(task))
-    distance = problem.distance
-    return replace(
+    return subset(
         problem,
+        None,
+        [*range(problem.shape[1]), *[BLANK] * added],
         duration=duration,
         robots=(*problem.robot_names.labels(), *departed),
-        available=np.pad(problem.available, (0, added)),
         speed=None if problem.speed is None else np.pad(problem.speed, (0, added), mode="maximum"),
-        home=np.pad(problem.home, ((0, added), (0, 0)), constant_values=np.nan),
-        distance=np.pad(distance, (0, added)) if distance is not None and problem.has_home.any() else distance,
-        home_nodes=problem.home_nodes and (*problem.home_nodes, *[None] * added),
-        skills=None
-        if problem.skills is None
-        else (*problem.skills, *(tuple(sorted(held)) for held in skills.values())),
+        skills=problem.skills and (*problem.skills, *map(sorted, skills.values())),
     )
 
 
@@ -236,7 +230,6 @@ class _Rest:
         home = whole.shape[0] + np.arange(whole.shape[1])
         anchored = (robots.free > now) & (robots.origin != home) & (whole.objective != MAKESPAN_ALONE)
         stranded = np.zeros(len(lost), bool)
-        distance = points = None
         if whole.speed is not None:
             outward = robots.distances(whole)
             way_home = outward[np.arange(len(home)), home] * (whole.return_home & whole.has_home)
@@ -246,54 +239,35 @@ class _Rest:
                 stranded[robot] = back > whole.shift_end[robot] + whole.tolerance
             anchored |= way_home > 0
         anchors = np.flatnonzero(anchored & ~lost & ~stranded & (robots.free <= whole.shift_end))
-        if whole.travels and whole.distance is None and not whole.return_home and not len(anchors):
-            # No matrix is needed, which for thousands of tasks would take longer to fill than to plan them.
-            points = robots.points(whole)[:, : whole.location.shape[1]]
-        elif whole.travels:
-            distance = _distances(whole, outward, pending, anchors, home)
         self.stranded = np.flatnonzero(stranded).tolist()
 
         duration = np.full((len(pending) + len(anchors), len(home)), np.inf)
         duration[: len(pending)] = np.where(lost | stranded, np.inf, whole.duration[pending])
         duration[len(pending) + np.arange(len(anchors)), anchors] = 0
-        release, waits = _after_the_past(whole, kept, pending, now)
-        anchor_times = robots.free[anchors]
         self._pending = pending
         self._anchors = anchors
 
-        def per_task(items: Sequence[Item] | None, for_anchors: Item) -> list[Item] | None:
-            return None if items is None else [*(items[task] for task in pending), *[for_anchors] * len(anchors)]
-
-        def timed(times: FloatArray, for_anchors: Sequence[float] | FloatArray = ()) -> list[TaskTime]:
-            listed = enumerate(np.append(times[pending], for_anchors).tolist())
-            return [TaskTime(task, time) for task, time in listed if time < np.inf]
-
+        tasks = np.append(pending, np.full(len(anchors), BLANK))
         labels = whole.task_names.labels()
-        self.problem = SchedulingProblem(
-            duration=duration,
-            location=np.vstack([whole.location[pending], np.full((len(anchors), whole.location.shape[1]), np.nan)]),
-            safety_radius=np.append(whole.radius[pending], np.zeros(len(anchors))),
-            deadlines=timed(whole.deadline, anchor_times),
-            waits=waits,
+        columns = columns_among(whole, tasks, np.arange(len(home)))
+        columns["deadline"] = np.append(whole.deadline[pending], robots.free[anchors]).tolist()
+        straight = whole.travels and whole.distance is None and not whole.return_home and not len(anchors)
+        snapshot = Snapshot(
+            now=now,
+            site=whole,
+            objective=whole.objective,
             tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],
             robots=whole.robots,
-            releases=timed(release, anchor_times),
-            available=robots.free,
-            speed=whole.speed,
-            home=points,
-            return_home=whole.return_home,
-            distance=distance,
-            skills=whole.skills,
-            needs=per_task(whole.needs, {}),
-            team_size=per_task(whole.team_size, None),
-            shift_ends=whole.shift_ends,
-            soft_deadlines=timed(whole.soft_deadline),
-            values=[TaskValue(*entry) for entry in timed(whole.value)],
-            objective=whole.objective,
-            places=per_task(whole.places, None),
-            time_unit=whole.time_unit,
-            time_origin=whole.time_origin,
+            columns=columns,
+            duration=duration,
+            waits=waits_among(whole, pending),
+            earliest=np.append(_earliest(whole, kept, pending, now), robots.free[anchors]),
+            free=robots.free,
+            points=robots.points(whole)[:, : whole.location.shape[1]] if straight else [None] * len(home),
+            straight=straight,
+            distances=lambda: _distances(whole, outward, pending, anchors, home),
         )
+        self.problem = remaining_problem(snapshot)
         self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
 
     def restated(self, plan: Schedule) -> Schedule:
@@ -334,11 +308,9 @@ def _distances(
     return read_only(distance)
 
 
-def _after_the_past(
-    problem: SchedulingProblem, kept: Schedule, pending: IntArray, now: float
-) -> tuple[FloatArray, list[Wait]]:
-    """Each task's release once the kept tasks have had their due, and the waits among the pending ones."""
-    release = np.maximum(problem.release, now)
+def _earliest(problem: SchedulingProblem, kept: Schedule, pending: IntArray, now: float) -> FloatArray:
+    """(pending,) the start that its release allows, and the kept tasks that it waits for or may not overlap."""
+    release = problem.release.copy()
     finish = np.full(problem.shape[0], -np.inf)
     finish[kept.task] = kept.finish
     for running in np.flatnonzero(finish > now).tolist():
@@ -346,8 +318,4 @@ def _after_the_past(
         release[near] = np.maximum(release[near], finish[running])
     task, after, delay = problem.wait_columns
     np.maximum.at(release, task, finish[after] + delay)
-    number = np.full(problem.shape[0], -1)
-    number[pending] = np.arange(len(pending))
-    open_waits = (number[task] >= 0) & (number[after] >= 0)
-    columns = number[task[open_waits]], number[after[open_waits]], delay[open_waits]
-    return release, list(map(Wait, *(column.tolist() for column in columns)))
+    return release[pending]

@@ -1,4 +1,4 @@
-"""The priced search, for days on which more tasks will come: robots' time has a price, and late work is discounted."""
+"""The priced search, for days on which more tasks will come: robots' time has a price, which is higher further ahead."""
 
 from dataclasses import dataclass
 
@@ -24,18 +24,14 @@ class ShadowPrices:
         robot_time: (robots,) the price of a unit of each robot's travel and work.
         travel: Added to that price for travel.
         price_growth: Added to it for each unit of the task's lag.
-        discount: The rate at which a task's value falls with its lag.
         objective: The price of a unit of the problem's own objective, less its makespan.
-        change: The price of each change to the plan being followed.
     """
 
     value: FloatArray
     robot_time: FloatArray
     travel: float = 0.0
     price_growth: float = 0.0
-    discount: float = 0.0
     objective: float = 0.0
-    change: float = 0.0
 
 
 def priced(revision: Revision, shadow_prices: ShadowPrices, deadline: Deadline) -> Solution | None:
@@ -44,13 +40,11 @@ def priced(revision: Revision, shadow_prices: ShadowPrices, deadline: Deadline) 
     tick = float(data.scale.to_time(1.0))
     value = np.where(data.required, np.inf, np.maximum(shadow_prices.value, 0.0))
     mean_value = 0.0 if data.required.all() else float(value[~data.required].mean())
-    penalties = revision.penalties(shadow_prices.change)._replace(
+    penalties = revision.penalties(change=0.0)._replace(
         trades_value=True,
         robot_time=np.maximum(shadow_prices.robot_time, 0.0).astype(np.float64) * tick,
         price_growth=shadow_prices.price_growth * tick**2,
-        discount=shadow_prices.discount * tick,
-        delay=(shadow_prices.discount * mean_value + shadow_prices.price_growth * float(data.shortest.mean()) * tick)
-        * tick,
+        delay=shadow_prices.price_growth * float(data.shortest.mean()) * tick * tick,
     )
     valued = with_weights(data, shadow_prices.objective * tick)
     # The makespan counts from the clock's zero, so late in a fleet's life no task would pay for a robot's setting out.

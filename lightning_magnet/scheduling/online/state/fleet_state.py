@@ -5,7 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
+from lightning_magnet.scheduling import fields
+from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.online.records import Move, Robot, Task
+from lightning_magnet.scheduling.online.remaining import Snapshot
 from lightning_magnet.scheduling.online.site import Site, Spot
 from lightning_magnet.scheduling.problem import TIME_ROUNDING
 
@@ -107,10 +112,41 @@ class FleetState:
         return self.under_way | self.pending
 
     def part(self, pending: dict[str, OpenTask], positions: dict[str, Whereabouts]) -> "FleetState":
-        """A board to look at, with just these jobs and robots, and nothing under way."""
+        """A state to look at, with just these jobs and robots, and nothing under way."""
         part = FleetState(self.site)
         part.pending, part.positions, part.doubted = pending, positions, self.doubted
         return part
+
+    @property
+    def spots(self) -> list[Spot]:
+        """Where the pending tasks are, and then the robots."""
+        return [Spot.of(job.task) for job in self.pending.values()] + [at.spot for at in self.positions.values()]
+
+    def snapshot(self, finish: Mapping[str, float], now: float) -> Snapshot:
+        """Of a `part`, in its order, after the jobs that have these finishes."""
+        site, jobs, positions = self.site, self.pending.values(), self.positions.values()
+        tasks, robots = [job.task for job in jobs], [at.robot for at in positions]
+        number = {name: at for at, name in enumerate(self.pending)}
+        return Snapshot(
+            now=now,
+            site=site,
+            objective=site.objective_for(tasks),
+            tasks=list(self.pending),
+            robots=list(self.positions),
+            columns=fields.columns_of("task", tasks) | fields.columns_of("robot", robots),
+            duration=np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks]),
+            waits=[
+                Wait(at, number[name], delay)
+                for at, job in enumerate(jobs)
+                for name, delay in job.predecessors.items()
+                if name in number
+            ],
+            earliest=[self.earliest(job, finish) for job in jobs],
+            free=[at.free for at in positions],
+            points=[at.spot.point for at in positions],
+            straight=site.distance is None,
+            distances=lambda: site.distances(self.spots, [Spot.of(each) for each in (*tasks, *robots)]),
+        )
 
     def add(self, job: OpenTask) -> None:
         for name, other in self.jobs.items():

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lightning_magnet.scheduling.online.remaining import remaining_problem
 from lightning_magnet.scheduling.online.state.fleet_state import (
     Due,
     FleetState,
@@ -20,7 +21,6 @@ from lightning_magnet.scheduling.online.state.fleet_state import (
     just_after,
 )
 from lightning_magnet.scheduling.online.state.reach import Reach
-from lightning_magnet.scheduling.online.state.situation import remaining_problem
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
@@ -111,7 +111,7 @@ class _Stakes:
         if not (spare and self._jobs):
             return
         finish = {name: time for name, time in ahead.finish.items() if name not in overdue and name not in held}
-        self._reach = reach = Reach(remaining_problem(state.part(self._jobs, spare), finish, now))
+        self._reach = reach = Reach(remaining_problem(state.part(self._jobs, spare).snapshot(finish, now)))
         blocked = state.blocked_by(overdue).union(overdue)
         others = [at for name, at in self._number.items() if name not in blocked]
         tasks = [task for task in others if reach.last_chance(task, np.arange(len(spare))) > -math.inf]

@@ -1,6 +1,6 @@
 """What a policy sees: the pending tasks and the robots as an ordinary scheduling problem."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,13 +9,10 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.solver import Options
-from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue, Wait, Weights
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, visits_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.prices.demand import Demand
-from lightning_magnet.scheduling.online.records import Task
-from lightning_magnet.scheduling.online.site import Spot, points_of
-from lightning_magnet.scheduling.online.state.fleet_state import FleetState, is_later
+from lightning_magnet.scheduling.online.state.fleet_state import is_later
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -79,61 +76,3 @@ class Situation:
         robot = np.full(data.teams.first_visit[-1], NOBODY)
         robot[visits_of(data, order)] = [member for team in teams.values() for member in team]
         return Solution.of(data, order, robot).schedule(data)
-
-
-def places_of(state: FleetState) -> list[Spot]:
-    """Where the pending tasks are, and then the robots."""
-    return [Spot.of(job.task) for job in state.pending.values()] + [at.spot for at in state.positions.values()]
-
-
-def _objective(weights: Weights, tasks: Sequence[Task]) -> Weights:
-    """Without a weight on lateness that nothing can incur, which would keep out the methods that know no other term."""
-    can_be_late = any(task.soft_deadline is not None for task in tasks)
-    return weights if can_be_late or not (weights.makespan or weights.travel) else weights._replace(lateness=0.0)
-
-
-def remaining_problem(state: FleetState, finish: Mapping[str, float], now: float) -> SchedulingProblem:
-    """The pending jobs and the robots of a `FleetState.part`, in its order, after the jobs that have these finishes."""
-    site = state.site
-    jobs = list(state.pending.values())
-    tasks = [job.task for job in jobs]
-    number = {name: at for at, name in enumerate(state.pending)}
-    robots = [position.robot for position in state.positions.values()]
-    spots = places_of(state)
-    points = points_of(spots)
-    travels = robots[0].speed is not None
-    distance = None
-    if travels and (site.distance is not None or site.return_home):
-        distance = site.distances(spots, spots[: len(tasks)] + [Spot.of(robot) for robot in robots])
-    return SchedulingProblem(
-        duration=np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks]),
-        location=points[: len(tasks)],
-        safety_radius=[task.safety_radius for task in tasks] if any(task.safety_radius for task in tasks) else 0,
-        deadlines=[TaskTime(at, task.deadline) for at, task in enumerate(tasks) if task.deadline is not None],
-        waits=[
-            Wait(at, number[name], delay)
-            for at, job in enumerate(jobs)
-            for name, delay in job.predecessors.items()
-            if name in number
-        ],
-        tasks=list(number),
-        robots=list(state.positions),
-        releases=[TaskTime(at, max(now, state.earliest(job, finish))) for at, job in enumerate(jobs)],
-        available=np.array([max(now, position.free) for position in state.positions.values()]),
-        speed=np.array([robot.speed for robot in robots]) if travels else None,
-        home=points[len(tasks) :],
-        return_home=travels and site.return_home,
-        distance=distance,
-        skills=[robot.skills for robot in robots],
-        needs=[task.needs for task in tasks] if any(task.needs for task in tasks) else None,
-        team_size=[task.team_size for task in tasks] if any(task.team_size for task in tasks) else None,
-        shift_ends=[RobotTime(at, each.shift_end) for at, each in enumerate(robots) if each.shift_end is not None],
-        soft_deadlines=[
-            TaskTime(at, task.soft_deadline) for at, task in enumerate(tasks) if task.soft_deadline is not None
-        ],
-        values=[TaskValue(at, task.value) for at, task in enumerate(tasks) if task.value is not None],
-        objective=_objective(site.objective, tasks),
-        places=[task.place for task in tasks] if any(task.place for task in tasks) else None,
-        time_unit=site.time_unit,
-        time_origin=site.time_origin,
-    )

@@ -1,4 +1,4 @@
-"""The tasks that have lately come to a live fleet, and how fast."""
+"""How fast tasks come to a live fleet, and its load: the work that arrives per unit of the robots' time."""
 
 import statistics
 from collections import deque
@@ -15,11 +15,34 @@ from lightning_magnet.scheduling.online.prices.demand import (
     Demand,
     all_of,
     arrival_rate,
+    urgency,
     usual_of,
 )
 from lightning_magnet.scheduling.online.records import Robot, Task
 from lightning_magnet.scheduling.online.site import Spot
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState
+from lightning_magnet.scheduling.online.state.situation import Situation
+
+_MOST_LOAD = 4.0  # past which prices rise no further
+
+
+def _load(rate: float, step: float, team_size: float, robots: int) -> float:
+    """A step is the mean time that a task takes, with the way there."""
+    return float(rate * step * team_size / robots)
+
+
+def step_and_load(situation: Situation) -> tuple[float, float]:
+    """If the tasks to come are like the pending ones. The load is less where those can wait for long."""
+    problem, data = situation.problem, situation.data
+    assert data is not None
+    tasks, robots = problem.shape
+    robot = np.arange(robots)
+    way = problem.travel_time(robot, tasks + robot, np.arange(tasks)[:, None]).mean()
+    step = float(data.scale.to_time(data.shortest.mean() or data.unit) + way)
+    team = problem.robots_needed.mean()
+    slacks = (np.minimum(problem.deadline, problem.shift_end.max()) - situation.now) / step
+    mean_urgency = float(np.mean([urgency(slack, team * tasks / robots) for slack in slacks.tolist()]))
+    return step, min(_load(situation.arrival_rate, step, team, robots), _MOST_LOAD) * mean_urgency
 
 
 class _Arrival(NamedTuple):
@@ -95,16 +118,16 @@ class Arrivals:
         counts = range(min(len(spans), max(ARRIVALS_COUNTED, self._wave)), len(spans) + 1)
         return min(self._rate_of(count, spans[count - 1], patience, now) for count in counts) if spans else 0.0
 
-    def least_load(self, state: FleetState, places: list[Spot], now: float) -> float:
-        """The work that arrives per unit of the robots' time, at the least rate that the last arrivals bear out."""
-        demand = self.demand(state, places, now)
+    def least_load(self, demand: Demand, now: float) -> float:
+        """If the tasks to come are like the last ones, and come at the least rate that those bear out."""
+        places = np.arange(len(demand.distance))
         pace = float(np.median([1 / robot.speed if robot.speed else 0.0 for robot in self._robots]))
-        usual = usual_of(demand.duration, demand.value, demand.distance, np.arange(len(places)), pace, all_of(demand))
+        usual = usual_of(demand.duration, demand.value, demand.distance, places, pace, all_of(demand))
         team = np.mean([each.task.team_size or max([1, *each.task.needs.values()]) for each in self._recent])
-        return float(self._least_rate(now) * usual.step * team / len(self._robots))
+        return _load(self._least_rate(now), usual.step, float(team), len(self._robots))
 
-    def demand(self, state: FleetState, places: list[Spot], now: float) -> Demand:
-        """Seen from these places: those of the state's pending tasks, and then of its robots."""
+    def demand(self, state: FleetState, rate: float, now: float) -> Demand:
+        """Seen from the state's pending tasks, and then from its robots."""
         robots = [position.robot for position in state.positions.values()]
         if robots != self._robots:
             self._robots = robots
@@ -112,11 +135,11 @@ class Arrivals:
         durations = np.array([each.durations for each in self._recent])
         position = {id(each.task): at for at, each in enumerate(self._recent)}
         return Demand(
-            rate=self.rate(now),
+            rate=rate,
             quiet=self._quiet(now),
             duration=np.nan_to_num(durations.min(1), posinf=0.0),
             value=np.array([np.inf if each.task.value is None else each.task.value for each in self._recent]),
             able=durations < np.inf,
-            distance=state.site.distances(places, [each.spot for each in self._recent]),
+            distance=state.site.distances(state.spots, [each.spot for each in self._recent]),
             position=np.array([position.get(id(job.task), NOT_IN_SAMPLE) for job in state.pending.values()], np.int64),
         )

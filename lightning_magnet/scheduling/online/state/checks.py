@@ -1,0 +1,78 @@
+"""The events that a live fleet refuses. Nothing here changes its state."""
+
+from collections.abc import Container, Mapping
+
+from lightning_magnet.core import limits
+from lightning_magnet.core.errors import InputError, located, require_known
+from lightning_magnet.scheduling.online.records import Robot, Task
+from lightning_magnet.scheduling.online.site import Spot
+from lightning_magnet.scheduling.online.state.fleet_state import FleetState, OpenTask
+
+
+def open_job(state: FleetState, name: str, finishes: Mapping[str, float | None]) -> OpenTask:
+    jobs = state.jobs
+    if isinstance(name, str) and name not in jobs and name in finishes:
+        finish = finishes[name]
+        ending = "was dropped or cancelled" if finish is None else f"finished at {finish:.12g}"
+        raise InputError(f"task {name!r} has ended already: it {ending}.")
+    require_known("task", name, jobs)
+    return jobs[name]
+
+
+def require_can_start(state: FleetState, job: OpenTask) -> None:
+    name = job.task.name
+    if not job.team:
+        raise InputError(f"task {name!r} cannot have started: no robot has been sent to it.")
+    if job.started is not None:
+        raise InputError(f"task {name!r} has started already, at {job.started:.12g}.")
+    for earlier in state.under_way.values():
+        if earlier is job:
+            break
+        for robot in set(job.team).intersection(earlier.team):
+            raise InputError(
+                f"task {name!r} cannot have started: robot {robot!r} must first end {earlier.task.name!r}."
+            )
+
+
+def require_new_task(
+    state: FleetState, task: Task, finishes: Container[str], left: Container[str], remember: int
+) -> None:
+    if not isinstance(task, Task):
+        raise InputError(f"expected an lm.Task, but got a {type(task).__name__}.")
+    jobs = state.jobs
+    if task.name in jobs:
+        raise InputError(f"task {task.name!r} is there already, and has not ended. Give each its own name.")
+    limits.require_at_most(len(jobs) + 1, limits.SCHEDULING_TASKS, "open tasks")
+    for name in task.after:
+        if name not in jobs and name not in finishes:
+            raise InputError(
+                f"task {task.name!r} waits for {name!r}, which is neither open nor among the last "
+                f"{remember:,} to end. Add that task first, or give this one a release instead."
+            )
+    for name in task.duration if isinstance(task.duration, Mapping) else ():
+        if name not in left:
+            with located(f"the duration of task {task.name!r}"):
+                require_known("robot", name, state.positions)
+    state.site.require_on_the_map(f"task {task.name!r}", Spot.of(task), _spots(state))
+    for position in list(state.positions.values())[:1]:
+        state.site.require_reachable(task, position.robot)
+
+
+def require_new_robot(state: FleetState, robot: Robot) -> None:
+    if not isinstance(robot, Robot):
+        raise InputError(f"expected an lm.Robot, but got a {type(robot).__name__}.")
+    if robot.name in state.positions:
+        raise InputError(f"robot {robot.name!r} is in the fleet already. Give each its own name.")
+    limits.require_at_most(len(state.positions) + 1, limits.SCHEDULING_ROBOTS, "robots")
+    for other, _, _ in state.positions.values():
+        if (other.speed is None) != (robot.speed is None):
+            raise InputError(f"only one of robots {robot.name!r} and {other.name!r} has a speed. Give all or none.")
+    if state.site.distance is not None and robot.home is not None and robot.node is None:
+        raise InputError(f"the fleet has a matrix or lanes, but the home of robot {robot.name!r} has no node.")
+    state.site.require_on_the_map(f"robot {robot.name!r}", Spot.of(robot), _spots(state))
+    for job in state.jobs.values():
+        state.site.require_reachable(job.task, robot)
+
+
+def _spots(state: FleetState) -> list[Spot]:
+    return [at.spot for at in state.positions.values()] + [Spot.of(job.task) for job in state.jobs.values()]
