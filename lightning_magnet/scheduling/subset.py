@@ -1,7 +1,7 @@
 """Some of a problem's tasks and robots as a problem of their own."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 BLANK = -1  # in place of an index: a new task or robot, with every field at its default
+Parts: TypeAlias = dict[str, Any]  # arguments of a problem, and columns of it by their fields' names
 
 
 def subset(
@@ -27,36 +28,43 @@ def subset(
         of_tasks: Indices, or `BLANK` for a task that no robot can do until `changes` has a `duration`.
         of_robots: Likewise. Blank ones need their names, and any speeds and distances, in `changes`.
         changes: Arguments of the new problem, or columns of it by their fields' names, such as `release=[5, 5]`.
-            A `distance`, even None, takes the place of any lanes.
+            A `distance`, even None, takes the place of any lanes. A task whose `release` changes keeps its `request`.
     """
     tasks = np.arange(problem.shape[0]) if of_tasks is None else np.asarray(of_tasks, np.int64)
     robots = np.arange(problem.shape[1]) if of_robots is None else np.asarray(of_robots, np.int64)
-    columns = {name: changes.pop(name) for name in list(changes) if name in fields.FIELD_NAMED}
-    columns = columns_among(problem, tasks, robots) | columns
-    # The changed columns that are arguments too may be None as a whole.
-    unstated = {fields.FIELD_NAMED[name].key: None for name, cells in columns.items() if cells is None}
-    stated = fields.arguments_of({name: cells for name, cells in columns.items() if cells is not None})
-    taken: dict[str, Any] = {
-        "tasks": _names(problem.task_names, tasks),
-        "robots": _names(problem.robot_names, robots),
+    if "release" in changes or "releases" in changes:
+        changes.setdefault("request", _taken(problem.request.tolist(), tasks, None))
+    return problem_of(parts_of(problem, tasks, robots, **changes))
+
+
+def parts_of(problem: SchedulingProblem, of_tasks: IntArray, of_robots: IntArray, /, **changes: Any) -> Parts:
+    """A subset that is not yet checked and frozen."""
+    taken: Parts = {
+        "tasks": _names(problem.task_names, of_tasks),
+        "robots": _names(problem.robot_names, of_robots),
         "return_home": problem.return_home,
         "objective": problem.objective,
         "time_unit": problem.time_unit,
         "time_origin": problem.time_origin,
         "length_unit": problem.length_unit,
     }
+    for field in fields.FIELDS:
+        chosen = of_tasks if field.owner == "task" else of_robots
+        taken[field.name] = _taken(problem.cells(field.name), chosen, field.default)
     if "duration" not in changes:
-        taken["duration"] = np.pad(problem.duration, (0, 1), constant_values=np.inf)[np.ix_(tasks, robots)]
+        taken["duration"] = np.pad(problem.duration, (0, 1), constant_values=np.inf)[np.ix_(of_tasks, of_robots)]
     if "waits" not in changes:
-        taken["waits"] = waits_among(problem, tasks)
+        taken["waits"] = _waits_among(problem, of_tasks)
     if "distance" not in changes:
-        taken |= _ways(problem, tasks, robots)
-    return SchedulingProblem(**(taken | stated | unstated | changes))
+        taken |= _ways(problem, of_tasks, of_robots)
+    return taken | changes
 
 
-def columns_among(problem: SchedulingProblem, tasks: IntArray, robots: IntArray) -> fields.Columns:
-    chosen = {"task": tasks, "robot": robots}
-    return {each.name: _taken(problem.cells(each.name), chosen[each.owner], each.default) for each in fields.FIELDS}
+def problem_of(parts: Parts) -> SchedulingProblem:
+    """A column that is None is not stated."""
+    columns = {name: cells for name, cells in parts.items() if name in fields.FIELD_NAMED and cells is not None}
+    others = {key: given for key, given in parts.items() if key not in fields.FIELD_NAMED}
+    return SchedulingProblem(**(fields.arguments_of(columns) | others))
 
 
 def _taken(cells: Sequence[Any], chosen: IntArray, blank: object) -> list[Any]:
@@ -71,7 +79,7 @@ def _names(names: Names, chosen: IntArray) -> list[str] | None:
     return _taken(names.labels(), chosen, "")
 
 
-def waits_among(problem: SchedulingProblem, tasks: IntArray) -> list[Wait]:
+def _waits_among(problem: SchedulingProblem, tasks: IntArray) -> list[Wait]:
     number = np.full(problem.shape[0] + 1, -1)
     number[tasks] = np.arange(len(tasks))
     task, after, delay = problem.wait_columns

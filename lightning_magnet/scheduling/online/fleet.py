@@ -17,7 +17,6 @@ from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.lanes import LaneEntries
 from lightning_magnet.scheduling.online.policies.methods import Method, policy_named
 from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
-from lightning_magnet.scheduling.online.remaining import remaining_problem
 from lightning_magnet.scheduling.online.replanning.changes import changes
 from lightning_magnet.scheduling.online.site import Site, Spot, ways_of
 from lightning_magnet.scheduling.online.state import checks
@@ -253,7 +252,7 @@ class Fleet:
         pending = self._state.pending
         predecessors = [pending[name] for job in jobs for name in job.predecessors if name in pending]
         sample = self._state.part({job.task.name: job for job in [*predecessors, *jobs]}, positions)
-        self._policy.require_supported(remaining_problem(sample.snapshot({}, now)))
+        self._policy.require_supported(sample.snapshot({}, now).remaining_problem())
 
     def _keep(self, recent: dict[str, float | None], name: str, time: float | None) -> None:
         recent[name] = time
@@ -329,7 +328,7 @@ class Fleet:
 
     def _ask(self, state: FleetState, old: list[PlannedVisit]) -> list[PlannedVisit]:
         now = self._now
-        problem = doubted_last(remaining_problem(state.snapshot(self._assumed, now)), state, now)
+        problem = doubted_last(state.snapshot(self._assumed, now).remaining_problem(), state, now)
         budget = replace(self._budget, seed=self._budget.seed + self._plans)
         rate = self._arrivals.rate(now)
         demand = cache(partial(self._arrivals.demand, state, rate, now))

@@ -14,6 +14,7 @@ from lightning_magnet.scheduling import fields
 from lightning_magnet.scheduling.arguments import Weights, count_robots
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, no_way
 from lightning_magnet.scheduling.online.records import Robot, Task
+from lightning_magnet.scheduling.subset import Parts
 
 
 class Spot(NamedTuple):
@@ -55,11 +56,12 @@ class Site:
     time_unit: str | None
     time_origin: str | None
 
-    def objective_for(self, tasks: Iterable[Task]) -> Weights:
-        """Without a weight on lateness that no task can incur, which would keep out methods that lack that term."""
+    def settings_for(self, tasks: Iterable[Task]) -> Parts:
+        """Lateness that no task can incur gets no weight, which would keep out the methods that lack that term."""
         weights = self.objective
-        can_be_late = any(task.soft_deadline is not None for task in tasks)
-        return weights if can_be_late or not (weights.makespan or weights.travel) else weights._replace(lateness=0.0)
+        if all(task.soft_deadline is None for task in tasks) and (weights.makespan or weights.travel):
+            weights = weights._replace(lateness=0.0)
+        return vars(self) | {"objective": weights}
 
     def leg(self, robot: Robot, origin: Spot, target: Spot) -> float:
         """How long the robot takes."""

@@ -15,13 +15,15 @@ from lightning_magnet.core.replanning import Events, Remainder, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, read_only
-from lightning_magnet.scheduling.online.remaining import Snapshot, remaining_problem
+from lightning_magnet.scheduling.constraints.checker import clashes
+from lightning_magnet.scheduling.online.remaining import Snapshot
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
 from lightning_magnet.scheduling.past import legs_at, started
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, clashes, from_rows, stated_finishes, totals
+from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.subset import BLANK, columns_among, subset, waits_among
+from lightning_magnet.scheduling.subset import BLANK, parts_of, subset
+from lightning_magnet.scheduling.terms import route_costs, totals
 from lightning_magnet.scheduling.turn import RobotLegs, Turn, distances_between
 
 
@@ -112,9 +114,10 @@ def remainder(
         if outcome.bound is None:
             return replace(outcome, plan=joined, changes=changed)
         # What is left to gain on the whole is at most what is left to gain on the rest.
-        to_gain = max(0.0, totals(rest.problem, outcome.plan).weighted(whole.objective) - outcome.bound)
+        to_gain = max(0.0, totals(rest.problem, outcome.plan).dot(whole.objective) - outcome.bound)
+        to_gain += rest.paid_for_by_anchors(planned)
         spent = whole.objective.makespan * kept.finish.max(initial=0)
-        bound = max(spent, totals(whole, joined).weighted(whole.objective) - to_gain)
+        bound = max(spent, totals(whole, joined).dot(whole.objective) - to_gain)
         return replace(outcome, plan=joined, changes=changed, bound=bound)
 
     followed = rest.restated(plan.select(wanted[plan.task]))
@@ -247,28 +250,33 @@ class _Rest:
         self._pending = pending
         self._anchors = anchors
 
-        tasks = np.append(pending, np.full(len(anchors), BLANK))
         labels = whole.task_names.labels()
-        columns = columns_among(whole, tasks, np.arange(len(home)))
-        columns["deadline"] = np.append(whole.deadline[pending], robots.free[anchors]).tolist()
-        straight = whole.travels and whole.distance is None and not whole.return_home and not len(anchors)
-        snapshot = Snapshot(
-            now=now,
-            site=whole,
-            objective=whole.objective,
+        given = parts_of(
+            whole,
+            np.append(pending, np.full(len(anchors), BLANK)),
+            np.arange(len(home)),
             tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],
-            robots=whole.robots,
-            columns=columns,
             duration=duration,
-            waits=waits_among(whole, pending),
+            deadline=np.append(whole.deadline[pending], robots.free[anchors]),
+            request=np.append(whole.request[pending], robots.free[anchors]),
+            distance=None,
+        )
+        straight = whole.travels and whole.distance is None and not whole.return_home and not len(anchors)
+        self.problem = Snapshot(
+            now,
+            given,
             earliest=np.append(_earliest(whole, kept, pending, now), robots.free[anchors]),
             free=robots.free,
             points=robots.points(whole)[:, : whole.location.shape[1]] if straight else [None] * len(home),
+            in_use=(np.isin(np.arange(len(home)), kept.robot) | whole.cells("in_use")).tolist(),
             straight=straight,
             distances=lambda: _distances(whole, outward, pending, anchors, home),
-        )
-        self.problem = remaining_problem(snapshot)
+        ).remaining_problem()
         self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
+
+    def paid_for_by_anchors(self, planned: Schedule) -> float:
+        """The costs of this plan's routes that no plan of this problem can save, but that a plan of the whole could."""
+        return float(route_costs(self.problem)[np.intersect1d(self._anchors, planned.robot)].sum())
 
     def restated(self, plan: Schedule) -> Schedule:
         """Entries of pending tasks as a plan of this problem, with each anchor first on its route."""

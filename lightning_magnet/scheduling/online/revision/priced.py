@@ -1,4 +1,4 @@
-"""The priced search, for days on which more tasks will come: robots' time has a price, which is higher further ahead."""
+"""The priced search, for days on which more tasks will come: robots' time has a price, which grows further ahead."""
 
 from dataclasses import dataclass
 

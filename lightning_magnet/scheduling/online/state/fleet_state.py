@@ -106,6 +106,7 @@ class FleetState:
         self.pending: dict[str, OpenTask] = {}
         self.under_way: dict[str, OpenTask] = {}  # in the order in which they were sent
         self.doubted: list[str] = []  # robots that did not arrive, and have started no task since; the latest last
+        self.in_use: set[str] = set()  # robots that have been sent to any task
 
     @property
     def jobs(self) -> dict[str, OpenTask]:
@@ -115,6 +116,7 @@ class FleetState:
         """A state to look at, with just these jobs and robots, and nothing under way."""
         part = FleetState(self.site)
         part.pending, part.positions, part.doubted = pending, positions, self.doubted
+        part.in_use = self.in_use
         return part
 
     @property
@@ -127,23 +129,22 @@ class FleetState:
         site, jobs, positions = self.site, self.pending.values(), self.positions.values()
         tasks, robots = [job.task for job in jobs], [at.robot for at in positions]
         number = {name: at for at, name in enumerate(self.pending)}
+        given = fields.columns_of("task", tasks) | fields.columns_of("robot", robots) | site.settings_for(tasks)
+        given["tasks"], given["robots"] = list(self.pending), list(self.positions)
+        given["duration"] = np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks])
+        given["waits"] = [
+            Wait(at, number[name], delay)
+            for at, job in enumerate(jobs)
+            for name, delay in job.predecessors.items()
+            if name in number
+        ]
         return Snapshot(
-            now=now,
-            site=site,
-            objective=site.objective_for(tasks),
-            tasks=list(self.pending),
-            robots=list(self.positions),
-            columns=fields.columns_of("task", tasks) | fields.columns_of("robot", robots),
-            duration=np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks]),
-            waits=[
-                Wait(at, number[name], delay)
-                for at, job in enumerate(jobs)
-                for name, delay in job.predecessors.items()
-                if name in number
-            ],
+            now,
+            given,
             earliest=[self.earliest(job, finish) for job in jobs],
             free=[at.free for at in positions],
             points=[at.spot.point for at in positions],
+            in_use=[name in self.in_use for name in self.positions],
             straight=site.distance is None,
             distances=lambda: site.distances(self.spots, [Spot.of(each) for each in (*tasks, *robots)]),
         )
@@ -159,6 +160,7 @@ class FleetState:
         job = self.under_way[name] = self.pending.pop(name)
         job.team = tuple(team)
         job.sent = now
+        self.in_use.update(job.team)
 
     def start(self, name: str, now: float) -> None:
         job = self.under_way[name]
@@ -183,6 +185,7 @@ class FleetState:
 
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
+        self.in_use.discard(name)
         self._trust([name])
 
     def _trust(self, robots: Collection[str]) -> None:
