@@ -25,13 +25,11 @@ def require_can_start(state: FleetState, job: OpenTask) -> None:
         raise InputError(f"task {name!r} cannot have started: no robot has been sent to it.")
     if job.started is not None:
         raise InputError(f"task {name!r} has started already, at {job.started:.12g}.")
-    for earlier in state.under_way.values():
+    for before, earlier in state.under_way.items():
         if earlier is job:
             break
         for robot in set(job.team).intersection(earlier.team):
-            raise InputError(
-                f"task {name!r} cannot have started: robot {robot!r} must first end {earlier.task.name!r}."
-            )
+            raise InputError(f"task {name!r} cannot have started: robot {robot!r} must first end {before!r}.")
 
 
 def require_new_task(

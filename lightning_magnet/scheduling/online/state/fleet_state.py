@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -97,16 +97,16 @@ class MovesUnderWay(NamedTuple):
         return list(held)
 
 
+@dataclass(eq=False)
 class FleetState:
     """It checks nothing: the fleet does, before it changes anything here."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self.positions: dict[str, Whereabouts] = {}  # before the moves under way
-        self.pending: dict[str, OpenTask] = {}
-        self.under_way: dict[str, OpenTask] = {}  # in the order in which they were sent
-        self.doubted: list[str] = []  # robots that did not arrive, and have started no task since; the latest last
-        self.in_use: set[str] = set()  # robots that have been sent to any task
+    site: Site
+    positions: dict[str, Whereabouts] = field(default_factory=dict)  # before the moves under way
+    pending: dict[str, OpenTask] = field(default_factory=dict)
+    under_way: dict[str, OpenTask] = field(default_factory=dict)  # in the order in which they were sent
+    doubted: list[str] = field(default_factory=list)  # robots that did not arrive, nor start since; the latest last
+    in_use: set[str] = field(default_factory=set)  # robots that have been sent to any task
 
     @property
     def jobs(self) -> dict[str, OpenTask]:
@@ -114,10 +114,7 @@ class FleetState:
 
     def part(self, pending: dict[str, OpenTask], positions: dict[str, Whereabouts]) -> "FleetState":
         """A state to look at, with just these jobs and robots, and nothing under way."""
-        part = FleetState(self.site)
-        part.pending, part.positions, part.doubted = pending, positions, self.doubted
-        part.in_use = self.in_use
-        return part
+        return replace(self, pending=pending, positions=positions, under_way={})
 
     @property
     def spots(self) -> list[Spot]:
@@ -171,17 +168,14 @@ class FleetState:
 
     def finish(self, name: str, now: float) -> None:
         job = self.under_way.pop(name)
-        self._put(job.team, Spot.of(job.task), now)
+        for robot in job.team:
+            self.positions[robot] = Whereabouts(self.positions[robot].robot, Spot.of(job.task), now)
         for other in self.jobs.values():
             if other.team and name in other.near:
                 other.earliest = max(other.earliest, now)
             other.near.discard(name)
             if name in other.predecessors:
                 other.earliest = max(other.earliest, now + other.predecessors.pop(name))
-
-    def _put(self, robots: Iterable[str], spot: Spot, free: float) -> None:
-        for name in robots:
-            self.positions[name] = Whereabouts(self.positions[name].robot, spot, free)
 
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
