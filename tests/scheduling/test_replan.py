@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import lightning_magnet as lm
+from lightning_magnet.scheduling.fields import FIELD_NAMED
+from lightning_magnet.scheduling.online.remaining import Snapshot
 from tests.scheduling.oracle import mixed_fields, rows, tiny_problems
 
 CASES = Path(__file__).parent / "cases" / "replan"
@@ -229,3 +231,18 @@ def test_with_no_time_to_search_a_lost_robots_tasks_follow_the_others_which_stay
     first = lm.solve(problem, "dispatch")
     result = lm.replan(problem, first, 0, lost=[0], time_limit=0)
     assert {change.before for change in result.changes} == {(0,)} and len(result.rows) == 60
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_replan_and_a_fleet_pass_every_field_on_to_the_remaining_problem(seed, monkeypatch):
+    posed, pose = [], Snapshot.remaining_problem
+    monkeypatch.setattr(Snapshot, "remaining_problem", lambda snapshot: posed.append(pose(snapshot)) or posed[-1])
+    form = mixed_fields(seed) | {"deadlines": [], "releases": [], "waits": [], "team_size": None}
+    form["duration"] = [[time or 1 for time in row] for row in form["duration"]]
+    form["values"] = [{"task": task, "value": 1 + task} for task in range(len(form["duration"]))]
+    problem = lm.SchedulingProblem(**form)
+    lm.replan(problem, [], 0, method="dispatch")
+    lm.simulate(problem, "rule")
+    for remaining in posed[0], posed[1]:
+        for name in FIELD_NAMED.keys() - {"home", "request", "release", "available"}:
+            assert remaining.cells(name) == problem.cells(name)

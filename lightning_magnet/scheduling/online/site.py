@@ -12,7 +12,7 @@ from lightning_magnet.core.arrays import FloatArray, as_numbers, require_range
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.scheduling import fields
 from lightning_magnet.scheduling.arguments import Weights, count_robots
-from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, no_way
+from lightning_magnet.scheduling.lanes import LaneEntries, Lanes
 from lightning_magnet.scheduling.online.records import Robot, Task
 from lightning_magnet.scheduling.subset import Parts
 
@@ -90,43 +90,3 @@ class Site:
         rows, columns = (np.array([-1 if s.node is None else s.node for s in spots]) for spots in (origins, targets))
         moves = (rows[:, None] != columns) & (rows[:, None] >= 0) & (columns >= 0)
         return np.where(moves, self.distance[np.ix_(rows, columns)], 0.0)
-
-    def require_on_the_map(self, what: str, spot: Spot, others: Iterable[Spot]) -> None:
-        """Refuse a spot that cannot be set beside the others."""
-        others = list(others)
-        if isinstance(self.distance, Lanes):
-            _require_on_lanes(self.distance, what, spot, others)
-        elif spot.node is not None:
-            self._require_in_matrix(what, spot.node)
-        known = next((other.point for other in others if other.point), None)
-        if spot.point and known and len(spot.point) != len(known):
-            raise InputError(f"{what} has {len(spot.point)} coordinates, but others have {len(known)}. Give all alike.")
-
-    def _require_in_matrix(self, what: str, node: int | str) -> None:
-        if not isinstance(self.distance, np.ndarray):
-            raise InputError(f"{what} has a node, but the fleet has no distance matrix or lanes. Give it one of them.")
-        if isinstance(node, str) or node >= len(self.distance):
-            raise InputError(f"{what} is at node {node!r}, but there are {len(self.distance)}, numbered from 0.")
-
-    def require_reachable(self, task: Task, robot: Robot) -> None:
-        """Every leg that the robot might make to the task must have a length."""
-        if isinstance(self.distance, Lanes) and Spot.of(task).on_lanes is None:
-            raise InputError(f"the fleet has lanes, but task {task.name!r} has no node or place. Give it one.")
-        if isinstance(self.distance, np.ndarray) and task.node is None:
-            raise InputError(f"the fleet has a distance matrix, but task {task.name!r} has no node. Give it one.")
-        if self.distance is None and robot.speed is not None and task.location is None:
-            raise InputError(f"robots have speeds, but task {task.name!r} has no location. Give it one.")
-
-
-def _require_on_lanes(lanes: Lanes, what: str, spot: Spot, others: Sequence[Spot]) -> None:
-    """Any task may follow any other, so paths must lead both ways. The others are joined already, so one will do."""
-    if (node := spot.on_lanes) is None:
-        if spot.point is not None:
-            raise InputError(f"the fleet has lanes, but {what} has coordinates and no node. Give it one.")
-        return
-    lanes.require_node(what, node)
-    other = next((each.on_lanes for each in others if each.on_lanes), node)
-    if lanes.distance(other, node) == math.inf:
-        raise InputError(no_way(repr(other), f"{node!r} ({what})"))
-    if lanes.distance(node, other) == math.inf:
-        raise InputError(no_way(f"{node!r} ({what})", repr(other)))

@@ -14,17 +14,12 @@ class TripLog:
 
     def add(self, robot: int, task: int | None, leave: float, start: float | None, end: float, ending: Ending) -> None:
         """A trip from where the robot's last one ended. Unless work began, it lasts until the end of its leg."""
-        self._trips[robot].append(self._trip(robot, task, leave, start, end, ending))
-
-    def _trip(
-        self, robot: int, task: int | None, leave: float, start: float | None, end: float, ending: Ending
-    ) -> Trip:
         trips = self._trips[robot]
         origin = trips[-1].task if trips else None
         home = self._problem.shape[0] + robot
         leg = self._problem.travel_time(robot, home if origin is None else origin, home if task is None else task)
         arrive = leave + float(leg) if start is None else min(leave + float(leg), start)
-        return Trip(robot, origin, task, leave, arrive, start, max(end, arrive), ending)
+        trips.append(Trip(robot, origin, task, leave, arrive, start, max(end, arrive), ending))
 
     def fail(self, robot: int, now: float) -> None:
         """After the trips that the failure took back have been added."""
@@ -49,6 +44,7 @@ class TripLog:
             if self._problem.return_home and robot not in failed:
                 trips[:] = [trip for trip in trips if trip.task is not None]
                 if trips:
-                    way_home = self._trip(robot, None, trips[-1].end, None, trips[-1].end, Ending.DONE)
-                    trips += [way_home] if way_home.arrive > way_home.leave else []
+                    self.add(robot, None, trips[-1].end, None, trips[-1].end, Ending.DONE)
+                    if trips[-1].arrive == trips[-1].leave:  # it is there already
+                        trips.pop()
         return tuple(map(tuple, self._trips))

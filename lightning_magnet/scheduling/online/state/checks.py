@@ -1,11 +1,13 @@
 """The events that a live fleet refuses. Nothing here changes its state."""
 
+import math
 from collections.abc import Container, Mapping
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located, require_known
+from lightning_magnet.scheduling.lanes import Lanes, no_way
 from lightning_magnet.scheduling.online.records import Robot, Task
-from lightning_magnet.scheduling.online.site import Spot
+from lightning_magnet.scheduling.online.site import Site, Spot
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState, OpenTask
 
 
@@ -51,9 +53,9 @@ def require_new_task(
         if name not in left:
             with located(f"the duration of task {task.name!r}"):
                 require_known("robot", name, state.positions)
-    state.site.require_on_the_map(f"task {task.name!r}", Spot.of(task), _spots(state))
+    _require_on_the_map(state, f"task {task.name!r}", Spot.of(task))
     for position in list(state.positions.values())[:1]:
-        state.site.require_reachable(task, position.robot)
+        _require_reachable(state.site, task, position.robot)
 
 
 def require_new_robot(state: FleetState, robot: Robot) -> None:
@@ -67,10 +69,47 @@ def require_new_robot(state: FleetState, robot: Robot) -> None:
             raise InputError(f"only one of robots {robot.name!r} and {other.name!r} has a speed. Give all or none.")
     if state.site.distance is not None and robot.home is not None and robot.node is None:
         raise InputError(f"the fleet has a matrix or lanes, but the home of robot {robot.name!r} has no node.")
-    state.site.require_on_the_map(f"robot {robot.name!r}", Spot.of(robot), _spots(state))
+    _require_on_the_map(state, f"robot {robot.name!r}", Spot.of(robot))
     for job in state.jobs.values():
-        state.site.require_reachable(job.task, robot)
+        _require_reachable(state.site, job.task, robot)
 
 
-def _spots(state: FleetState) -> list[Spot]:
-    return [at.spot for at in state.positions.values()] + [Spot.of(job.task) for job in state.jobs.values()]
+def _require_on_the_map(state: FleetState, what: str, spot: Spot) -> None:
+    """Refuse a spot that cannot be set beside the others."""
+    ways = state.site.distance
+    others = [at.spot for at in state.positions.values()] + [Spot.of(job.task) for job in state.jobs.values()]
+    if isinstance(ways, Lanes):
+        _require_on_lanes(ways, what, spot, others)
+    elif spot.node is not None:
+        if ways is None:
+            raise InputError(f"{what} has a node, but the fleet has no distance matrix or lanes. Give it one of them.")
+        if isinstance(spot.node, str) or spot.node >= len(ways):
+            raise InputError(f"{what} is at node {spot.node!r}, but there are {len(ways)}, numbered from 0.")
+    known = next((other.point for other in others if other.point), None)
+    if spot.point and known and len(spot.point) != len(known):
+        raise InputError(f"{what} has {len(spot.point)} coordinates, but others have {len(known)}. Give all alike.")
+
+
+def _require_reachable(site: Site, task: Task, robot: Robot) -> None:
+    """Every leg that the robot might make to the task must have a length."""
+    if isinstance(site.distance, Lanes):
+        if Spot.of(task).on_lanes is None:
+            raise InputError(f"the fleet has lanes, but task {task.name!r} has no node or place. Give it one.")
+    elif site.distance is not None and task.node is None:
+        raise InputError(f"the fleet has a distance matrix, but task {task.name!r} has no node. Give it one.")
+    elif site.distance is None and robot.speed is not None and task.location is None:
+        raise InputError(f"robots have speeds, but task {task.name!r} has no location. Give it one.")
+
+
+def _require_on_lanes(lanes: Lanes, what: str, spot: Spot, others: list[Spot]) -> None:
+    """Any task may follow any other, so paths must lead both ways. The others are joined already, so one will do."""
+    if (node := spot.on_lanes) is None:
+        if spot.point is not None:
+            raise InputError(f"the fleet has lanes, but {what} has coordinates and no node. Give it one.")
+        return
+    lanes.require_node(what, node)
+    other = next((each.on_lanes for each in others if each.on_lanes), node)
+    if lanes.distance(other, node) == math.inf:
+        raise InputError(no_way(repr(other), f"{node!r} ({what})"))
+    if lanes.distance(node, other) == math.inf:
+        raise InputError(no_way(f"{node!r} ({what})", repr(other)))
