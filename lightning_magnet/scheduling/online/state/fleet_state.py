@@ -2,10 +2,15 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from lightning_magnet.scheduling import fields
+from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.online.records import Move, Robot, Task
+from lightning_magnet.scheduling.online.remaining import Snapshot
 from lightning_magnet.scheduling.online.site import Site, Spot
 from lightning_magnet.scheduling.problem import TIME_ROUNDING
 
@@ -92,27 +97,54 @@ class MovesUnderWay(NamedTuple):
         return list(held)
 
 
+@dataclass(eq=False)
 class FleetState:
     """It checks nothing: the fleet does, before it changes anything here."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self.positions: dict[str, Whereabouts] = {}  # before the moves under way
-        self.pending: dict[str, OpenTask] = {}
-        self.under_way: dict[str, OpenTask] = {}  # in the order in which they were sent
-        self.doubted: list[str] = []  # robots that did not arrive, and have started no task since; the latest last
-        self.in_use: set[str] = set()  # robots that have been sent to any task
+    site: Site
+    positions: dict[str, Whereabouts] = field(default_factory=dict)  # before the moves under way
+    pending: dict[str, OpenTask] = field(default_factory=dict)
+    under_way: dict[str, OpenTask] = field(default_factory=dict)  # in the order in which they were sent
+    doubted: list[str] = field(default_factory=list)  # robots that did not arrive, nor start since; the latest last
+    in_use: set[str] = field(default_factory=set)  # robots that have been sent to any task
 
     @property
     def jobs(self) -> dict[str, OpenTask]:
         return self.under_way | self.pending
 
     def part(self, pending: dict[str, OpenTask], positions: dict[str, Whereabouts]) -> "FleetState":
-        """A board to look at, with just these jobs and robots, and nothing under way."""
-        part = FleetState(self.site)
-        part.pending, part.positions, part.doubted = pending, positions, self.doubted
-        part.in_use = self.in_use
-        return part
+        """A state to look at, with just these jobs and robots, and nothing under way."""
+        return replace(self, pending=pending, positions=positions, under_way={})
+
+    @property
+    def spots(self) -> list[Spot]:
+        """Where the pending tasks are, and then the robots."""
+        return [Spot.of(job.task) for job in self.pending.values()] + [at.spot for at in self.positions.values()]
+
+    def snapshot(self, finish: Mapping[str, float], now: float) -> Snapshot:
+        """Of a `part`, in its order, after the jobs that have these finishes."""
+        site, jobs, positions = self.site, self.pending.values(), self.positions.values()
+        tasks, robots = [job.task for job in jobs], [at.robot for at in positions]
+        number = {name: at for at, name in enumerate(self.pending)}
+        given = fields.columns_of("task", tasks) | fields.columns_of("robot", robots) | site.settings_for(tasks)
+        given["tasks"], given["robots"] = list(self.pending), list(self.positions)
+        given["duration"] = np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks])
+        given["waits"] = [
+            Wait(at, number[name], delay)
+            for at, job in enumerate(jobs)
+            for name, delay in job.predecessors.items()
+            if name in number
+        ]
+        return Snapshot(
+            now,
+            given,
+            earliest=[self.earliest(job, finish) for job in jobs],
+            free=[at.free for at in positions],
+            points=[at.spot.point for at in positions],
+            in_use=[name in self.in_use for name in self.positions],
+            straight=site.distance is None,
+            distances=lambda: site.distances(self.spots, [Spot.of(each) for each in (*tasks, *robots)]),
+        )
 
     def add(self, job: OpenTask) -> None:
         for name, other in self.jobs.items():
@@ -136,17 +168,14 @@ class FleetState:
 
     def finish(self, name: str, now: float) -> None:
         job = self.under_way.pop(name)
-        self._put(job.team, Spot.of(job.task), now)
+        for robot in job.team:
+            self.positions[robot] = Whereabouts(self.positions[robot].robot, Spot.of(job.task), now)
         for other in self.jobs.values():
             if other.team and name in other.near:
                 other.earliest = max(other.earliest, now)
             other.near.discard(name)
             if name in other.predecessors:
                 other.earliest = max(other.earliest, now + other.predecessors.pop(name))
-
-    def _put(self, robots: Iterable[str], spot: Spot, free: float) -> None:
-        for name in robots:
-            self.positions[name] = Whereabouts(self.positions[name].robot, spot, free)
 
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
