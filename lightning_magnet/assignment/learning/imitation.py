@@ -112,3 +112,6 @@ class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
         plans = [outcome.plan for outcome in model.plan(batch.value, options) if outcome.plan is not None]
         pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, self.config.candidates)
         return cross_entropy(model, LabelledPairs(pairs.to(model.device), labels.to(model.device), agents))
+
+
+SelfLabelling = SelfImitation  # stored models and runs name it by this path
