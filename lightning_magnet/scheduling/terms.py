@@ -78,7 +78,17 @@ def _time_past(problem: SchedulingProblem, plan: Schedule, moments: FloatArray) 
 
 
 def _lateness(problem: SchedulingProblem, plan: Schedule) -> float:
-    return _time_past(problem, plan, problem.soft_deadline).sum()
+    late = _time_past(problem, plan, problem.soft_deadline)
+    return (late * problem.numbers("soft_deadline_weight")).sum()
+
+
+def _robots(problem: SchedulingProblem, plan: Schedule) -> float:
+    in_use = problem.cells("in_use")
+    return sum(not in_use[robot] for robot in set(plan.robot.tolist()))
+
+
+def _response(problem: SchedulingProblem, plan: Schedule) -> float:
+    return _time_past(problem, plan, problem.request).sum()
 
 
 TERMS: dict[str, Term] = {
@@ -86,9 +96,20 @@ TERMS: dict[str, Term] = {
     "travel": Term(measure=_travel, label=lambda problem: "Travel"),
     "lateness": TaskTerm(
         measure=_lateness,
-        label=lambda problem: "Lateness",
+        label=lambda problem: "Weighted lateness" if problem.states("soft_deadline_weight") else "Lateness",
         due=lambda problem: problem.soft_deadline,
+        rate=lambda problem: problem.numbers("soft_deadline_weight"),
         feature=None,  # the soft deadlines are a feature themselves
+    ),
+    "robots": RouteTerm(
+        measure=_robots,
+        label=lambda problem: "Robots used",
+        cost=lambda problem: 1 - problem.numbers("in_use"),
+    ),
+    "response": TaskTerm(
+        measure=_response,
+        label=lambda problem: "Response time",
+        due=lambda problem: problem.request,
     ),
 }
 
