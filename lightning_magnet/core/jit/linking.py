@@ -38,6 +38,14 @@ class _LinkedLibrary(JITCodeLibrary):
         """Numba would tell the machine code of its Python environment, but there is none to tell."""
         return SimpleNamespace(set_env=lambda name, environment: None)
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would also set up its passes for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         """Left to the kernel."""
 
