@@ -7,6 +7,7 @@ layout and the module's other definitions do not count, so adding a baseline to 
 import argparse
 import ast
 import dataclasses
+import dis
 import functools
 import hashlib
 import importlib.util
@@ -93,7 +94,8 @@ def _contents(part: object, is_root: bool) -> list[object]:
     if inspect.isclass(part):
         return [*part.__bases__, *(value for name, value in vars(part).items() if not name.startswith("_abc"))]
     assert inspect.isfunction(part)
-    used = [part.__globals__.get(name) for name in _names_in(part.__code__)]
+    variables = _variables_in(part.__code__)  # its other names are attributes, whatever variable is called the same
+    used = [part.__globals__.get(name) if name in variables else None for name in _names_in(part.__code__)]
     enclosed = [cell.cell_contents for cell in part.__closure__ or ()]
     return [part.__code__, part.__defaults__, *(part.__kwdefaults__ or {}).values(), *used, *enclosed]
 
@@ -108,6 +110,11 @@ def _attributes(record: object) -> list[object]:
 
 def _names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *(name for inner in code.co_consts if inspect.iscode(inner) for name in _names_in(inner))]
+
+
+def _variables_in(code: CodeType) -> set[str]:
+    read = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return read.union(*(_variables_in(inner) for inner in code.co_consts if inspect.iscode(inner)))
 
 
 def _is_users(file: Path) -> bool:

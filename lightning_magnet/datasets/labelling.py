@@ -1,5 +1,6 @@
 """Building a dataset once, in parallel, under a hash of all that determines it."""
 
+import errno
 import os
 from collections.abc import Callable, Collection
 from functools import partial
@@ -58,9 +59,14 @@ def label(family: Family, data: DataConfig, training_labels: bool = True) -> Pat
     # Other ranks and trials wait here, and then find the file.
     with file_lock(path.with_name(".lock")):
         if not path.exists():
-            with store.Journal.open(path.parent) as journal:
-                _run(jobs, journal, _workers(family, data))
-                store.write(path, identity, journal.records())
+            try:
+                with store.Journal.open(path.parent) as journal:
+                    _run(jobs, journal, _workers(family, data))
+                    store.write(path, identity, journal.records())
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):  # a write to an open file does not say which
+                    error.filename = error.filename or str(path.parent)
+                raise
     return path
 
 

@@ -38,7 +38,8 @@ def name_of(family: Family[ProblemT, PlanT]) -> str:
     if family.is_built_in:
         return family.name
     home = family.rules.problem_type.__module__
-    for module in sorted(sys.modules, key=lambda name: (name != home, name == "__main__")):
+    modules = sys.modules.keys() - {"__mp_main__"}  # which is multiprocessing's second name for __main__
+    for module in sorted(modules, key=lambda name: (name != home, name == "__main__", name)):
         for name, value in list(getattr(sys.modules.get(module), "__dict__", {}).items()):
             if value is family:
                 return f"{module}:{name}"

@@ -196,7 +196,7 @@ def _parallel(trials: list[FrozenTrial]) -> Figure:
         for height, text in marks + [(unused, "not used")] * any(key not in trial.params for trial in trials):
             axes.text(at + 0.05, height, text, size=8, va="center", bbox={"color": "white", "alpha": 0.8, "pad": 1})
     axes.set_xticks(range(len(distributions)), list(_headings(distributions).values()), size=9)
-    axes.set(yticks=[], xlim=(-0.2, len(distributions) - 0.4), xlabel="parameter")
+    axes.set(yticks=[], ylim=(unused - 0.07, 1.07), xlim=(-0.2, len(distributions) - 0.4), xlabel="parameter")
     axes.spines["left"].set_visible(False)
     figure.colorbar(shade, ax=axes, label=_GAP, extend="max")
     return figure

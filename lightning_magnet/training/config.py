@@ -164,7 +164,8 @@ def _with_stored_shape(layers: Sequence[Mapping[str, object]]) -> Sequence[Mappi
     stored = stored_settings(start)
     shape = {key: stored[key] for key in SHAPE_SETTINGS if key in stored}
     beneath = {f"model.{key}": stored[key] for key in ("name", "options") if stored.get(key)}
-    if "family" in stored:
+    is_named = any("model.name" in flatten(merge(layer)) for layer in layers)
+    if "family" in stored and not is_named:
         beneath["family"] = stored["family"]
     return [beneath, *layers[:at], {"model": shape}, *layers[at:]]
 

@@ -111,3 +111,14 @@ def test_a_built_in_scorers_digest_covers_its_layers_in_other_folders(monkeypatc
     before, read = digest(), Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"EDIT = 1" * (path.name == "pooling.py"))
     assert digest() != before
+
+
+def test_a_variable_that_is_only_named_like_an_attribute_does_not_count():
+    notebook = {"__name__": "__main__", "scale": 2}
+    exec("def rule(robot):\n    return scale * robot.speed", notebook)
+    path = path_of(notebook["rule"])
+    before = code_digest(path)
+    notebook["speed"] = 5
+    assert code_digest(path) == before
+    notebook["scale"] = 3
+    assert code_digest(path) != before

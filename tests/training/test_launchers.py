@@ -1,5 +1,6 @@
 """However a run's ranks are started or stopped, it exports the model of a plain run."""
 
+import dataclasses
 import json
 import os
 import signal
@@ -60,7 +61,7 @@ print(run.model.config.name)
     assert outcome(tmp_path / "run") == plain and len(list(tmp_path.glob("rank-*"))) == 2
 
 
-def test_what_a_launcher_cannot_do_is_refused_before_any_work(tmp_path):
+def test_what_a_launcher_cannot_do_is_refused_before_any_work(tmp_path, monkeypatch):
     class Holding(pl.Callback):
         def __init__(self):
             self.generator = (each for each in "ab")
@@ -70,6 +71,10 @@ def test_what_a_launcher_cannot_do_is_refused_before_any_work(tmp_path):
         lm.train(*spawned, callbacks=[Holding()], output=tmp_path)
     with pytest.raises(lm.InputError, match="several nodes need SLURM"):
         lm.train(*spawned, "trainer.num_nodes=2", output=tmp_path)
+    variant = dataclasses.replace(lm.ASSIGNMENT, baselines=("search",))
+    monkeypatch.setattr(sys.modules["__main__"], "VARIANT", variant, raising=False)
+    with pytest.raises(lm.InputError, match="the family __main__:VARIANT is needed in other processes"):
+        lm.train(*spawned, family=variant, output=tmp_path)
     assert not list(tmp_path.iterdir())
 
 

@@ -31,6 +31,8 @@ def test_a_shape_that_is_given_beside_start_from_is_refused_by_its_key():
         build_module(load_config(experiment("magnet-plus"), {"start_from": STORED, "model.depth": 3}))
     with pytest.raises(lm.InputError, match=r"model\.name=magnet-plus, not glan"):
         build_module(load_config(experiment("glan"), {"start_from": STORED}))
+    with pytest.raises(lm.InputError, match=r"model\.name=pricer, not glan"):
+        build_module(load_config(experiment("glan"), "start_from=shipped:pricer"))
     with pytest.raises(lm.InputError, match="Did you mean 'pricer'"):
         load_config(None, "start_from=shipped:prices")
 
