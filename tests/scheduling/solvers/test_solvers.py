@@ -18,9 +18,9 @@ from tests.support import scheduling
 
 pytestmark = pytest.mark.bounds
 
-STALLS = Path(__file__).parent / "cases" / "stalls"
+STALLS = Path(__file__).parents[1] / "cases" / "stalls"
 
-STALLS = Path(__file__).parent / "cases" / "stalls"
+STALLS = Path(__file__).parents[1] / "cases" / "stalls"
 HEURISTICS = ["dispatch", "edf", "learned"]
 METHODS = ["auto", "exact", "cp-sat", *HEURISTICS]
 

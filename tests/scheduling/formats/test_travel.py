@@ -10,7 +10,7 @@ from geographiclib.geodesic import Geodesic
 import lightning_magnet as lm
 from tests.files.sheets import advised
 
-CASES = Path(__file__).parent / "cases" / "travel"
+CASES = Path(__file__).parents[2] / "files" / "cases" / "travel"
 TASKS = "Task,Duration (min),Location\na,5,A\nb,5,B"
 ROBOTS = "Robot,Speed (m/min),Home\nR,1,Dock"
 LANES = "From,To,Distance (m),One way\nDock,J,1,\nJ,A,2,yes\nA,B,3,yes\nB,J,4,yes"

@@ -30,7 +30,7 @@ def test_a_run_holds_its_curves_names_and_origins_but_no_secret_and_no_staged_fi
         subprocess.run([*git, *words], check=True)
     commit = subprocess.run([*git, "rev-parse", "HEAD"], capture_output=True, text=True).stdout.strip()
     own = {
-        "model.name": "tests.training.test_wandb:Plain",
+        "model.name": "tests.training.tracking.test_wandb:Plain",
         "model.options": {"api_key": SECRET, "url": f"s3://me:{SECRET}@x"},
     }
     names = ["wandb.mode=offline", "wandb.name=first-try", "wandb.tags=[night-shift]", "trainer.log_every_n_steps=1"]

@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.fields import FIELD_NAMED
 from lightning_magnet.scheduling.online.remaining import Snapshot
 from tests.scheduling.oracle import mixed_fields, rows, tiny_problems
 
-CASES = Path(__file__).parent / "cases" / "replan"
+CASES = Path(__file__).parents[1] / "cases" / "replan"
 NAMED = {"duration": [[4, 4], [4, 4], [2, 2], [3, 3]], "tasks": list("abcd"), "robots": ["r", "s"]}
 PLAN = rows(("a", "r", 0, 4), ("c", "s", 0, 2), ("b", "s", 2, 6), ("d", "r", 4, 7))
 
