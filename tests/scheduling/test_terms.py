@@ -21,7 +21,7 @@ from lightning_magnet.scheduling.solvers.dispatch import randomised
 from lightning_magnet.scheduling.terms import TERMS
 from lightning_magnet.scheduling.views.report import report
 from tests.scheduling.oracle import FURTHER_TERMS, best_of_fields, mixed_fields, rows, with_term
-from tests.scheduling.test_search import drawn, rebuilds, walked
+from tests.scheduling.solvers.test_search import drawn, rebuilds, walked
 
 EACH_TERM = pytest.mark.parametrize("term", ["lateness", *FURTHER_TERMS])
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from pytest import approx
-from tests.scheduling.test_search import drawn, rebuilds
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
@@ -20,6 +19,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import DROPPED, PL
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import CURRENT
 from lightning_magnet.scheduling.terms import TERMS, totals
 from tests.scheduling.oracle import mixed_fields
+from tests.scheduling.solvers.test_search import drawn, rebuilds
 
 
 def routes_of(data, routes):

@@ -143,7 +143,7 @@ class FleetState:
             points=[at.spot.point for at in positions],
             in_use=[name in self.in_use for name in self.positions],
             straight=site.distance is None,
-            distances=lambda: site.distances(self.spots, [Spot.of(each) for each in (*tasks, *robots)]),
+            distances=lambda: site.distances(self.spots, [*map(Spot.of, tasks), *map(Spot.of, robots)]),
         )
 
     def add(self, job: OpenTask) -> None:
