@@ -5,6 +5,7 @@ A package's `exercises.py` lists small jobs that between them call each of its k
 
 import functools
 import importlib
+import itertools
 import os
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from lightning_magnet.core.terminal import progress, say
 _ROOT = Path(__file__).parents[2]
 _MOST_WORKERS = 8  # more would only wait for the largest kernel
 _POLL_SECONDS = 0.2
+_POLLS_BETWEEN_COUNTS = 10  # of the kernels that are done, which reads many folders
 
 
 class CompileFailed(RuntimeError):
@@ -57,16 +59,19 @@ def compile_packages(wanted: Sequence[str], cores: int | None = None) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="magnet-compile-")))
         running = {folder / f"{at}.log": _start(stack, folder / f"{at}.log", needed) for at in range(count)}
         advance = stack.enter_context(progress("Compiling", len(waiting)))
-        while running:
+        for polls in itertools.count(1):
             time.sleep(_POLL_SECONDS)
             for log, worker in list(running.items()):
                 if worker.poll():
                     raise CompileFailed(f"a compiling process ended with status {worker.returncode}. {log.read_text()}")
                 if worker.returncode == 0:
                     del running[log]
-            for files in [files for files in waiting if files.paths()]:
-                waiting.remove(files)
-                advance()
+            if not running or polls % _POLLS_BETWEEN_COUNTS == 0:
+                for files in [files for files in waiting if files.paths()]:
+                    waiting.remove(files)
+                    advance()
+            if not running:
+                break
     if waiting:
         names = ", ".join(files.name for files in waiting)
         raise CompileFailed(f"no exercise calls {names}. Add one to the nearest exercises.py.")
