@@ -49,7 +49,7 @@ class Fleet:
         method: "auto", "learned-prices", "priced", "steady", "replan" or "rule"; any method of `solve`, which then
             plans the pending tasks at each decision; or your own, as "module:name", a function or an `lm.Policy`.
         seed: Without a time limit, the same seed and events give the same moves.
-        objective: Weights on "makespan", "travel" and "lateness", as in a problem. By default the makespan counts.
+        objective: Weights on its terms, as in a problem. By default the makespan counts.
             Lateness has a weight of 1 unless it is given another.
         distance: A matrix over the nodes that tasks and robots name. By default legs are straight lines.
         lanes: In place of `distance`, as in a problem. Tasks and robots then name the lanes' ends as their nodes.
