@@ -12,6 +12,7 @@ from lightning_magnet.scheduling.online.state.load import step_and_load
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.terms import route_costs
 
 _LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
 
@@ -95,10 +96,10 @@ class Pricing:
         time_value = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
         if problem.speed is not None:
             time_value = time_value * problem.speed**self.speed_power
+        weights = sum(problem.objective) + float(route_costs(problem).max()) / step
         return ShadowPrices(
-            value=problem.value,
             robot_time=load * self.time_price * value / step * time_value / time_value.mean(),
             travel=load * self.travel_price * value / step,
             price_growth=load * self.price_growth * value / step**2,
-            objective=self.objective_price * value / step / (sum(problem.objective) or 1),
+            objective=self.objective_price * value / step / (weights or 1),
         )

@@ -15,19 +15,17 @@ _TEMPERATURE = 0.1  # at first, as a share of the mean value
 
 @dataclass(frozen=True)
 class ShadowPrices:
-    """What a plan earns and pays, in the problem's units of value and time.
+    """What a plan pays, in the problem's units of value and time.
 
     A task's lag is the time from its release to its start.
 
     Attributes:
-        value: (tasks,) what each optional task earns. The entries of required tasks are not used.
         robot_time: (robots,) the price of a unit of each robot's travel and work.
         travel: Added to that price for travel.
         price_growth: Added to it for each unit of the task's lag.
         objective: The price of a unit of the problem's own objective, less its makespan.
     """
 
-    value: FloatArray
     robot_time: FloatArray
     travel: float = 0.0
     price_growth: float = 0.0
@@ -35,11 +33,10 @@ class ShadowPrices:
 
 
 def priced(revision: Revision, shadow_prices: ShadowPrices, deadline: Deadline) -> Solution | None:
-    """The plan that earns most. Negative values and prices count as 0. None if a required task finds no room."""
+    """The plan that earns most. Negative prices of time count as 0. None if a required task finds no room."""
     data = revision.data
     tick = float(data.scale.to_time(1.0))
-    value = np.where(data.required, np.inf, np.maximum(shadow_prices.value, 0.0))
-    mean_value = 0.0 if data.required.all() else float(value[~data.required].mean())
+    mean_value = 0.0 if data.required.all() else float(data.objective.value[~data.required].mean())
     penalties = revision.penalties(change=0.0)._replace(
         trades_value=True,
         robot_time=np.maximum(shadow_prices.robot_time, 0.0).astype(np.float64) * tick,
@@ -51,6 +48,6 @@ def priced(revision: Revision, shadow_prices: ShadowPrices, deadline: Deadline) 
     weights = valued.objective.weights._replace(
         makespan=0.0, travel=valued.objective.weights.travel + shadow_prices.travel * tick
     )
-    valued = valued._replace(objective=valued.objective._replace(weights=weights, value=value))
+    valued = valued._replace(objective=valued.objective._replace(weights=weights))
     effort = Effort(_WORK_UNITS, _TEMPERATURE * mean_value, persists=False)
     return revision.search(valued, penalties, revision.start, effort, deadline)
