@@ -98,7 +98,6 @@ class Pricing:
             time_value = time_value * problem.speed**self.speed_power
         weights = sum(problem.objective) + float(route_costs(problem).max()) / step
         return ShadowPrices(
-            value=problem.value,
             robot_time=load * self.time_price * value / step * time_value / time_value.mean(),
             travel=load * self.travel_price * value / step,
             price_growth=load * self.price_growth * value / step**2,
