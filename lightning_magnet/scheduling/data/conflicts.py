@@ -13,17 +13,17 @@ from lightning_magnet.scheduling.problem import TOLERANCE, SchedulingProblem
 Bits = NDArray[np.int64]  # sets of sites, `_WORD` to a number
 _WORD = 62
 _MEMBERSHIPS = 40_000  # of sites in cliques, and ...
-_MEMBERSHIPS_PER_SITE = 16  # ... so many more, before covering every near pair is given up
+_MEMBERSHIPS_PER_SITE = 16  # ... so many more, before covering every conflicting pair is given up
 
 
 class Sites(NamedTuple):
     """Tasks share a site if they have the same location, radius and named place. The last site is "nowhere"."""
 
     first_conflict: IntArray  # (sites + 1,) each site's slice of `conflicts`
-    conflicts: NDArray[np.int16]  # (near pairs,) a site is near itself, but "nowhere" is near nothing
-    cliques: RaggedList  # of each site. A clique is a clique of near sites, so one of its tasks runs at a time
+    conflicts: NDArray[np.int16]  # (conflicting pairs,) a site conflicts with itself, but "nowhere" with nothing
+    cliques: RaggedList  # of each site. A clique's sites all conflict, so one of its tasks runs at a time
     clique_count: int
-    covered: bool  # whether every near pair shares a clique
+    covered: bool  # whether every conflicting pair shares a clique
 
 
 def task_sites(problem: SchedulingProblem) -> tuple[IntArray, IntArray]:
@@ -122,7 +122,7 @@ def _grow(conflicts: Bits, seed: int, candidates: Bits, wanted: Bits, member: In
 
 @kernel
 def _cover(conflicts: Bits, uncovered: Bits, scratch: Bits, member: IntArray, clique: IntArray) -> int:
-    """Grow cliques until each near pair is in one. Returns the memberships, or -1 if there is no room for them."""
+    """Grow cliques until each conflict is in one. Returns the memberships, or -1 if there is no room for them."""
     candidates, members = scratch[0], scratch[1]
     used = cliques = 0
     for seed in range(len(conflicts)):

@@ -33,7 +33,7 @@ def home_of(data: ProblemData, robot: int) -> int:
 
 @inlined
 def occupy(data: ProblemData, site_free: FloatArray, task: int, until: float) -> None:
-    """No task near this one can start before `until`."""
+    """No task that conflicts with this one can start before `until`."""
     site = data.site[task]
     for at in range(data.sites.first_conflict[site], data.sites.first_conflict[site + 1]):
         conflicts = data.sites.conflicts[at]

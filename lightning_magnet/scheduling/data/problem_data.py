@@ -160,7 +160,7 @@ class ProblemData(NamedTuple):
 
     @property
     def has_conflicts(self) -> bool:
-        """Whether any task is near another."""
+        """Whether any two tasks conflict."""
         sites = len(self.sites.first_conflict) - 2
         return bool(len(self.sites.conflicts) > sites or np.count_nonzero(self.site < sites) > sites)
 

@@ -28,7 +28,7 @@ from lightning_magnet.scheduling.online.prices.network import PriceWeights
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_ROUNDS = 2  # of search per task: far fewer than a live fleet's, for the sake of more days
+_ITERATIONS = 2  # of search per task: far fewer than a live fleet's, for the sake of more days
 _INVERSE_TEMPERATURE = 12.0
 
 
@@ -44,7 +44,7 @@ def played(
     samples: int,
     data: ProblemData,
     seed: int,
-    rounds: int = _ROUNDS,
+    iterations: int = _ITERATIONS,
     inverse_temperature: float = _INVERSE_TEMPERATURE,
 ) -> Played:
     partial = PartialSchedule.empty(data, samples)
@@ -52,7 +52,7 @@ def played(
         data, partial, ArrivalProcess.of_day(data, partial, weights, CHOICES), RolloutBuffer.sized(data, samples)
     )
     seed_kernels(seed)
-    play_day(data, partial, day.arrival_process, Play.sized(data, rounds, inverse_temperature), day.buffer)
+    play_day(data, partial, day.arrival_process, Play.sized(data, iterations, inverse_temperature), day.buffer)
     return day
 
 

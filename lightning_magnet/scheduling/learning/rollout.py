@@ -94,7 +94,7 @@ def _cuts(episode: IntArray, threads: int) -> list[int]:
 
 
 def _draw_noise(jobs: Sequence[Rollout], unfinished: IntArray, noise: FloatArray) -> None:
-    """Each job has its own stream, so its plans do not depend on the rest of the batch."""
+    """Each job has its own random numbers, so its plans do not depend on the rest of the batch."""
     ends = np.cumsum([len(job.temperatures) for job in jobs])
     for at in unfinished:
         temperatures = jobs[at].temperatures

@@ -19,11 +19,11 @@ _TARGET, _BEST = 0, 1
 _NO_SITE = -1
 _WORK_UNITS_PER_STEP = 60_000
 _CRITICAL = 0.85  # the share of moves that lift a task on a longest path
-# The search cools from hot to cold again and again, in the problem's time units. Each round has its own
+# The search cools from hot to cold again and again, in the problem's time units. Each cooling has its own
 # duration penalty: how much a slow robot counts against a position, beyond the path that it lengthens.
 _HOT, _COLD = 0.55, 0.18
 _DURATION_PENALTIES = (0.7, 0.2, 1.4, 0.4)
-_MOVES_PER_ROUND = 100  # per task, in the first round; each later one is a little longer
+_MOVES_PER_COOLING = 100  # per task, in the first cooling; each later one is a little longer
 
 
 class _Current(NamedTuple):
@@ -39,10 +39,10 @@ class _Sweep(NamedTuple):
 
     robot_tail: FloatArray  # (tasks,) what the next task on the same robot needs, its duration included
     conflict_tail: FloatArray  # (tasks,) by position: what the tasks near the lifted one need from there on
-    is_near: BoolArray  # (tasks,) by position: whether that task is near the lifted one
+    in_conflict: BoolArray  # (tasks,) by position: whether that task is near the lifted one
     key: FloatArray  # (tasks,) by position
     robot_ahead: FloatArray  # (robots,)
-    robot_behind: FloatArray  # (robots,)
+    robot_needs: FloatArray  # (robots,)
     site_time: FloatArray  # (sites,)
 
 
@@ -73,10 +73,10 @@ class RelocateSearch:
         self._sweep = _Sweep(
             robot_tail=np.zeros(tasks),
             conflict_tail=np.zeros(tasks),
-            is_near=np.zeros(tasks, np.bool_),
+            in_conflict=np.zeros(tasks, np.bool_),
             key=np.zeros(tasks),
             robot_ahead=np.zeros(robots),
-            robot_behind=np.zeros(robots),
+            robot_needs=np.zeros(robots),
             site_time=np.zeros(len(data.sites.first_conflict) - 1),
         )
         best = np.inf if start.overdue else start.objective
@@ -87,10 +87,10 @@ class RelocateSearch:
         self.work = 0
 
     def advance(self, progress: float, bound: float) -> None:
-        rounds, phase = divmod((self.work / (_MOVES_PER_ROUND * len(self._data.site))) ** 0.7, 1)
-        # However few rounds there is time for, the search ends cold.
+        coolings, phase = divmod((self.work / (_MOVES_PER_COOLING * len(self._data.site))) ** 0.7, 1)
+        # However few coolings there is time for, the search ends cold.
         temperature = self._data.unit * _HOT * (_COLD / _HOT) ** max(phase, progress)
-        penalty = _DURATION_PENALTIES[int(rounds) % len(_DURATION_PENALTIES)]
+        penalty = _DURATION_PENALTIES[int(coolings) % len(_DURATION_PENALTIES)]
         _anneal(
             self._data, self._current, self._sweep, self._best, self._stride, bound, self._step, penalty, temperature
         )
@@ -128,7 +128,7 @@ def _heads(data: ProblemData, now: _Current, sweep: _Sweep, count: int) -> float
 def _tails(data: ProblemData, now: _Current, sweep: _Sweep, count: int, target: float, watched: int) -> float:
     """The same backwards, noting what the site `watched` needs at each position. Returns the longest path."""
     sweep.site_time[:] = 0.0
-    sweep.robot_behind[:] = 0.0
+    sweep.robot_needs[:] = 0.0
     for task in range(len(now.tail)):
         now.tail[task] = max(0.0, target - data.deadline[task])
     longest = 0.0
@@ -136,16 +136,16 @@ def _tails(data: ProblemData, now: _Current, sweep: _Sweep, count: int, target: 
     for position in range(count - 1, -1, -1):
         task = now.order[position]
         robot = now.robot[task]
-        sweep.robot_tail[task] = sweep.robot_behind[robot]
-        now.tail[task] = max(free_to_start(data, now.tail, sweep.site_time, task), sweep.robot_behind[robot])
+        sweep.robot_tail[task] = sweep.robot_needs[robot]
+        now.tail[task] = max(free_to_start(data, now.tail, sweep.site_time, task), sweep.robot_needs[robot])
         needs = now.length[task] + now.tail[task]
-        sweep.robot_behind[robot] = needs
+        sweep.robot_needs[robot] = needs
         occupy(data, sweep.site_time, task, needs)
         hold_back(data.predecessors, now.tail, task, needs)
         longest = max(longest, now.head[task] + needs)
         if watched != _NO_SITE:
             sweep.conflict_tail[position] = conflicts
-            sweep.is_near[position] = sweep.site_time[watched] > conflicts
+            sweep.in_conflict[position] = sweep.site_time[watched] > conflicts
             conflicts = sweep.site_time[watched]
     return longest
 
@@ -201,9 +201,7 @@ def _choose_position(
         for robot in range(changed[0], changed[1]):
             length = data.duration[task, robot]
             path = (
-                max(ahead, sweep.robot_ahead[robot])
-                + length
-                + max(now.tail[task], conflicts, sweep.robot_behind[robot])
+                max(ahead, sweep.robot_ahead[robot]) + length + max(now.tail[task], conflicts, sweep.robot_needs[robot])
             )
             cost = path + penalty * length
             if cost < least + 6 * temperature:
@@ -216,9 +214,9 @@ def _choose_position(
             robot = now.robot[passed]
             finish = now.head[passed] + now.length[passed]
             sweep.robot_ahead[robot] = finish
-            sweep.robot_behind[robot] = sweep.robot_tail[passed]
+            sweep.robot_needs[robot] = sweep.robot_tail[passed]
             changed = robot, robot + 1
-            if sweep.is_near[position]:
+            if sweep.in_conflict[position]:
                 ahead = max(ahead, finish)
                 conflicts = sweep.conflict_tail[position]
                 changed = 0, robots

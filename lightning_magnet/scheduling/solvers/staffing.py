@@ -26,7 +26,7 @@ class Staffing(NamedTuple):
     cost: FloatArray  # (robots,) of each in this team; infinite where it cannot be
     ranked: IntArray  # (robots,) cheapest first
     ranked_cost: FloatArray  # (robots,)
-    team: IntArray  # (robots,) the answer, in as many entries as the task has visits
+    team: IntArray  # (robots,) the answer, in as many entries as the team has robots
     unmet: IntArray  # (MOST_NEEDS,)
 
     @classmethod

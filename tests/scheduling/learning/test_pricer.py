@@ -142,7 +142,7 @@ def test_a_compiled_day_and_a_live_fleet_count_arrivals_alike_from_the_outset_in
 @pytest.mark.parametrize("seed", range(3))
 def test_the_compiled_day_is_the_one_that_a_live_fleet_plays(seed):
     day = busy_day(seed, 16)
-    compiled = played(shipped_weights(), 1, ProblemData.of(day), 0, rounds=40, inverse_temperature=math.inf)
+    compiled = played(shipped_weights(), 1, ProblemData.of(day), 0, iterations=40, inverse_temperature=math.inf)
     plan = compiled.partial.best(compiled.data).schedule(compiled.data).by_start()
     policy = lm.Policy(lambda situation: at_learned_prices(shipped_weights(), situation))
     live = lm.simulate(day, policy).plan.by_start()

@@ -25,7 +25,7 @@ _LEAST_LOGIT = -1e9
 
 
 class FrontierGraph(NamedTuple):
-    """The tensors of a `Observation`, which gives their shapes."""
+    """The tensors of an `Observation`, which gives their shapes."""
 
     moves: Tensor
     others: Tensor

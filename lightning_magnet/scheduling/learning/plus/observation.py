@@ -30,7 +30,7 @@ NODE_FEATURES = max(len(CliqueColumn), len(RobotColumn), len(Whole))
 
 
 class ArraySlot(NamedTuple):
-    """Where one array of a observation lies in its buffer."""
+    """Where one array of an observation lies in its buffer."""
 
     name: str
     place: slice  # in bytes

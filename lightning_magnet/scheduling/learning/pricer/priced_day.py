@@ -2,7 +2,7 @@
 
 The choices at an event are the plans that differ in what the idle robots do now. One is drawn by the softmax of their
 profits. Profits are linear in the prices, so the gradient of its log-probability with respect to them is what it
-uses, less what the choices use on average. That is written to a tape, with the features of each price.
+uses, less what the choices use on average. That is written to a rollout buffer, with the features of each price.
 """
 
 from typing import NamedTuple
@@ -45,7 +45,7 @@ from lightning_magnet.scheduling.solvers.staffing import in_time
 CHOICES = 6
 _FIRST_CHOICE = TRIAL + 1  # among the plans
 _NEGLIGIBLE = 0.004  # a choice's probability
-_STOPS_PER_TASK = 20  # the room on a tape, of which a play takes under half
+_STOPS_PER_TASK = 20  # the room in a rollout buffer, of which a play takes under half
 
 
 class RolloutBuffer(NamedTuple):
@@ -72,7 +72,7 @@ class RolloutBuffer(NamedTuple):
 class Play(NamedTuple):
     """How the choices are made, and room for them."""
 
-    rounds: int  # of search per task, where a robot is idle
+    iterations: int  # of search per task, where a robot is idle
     inverse_temperature: float  # of the softmax, per usual value; infinite to take the best
     profit: FloatArray  # (CHOICES,)
     probability: FloatArray  # (CHOICES,)
@@ -80,10 +80,10 @@ class Play(NamedTuple):
     their_robots: IntArray
 
     @classmethod
-    def sized(cls, data: ProblemData, rounds: int, inverse_temperature: float) -> "Play":
+    def sized(cls, data: ProblemData, iterations: int, inverse_temperature: float) -> "Play":
         stops = len(data.available) * LONGEST_ROUTE
         return cls(
-            rounds=rounds,
+            iterations=iterations,
             inverse_temperature=inverse_temperature,
             profit=np.zeros(CHOICES),
             probability=np.zeros(CHOICES),
@@ -214,7 +214,7 @@ def _set_out(data: ProblemData, partial: PartialSchedule, row: int, planner: Pla
 def play_day(
     data: ProblemData, partial: PartialSchedule, arrival_process: ArrivalProcess, play: Play, buffer: RolloutBuffer
 ) -> None:
-    """Play each row of `partial` to the end. The stream's planner must keep `CHOICES` plans."""
+    """Play each row of `partial` to the end. The arrival process's planner must keep `CHOICES` plans."""
     data, partial, arrival_process = by_reference(data), by_reference(partial), by_reference(arrival_process)
     play, buffer = by_reference(play), by_reference(buffer)
     state, plans = arrival_process.planner.state, arrival_process.planner.plans
@@ -233,7 +233,7 @@ def play_day(
             )
             build(state, plans, play.followed[:followed], play.their_robots[:followed])
             decides = idle_robots(partial, row, arrival_process.now[row]) > 0
-            search(state, plans, (play.rounds if decides else 1) * state.size[0])
+            search(state, plans, (play.iterations if decides else 1) * state.size[0])
             measure(data, partial, row, arrival_process)
             explores = decides and play.inverse_temperature < np.inf
             plan = _choose(row, arrival_process, play, buffer) if explores else BEST

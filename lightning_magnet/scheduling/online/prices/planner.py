@@ -18,9 +18,9 @@ from lightning_magnet.scheduling.online.prices.trials import search
 from lightning_magnet.scheduling.online.revision.short_search import those_in_time
 from lightning_magnet.scheduling.plan import Schedule
 
-_ROUNDS = 40  # per task
-_MOST_WORK = 40_000  # rounds times the tasks and robots, since a round looks at each
-_LEAST_ROUNDS = 100  # that this limit leaves
+_ITERATIONS = 40  # per task
+_MOST_WORK = 40_000  # iterations times the tasks and robots, since an iteration looks at each
+_LEAST_ITERATIONS = 100  # that this limit leaves
 _PARTS = 8  # of a search, between which the clock is read
 
 
@@ -55,11 +55,11 @@ def best_plan(
     followed = followed.by_start()
     _begin(data, PartialSchedule.empty(data), now, planner, np.array(followed.task), np.array(followed.robot))
     tasks, robots = int(planner.state.size[0]), len(data.available)
-    rounds = min(_ROUNDS * tasks, max(_LEAST_ROUNDS, _MOST_WORK // (tasks + robots)))
+    iterations = min(_ITERATIONS * tasks, max(_LEAST_ITERATIONS, _MOST_WORK // (tasks + robots)))
     seed_kernels(options.seed % 2**32)
     for _ in range(_PARTS):
         if not options.deadline.passed:
-            _search(planner.state, planner.plans, -(-rounds // _PARTS))
+            _search(planner.state, planner.plans, -(-iterations // _PARTS))
     start = np.full(tasks, np.inf)
     _time_stops(planner.state, planner.plans, start)
     planned = np.argsort(start, kind="stable")[: np.count_nonzero(start < np.inf)]
@@ -79,8 +79,8 @@ def _begin(
 
 
 @kernel
-def _search(state: DecisionState, plans: Plans, rounds: int) -> None:
-    search(by_reference(state), by_reference(plans), rounds)
+def _search(state: DecisionState, plans: Plans, iterations: int) -> None:
+    search(by_reference(state), by_reference(plans), iterations)
 
 
 @kernel

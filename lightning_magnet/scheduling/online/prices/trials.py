@@ -84,9 +84,9 @@ def _any_taker(state: DecisionState, task: int) -> int:
 
 
 @subroutine
-def search(state: DecisionState, plans: Plans, rounds: int) -> None:
-    """In each round a random task goes to a random robot, and one or two routes are made again around it."""
-    for _ in range(rounds if state.size[0] else 0):
+def search(state: DecisionState, plans: Plans, iterations: int) -> None:
+    """In each iteration a random task goes to a random robot, and one or two routes are made again around it."""
+    for _ in range(iterations if state.size[0] else 0):
         task = draw(state.size[0])
         robot = _any_taker(state, task)
         other = plans.robot[BEST, task]

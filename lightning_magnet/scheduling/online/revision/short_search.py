@@ -28,7 +28,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import OFF_ROUT
 from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate
 from lightning_magnet.scheduling.solvers.staffing import in_time
 
-_MOST_REMOVED = 6  # tasks in a round
+_MOST_REMOVED = 6  # tasks in an iteration
 _COOLING = 0.1  # the last temperature over the first
 _STEPS = 4  # at least, between those two
 _MOST_WORK_UNITS_PER_STEP = 50_000
@@ -73,7 +73,7 @@ class Revision:
     ) -> Solution | None:
         """Anneal, and again while a required task is missing. Returns None if one still is.
 
-        `data` may have another goal than this revision's, by which the answer is scored.
+        `data` may have another objective than this revision's, by which the answer is scored.
         """
         if not data.objective.possible.any():
             return PartialSchedule.empty(self.data).best(self.data)

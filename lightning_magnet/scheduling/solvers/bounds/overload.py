@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 
 
 def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
-    """Why a problem has no shop: a required task, or one that it waits for, lacks robots or is in a cycle of waits."""
+    """Why `ProblemData.of` gave None: a required task, or one it waits for, lacks robots or is in a cycle of waits."""
     waits = problem.wait_columns
     staffed = teams_of(problem, problem.duration.copy())[1]
     stuck = np.ones(problem.shape[0], bool)

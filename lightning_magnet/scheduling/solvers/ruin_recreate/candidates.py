@@ -37,7 +37,7 @@ class CandidatePositions(NamedTuple):
 
 @inlined
 def visit_left(routes: Routes, visit: int) -> int:
-    """The visit before the position that this one left when it was taken out."""
+    """The visit that came before this one when it was taken out."""
     while routes.journal.visits[visit].robot != NOBODY and routes.visits[visit].robot == NOBODY:
         visit = routes.journal.visits[visit].previous
     return visit

@@ -35,7 +35,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.score import (
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import two_opt_star
 
 _MOST_WORK_UNITS_PER_ITERATION = 2_000_000  # past which it is given up, so that the clock is read in time
-_CROSSING = 0.3  # the share of iterations that also cross two routes
+_TWO_OPT_STAR = 0.3  # the share of iterations that also make a 2-opt* move
 _FULL_OPENING = 0.7  # the share of iterations in which the first task on a route bears all its fixed cost
 _ROBOTS_WATCHED = 50  # with more, scoring in the middle of an iteration costs more than it saves
 _MOST_OVERSTATED = 30.0  # how far the prices of positions can exceed the true effects, beside which penalties are set
@@ -149,7 +149,7 @@ def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: Inse
     candidates = work.candidates
     current = work.evaluations.of[CURRENT]
     mend = current.left_out > 0 and np.random.random() < (0.7 if current.missing else 0.3)
-    cross = data.travel.moves and np.random.random() < _CROSSING
+    cross = data.travel.moves and np.random.random() < _TWO_OPT_STAR
     count = choose_tasks(data, routes, work.ruin, candidates.neighbours, 1 + draw(most // (1 + cross)), mend)
     first = work.ruin.tasks[0]
     cross &= count > 0 and routes.nodes[first].status == PLACED
@@ -179,7 +179,7 @@ def iterate(
     temperature: float,
     value_temperature: float,
 ) -> int:
-    """Work for so many work units, taking out up to `most` tasks in an iteration.
+    """Iterate until `work_units` are spent, taking out up to `most` tasks in an iteration.
 
     While there are `unbuilt` tasks, an iteration just inserts the next of them. Returns how many of those were tried.
     """
@@ -199,7 +199,7 @@ def iterate(
         building = len(unbuilt) > 0
         give_up = counts.work_units + _MOST_WORK_UNITS_PER_ITERATION
         most_energy = current.energy + temperature * np.random.exponential()
-        # Each insertion only adds to the energy, so many an iteration can be given up half way.
+        # Each insertion only adds to the energy, so an iteration can often be given up half way.
         watched = not current.left_out and data.objective.weights.makespan > 0 and len(data.available) < _ROBOTS_WATCHED
         watched &= not evaluations.penalties.trades_value
         insertion_weights = _draw_weights(data, work)

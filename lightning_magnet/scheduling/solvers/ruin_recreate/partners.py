@@ -20,7 +20,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import Routes
 
 _TEAMS_TRIED = 6
 _MOST_WORK_UNITS = 2_000_000  # in the search for one team
-_MOST_PARTNERS = 64  # positions tried for each visit of a team, beyond its size
+_MOST_PARTNERS = 64  # positions tried for each member of a team, beyond its size
 
 
 @inlined

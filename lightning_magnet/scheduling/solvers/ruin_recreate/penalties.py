@@ -1,4 +1,4 @@
-"""What a search may charge beside the objective: for changes to a plan, for robots' time, and for late work."""
+"""Penalties that a search may add to the objective: for changes to a plan, for robots' time, and for late work."""
 
 from typing import NamedTuple
 
@@ -22,8 +22,7 @@ class Penalties(NamedTuple):
     turn: IntArray  # (tasks, robots) its order on each of that plan's routes; empty if changes are free
     robot_time: FloatArray  # (robots,) per unit of travel and work
     price_growth: float  # added to that price for each unit of lag
-    discount: float  # the rate at which an optional task's value falls with its lag
-    delay: float  # roughly what the last two make it cost to hold up a route, per unit of time
+    delay: float  # roughly what that makes it cost to hold up a route, per unit of time
     run_ends: IntArray  # (tasks,) scratch
 
     @classmethod
@@ -37,7 +36,6 @@ class Penalties(NamedTuple):
             turn=np.zeros((0, 0), np.int64),
             robot_time=np.zeros(robots),
             price_growth=0.0,
-            discount=0.0,
             delay=0.0,
             run_ends=np.zeros(tasks, np.int64),
         )
@@ -53,9 +51,6 @@ def _visit_penalty(data: ProblemData, penalties: Penalties, task: int, robot: in
     """For one robot's part in a task, which keeps it busy for so long."""
     lag = start - data.release[task]
     penalty = busy * (penalties.robot_time[robot] + penalties.price_growth * lag)
-    if penalties.discount and data.objective.value[task] < np.inf:
-        visits = data.teams.first_visit[task + 1] - data.teams.first_visit[task]
-        penalty += data.objective.value[task] * (1 - np.exp(-penalties.discount * lag)) / visits
     if penalties.followed[task] and _turn(penalties, task, robot) == OFF_ROUTE:
         penalty += penalties.change
     return penalty

@@ -37,7 +37,7 @@ NODE = np.dtype(  # a task, or a home, where a route both begins and ends
         ("linked", "?"),  # by a wait, either way
         ("first_visit", "u4"),
         ("end_visit", "u4"),
-        ("has_conflicts", "u4"),  # whether another task is near it
+        ("has_conflicts", "u4"),  # whether another task conflicts with it
     ]
 )
 VISIT = np.dtype(  # of a robot in a task's team, or at its home
@@ -198,7 +198,7 @@ def tail_is_stale(routes: Routes, node: int) -> None:
 
 @inlined
 def list_conflicts(data: ProblemData, routes: Routes, task: int, conflicts: IntArray) -> int:
-    """Put the placed tasks that are near this one in `conflicts`, and return how many there are."""
+    """Put the placed tasks that conflict with this one in `conflicts`, and return how many there are."""
     count = 0
     if routes.nodes[task].has_conflicts:
         site = data.site[task]
@@ -272,7 +272,7 @@ def after_waits(data: ProblemData, routes: Routes, task: int) -> float:
 
 
 class BackwardSegment(NamedTuple):
-    """What lies ahead of a finish: the time still needed, and the last finishes that break nothing and cost nothing."""
+    """What follows a finish: the time still needed, and the last finishes that break nothing and cost nothing."""
 
     needed: float
     latest: float

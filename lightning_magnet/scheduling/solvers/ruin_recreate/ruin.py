@@ -107,14 +107,14 @@ def _string(data: ProblemData, routes: Routes, ruin: Ruin, count: int, visit: in
 @inlined
 def _linked(data: ProblemData, routes: Routes, task: int, neighbours: IntArray) -> int:
     """A task next to this one on a route, or tied to it by a wait, or else a neighbour."""
-    awaited = data.predecessors.first[task + 1] - data.predecessors.first[task]
-    waiting = data.successors.first[task + 1] - data.successors.first[task]
-    link = draw(3 + awaited + waiting)
-    if link < awaited:
+    predecessors = data.predecessors.first[task + 1] - data.predecessors.first[task]
+    successors = data.successors.first[task + 1] - data.successors.first[task]
+    link = draw(3 + predecessors + successors)
+    if link < predecessors:
         return data.predecessors.task[data.predecessors.first[task] + link]
-    if link < awaited + waiting:
-        return data.successors.task[data.successors.first[task] + link - awaited]
-    link -= awaited + waiting
+    if link < predecessors + successors:
+        return data.successors.task[data.successors.first[task] + link - predecessors]
+    link -= predecessors + successors
     if link == 2 or routes.nodes[task].status != PLACED:
         return neighbours[task, draw(min(10, neighbours.shape[1]))]
     visit = routes.visits[_any_visit(data, task)]

@@ -76,7 +76,7 @@ def _time_past(nodes: Records, task: int, due: float) -> float:
 def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> float:
     """Score the changed routes. Returns how much the weight of the missing tasks has risen.
 
-    That is infinite if a deadline is broken, as crossing routes can do, or taking out a task that was a short cut.
+    That is infinite if a deadline is broken, as 2-opt* can do, or taking out a task that was a short cut.
     """
     journal = routes.journal
     evaluations.of[TRIAL] = evaluations.of[CURRENT]

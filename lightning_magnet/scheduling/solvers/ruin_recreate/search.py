@@ -42,7 +42,7 @@ def _follows_routes(data: ProblemData) -> bool:
 
 
 class RuinAndRecreate:
-    """Simulated annealing with that move. Its work is counted in work units to tasks and positions."""
+    """Simulated annealing with that move. A work unit is about one look at a task or a position."""
 
     def __init__(
         self, data: ProblemData, neighbours: IntArray, start: Solution, penalties: Penalties | None = None

@@ -20,7 +20,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
 
 
 def robot_kinds(data: ProblemData) -> IntArray:
-    """(robots,) the same number for robots that can take each other's visit in every team."""
+    """(robots,) the same number for robots that can take each other's place in every team."""
     kinds: dict[tuple[bytes, bytes], int] = {}
     columns = zip(np.ascontiguousarray(data.duration.T), np.ascontiguousarray(data.teams.holds.T))
     return np.array([kinds.setdefault((times.tobytes(), held.tobytes()), len(kinds)) for times, held in columns])

@@ -22,7 +22,7 @@ _TABU_SLOTS = 2**16
 _TENURE, _TENURE_SPREAD = 5, 6  # moves for which two tasks may not go back to their old order
 _ROBOT_TENURE = 8  # likewise, at least, for a task and its old robot
 _DURATION_PENALTY = 0.2  # how much a slower robot counts against a move, beyond the path that it lengthens
-_PATIENCE = 60  # moves per task with no gain, after which the walk goes back to its best schedule
+_PATIENCE = 60  # moves per task with no gain, after which the search goes back to its best schedule
 _KICKS = 3  # random moves that follow that
 _LONGEST_JUMP = 60  # tasks that a move may pass
 _LAST_RESORT = 1e30
@@ -57,7 +57,7 @@ class _Move(NamedTuple):
 
 
 def suits(data: ProblemData) -> bool:
-    """Whether the move can be used, and is likely to do better than shifts."""
+    """Whether tabu search can be used, and is likely to do better than relocate."""
     has_chains = 2 * len(data.predecessors.task) >= len(data.site) > 0
     return data.basic and has_chains and not data.has_conflicts and not np.isfinite(data.deadline).any()
 
@@ -140,10 +140,10 @@ def _may_follow(data: ProblemData, now: Sequences, task: int, other: int) -> boo
     later = now.nodes[other]
     safe = True
     for at in range(data.successors.first[task], data.successors.first[task + 1]):
-        waiting = now.nodes[data.successors.task[at]]
+        successor = now.nodes[data.successors.task[at]]
         apart = (
-            waiting.finish + later.length > later.finish + now.rounding
-            or waiting.tail + now.rounding < later.tail + waiting.length
+            successor.finish + later.length > later.finish + now.rounding
+            or successor.tail + now.rounding < later.tail + successor.length
         )
         safe &= apart and data.successors.task[at] != other
     return safe
@@ -155,10 +155,10 @@ def _may_precede(data: ProblemData, now: Sequences, task: int, other: int) -> bo
     earlier = now.nodes[other]
     safe = True
     for at in range(data.predecessors.first[task], data.predecessors.first[task + 1]):
-        awaited = now.nodes[data.predecessors.task[at]]
+        predecessor = now.nodes[data.predecessors.task[at]]
         apart = (
-            earlier.finish + awaited.length > awaited.finish + now.rounding
-            or earlier.tail + now.rounding < awaited.tail + earlier.length
+            earlier.finish + predecessor.length > predecessor.finish + now.rounding
+            or earlier.tail + now.rounding < predecessor.tail + earlier.length
         )
         safe &= apart and data.predecessors.task[at] != other
     return safe
@@ -186,7 +186,7 @@ def _within_block(now: Sequences, tabu: _Tabu, early: int, late: int, forwards: 
     longest = 0.0
     for at in range(late, early + 1):
         task = moved if at == target else path[at + shift]
-        time = max(time, nodes[task].awaited_for) + nodes[task].length
+        time = max(time, nodes[task].successors_need) + nodes[task].length
         longest = max(longest, tabu.heads[at] + time)
     return longest, forbidden
 
@@ -250,20 +250,25 @@ def _best_on_other_robots(
         for robot in tabu.choices.item[tabu.choices.first[task] : tabu.choices.first[task + 1]]:
             length = data.duration[task, robot]
             penalty = _DURATION_PENALTY * (length - node.length)
-            if robot == node.robot or max(left_behind, node.ready + length + node.awaited_for) + penalty > best.cost:
+            if (
+                robot == node.robot
+                or max(left_behind, node.ready + length + node.successors_need) + penalty > best.cost
+            ):
                 continue
             forbidden = tabu.until[_slot(task, tasks + robot)] > tabu.status[0].moves
             after = tasks + robot
             while True:
                 following = nodes[after].following
-                estimate = max(node.ready, nodes[after].finish) + length + max(node.awaited_for, nodes[following].tail)
+                estimate = (
+                    max(node.ready, nodes[after].finish) + length + max(node.successors_need, nodes[following].tail)
+                )
                 estimate = max(estimate, left_behind)
                 if estimate + penalty <= best.cost and (following >= tasks or _may_precede(data, now, task, following)):
                     cost = _cost(tabu, estimate, forbidden, at_random) + penalty
                     best = _better(best, _Move(cost, task, after, 0, -1), 1e-3 * data.unit)
                 if (
                     following >= tasks
-                    or nodes[following].tail <= node.awaited_for
+                    or nodes[following].tail <= node.successors_need
                     or not _may_follow(data, now, task, following)
                 ):
                     break

@@ -16,7 +16,7 @@ NODE = np.dtype(  # a task, or the two ends of a robot's sequence
         ("length", "f8"),
         ("ready", "f8"),  # the earliest start that its release and waits allow
         ("finish", "f8"),
-        ("awaited_for", "f8"),  # the time that what waits for it needs after its finish
+        ("successors_need", "f8"),  # the time that what waits for it needs after its finish
         ("tail", "f8"),  # from its start to the end of the schedule
         ("before", "u4"),
         ("following", "u4"),
@@ -97,7 +97,7 @@ def retime(data: ProblemData, now: Sequences) -> float:
         while at < np.uint64(data.successors.first[1:][task]):
             needed = max(needed, nodes[np.uint64(data.successors.task[at])].tail + data.successors.delay[at])
             at += np.uint64(1)
-        node.awaited_for = needed
+        node.successors_need = needed
         node.tail = max(needed, nodes[node.following].tail) + node.length
     now.stale[_FIRST] = tasks
     now.stale[_LAST] = -1

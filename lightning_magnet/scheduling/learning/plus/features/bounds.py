@@ -29,7 +29,7 @@ class Bounds(NamedTuple):
     """Scratch space."""
 
     overdue: FloatArray  # (moves,)
-    node_of: IntArray  # (ZONES + ROBOTS,) which clique or robot each node is
+    node_of: IntArray  # (CLIQUES + ROBOTS,) which clique or robot each node is
     rank: FloatArray  # (max(cliques, robots),)
     look_ahead: LookAhead
 
