@@ -34,15 +34,37 @@ class Chances(NamedTuple):
     elsewhere: float  # that it is at none of the tasks, which is a part of `no_find`
 
 
+class Detour(NamedTuple):
+    """A time between two tasks for which a robot was not going straight to the second. A plan's rows do not show it."""
+
+    robot: Name
+    kind: str  # "trip", "pause", "lost", or "astray" on a trip to a task that has been deleted
+    since: float
+    until: float
+    after: Name | None = None  # the robot's last task, if it has had one
+    towards: Name | None = None  # the task that a trip was to, or None for home
+    began: float | None = None  # when it started that task, which a loss then broke off
+
+
+class Replanned(NamedTuple):
+    """When a schedule was last re-planned, and the detours that re-plans have caused, in that problem's times."""
+
+    now: float
+    time_unit: str | None = None
+    time_origin: str | None = None
+    detours: tuple[Detour, ...] = ()
+
+
 class Carryover(NamedTuple):
     """What re-plans have been told that still holds. A plan carries it to the next re-plan."""
 
     lost: tuple[Name, ...] = ()  # robots or agents
     cancelled: tuple[Name, ...] = ()  # tasks
     done: tuple[Name, ...] = ()  # an assignment's tasks that succeeded
+    replanned: Replanned | None = None  # of a schedule
 
-    def to_dict(self) -> dict[str, list[Name]]:
-        return {key: list(names) for key, names in self._asdict().items() if names}
+    def lists(self) -> dict[str, tuple[Name, ...]]:
+        return {"lost": self.lost, "cancelled": self.cancelled, "done": self.done}
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, Generic
 from lightning_magnet.core.problem import VALUE_ROUNDING, Carryover, Chances, Change, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.formats import RESULT_VERSION
+from lightning_magnet.files.plans.carryover import to_fields
 from lightning_magnet.planning.family import Family
 
 # A bound may be passed by this much through rounding alone: a share of its size, and an amount near zero.
@@ -43,7 +44,8 @@ class Result(Generic[ProblemT, PlanT]):
         kept: A re-planned assignment's earlier attempts.
         changes: How a re-planned schedule differs from the old plan. None for any other result.
         carryover: The robots that are `lost`, and the tasks that are `cancelled` or `done`, as re-plans were told.
-            A later re-plan from this result, or from its file, keeps to it.
+            For a schedule, `replanned` has the time and the robots' detours. A later re-plan from this result, or
+            from its file, keeps to it all.
         chances: For a search that is not over, the chance of a `find`, of `no_find`, and that the thing is
             `elsewhere` than at the tasks.
         steps: The decisions that a rollout took.
@@ -166,7 +168,7 @@ class Result(Generic[ProblemT, PlanT]):
         """Just as much of the JSON form as is read back."""
         formats = self.family.formats
         context = formats.presentation.result_fields(self.problem, [])
-        return {**context, **self.carryover.to_dict(), "kept": list(self.kept), formats.plan_key: self.rows}
+        return {**context, **to_fields(self.carryover), "kept": list(self.kept), formats.plan_key: self.rows}
 
     def to_dict(self) -> dict[str, Any]:
         """The result's JSON form."""
@@ -193,7 +195,7 @@ class Result(Generic[ProblemT, PlanT]):
         fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
         if self.kept:
             fields["kept"] = list(self.kept)
-        fields |= self.carryover.to_dict()
+        fields |= to_fields(self.carryover)
         if self.changes is not None:
             fields["changes"] = [change.to_dict() for change in self.changes]
         if self.figures:

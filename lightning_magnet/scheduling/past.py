@@ -1,4 +1,4 @@
-"""What has happened of a schedule by some time, and where that leaves the robots."""
+"""What has happened of a schedule by some time."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.jit.ragged_lists import RaggedList
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
-from lightning_magnet.scheduling.turn import RobotLegs
 
 
 class Past(NamedTuple):
@@ -109,26 +108,3 @@ def _lengths(problem: SchedulingProblem, begun: Schedule) -> FloatArray:
         )
     np.maximum.at(planned, begun.task, begun.finish - begun.start)
     return np.where(stated < np.inf, stated, planned)
-
-
-def legs_at(
-    problem: SchedulingProblem, plan: Schedule, kept: Schedule, now: float, unknown: BoolArray, parked: BoolArray
-) -> RobotLegs:
-    """A robot whose next place is `unknown` needs as long to come back as it has been gone.
-
-    One that is `parked` has been lost since an earlier re-plan, and has gone nowhere.
-    """
-    tasks, robots = problem.shape
-    home = tasks + np.arange(robots)
-    origin = home.copy()
-    origin[kept.robot] = kept.task
-    set_out = np.where(origin == home, problem.available, 0.0)
-    np.maximum.at(set_out, kept.robot, kept.finish)
-    target = np.where(problem.return_home & problem.has_home, home, origin)
-    ahead = plan.by_start()
-    ahead = ahead.select(np.flatnonzero(~np.isin(ahead.task, kept.task))[::-1])
-    target[ahead.robot] = ahead.task
-    stays = unknown | parked | (set_out >= now) | ((origin == home) & ~problem.has_home)
-    free = np.maximum(np.maximum(set_out, problem.available), now)
-    gone_for = np.where((origin == home) & ~problem.has_home, 0.0, np.maximum(0.0, now - set_out))
-    return RobotLegs(free + unknown * gone_for, origin, np.where(stays, origin, target), set_out, gone_for)

@@ -1,6 +1,7 @@
 """Where the robots were when a schedule was re-planned. The new plan carries this."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,35 +11,76 @@ from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
+class Doing(StrEnum):
+    TRIP = "trip"  # it goes towards a place, and waits there if it arrives
+    PAUSE = "pause"  # it has nowhere to go
+    LOST = "lost"
+    ASTRAY = "astray"  # it went towards a task that has been deleted
+
+
+class Stretch(NamedTuple):
+    """A part of a robot's time between two tasks. Places are numbered: the tasks, and then the homes."""
+
+    doing: Doing
+    since: float
+    until: float
+    origin: int  # the place of its last task, or its home before the first
+    target: int  # of a trip, and otherwise the origin
+    began: float | None = None  # when it started the task at the target, which a loss then broke off
+
+
+class Position(NamedTuple):
+    """Where a robot is once it has travelled for `owed` longer: to end a leg of a matrix, or to come back."""
+
+    place: int  # if distances are a matrix
+    point: FloatArray  # (3,) if legs are straight lines. NaN for a robot that has no home and has not begun
+    owed: float = 0.0
+
+    def time_to(self, problem: SchedulingProblem, robot: int, target: int) -> float:
+        """From there on."""
+        if problem.distance is not None or problem.speed is None:
+            return float(problem.travel_time(robot, self.place, target))
+        leg = float(np.linalg.norm(problem.points[target] - self.point))
+        return 0.0 if np.isnan(leg) else leg / float(problem.speed[robot])
+
+
+def positions(problem: SchedulingProblem, robot: int, origin: int, stretches: Sequence[Stretch]) -> list[Position]:
+    """At `origin`, and after each stretch. A robot that went astray needs as long to come back as it has been gone."""
+    found = [Position(origin, problem.points[origin])]
+    for stretch in stretches:
+        here = found[-1]
+        spare = stretch.until - stretch.since - here.owed
+        if stretch.doing is Doing.ASTRAY:
+            here = found[0]._replace(owed=stretch.until - stretches[0].since)
+        elif stretch.doing is Doing.TRIP and spare > 0:
+            leg = here.time_to(problem, robot, stretch.target)
+            share = spare / leg if leg > spare else 1.0
+            point = (1 - share) * here.point + share * problem.points[stretch.target]
+            here = Position(stretch.target, point, 0.0 if problem.distance is None else max(0.0, leg - spare))
+        elif stretch.doing is not Doing.LOST:
+            here = here._replace(owed=max(0.0, -spare))
+        found.append(here)
+    return found
+
+
 class RobotLegs(NamedTuple):
-    """Each robot sets out for its next task as soon as it is free, and for home after its last."""
+    """Where each robot's stretches since its last task have left it."""
 
     free: FloatArray  # (robots,) when it can begin something new
-    origin: IntArray  # (robots,) the place that it was last at
-    target: IntArray  # (robots,) the place that it is on its way to, which may be the same
-    set_out: FloatArray  # (robots,) when it was free to leave `origin`
-    gone_for: FloatArray  # (robots,) the time since then
+    origin: IntArray  # (robots,) the place of that task, or its home
+    gone_for: FloatArray  # (robots,) the time since it was free to leave there
+    points: FloatArray  # (robots, 3) where it is when it is free, if legs are straight lines
+    place: IntArray  # (robots,) in a matrix, the end of the leg that it is on
+    to_go: FloatArray  # (robots,) the time that it needs for the rest of that leg
 
     def distances(self, problem: SchedulingProblem) -> FloatArray:
         """(robots, places) from where each robot is. In a matrix there is no turning back in the middle of a leg."""
         if problem.distance is None:
-            return _straight_lines(self.points(problem), problem.points)
+            return _straight_lines(self.points, problem.points)
         places = np.arange(sum(problem.shape))
-        from_origin, from_target = (distances_between(problem, ends, places) for ends in (self.origin, self.target))
-        leg = from_origin[np.arange(len(self.target)), self.target]
-        covered = self._covered(problem)
-        return np.maximum(np.maximum(0.0, leg - covered)[:, None] + from_target, from_origin - covered[:, None])
-
-    def points(self, problem: SchedulingProblem) -> FloatArray:
-        """(robots, 3) where each is, if legs are straight lines. NaN for one that has no home and has not begun."""
-        origin, target = problem.points[self.origin], problem.points[self.target]
-        leg = np.linalg.norm(target - origin, axis=1)
-        covered = self._covered(problem)
-        share = np.divide(covered, leg, out=np.ones(len(leg)), where=leg > covered)[:, None]
-        return np.where(np.isnan(leg)[:, None], np.nan, (1 - share) * origin + share * target)
-
-    def _covered(self, problem: SchedulingProblem) -> FloatArray:
-        return self.gone_for * (0.0 if problem.speed is None else problem.speed)
+        from_origin, onward = (distances_between(problem, ends, places) for ends in (self.origin, self.place))
+        speed = 0.0 if problem.speed is None else problem.speed
+        return np.maximum((self.to_go * speed)[:, None] + onward, from_origin - (self.gone_for * speed)[:, None])
 
 
 class Turn(NamedTuple):
@@ -46,10 +88,8 @@ class Turn(NamedTuple):
 
     now: float
     robots: RobotLegs
-    interrupted: Mapping[int, tuple[int, float]]  # by robot, a task that a loss broke off, and its start
+    detours: Sequence[Sequence[Stretch]]  # by robot and in order, those of earlier re-plans too
     lost: FloatArray  # (robots,) from when it is known to do nothing; infinite unless it is lost
-    back: BoolArray  # (robots,) lost until now
-    astray: BoolArray  # (robots,) on its way to a task that has been deleted
     cancelled: BoolArray  # (tasks,)
 
     def times_to_places(self, problem: SchedulingProblem) -> FloatArray:

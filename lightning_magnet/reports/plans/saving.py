@@ -60,7 +60,8 @@ def chance_lines(chances: Chances) -> list[tuple[str, Percentage]]:
 
 
 def carryover_lines(result: Result[ProblemT, PlanT]) -> list[tuple[str, str]]:
-    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in result.carryover.to_dict().items()]
+    lists = result.carryover.lists()
+    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in lists.items() if names]
 
 
 def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:

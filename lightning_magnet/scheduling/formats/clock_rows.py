@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.core.problem import Row
+from lightning_magnet.core.problem import Replanned, Row
 from lightning_magnet.core.replanning import Events, Remainder
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.moments import DAY, day_comes_first, is_moment, parse_moment
@@ -188,4 +190,23 @@ def remainder(
     problem: SchedulingProblem, rows: Mapping[str, Row], events: Events
 ) -> Remainder[SchedulingProblem, Schedule]:
     """As `replan.remainder`, for a plan that may be on the clock."""
+    if (replanned := events.earlier.replanned) is not None:
+        with located("the time of the last re-plan"):
+            events = replace(events, earlier=events.earlier._replace(replanned=_in_own_times(problem, replanned)))
     return replan.remainder(problem, in_numbers(problem, rows), events)
+
+
+def _in_own_times(problem: SchedulingProblem, replanned: Replanned) -> Replanned:
+    if replanned.time_unit is None or problem.time_unit is None:
+        return replanned
+    context = {"time_unit": replanned.time_unit, "time_origin": replanned.time_origin}
+    rebased = partial(_rebased, problem, context)
+    detours = tuple(
+        detour._replace(
+            since=rebased(detour.since),
+            until=rebased(detour.until),
+            began=None if detour.began is None else rebased(detour.began),
+        )
+        for detour in replanned.detours
+    )
+    return Replanned(rebased(replanned.now), problem.time_unit, problem.time_origin, detours)

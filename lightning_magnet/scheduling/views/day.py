@@ -11,6 +11,7 @@ from lightning_magnet.files.plans.presentation import rounded, shown
 from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.turn import Doing, Stretch
 from lightning_magnet.scheduling.views.visits import Visit, visits_by_robot
 
 _ROUNDING = 1e-6  # of the longest task
@@ -60,10 +61,23 @@ class Day:
         return self._previous.get(visit)
 
     def wait(self, visit: Visit) -> float:
-        """The time before the task for which the robot neither travels nor works."""
+        """The time before the task for which the robot neither travels nor works, and is not lost."""
         previous = self.previous(visit)
         free = self.problem.available[visit.robot] if previous is None else previous.finish
-        return max(0.0, visit.leave - free) + visit.start - visit.arrive
+        return self.idle_time(visit.robot, free, visit.leave) + visit.start - visit.arrive
+
+    def idle_time(self, robot: int, since: float, until: float) -> float:
+        """How much of a time between visits the robot is neither lost nor astray."""
+        absent = sum(stretch.until - stretch.since for stretch in self.absences(robot, since, until))
+        return max(0.0, until - since - absent)
+
+    def absences(self, robot: int, since: float, until: float) -> list[Stretch]:
+        """The parts of that time for which a re-planned robot was lost or astray."""
+        return [
+            stretch._replace(since=max(since, stretch.since), until=min(until, stretch.until))
+            for stretch in (() if self.plan.turn is None else self.plan.turn.detours[robot])
+            if stretch.doing in (Doing.LOST, Doing.ASTRAY) and min(until, stretch.until) > max(since, stretch.since)
+        ]
 
     def point(self, robot: int, task: int | None) -> Point:
         """Where a task is on the map, or for None the robot's home."""

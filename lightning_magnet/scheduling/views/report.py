@@ -85,7 +85,9 @@ def _robots(day: Day) -> ReportTable:
                 sum(visit.task is not None and not visit.broken_off for visit in visits),
                 day.length(sum(visit.finish - visit.start for visit in visits)),
                 day.length(sum(visit.arrive - visit.leave for visit in visits)),
-                day.length(sum(map(day.wait, visits)) + (max(0.0, day.lost[robot] - done) if is_lost else 0.0)),
+                day.length(
+                    sum(map(day.wait, visits)) + (day.idle_time(robot, done, day.lost[robot]) if is_lost else 0.0)
+                ),
                 day.cell(problem.available[robot]),
                 day.cell(done) if visits and not is_lost else None,
                 day.cell(problem.shift_end[robot]),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.files.writing import printable
+from lightning_magnet.scheduling.turn import Doing
 from lightning_magnet.scheduling.views.day import Day, Point
 
 
@@ -30,9 +31,17 @@ def statuses(day: Day, robot: int, start: float) -> list[RobotStatus]:
     def stay(time: float, doing: str) -> None:
         found.append(RobotStatus(max(time, start), time, here, here, doing))
 
+    def pause(since: float, until: float) -> None:
+        for absence in day.absences(robot, since, until):
+            if absence.since > since + day.rounding:
+                stay(since, "is idle")
+            stay(absence.since, "is lost" if absence.doing is Doing.LOST else "is away for a task that was deleted")
+            since = absence.until
+        if until > since + day.rounding:
+            stay(since, "is idle")
+
     for visit, origin, target in ways:
-        if visit.leave > free + day.rounding:
-            stay(free, _pause(day, robot, free))
+        pause(free, visit.leave)
         name = "home" if visit.task is None else printable(str(problem.task_names[visit.task]))
         if visit.arrive > visit.leave:
             doing = "goes home" if visit.task is None else f"goes to {name}"
@@ -45,20 +54,8 @@ def statuses(day: Day, robot: int, start: float) -> list[RobotStatus]:
             stay(visit.start, f"works on {name}")
         free = visit.finish
     if lost < np.inf:
-        if lost > free:
-            stay(free, "is idle")
+        pause(free, lost)
         stay(lost, "is lost")
     elif ways:
         stay(free, "is done")
     return found
-
-
-def _pause(day: Day, robot: int, since: float) -> str:
-    """Why a robot is on no visit."""
-    turn = day.plan.turn
-    if turn is not None and since == turn.robots.set_out[robot]:
-        if turn.back[robot]:
-            return "is lost"
-        if turn.astray[robot]:
-            return "is away for a task that was deleted"
-    return "is idle"

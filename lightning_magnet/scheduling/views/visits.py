@@ -1,14 +1,14 @@
 """Each robot's trips and tasks in order: as a plan has them, as a re-plan turned them, or as a simulated day went."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.scheduling.history import Ending, Trip
 from lightning_magnet.scheduling.plan import Schedule, legs
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.turn import Turn
+from lightning_magnet.scheduling.turn import Doing, Stretch, Turn, positions
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ def visits_by_robot(problem: SchedulingProblem, plan: Schedule) -> list[list[Vis
     routes = _as_planned(problem, plan)
     if plan.turn is None:
         return routes
-    onward = plan.turn.times_to_places(problem)
-    return [_turned(problem, plan, plan.turn, robot, route, onward[robot]) for robot, route in enumerate(routes)]
+    return [_turned(problem, plan.turn, robot, route) for robot, route in enumerate(routes)]
 
 
 def _as_it_went(trip: Trip) -> Visit:
@@ -64,44 +63,61 @@ def _as_planned(problem: SchedulingProblem, plan: Schedule) -> list[list[Visit]]
     return routes
 
 
-def _turned(
-    problem: SchedulingProblem, plan: Schedule, turn: Turn, robot: int, route: list[Visit], onward: FloatArray
-) -> list[Visit]:
-    """The kept visits, what the robot did next by the old plan, and then the new ones from where that left it."""
-    past = [visit for visit in route if visit.task in plan.past]
-    ahead = route[len(past) :]
-    is_lost = turn.lost[robot] < np.inf
+def _turned(problem: SchedulingProblem, turn: Turn, robot: int, route: list[Visit]) -> list[Visit]:
+    """The planned visits, each after the detours that came before it."""
     home = problem.shape[0] + robot
-    under_way = _under_way(problem, turn, robot)
-    if under_way is not None:
-        if ahead and not is_lost and ahead[0].task == under_way.task and under_way.start >= turn.now:
-            return route
-        if under_way.task is not None or under_way.arrive > turn.now:
-            ends_its_leg = problem.distance is not None and not is_lost
-            under_way = _broken_off(under_way, max(turn.now, under_way.arrive) if ends_its_leg else turn.now)
-        if under_way.arrive > under_way.leave or under_way.finish > under_way.start:
-            past.append(under_way)
-    if is_lost:
-        return past
-    first = ahead[0] if ahead else Visit(robot, None, 0.0, 0.0, 0.0, 0.0)
-    free = float(turn.robots.free[robot])
-    leave = max(free, past[-1].finish) if past else free
-    arrive = max(leave, free + float(onward[home if first.task is None else first.task]))
-    if first.task is not None:
-        return [*past, replace(first, leave=min(leave, first.start), arrive=min(arrive, first.start)), *ahead[1:]]
-    if problem.return_home and arrive > leave:
-        return [*past, Visit(robot, None, leave, arrive, arrive, arrive)]
-    return past
+    detours: defaultdict[int, list[Stretch]] = defaultdict(list)
+    for stretch in turn.detours[robot]:
+        detours[stretch.origin].append(stretch)
+    visits: list[Visit] = []
+    origin = home
+    for visit in route:
+        if visit.task is not None:
+            _add_leg(problem, robot, visits, detours[origin], visit)
+            origin = visit.task
+    goes_home = problem.return_home and problem.has_home[robot] and turn.lost[robot] == np.inf
+    leave = visits[-1].finish if visits else float(problem.available[robot])
+    arrive = leave + float(problem.travel_time(robot, origin, home))
+    way_home = Visit(robot, None, leave, arrive, arrive, arrive)
+    _add_leg(problem, robot, visits, detours[origin], way_home if goes_home else None)
+    return visits
 
 
-def _under_way(problem: SchedulingProblem, turn: Turn, robot: int) -> Visit | None:
-    """The visit that the robot had set out on by the time of the re-plan, after those that are kept."""
-    origin, target = int(turn.robots.origin[robot]), int(turn.robots.target[robot])
-    leave = float(turn.robots.set_out[robot])
-    target, start = turn.interrupted.get(robot, (target, np.inf))
-    if target == origin:
-        return None
-    arrive = min(start, leave + float(problem.travel_time(robot, origin, target)))
-    if target >= problem.shape[0]:
-        return Visit(robot, None, leave, arrive, arrive, arrive)
-    return Visit(robot, target, min(leave, start), arrive, start, np.inf)
+def _add_leg(
+    problem: SchedulingProblem, robot: int, visits: list[Visit], detours: list[Stretch], planned: Visit | None
+) -> None:
+    """Add the trips among the detours, and then the planned visit from where they left the robot."""
+    if not detours:
+        if planned is not None and (planned.task is not None or planned.arrive > planned.leave):
+            visits.append(planned)
+        return
+    found = positions(problem, robot, detours[0].origin, detours)
+    losses = [stretch.since for stretch in detours if stretch.doing is Doing.LOST]
+
+    def trip(step: int, since: float, target: int, start: float) -> Visit:
+        position = found[step]
+        arrive = min(start, since + position.owed + position.time_to(problem, robot, target))
+        leave = since + (position.owed if problem.distance is None else 0.0)
+        leave = min(start, max(leave, visits[-1].finish) if visits else leave)
+        arrive = max(leave, arrive)
+        if target >= problem.shape[0]:
+            return Visit(robot, None, leave, arrive, arrive, arrive)
+        return Visit(robot, target, leave, arrive, start, np.inf)
+
+    for step, stretch in enumerate(detours):
+        if stretch.doing is not Doing.TRIP:
+            continue
+        visit = trip(step, stretch.since, stretch.target, np.inf if stretch.began is None else stretch.began)
+        if visit.leave >= stretch.until:
+            continue
+        if visit.finish > stretch.until:
+            ends = stretch.until if problem.distance is None else max(stretch.until, visit.arrive)
+            visit = _broken_off(visit, min([ends, *(time for time in losses if time >= stretch.until)]))
+        if visit.arrive > visit.leave or visit.finish > visit.start:
+            visits.append(visit)
+    if planned is None:
+        return
+    if planned.task is not None:
+        visits.append(replace(trip(-1, detours[-1].until, planned.task, planned.start), finish=planned.finish))
+    elif (visit := trip(-1, detours[-1].until, problem.shape[0] + robot, np.inf)).arrive > visit.leave:
+        visits.append(visit)

@@ -19,7 +19,8 @@ from lightning_magnet.scheduling.constraints.checker import clashes
 from lightning_magnet.scheduling.online.remaining import Snapshot
 from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
-from lightning_magnet.scheduling.past import legs_at, started
+from lightning_magnet.scheduling.online.replanning.courses import Courses, as_recorded, require_no_earlier
+from lightning_magnet.scheduling.past import started
 from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.subset import BLANK, parts_of, subset
@@ -36,6 +37,7 @@ def remainder(
     if events.refilled:
         raise InputError("a schedule's robots have no capacity to refill. Leave out 'refill'.")
     now = as_number("now", events.now)
+    require_no_earlier(problem, now, events.earlier.replanned)
     require_layout(rows, PLAN_LAYOUT)
     deleted = read_column(rows, "task", problem.task_names.has_left)
     current = {place: row for (place, row), gone in zip(rows.items(), deleted) if not gone} if any(deleted) else rows
@@ -47,7 +49,8 @@ def remainder(
     lost = np.arange(whole.shape[1]) >= problem.shape[1]
     lost[[whole.robot_names.index(robot) for robot in carryover.lost]] = True
     plan = _as_planned(whole, current)
-    kept, held_up, interrupted = started(whole, plan, now, lost)
+    past = started(whole, plan, now, lost)
+    kept, held_up, _ = past
     unstarted = np.bincount(kept.task, minlength=whole.shape[0]) == 0
     cancelled = cancellations(whole, carryover.cancelled, unstarted)
     wanted = unstarted & ~cancelled.left_out
@@ -75,18 +78,9 @@ def remainder(
     unknown = _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
     parked = np.zeros(len(lost), bool)
     parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
-    robots = legs_at(whole, plan, kept, now, unknown, parked)
-    turn = Turn(
-        now=now,
-        robots=robots,
-        interrupted={robot: (task, start) for task, robot, start, _ in interrupted.entries()},
-        lost=np.where(lost, np.where(parked, np.minimum(robots.set_out, now), now), np.inf),
-        back=parked & ~lost,
-        astray=unknown,
-        cancelled=cancelled.cancelled,
-    )
-    rest = _Rest(whole, kept, pending, robots, lost, now)
-    for robot in np.flatnonzero(unknown & (robots.gone_for > 0)):
+    courses = Courses(whole, plan, past, now, events.earlier.replanned, lost=lost, parked=parked, unknown=unknown)
+    rest = _Rest(whole, kept, pending, courses.legs, lost, now)
+    for robot in np.flatnonzero(courses.astray & ~lost):
         notes.append(
             f"{whole.robot_names.describe(robot)} set out for a task that is no longer in the problem, and is given "
             "time to come back. To plan from where it is, keep the task and cancel it"
@@ -100,25 +94,26 @@ def remainder(
         if outcome.plan is None:
             return replace(outcome, bound=outcome.bound if whole.objective == MAKESPAN_ALONE else None)
         planned = outcome.plan.select(outcome.plan.task < len(pending))
+        ahead = replace(planned, task=pending[planned.task])
+        detours = courses.detours(ahead)
+        carried = carryover._replace(replanned=as_recorded(whole, now, detours))
         joined = Schedule(
-            task=np.concatenate([kept.task, pending[planned.task]]),
+            task=np.concatenate([kept.task, ahead.task]),
             robot=np.concatenate([kept.robot, planned.robot]),
             start=np.concatenate([kept.start, planned.start]),
             finish=np.concatenate([kept.finish, planned.finish]),
             past=kept.past,
-            turn=turn,
+            turn=Turn(now, courses.legs, detours, courses.lost_since, cancelled.cancelled),
         )
-        changed = changes_between(
-            whole, plan.select(unstarted[plan.task]), replace(planned, task=pending[planned.task])
-        )
+        changed = changes_between(whole, plan.select(unstarted[plan.task]), ahead)
         if outcome.bound is None:
-            return replace(outcome, plan=joined, changes=changed)
+            return replace(outcome, plan=joined, changes=changed, carryover=carried)
         # What is left to gain on the whole is at most what is left to gain on the rest.
         to_gain = max(0.0, totals(rest.problem, outcome.plan).dot(whole.objective) - outcome.bound)
         to_gain += rest.paid_for_by_anchors(planned)
         spent = whole.objective.makespan * kept.finish.max(initial=0)
         bound = max(spent, totals(whole, joined).dot(whole.objective) - to_gain)
-        return replace(outcome, plan=joined, changes=changed, bound=bound)
+        return replace(outcome, plan=joined, changes=changed, carryover=carried, bound=bound)
 
     followed = rest.restated(plan.select(wanted[plan.task]))
     return Remainder(rest.problem, whole, join, followed, frozenset(np.flatnonzero(cancelled.left_out).tolist()))
@@ -202,8 +197,8 @@ def _bound_for_deleted_tasks(
             next_row.setdefault(robots[at], at)
     for robot, at in next_row.items():
         place = places[at]
-        unknown[robot] = tasks[at] < 0 and not lost[robot]
-        if unknown[robot] and starts[at] < now:
+        unknown[robot] = tasks[at] < 0
+        if unknown[robot] and starts[at] < now and not lost[robot]:
             raise InputError(
                 f"{place}: {problem.robot_names.describe(robot)} was last at task {rows[place]['task']!r}, which is no "
                 "longer in the problem, so its place is unknown. Keep that task in the problem; it is not done twice."
@@ -267,7 +262,7 @@ class _Rest:
             given,
             earliest=np.append(_earliest(whole, kept, pending, now), robots.free[anchors]),
             free=robots.free,
-            points=robots.points(whole)[:, : whole.location.shape[1]] if straight else [None] * len(home),
+            points=robots.points[:, : whole.location.shape[1]] if straight else [None] * len(home),
             in_use=(np.isin(np.arange(len(home)), kept.robot) | whole.cells("in_use")).tolist(),
             straight=straight,
             distances=lambda: _distances(whole, outward, pending, anchors, home),
