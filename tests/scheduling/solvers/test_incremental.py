@@ -19,7 +19,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import DROPPED, PL
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import CURRENT
 from lightning_magnet.scheduling.terms import TERMS, totals
 from tests.scheduling.oracle import mixed_fields
-from tests.scheduling.test_search import drawn, rebuilds
+from tests.scheduling.solvers.test_search import drawn, rebuilds
 
 
 def routes_of(data, routes):
