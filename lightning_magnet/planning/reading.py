@@ -9,7 +9,17 @@ from typing import TypeAlias
 from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.problem import Problem
 from lightning_magnet.files.number_lines import NumberLines
-from lightning_magnet.files.tables.collecting import format_of, has_table, open_sheets, read_tables, refuse_headless
+from lightning_magnet.files.plans import carryover
+from lightning_magnet.files.plans.tables import KEPT
+from lightning_magnet.files.sheets.names import SUMMARY_SHEET
+from lightning_magnet.files.tables.collecting import (
+    Sheets,
+    format_of,
+    has_table,
+    open_sheets,
+    read_tables,
+    refuse_headless,
+)
 from lightning_magnet.files.tables.hints import Hints
 from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import as_object, fold_key, parse_json, read_text, require_version, spell_keys_as
@@ -18,6 +28,7 @@ from lightning_magnet.planning.registry import families, family_of
 
 PROBLEM_VERSION = 1
 _MOST_LISTED = 8
+_IS_A_PLAN = "this is a plan, not a problem. Give the problem's files; check and replan take the plan after them."
 
 Source: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -113,10 +124,15 @@ def _read(paths: Sequence[Path], hints: Hints) -> Problem:
         raise InputError("this kind of spreadsheet cannot be read. Save it as xlsx or CSV.")
     if suffixes == {".json"} and len(paths) == 1:
         _refuse_table_hints(hints)
-        return problem_from_dict(parse_json(read_text(paths[0])))
+        fields = as_object(parse_json(read_text(paths[0])))
+        if "status" in fields and any(family.formats.plan_key in fields for family in families()):
+            raise InputError(_IS_A_PLAN)
+        return problem_from_dict(fields)
     formats = [family.formats.table for family in families() if family.formats.table is not None]
     layouts = [layout for each in formats for layout in each.layouts]
     sheets = open_sheets(paths, layouts, hints)
+    if any(_are_a_saved_plan(sheets, family) for family in families()):
+        raise InputError(_IS_A_PLAN)
     if has_table(sheets, layouts):
         chosen = format_of(sheets, formats, hints)
         return chosen.read(read_tables(sheets, chosen.layouts, hints))
@@ -124,6 +140,15 @@ def _read(paths: Sequence[Path], hints: Hints) -> Problem:
         refuse_headless(sheets, [each.layouts[0] for each in formats])
     _refuse_table_hints(hints)
     return _from_numbers(NumberLines.read(paths[0]))
+
+
+def _are_a_saved_plan(sheets: Sheets, family: Family) -> bool:
+    """Whether they are just what `save` writes: the plan's table, and in a workbook its reports."""
+    shown, known = family.formats.presentation, set(family.formats.plan_layout.known)
+    tables = [sheet for _, sheet in sheets if sheet.name not in (SUMMARY_SHEET, *shown.sheet_names)]
+    if len(tables) != 1 or not tables[0].top:
+        return False
+    return set(tables[0].top[0]).difference([KEPT, *shown.context_keys, *carryover.COLUMNS]) == known
 
 
 def _refuse_table_hints(hints: Hints) -> None:

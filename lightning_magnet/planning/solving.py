@@ -243,7 +243,8 @@ def check(problem: Problem, plan: PlanSource, *, do_what_fits: bool = False) -> 
     family = family_of(problem)
     placed = family.formats.placed_rows(plan, problem)
     read = family.formats.plan_from_rows(problem, placed.rows)
-    return family.rules.check(family.rules.amended(problem, placed.rows, placed.carryover), read)
+    verdict = family.rules.check(family.rules.amended(problem, placed.rows, placed.carryover), read)
+    return replace(verdict, chances=None) if placed.carryover.done else verdict
 
 
 def replan(

@@ -46,12 +46,15 @@ class Position(NamedTuple):
 
 def positions(problem: SchedulingProblem, robot: int, origin: int, stretches: Sequence[Stretch]) -> list[Position]:
     """At `origin`, and after each stretch. A robot that went astray needs as long to come back as it has been gone."""
-    found = [Position(origin, problem.points[origin])]
+    nowhere = origin >= problem.shape[0] and not problem.has_home[robot]
+    found = [Position(origin, np.full(3, np.nan) if nowhere else problem.points[origin])]
     for stretch in stretches:
         here = found[-1]
         spare = stretch.until - stretch.since - here.owed
         if stretch.doing is Doing.ASTRAY:
             here = found[0]._replace(owed=stretch.until - stretches[0].since)
+        elif nowhere and here.place == origin:
+            here = here if stretch.began is None else Position(stretch.target, problem.points[stretch.target])
         elif stretch.doing is Doing.TRIP and spare > 0:
             leg = here.time_to(problem, robot, stretch.target)
             share = spare / leg if leg > spare else 1.0

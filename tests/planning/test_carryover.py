@@ -46,7 +46,7 @@ def test_a_plan_with_no_tasks_carries_any_names(form, robots, tmp_path):
     problem = lm.SchedulingProblem([[1, 1, 1]] * 2, robots=robots)
     result = lm.replan(problem, [], 0, lost=[0, 1, 2], cancel=[1], do_what_fits=True)
     again = lm.replan(problem, kept_as(form, result, tmp_path), 1, do_what_fits=True)
-    assert again.rows == [] and again.carryover == (tuple(robots or range(3)), (1,), ())
+    assert again.rows == [] and again.carryover[:3] == (tuple(robots or range(3)), (1,), ())
 
 
 def test_a_long_list_is_shared_among_the_rows_and_a_short_one_outlasts_their_deletion(tmp_path):
@@ -134,3 +134,17 @@ def test_a_search_states_its_chances_everywhere(tmp_path, magnet):
 def test_events_that_make_no_sense_are_refused(events, message):
     with pytest.raises(lm.InputError, match=message):
         lm.replan(SEARCH, [], **events)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_check_states_no_chances_for_a_plan_that_records_the_find(form, tmp_path):
+    found = lm.replan(SEARCH, [{"agent": "Boat", "task": "ridge"}], done="ridge")
+    assert lm.check(SEARCH, kept_as(form, found, tmp_path)).chances is None
+
+
+@pytest.mark.parametrize("form", FORMS[1:])
+def test_a_saved_plan_that_is_read_as_a_problem_is_said_to_be_a_plan(form, tmp_path):
+    schedule = lm.replan(lm.read(CASES / "lost-twice.csv"), [], 5, lost="Drone")
+    for result in (schedule, lm.solve(SEARCH), lm.replan(SEARCH, lm.solve(SEARCH), refill=True)):
+        with pytest.raises(lm.InputError, match="this is a plan, not a problem"):
+            lm.read(kept_as(form, result, tmp_path))

@@ -119,13 +119,12 @@ class Courses:
         ends = [positions(problem, robot, origins[robot], recent)[-1] for robot, recent in enumerate(self._recent)]
         owed = np.array([end.owed for end in ends])
         to_go = owed * (problem.distance is not None)
-        placed = (self._origin != self._home) | problem.has_home
         return RobotLegs(
             free=np.maximum(np.maximum(self._ready, problem.available), now + owed - to_go),
             origin=self._origin,
-            gone_for=placed * np.maximum(0.0, now - self._ready),
+            gone_for=np.maximum(0.0, now - self._ready),
             points=np.array([end.point for end in ends]),
-            place=np.where(placed, [end.place for end in ends], self._origin),
+            place=np.array([end.place for end in ends]),
             to_go=to_go,
         )
 

@@ -89,6 +89,10 @@ def remainder(
 
     def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
         conflict = tuple(line for line in outcome.conflict if line not in rest.anchor_deadlines)
+        if outcome.infeasible:
+            conflict += tuple(
+                f"{whole.robot_names.describe(robot)} is lost" for robot in _missing(whole, pending, lost)
+            )
         outcome = replace(outcome, conflict=conflict, notes=(*notes, *outcome.notes), carryover=carryover)
         outcome = replace(outcome, dropped_bound=outcome.dropped_bound + whole.value[cancelled.left_out].sum())
         if outcome.plan is None:
@@ -158,6 +162,13 @@ def _missed(problem: SchedulingProblem, pending: IntArray, now: float) -> list[i
     deadline = problem.deadline[pending]
     passed = (deadline < now) | ((deadline == now) & (problem.duration[pending].min(1, initial=np.inf) > 0))
     return pending[passed & (problem.value[pending] == np.inf)].tolist()
+
+
+def _missing(problem: SchedulingProblem, pending: IntArray, lost: BoolArray) -> list[int]:
+    """The lost robots that could do a required task which too few others can, or else any task that is left."""
+    able = problem.duration[pending] < np.inf
+    short = ((able & ~lost).sum(1) < problem.robots_needed[pending]) & (problem.value[pending] == np.inf)
+    return np.flatnonzero(lost & (able[short] if short.any() else able).any(0)).tolist()
 
 
 def _changed_finishes(problem: SchedulingProblem, plan: Schedule, kept: Schedule) -> list[str]:
