@@ -246,3 +246,8 @@ def test_a_replan_and_a_fleet_pass_every_field_on_to_the_remaining_problem(seed,
     for remaining in posed[0], posed[1]:
         for name in FIELD_NAMED.keys() - {"home", "request", "release", "available"}:
             assert remaining.cells(name) == problem.cells(name)
+
+
+def test_a_replan_with_only_running_work_left_is_feasible_at_any_fraction_of_time():
+    problem = lm.SchedulingProblem([[3 * math.pi]], objective={"makespan": 0.2, "travel": 5})
+    assert lm.replan(problem, rows((0, 0, 3 * math.pi)), 13.6).objective == approx(0.2 * 6 * math.pi)

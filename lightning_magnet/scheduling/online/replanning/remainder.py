@@ -263,7 +263,8 @@ class _Rest:
             np.arange(len(home)),
             tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],
             duration=duration,
-            deadline=np.append(whole.deadline[pending], robots.free[anchors]),
+            # Where only anchors are left, the rest has no durations from which to tell its own tolerance.
+            deadline=np.append(whole.deadline[pending], robots.free[anchors] + whole.tolerance),
             request=np.append(whole.request[pending], robots.free[anchors]),
             distance=None,
         )
