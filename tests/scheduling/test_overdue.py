@@ -278,6 +278,105 @@ def test_no_task_expires_while_an_idle_robot_could_have_done_it(method, seed):
             assert any(chance <= time <= task.deadline for time in day.surprises.values()), task
 
 
+def play_with_no_shows(fleet, tasks, broken):
+    """Robots obey, but the broken ones never arrive. Gives the tasks that were done, and each team that was sent."""
+    events = [(task.release, "add", task.name) for task in tasks]
+    tasks = {task.name: task for task in tasks}
+    started, sent, wake = set(), [], None
+    for _ in range(400):
+        if not events and wake is None:
+            return started, sent
+        now, kind, name = min(events + ([] if wake is None else [(wake, "wake", "")]))
+        if kind == "add":
+            fleet.add_task(tasks[name], now)
+        elif kind == "start":
+            fleet.start_task(name, now)
+            started.add(name)
+            events.append((now + tasks[name].duration, "finish", name))
+        elif kind == "finish":
+            fleet.finish_task(name, now)
+        decision = fleet.decide(now)
+        wake = decision.next_time
+        for task in dict.fromkeys(move.task for move in decision.moves):
+            sent.append((task, "".join(sorted(move.robot for move in decision.moves if move.task == task))))
+        moves = fleet.under_way
+        unable = started | {move.task for move in moves if move.robot in broken or move.after}
+        events = [event for event in events if event[1] != "start" and event != (now, kind, name)]
+        events += {(move.start, "start", move.task) for move in moves if move.task not in unable}
+    pytest.fail("the fleet wakes its caller for ever")
+
+
+def in_a_row(method, *places):
+    return lm.Fleet([Robot(name, speed=1, home=(x, 0)) for name, x in zip("ABCDEFGHIJKL", places)], method)
+
+
+@every_policy
+@pytest.mark.parametrize("broken", "AB")
+@pytest.mark.parametrize("deadline", [60, 1000, None])
+def test_the_partner_of_a_no_show_does_the_task_with_another_and_then_the_next(method, broken, deadline):
+    lift = Task("lift", 5, location=(5, 0), team_size=2, deadline=deadline)
+    later = Task("later", 5, location=(15, 0), team_size=2, release=100, deadline=1000)
+    fleet = in_a_row(method, 0, 1, 20)
+    done, sent = play_with_no_shows(fleet, [lift, later], broken)
+    assert done == {"lift", "later"} and fleet.stuck == (broken,)
+    assert len(set(sent)) == len(sent) <= 4 and broken not in sent[-1][1]
+
+
+@every_policy
+@pytest.mark.parametrize("broken", "AB")
+def test_a_team_that_none_can_replace_gives_up_its_robots_for_other_work(method, broken):
+    lift = Task("lift", 5, location=(5, 0), team_size=2)
+    cart = Task("cart", 2, location=(9, 0), release=50, deadline=80)
+    fleet = in_a_row(method, 0, 1)
+    done, _ = play_with_no_shows(fleet, [lift, cart], broken)
+    assert done == {"cart"} and {move.task for move in fleet.under_way} == {"lift"}
+
+
+def test_each_team_is_tried_once_and_the_last_keeps_the_task():
+    _, sent = play_with_no_shows(in_a_row("auto", 0, 1, 2, 3), [Task("lift", 5, location=(5, 0), team_size=2)], "ABC")
+    assert sorted(team for _, team in sent) == ["AB", "AC", "AD", "BC", "BD", "CD"]
+
+
+@pytest.mark.parametrize("broken", "ADH")
+def test_one_no_show_in_a_large_team_is_found_in_a_few_tries(broken):
+    lift = Task("lift", 5, location=(0, 0), team_size=8)
+    done, sent = play_with_no_shows(in_a_row("auto", *range(12)), [lift], broken)
+    assert done == {"lift"} and len(sent) <= 3
+
+
+@pytest.mark.parametrize(("seed", "method"), list(enumerate(METHODS * 10)))
+def test_with_time_to_try_teams_every_task_is_done_that_the_sound_robots_can_do(method, seed):
+    """The test above takes a robot that waits for a no-show to be busy. Here no excuse is allowed."""
+    rng = random.Random(seed)
+    robots = [
+        Robot(name, speed=1, home=(rng.uniform(0, 30), 0), skills=rng.choice([[], ["x"], ["y"], ["x", "y"]]))
+        for name in "ABCDE"[: rng.randint(2, 5)]
+    ]
+    broken = {robot.name for robot in rng.sample(robots, rng.randint(1, len(robots) // 2))}
+    tasks = [
+        Task(
+            str(at),
+            rng.uniform(1, 6),
+            location=(rng.uniform(0, 30), 1),
+            release=rng.choice([0, rng.uniform(0, 200)]),
+            deadline=rng.choice([None, 5000]) if at else 5000,
+            needs=rng.choice([{}, {}, {"x": 1}, {"x": 1, "y": 1}]),
+            team_size=rng.choice([1, 2, 2, 3]),
+            place=rng.choice([None, None, "dock"]),
+        )
+        for at in range(rng.randint(1, 4))
+    ]
+    sound = [robot for robot in robots if robot.name not in broken]
+    possible = {
+        task.name
+        for task in tasks
+        for team in combinations(sound, task.team_size)
+        if set(task.needs) <= {skill for robot in team for skill in robot.skills}
+    }
+    done, _ = play_with_no_shows(lm.Fleet(robots, method, seed), tasks, broken)
+    assert done == possible
+
+
 def test_on_lanes_a_task_is_taken_over_in_time_for_the_way_round():
     lanes = [{"from": "dock", "to": "ward", "distance": 4}, {"from": "store", "to": "dock", "distance": 30}]
     fleet = lm.Fleet([Robot("near", speed=1, node="dock"), Robot("far", speed=1, node="store")], lanes=lanes)

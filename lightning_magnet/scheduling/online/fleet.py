@@ -27,9 +27,10 @@ from lightning_magnet.scheduling.online.state.current_plan import (
     due,
     schedule_of,
 )
+from lightning_magnet.scheduling.online.state.doubt import doubted_last
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState, OpenTask, Whereabouts, is_later, just_after
 from lightning_magnet.scheduling.online.state.load import Arrivals
-from lightning_magnet.scheduling.online.state.overdue import counted_on, doubted_last, review
+from lightning_magnet.scheduling.online.state.overdue import counted_on, review
 from lightning_magnet.scheduling.online.state.situation import Situation
 
 if TYPE_CHECKING:

@@ -47,7 +47,7 @@ class OpenTask:
     sent: float = math.nan
     started: float | None = None
     stuck: bool = False  # whether it is so overdue that plans no longer count on its end
-    missed_by: set[str] = field(default_factory=set)  # the robots that were sent to it and did not arrive
+    missed_by: list[frozenset[str]] = field(default_factory=list)  # the teams that were sent to it and did not arrive
 
     @property
     def shortest(self) -> float:
@@ -105,12 +105,26 @@ class FleetState:
     positions: dict[str, Whereabouts] = field(default_factory=dict)  # before the moves under way
     pending: dict[str, OpenTask] = field(default_factory=dict)
     under_way: dict[str, OpenTask] = field(default_factory=dict)  # in the order in which they were sent
-    doubted: list[str] = field(default_factory=list)  # robots that did not arrive, nor start since; the latest last
+    no_shows: list[frozenset[str]] = field(default_factory=list)  # teams that did not arrive, less who started since
     in_use: set[str] = field(default_factory=set)  # robots that have been sent to any task
 
     @property
     def jobs(self) -> dict[str, OpenTask]:
         return self.under_way | self.pending
+
+    @property
+    def doubted(self) -> list[str]:
+        """The robots of the no-shows, least doubted first. A team shares its blame, and the latest breaks a tie."""
+        blame: dict[str, float] = {}
+        for team in self.no_shows:
+            for name in sorted(team):
+                blame[name] = blame.pop(name, 0.0) + 1 / len(team)
+        return sorted(blame, key=blame.__getitem__)
+
+    def is_next_in_line(self, name: str) -> bool:
+        """Whether a job is worth doing, and waits for none that is pending."""
+        job = self.pending.get(name) or self.under_way[name]
+        return job.task.value != 0 and not self.pending.keys() & job.predecessors
 
     def part(self, pending: dict[str, OpenTask], positions: dict[str, Whereabouts]) -> "FleetState":
         """A state to look at, with just these jobs and robots, and nothing under way."""
@@ -180,16 +194,24 @@ class FleetState:
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
         self.in_use.discard(name)
-        self._trust([name])
+        self.no_shows = [team for team in self.no_shows if name not in team]  # it may have been the cause
+        for job in self.jobs.values():
+            job.missed_by = [team for team in job.missed_by if name not in team]
 
     def _trust(self, robots: Collection[str]) -> None:
-        self.doubted = [name for name in self.doubted if name not in robots]
+        """They work, so the blame falls on their former teammates. A team with none left in doubt starts afresh."""
+        if not self.no_shows:
+            return
+        self.no_shows = list(dict.fromkeys(rest for team in self.no_shows if (rest := team.difference(robots))))
+        doubted = self.doubted
+        for job in self.jobs.values():
+            job.missed_by = [team for team in job.missed_by if not team.isdisjoint(doubted)]
 
     def _doubt(self, job: OpenTask) -> None:
         """Its team did not arrive. They go last, so that a policy which takes the first idle robot takes another."""
-        job.missed_by.update(job.team)
-        self._trust(job.team)
-        self.doubted += job.team
+        team = frozenset(job.team)
+        for teams in (job.missed_by, self.no_shows):
+            teams[:] = [*(other for other in teams if other != team), team]
         for name in job.team:
             self.positions[name] = self.positions.pop(name)
 

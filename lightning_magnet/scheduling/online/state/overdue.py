@@ -5,11 +5,12 @@ for no more than half of the time that the tasks which other robots could do can
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.scheduling.online.state.fleet_state import (
     Due,
     FleetState,
@@ -20,7 +21,6 @@ from lightning_magnet.scheduling.online.state.fleet_state import (
     just_after,
 )
 from lightning_magnet.scheduling.online.state.reach import Reach
-from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
 class Review(NamedTuple):
@@ -37,6 +37,7 @@ def review(state: FleetState, now: float) -> Review:
         return Review([], [], min(times, default=math.inf))
     stuck, recalls = [], []
     stakes = _Stakes(state, ahead, overdue, now)
+    takeovers = stakes.takeover_times()
     for name in overdue:
         job, due = state.under_way[name], ahead.due[name]
         held = ahead.held_by([name])
@@ -47,8 +48,8 @@ def review(state: FleetState, now: float) -> Review:
             stuck_time = min(stuck_time, due.halfway_to(stakes.any_last_chance))
             times.append(stuck_time)
             recall_times |= dict.fromkeys(held, stuck_time)
-        if job.started is None and (chance := stakes.last_chance_to_take_over(name)) > -math.inf:
-            recall_times[name] = min(due.waited_out, due.halfway_to(chance))
+        if name in takeovers:
+            recall_times[name] = takeovers[name]
         if min(stuck_time, recall_times.get(name, math.inf)) <= now:
             stuck.append(name)
         recalls += [each for each, time in recall_times.items() if time <= now]
@@ -88,6 +89,8 @@ def _spare_robots(state: FleetState, ahead: MovesUnderWay, held: list[str], now:
 class _Stakes:
     """The tasks that have not started and that spare robots could do in time.
 
+    Some robots of a team that has not arrived may be sound, so other teams may borrow them, though never all at once.
+
     Attributes:
         at_stake: Whether there are any, besides the overdue ones and those that must follow them.
         any_last_chance: The first time at which a spare robot could no longer do them all.
@@ -103,35 +106,66 @@ class _Stakes:
         self._jobs = {name: jobs[name] for name in (*unstarted, *state.pending) if name not in waiting}
         self._number = {name: at for at, name in enumerate(self._jobs)}
         self._free = {name: at for at, name in enumerate(spare) if not is_later(spare[name].free, now)}
-        self._reach: Reach | None = None
+        self._state, self._due = state, ahead.due
+        self._absent = {name: jobs[name].team for name in overdue if jobs[name].started is None}
+        lent = [move for move in ahead.moves if len(self._absent.get(str(move.task), ())) > 1]
+        self._lender = {at: str(move.task) for at, move in enumerate(lent, len(spare))}
+        stalled = state.blocked_by([*overdue, *held]).union(overdue)
+        self._others = [name for name in self._jobs if name not in stalled]
         self.next_free = min((at.free for at in spare.values() if is_later(at.free, now)), default=math.inf)
         self.at_stake = False
         self.any_last_chance = math.inf
-        if not (spare and self._jobs):
+        robots = spare | {move.robot: state.after_leg(move, now) for move in lent}
+        if not (robots and self._jobs):
+            self._absent = {}
             return
         finish = {name: time for name, time in ahead.finish.items() if name not in overdue and name not in held}
-        self._reach = reach = Reach(state.part(self._jobs, spare).snapshot(finish, now).remaining_problem())
+        self._reach = reach = Reach(state.part(self._jobs, robots).snapshot(finish, now).remaining_problem())
         blocked = state.blocked_by(overdue).union(overdue)
         others = [at for name, at in self._number.items() if name not in blocked]
         tasks = [task for task in others if reach.last_chance(task, np.arange(len(spare))) > -math.inf]
         self.at_stake = bool(tasks)
         if tasks:
-            in_time = reach.last_departure[tasks] > -np.inf
+            in_time = (reach.last_departure[tasks] > -np.inf) & (np.arange(len(robots)) < len(spare))
             first_to_close = reach.last_departure[tasks].min(1, initial=np.inf, where=in_time)
             work = (reach.leg + reach.duration)[tasks].min(1, initial=np.inf, where=in_time)
             order = np.argsort(first_to_close, kind="stable")
             work_before = np.cumsum(work[order]) - work[order]
             self.any_last_chance = float((first_to_close[order] - work_before).min())
 
-    def last_chance_to_take_over(self, name: str) -> float:
-        """For free robots to do an unstarted job, or one that it keeps out of its place. Minus infinity if none can."""
-        if self._reach is None or name not in self._jobs:
-            return -math.inf
-        chances = []
-        for each in self._jobs.keys() & {name, *self._jobs[name].near}:
-            untried = [at for robot, at in self._free.items() if robot not in self._jobs[each].missed_by]
-            chances.append(self._reach.last_chance(self._number[each], np.array(untried, np.int64)))
-        return min((chance for chance in chances if chance > -math.inf), default=-math.inf)
+    def takeover_times(self) -> dict[str, float]:
+        """When to take back each job whose team has not arrived, if that lets an untried team do it, or another job."""
+        times: dict[str, float] = {}
+        for name, team, in_the_way in self._takeovers():
+            task = self._number[name]
+            recalled = in_the_way.union(self._lender[robot] for robot in team.tolist() if robot in self._lender)
+            dues = [self._due[each] for each in recalled]
+            chance = float(self._reach.last_departure[task, team].min())
+            time = max(min(due.waited_out, due.halfway_to(chance)) for due in dues)
+            if not in_the_way:
+                time = max(time, self._reach.first_departure(task))
+            times |= {each: min(time, times.get(each, math.inf)) for each in recalled}
+        return times
+
+    def _takeovers(self) -> Iterator[tuple[str, IntArray, set[str]]]:
+        """Each is a job, a team for it, and the overdue job, if any, that is the same or keeps it out of its place."""
+        free = list(self._free.values())
+        everyone = [*free, *self._lender]
+        for absent in self._absent.keys() & self._jobs.keys():
+            near = filter(self._state.is_next_in_line, self._jobs.keys() & self._jobs[absent].near)
+            for name in (absent, *near):
+                for robots in (free, everyone):
+                    if (team := self._untried_team(name, robots)) is not None:
+                        yield name, team, {absent}
+                        break
+        for name in filter(self._state.is_next_in_line, self._others if self._lender else ()):
+            if self._untried_team(name, free) is None and (team := self._untried_team(name, everyone)) is not None:
+                yield name, team, set()
+
+    def _untried_team(self, name: str, robots: list[int]) -> IntArray | None:
+        task = self._number[name]
+        ranked = self._reach.by_last_departure(task, np.array(robots, np.int64))
+        return self._reach.team_avoiding(task, ranked, [*self._jobs[name].missed_by, *self._absent.values()])
 
 
 def counted_on(state: FleetState, ahead: MovesUnderWay) -> FleetState:
@@ -144,24 +178,3 @@ def counted_on(state: FleetState, ahead: MovesUnderWay) -> FleetState:
         {name: job for name, job in state.pending.items() if name not in blocked},
         {name: position for name, position in ahead.positions.items() if name not in robots},
     )
-
-
-def doubted_last(problem: SchedulingProblem, state: FleetState, now: float) -> SchedulingProblem:
-    """The state's problem, in which a robot that did not arrive is kept from the tasks that others can see to.
-
-    Those are the ones that can be done in time by robots which are less in doubt, and the ones near them. A task with
-    no deadline is kept from it only by robots that are idle, so that it gets the chance to show that it works.
-    """
-    if not state.doubted:
-        return problem
-    reach = Reach(problem)
-    doubt = np.array([state.doubted.index(name) + 1 if name in state.doubted else 0 for name in state.positions])
-    ranked = np.argsort(doubt, kind="stable")
-    idle = np.array([not is_later(free, now) for free in problem.available])
-    needed = {}  # by task, the most doubt that its team must have
-    for task, (name, job) in enumerate(state.pending.items()):
-        able = (reach.last_departure[task] > -np.inf) & (idle | (job.task.deadline is not None))
-        team = reach.team(task, ranked[able[ranked]])
-        needed[name] = math.inf if team is None else doubt[team].max()
-    allowed = [min(needed.get(each, math.inf) for each in (name, *job.near)) for name, job in state.pending.items()]
-    return replace(problem, duration=np.where(doubt > np.array(allowed)[:, None], np.inf, problem.duration))

@@ -1,5 +1,6 @@
 """What robots could do by going straight to a task, as if there were no other."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,25 @@ class Reach:
             return None
         return ranked[picks[: self.problem.robots_needed[task]]]
 
+    def team_avoiding(self, task: int, ranked: IntArray, barred: Iterable[Iterable[str]]) -> IntArray | None:
+        """One that holds no barred group whole. Of such a group, the robot that is ranked last is left out first."""
+        number = {name: at for at, name in enumerate(self.problem.robot_names.labels())}
+        groups = sorted(({number.get(name, -1) for name in group} for group in barred), key=len)
+        choices: list[frozenset[int]] = [frozenset()]  # of robots to leave out
+        seen = set(choices)
+        while choices:
+            left_out = choices.pop()
+            team = self.team(task, ranked[~np.isin(ranked, list(left_out))])
+            if team is None:
+                continue
+            group = next(filter(set(team.tolist()).issuperset, groups), None)
+            if group is None:
+                return team
+            more = [left_out | {robot} for robot in team.tolist() if robot in group]
+            choices += [choice for choice in more if choice not in seen]
+            seen.update(more)
+        return None
+
     def last_finish(self, task: IntArray | int, robot: IntArray) -> FloatArray:
         """That the deadline and the robot's shift allow."""
         problem = self.problem
@@ -48,9 +68,18 @@ class Reach:
         first_start = np.maximum(problem.available + self.leg, problem.release[:, None])
         return np.where(able & (first_start <= last_start), last_start - self.leg, -np.inf)
 
-    def last_chance(self, task: int, robots: IntArray) -> float:
-        """When the team of these robots that can wait longest must leave. Minus infinity if none would be in time."""
+    def first_departure(self, task: int) -> float:
+        """Before which no robot that can do the task has a reason to leave for it."""
+        able = self.last_departure[task] > -np.inf
+        return float(self.problem.release[task] - self.leg[task].max(initial=0.0, where=able))
+
+    def by_last_departure(self, task: int, robots: IntArray) -> IntArray:
+        """Those of these robots that would be in time. The one that can wait longest is first."""
         departure = self.last_departure[task]
         robots = robots[departure[robots] > -np.inf]
-        team = self.team(task, robots[np.argsort(-departure[robots], kind="stable")])
-        return -np.inf if team is None else float(departure[team].min())
+        return robots[np.argsort(-departure[robots], kind="stable")]
+
+    def last_chance(self, task: int, robots: IntArray) -> float:
+        """When the team of these robots that can wait longest must leave. Minus infinity if none would be in time."""
+        team = self.team(task, self.by_last_departure(task, robots))
+        return -np.inf if team is None else float(self.last_departure[task, team].min())
