@@ -337,11 +337,11 @@ def test_each_team_is_tried_once_and_the_last_keeps_the_task():
     assert sorted(team for _, team in sent) == ["AB", "AC", "AD", "BC", "BD", "CD"]
 
 
-@pytest.mark.parametrize("broken", "ADH")
-def test_one_no_show_in_a_large_team_is_found_in_a_few_tries(broken):
-    lift = Task("lift", 5, location=(0, 0), team_size=8)
+@pytest.mark.parametrize(("size", "broken", "tries"), [(8, "A", 4), (8, "H", 4), (6, "AG", 20), (6, "BH", 20)])
+def test_a_large_team_is_found_in_a_few_tries_of_the_hundreds_that_there_are(size, broken, tries):
+    lift = Task("lift", 5, location=(0, 0), team_size=size)
     done, sent = play_with_no_shows(in_a_row("auto", *range(12)), [lift], broken)
-    assert done == {"lift"} and len(sent) <= 3
+    assert done == {"lift"} and len(sent) <= tries
 
 
 @pytest.mark.parametrize(("seed", "method"), list(enumerate(METHODS * 10)))

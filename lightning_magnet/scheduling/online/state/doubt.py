@@ -58,6 +58,8 @@ class _Choices:
         task, job = self._number[name], self._state.pending[name]
         able = (self._reach.last_departure[task] > -np.inf) & (self._idle | (job.task.deadline is not None))
         ranked = np.argsort(self.rank, kind="stable")
+        if (team := self._reach.team(task, np.flatnonzero(able & (self.rank == 0)))) is not None:
+            return _Choice(_Doubt(False, False, 0), team)
         for tried, holds_no_show in ((False, False), (False, True), (True, True)):
             barred = ([] if tried else job.missed_by) + ([] if holds_no_show else self._state.no_shows)
             if (team := self._reach.team_avoiding(task, ranked[able[ranked]], barred)) is not None:

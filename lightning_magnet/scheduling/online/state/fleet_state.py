@@ -1,6 +1,7 @@
 """What a live fleet holds: its robots, the tasks that have not ended, and when the moves under way will end."""
 
 import math
+import random
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -114,11 +115,19 @@ class FleetState:
 
     @property
     def doubted(self) -> list[str]:
-        """The robots of the no-shows, least doubted first. A team shares its blame, and the latest breaks a tie."""
-        blame: dict[str, float] = {}
+        """The robots of the no-shows, least doubted first. A team shares its blame.
+
+        Ties are shuffled anew after each no-show, or two halves of a fleet would take turns and hardly mix. Of robots
+        that bear a blame alone, the latest is last.
+        """
+        if not self.no_shows:
+            return []
+        names = sorted(set().union(*self.no_shows))
+        random.Random(len(self.no_shows)).shuffle(names)
+        blame = dict.fromkeys(names, 0.0)
         for team in self.no_shows:
-            for name in sorted(team):
-                blame[name] = blame.pop(name, 0.0) + 1 / len(team)
+            for name in team:
+                blame[name] = (blame.pop(name) if len(team) == 1 else blame[name]) + 1 / len(team)
         return sorted(blame, key=blame.__getitem__)
 
     def is_next_in_line(self, name: str) -> bool:
