@@ -125,12 +125,12 @@ def test_prices_do_not_depend_on_the_units(method):
     assert first == second
 
 
-def test_shadow_prices_set_what_each_task_earns_and_each_robot_costs():
-    def planned(value, robot_time):
-        prices = ShadowPrices(np.array(value), np.array(robot_time))
+def test_shadow_prices_set_what_each_robot_costs_against_the_values():
+    def planned(values, robot_time):
+        prices = ShadowPrices(np.array(robot_time))
         fleet = lm.Fleet([lm.Robot("r"), lm.Robot("s")], lm.Policy(lambda now: by_shadow_prices(now, prices)))
-        for name in "ab":
-            fleet.add_task(lm.Task(name, 2, value=1), 0)
+        for name, value in zip("ab", values):
+            fleet.add_task(lm.Task(name, 2, value=value), 0)
         return sorted((row["task"], row["robot"]) for row in fleet.plan(0))
 
     assert planned([5.0, 1.0], [2.0, 1.0]) == [("a", "s")]
