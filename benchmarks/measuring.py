@@ -1,10 +1,12 @@
 """What the benchmarks share. Each compares its contestants within one run."""
 
+import os
 import resource
 import statistics
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ import pandas as pd
 
 from lightning_magnet.core import clock
 from lightning_magnet.datasets.recipes import Recipe
+from lightning_magnet.files.replacing import write_text
 from lightning_magnet.planning.registry import families, family_named
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.tables import ResultTable
@@ -52,5 +55,9 @@ def in_fresh_process(job: Callable[..., Any], *arguments: Any) -> tuple[Any, flo
         return pool.submit(_with_peak, job, *arguments).result()
 
 
-def show(title: str, rows: list[dict[str, Any]]) -> None:
-    Report("", [ResultTable("", title, pd.DataFrame(rows))]).print()
+def show(title: str, rows: list[dict[str, Any]], name: str | None = None) -> None:
+    """Print a table. Under benchmarks/Makefile, one that has a name is also kept for the docs."""
+    table = ResultTable("", title, pd.DataFrame(rows))
+    Report("", [table]).print()
+    if name and (folder := os.environ.get("MAGNET_RESULTS")):
+        write_text(Path(folder) / f"{name}.csv", table.csv())

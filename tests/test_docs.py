@@ -81,6 +81,12 @@ def test_the_api_reference_is_that_of_the_code():
     assert runpy.run_path(str(ROOT / "docs" / "api.py"))["page"]() == (ROOT / "docs" / "api.md").read_text()
 
 
+def test_the_tables_are_those_of_the_stored_results():
+    tables = runpy.run_path(str(ROOT / "docs" / "tables.py"))
+    for page in tables["PAGES"]:
+        assert tables["filled"](page.read_text()) == page.read_text(), f"{page.name}: run python docs/tables.py"
+
+
 def test_the_notebook_was_executed_and_its_code_still_runs(tmp_path, monkeypatch):
     copy_to(tmp_path)
     monkeypatch.chdir(tmp_path / "examples")
