@@ -1,7 +1,7 @@
 """Fills the tables of the README and the manual from benchmarks/results/. Run it as `python docs/tables.py`.
 
-A table stands between `<!-- results: NAME -->` and `<!-- end -->`, and is made from NAME.csv. In place of NAME there may be
-a mapping, as in `{name: NAME, rows: [auto], columns: [method, gap (%)]}`, to show a part. Rows go by their first cells.
+A table stands between `<!-- results: NAME -->` and `<!-- end -->`, and is made from NAME.csv. To show a part, give a
+mapping, as in `{name: NAME, rows: [auto], columns: [method, gap (%)]}`. Rows go by their first cells.
 """
 
 import re

@@ -15,6 +15,7 @@ LEFT_OUT = {
     "mosek",
     "omegaconf",
     "optuna",
+    "pooch",
     "pyarrow",
     "pydantic",
     "pytorch_lightning",
