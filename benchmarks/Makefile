@@ -19,6 +19,6 @@ keep = cp $(RUNS)/$@/report/$(1).csv $(MAGNET_RESULTS)/$(2).csv
 
 .PHONY: help
 help:
-	@sed -n 's/^\([a-z0-9-]*\):.*/\1/p' benchmarks/*.mk
+	@sed -n 's/^\([a-z0-9_ -]*\):.*/\1/p' benchmarks/*.mk
 
 include $(wildcard benchmarks/*.mk)

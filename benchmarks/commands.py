@@ -66,7 +66,7 @@ def cold_start(beside: Path | None = None) -> None:
                 warm, warm_cpu = with_cache(full, command, checkout)
                 times = {"cold (s)": cold, "warm (s)": warm, "cold CPU (s)": cold_cpu, "warm CPU (s)": warm_cpu}
                 rows.append({"code": name, "command": " ".join(command.split()[:2]), **times})
-    show("Start to exit, with no kernel compiled and with all", rows)
+    show("Start to exit, with no kernel compiled and with all", rows, "cold-start")
 
 
 def with_cache(cache: str, command: str, checkout: Path | None) -> tuple[float, float]:

@@ -1,7 +1,5 @@
-"""Time limits in CPU time, for measuring on a machine that is busy with other work."""
+"""An option of the timing scripts, for a machine that is busy with other work."""
 
-import time
-from types import SimpleNamespace
 from typing import Annotated
 
 import typer
@@ -10,10 +8,8 @@ from lightning_magnet.core import clock
 
 
 def options(
-    cpu_cores: Annotated[
-        int, typer.Option(help="Run our clock on the CPU time of this process, shared over so many cores.")
-    ] = 0,
+    context: typer.Context,
+    cpu_time: Annotated[bool, typer.Option(help="Count the CPU time of this process, which has one thread.")] = False,
 ) -> None:
-    """CP-SAT keeps its own time, and so stays on the wall clock."""
-    if cpu_cores:
-        vars(clock)["time"] = SimpleNamespace(perf_counter=lambda: time.process_time() / cpu_cores)
+    if cpu_time:
+        context.with_resource(clock.on_cpu_time())

@@ -85,9 +85,8 @@ def pruning_row(backbone: str, grid: PairGrid, repeats: int) -> dict[str, object
 
 @app.command()
 @torch.no_grad()
-def main(size: int = 50, largest: int = 200, repeats: int = 25, cpu_cores: int = 0) -> None:
-    """With `cpu_cores`, times are processor time."""
-    cpu_clock.options(cpu_cores)
+def main(context: typer.Context, size: int = 30, largest: int = 0, repeats: int = 9, cpu_time: bool = False) -> None:
+    cpu_clock.options(context, cpu_time)
     grid = PairGrid.of([Expansion.of(problems("continuous", (size, size), 1)[0])], [[0]], DEVICE)
     speed, pruning = [], []
     for backbone in BACKBONES:
@@ -97,8 +96,8 @@ def main(size: int = 50, largest: int = 200, repeats: int = 25, cpu_cores: int =
             row |= {f"{largest}x{largest} (s)": seconds, f"{largest}x{largest} (GB)": memory}
         speed.append(row)
         pruning.append(pruning_row(backbone, grid, repeats))
-    show("The implicit line graph, and how many times faster it is than the explicit one", speed)
-    show(f"Scoring time at {size}x{size} with pruning", pruning)
+    show("The implicit line graph, and how many times faster it is than the explicit one", speed, "line-graph")
+    show(f"Scoring time at {size}x{size} with pruning", pruning, "line-graph-pruning")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import cpu_clock
 import numpy as np
 import openpyxl
 import typer
@@ -60,8 +61,9 @@ def read_or_refuse(path: Path) -> str:
 
 
 @app.command()
-def main(agents: int = 1000, repeats: int = 3) -> None:
+def main(context: typer.Context, agents: int = 1000, repeats: int = 1, cpu_time: bool = False) -> None:
     """The CSV files have 1,000 rows for each of `agents`, and the workbooks a tenth of that."""
+    cpu_clock.options(context, cpu_time)
     count = 1000 * agents
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -84,7 +86,7 @@ def main(agents: int = 1000, repeats: int = 3) -> None:
                     "ratio": ours / bare,
                 }
             )
-    show("Reading tables", rows)
+    show("Reading tables", rows, "reading")
 
 
 if __name__ == "__main__":

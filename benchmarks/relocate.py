@@ -64,8 +64,8 @@ def tuned_for(kind: str, count: int, seconds: float) -> tuple[float, int]:
 
 
 @app.command()
-def compare(count: int = 30, tuning_count: int = 5, seconds: float = 0.2) -> None:
-    cpu_clock.options(1)
+def compare(context: typer.Context, count: int = 30, tuning_count: int = 5, seconds: float = 0.2) -> None:
+    cpu_clock.options(context, cpu_time=True)
     rows = []
     for kind in KINDS:
         setting = tuned_for(kind, tuning_count, seconds)
@@ -85,7 +85,7 @@ def compare(count: int = 30, tuning_count: int = 5, seconds: float = 0.2) -> Non
                 "relocate's failures": np.isinf(relocated).sum(),
             }
         )
-    show(f"Ruin and recreate's makespan over relocate's, after {seconds} s", rows)
+    show(f"Ruin and recreate's makespan over relocate's, after {seconds} s", rows, "relocate")
 
 
 if __name__ == "__main__":

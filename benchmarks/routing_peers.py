@@ -1,4 +1,4 @@
-"""Other solvers, given our problems. Each returns rows for our checker, or None if it found no plan.
+"""Other solvers, as entrants of `magnet evaluate`. Each returns rows for our checker, or None if it found no plan.
 
 PyVRP and PyJobShop are not dependencies: `pip install pyvrp pyjobshop` to run them.
 """
@@ -9,7 +9,6 @@ import numpy as np
 
 import lightning_magnet as lm
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.problem import Row
 
 
@@ -32,7 +31,7 @@ def timed_routes(problem: lm.SchedulingProblem, routes: list[list[int]]) -> list
     return rows
 
 
-def pyvrp_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | None:
+def with_pyvrp(problem: lm.SchedulingProblem, options: lm.Options) -> list[Row] | None:
     """For the generator `time-windows`."""
     import pyvrp
 
@@ -57,13 +56,13 @@ def pyvrp_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | Non
         distance_matrices=[legs],
         duration_matrices=[legs],
     )
-    deadline = Deadline(seconds)
+    deadline = options.deadline
     best = pyvrp.solve(data, lambda _: deadline.passed, collect_stats=False, display=False).best
     routes = [[visit.idx for visit in route if visit.is_client()] for route in best.routes()]
     return timed_routes(problem, routes) if best.is_feasible() else None
 
 
-def pyjobshop_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | None:
+def with_pyjobshop(problem: lm.SchedulingProblem, options: lm.Options) -> list[Row] | None:
     """For whole times, and robots with no homes. A team is a mode, and a leg is a setup time."""
     import pyjobshop
 
@@ -79,14 +78,14 @@ def pyjobshop_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] |
         legs = leg_times(problem, robot, 1).tolist()
         for first, second in permutations(np.flatnonzero(problem.duration[:, robot] < np.inf), 2):
             model.add_setup_time(machine, tasks[first], tasks[second], legs[first][second])
-    result = model.solve(time_limit=seconds, display=False)
+    result = model.solve(time_limit=options.deadline.remaining, display=False, num_workers=options.threads)
     if result.objective == np.inf:
         return None
     planned = enumerate(result.best.tasks)
     return [{"task": at, "robot": robot, "start": task.start} for at, task in planned for robot in task.resources]
 
 
-def or_tools_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | None:
+def with_or_tools(problem: lm.SchedulingProblem, options: lm.Options) -> list[Row] | None:
     """For the generator `tours`: the routing library's guided local search on the span of the routes."""
     from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 
@@ -102,9 +101,9 @@ def or_tools_plan(problem: lm.SchedulingProblem, seconds: float) -> list[Row] | 
     settings.first_solution_strategy = routing_enums_pb2.FirstSolutionStrategy.PATH_CHEAPEST_ARC
     settings.local_search_metaheuristic = routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
     # It is stopped by our clock, at its first solution past the limit.
-    deadline = Deadline(seconds)
+    deadline = options.deadline
     routing.AddAtSolutionCallback(lambda: routing.solver().FinishCurrentSearch() if deadline.passed else None)
-    settings.time_limit.FromMilliseconds(round(20_000 * seconds))
+    settings.time_limit.FromMilliseconds(round(20_000 * deadline.seconds))
     solution = routing.SolveWithParameters(settings)
     if solution is None:
         return None

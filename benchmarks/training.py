@@ -113,7 +113,7 @@ def step(models: Annotated[list[str] | None, typer.Argument()] = None, steps: in
                 "all outside the network (%)": 100 * (1 - seconds["network"] / seconds["step"]),
             }
         )
-    show("A training step", rows)
+    show("A training step", rows, "training-step")
 
 
 @app.command()
@@ -126,7 +126,7 @@ def batch_size(sizes: Annotated[list[int] | None, typer.Argument()] = None, step
             seconds, _ = timed(model, steps, f"data.batch_size={size}", f"data.num_workers={workers}")
             row[f"batch of {size}"] = size / seconds["step"]
         rows.append(row)
-    show(f"Problems per second on {device_named(None)}", rows)
+    show(f"Problems per second on {device_named(None)}", rows, "batch-size")
 
 
 @app.command()

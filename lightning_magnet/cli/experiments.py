@@ -20,6 +20,10 @@ ConfigFile = Annotated[
     Path, Argument(metavar="CONFIG", help="A YAML file. `magnet init` copies out some to start from.")
 ]
 Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that override the file's.")]
+_ENTRANTS = (
+    'Run folders, methods, entrants such as "{method: auto, time_limit: 5}", a YAML file, and settings such as '
+    "data.source=brandimarte, equal_time=learned or simulate=true."
+)
 
 
 def demo(
@@ -64,9 +68,9 @@ def _train(config: Path, *overrides: "Override") -> None:
 
 
 def evaluate(
-    words: Annotated[list[str], Argument(metavar="RUN... [KEY=VALUE]...", help="Run folders, methods and settings.")],
+    words: Annotated[list[str], Argument(metavar="ENTRANT... [KEY=VALUE]...", help=_ENTRANTS)],
 ) -> None:
-    """Compare runs and solvers on a dataset, by default the first run's."""
+    """Compare runs and methods on a dataset or a benchmark, by default the first run's problems."""
     _show(lm.evaluate(*words))
 
 

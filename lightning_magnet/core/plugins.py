@@ -20,9 +20,9 @@ def is_import_path(name: str) -> bool:
     return ":" in name or "." in name
 
 
-def path_of(part: object) -> str:
+def path_of(part: object, called: str | None = None) -> str:
     """The name of a class or function that was given as an object."""
-    name = getattr(part, "__qualname__", type(part).__qualname__)
+    name = called or getattr(part, "__qualname__", type(part).__qualname__)
     path = f"{getattr(part, '__module__', type(part).__module__)}:{name}"
     try:
         if pkgutil.resolve_name(path) is part:
@@ -32,6 +32,11 @@ def path_of(part: object) -> str:
     path = f"__main__:{name.rpartition('.')[2].strip('<>')}_{id(part):x}"
     _UNIMPORTABLE[path] = part
     return path
+
+
+def title_of(path: str) -> str:
+    """What a report calls a part: its path, or its bare name if no import could find it."""
+    return path.partition(":")[2].rpartition("_")[0] if path in _UNIMPORTABLE else path
 
 
 @functools.singledispatch

@@ -31,6 +31,10 @@ def _no_measures(problem: Problem, objective: float, best: float) -> Mapping[str
     return {}
 
 
+def _no_terms(problem: Problem) -> Mapping[str, float]:
+    return {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules(Generic[ProblemT, PlanT]):
     """What a family's problems are, and what makes one plan better than another.
@@ -44,6 +48,7 @@ class Rules(Generic[ProblemT, PlanT]):
         tolerance: How far a bound may be from a plan's objective and still prove it optimal.
         features: The kinds of constraint that a problem uses, which a solver must support.
         measures: Further columns of a comparison, from a plan's objective and the best known one.
+        weights: Where the objective is a weighted sum, the weight of each of its terms.
         remainder: Poses what is left of a changed problem, given the rows of the plan that was being followed.
         amended: Gives the problem that a re-planned plan is checked against, as with its cancelled tasks optional.
         revise: Plans a remainder so that little of the old plan changes. Without it, every re-plan is a fresh one.
@@ -60,6 +65,7 @@ class Rules(Generic[ProblemT, PlanT]):
     tolerance: Callable[[ProblemT, float], float] = _rounding
     features: Callable[[ProblemT], Sequence[str]] = _no_features
     measures: Callable[[ProblemT, float, float], Mapping[str, float]] = _no_measures
+    weights: Callable[[ProblemT], Mapping[str, float]] = _no_terms
     remainder: Callable[[ProblemT, Mapping[str, Row], Events], Remainder[ProblemT, PlanT]] | None = None
     amended: Callable[[ProblemT, Mapping[str, Row], Carryover], ProblemT] = _unamended
     revise: Revise[ProblemT, PlanT] | None = None

@@ -2,7 +2,8 @@
 
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic
 
@@ -19,6 +20,16 @@ LABELS = "labels)"  # how the name of the labelling solver's row in a comparison
 SEES_FUTURE = "sees_future"  # in a comparison's records: whether the method knew of tasks before their release
 
 
+@dataclass(frozen=True)
+class Known:
+    """What the best plan of a problem that anyone knows is worth."""
+
+    objective: float
+    dropped_value: float = 0.0
+    terms: Mapping[str, float] = field(default_factory=dict, hash=False)
+    what: str = "best known"  # as a report calls it
+
+
 @dataclass(frozen=True, eq=False)
 class Example(Generic[ProblemT, PlanT]):
     """A problem, and what the labelling solver found for it.
@@ -30,6 +41,8 @@ class Example(Generic[ProblemT, PlanT]):
         kind: The generator that drew it, or "own".
         solver: What labelled it. `status`, `objective`, `bound` and `seconds` are those of that solver's result.
         stored_digest: The digest of the problem as its dataset holds it.
+        name: What reports call it, if it came from a file.
+        known: The value that gaps are measured against, in place of the label's.
     """
 
     problem: ProblemT
@@ -42,6 +55,8 @@ class Example(Generic[ProblemT, PlanT]):
     bound: float | None = None
     seconds: float = 0.0
     stored_digest: str | None = None
+    name: str = ""
+    known: Known | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -59,6 +74,8 @@ class Example(Generic[ProblemT, PlanT]):
     def dropped_value(self) -> float:
         """What the label leaves out, where tasks are optional."""
         rules = family_of(self.problem).rules
+        if self.known is not None:
+            return self.known.dropped_value
         if self.plan is None or rules.all_optional is None:
             return 0.0
         return rules.check(self.problem, self.plan).dropped_value or 0.0
@@ -79,8 +96,14 @@ class Example(Generic[ProblemT, PlanT]):
         return None if dropped_value > self.dropped_value else min(gap, 0.0)
 
     @property
+    def has_reference(self) -> bool:
+        return self.known is not None or self.solver != UNLABELLED
+
+    @property
     def reference(self) -> tuple[float, str]:
         """The value that gaps are measured against, and what it is."""
+        if self.known is not None:
+            return self.known.objective, self.known.what
         if self.objective is None:
             return self.bound or 0.0, "bound"
         return self.objective, "optimum" if self.status is Status.OPTIMAL else "incumbent"

@@ -8,6 +8,7 @@ from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.own_files import fingerprint
+from lightning_magnet.datasets.public_sets import source_path
 from lightning_magnet.datasets.recipes import recipes_of
 from lightning_magnet.files.text import digest
 from lightning_magnet.planning.family import Family
@@ -24,7 +25,7 @@ def own_content(family: Family, data: DataConfig) -> dict[str, str]:
         return {}
     if is_stored_dataset(data):
         return {"content": digest([example.digest for example in store.load(Path(data.source), family)])}
-    return {"content": fingerprint(family, Path(data.source))}
+    return {"content": fingerprint(family, source_path(data))}
 
 
 def plug_ins(family: Family, data: DataConfig) -> list[str]:

@@ -19,7 +19,8 @@ from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.example import GIVEN, UNLABELLED, Example
 from lightning_magnet.datasets.identity import identity_of, is_stored_dataset, path_for, plug_ins
-from lightning_magnet.datasets.own_files import own_problems
+from lightning_magnet.datasets.own_files import own_problems, require_feasible
+from lightning_magnet.datasets.public_sets import source_path
 from lightning_magnet.datasets.recipes import Recipe, recipes_of
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import solver_named
@@ -109,17 +110,17 @@ def _generated(family: Family, data: DataConfig, held_out_only: bool) -> dict[in
 
 
 def _own(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job]:
-    given = list(own_problems(family, Path(str(data.source))))
+    given = list(own_problems(family, source_path(data)))
     if not given:
         raise InputError(f"{data.source}: no problems were found.")
     if held_out_only:
-        given = list({Example(problem).digest: (place, problem, plan) for place, problem, plan in given}.values())
+        given = list({Example(own.problem).digest: own for own in given}.values())
     to_label = _to_label(len(given), data, held_out_only)
     jobs: dict[int, Job] = {}
-    for index, (place, problem, plan) in enumerate(given):
+    for index, own in enumerate(given):
+        problem, plan = own.problem, own.plan
         if plan is not None and not data.relabel:
-            for violation in family.rules.check(problem, plan).violations:
-                raise InputError(f"{place}: the plan is infeasible: {violation}. Mend it, or set data.relabel=true.")
+            require_feasible(family, own)
             # Nothing proves a given plan optimal, whatever its file calls it.
             jobs[index] = partial(store.record_of, index, "own", Result.checked(family, problem, Outcome(plan), GIVEN))
         elif index in to_label:

@@ -9,7 +9,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.example import UNLABELLED, Example
+from lightning_magnet.datasets.example import Example
 from lightning_magnet.datasets.labelling import label, shuffled_positions
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.result import Status
@@ -69,18 +69,3 @@ def without_seen(examples: list[Example], seen: Collection[str], split: str) -> 
     if len(kept) < len(examples):
         say(f"{len(examples) - len(kept)} problems that a run learned from are left out.")
     return kept
-
-
-def to_score(family: Family, data: DataConfig, split: str, given: Collection[str]) -> list[Example]:
-    """The problems of an evaluation: all that were brought for it, and otherwise one split.
-
-    `given` are the dotted keys that the evaluation itself sets.
-    """
-    if data.source is None or "data.source" not in given or "data.split" in given:
-        return load_splits(family, data, training_labels=False).named(split)
-    whole = load_splits(family, data.changed(split=[0, 0, 1]))
-    examples = whole.train + whole.val + whole.test  # a stored dataset may have a split of its own
-    labelled = [example for example in examples if example.solver != UNLABELLED]
-    if len(labelled) < len(examples):
-        say(f"{len(examples) - len(labelled)} problems of {data.source} have no label to be scored against.")
-    return sorted(labelled, key=lambda example: example.index)

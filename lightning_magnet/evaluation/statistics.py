@@ -8,6 +8,7 @@ from scipy import stats
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.datasets.example import FAILURE_GAP
+from lightning_magnet.evaluation.measures import MEASURES
 
 CONFIDENCE = 0.95
 _TIE = 1e-9
@@ -36,10 +37,13 @@ class PairedComparison:
         return self.wins / (self.wins + self.ties + self.losses)
 
 
-def gaps_of(records: pd.DataFrame) -> pd.DataFrame:
-    """One method's gaps, by problem and seed. A failure counts, or failing on the hard problems would pay."""
+def gaps_of(records: pd.DataFrame, measure: str = "gap") -> pd.DataFrame:
+    """One method's values, by problem and seed. A failure has a gap, or failing on the hard problems would pay."""
     keys = [column for column in ("dataset", "test", "problem") if column in records]
-    return records.assign(gap=records["gap"].fillna(FAILURE_GAP)).pivot_table("gap", keys, "seed")
+    values = records[measure].astype(float)
+    if MEASURES[measure].is_gap:
+        values = values.where(records["gap"].notna(), FAILURE_GAP)
+    return records.assign(value=values).groupby([*keys, "seed"], sort=False)["value"].mean().dropna().unstack("seed")
 
 
 def _variance_terms(means: FloatArray) -> list[tuple[float, int]]:
@@ -52,7 +56,7 @@ def _estimate(by_problem: FloatArray, *by_seed: FloatArray) -> Estimate:
 
     All seeds meet the same problems, so taking each pair of the two as a sample would overstate what is known.
     """
-    mean = float(by_problem.mean())
+    mean = float(by_problem.mean()) if len(by_problem) else np.nan
     terms = [term for means in (by_problem, *by_seed) for term in _variance_terms(means)]
     variance = sum(part for part, _ in terms)
     if len(by_problem) < 2:

@@ -13,6 +13,7 @@ from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.rules import Rules
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.files.formats import Formats
+from lightning_magnet.planning.live import Live
 from lightning_magnet.planning.networks import LossTraits, ModelSource
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Family(Generic[ProblemT, PlanT, LearningT]):
         baselines: The methods that every comparison includes.
         has_arrivals: Whether parts of a problem would become known only as time goes on, so that a method that is
             given all of it sees the future.
+        live: Gives its simulator, if its problems can be played through time.
     """
 
     name: str
@@ -67,6 +69,7 @@ class Family(Generic[ProblemT, PlanT, LearningT]):
     learning: Callable[[], LearningT]
     baselines: Sequence[str] = ()
     has_arrivals: Callable[[ProblemT], bool] = lambda problem: False
+    live: Callable[[], Live] | None = None
 
     def __post_init__(self) -> None:
         kind = self.rules.problem_type

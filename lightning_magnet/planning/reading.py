@@ -170,13 +170,13 @@ def _from_numbers(text: NumberLines) -> Problem:
 
 def problem_from_dict(value: object, family: Family | None = None) -> Problem:
     """A problem from its JSON form. Its family is told from its keys, unless it is given."""
-    formats = (family or _family_with_keys(as_object(value))).formats
+    formats = (family or family_with_keys(as_object(value))).formats
     fields = spell_keys_as(as_object(value), ["version", *formats.json_keys])
     require_version(fields.pop("version", PROBLEM_VERSION), PROBLEM_VERSION)
     return formats.from_dict(fields)
 
 
-def _family_with_keys(keys: Collection[str]) -> Family:
+def family_with_keys(keys: Collection[str]) -> Family:
     def shared_keys(family: Family) -> int:
         return len(set(map(fold_key, keys)).intersection(map(fold_key, family.formats.json_keys)))
 

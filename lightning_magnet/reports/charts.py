@@ -48,21 +48,6 @@ def shared_legend(figure: Figure, title: str | None = None) -> None:
 
 
 @style()
-def trade_off(records: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(7.5, 4))
-    axes = figure.subplots()
-    for position, (method, group) in enumerate(records.groupby("method", sort=False)):
-        point = 1000 * group["seconds"].mean(), 100 * group["gap"].mean()
-        axes.plot(*point, linestyle="", markersize=8, label=method, clip_on=False, **look(position))
-    logarithmic(axes, "x")
-    logarithmic(axes, "y", linear_under=SMALLEST_GAP)
-    gaps = 100 * records.groupby("method")["gap"].mean().fillna(0)
-    axes.set(xlabel="time per problem (ms)", ylabel="gap (%)", ylim=(min(0, 2 * gaps.min()), max(0.1, 2 * gaps.max())))
-    shared_legend(figure)
-    return figure
-
-
-@style()
 def training_curves(history: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(7.5, 3))
     loss, gap = figure.subplots(1, 2)

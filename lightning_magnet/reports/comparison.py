@@ -1,53 +1,67 @@
 """Reports that compare methods, from one record per method, seed and problem."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from lightning_magnet.core.rules import Rules
 from lightning_magnet.datasets.example import SEES_FUTURE
-from lightning_magnet.reports import charts
-from lightning_magnet.reports.paper_tables import across_table, paired_table
+from lightning_magnet.evaluation.measures import MEASURES
+from lightning_magnet.reports import charts, comparison_charts
+from lightning_magnet.reports.paper_tables import across_table, paired_table, problem_table, with_sources
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import SPREAD, ResultTable
 
-# Each record column that can be shown: its heading, and the factor into the heading's unit.
-MEASURES = {
-    "gap": ("gap (%)", 100),
-    "gap_change": ("gap change (points)", 100),
-    "missed_excess": ("excess missed reward (%)", 100),
-    "objective": ("objective", 1),
-    "makespan": ("makespan", 1),
-    "dropped_value": ("value dropped", 1),
-    "steps": ("decision steps", 1),
-    "seconds": ("time (ms)", 1000),
-    "scoring_seconds": ("scoring time (ms)", 1000),
-}
-_TITLES = {"val": "Results on the validation split", "test": "Results on the test split"}
+_TITLES = {"val": "Results on the validation split", "test": "Results on the test split", None: "Results"}
 _MOST_GROUPS = 12
 _NOTE = "Mean ± standard deviation over problems and seeds."
-_AS_THEY_COME = "`magnet simulate` tells any method of a task only at its release."
+_AS_THEY_COME = "With simulate=true, any method learns of a task only at its release."
+_USUAL = ("gap", "missed_excess", "dropped_value", "seconds")
+_QUOTED = "A published row with nothing under 'measured against' is its paper's mean, against that paper's best values."
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A comparison's records, and how to show them.
+
+    Attributes:
+        rules: Those of the problems' family.
+        baseline: The method that the others are tested against.
+        measure: The column that is tested and drawn.
+        measures: The columns of the summaries, if not the usual ones.
+        quoted: Papers' mean gaps, by `method` and `test`, with their `source` and `date`.
+        note: How the methods were run.
+    """
+
+    records: pd.DataFrame
+    rules: Rules
+    baseline: str | None = None
+    measure: str = "gap"
+    measures: Sequence[str] = ()
+    quoted: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["method", "test", "gap"]))
+    note: str = ""
 
 
 def summary(
-    name: str,
-    title: str,
-    records: pd.DataFrame,
-    by: Sequence[str] = ("method",),
-    measures: Sequence[str] = ("gap", "missed_excess", "dropped_value", "seconds"),
+    name: str, title: str, records: pd.DataFrame, by: Sequence[str] = ("method",), measures: Sequence[str] = _USUAL
 ) -> ResultTable:
     failures, seeds = not records["solved"].all(), records.groupby(list(by))["seed"].nunique().max() > 1
+    measures = [measure for measure in measures if measure in records and records[measure].notna().any()]
+    leading = next((measure for measure in measures if measure != "objective"), None)
     rows = []
     for key, group in records.groupby(list(by), sort=False):
         row: dict[str, object] = dict(zip(by, key))
         if failures:
             row["solved (%)"] = 100 * group["solved"].mean()
-        for measure in (measure for measure in measures if measure in records and records[measure].notna().any()):
-            heading, factor = MEASURES[measure]
-            values = factor * group[measure].astype(float)
-            row |= {heading: values.mean(), heading + SPREAD: values.std()}
-            if seeds and measure == measures[0]:
+        for measure in measures:
+            heading, values = MEASURES[measure].heading, MEASURES[measure].factor * group[measure].astype(float)
+            row[heading] = values.mean()
+            if measure not in ("objective", "proved"):  # the first differs by problem far more than by method
+                row[heading + SPREAD] = values.std()
+            if seeds and measure == leading:
                 row["sd of seed means"] = values.groupby(group["seed"]).mean().std()
         counts = group.drop_duplicates(["problem", "size", "reference"])["against"].value_counts()
         rows.append(row | {"measured against": ", ".join(f"{what} ({count})" for what, count in counts.items())})
@@ -56,21 +70,72 @@ def summary(
 
 
 def comparison_report(
-    title: str, split: str, records: pd.DataFrame, config: str, baseline: str | None = None, extra: Sequence[Chart] = ()
+    title: str, split: str | None, findings: Findings, config: str, extra: Sequence[Chart] = ()
 ) -> Report:
-    tables = [summary("results", _TITLES[split], records)]
-    for column in ("kind", "size"):
-        if 1 < records[column].nunique() <= _MOST_GROUPS:
-            tables.append(summary(f"by-{column}", f"By {column} of problem", records, (column, "method")))
-    if baseline is not None:
-        tables.append(paired_table("paired", records, baseline))
-    named = records["test"] if "test" in records and records["test"].any() else records["kind"] + " " + records["size"]
-    test_sets = records.assign(test=named if named.nunique() <= _MOST_GROUPS else records["kind"])
-    across = across_table("by-test-set", "Gap by test set", test_sets, "test")
-    tables.append(replace(across, printed=test_sets["test"].nunique() > 1))
+    """`split` is None where all the problems of a source were scored."""
+    records, measure, maximise = findings.records, findings.measure, findings.rules.maximise
+    has_tests = "test" in records and records["test"].any()
+    named = records["test"] if has_tests else records["kind"] + " " + records["size"]
+    if not has_tests and (named.nunique() > _MOST_GROUPS or _are_named(records)):
+        named = records["kind"]
+    by_test = records.assign(test=named)
+    quoted = findings.quoted if MEASURES[measure].is_gap else findings.quoted[:0]
+
+    tables = _summaries(_TITLES[split], findings, has_tests)
+    if _are_named(records):
+        tables.append(problem_table("by-problem", by_test, maximise))
+    if findings.baseline is not None:
+        paired = partial(paired_table, baseline=findings.baseline, measure=measure, maximise=maximise)
+        tables.append(paired("paired", records))
+        if has_tests and named.nunique() > 1:
+            by_each = paired("paired-by-test", records, by=["test", "method"])
+            tables.append(replace(by_each, title=f"{by_each.title}, on each test set", printed=False))
+    across = across_table(
+        "by-test-set", "By test set", by_test, "test", measure=measure, maximise=maximise, quoted=quoted
+    )
+    tables.append(replace(with_sources(across, records, quoted), printed=named.nunique() > 1))
     tables = [marked_for_foresight(table, records) for table in tables]
-    trade_off = Chart("gap-against-time", "Gap against time", charts.trade_off(records), "Means. Lower left is better.")
-    return Report(title, tables, [trade_off, *extra], config, records.drop(columns="incumbents", errors="ignore"))
+
+    drawn = "gap" if measure == "objective" else measure  # raw objectives would show the problems, not the methods
+    figures = comparison_charts.figures(
+        by_test if has_tests else records.assign(test=""), drawn, quoted, findings.rules.size_names
+    )
+    return Report(title, tables, [*figures, *extra], config, records.drop(columns="incumbents", errors="ignore"))
+
+
+def _are_named(records: pd.DataFrame) -> bool:
+    """Whether the problems came from files. Generated ones are numbered."""
+    return not pd.api.types.is_integer_dtype(records["problem"])
+
+
+def _summaries(title: str, findings: Findings, has_tests: bool) -> list[ResultTable]:
+    records = findings.records
+    several = has_tests and records["test"].nunique() > 1
+    terms = [term for term in MEASURES if f"reference_{term}" in records]
+    live = ["ms_per_decision"] if "ms_per_decision" in records else []
+    measures = findings.measures or ["objective", *terms, *_USUAL, *live]
+
+    def table(name: str, title: str, by: Sequence[str], with_quoted: bool = False) -> ResultTable:
+        # A mean objective says nothing across unlike sets.
+        shown = [each for each in measures if each != "objective" or len(by) > 1 or not several]
+        made = summary(name, title, records, by, shown)
+        quoted = findings.quoted if with_quoted and MEASURES["gap"].heading in made.data else findings.quoted[:0]
+        if len(quoted):
+            rows = quoted[list(by)].assign(**{MEASURES["gap"].heading: 100 * quoted["gap"]})
+            data = pd.concat([made.data, rows], ignore_index=True)
+            order = {test: at for at, test in enumerate(data[by[0]].unique())}
+            data = data.sort_values(by[0], key=lambda tests: tests.map(order), kind="stable", ignore_index=True)
+            made = replace(made, data=data, note=f"{made.note} {_QUOTED}")
+        return replace(with_sources(made, records, quoted), note=f"{made.note} {findings.note}".strip())
+
+    tables = [replace(table("results", title, ["method"], with_quoted=not several), printed=not several)]
+    if several:
+        tables.append(table("by-test", "Results on each test set", ["test", "method"], with_quoted=True))
+    for column in ("kind", "size"):
+        if 1 < records[column].nunique() <= _MOST_GROUPS and not _are_named(records):
+            by_column = table(f"by-{column}", f"By {column} of problem", [column, "method"])
+            tables.append(replace(by_column, printed=not several))
+    return tables
 
 
 def stored_results(folder: Path, split: str) -> Report:
@@ -82,15 +147,13 @@ def stored_results(folder: Path, split: str) -> Report:
     )
 
 
-def run_report(
-    title: str, split: str, records: pd.DataFrame, history: pd.DataFrame, config: str, baseline: str | None
-) -> Report:
+def run_report(title: str, split: str, findings: Findings, history: pd.DataFrame, config: str) -> Report:
     curves = (
         [Chart("training", "Training", charts.training_curves(history), "The marked validation is the one exported.")]
         if len(history)
         else []
     )
-    return comparison_report(title, split, records, config, baseline, curves)
+    return comparison_report(title, split, findings, config, curves)
 
 
 def marked_for_foresight(table: ResultTable, records: pd.DataFrame) -> ResultTable:

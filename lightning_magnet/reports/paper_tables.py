@@ -1,61 +1,133 @@
-"""The tables that a paper needs: paired tests against a baseline, and methods by test sets."""
+"""The tables that a paper needs: paired tests against a baseline, methods by test sets, and problems by methods."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from lightning_magnet.datasets.example import LABELS
+from lightning_magnet.evaluation.measures import MEASURES
 from lightning_magnet.evaluation.statistics import gaps_of, mean_gap, paired
 from lightning_magnet.reports.tables import SPREAD, ResultTable
 
-_INTERVALS = "± is a 95% confidence interval over problems and seeds. A failure counts as a gap of 100%."
+_MOST_PRINTED = 20  # problems
+_TIE = 1e-9
 
 
-def _compared_methods(records: pd.DataFrame) -> pd.DataFrame:
-    """The labels are the yardstick, with a gap of zero by definition."""
-    return records[~records["method"].str.endswith(LABELS)]
+def _intervals(measure: str) -> str:
+    failure = "counts as a gap of 100%" if MEASURES[measure].is_gap else "is left out"
+    return f"± is a 95% confidence interval over problems and seeds. A failure {failure}."
 
 
-def paired_table(name: str, records: pd.DataFrame, baseline: str, by: Sequence[str] = ("method",)) -> ResultTable:
-    records = _compared_methods(records)
-    of_baseline = gaps_of(records[records["method"] == baseline])
+def _compared_methods(records: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """The labels are the yardstick of a gap, and have none by definition."""
+    return records[~records["method"].str.endswith(LABELS)] if MEASURES[measure].is_gap else records
+
+
+def _more_is_better(measure: str, maximise: bool) -> bool:
+    return measure == "proved" or (measure == "objective" and maximise)
+
+
+def paired_table(
+    name: str,
+    records: pd.DataFrame,
+    baseline: str,
+    by: Sequence[str] = ("method",),
+    measure: str = "gap",
+    maximise: bool = False,
+) -> ResultTable:
+    records = _compared_methods(records, measure)
+    heading, factor, is_gap = MEASURES[measure]
+    difference = "difference (points)" if is_gap else "difference"
+    of_baseline = gaps_of(records[records["method"] == baseline], measure)
     rows = []
     for key, group in records.groupby(list(by), sort=False):
-        gaps = gaps_of(group)
-        gap = mean_gap(gaps)
+        values = gaps_of(group, measure)
+        mean = mean_gap(values)
         row: dict[str, object] = dict(zip(by, key))
-        row |= {"gap (%)": 100 * gap.mean, "gap (%)" + SPREAD: 100 * gap.margin}
-        if (group["method"] != baseline).any():
-            test = paired(gaps, of_baseline)
+        row |= {heading: factor * mean.mean, heading + SPREAD: factor * mean.margin}
+        shared = values.index.intersection(of_baseline.index)
+        if (group["method"] != baseline).any() and len(shared):
+            test = paired(values.loc[shared], of_baseline.loc[shared])
+            if _more_is_better(measure, maximise):
+                test = replace(test, wins=test.losses, losses=test.wins)
+            row |= {difference: factor * test.difference.mean, difference + SPREAD: factor * test.difference.margin}
+            if not is_gap:
+                percent = 100 / (abs(mean_gap(of_baseline.loc[shared]).mean) or np.nan)
+                row["difference (%)"] = percent * test.difference.mean
+                row["difference (%)" + SPREAD] = percent * test.difference.margin
             row |= {
-                "difference (points)": 100 * test.difference.mean,
-                "difference (points)" + SPREAD: 100 * test.difference.margin,
                 "p (paired t)": test.difference.p_value,
                 "p (Wilcoxon)": test.wilcoxon_p,
                 "win rate (%)": 100 * test.win_rate,
                 "wins / ties / losses": f"{test.wins} / {test.ties} / {test.losses}",
             }
         rows.append(row)
-    note = f"{_INTERVALS} The p-values are two-sided, and not corrected for the number of methods."
+    note = f"{_intervals(measure)} The p-values are two-sided, and not corrected for the number of methods."
     return ResultTable(name, f"Paired against {baseline}", pd.DataFrame(rows), note, spread_name="ci95")
 
 
 def across_table(
-    name: str, title: str, records: pd.DataFrame, across: str, by: Sequence[str] = ("method",)
+    name: str,
+    title: str,
+    records: pd.DataFrame,
+    across: str,
+    by: Sequence[str] = ("method",),
+    measure: str = "gap",
+    maximise: bool = False,
+    quoted: pd.DataFrame | None = None,
 ) -> ResultTable:
-    """The mean gap of each method on each test set, with the best of each set in bold."""
-    records = _compared_methods(records)
+    """The mean of each method on each test set, with the best of each set in bold. `quoted` has papers' mean gaps."""
+    records = _compared_methods(records, measure)
+    heading, factor, _ = MEASURES[measure]
     rows = []
     for key, group in records.groupby(list(by), sort=False):
         row: dict[str, object] = dict(zip(by, key))
         for test, part in group.groupby(across, sort=False):
-            gap = mean_gap(gaps_of(part))
-            row |= {str(test): 100 * gap.mean, str(test) + SPREAD: 100 * gap.margin}
+            mean = mean_gap(gaps_of(part, measure))
+            row |= {str(test): factor * mean.mean, str(test) + SPREAD: factor * mean.margin}
         rows.append(row)
+    for method, group in () if quoted is None else quoted.groupby("method", sort=False):
+        rows.append({"method": method, **dict(zip(group["test"], factor * group["gap"]))})
     data = pd.DataFrame(rows)
+    sign = -1 if _more_is_better(measure, maximise) else 1
     best = {
         (at, test)
         for test in map(str, records[across].unique())
-        for at in data.index[data[test] <= data[test].min() + 1e-9]
+        for at in data.index[sign * data[test] <= (sign * data[test]).min() + _TIE]
     }
-    return ResultTable(name, title, data, f"The mean gap in percent. {_INTERVALS}", frozenset(best), spread_name="ci95")
+    note = f"The mean {heading}. {_intervals(measure)}"
+    digits = 4 if measure == "objective" else 3
+    return ResultTable(name, title, data, note, frozenset(best), spread_name="ci95", digits=digits)
+
+
+def problem_table(name: str, records: pd.DataFrame, maximise: bool) -> ResultTable:
+    """Each method's objective on each problem, as its mean over seeds, with the best in bold."""
+    keys = ["test", "problem"] if records["test"].nunique() > 1 else ["problem"]
+    rows = []
+    for key, group in records.groupby(keys, sort=False):
+        row = dict(zip(keys, key)) | group.iloc[0][["size", "reference", "against"]].to_dict()
+        rows.append(row | group.groupby("method", sort=False)["objective"].mean().to_dict())
+    data = pd.DataFrame(rows)
+    if data["against"].nunique() == 1:
+        data = data.rename(columns={"reference": data.pop("against").iloc[0]})
+    methods = list(records["method"].unique())
+    objectives = (-1 if maximise else 1) * data[methods]
+    is_best = objectives.le(objectives.min(axis=1) + _TIE, axis=0)
+    best = frozenset((at, method) for method in methods for at in data.index[is_best[method]])
+    note = "The objective, as its mean over seeds."
+    return ResultTable(name, "By problem", data, note, best, printed=len(data) <= _MOST_PRINTED, digits=6)
+
+
+def with_sources(table: ResultTable, records: pd.DataFrame, quoted: pd.DataFrame) -> ResultTable:
+    """Say of each published row where and when it was published."""
+    cited = pd.concat([records, quoted], ignore_index=True)
+    if "source" not in cited or (cited := cited.dropna(subset="source")).empty:
+        return table
+    keys = [key for key in ("test", "method") if key in table.data]
+    cited = cited.drop_duplicates([*keys, "source", "date"])
+    texts = cited["source"] + cited["date"].map(lambda date: "" if pd.isna(date) else f" ({date})")
+    sources = texts.groupby([cited[key] for key in keys]).agg("; ".join).rename("source").reset_index()
+    data = table.data.merge(sources, on=keys, how="left")
+    return replace(table, data=data) if data["source"].notna().any() else table

@@ -9,6 +9,7 @@ import pandas as pd
 from lightning_magnet.files.writing import csv_text
 
 SPREAD = " sd"  # a column named "X sd" is shown inside the column "X", after a ±
+_DIGITS_OF_A_MEAN = 4  # a table with more holds single values, and whole ones need no decimals
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "}
 _LATEX |= {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -23,6 +24,7 @@ class ResultTable:
     bold: frozenset[tuple[int, str]] = frozenset()  # cells, by row and heading
     printed: bool = True  # in a terminal too
     spread_name: str = "sd"  # what follows the ± is, for the headings of the CSV
+    digits: int = 3  # significant ones
 
     @property
     def headings(self) -> list[str]:
@@ -35,7 +37,10 @@ class ResultTable:
     @property
     def cells(self) -> list[list[str]]:
         rows = self.data.to_dict("records")
-        return [[_shown(row[column], row.get(column + SPREAD), column) for column in self.headings] for row in rows]
+        return [
+            [_shown(row[column], row.get(column + SPREAD), column, self.digits) for column in self.headings]
+            for row in rows
+        ]
 
     @property
     def numbers(self) -> pd.DataFrame:
@@ -65,7 +70,7 @@ def _escaped(text: str) -> str:
     return re.sub("|".join(map(re.escape, _LATEX)), lambda match: _LATEX[match[0]], text)
 
 
-def _shown(value: object, spread: float | None, heading: str) -> str:
+def _shown(value: object, spread: float | None, heading: str, digits: int) -> str:
     if pd.isna(value):
         return "-"
     if not isinstance(value, float):
@@ -74,5 +79,9 @@ def _shown(value: object, spread: float | None, heading: str) -> str:
         return "< 0.001"
     if abs(value) < 5e-7 and (spread is None or not spread >= 5e-7):
         return "0"
-    decimals = min(6, max(0, 2 - math.floor(math.log10(max(abs(value), 1e-6)))))  # three digits
+    if digits > _DIGITS_OF_A_MEAN and value.is_integer():
+        return f"{value:.0f}"
+    if heading == "objective":  # methods differ in its later digits
+        digits = max(digits, _DIGITS_OF_A_MEAN)
+    decimals = min(6, max(0, digits - 1 - math.floor(math.log10(max(abs(value), 1e-6)))))
     return f"{value:.{decimals}f}" + ("" if pd.isna(spread) else f" ± {spread:.{decimals}f}")

@@ -10,6 +10,7 @@ from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.files.formats import Formats
 from lightning_magnet.files.plans.presentation import Presentation
 from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.live import Live
 from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.constraints.checker import check
@@ -38,6 +39,13 @@ def _learning() -> "Learning[SchedulingProblem, Schedule]":
     from lightning_magnet.scheduling.learning.parts import LEARNING
 
     return LEARNING
+
+
+def _live() -> Live:
+    from lightning_magnet.scheduling.online.policies.methods import POLICIES, policy_named
+    from lightning_magnet.scheduling.online.simulation import simulate
+
+    return Live(simulate=simulate, prepare=policy_named, policies=list(POLICIES), baselines=["rule"], kind="arrivals")
 
 
 def _revise(
@@ -70,6 +78,7 @@ SCHEDULING = Family(
         maximise=False,
         check=check,
         measures=_measures,
+        weights=lambda problem: problem.objective.stated(),
         features=features,
         remainder=clock_rows.remainder,
         amended=cancelling.amended,
@@ -105,4 +114,5 @@ SCHEDULING = Family(
     learning=_learning,
     baselines=("dispatch", "edf"),
     has_arrivals=lambda problem: bool(problem.release.any()),
+    live=_live,
 )

@@ -12,8 +12,10 @@ from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.provenance import code_digest
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.datasets.example import Example
-from lightning_magnet.datasets.splits import to_score, without_seen
-from lightning_magnet.evaluation.comparison import ComparedMethod, compare
+from lightning_magnet.datasets.scored import to_score
+from lightning_magnet.datasets.splits import without_seen
+from lightning_magnet.evaluation.comparison import compare
+from lightning_magnet.evaluation.methods import ComparedMethod
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.settings import flatten, merge
 from lightning_magnet.files.text import digest

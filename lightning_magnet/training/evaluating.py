@@ -1,65 +1,45 @@
-"""Runs and solvers side by side, on one dataset or on several."""
+"""Runs and methods side by side, on one set of problems or on several."""
 
-from collections.abc import Iterable, Mapping
-from os import PathLike, fspath
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 import pandas as pd
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+from threadpoolctl import threadpool_limits
 
-from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.plugins import path_of
-from lightning_magnet.core.settings import Config, PartName, PathName, Settings
-from lightning_magnet.core.solver import Solver
-from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
-from lightning_magnet.datasets.splits import to_score, without_seen
-from lightning_magnet.evaluation.comparison import ComparedMethod, compare
-from lightning_magnet.files.settings import flatten, merge, parse_overrides, shown, structure
-from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
-from lightning_magnet.learning.stored.code_record import CodeRecord
-from lightning_magnet.learning.stored.models import model_for
-from lightning_magnet.planning.registry import LEARNED, families, family_named, methods_of, solver_named
-from lightning_magnet.reports.comparison import comparison_report
+from lightning_magnet.core import clock
+from lightning_magnet.core.errors import require_known
+from lightning_magnet.core.jit.kernels import load_kernels
+from lightning_magnet.core.jit.workers import packages
+from lightning_magnet.core.settings import Settings
+from lightning_magnet.core.terminal import progress, say
+from lightning_magnet.datasets.benchmarks import PUBLISHED, Benchmark
+from lightning_magnet.datasets.example import Example
+from lightning_magnet.datasets.scored import benchmark_of
+from lightning_magnet.datasets.splits import without_seen
+from lightning_magnet.evaluation.comparison import compare, enter_all
+from lightning_magnet.evaluation.methods import ComparedMethod
+from lightning_magnet.evaluation.records import published_means, published_records
+from lightning_magnet.files.settings import shown
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import family_named
+from lightning_magnet.reports.comparison import Findings, comparison_report
 from lightning_magnet.reports.report import Report
-from lightning_magnet.training.config import Seed
+from lightning_magnet.training.entrants import compared_methods, row_of, rules_of
+from lightning_magnet.training.evaluation_config import EvaluationConfig, load_evaluation
 from lightning_magnet.training.folder import RunFolder
-
-_CHANGED = " (code changed since training)"
-
-Entrant: TypeAlias = object  # a path, a method's name, a function, a `key=value` word, a mapping, or a list of these
+from lightning_magnet.training.tracking.wandb_settings import resolve_mode
 
 
-class EvaluationConfig(Config):
-    family: PartName = "assignment"  # by default the first run's, as are `seed` and `data`
-    output: PathName = "runs/evaluation"
-    seed: Seed = 0
-    split: Literal["val", "test"] = "test"
-    methods: list[PartName] = []
-    baseline: PartName | None = None  # the run or method that the others are tested against
-    samples: PositiveInt = 1
-    time_limit: NonNegativeFloat | None = None
-    device: str | None = None
-    data: DataConfig = Field(default_factory=DataConfig)
-    tests: dict[str, Settings] = {}  # named test sets, each the `data.*` keys in which it differs
-    model: Settings = {}  # inference settings, in place of each model's own
-
-    @field_validator("model")
-    @classmethod
-    def _require_inference_settings(cls, given: Settings) -> Settings:
-        for key in given:
-            require_known("config key", f"model.{key}", [f"model.{name}" for name in INFERENCE_SETTINGS])
-        return ModelConfig.of(given, "model").model_dump(include=set(given))
-
-
-def evaluate(*entrants: Entrant, **settings: object) -> Report:
+def evaluate(*entrants: object, **settings: object) -> Report:
     """Compare runs and methods, as `magnet evaluate` does, and write the report.
 
     The problems of `data.source` are all scored, and generated ones by their `split`.
     Problems that any of the runs learned from are left out. The family's baselines and random scores are added.
 
     Args:
-        *entrants: Run folders, what `train` returned, method names, your own solver functions, and `key=value` words.
+        *entrants: Run folders, what `train` returned, method names, your own solvers and policies, mappings such as
+            `{"method": "auto", "time_limit": 5}`, a YAML file of settings, and `key=value` words.
         **settings: The keys of an evaluation config, with a section as a mapping: `data={"size": 500}`.
 
     Returns:
@@ -69,99 +49,103 @@ def evaluate(*entrants: Entrant, **settings: object) -> Report:
         >>> report = lm.evaluate("runs/magnet-gprgnn", "auto", baseline="greedy")
         >>> mean_gaps = report.records.groupby("method")["gap"].mean()
     """
-    folders, methods, words = _sorted_out(entrants)
-    given = parse_overrides(*words, settings)
-    runs = {str(folder.path): folder.seed_runs() for folder in folders}
-    config = structure(EvaluationConfig, *_inherited(runs, given), given)
+    config, given = load_evaluation(entrants, settings)
     RunFolder(config.output).require_no_run()
-    family = family_named(config.family)
-    baseline = config.baseline and str(Path(config.baseline))
-    if baseline and baseline not in runs:
-        methods.append(baseline)
-    compared_methods = _compared_methods(config, runs, list(dict.fromkeys([*methods, *config.methods])))
+    mode = resolve_mode(config.wandb)
+    methods = compared_methods(config)
+    benchmarks = _benchmarks(config, given)
+    baseline = _baseline(config, methods, benchmarks)
 
-    seen_by_split = [run.seen() for group in runs.values() for run in group]
-    seen = {digest for each in seen_by_split for split in each.keys() - {config.split} for digest in each[split]}
-    tests = {test: _data_of(config, given, changes) for test, changes in (config.tests or {"": {}}).items()}
-    parts = []
-    for test, (data, keys) in tests.items():
-        examples = without_seen(to_score(family, data, config.split, keys), seen, config.split)
-        parts.append(compare(compared_methods, examples, data.solver, [config.seed], family=family).assign(test=test))
-    names = {each.name.removesuffix(_CHANGED): each.name for each in compared_methods}
-    against = baseline or next(iter(family.baselines), None)
+    family = family_named(config.family)
+    count = len(methods) * sum(len(benchmark.examples) for benchmark in benchmarks.values())
+    parts, means = [], []
+    with _timing(config, family), progress("Scoring", count) as advance:
+        for test, benchmark in benchmarks.items():
+            entries = enter_all(methods, benchmark.examples, family, advance)
+            examples: Sequence[Example] = entries[0].examples
+            ours = compare(entries, examples, benchmark.labelled_by, family=family)
+            records = pd.concat([ours, published_records(examples, benchmark.published)], ignore_index=True)
+            # A folder may hold several public sets, and each is then a test.
+            by_kind = not test and benchmark.has_known_values
+            parts.append(records.assign(test=records["kind"] if by_kind else test))
+            quoted = published_means(benchmark.published)
+            if test and records["kind"].nunique() > 1:
+                quoted["method"] += " on " + quoted["kind"]
+            means.append(quoted.assign(test=quoted["kind"] if by_kind else test))
+
     records = pd.concat(parts, ignore_index=True)
-    report = comparison_report("Evaluation", config.split, records, shown(config), names.get(against or "", against))
-    return report.write(Path(config.output))
+    findings = Findings(
+        records,
+        family.rules,
+        baseline=baseline,
+        measures=config.measures,
+        measure=_leading_measure(config, records, benchmarks),
+        quoted=pd.concat(means, ignore_index=True),
+        note=_note(config),
+    )
+    all_brought = all(data.source and "data.source" in keys for data, keys in config.test_sets(given).values())
+    report = comparison_report(config.title, None if all_brought else config.split, findings, shown(config))
+    report = report.write(Path(config.output))
+    if mode != "disabled":
+        from lightning_magnet.training.tracking.report_logger import log_report
+
+        log_report(report, config, mode)
+    return report
 
 
-def _data_of(config: EvaluationConfig, given: Settings, changes: Settings) -> tuple[DataConfig, set[str]]:
-    """A test set's data, and the keys that the evaluation sets for it."""
-    data = structure(EvaluationConfig, *_on_top_of({"data": config.data.model_dump()}, changes)).data
-    refuse_unused_beside_source(data, [given, changes])
-    return data, set(flatten(merge(given, changes)))
+def _benchmarks(config: EvaluationConfig, given: Settings) -> dict[str, Benchmark]:
+    seen_by_split = [run.seen() for run in config.runs()]
+    seen = {digest for each in seen_by_split for split in each.keys() - {config.split} for digest in each[split]}
+    benchmarks = {}
+    for test, (data, keys) in config.test_sets(given).items():
+        benchmark = benchmark_of(family_named(config.family), data, config.split, keys)
+        benchmarks[test] = benchmark.part(without_seen(benchmark.examples, seen, config.split))
+    return benchmarks
 
 
-def _sorted_out(entrants: Iterable[Entrant]) -> tuple[list[RunFolder], list[str], list[str | Mapping[str, object]]]:
-    """Run folders, methods and settings."""
-    built_in = {method for family in families() for method in methods_of(family)}
-    folders: dict[str, RunFolder] = {}
-    methods: list[str] = []
-    words: list[str | Mapping[str, object]] = []
-    for entrant in (each for given in entrants for each in (given if isinstance(given, list | tuple) else [given])):
-        if isinstance(entrant, Mapping):
-            words.append(entrant)
-        elif callable(entrant) or isinstance(entrant, Solver):
-            methods.append(path_of(entrant))
-        elif not isinstance(entrant, str | PathLike):
-            raise InputError(f"expected a run's folder or a method, but got a {type(entrant).__name__}.")
-        elif Path(name := fspath(entrant)).is_dir():
-            folders[name] = RunFolder(name)
-        elif "=" in name:
-            words.append(name)
-        elif name in built_in or ":" in name or (name.isidentifier() and folders):
-            methods.append(name)
+def _baseline(
+    config: EvaluationConfig, methods: Sequence[ComparedMethod], benchmarks: dict[str, Benchmark]
+) -> str | None:
+    word = config.baseline or next(iter(rules_of(config)), None)
+    if word is not None and word.endswith(PUBLISHED):
+        rows = [each.name for benchmark in benchmarks.values() for each in benchmark.published if each.objectives]
+        require_known("method with published results for each problem", word, rows)
+        return word
+    return word and row_of(word, methods)
+
+
+@contextmanager
+def _timing(config: EvaluationConfig, family: Family) -> Iterator[None]:
+    """No method's time includes loading a kernel. On CPU time, each has one thread."""
+    home = family.rules.problem_type.__module__.rpartition(".")[0]
+    load_kernels(*(package for package in packages() if f"{package}.".startswith(f"{home}.")))
+    if not config.on_cpu_time:
+        yield
+        return
+    with clock.on_cpu_time(), threadpool_limits(1):
+        yield
+
+
+def _leading_measure(config: EvaluationConfig, records: pd.DataFrame, benchmarks: dict[str, Benchmark]) -> str:
+    """The one that the user names, or else that of the problems' own field."""
+    for measure in config.measures:
+        if measure not in records or records[measure].isna().all():
+            say(f"No method has the measure {measure!r} on these problems.")
         else:
-            folders[name] = RunFolder(name)
-    return list(folders.values()), methods, words
+            return measure
+    if config.simulate and "dropped_value" in records and records["dropped_value"].notna().all():
+        return "dropped_value"
+    usual = {benchmark.measure for benchmark in benchmarks.values()}
+    return usual.pop() if len(usual) == 1 else "gap"
 
 
-def _inherited(runs: Mapping[str, list[RunFolder]], given: Settings) -> list[Settings]:
-    configs = [run.config() for group in runs.values() for run in group]
-    if not configs:
-        return []
-    return _on_top_of(configs[0].model_dump(include={"family", "data", "seed"}), given)[:-1]
-
-
-def _on_top_of(base: Settings, changes: Settings) -> list[Settings]:
-    """The layers of `changes` to `base`. Another solver or other problems do not inherit what only suited the old."""
-    changed = flatten(merge(changes))
-    reset: Settings = {"data.time_limit": "default"} if "data.solver" in changed else {}
-    if "data.problems" in changed:
-        reset["data.source"] = None
-    return [base, reset, changes]
-
-
-def _compared_methods(
-    config: EvaluationConfig, runs: Mapping[str, list[RunFolder]], methods: list[str]
-) -> list[ComparedMethod]:
-    family = family_named(config.family)
-    # By entrant, each stored model's folder and the seed that it plans with. No folder stands for the shipped model.
-    stored: dict[str, list[tuple[Path | None, int]]] = {LEARNED: [(None, config.seed)]}
-    for name, group in runs.items():
-        stored[name] = [(run.path, config.seed if len(group) == 1 else run.config().seed) for run in group]
-    compared_methods = []
-    for name in [*runs, *methods]:
-        if name in stored:
-            compared_methods += [_with_model(config, name, folder, seed) for folder, seed in stored[name]]
-        else:
-            solver_named(family, name)  # so that a wrong name is refused before anything is labelled
-            compared_methods.append(ComparedMethod(name, name, None, config.samples, config.time_limit, config.seed))
-    return compared_methods
-
-
-def _with_model(config: EvaluationConfig, name: str, folder: Path | None, seed: int) -> ComparedMethod:
-    model = model_for(family_named(config.family), folder, config.device).with_settings(**config.model)
-    record = folder and CodeRecord.read(folder)
-    if record and record.changed(model.architecture.model_code()):
-        name += _CHANGED
-    return ComparedMethod(name, model=model, samples=config.samples, time_limit=config.time_limit, seed=seed)
+def _note(config: EvaluationConfig) -> str:
+    sentences = ["Times are CPU time on one thread."] if config.on_cpu_time else []
+    if config.equal_time is not None:
+        each = "decision" if config.simulate else "problem"
+        sentences.append(f"A method with no budget of its own had the time of {config.equal_time} for each {each}.")
+    if config.simulate:
+        disturbances = f", with overrun={config.overrun:g} and failure_rate={config.failure_rate:g}"
+        is_disturbed = config.overrun or config.failure_rate
+        sentences.append(f"Each problem was played through time{disturbances if is_disturbed else ''}.")
+    return " ".join(sentences)

@@ -7,7 +7,9 @@ import torch
 
 from lightning_magnet.datasets.example import FAILURE_GAP, Example
 from lightning_magnet.datasets.splits import Splits
-from lightning_magnet.evaluation.comparison import ComparedMethod, MethodResults, compare
+from lightning_magnet.evaluation.comparison import compare
+from lightning_magnet.evaluation.methods import ComparedMethod, MethodResults
+from lightning_magnet.evaluation.records import method_records
 from lightning_magnet.files.settings import shown
 from lightning_magnet.learning.fitting.callbacks import Validation
 from lightning_magnet.learning.model import Model
@@ -30,7 +32,7 @@ def score(
         metrics["best_epoch"] = min(history, key=lambda validation: validation["val/gap"])["epoch"]
     for split in ("val", "test") if config.test else ("val",):
         entry = compared_method.enter(splits.named(split))
-        records = entry.records().drop(columns="incumbents")
+        records = method_records(entry).drop(columns="incumbents")
         gap = records["gap"].fillna(FAILURE_GAP).mean() if split == "val" else records["gap"].mean()
         metrics[f"{split}_gap"] = None if pd.isna(gap) else float(gap)
         metrics[f"{split}_solved"] = float(records["solved"].mean())
@@ -52,7 +54,7 @@ def _write_report(
     split: str,
     history: list[Validation],
 ) -> None:
-    from lightning_magnet.reports.comparison import run_report
+    from lightning_magnet.reports.comparison import Findings, run_report
 
     rivals = [
         ComparedMethod(_METHOD_TITLES.get(method, method), method, seed=config.seed) for method in config.methods()
@@ -60,5 +62,6 @@ def _write_report(
     records = compare([entry, *rivals], examples, config.data.solver, [config.seed], family=model.family)
     baseline = config.baseline or next(iter(model.family.baselines), None)
     against = baseline and _METHOD_TITLES.get(baseline, baseline)
-    report = run_report(entry.compared_method.name, split, records, pd.DataFrame(history), shown(config), against)
+    findings = Findings(records, model.family.rules, against)
+    report = run_report(entry.compared_method.name, split, findings, pd.DataFrame(history), shown(config))
     report.write(Path(config.output))

@@ -191,7 +191,7 @@ def test_a_datasets_side_files_are_passed_over_aloud_but_a_damaged_problem_is_no
     (folder / "README.txt").write_text("Made on Monday.\n1. Unpack it\n")
     (folder / "timings.csv").write_text("name,seconds\nfirst,3\n")
     examples = list(own_problems(lm.ASSIGNMENT, folder))
-    assert [lm.ASSIGNMENT.rules.check(problem, plan).objective for _, problem, plan in examples] == [2, 4]
+    assert [lm.ASSIGNMENT.rules.check(own.problem, own.plan).objective for own in examples] == [2, 4]
     assert capsys.readouterr().err.count("Passed over") == 4
     (folder / "more.csv").write_text("agent,tsak,capacity,reward\nA,T,1,1\n")
     with pytest.raises(lm.InputError, match=r"more\.csv"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lightning_magnet as lm
-from lightning_magnet.reports.comparison import comparison_report, summary
+from lightning_magnet.reports.comparison import Findings, comparison_report, summary
 from lightning_magnet.reports.style import picture, plan_figure
 
 NAME = "=a_b <script>[bold] $\\x$ 5%"
@@ -38,7 +38,7 @@ def test_a_summary_gives_mean_spread_failures_and_references():
 
 
 def test_names_stay_text_in_every_form_and_the_page_is_self_contained(tmp_path, capsys):
-    report = comparison_report(NAME, "test", RECORDS, "note: </pre>")
+    report = comparison_report(NAME, "test", Findings(RECORDS, lm.ASSIGNMENT.rules), "note: </pre>")
     report.write(tmp_path)
     report.print()
     page = (tmp_path / "report.html").read_text()

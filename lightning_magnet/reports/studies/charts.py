@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lightning_magnet.evaluation.measures import MEASURES
 from lightning_magnet.reports.charts import SMALLEST_GAP, Look, logarithmic, look, shared_legend
-from lightning_magnet.reports.comparison import MEASURES
 from lightning_magnet.reports.studies.specs import FigureKind, FigureSpec
 from lightning_magnet.reports.style import style
 

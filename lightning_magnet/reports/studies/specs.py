@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.settings import Config
-from lightning_magnet.reports.comparison import MEASURES
+from lightning_magnet.evaluation.measures import MEASURES
 
 Label = Literal["method", "variant", "dataset", "test", "kind", "size"]
 FigureKind = Literal["lines", "bars", "histogram", "scatter", "incumbents"]

@@ -21,6 +21,7 @@ from lightning_magnet.files.replacing import write_text
 from lightning_magnet.files.settings import without_secrets
 from lightning_magnet.planning.result import Result
 from lightning_magnet.training.config import RunConfig
+from lightning_magnet.training.evaluation_config import EvaluationConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.training.tracking.wandb_settings import Mode, project_of
 
@@ -45,7 +46,7 @@ class RunLogger(WandbLogger):
     An offline record refers to nothing outside its own folder, so it can be moved.
     """
 
-    def __init__(self, config: RunConfig, mode: Mode, notify: Callable[[str], None] = say) -> None:
+    def __init__(self, config: RunConfig | EvaluationConfig, mode: Mode, notify: Callable[[str], None] = say) -> None:
         self.folder = RunFolder(Path(config.output).resolve())
         super().__init__(name=config.wandb.name or self.folder.path.name, save_dir=self.folder.path)
         self.run_config, self.mode = config, mode
@@ -155,8 +156,7 @@ class RunLogger(WandbLogger):
                 broken.finish(exit_code=1)
         self._faults += 1
         if self.mode == "offline" and self._faults > 1:
-            again = f"magnet train {self.folder.config_file}"
-            self._notify(f"{fault} Training goes on, and its curves are kept. To log them later, run: {again}")
+            self._notify(f"{fault} {self._if_nothing_is_logged()}")
             return
         if self.mode == "online" and self._faults == 1 and "deleted" in str(error):
             self._notify(f"{fault} This training goes on as a new W&B run.")
@@ -165,6 +165,10 @@ class RunLogger(WandbLogger):
             self._notify(f"{fault} It is logged offline. To upload it, run: wandb sync {self._records}/offline-run-*")
         self._take_a_new_id()
         self._open()
+
+    def _if_nothing_is_logged(self) -> str:
+        again = f"magnet train {self.folder.config_file}"
+        return f"Training goes on, and its curves are kept. To log them later, run: {again}"
 
     def _keep_and_send(self, message: Message) -> None:
         self._begin()
@@ -195,15 +199,18 @@ class RunLogger(WandbLogger):
     def log_split(self, split: str, records: pd.DataFrame) -> None:
         self._keep_and_send(partial(self._log_tables, split, records))
 
+    def _table(self, run: "wandb.Run", key: str, data: pd.DataFrame) -> "wandb.Table":
+        import wandb
+
+        made = wandb.Table(dataframe=data, allow_mixed_types=True)
+        if self.mode == "offline":  # an unbound table becomes an artifact, which is staged under an absolute path
+            made.bind_to_run(run, key, "summary")
+        return made
+
     def _log_tables(self, split: str, records: pd.DataFrame, run: "wandb.Run") -> None:
         import wandb
 
-        def table(key: str, data: pd.DataFrame) -> "wandb.Table":
-            made = wandb.Table(dataframe=data)
-            if self.mode == "offline":  # an unbound table becomes an artifact, which is staged under an absolute path
-                made.bind_to_run(run, key, "summary")
-            return made
-
+        table = partial(self._table, run)
         by_size = records.groupby("size", sort=False)[["gap", "seconds"]].mean().reset_index()
         tables = {f"{split}/problems": records, f"{split}/by_size": by_size}
         logged: dict[str, object] = {key: table(key, data) for key, data in tables.items()}

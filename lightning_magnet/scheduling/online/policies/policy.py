@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.plugins import as_name, path_of
 from lightning_magnet.core.problem import Row
 from lightning_magnet.core.solver import Options, Solver
 from lightning_magnet.planning.registry import family_for
@@ -52,6 +53,9 @@ class Policy:
             for violation in check(all_optional(situation.problem), plan).violations if self.checked else ():
                 raise InputError(f"{violation}.")
         return plan
+
+
+as_name.register(Policy, lambda policy: path_of(policy, called=getattr(policy.decide, "__name__", None)))
 
 
 def _from_rows(problem: SchedulingProblem, rows: list[Row]) -> Schedule:

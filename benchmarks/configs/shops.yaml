@@ -1,0 +1,10 @@
+title: Public job shops
+tests: [brandimarte, taillard, kacem]
+add_baselines: false
+methods:
+  - {name: "learned, one pass", method: learned}
+  - {name: "dispatch, in that time", method: dispatch, equal_time: "learned, one pass"}
+  - {name: "learned, 64 samples", method: learned, samples: 64}
+  - {name: "dispatch, in the time of 64", method: dispatch, equal_time: "learned, 64 samples"}
+  - {name: "auto, in the time of 64", method: auto, equal_time: "learned, 64 samples"}
+  - {method: auto, time_limit: 5}

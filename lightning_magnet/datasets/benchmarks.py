@@ -1,0 +1,149 @@
+"""The problems that were brought for a comparison, with their names and all that is known of them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.solver import Outcome
+from lightning_magnet.core.terminal import say
+from lightning_magnet.datasets import known_values
+from lightning_magnet.datasets.example import GIVEN, Example, Known
+from lightning_magnet.datasets.known_values import NamedRow, known_of, read_citations, read_rows, table_in
+from lightning_magnet.datasets.own_files import OwnProblem, own_problems, require_feasible
+from lightning_magnet.datasets.public_sets import Citation, PublicSet, public_sets, recognise
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.result import Result
+
+PUBLISHED = " (published)"  # how the name of a paper's row in a comparison ends
+
+
+@dataclass(frozen=True)
+class Published:
+    """What a paper reports on one kind of problem: each problem's objective, or else the mean in its citation."""
+
+    citation: Citation
+    kind: str
+    objectives: Mapping[str, float] = field(default_factory=dict)  # by the problem's name
+
+    @property
+    def name(self) -> str:
+        return self.citation.method + PUBLISHED
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Problems to compare methods on.
+
+    Attributes:
+        examples: A problem that has neither a label nor a known value is held against the best plan that is found.
+        labelled_by: The solver that made their labels, if one did.
+        measure: The column of a comparison that is usual for these problems.
+    """
+
+    examples: list[Example]
+    published: Sequence[Published] = ()
+    labelled_by: str | None = None
+    measure: str = "gap"
+
+    @property
+    def has_known_values(self) -> bool:
+        return any(example.known is not None for example in self.examples)
+
+    def part(self, examples: list[Example]) -> "Benchmark":
+        """Some of the problems. A published mean stays only if all the problems of its kind do."""
+        before, after = (Counter(example.kind for example in each) for each in (self.examples, examples))
+        published = [each for each in self.published if each.objectives or before[each.kind] == after[each.kind]]
+        return replace(self, examples=examples, published=published)
+
+
+def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Benchmark:
+    """A file or folder of problems. Their values are those of the tables beside them, or of the public sets."""
+    problems = list(own_problems(family, source))
+    if not problems:
+        raise InputError(f"{source}: no problems were found.")
+    folder = source if source.is_dir() else source.parent
+    own_kind = source.resolve().stem if source.is_file() else source.resolve().name
+    copies = {path: recognise(path) for path in {problem.path for problem in problems}}
+    examples = []
+    for index, problem in enumerate(problems):
+        public, file = copies[problem.path] or (None, None)
+        known = None if file is None or file.best is None else Known(file.best)
+        kind = public.name if public else own_kind
+        example = Example(problem.problem, index=index, kind=kind, name=problem.name, known=known)
+        examples.append(_with_plan(family, example, problem) if with_plans else example)
+
+    if (path := table_in(folder, known_values.BEST_KNOWN)) is not None:
+        rows = _matched(path, examples, whole=source.is_dir())
+        for at, row in rows.items():
+            examples[at] = replace(examples[at], known=known_of(row, examples[at].problem) or examples[at].known)
+
+    sets = [public_sets()[kind] for kind in dict.fromkeys(each.kind for each in examples) if kind in public_sets()]
+    found = {copy[1].sha256 for copy in copies.values() if copy is not None}
+    whole_sets = [public for public in sets if found >= {file.sha256 for file in public.files}]
+    published = _published(folder, examples, whole_sets, whole=source.is_dir())
+    examples = [_with_best_published(family, example, published) for example in examples]
+    measures = {public.measure for public in whole_sets}
+    return Benchmark(examples, published, measure=measures.pop() if len(measures) == 1 else "gap")
+
+
+def _with_plan(family: Family, example: Example, problem: OwnProblem) -> Example:
+    if problem.plan is None:
+        return example
+    require_feasible(family, problem)
+    result = Result.checked(family, problem.problem, Outcome(problem.plan), GIVEN)
+    return replace(example, plan=result.plan, objective=result.objective, status=result.status, solver=GIVEN)
+
+
+def _matched(path: Path, examples: Sequence[Example], whole: bool) -> dict[int, NamedRow]:
+    """A table's row for each problem that has one. It may list more, as of a set that is only partly here."""
+    rows = read_rows(path, "problem")
+    names = [example.name.lower() for example in examples]
+    unlisted = [example.name for example in examples if example.name.lower() not in rows]
+    here = set(names)
+    spare = [row for name, row in rows.items() if whole and name not in here]
+    if spare and unlisted:
+        raise InputError(
+            f"{spare[0].place}: there is no problem {spare[0].name!r}, and {unlisted[0]!r} has no row. "
+            "Mend the name, or give that problem a row with no value."
+        )
+    if spare:
+        say(f"{path} also lists {len(spare)} problems that are not here, such as {spare[0].name!r}.")
+    return {at: rows[name] for at, name in enumerate(names) if name in rows}
+
+
+def _published(folder: Path, examples: Sequence[Example], sets: Sequence[PublicSet], whole: bool) -> list[Published]:
+    cited = [Published(citation, public.name) for public in sets for citation in public.published]
+    own: list[Citation] = []
+    if (path := table_in(folder, known_values.SOURCES)) is not None:
+        own = read_citations(path)
+    citations = {each.method.lower(): each for each in [*(each.citation for each in cited), *own]}
+
+    objectives: dict[tuple[str, str], dict[str, float]] = {}
+    if (table := table_in(folder, known_values.PUBLISHED)) is not None:
+        for at, row in _matched(table, examples, whole).items():
+            for method in row.cells:
+                objectives.setdefault((method, examples[at].kind), {})[examples[at].name] = row.number(method)
+    published = [
+        Published(citations.get(method.lower(), Citation(method=method)), kind, values)
+        for (method, kind), values in objectives.items()
+    ]
+
+    listed = {method.lower() for method, _ in objectives}
+    kinds = list(dict.fromkeys(example.kind for example in examples))
+    for citation in (citation for citation in own if whole and citation.method.lower() not in listed):
+        if citation.gap is None:
+            raise InputError(f"{path}: {citation.method!r} has no gap here, and no column in {known_values.PUBLISHED}.")
+        if len(kinds) > 1:
+            raise InputError(f"{path}: the gap of {citation.method!r} could be for {' or '.join(kinds)}. Part them.")
+        published.append(Published(citation, kinds[0]))
+    names = {each.name for each in published}
+    return published + [each for each in cited if each.citation.gap is not None and each.name not in names]
+
+
+def _with_best_published(family: Family, example: Example, published: Sequence[Published]) -> Example:
+    values = [each.objectives[example.name] for each in published if example.name in each.objectives]
+    if example.known is not None or not values:
+        return example
+    return replace(example, known=Known(max(values) if family.rules.maximise else min(values), what="best published"))

@@ -1,0 +1,123 @@
+"""The figures of a comparison: its measure against time, and against the size of the problems."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lightning_magnet.evaluation.measures import MEASURES
+from lightning_magnet.evaluation.statistics import gaps_of, mean_gap
+from lightning_magnet.reports.charts import SMALLEST_GAP, Look, logarithmic, look, shared_legend
+from lightning_magnet.reports.report import Chart
+from lightning_magnet.reports.style import shortened, style
+
+_MOST_PANELS = 9
+_MOST_SIZES = 8  # more are pooled into so many groups
+_WIDE_RANGE = 50  # the ratio of means from which a gap's axis is logarithmic
+_INTERVALS = "Means, with 95% confidence intervals over problems and seeds."
+
+
+def figures(records: pd.DataFrame, measure: str, quoted: pd.DataFrame, size_names: tuple[str, str]) -> list[Chart]:
+    what = MEASURES[measure].heading.removesuffix(" (%)").capitalize()
+    note = _INTERVALS + " A line joins one method's budgets." * _has_budgets(records)
+    note += " Dashed lines are published results, whose times are not comparable." * (
+        "source" in records or bool(len(quoted))
+    )
+    made = [Chart("gap-against-time", f"{what} against time", against_time(records, measure, quoted), note)]
+    if records["size"].nunique() > 1:
+        made.append(
+            Chart("gap-against-size", f"{what} against size", against_size(records, measure, size_names), _INTERVALS)
+        )
+    return made
+
+
+def _has_budgets(records: pd.DataFrame) -> bool:
+    return "series" in records and bool(records.groupby("series")["method"].nunique().max() > 1)
+
+
+def _looks(*tables: pd.DataFrame) -> dict[str, Look]:
+    methods = dict.fromkeys(method for table in tables for method in table["method"])
+    return {method: look(position) for position, method in enumerate(methods)}
+
+
+def _estimate(records: pd.DataFrame, measure: str) -> tuple[float, float]:
+    """The mean and its margin, in the unit that is shown. One problem has no margin."""
+    estimate, factor = mean_gap(gaps_of(records, measure)), MEASURES[measure].factor
+    return factor * estimate.mean, 0.0 if math.isnan(estimate.margin) else factor * estimate.margin
+
+
+def _panels(count: int) -> tuple[Figure, list[Axes]]:
+    columns = min(count, 2 if count == 4 else 3)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(7.5 if count == 1 else 3 + 3.1 * columns, 4 if rows == 1 else 3.2 * rows))
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def _scale(axes: Axes, measure: str, means: list[float]) -> None:
+    """Gaps that lie orders apart get a logarithmic axis. An interval does not take the axis below all the means."""
+    means = [mean for mean in means if math.isfinite(mean)] or [0.0]
+    positive = [mean for mean in means if mean > SMALLEST_GAP]
+    if MEASURES[measure].is_gap and positive and max(positive) > _WIDE_RANGE * min(positive):
+        logarithmic(axes, "y", linear_under=SMALLEST_GAP)
+        axes.set_ylim(min(-SMALLEST_GAP / 3, 2 * min(means)), 2 * max(means))
+    elif min(means) >= 0:
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], -0.03 * axes.get_ylim()[1]))
+    axes.set_ylabel(MEASURES[measure].heading)
+
+
+@style()
+def against_time(records: pd.DataFrame, measure: str, quoted: pd.DataFrame) -> Figure:
+    """A panel for each test set."""
+    is_split = records["test"].nunique() <= _MOST_PANELS
+    tests = list(records.groupby("test", sort=False)) if is_split else [("", records)]
+    figure, panels = _panels(len(tests))
+    looks = _looks(records, quoted)
+    for axes, (test, of_test) in zip(panels, tests):
+        points: dict[str, list[tuple[float, float]]] = {}
+        levels = {row.method: 100 * row.gap for row in quoted[quoted["test"] == test].itertuples()}
+        for method, group in of_test.groupby("method", sort=False):
+            mean, margin = _estimate(group, measure)
+            if math.isnan(time := 1000 * group["seconds"].mean()):
+                levels[method] = mean
+                continue
+            axes.errorbar(time, mean, margin, linestyle="", markersize=7, capsize=3, label=method, **looks[method])
+            series = group["series"].iloc[0] if "series" in group else None
+            points.setdefault(method if pd.isna(series) else series, []).append((time, mean))
+        for budgets in points.values():
+            axes.plot(*zip(*sorted(budgets)), color="0.6", linewidth=1, zorder=1)
+        for method, level in levels.items():
+            axes.axhline(level, linestyle="--", linewidth=1.2, color=looks[method]["color"], label=method)
+        logarithmic(axes, "x")
+        _scale(axes, measure, [*levels.values(), *(mean for budgets in points.values() for _, mean in budgets)])
+        axes.set(xlabel="time per problem (ms)", title=shortened(str(test)))
+    shared_legend(figure)
+    return figure
+
+
+@style()
+def against_size(records: pd.DataFrame, measure: str, size_names: tuple[str, str]) -> Figure:
+    """Of a size's two numbers, the one that varies most is shown. Each set whose sizes vary gets a panel."""
+    shapes = records["size"].str.split("x", expand=True).astype(int)
+    axis = int(shapes.nunique().to_numpy().argmax())
+    records = records.assign(count=shapes[axis])
+    varied = [(test, part) for test, part in records.groupby("test", sort=False) if part["count"].nunique() > 1]
+    tests = varied if 0 < len(varied) <= _MOST_PANELS else [("", records)]
+    figure, panels = _panels(len(tests))
+    looks = _looks(records)
+    for axes, (test, of_test) in zip(panels, tests):
+        counts = of_test["count"]
+        groups = counts if counts.nunique() <= _MOST_SIZES else pd.qcut(counts, _MOST_SIZES // 2, duplicates="drop")
+        of_test = of_test.assign(count=counts.groupby(groups, observed=True).transform("mean"))
+        means = []
+        for method, group in of_test.groupby("method", sort=False):
+            points = np.array([(count, *_estimate(part, measure)) for count, part in group.groupby("count")])
+            axes.errorbar(*points.T, markersize=5, linewidth=1.2, capsize=3, label=method, **looks[method])
+            means += points[:, 1].tolist()
+        if counts.max() > 10 * counts.min() > 0:
+            logarithmic(axes, "x")
+        _scale(axes, measure, means)
+        axes.set(xlabel=size_names[axis], title=shortened(str(test)))
+    shared_legend(figure)
+    return figure

@@ -1,0 +1,153 @@
+"""From an evaluation's entrants to the methods that are run: one for each of an entrant's models and seeds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.plugins import title_of
+from lightning_magnet.datasets.benchmarks import PUBLISHED
+from lightning_magnet.evaluation.comparison import random_scores
+from lightning_magnet.evaluation.methods import ComparedMethod, SimulatedMethod
+from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.stored.code_record import CodeRecord
+from lightning_magnet.learning.stored.models import model_for
+from lightning_magnet.learning.stored.paths import model_path
+from lightning_magnet.planning.family import Family
+from lightning_magnet.planning.registry import LEARNED, family_named, solver_named
+from lightning_magnet.training.evaluation_config import Entrant, EvaluationConfig
+from lightning_magnet.training.folder import RunFolder
+
+_CHANGED = " (code changed since training)"
+
+
+def rules_of(config: EvaluationConfig) -> Sequence[str]:
+    """The methods that every such comparison includes."""
+    family = family_named(config.family)
+    if not config.add_baselines:
+        return ()
+    return family.live().baselines if config.simulate and family.live else family.baselines
+
+
+def compared_methods(config: EvaluationConfig) -> list[ComparedMethod]:
+    """With the baselines, and any method that the config names but does not list. Wrong names are refused."""
+    entrants = list({entrant.model_dump_json(exclude_unset=True): entrant for entrant in config.methods}.values())
+    baseline = None if str(config.baseline).endswith(PUBLISHED) else config.baseline
+    paces = [each.equal_time for each in (config, *entrants)]
+    for word in filter(None, [*paces, baseline, *rules_of(config)]):
+        if not any(_goes_by(entrant, word) for entrant in entrants):
+            entrants.append(Entrant.model_validate(word))
+    if not entrants:
+        raise InputError("there is nothing to compare. Name a run or a method.")
+    for name, count in Counter(map(_name, entrants)).items():
+        if count > 1:
+            raise InputError(
+                f"two entrants are called {name!r}. Give each a name, as in {{name: first, method: auto}}."
+            )
+
+    methods = [method for entrant in entrants for method in _methods(config, entrant)]
+    if config.add_baselines and not config.simulate:
+        models = [method.model for method in methods if method.model is not None]
+        methods += [replace(each, equal_time=config.equal_time) for each in random_scores(models, _seeds(config))]
+    methods = [replace(each, threads=1) if config.on_cpu_time else each for each in methods]
+    methods = [replace(each, equal_time=each.equal_time and row_of(each.equal_time, methods)) for each in methods]
+    for method in methods:
+        if any(other.equal_time == method.name for other in methods) and method.equal_time is not None:
+            raise InputError(f"{method.name} sets the time of others, so it cannot have that of {method.equal_time}.")
+    return methods
+
+
+def row_of(word: str, methods: Sequence[ComparedMethod]) -> str:
+    """The name in the report of what a setting such as `baseline` names."""
+    rows = {method.name.removesuffix(_CHANGED): method.name for method in methods}
+    name = word if word in rows else _name(Entrant.model_validate(word))
+    require_known("entrant", name, rows)
+    return rows[name]
+
+
+def _goes_by(entrant: Entrant, word: str) -> bool:
+    return _name(entrant) in (word, _name(Entrant.model_validate(word)))
+
+
+def _series(entrant: Entrant) -> str:
+    bare = title_of(entrant.method) if entrant.model is None else str(Path(entrant.model))
+    return ", ".join([bare, *(f"{key}={value}" for key, value in entrant.settings.items())])
+
+
+def _name(entrant: Entrant) -> str:
+    parts = [_series(entrant)]
+    if entrant.samples is not None:
+        parts.append(f"{entrant.samples} samples" if entrant.samples > 1 else "1 sample")
+    if entrant.time_limit is not None:
+        parts.append(f"{entrant.time_limit:g} s")
+    if entrant.equal_time is not None:
+        parts.append(f"in the time of {entrant.equal_time}")
+    return entrant.name or ", ".join(parts)
+
+
+def _seeds(config: EvaluationConfig) -> list[int]:
+    return config.seeds or [config.seed]
+
+
+def _methods(config: EvaluationConfig, entrant: Entrant) -> list[ComparedMethod]:
+    has_budget = bool(entrant.model_fields_set & {"samples", "time_limit", "equal_time"})
+    sets_the_time = config.equal_time is not None and _goes_by(entrant, config.equal_time)
+    equal_time = entrant.equal_time if has_budget or sets_the_time else config.equal_time
+    is_listed = entrant in config.methods or not (
+        entrant.method in rules_of(config) and entrant.method != config.baseline
+    )
+    has_limit = "time_limit" in entrant.model_fields_set or equal_time is not None or not is_listed
+    plain = ComparedMethod(
+        _name(entrant),
+        entrant.method,
+        samples=entrant.samples or (config.samples if is_listed and equal_time is None else 1),
+        time_limit=entrant.time_limit if has_limit else config.time_limit,
+        equal_time=equal_time,
+        series=_series(entrant),
+    )
+    models = _models(config, entrant)
+    if any(changed for _, _, changed in models):
+        plain = replace(plain, name=plain.name + _CHANGED)
+    methods = []
+    for model, trained_seed, _ in models:
+        # A run of several seeds has its spread from those, and each plans with its own as in its own report.
+        for seed in _seeds(config)[: None if trained_seed is None or config.simulate else 1]:
+            method = replace(plain, model=model, seed=seed if trained_seed is None else trained_seed)
+            methods.append(_simulated(config, method, seed) if config.simulate else method)
+    return methods
+
+
+def _simulated(config: EvaluationConfig, method: ComparedMethod, day_seed: int) -> SimulatedMethod:
+    settings = config.model_dump(include={"overrun", "failure_rate", "do_what_fits", "device"})
+    return SimulatedMethod(**vars(method), **settings, day_seed=day_seed)
+
+
+def _models(config: EvaluationConfig, entrant: Entrant) -> list[tuple[Model | None, int | None, bool]]:
+    """Each model, the seed that trained it if there are several, and whether its code has changed since."""
+    family, settings = family_named(config.family), config.model | entrant.settings
+    if entrant.method != LEARNED or (entrant.model is None and config.simulate):
+        if entrant.method == LEARNED and settings:
+            raise InputError("a simulation chooses among shipped models. For settings, name one: shipped:dispatcher.")
+        _require_method(family, entrant.method, config.simulate)
+        return [(None, None, False)]
+    if entrant.model is None:
+        return [(model_for(family, None, config.device).with_settings(**settings), None, False)]
+    runs = RunFolder(model_path(entrant.model)).seed_runs()
+    models: list[tuple[Model | None, int | None, bool]] = []
+    for run in runs:
+        model = model_for(family, run.path, config.device).with_settings(**settings)
+        record = CodeRecord.read(run.path) if run.path.is_dir() else None
+        changed = record is not None and bool(record.changed(model.architecture.model_code()))
+        models.append((model, run.config().seed if len(runs) > 1 else None, changed))
+    return models
+
+
+def _require_method(family: Family, method: str, simulate: bool) -> None:
+    """So that a wrong name is refused before anything is labelled or run."""
+    if family.live is not None and simulate:
+        family.live().prepare(method)
+    elif family.live is not None and method not in family.solvers() and method in family.live().policies:
+        raise InputError(f"{method!r} is a policy for tasks that arrive. Add simulate=true.")
+    else:
+        solver_named(family, method)

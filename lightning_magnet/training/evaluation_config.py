@@ -1,0 +1,207 @@
+"""An evaluation's config, from its words, its file and the first of its runs."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt, model_validator
+
+from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.plugins import as_name
+from lightning_magnet.core.settings import Config, PartName, PathName, Settings
+from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
+from lightning_magnet.datasets.example import UNLABELLED
+from lightning_magnet.datasets.own_files import family_in
+from lightning_magnet.datasets.public_sets import public_sets
+from lightning_magnet.datasets.store import identity_in
+from lightning_magnet.evaluation.measures import MEASURES
+from lightning_magnet.files.settings import flatten, merge, parse_overrides, parse_value, read_settings, structure
+from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
+from lightning_magnet.learning.stored.paths import SHIPPED
+from lightning_magnet.planning.registry import LEARNED, families, family_named, name_of
+from lightning_magnet.training.config import Seed, Seeds, WandbConfig
+from lightning_magnet.training.folder import RunFolder
+
+_ONLY_IN_SIMULATIONS = ("overrun", "failure_rate", "do_what_fits")
+
+
+def _inference_settings(given: Settings) -> Settings:
+    for key in given:
+        require_known("config key", f"model.{key}", [f"model.{name}" for name in INFERENCE_SETTINGS])
+    return ModelConfig.of(given, "model").model_dump(include=set(given))
+
+
+def _known_measure(measure: str) -> str:
+    require_known("measure", measure, MEASURES)
+    return measure
+
+
+InferenceSettings = Annotated[Settings, AfterValidator(_inference_settings)]
+
+
+class Entrant(Config):
+    """A row of the comparison. A key that it leaves out is the evaluation's."""
+
+    name: str | None = None
+    method: PartName = LEARNED
+    model: PathName | None = None  # a run, a checkpoint or shipped:NAME
+    samples: PositiveInt | None = None
+    time_limit: NonNegativeFloat | None = None
+    equal_time: PathName | None = None
+    settings: InferenceSettings = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_word(cls, given: object) -> object:
+        fields = dict(given) if isinstance(given, dict) else {"method": given}
+        if isinstance(method := fields.get("method"), str) and _names_a_model(method) and "model" not in fields:
+            return fields | {"method": LEARNED, "model": method}
+        return fields
+
+    @model_validator(mode="after")
+    def _require_one_meaning(self) -> Self:
+        if self.method != LEARNED and (self.model is not None or self.settings):
+            raise InputError(f"the method {self.method!r} has no model. Leave out 'model' and 'settings'.")
+        if self.equal_time is not None and (self.time_limit is not None or self.samples is not None):
+            raise InputError(f"equal_time={self.equal_time} sets the budget. Leave out 'time_limit' and 'samples'.")
+        return self
+
+
+def _names_a_model(word: str) -> bool:
+    return word.startswith(SHIPPED) or "/" in word or word.endswith(".ckpt") or Path(word).is_dir()
+
+
+def _named_tests(tests: object) -> object:
+    """A list names sources and kinds of problem."""
+    if not isinstance(tests, list):
+        return tests
+    named: dict[str, Settings] = {}
+    for word in map(str, tests):
+        is_source = word.lower() in public_sets() or "/" in word or Path(word).exists()
+        name = Path(word).name if is_source and Path(word).name not in named else word
+        named[name] = {"data.source": word} if is_source else {"data.problems": [word]}
+    return named
+
+
+class EvaluationConfig(Config):
+    title: str = "Evaluation"
+    family: PartName = "assignment"  # by default the first run's, as are `seed` and `data`
+    output: PathName = "runs/evaluation"
+    seed: Seed = 0
+    seeds: Seeds = []  # each method runs with each, in place of `seed`
+    split: Literal["val", "test"] = "test"
+    methods: list[Entrant] = []
+    baseline: PartName | None = None  # the run or method that the others are tested against
+    add_baselines: bool = True
+    samples: PositiveInt = 1
+    time_limit: NonNegativeFloat | None = None
+    equal_time: PartName | None = None  # the method whose time on each problem the others get
+    clock: Literal["wall", "cpu"] | None = None  # by default cpu if any method has another's time
+    device: str | None = None
+    simulate: bool = False
+    overrun: NonNegativeFloat = 0.0
+    failure_rate: NonNegativeFloat = 0.0
+    do_what_fits: bool = False
+    measures: list[Annotated[str, AfterValidator(_known_measure)]] = []  # the first is the one that is tested and drawn
+    data: DataConfig = Field(default_factory=DataConfig)
+    # Named test sets, each the `data.*` keys in which it differs.
+    tests: Annotated[dict[str, Settings], BeforeValidator(_named_tests)] = {}
+    model: InferenceSettings = {}  # in place of each model's own
+    wandb: WandbConfig = WandbConfig()
+
+    @model_validator(mode="after")
+    def _require_a_simulation(self) -> Self:
+        for key in (key for key in _ONLY_IN_SIMULATIONS if getattr(self, key) and not self.simulate):
+            raise InputError(f"{key} is for a simulation. Add simulate=true, or remove it.")
+        return self
+
+    @property
+    def on_cpu_time(self) -> bool:
+        shares_time = any(each.equal_time is not None for each in (self, *self.methods))
+        return shares_time if self.clock is None else self.clock == "cpu"
+
+    def runs(self) -> list[RunFolder]:
+        """Every seed's folder, of the entrants that are runs."""
+        models = [Path(each.model) for each in self.methods if each.model is not None]
+        folders = [run for path in models if path.is_dir() for run in RunFolder(path).seed_runs()]
+        return [folder for folder in folders if folder.config_file.exists()]
+
+    def test_sets(self, given: Settings) -> dict[str, tuple[DataConfig, set[str]]]:
+        """Each test's data, and the keys that the evaluation sets for it."""
+        found = {}
+        for test, changes in (self.tests or {"": {}}).items():
+            data = structure(EvaluationConfig, *_on_top_of({"data": self.data.model_dump()}, changes)).data
+            refuse_unused_beside_source(data, [given, changes])
+            found[test] = data, set(flatten(merge(given, changes)))
+        return found
+
+
+def load_evaluation(words: Iterable[object], settings: Mapping[str, object]) -> tuple[EvaluationConfig, Settings]:
+    """The config, and those of its settings that the user gave."""
+    entrants, files, overrides = _sorted_out(words)
+    given = merge(*map(read_settings, files), parse_overrides(*overrides, settings))
+    if not isinstance(listed := given.get("methods", []), list):
+        raise InputError(f"methods is {listed!r}, but must be a list, as in methods=[auto, exact].")
+    given = merge(given, {"methods": [*entrants, *listed]})
+    config = structure(EvaluationConfig, given)
+    if runs := config.runs():
+        stored = runs[0].config().model_dump(include={"family", "data", "seed"})
+        config = structure(EvaluationConfig, *_on_top_of(stored, given))
+    elif "family" not in given:
+        config = structure(EvaluationConfig, {"family": _evident_family(config)}, given)
+    if config.simulate:
+        live = family_named(config.family).live
+        if live is None:
+            raise InputError(f"{config.family} problems have no times, and cannot be simulated.")
+        if not runs:
+            kinds = {} if config.data.source else {"data.problems": [live().kind]}
+            config = structure(EvaluationConfig, {"family": config.family, "data.solver": UNLABELLED, **kinds}, given)
+    return config, given
+
+
+def _evident_family(config: EvaluationConfig) -> str:
+    """That of the problems that are brought, or the one that can be simulated."""
+    sources = [config.data.source, *(flatten(merge(test)).get("data.source") for test in config.tests.values())]
+    for source in map(str, filter(None, sources)):
+        if not Path(source).exists() and source.lower() in public_sets():
+            return public_sets()[source.lower()].family
+        if Path(source).suffix == ".parquet":
+            stored = identity_in(Path(source)).get("family")
+            return next((each.name for each in families() if each.is_built_in and each.name == stored), config.family)
+        if (family := family_in(Path(source))) is not None:
+            return name_of(family)
+    simulated = [family.name for family in families() if family.is_built_in and family.live is not None]
+    return simulated[0] if config.simulate else config.family
+
+
+def _sorted_out(words: Iterable[object]) -> tuple[list[object], list[str], list[str | Mapping[str, object]]]:
+    """Entrants, config files and settings."""
+    entrants: list[object] = []
+    files: list[str] = []
+    overrides: list[str | Mapping[str, object]] = []
+    for word in (each for given in words for each in (given if isinstance(given, list | tuple) else [given])):
+        text = fspath(word) if isinstance(word, PathLike) else as_name(word)
+        if isinstance(word, Mapping):
+            is_entrant = "method" in word or isinstance(word.get("model"), str | PathLike)
+            entrants.append(word) if is_entrant else overrides.append(word)
+        elif not isinstance(text, str):
+            raise InputError(f"expected a run's folder or a method, but got a {type(word).__name__}.")
+        elif text.startswith("{"):
+            entrants.append(parse_value(text))
+        elif "=" in text and not Path(text).is_dir():
+            overrides.append(text)
+        elif text.lower().endswith((".yaml", ".yml")):
+            files.append(text)
+        else:
+            entrants.append({"model": text} if isinstance(word, PathLike) else text)
+    return entrants, files, overrides
+
+
+def _on_top_of(base: Settings, changes: Settings) -> list[Settings]:
+    """The layers of `changes` to `base`. Another solver or other problems do not inherit what only suited the old."""
+    changed = flatten(merge(changes))
+    reset: Settings = {"data.time_limit": "default"} if "data.solver" in changed else {}
+    if "data.problems" in changed:
+        reset["data.source"] = None
+    return [base, reset, changes]
