@@ -84,7 +84,7 @@ def against_time(records: pd.DataFrame, measure: str, quoted: pd.DataFrame) -> F
                 continue
             axes.errorbar(time, mean, margin, linestyle="", markersize=7, capsize=3, label=method, **looks[method])
             series = group["series"].iloc[0] if "series" in group else None
-            points.setdefault(method if pd.isna(series) else series, []).append((time, mean))
+            points.setdefault(method if pd.isna(series) else str(series), []).append((time, mean))
         for budgets in points.values():
             axes.plot(*zip(*sorted(budgets)), color="0.6", linewidth=1, zorder=1)
         for method, level in levels.items():

@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
     began: float | None = None  # when it started the task at the target, which a loss then broke off
 
 
-class Whereabouts(NamedTuple):
+class Waypoint(NamedTuple):
     """Where a robot is once it has travelled for `owed` longer: to end a leg of a matrix, or to come back."""
 
     place: int  # if distances are a matrix
@@ -44,22 +44,22 @@ class Whereabouts(NamedTuple):
         return 0.0 if np.isnan(leg) else leg / float(problem.speed[robot])
 
 
-def positions(problem: SchedulingProblem, robot: int, origin: int, stretches: Sequence[Stretch]) -> list[Whereabouts]:
+def positions(problem: SchedulingProblem, robot: int, origin: int, stretches: Sequence[Stretch]) -> list[Waypoint]:
     """At `origin`, and after each stretch. A robot that went astray needs as long to come back as it has been gone."""
     nowhere = origin >= problem.shape[0] and not problem.has_home[robot]
-    found = [Whereabouts(origin, np.full(3, np.nan) if nowhere else problem.points[origin])]
+    found = [Waypoint(origin, np.full(3, np.nan) if nowhere else problem.points[origin])]
     for stretch in stretches:
         here = found[-1]
         spare = stretch.until - stretch.since - here.owed
         if stretch.doing is Doing.ASTRAY:
             here = found[0]._replace(owed=stretch.until - stretches[0].since)
         elif nowhere and here.place == origin:
-            here = here if stretch.began is None else Whereabouts(stretch.target, problem.points[stretch.target])
+            here = here if stretch.began is None else Waypoint(stretch.target, problem.points[stretch.target])
         elif stretch.doing is Doing.TRIP and spare > 0:
             leg = here.time_to(problem, robot, stretch.target)
             share = spare / leg if leg > spare else 1.0
             point = (1 - share) * here.point + share * problem.points[stretch.target]
-            here = Whereabouts(stretch.target, point, 0.0 if problem.distance is None else max(0.0, leg - spare))
+            here = Waypoint(stretch.target, point, 0.0 if problem.distance is None else max(0.0, leg - spare))
         elif stretch.doing is not Doing.LOST:
             here = here._replace(owed=max(0.0, -spare))
         found.append(here)

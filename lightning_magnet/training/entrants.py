@@ -34,8 +34,7 @@ def compared_methods(config: EvaluationConfig) -> list[ComparedMethod]:
     """With the baselines, and any method that the config names but does not list. Wrong names are refused."""
     entrants = list({entrant.model_dump_json(exclude_unset=True): entrant for entrant in config.methods}.values())
     baseline = None if str(config.baseline).endswith(PUBLISHED) else config.baseline
-    paces = [each.equal_time for each in (config, *entrants)]
-    for word in filter(None, [*paces, baseline, *rules_of(config)]):
+    for word in filter(None, [*config.paces, baseline, *rules_of(config)]):
         if not any(_goes_by(entrant, word) for entrant in entrants):
             entrants.append(Entrant.model_validate(word))
     if not entrants:

@@ -117,9 +117,13 @@ class EvaluationConfig(Config):
         return self
 
     @property
+    def paces(self) -> list[str]:
+        """The entrants whose times others get."""
+        return [word for word in (self.equal_time, *(each.equal_time for each in self.methods)) if word is not None]
+
+    @property
     def on_cpu_time(self) -> bool:
-        shares_time = any(each.equal_time is not None for each in (self, *self.methods))
-        return shares_time if self.clock is None else self.clock == "cpu"
+        return bool(self.paces) if self.clock is None else self.clock == "cpu"
 
     def runs(self) -> list[RunFolder]:
         """Every seed's folder, of the entrants that are runs."""
