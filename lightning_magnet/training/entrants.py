@@ -32,20 +32,7 @@ def rules_of(config: EvaluationConfig) -> Sequence[str]:
 
 def compared_methods(config: EvaluationConfig) -> list[ComparedMethod]:
     """With the baselines, and any method that the config names but does not list. Wrong names are refused."""
-    entrants = list({entrant.model_dump_json(exclude_unset=True): entrant for entrant in config.methods}.values())
-    baseline = None if str(config.baseline).endswith(PUBLISHED) else config.baseline
-    for word in filter(None, [*config.paces, baseline, *rules_of(config)]):
-        if not any(_goes_by(entrant, word) for entrant in entrants):
-            entrants.append(Entrant.model_validate(word))
-    if not entrants:
-        raise InputError("there is nothing to compare. Name a run or a method.")
-    for name, count in Counter(map(_name, entrants)).items():
-        if count > 1:
-            raise InputError(
-                f"two entrants are called {name!r}. Give each a name, as in {{name: first, method: auto}}."
-            )
-
-    methods = [method for entrant in entrants for method in _methods(config, entrant)]
+    methods = [method for entrant in _entrants(config) for method in _methods(config, entrant)]
     if config.add_baselines and not config.simulate:
         models = [method.model for method in methods if method.model is not None]
         methods += [replace(each, equal_time=config.equal_time) for each in random_scores(models, _seeds(config))]
@@ -55,6 +42,26 @@ def compared_methods(config: EvaluationConfig) -> list[ComparedMethod]:
         if any(other.equal_time == method.name for other in methods) and method.equal_time is not None:
             raise InputError(f"{method.name} sets the time of others, so it cannot have that of {method.equal_time}.")
     return methods
+
+
+def _entrants(config: EvaluationConfig) -> list[Entrant]:
+    entrants = list({entrant.model_dump_json(exclude_unset=True): entrant for entrant in config.methods}.values())
+    named = list(config.paces)
+    if config.baseline is not None and not config.baseline.endswith(PUBLISHED):
+        named.append(config.baseline)
+    for word in dict.fromkeys([*named, *rules_of(config)]):
+        if any(_goes_by(entrant, word) for entrant in entrants):
+            continue
+        if word in named or config.equal_time is not None:
+            entrants.append(Entrant.model_validate(word))
+        else:  # a rule that is merely added runs once, whatever the budget of the rest
+            entrants.append(Entrant(name=word, method=word, samples=1, time_limit=None))
+    if not entrants:
+        raise InputError("there is nothing to compare. Name a run or a method.")
+    for name, count in Counter(map(_name, entrants)).items():
+        if count > 1:
+            raise InputError(f"two entrants are called {name!r}. Give each a `name` of its own.")
+    return entrants
 
 
 def row_of(word: str, methods: Sequence[ComparedMethod]) -> str:
@@ -90,21 +97,15 @@ def _seeds(config: EvaluationConfig) -> list[int]:
 
 
 def _methods(config: EvaluationConfig, entrant: Entrant) -> list[ComparedMethod]:
-    has_budget = bool(entrant.model_fields_set & {"samples", "time_limit", "equal_time"})
-    sets_the_time = config.equal_time is not None and _goes_by(entrant, config.equal_time)
-    equal_time = entrant.equal_time if has_budget or sets_the_time else config.equal_time
-    is_listed = entrant in config.methods or not (
-        entrant.method in rules_of(config) and entrant.method != config.baseline
-    )
-    has_limit = "time_limit" in entrant.model_fields_set or equal_time is not None or not is_listed
-    plain = ComparedMethod(
-        _name(entrant),
-        entrant.method,
-        samples=entrant.samples or (config.samples if is_listed and equal_time is None else 1),
-        time_limit=entrant.time_limit if has_limit else config.time_limit,
-        equal_time=equal_time,
-        series=_series(entrant),
-    )
+    plain = ComparedMethod(_name(entrant), entrant.method, series=_series(entrant))
+    own = entrant.model_dump(include=entrant.model_fields_set & {"samples", "time_limit", "equal_time"})
+    if entrant.equal_time is not None:
+        plain = replace(plain, equal_time=entrant.equal_time)
+    elif config.equal_time is not None and not own and not _goes_by(entrant, config.equal_time):
+        plain = replace(plain, equal_time=config.equal_time)
+    else:
+        samples, time_limit = entrant.samples or config.samples, own.get("time_limit", config.time_limit)
+        plain = replace(plain, samples=samples, time_limit=time_limit)
     models = _models(config, entrant)
     if any(changed for _, _, changed in models):
         plain = replace(plain, name=plain.name + _CHANGED)
