@@ -13,6 +13,8 @@ from lightning_magnet.datasets.example import GIVEN, Example, Known
 from lightning_magnet.datasets.known_values import NamedRow, known_of, read_citations, read_rows, table_in
 from lightning_magnet.datasets.own_files import OwnProblem, own_problems, require_feasible
 from lightning_magnet.datasets.public_sets import Citation, PublicSet, public_sets, recognise
+from lightning_magnet.files.cells import units
+from lightning_magnet.files.cells.headings import parse_heading
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.result import Result
 
@@ -60,10 +62,11 @@ class Benchmark:
 
 def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Benchmark:
     """A file or folder of problems. Their values are those of the tables beside them, or of the public sets."""
+    folder = source if source.is_dir() else source.parent
+    best_known = table_in(folder, known_values.BEST_KNOWN) if source.exists() else None
     problems = list(own_problems(family, source))
     if not problems:
         raise InputError(f"{source}: no problems were found.")
-    folder = source if source.is_dir() else source.parent
     own_kind = source.resolve().stem if source.is_file() else source.resolve().name
     copies = {path: recognise(path) for path in {problem.path for problem in problems}}
     examples = []
@@ -74,15 +77,16 @@ def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Ben
         example = Example(problem.problem, index=index, kind=kind, name=problem.name, known=known)
         examples.append(_with_plan(family, example, problem) if with_plans else example)
 
-    if (path := table_in(folder, known_values.BEST_KNOWN)) is not None:
-        rows = _matched(path, examples, whole=source.is_dir())
+    whole = source.is_dir()
+    if best_known is not None:
+        rows, whole = _matched(best_known, examples, whole)
         for at, row in rows.items():
             examples[at] = replace(examples[at], known=known_of(row, examples[at].problem) or examples[at].known)
 
     sets = [public_sets()[kind] for kind in dict.fromkeys(each.kind for each in examples) if kind in public_sets()]
     found = {copy[1].sha256 for copy in copies.values() if copy is not None}
     whole_sets = [public for public in sets if found >= {file.sha256 for file in public.files}]
-    published = _published(folder, examples, whole_sets, whole=source.is_dir())
+    published = _published(folder, examples, whole_sets, whole)
     examples = [_with_best_published(family, example, published) for example in examples]
     measures = {public.measure for public in whole_sets}
     return Benchmark(examples, published, measure=measures.pop() if len(measures) == 1 else "gap")
@@ -96,8 +100,8 @@ def _with_plan(family: Family, example: Example, problem: OwnProblem) -> Example
     return replace(example, plan=result.plan, objective=result.objective, status=result.status, solver=GIVEN)
 
 
-def _matched(path: Path, examples: Sequence[Example], whole: bool) -> dict[int, NamedRow]:
-    """A table's row for each problem that has one. It may list more, as of a set that is only partly here."""
+def _matched(path: Path, examples: Sequence[Example], whole: bool) -> tuple[dict[int, NamedRow], bool]:
+    """A table's row for each problem that has one, and whether all that it lists are here."""
     rows = read_rows(path, "problem")
     names = [example.name.lower() for example in examples]
     unlisted = [example.name for example in examples if example.name.lower() not in rows]
@@ -110,7 +114,7 @@ def _matched(path: Path, examples: Sequence[Example], whole: bool) -> dict[int, 
         )
     if spare:
         say(f"{path} also lists {len(spare)} problems that are not here, such as {spare[0].name!r}.")
-    return {at: rows[name] for at, name in enumerate(names) if name in rows}
+    return {at: rows[name] for at, name in enumerate(names) if name in rows}, whole and not spare
 
 
 def _published(folder: Path, examples: Sequence[Example], sets: Sequence[PublicSet], whole: bool) -> list[Published]:
@@ -122,8 +126,11 @@ def _published(folder: Path, examples: Sequence[Example], sets: Sequence[PublicS
 
     objectives: dict[tuple[str, str], dict[str, float]] = {}
     if (table := table_in(folder, known_values.PUBLISHED)) is not None:
-        for at, row in _matched(table, examples, whole).items():
+        rows, whole = _matched(table, examples, whole)
+        for at, row in rows.items():
             for method in row.cells:
+                if parse_heading(method).unit in units.TIME:
+                    raise InputError(f"{table}: {method!r} has a unit, but each column must be a method's objectives.")
                 objectives.setdefault((method, examples[at].kind), {})[examples[at].name] = row.number(method)
     published = [
         Published(citations.get(method.lower(), Citation(method=method)), kind, values)
@@ -136,7 +143,10 @@ def _published(folder: Path, examples: Sequence[Example], sets: Sequence[PublicS
         if citation.gap is None:
             raise InputError(f"{path}: {citation.method!r} has no gap here, and no column in {known_values.PUBLISHED}.")
         if len(kinds) > 1:
-            raise InputError(f"{path}: the gap of {citation.method!r} could be for {' or '.join(kinds)}. Part them.")
+            raise InputError(
+                f"{path}: {citation.method!r} has one gap, but the folder holds problems of {' and of '.join(kinds)}. "
+                "Give each set a folder of its own."
+            )
         published.append(Published(citation, kinds[0]))
     names = {each.name for each in published}
     return published + [each for each in cited if each.citation.gap is not None and each.name not in names]

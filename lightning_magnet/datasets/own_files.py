@@ -71,6 +71,9 @@ def own_problems(family: Family, source: Path, quietly: bool = False) -> Iterato
     files = _source_files(source, family.formats.dataset_readers)
     plans = {path.stem.removesuffix(".plan"): path for path in files if path.stem.endswith(".plan")}
     files = [path for path in files if not path.stem.endswith(".plan")]
+    for folder in sorted(source.iterdir()) if source.is_dir() and not quietly else ():
+        if folder.is_dir() and not folder.name.startswith("."):
+            _pass_over(folder, "is a folder")
     stems = Counter(path.stem.lower() for path in files)
     previous = None
     for path in files:
@@ -80,7 +83,7 @@ def own_problems(family: Family, source: Path, quietly: bool = False) -> Iterato
             if path == source or path.suffix.lower() in family.formats.dataset_readers or not is_side_file(path):
                 raise
             if not quietly:
-                _pass_over(path)
+                _pass_over(path, "holds no problem")
             continue
         for position, (place, problem, plan) in enumerate(entries):
             if family_of(problem) is not family:
@@ -100,9 +103,9 @@ def own_problems(family: Family, source: Path, quietly: bool = False) -> Iterato
 
 
 @functools.cache
-def _pass_over(path: Path) -> None:
+def _pass_over(path: Path, why: str) -> None:
     """Once, however often the folder is read."""
-    say(printable(f"Passed over {path}, which holds no problem."))
+    say(printable(f"Passed over {path}, which {why}."))
 
 
 def _source_files(source: Path, more_suffixes: Iterable[str]) -> list[Path]:

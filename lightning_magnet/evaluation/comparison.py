@@ -1,5 +1,6 @@
 """Methods on the same problems."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -16,13 +17,16 @@ from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result, Status
 
+RANDOM_SCORES = "random scores"
+_ROUNDING = 1e-3  # of a published value
+
 
 def random_scores(models: Sequence[Model], seeds: Sequence[int]) -> list[ComparedMethod]:
     """Each decoder in use, with nothing to go on."""
     compared_methods = []
     by_decoder = {type(model.decoder): model for model in reversed(models)}
     for model in by_decoder.values():
-        name = "random scores" + (f" ({model.config.name})" if len(by_decoder) > 1 else "")
+        name = RANDOM_SCORES + (f" ({model.config.name})" if len(by_decoder) > 1 else "")
         if (random := model.with_random_scores()) is not None:
             compared_methods += [ComparedMethod(name, model=random, seed=seed) for seed in seeds]
     return compared_methods
@@ -75,14 +79,18 @@ def enter_all(
 def _against_the_best(entries: Sequence[MethodResults], examples: Sequence[Example]) -> list[MethodResults]:
     referenced = {}
     for at, example in enumerate(examples):
-        found = example if example.has_reference else _with_best(example, [entry.results[at] for entry in entries])
-        if found is not None:
-            referenced[at] = found
-    if not referenced:
+        results = [entry.results[at] for entry in entries]
+        if example.known is not None:
+            _doubt_what_is_disproved(example, example.known, results)
+        if example.has_reference:
+            referenced[at] = example
+        elif not any(result.status is Status.INFEASIBLE for result in results):
+            referenced[at] = replace(example, known=_best_found(results))
+    if all(math.isnan(example.reference[0]) for example in referenced.values()):
         advice = " Add do_what_fits=true." if isinstance(entries[0].compared_method, SimulatedMethod) else ""
         raise InputError(f"no method has a plan for any of the problems, so there is nothing to compare.{advice}")
     if len(referenced) < len(examples):
-        say(f"{len(examples) - len(referenced)} problems for which no method has a plan are left out.")
+        say(f"{len(examples) - len(referenced)} problems that were proved infeasible are left out.")
     return [
         MethodResults(
             entry.compared_method,
@@ -94,11 +102,25 @@ def _against_the_best(entries: Sequence[MethodResults], examples: Sequence[Examp
     ]
 
 
-def _with_best(example: Example, results: Sequence[Result]) -> Example | None:
+def _best_found(results: Sequence[Result]) -> Known:
     best = best_of(results)
     if best.objective is None:
-        return None
+        return Known(math.nan, what="no plan")
     proved = any(result.status is Status.OPTIMAL for result in results)
-    return replace(
-        example, known=Known(best.objective, best.dropped_value or 0.0, what="optimum" if proved else "best found")
-    )
+    return Known(best.objective, best.dropped_value or 0.0, what="optimum" if proved else "best found")
+
+
+def _doubt_what_is_disproved(example: Example, known: Known, results: Sequence[Result]) -> None:
+    """A value that no plan can have is of another problem, or in another unit."""
+    for result in results:
+        if result.bound is None:
+            continue
+        dropped = result.dropped_value or 0.0
+        if result.status is Status.OPTIMAL and dropped > known.dropped_value * (1 + _ROUNDING):
+            proved = f"every plan drops a value of {dropped:g}, where its dropped_value is {known.dropped_value:g}"
+        elif dropped >= known.dropped_value and result.family.rules.gap(known.objective, result.bound) < -_ROUNDING:
+            proved = f"no plan is better than {result.bound:g}"
+        else:
+            continue
+        say(f"The {known.what} value of {example.name}, {known.objective:g}, cannot be right: {proved}.")
+        return

@@ -1,7 +1,7 @@
 """A method with its budget, and how it is run and timed on some problems."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from lightning_magnet.core import clock
+from lightning_magnet.core.errors import located
 from lightning_magnet.core.problem import Problem, Verdict
 from lightning_magnet.core.solver import Solver
 from lightning_magnet.datasets.example import Example
@@ -28,6 +29,7 @@ class ComparedMethod:
 
     Attributes:
         equal_time: The name of another method. On each problem, this one gets the time that the other took.
+        run_seed: The seed that trained its model, where a run has several.
         series: What it has in common with the same method under other budgets, if that is not its name.
     """
 
@@ -42,6 +44,7 @@ class ComparedMethod:
     threads: int | None = None
     equal_time: str | None = None
     series: str | None = None
+    run_seed: int | None = None
 
     @property
     def is_live(self) -> bool:
@@ -64,11 +67,12 @@ class ComparedMethod:
         budget = Budget.of(self.time_limit, self.seed, self.samples, self.threads)
 
         def solve(at: int) -> Result:
-            if times is None:
-                return run(solver, self.method, problems[at], budget)
-            if self.model is not None and not self.is_live:
-                return _sampled_for(times[at], solver, problems[at], budget)
-            return run(solver, self.method, problems[at], replace(budget, time_limit=times[at]))
+            with self._located(examples[at]):
+                if times is None:
+                    return run(solver, self.method, problems[at], budget)
+                if self.model is not None and not self.is_live:
+                    return _sampled_for(times[at], solver, problems[at], budget)
+                return run(solver, self.method, problems[at], replace(budget, time_limit=times[at]))
 
         if self.warm_up:
             solve(0)
@@ -83,6 +87,9 @@ class ComparedMethod:
             advance()
         return MethodResults(self, examples, results, scoring_seconds)
 
+    def _located(self, example: Example) -> AbstractContextManager[None]:
+        return located(f"{self.name}, on the {example.kind} problem {example.name or example.index}")
+
     def seconds_to_match(self, result: Result) -> float:
         """The time limit that gives a rival as long as this result took."""
         return result.seconds
@@ -92,11 +99,9 @@ class ComparedMethod:
 class SimulatedMethod(ComparedMethod):
     """A method that plays each problem through time. Its limit is for each decision.
 
-    Attributes:
-        day_seed: With a problem's index it decides the disturbances, which all methods must meet alike.
+    Its seed and a problem's index decide the disturbances, so that all methods meet the same.
     """
 
-    day_seed: int = 0
     overrun: float = 0.0
     failure_rate: float = 0.0
     do_what_fits: bool = False
@@ -117,18 +122,19 @@ class SimulatedMethod(ComparedMethod):
         assert live is not None
         results = []
         for at, example in enumerate(examples):
-            day = live().simulate(
-                example.problem,
-                self.method,
-                int(np.random.SeedSequence([self.day_seed, example.index]).generate_state(1)[0]),
-                overrun=self.overrun,
-                failure_rate=self.failure_rate,
-                do_what_fits=self.do_what_fits,
-                model=self.model,
-                device=self.device if self.method == LEARNED else None,
-                samples=self.samples,
-                time_limit=self.time_limit if times is None else times[at],
-            )
+            with self._located(example):
+                day = live().simulate(
+                    example.problem,
+                    self.method,
+                    int(np.random.SeedSequence([self.seed, example.index]).generate_state(1)[0]),
+                    overrun=self.overrun,
+                    failure_rate=self.failure_rate,
+                    do_what_fits=self.do_what_fits,
+                    model=self.model,
+                    device=self.device if self.method == LEARNED else None,
+                    samples=self.samples,
+                    time_limit=self.time_limit if times is None else times[at],
+                )
             results.append(cast(Result, day))
             advance()
         return MethodResults(self, examples, results, [np.nan] * len(results))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lightning_magnet.datasets.benchmarks import Published
 from lightning_magnet.datasets.example import GIVEN, LABELS, SEES_FUTURE, UNLABELLED, Example
-from lightning_magnet.evaluation.methods import MethodResults, SimulatedMethod
+from lightning_magnet.evaluation.methods import MethodResults
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result, Status
 
@@ -22,10 +22,8 @@ def method_records(entry: MethodResults) -> pd.DataFrame:
         row |= {"seed": method.seed, "scoring_seconds": scoring_seconds, **_measured(example, result)}
         if method.is_live:
             row[SEES_FUTURE] = False
-        if isinstance(method, SimulatedMethod):  # a day is no failure for dropping more than hindsight would
-            row["solved"] = result.objective is not None
         if method.series is not None:
-            row["series"] = method.series
+            row |= {"series": method.series, "run_seed": method.run_seed}
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -63,7 +61,11 @@ def _record(
         "gap": np.nan if gap is None else gap,
         "seconds": seconds,
         SEES_FUTURE: family.has_arrivals(example.problem),
-        **({} if dropped_value is None else {"dropped_value": dropped_value}),
+        **(
+            {}
+            if dropped_value is None
+            else {"dropped_value": dropped_value, "reference_dropped": example.dropped_value}
+        ),
         **({} if objective is None else family.rules.measures(example.problem, objective, best)),
         **({f"reference_{term}": value for term, value in example.known.terms.items()} if example.known else {}),
     }

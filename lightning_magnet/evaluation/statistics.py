@@ -37,13 +37,29 @@ class PairedComparison:
         return self.wins / (self.wins + self.ties + self.losses)
 
 
-def gaps_of(records: pd.DataFrame, measure: str = "gap") -> pd.DataFrame:
-    """One method's values, by problem and seed. A failure has a gap, or failing on the hard problems would pay."""
-    keys = [column for column in ("dataset", "test", "problem") if column in records]
+def problem_keys(records: pd.DataFrame) -> list[str]:
+    return [column for column in ("dataset", "test", "problem") if column in records]
+
+
+def training_seeds(records: pd.DataFrame) -> pd.Series:
+    """A training's luck bears on all problems at once. That of an evaluation's own seeds differs from problem to
+    problem, so the spread over problems holds it already."""
+    return records["run_seed"].astype(float).fillna(0) if "run_seed" in records else records["seed"]
+
+
+def with_failures_counted(records: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """A failure gets a gap that no plan for its problem exceeds, or failing on the hard problems would pay."""
+    if not MEASURES[measure].is_gap:
+        return records
     values = records[measure].astype(float)
-    if MEASURES[measure].is_gap:
-        values = values.where(records["gap"].notna(), FAILURE_GAP)
-    return records.assign(value=values).groupby([*keys, "seed"], sort=False)["value"].mean().dropna().unstack("seed")
+    worst = values.groupby([records[key] for key in problem_keys(records)], sort=False).transform("max")
+    return records.assign(**{measure: values.where(records["gap"].notna(), np.fmax(worst, FAILURE_GAP))})
+
+
+def gaps_of(records: pd.DataFrame, measure: str = "gap") -> pd.DataFrame:
+    """One method's values, by problem and training seed."""
+    keys = [*(records[key] for key in problem_keys(records)), training_seeds(records).rename("seed")]
+    return records[measure].astype(float).groupby(keys, sort=False).mean().dropna().unstack("seed")
 
 
 def _variance_terms(means: FloatArray) -> list[tuple[float, int]]:

@@ -12,13 +12,13 @@ class Live:
     Attributes:
         simulate: Takes what `lm.simulate` does, and gives a `Result`.
         prepare: Loads the policy of a name, or refuses the name.
-        policies: The methods that only a simulation has.
+        is_policy: Whether a name is that of a policy, which only a simulation can run.
         baselines: The methods that every comparison of simulations includes.
         kind: The generator whose problems are simulated by default.
     """
 
     simulate: Callable[..., Any]
     prepare: Callable[[str], object]
-    policies: Sequence[str]
+    is_policy: Callable[[str], bool]
     baselines: Sequence[str]
     kind: str

@@ -1,6 +1,7 @@
 """From names to families and solvers: a built-in name, or `module:name`."""
 
 import copyreg
+import inspect
 import sys
 from collections.abc import Callable
 from typing import cast
@@ -96,6 +97,13 @@ def _own_solver(family: Family, path: str) -> Solver:
         return found
     if not callable(found):
         raise InputError(f"{path!r} is a {type(found).__name__}, but must be a function or an lm.Solver.")
+    if inspect.isfunction(found):
+        try:
+            inspect.signature(found).bind("problem", "options")
+        except TypeError:
+            raise InputError(
+                f"{path!r} must take a problem and options. A function of a situation goes inside lm.Policy."
+            ) from None
     rule = cast("Callable[[Problem, Options], list[Row] | None]", found)
 
     def solve(problem: Problem, options: Options) -> Outcome:

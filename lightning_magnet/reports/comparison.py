@@ -10,8 +10,9 @@ import pandas as pd
 from lightning_magnet.core.rules import Rules
 from lightning_magnet.datasets.example import SEES_FUTURE
 from lightning_magnet.evaluation.measures import MEASURES
+from lightning_magnet.evaluation.statistics import training_seeds
 from lightning_magnet.reports import charts, comparison_charts
-from lightning_magnet.reports.paper_tables import across_table, paired_table, problem_table, with_sources
+from lightning_magnet.reports.paper_tables import across_table, drops_differ, paired_table, problem_table, with_sources
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import SPREAD, ResultTable
 
@@ -19,6 +20,8 @@ _TITLES = {"val": "Results on the validation split", "test": "Results on the tes
 _MOST_GROUPS = 12
 _NOTE = "Mean ± standard deviation over problems and seeds."
 _AS_THEY_COME = "With simulate=true, any method learns of a task only at its release."
+_GAP_WITH_DROPS = "Where a plan drops more value than the best one, its gap is in that value, or it has none."
+_SOMETIMES_MADE = ("by-test", "by-kind", "by-size", "by-problem", "paired", "paired-by-test", "gap-against-size")
 _USUAL = ("gap", "missed_excess", "dropped_value", "seconds")
 _QUOTED = "A published row with nothing under 'measured against' is its paper's mean, against that paper's best values."
 
@@ -48,7 +51,10 @@ class Findings:
 def summary(
     name: str, title: str, records: pd.DataFrame, by: Sequence[str] = ("method",), measures: Sequence[str] = _USUAL
 ) -> ResultTable:
-    failures, seeds = not records["solved"].all(), records.groupby(list(by))["seed"].nunique().max() > 1
+    failures, seeds = (
+        not records["solved"].all(),
+        training_seeds(records).groupby([records[key] for key in by]).nunique().max() > 1,
+    )
     measures = [measure for measure in measures if measure in records and records[measure].notna().any()]
     leading = next((measure for measure in measures if measure != "objective"), None)
     rows = []
@@ -62,7 +68,7 @@ def summary(
             if measure not in ("objective", "proved"):  # the first differs by problem far more than by method
                 row[heading + SPREAD] = values.std()
             if seeds and measure == leading:
-                row["sd of seed means"] = values.groupby(group["seed"]).mean().std()
+                row["sd of seed means"] = values.groupby(training_seeds(group)).mean().std()
         counts = group.drop_duplicates(["problem", "size", "reference"])["against"].value_counts()
         rows.append(row | {"measured against": ", ".join(f"{what} ({count})" for what, count in counts.items())})
     note = _NOTE + (" A failure has no gap: it counts against the share solved." if failures else "")
@@ -94,13 +100,16 @@ def comparison_report(
         "by-test-set", "By test set", by_test, "test", measure=measure, maximise=maximise, quoted=quoted
     )
     tables.append(replace(with_sources(across, records, quoted), printed=named.nunique() > 1))
+    note = f"{findings.note} {_GAP_WITH_DROPS}" if drops_differ(records) and measure == "gap" else findings.note
+    tables = [replace(table, note=f"{table.note} {note}".strip()) for table in tables]
     tables = [marked_for_foresight(table, records) for table in tables]
 
     drawn = "gap" if measure == "objective" else measure  # raw objectives would show the problems, not the methods
     figures = comparison_charts.figures(
         by_test if has_tests else records.assign(test=""), drawn, quoted, findings.rules.size_names
     )
-    return Report(title, tables, [*figures, *extra], config, records.drop(columns="incumbents", errors="ignore"))
+    records = records.drop(columns="incumbents", errors="ignore")
+    return Report(title, tables, [*figures, *extra], config, records, outdates=_SOMETIMES_MADE)
 
 
 def _are_named(records: pd.DataFrame) -> bool:
@@ -113,7 +122,12 @@ def _summaries(title: str, findings: Findings, has_tests: bool) -> list[ResultTa
     several = has_tests and records["test"].nunique() > 1
     terms = [term for term in MEASURES if f"reference_{term}" in records]
     live = ["ms_per_decision"] if "ms_per_decision" in records else []
-    measures = findings.measures or ["objective", *terms, *_USUAL, *live]
+    usual = (
+        ["dropped_value", "dropped_tasks", "objective", "seconds"]
+        if findings.measure == "dropped_value"
+        else ["objective", *terms, *_USUAL]
+    )
+    measures = findings.measures or [*usual, *live]
 
     def table(name: str, title: str, by: Sequence[str], with_quoted: bool = False) -> ResultTable:
         # A mean objective says nothing across unlike sets.
@@ -126,7 +140,7 @@ def _summaries(title: str, findings: Findings, has_tests: bool) -> list[ResultTa
             order = {test: at for at, test in enumerate(data[by[0]].unique())}
             data = data.sort_values(by[0], key=lambda tests: tests.map(order), kind="stable", ignore_index=True)
             made = replace(made, data=data, note=f"{made.note} {_QUOTED}")
-        return replace(with_sources(made, records, quoted), note=f"{made.note} {findings.note}".strip())
+        return with_sources(made, records, quoted)
 
     tables = [replace(table("results", title, ["method"], with_quoted=not several), printed=not several)]
     if several:

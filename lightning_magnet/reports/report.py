@@ -4,8 +4,10 @@ import base64
 import os
 import platform
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 
 import jinja2
@@ -49,6 +51,7 @@ class Report:
         charts: Each with its Matplotlib `figure`.
         records: Every measurement that the tables summarise.
         folder: Where `report.html` was written.
+        outdates: The names of tables and figures that an earlier report of this kind may have left there.
     """
 
     title: str
@@ -57,6 +60,7 @@ class Report:
     config: str = ""
     records: pd.DataFrame = field(default_factory=pd.DataFrame)
     folder: Path | None = None
+    outdates: Sequence[str] = ()
 
     def table(self, name: str) -> pd.DataFrame:
         """The numbers of the table whose files are called `name`, such as "results" or "paired"."""
@@ -71,6 +75,8 @@ class Report:
     def write(self, folder: Path) -> "Report":
         """Write `report.html`, and each table and figure under `report/`."""
         parts, images = folder / "report", []
+        for name, ending in product(self.outdates, ("csv", "tex", "pdf", "png")):
+            (parts / f"{name}.{ending}").unlink(missing_ok=True)
         for table in self.tables:
             write_text(parts / f"{table.name}.csv", table.csv())
             write_text(parts / f"{table.name}.tex", table.latex())

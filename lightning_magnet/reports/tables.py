@@ -4,12 +4,13 @@ import math
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from lightning_magnet.files.writing import csv_text
 
 SPREAD = " sd"  # a column named "X sd" is shown inside the column "X", after a ±
-_DIGITS_OF_A_MEAN = 4  # a table with more holds single values, and whole ones need no decimals
+_DIGITS_OF_A_MEAN = 4  # a table with more holds single values, which need no trailing zeros
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "}
 _LATEX |= {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -55,13 +56,18 @@ class ResultTable:
         header = " & ".join(map(_escaped, self.headings)) + r" \\"
         rows = []
         for at, row in enumerate(self.cells):
+            texts = [_escaped(cell) for cell in row]
+            texts = [
+                re.sub(r"^-(?=\d)", "$-$", text) if numeric else text for text, numeric in zip(texts, self.numeric)
+            ]
             cells = [
-                rf"\textbf{{{_escaped(cell)}}}" if (at, heading) in self.bold else _escaped(cell)
-                for heading, cell in zip(self.headings, row)
+                rf"\textbf{{{text}}}" if (at, heading) in self.bold else text
+                for heading, text in zip(self.headings, texts)
             ]
             rows.append(" & ".join(cells) + r" \\")
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(f'{self.title}. {self.note}'.strip())}}}"]
+        lines.append(rf"\label{{tab:{re.sub(r'[^a-zA-Z0-9]+', '-', self.name)}}}")
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
 
@@ -79,9 +85,11 @@ def _shown(value: object, spread: float | None, heading: str, digits: int) -> st
         return "< 0.001"
     if abs(value) < 5e-7 and (spread is None or not spread >= 5e-7):
         return "0"
-    if digits > _DIGITS_OF_A_MEAN and value.is_integer():
-        return f"{value:.0f}"
+    if digits > _DIGITS_OF_A_MEAN:
+        return np.format_float_positional(float(f"{value:.{digits}g}"), trim="-")
     if heading == "objective":  # methods differ in its later digits
         digits = max(digits, _DIGITS_OF_A_MEAN)
-    decimals = min(6, max(0, digits - 1 - math.floor(math.log10(max(abs(value), 1e-6)))))
+    decimals = min(
+        6, max(0, digits - 1 - math.floor(math.log10(max(abs(value), 0 if pd.isna(spread) else spread or 0, 1e-6))))
+    )
     return f"{value:.{decimals}f}" + ("" if pd.isna(spread) else f" ± {spread:.{decimals}f}")

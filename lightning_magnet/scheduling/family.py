@@ -42,10 +42,10 @@ def _learning() -> "Learning[SchedulingProblem, Schedule]":
 
 
 def _live() -> Live:
-    from lightning_magnet.scheduling.online.policies.methods import POLICIES, policy_named
+    from lightning_magnet.scheduling.online.policies.methods import is_policy, policy_named
     from lightning_magnet.scheduling.online.simulation import simulate
 
-    return Live(simulate=simulate, prepare=policy_named, policies=list(POLICIES), baselines=["rule"], kind="arrivals")
+    return Live(simulate=simulate, prepare=policy_named, is_policy=is_policy, baselines=["rule"], kind="arrivals")
 
 
 def _revise(

@@ -8,7 +8,7 @@ from pathlib import Path
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.plugins import title_of
 from lightning_magnet.datasets.benchmarks import PUBLISHED
-from lightning_magnet.evaluation.comparison import random_scores
+from lightning_magnet.evaluation.comparison import RANDOM_SCORES, random_scores
 from lightning_magnet.evaluation.methods import ComparedMethod, SimulatedMethod
 from lightning_magnet.learning.model import Model
 from lightning_magnet.learning.stored.code_record import CodeRecord
@@ -16,7 +16,7 @@ from lightning_magnet.learning.stored.models import model_for
 from lightning_magnet.learning.stored.paths import model_path
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import LEARNED, family_named, solver_named
-from lightning_magnet.training.evaluation_config import Entrant, EvaluationConfig
+from lightning_magnet.training.evaluation_config import SIMULATION_KEYS, Entrant, EvaluationConfig
 from lightning_magnet.training.folder import RunFolder
 
 _CHANGED = " (code changed since training)"
@@ -47,7 +47,9 @@ def compared_methods(config: EvaluationConfig) -> list[ComparedMethod]:
 def _entrants(config: EvaluationConfig) -> list[Entrant]:
     entrants = list({entrant.model_dump_json(exclude_unset=True): entrant for entrant in config.methods}.values())
     named = list(config.paces)
-    if config.baseline is not None and not config.baseline.endswith(PUBLISHED):
+    if config.baseline is not None and not (
+        config.baseline.endswith(PUBLISHED) or config.baseline.startswith(RANDOM_SCORES)
+    ):
         named.append(config.baseline)
     for word in dict.fromkeys([*named, *rules_of(config)]):
         if any(_goes_by(entrant, word) for entrant in entrants):
@@ -109,18 +111,14 @@ def _methods(config: EvaluationConfig, entrant: Entrant) -> list[ComparedMethod]
     models = _models(config, entrant)
     if any(changed for _, _, changed in models):
         plain = replace(plain, name=plain.name + _CHANGED)
+    if config.simulate:
+        plain = SimulatedMethod(**vars(plain), **config.model_dump(include={*SIMULATION_KEYS, "device"}))
     methods = []
-    for model, trained_seed, _ in models:
-        # A run of several seeds has its spread from those, and each plans with its own as in its own report.
-        for seed in _seeds(config)[: None if trained_seed is None or config.simulate else 1]:
-            method = replace(plain, model=model, seed=seed if trained_seed is None else trained_seed)
-            methods.append(_simulated(config, method, seed) if config.simulate else method)
+    for model, run_seed, _ in models:
+        # By default each of a run's models plans with its own seed, as in the run's report.
+        seeds = _seeds(config) if run_seed is None or config.seeds or config.simulate else [run_seed]
+        methods += [replace(plain, model=model, seed=seed, run_seed=run_seed) for seed in seeds]
     return methods
-
-
-def _simulated(config: EvaluationConfig, method: ComparedMethod, day_seed: int) -> SimulatedMethod:
-    settings = config.model_dump(include={"overrun", "failure_rate", "do_what_fits", "device"})
-    return SimulatedMethod(**vars(method), **settings, day_seed=day_seed)
 
 
 def _models(config: EvaluationConfig, entrant: Entrant) -> list[tuple[Model | None, int | None, bool]]:
@@ -147,7 +145,7 @@ def _require_method(family: Family, method: str, simulate: bool) -> None:
     """So that a wrong name is refused before anything is labelled or run."""
     if family.live is not None and simulate:
         family.live().prepare(method)
-    elif family.live is not None and method not in family.solvers() and method in family.live().policies:
-        raise InputError(f"{method!r} is a policy for tasks that arrive. Add simulate=true.")
+    elif family.live is not None and method not in family.solvers() and family.live().is_policy(method):
+        raise InputError(f"{title_of(method)!r} is a policy for tasks that arrive. Add simulate=true.")
     else:
         solver_named(family, method)

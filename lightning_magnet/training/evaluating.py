@@ -14,7 +14,7 @@ from lightning_magnet.core.jit.workers import packages
 from lightning_magnet.core.settings import Settings
 from lightning_magnet.core.terminal import progress, say
 from lightning_magnet.datasets.benchmarks import PUBLISHED, Benchmark
-from lightning_magnet.datasets.example import Example
+from lightning_magnet.datasets.example import SEES_FUTURE, Example
 from lightning_magnet.datasets.scored import benchmark_of
 from lightning_magnet.datasets.splits import without_seen
 from lightning_magnet.evaluation.comparison import compare, enter_all
@@ -24,6 +24,7 @@ from lightning_magnet.files.settings import shown
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_named
 from lightning_magnet.reports.comparison import Findings, comparison_report
+from lightning_magnet.reports.paper_tables import drops_differ
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.entrants import compared_methods, row_of, rules_of
 from lightning_magnet.training.evaluation_config import EvaluationConfig, load_evaluation
@@ -65,15 +66,15 @@ def evaluate(*entrants: object, **settings: object) -> Report:
             examples: Sequence[Example] = entries[0].examples
             ours = compare(entries, examples, benchmark.labelled_by, family=family)
             records = pd.concat([ours, published_records(examples, benchmark.published)], ignore_index=True)
-            # A folder may hold several public sets, and each is then a test.
-            by_kind = not test and benchmark.has_known_values
-            parts.append(records.assign(test=records["kind"] if by_kind else test))
+            tests = _tests_by_kind(test, benchmark)
+            parts.append(records.assign(test=records["kind"].map(tests)))
             quoted = published_means(benchmark.published)
-            if test and records["kind"].nunique() > 1:
-                quoted["method"] += " on " + quoted["kind"]
-            means.append(quoted.assign(test=quoted["kind"] if by_kind else test))
+            means.append(quoted.assign(test=quoted["kind"].map(tests)))
 
     records = pd.concat(parts, ignore_index=True)
+    records["solved"] = records["objective"].notna()  # also by a plan that drops more than the best
+    if config.overrun or config.failure_rate:  # labels and published plans met none of that
+        records.loc[records["series"].isna(), SEES_FUTURE] = True
     findings = Findings(
         records,
         family.rules,
@@ -101,6 +102,14 @@ def _benchmarks(config: EvaluationConfig, given: Settings) -> dict[str, Benchmar
         benchmark = benchmark_of(family_named(config.family), data, config.split, keys)
         benchmarks[test] = benchmark.part(without_seen(benchmark.examples, seen, config.split))
     return benchmarks
+
+
+def _tests_by_kind(test: str, benchmark: Benchmark) -> dict[str, str]:
+    """A folder may hold several public sets, and each is then a test of its own."""
+    kinds = list(dict.fromkeys(each.kind for each in [*benchmark.examples, *benchmark.published]))
+    if not benchmark.has_known_values or (test and len(kinds) == 1):
+        return dict.fromkeys(kinds, test)
+    return {kind: f"{test}: {kind}" if test else kind for kind in kinds}
 
 
 def _baseline(
@@ -133,7 +142,8 @@ def _leading_measure(config: EvaluationConfig, records: pd.DataFrame, benchmarks
             say(f"No method has the measure {measure!r} on these problems.")
         else:
             return measure
-    if config.simulate and "dropped_value" in records and records["dropped_value"].notna().all():
+    all_may_drop = "dropped_value" in records and records.groupby(["test", "kind"])["dropped_value"].count().all()
+    if all_may_drop and (config.simulate or drops_differ(records)):  # a gap ranks only plans that drop the same
         return "dropped_value"
     usual = {benchmark.measure for benchmark in benchmarks.values()}
     return usual.pop() if len(usual) == 1 else "gap"
@@ -143,9 +153,11 @@ def _note(config: EvaluationConfig) -> str:
     sentences = ["Times are CPU time on one thread."] if config.on_cpu_time else []
     if config.equal_time is not None:
         each = "decision" if config.simulate else "problem"
-        sentences.append(f"A method with no budget of its own had the time of {config.equal_time} for each {each}.")
+        sentences.append(
+            f"A method with no budget of its own was allowed the time of {config.equal_time} for each {each}."
+        )
     if config.simulate:
-        disturbances = f", with overrun={config.overrun:g} and failure_rate={config.failure_rate:g}"
+        disturbances = f", with overruns of {config.overrun:.0%} and a failure rate of {config.failure_rate:g}"
         is_disturbed = config.overrun or config.failure_rate
         sentences.append(f"Each problem was played through time{disturbances if is_disturbed else ''}.")
     return " ".join(sentences)

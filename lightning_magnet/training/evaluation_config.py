@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt, model_validator
 
-from lightning_magnet.core.errors import InputError, require_known
+from lightning_magnet.core.errors import InputError, located, require_known
 from lightning_magnet.core.plugins import as_name
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
@@ -17,13 +17,14 @@ from lightning_magnet.datasets.public_sets import public_sets
 from lightning_magnet.datasets.store import identity_in
 from lightning_magnet.evaluation.measures import MEASURES
 from lightning_magnet.files.settings import flatten, merge, parse_overrides, parse_value, read_settings, structure
+from lightning_magnet.files.text import as_object, parse_json, read_text
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, ModelConfig
-from lightning_magnet.learning.stored.paths import SHIPPED
+from lightning_magnet.learning.stored.paths import DESCRIPTION, SHIPPED, model_path
 from lightning_magnet.planning.registry import LEARNED, families, family_named, name_of
 from lightning_magnet.training.config import Seed, Seeds, WandbConfig
 from lightning_magnet.training.folder import RunFolder
 
-_ONLY_IN_SIMULATIONS = ("overrun", "failure_rate", "do_what_fits")
+SIMULATION_KEYS = ("overrun", "failure_rate", "do_what_fits")
 
 
 def _inference_settings(given: Settings) -> Settings:
@@ -55,6 +56,8 @@ class Entrant(Config):
     @classmethod
     def _from_a_word(cls, given: object) -> object:
         fields = dict(given) if isinstance(given, dict) else {"method": given}
+        for key in (key for key in fields if ":" in str(key)):
+            raise InputError(f"{key!r} needs a space after its colon, as in {{method: auto, time_limit: 5}}.")
         if isinstance(method := fields.get("method"), str) and _names_a_model(method) and "model" not in fields:
             return fields | {"method": LEARNED, "model": method}
         return fields
@@ -112,7 +115,7 @@ class EvaluationConfig(Config):
 
     @model_validator(mode="after")
     def _require_a_simulation(self) -> Self:
-        for key in (key for key in _ONLY_IN_SIMULATIONS if getattr(self, key) and not self.simulate):
+        for key in (key for key in SIMULATION_KEYS if getattr(self, key) and not self.simulate):
             raise InputError(f"{key} is for a simulation. Add simulate=true, or remove it.")
         return self
 
@@ -134,6 +137,9 @@ class EvaluationConfig(Config):
     def test_sets(self, given: Settings) -> dict[str, tuple[DataConfig, set[str]]]:
         """Each test's data, and the keys that the evaluation sets for it."""
         found = {}
+        own = [{"data.source", "data.problems"} & set(flatten(merge(test))) for test in self.tests.values()]
+        for key in {"data.source", "data.problems"} & set(flatten(given)) if own and all(own) else ():
+            raise InputError(f"each of the tests has its own problems, so {key} would not be used. Add it to them.")
         for test, changes in (self.tests or {"": {}}).items():
             data = structure(EvaluationConfig, *_on_top_of({"data": self.data.model_dump()}, changes)).data
             refuse_unused_beside_source(data, [given, changes])
@@ -165,18 +171,34 @@ def load_evaluation(words: Iterable[object], settings: Mapping[str, object]) -> 
 
 
 def _evident_family(config: EvaluationConfig) -> str:
-    """That of the problems that are brought, or the one that can be simulated."""
-    sources = [config.data.source, *(flatten(merge(test)).get("data.source") for test in config.tests.values())]
-    for source in map(str, filter(None, sources)):
+    """That of the problems or models that are brought, or else the only one that has what the config names."""
+    tests = [flatten(merge(test)) for test in config.tests.values()]
+    for source in map(str, filter(None, [config.data.source, *(test.get("data.source") for test in tests)])):
         if not Path(source).exists() and source.lower() in public_sets():
             return public_sets()[source.lower()].family
         if Path(source).suffix == ".parquet":
-            stored = identity_in(Path(source)).get("family")
-            return next((each.name for each in families() if each.is_built_in and each.name == stored), config.family)
+            return _built_in(identity_in(Path(source)).get("family")) or config.family
         if (family := family_in(Path(source))) is not None:
             return name_of(family)
-    simulated = [family.name for family in families() if family.is_built_in and family.live is not None]
-    return simulated[0] if config.simulate else config.family
+    for path in (model_path(each.model) / DESCRIPTION for each in config.methods if each.model is not None):
+        if path.is_file():
+            with located(path):
+                return _built_in(as_object(parse_json(read_text(path))).get("family")) or config.family
+    kinds = [*config.data.problems, *(kind for test in tests for kind in test.get("data.problems") or ())]
+    built_in = [family for family in families() if family.is_built_in]
+    for fitting in (
+        *([each for each in built_in if str(kind).partition(":")[0] in each.generators] for kind in kinds),
+        [each for each in built_in if config.simulate and each.live is not None],
+        *([each for each in built_in if entrant.method in each.baselines] for entrant in config.methods),
+    ):
+        if len(fitting) == 1:
+            return fitting[0].name
+    return config.family
+
+
+def _built_in(name: object) -> str | None:
+    """A stored file never decides what code is imported."""
+    return next((family.name for family in families() if family.is_built_in and family.name == name), None)
 
 
 def _sorted_out(words: Iterable[object]) -> tuple[list[object], list[str], list[str | Mapping[str, object]]]:

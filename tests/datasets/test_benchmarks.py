@@ -35,7 +35,7 @@ def references(folder):
         "problem,objective\nfirst,12.5\nSecond,3\n",
         "\ufeffProblem;Objective\r\nsecond;3\r\n;\r\n\r\nFIRST;12,5\r\n",
         "Best known values\n\nobjective\tproblem\n12.5\t first \n3\tSecond\n",
-        "problem,makespan,\nfirst,12.5,\nSecond,3,\nthird,9,\n",
+        "problem,makespan,Source,\nfirst,12.5,a book\nSecond,3,\nthird,9,\n",
     ],
 )
 def test_a_table_of_values_reads_as_people_save_it(folder, text):
@@ -53,13 +53,22 @@ def test_a_table_of_values_reads_as_people_save_it(folder, text):
         ("problem,travel\nfirst,14\n", "'makespan' is missing"),
         ("problem,objective\nfirst,14,5\n", "row 2: '5' stands under no heading"),
         ("problem,objective\n,14\n", "row 2: the problem is missing"),
-        ("name,objective\nfirst,14\n", "no row has the heading 'problem'"),
+        ("name,objective\nfirst,14\n", "Head the column of names 'problem'"),
+        ("problem,objective,makespan\nfirst,14,15\n", "the objective is 14, but its terms come to 15"),
         ("problem;objective\nfirst;1.244\n", "could be thousands or decimals"),
     ],
 )
 def test_a_table_that_is_not_understood_is_refused_with_its_place(folder, text, message):
     (folder / "best-known.csv").write_text(text)
     with pytest.raises(lm.InputError, match=f"best-known.csv.*{message}"):
+        references(folder)
+
+
+@pytest.mark.parametrize("name", ["best_known.csv", "Best known.xlsx"])
+def test_a_table_under_a_near_name_is_not_passed_over(folder, name):
+    (folder / "best_known.csv").write_text("problem,objective\nfirst,14\n")
+    (folder / "best_known.csv").rename(folder / name)
+    with pytest.raises(lm.InputError, match=r"must be saved as best-known\.csv"):
         references(folder)
 
 
@@ -81,6 +90,8 @@ def test_the_best_published_value_stands_in_where_none_is_known(tmp_path):
     published = {each.citation.method: each for each in read_benchmark(lm.SCHEDULING, tmp_path).published}
     assert (published["MILP"].citation.source, published["MILP"].objectives) == ("A journal", {"0": 7, "1": 8})
     assert (published["policy"].objectives, published["other"].citation.gap) == ({"0": 6}, 12)
+    (tmp_path / "best-known.csv").write_text("problem,objective\n0,4\n1,5\n2,6\n")  # of which the mean would be too
+    assert len(read_benchmark(lm.SCHEDULING, tmp_path).published) == 2
 
 
 @pytest.fixture

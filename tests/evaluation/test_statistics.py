@@ -4,7 +4,7 @@ from pytest import approx
 from scipy import stats
 
 import lightning_magnet as lm
-from lightning_magnet.evaluation.statistics import gaps_of, mean_gap, paired
+from lightning_magnet.evaluation.statistics import gaps_of, mean_gap, paired, with_failures_counted
 from lightning_magnet.reports.paper_tables import across_table
 
 
@@ -41,7 +41,7 @@ def test_a_failure_counts_and_the_best_of_each_test_set_is_bold():
             "gap": [0.1, 0.1, 0.0, np.nan, 0.2, 0.2, 0.3, 0.3, 0, 0, 0, 0],
         }
     )
-    assert gaps_of(records[2:4]).to_numpy().tolist() == [[0], [1]]
+    assert gaps_of(with_failures_counted(records, "gap")[2:4]).to_numpy().tolist() == [[0], [1]]
     rows = [line for line in across_table("t", "T", records, "test").latex().splitlines() if line[:3] in ("a &", "b &")]
     assert [["textbf" in cell for cell in row.split("&")] for row in rows] == [
         [False, True, False],

@@ -10,6 +10,7 @@ import pytest
 import lightning_magnet as lm
 from lightning_magnet.core import clock
 from lightning_magnet.datasets.recipes import Recipe
+from lightning_magnet.training.evaluation_config import load_evaluation
 from tests.support import scheduling, wandb_run
 
 DAYS = {"problems": ["arrivals:40x1"], "size": 3, "split": [0, 0, 1]}
@@ -41,6 +42,7 @@ def test_a_benchmark_is_scored_by_name_against_its_values_and_logged(folder, tmp
     assert records.loc["auto", "against"].to_dict() == {"small": "best known", "even": "best known", "new": "optimum"}
     assert records.loc["theirs (published)", "gap"].to_dict() == {"small": 0.5, "even": 0}
     assert "2 / 0 / 0" in out and "small" in out and not (tmp_path / "data").exists()
+    assert "small, 4, cannot be right: no plan is better than 5" in err and "of even" not in err
     assert all((tmp_path / f"out/report/gap-against-{x}.pdf").exists() for x in ("time", "size"))
     logged = json.dumps(wandb_run(tmp_path / "out"), default=str)
     assert all(key in logged for key in ("tables/by-problem", "tables/records", "figures/gap-against-size", "gap/auto"))
@@ -116,6 +118,47 @@ def test_a_simulated_comparison_gives_what_simulate_gives_and_pools_its_seeds(ev
     assert percent == pytest.approx(100 * (means["replan"] / means["rule"] - 1))
 
 
+def test_methods_that_meet_the_same_noise_and_decide_alike_do_not_differ(evaluate):
+    twin = {"method": "rule", "name": "twin"}
+    paired = evaluate("rule", twin, simulate=True, overrun=0.5, seeds=3, data=DAYS).table("paired").set_index("method")
+    assert paired.loc["twin", "value dropped ci95"] > 0 == paired.loc["twin", "difference ci95"]
+
+
+def test_a_day_that_every_method_fails_counts_against_them_all(tmp_path, evaluate):
+    for name, deadline in (("easy", 1000), ("tight", 1)):
+        problem = lm.SchedulingProblem([[1]], deadlines=[{"task": 0, "time": deadline}])
+        (tmp_path / f"{name}.json").write_text(json.dumps(problem.to_dict()))
+    results = evaluate(simulate=True, overrun=0.5, data={"source": tmp_path}).table("results")
+    assert list(results["solved (%)"]) == [50]
+
+
+def test_neither_failing_nor_dropping_everything_is_ever_best(tmp_path, evaluate):
+    def idle(problem, options):
+        return []
+
+    def bold(report, name):
+        table = next(table for table in report.tables if table.name == name)
+        return {table.data["method"][at] if "method" in table.data else column for at, column in table.bold}
+
+    (tmp_path / "best-known.csv").write_text("problem,objective\na,1\n")
+    (tmp_path / "a.json").write_text(json.dumps(lm.SchedulingProblem([[5]]).to_dict()))
+    report = evaluate("edf", idle, baseline="edf", add_baselines=False, data={"source": tmp_path})
+    assert bold(report, "by-test-set") == {"edf"} and report.table("paired")["win rate (%)"][1] == 0
+    (tmp_path / "a.json").write_text(
+        json.dumps(lm.SchedulingProblem([[5]], values=[{"task": 0, "value": 1}]).to_dict())
+    )
+    report = evaluate("edf", idle, add_baselines=False, data={"source": tmp_path})
+    assert bold(report, "by-problem") == bold(report, "by-test-set") == {"edf"}
+    assert not (tmp_path / "out/report/paired.tex").exists()  # that of the first evaluation
+
+
+@pytest.mark.parametrize(
+    "word", ["tests=[tours:8x2]", "data.problems=[plant]", "edf", "shipped:pricer", "simulate=true"]
+)
+def test_the_family_is_evident(word):
+    assert load_evaluation(["auto", word], {})[0].family == "scheduling"
+
+
 def test_hindsight_is_a_row_that_is_marked(evaluate):
     data = DAYS | {"solver": "dispatch", "time_limit": None, "workers": 1}
     marks = evaluate(simulate=True, data=data).table("paired").set_index("method")["sees the future"]
@@ -135,6 +178,9 @@ def test_hindsight_is_a_row_that_is_marked(evaluate):
         (["{method: auto, equal_time: auto, name: auto}"], "cannot have that of"),
         (["auto", "measures=[gaps]"], "Did you mean 'gap'"),
         (["runs/not-here"], "there is no model.json here"),
+        (["{method:auto}"], "needs a space after its colon"),
+        (["data.source=kacem", "tests=[tours]"], "data.source would not be used"),
+        (["simulate=true", "tests.support:experiment"], "goes inside lm.Policy"),
         (["data.source=heteromrta"], "has no address"),
     ],
 )

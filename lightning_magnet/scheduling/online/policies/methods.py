@@ -45,6 +45,10 @@ def method_name(method: Method) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
+def is_policy(name: str) -> bool:
+    return isinstance(import_object(name), Policy) if is_import_path(name) else name in POLICIES
+
+
 def policy_named(method: Method, model: ModelSource | None = None, device: str | None = None) -> Policy:
     """A policy that is ready to run: no decision will wait for a kernel."""
     policy = _policy_named(method, model, device)
