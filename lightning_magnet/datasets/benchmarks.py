@@ -56,7 +56,9 @@ class Benchmark:
     def part(self, examples: list[Example]) -> "Benchmark":
         """Some of the problems. A published mean stays only if all the problems of its kind do."""
         before, after = (Counter(example.kind for example in each) for each in (self.examples, examples))
-        published = [each for each in self.published if each.objectives or before[each.kind] == after[each.kind]]
+        published = [
+            each for each in self.published if after[each.kind] >= (1 if each.objectives else before[each.kind])
+        ]
         return replace(self, examples=examples, published=published)
 
 

@@ -106,7 +106,7 @@ def _benchmarks(config: EvaluationConfig, given: Settings) -> dict[str, Benchmar
 
 def _tests_by_kind(test: str, benchmark: Benchmark) -> dict[str, str]:
     """A folder may hold several public sets, and each is then a test of its own."""
-    kinds = list(dict.fromkeys(each.kind for each in [*benchmark.examples, *benchmark.published]))
+    kinds = list(dict.fromkeys(example.kind for example in benchmark.examples))
     if not benchmark.has_known_values or (test and len(kinds) == 1):
         return dict.fromkeys(kinds, test)
     return {kind: f"{test}: {kind}" if test else kind for kind in kinds}
