@@ -33,3 +33,8 @@ live-noise:
 live-loads quiet-days:
 	$(EVALUATE)
 	$(call keep,paired-by-test,$@)
+
+dispatcher-seeds:
+	magnet train experiments/dispatcher.yaml seeds=3 output=$(RUNS)/dispatcher report=false wandb.mode=disabled
+	$(EVALUATE) "{name: dispatcher, model: $(RUNS)/dispatcher}"
+	$(call keep,results,dispatcher-seeds)

@@ -23,6 +23,7 @@ def at_scale(kind: str, tasks: int, seconds: float) -> dict[str, object]:
     """With twenty tasks to a robot. The plant's deadlines are left out, since not every draw can meet them."""
     (problem,) = problems(kind, (tasks, max(5, tasks // 20)), 1)
     problem = replace(problem, deadlines=None, shift_ends=None) if kind == "plant" else problem
+    lm.solve(problems(kind, (60, 5), 1)[0], time_limit=0.1)  # so that loading the solver is not timed
     result = lm.solve(problem, time_limit=seconds)
     data = ProblemData.of(problem)
     walk = RuinAndRecreate(data, neighbours_of(data, Deadline()), Solution.of_schedule(data, result.plan))

@@ -1,7 +1,7 @@
 title: Tasks that keep arriving
 simulate: true
 clock: cpu
-data: {problems: [arrivals], seed: 2027, size: 150, split: [0, 0, 1]}
+data: {problems: [arrivals], seed: 2027, size: 100, split: [0, 0, 1]}
 baseline: priced
 measures: [dropped_value, ms_per_decision]
 methods:
