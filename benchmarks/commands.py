@@ -103,7 +103,7 @@ def overhead(trials: int = 6, beside: Path | None = None) -> None:
             magnet("sweep", "sweeps/magnet.yaml", *settings, f"output={folder}", checkout=checkout)
             ends = [path.stat().st_mtime for path in sorted(Path(folder).glob("trials/*/model.json"))]
         rows.append({"code": name, "overhead per trial (s)": (ends[-1] - ends[0]) / (trials - 1)})
-    show("A sweep's trial of one batch, with its validation and offline W&B", rows)
+    show("A sweep's trial of one batch, with its validation and offline W&B", rows, "trial-overhead")
 
 
 @app.command()

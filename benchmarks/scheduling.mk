@@ -6,7 +6,8 @@ shops:
 
 teams:
 	$(EVALUATE) "tests=[$(PUBLIC)/heteromrta,$(PUBLIC)/dcmrta]"
-	$(call keep,by-test,teams)
+	$(call keep,by-test-set,teams)
+	$(call keep,by-test,teams-in-full)
 
 standard:
 	$(EVALUATE)

@@ -124,9 +124,9 @@ def replanning(
             followed = lm.solve(problem, "dispatch", 0.3)
             started = clock.now()
             lm.replan(problem, followed, followed.objective / 10, lost=[0], time_limit=time_limit)
-            row[name] = f"{clock.now() - started:.2f}"
+            row[name] = clock.now() - started
         rows.append(row)
-    show(f"Seconds for a re-plan with a limit of {time_limit:g} s", rows)
+    show(f"Seconds for a re-plan with a limit of {time_limit:g} s", rows, "replanning-limit")
 
 
 def unrounded(rng: np.random.Generator, moving: bool) -> lm.SchedulingProblem:

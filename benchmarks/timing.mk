@@ -18,3 +18,9 @@ batch-size:
 
 cold-start:
 	OMP_NUM_THREADS= python benchmarks/commands.py cold-start
+
+trial-overhead:
+	python benchmarks/commands.py overhead
+
+replanning-limit:
+	python benchmarks/scheduling_time_limits.py --cpu-time replanning
