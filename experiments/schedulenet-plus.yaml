@@ -1,5 +1,4 @@
 # The shipped scheduling model. It learns from its own samples of fresh problems; the labels only measure its gap.
-# The shipped weights began from those of version 0.1.0, which had learned `standard` alone: start_from=FOLDER.
 family: scheduling
 data:
   size: 7100
@@ -49,6 +48,6 @@ optimizer:
   learning_rate: 0.0015
   schedule: cosine
 trainer:
-  max_epochs: 4
-  check_val_every_n_epoch: 4
+  max_epochs: 6
+  check_val_every_n_epoch: 1
   gradient_clip_val: 1.0

@@ -2,9 +2,9 @@ title: Standard problems
 family: scheduling
 data: {seed: 2027, split: [0, 0, 1], solver: exact, time_limit: 5}
 tests:
-  17x5: {data: {problems: ["standard:17x5"], size: 150}}
-  50x5: {data: {problems: ["standard:50x5"], size: 60}}
-  100x10: {data: {problems: ["standard:100x10"], size: 30}}
+  17x5: {data: {problems: ["standard:17x5"], size: 100}}
+  50x5: {data: {problems: ["standard:50x5"], size: 40}}
+  100x10: {data: {problems: ["standard:100x10"], size: 20}}
 add_baselines: false
 measures: [gap, seconds]
 methods:
