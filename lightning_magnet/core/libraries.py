@@ -9,6 +9,7 @@ from lightning_magnet.core.errors import InputError
 LEFT_OUT = {
     "cloudpickle",
     "cvxpy",
+    "gymnasium",
     "h5py",
     "joblib",
     "lightning_fabric",
