@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Decoder, Model
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
+    from lightning_magnet.scheduling.envs.scheduling_env import SchedulingEnv
+    from lightning_magnet.scheduling.envs.vector_env import SchedulingVectorEnv
     from lightning_magnet.scheduling.lanes import Lanes
     from lightning_magnet.scheduling.online.fleet import Fleet
     from lightning_magnet.scheduling.online.policies.policy import Policy
@@ -59,6 +61,8 @@ _LOADED_ON_USE = {
     "learning.fitting.module": ("PlannerModule",),
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
+    "scheduling.envs.scheduling_env": ("SchedulingEnv",),
+    "scheduling.envs.vector_env": ("SchedulingVectorEnv",),
     "scheduling.lanes": ("Lanes",),
     "scheduling.online.fleet": ("Fleet",),
     "scheduling.online.policies.policy": ("Policy",),

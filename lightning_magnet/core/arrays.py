@@ -63,10 +63,10 @@ def as_number(name: str, value: object, least: float = 0.0, most: float = limits
     return float(number)
 
 
-def as_count(name: str, value: object) -> int:
-    if type(value) is int and 0 <= value <= limits.MAGNITUDE:
+def as_count(name: str, value: object, least: int = 0) -> int:
+    if type(value) is int and least <= value <= limits.MAGNITUDE:
         return value
-    if not as_number(name, value).is_integer():
+    if not as_number(name, value, least).is_integer():
         raise InputError(f"{name} is {value}, but must be a whole number.")
     return int(cast(float, value))
 
