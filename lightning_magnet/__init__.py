@@ -36,9 +36,22 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Decoder, Model
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
+    from lightning_magnet.scheduling.envs.graphs import to_graph
+    from lightning_magnet.scheduling.envs.observation import (
+        OVERALL_COLUMNS,
+        ROBOT_COLUMNS,
+        TASK_COLUMNS,
+        Problems,
+        State,
+    )
     from lightning_magnet.scheduling.envs.scheduling_env import SchedulingEnv
+    from lightning_magnet.scheduling.envs.tensors import MoveTimes, move_times
+    from lightning_magnet.scheduling.envs.torch_env import TorchEnv
     from lightning_magnet.scheduling.envs.vector_env import SchedulingVectorEnv
     from lightning_magnet.scheduling.lanes import Lanes
+    from lightning_magnet.scheduling.learning.attention.network import AttentionPolicy
+    from lightning_magnet.scheduling.learning.constructive.policy import ConstructivePolicy
+    from lightning_magnet.scheduling.learning.constructive.rollout import Trajectories, rollout
     from lightning_magnet.scheduling.online.fleet import Fleet
     from lightning_magnet.scheduling.online.policies.policy import Policy
     from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
@@ -63,7 +76,14 @@ _LOADED_ON_USE = {
     "reports.report": ("Report",),
     "scheduling.envs.scheduling_env": ("SchedulingEnv",),
     "scheduling.envs.vector_env": ("SchedulingVectorEnv",),
+    "scheduling.envs.graphs": ("to_graph",),
+    "scheduling.envs.observation": ("OVERALL_COLUMNS", "ROBOT_COLUMNS", "TASK_COLUMNS", "Problems", "State"),
+    "scheduling.envs.tensors": ("MoveTimes", "move_times"),
+    "scheduling.envs.torch_env": ("TorchEnv",),
     "scheduling.lanes": ("Lanes",),
+    "scheduling.learning.attention.network": ("AttentionPolicy",),
+    "scheduling.learning.constructive.policy": ("ConstructivePolicy",),
+    "scheduling.learning.constructive.rollout": ("Trajectories", "rollout"),
     "scheduling.online.fleet": ("Fleet",),
     "scheduling.online.policies.policy": ("Policy",),
     "scheduling.online.records": ("Decision", "Move", "Robot", "Task"),
@@ -77,10 +97,15 @@ _LOADED_ON_USE = {
 
 __all__ = [
     "ASSIGNMENT",
+    "OVERALL_COLUMNS",
+    "ROBOT_COLUMNS",
     "SCHEDULING",
+    "TASK_COLUMNS",
     "AssignmentProblem",
+    "AttentionPolicy",
     "BestAndLast",
     "Change",
+    "ConstructivePolicy",
     "Decision",
     "Decoder",
     "Draw",
@@ -100,6 +125,7 @@ __all__ = [
     "Model",
     "ModelConfig",
     "Move",
+    "MoveTimes",
     "OnHost",
     "Options",
     "Outcome",
@@ -107,6 +133,7 @@ __all__ = [
     "Policy",
     "Problem",
     "ProblemDataModule",
+    "Problems",
     "Progress",
     "ProgressLines",
     "Report",
@@ -115,26 +142,34 @@ __all__ = [
     "Row",
     "Rules",
     "Run",
+    "SchedulingEnv",
     "SchedulingProblem",
+    "SchedulingVectorEnv",
     "Scorer",
     "Simulation",
     "Situation",
     "Solver",
+    "State",
     "Status",
     "Step",
     "Task",
+    "TorchEnv",
+    "Trajectories",
     "Verdict",
     "check",
     "compile_solvers",
     "evaluate",
+    "move_times",
     "read",
     "replan",
     "reproduce",
+    "rollout",
     "save",
     "simulate",
     "solve",
     "solve_many",
     "sweep",
+    "to_graph",
     "train",
 ]
 

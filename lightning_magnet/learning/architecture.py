@@ -44,9 +44,13 @@ class Architecture:
         return cls(family, config.model_copy(update={"name": name, "objective": objective}), scorer_type)
 
     def _loss_named(self, name: str) -> type[LossTraits]:
-        if not is_import_path(name):
-            return self.family.learning().losses[name]
-        return _own_loss(name)
+        if is_import_path(name):
+            return _own_loss(name)
+        learning = self.family.learning()
+        usual, other = learning.losses.get(str(_own_objective(self.scorer_type))), learning.other_forms.get(name)
+        if usual is not None and other is not None and type(other.decoder) is type(usual.decoder):
+            return other
+        return learning.losses[name]
 
     @property
     def decoder(self) -> DecoderTraits:

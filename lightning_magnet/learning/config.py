@@ -17,6 +17,7 @@ INFERENCE_SETTINGS = (
     "shortlist",
     "temperature",
     "robot_pickers",
+    "decoding",
 )
 # Settings that decide what the weights are.
 SHAPE_SETTINGS = ("backbone", "hidden_size", "depth", "heads", "merge", "hops", "near_edges")
@@ -68,6 +69,10 @@ class ModelConfig(Config):
     gradient_batch: int = Field(default=768, ge=1, le=10_000_000)  # its decisions that a step's gradient is taken on
     entropy_weight: float = Field(default=0.03, ge=0, le=100)  # policy gradient's bonus for keeping its choices open
     trace_decay: float = Field(default=0.9, ge=0, le=1)  # and the lambda of its generalised advantage estimate
+    # attention: how the samples after the first differ when it plans
+    decoding: Literal["sampled", "multi-start", "symmetric"] = "sampled"
+    updates: int = Field(default=4, ge=1, le=1000)  # ppo: the optimiser's steps on each rollout
+    clip_range: float = Field(default=0.2, gt=0, lt=1)  # and how far it lets the odds of an action move, as a share
     options: Settings = {}  # for your own scorer or loss
     compile: bool = False  # whether training runs the scorer through torch.compile
 

@@ -36,10 +36,12 @@ class Step:
     Attributes:
         rng: Random numbers that are the same when a run is resumed.
         log: Logs a number as `train/NAME`.
+        update: How many updates have been made on this batch, for a loss that asks for several.
     """
 
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
     log: Callable[[str, Tensor | float], None] = _log_nothing
+    update: int = 0
 
 
 class Loss(nn.Module, LossTraits, ABC, Generic[ProblemT, PlanT, BatchT]):
@@ -49,10 +51,12 @@ class Loss(nn.Module, LossTraits, ABC, Generic[ProblemT, PlanT, BatchT]):
         needs_labels: If False, no training problem is solved, and generated ones are new in each epoch.
         samples_plans: Whether it learns from the model's own plans. If so it is not computed in validation.
         settings: The `model.*` keys that it reads. `options` is always yours to read.
+        updates: How many steps the optimiser takes on each batch. Lightning counts them as one.
         config: The model's settings.
     """
 
     decoder: Decoder[ProblemT, PlanT]  # set on the class: what the scorer is given, and how its output is read
+    updates = 1
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

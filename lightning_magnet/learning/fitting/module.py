@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 import numpy as np
 import pytorch_lightning as pl
@@ -105,6 +105,7 @@ class PlannerModule(pl.LightningModule):
         self._step_seed = int(torch.randint(2**31, ())) if seed is None else seed
         self._code = architecture.model_code() | architecture.loss_code()
         self.seen = Seen()
+        self._update = 0
         self._sums = _Sums()
         self._pace = _Pace()
         self.save_hyperparameters({"family": family_name, "seed": seed} | arguments_for(architecture, optimizer))
@@ -120,6 +121,10 @@ class PlannerModule(pl.LightningModule):
     def require_suitable(self, trainer: pl.Trainer) -> None:
         if trainer.strategy.root_device.type == "mps":
             raise InputError(f"{NO_MPS} Give the Trainer accelerator='cpu'.")
+        if self.loss.updates > 1 and trainer.accumulate_grad_batches > 1:
+            raise InputError(
+                "a loss with several updates on a batch cannot accumulate gradients. Raise the batch size."
+            )
         if trainer.precision not in _PRECISIONS:
             raise InputError(
                 f"the precision is {trainer.precision}, but features and losses are computed in 32 bits. "
@@ -137,17 +142,27 @@ class PlannerModule(pl.LightningModule):
 
     def training_step(self, batch: Batch | Sequence[Example], batch_index: int) -> Tensor:
         rng = np.random.default_rng([self._step_seed, self.current_epoch, batch_index, self.global_rank])
+        rng = rng.spawn(self._update)[-1] if self._update else rng
         self._seed_torch(int(rng.integers(2**62)))
         batch = self._with_tensors(batch, rng)
         self.seen.note("train", batch.digests)
         logged: dict[str, Tensor | float] = {}
-        loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__))
-        self._pace.problems += batch.size * self.trainer.world_size
-        self._pace.last = {f"train/{name}": value for name, value in logged.items()} | {"train/loss": loss.detach()}
+        loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__, self._update))
+        if not self._update:
+            self._pace.problems += batch.size * self.trainer.world_size
+            self._pace.last = {}
+        self._pace.last |= {f"train/{name}": value for name, value in logged.items()} | {"train/loss": loss.detach()}
         if self.trainer.world_size > 1:
             # A batch need not reach every weight, and DDP would wait for the gradients of those that it missed.
             loss = loss + 0 * torch.stack([weight.flatten()[:1].sum() for weight in self.parameters()]).sum()
         return loss
+
+    def optimizer_step(self, *arguments: Any, **named: Any) -> None:
+        """Each call runs `training_step` again, so clipping, mixed precision and DDP hold for every update."""
+        for update in range(self.loss.updates):
+            self._update = update
+            super().optimizer_step(*arguments, **named)
+        self._update = 0
 
     def _seed_torch(self, seed: int) -> None:
         torch.default_generator.manual_seed(seed)
@@ -163,6 +178,8 @@ class PlannerModule(pl.LightningModule):
         return Batch(examples, self.loss.collate(examples, rng), digests=digests).to(self.device)
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        if self._update < self.loss.updates - 1:
+            return
         # `self.log` can take a tenth of a small model's step, so it is left out where no logger would hear it.
         if self._is_logged(self.global_step + 1) or not self.global_step or self.trainer.is_last_batch:
             gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]

@@ -99,7 +99,7 @@ class ScheduleBatch:
             _write_problem(self.problems, at, self.prepared[at].description)
         for name in PartialSchedule._fields:
             fields = [getattr(self.prepared[at].empty, name) for at in which]
-            batch = _widened(getattr(self._empty, name), max((field.shape for field in fields)))
+            batch = _widened(getattr(self._empty, name), max(field.shape for field in fields))
             self._empty = self._empty._replace(**{name: batch})
             for at, field in zip(which, fields):
                 batch[(at, *map(slice, field.shape[1:]))] = field[0]

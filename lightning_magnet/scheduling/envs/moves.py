@@ -130,7 +130,7 @@ def _clear(rows: EpisodeRows, row: int) -> None:
     state.free[row] = 0.0
     state.place[row] = 0
     state.in_team[row] = False
-    state.forming[row, 0] = NO_TASK
+    state.forming[row, 0] = state.last_task[row, 0] = NO_TASK
     state.makespan[row, 0] = state.reward[row, 0] = 0.0
     state.done[row, 0] = False
 
@@ -215,6 +215,7 @@ def _append(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> None:
     tally.paid[row] += finish_cost(data.objective, task, finish)
     tally.required_left[row] -= int(rules.required[task])
     state.left[row, task] = False
+    state.last_task[row, 0] = task
     state.ready[row, task] = partial.start[row, task] / rules.span
     for robot in team:
         tally.way_home[row, robot] = travel_time(data, robot, task, home_of(data, robot))
@@ -327,7 +328,7 @@ def _offer_members(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> 
 
 @subroutine
 def _can_complete(teams: Teams, task: int, ranked: IntArray, members: int, scratch: IntArray) -> bool:
-    """Whether these robots hold a team with the first `members` of them in it. Such a team would be the first of all."""
+    """Whether these robots hold a team with the first `members` of them in it. It would be the first team of all."""
     if not teams.most_held[task]:
         return len(ranked) >= team_size(teams, task)
     picks = scratch[1]

@@ -87,11 +87,12 @@ class State(NamedTuple, Generic[ArrayT]):
     Attributes:
         mask: (robots * tasks + 1,) Which actions are legal.
         left: (tasks,) Whether the task is still to be placed.
-        ready: (tasks,) The earliest start that releases, placed tasks and its team so far allow. Once placed, its start.
+        ready: (tasks,) Its earliest start by its release, the placed tasks and its team so far; or its start.
         free: (robots,) When the robot finishes its last task.
         place: (robots,) Where it then is.
         in_team: (robots,) Whether it has joined the team that is being built.
         forming: (1,) That team's task, or -1.
+        last_task: (1,) The one that was placed last, or -1.
         makespan: (1,) If every robot went home now.
         reward: (1,) Of the step that led here, divided by `usual_cost`.
         done: (1,) Whether the schedule is finished.
@@ -104,6 +105,7 @@ class State(NamedTuple, Generic[ArrayT]):
     place: ArrayT
     in_team: ArrayT
     forming: ArrayT
+    last_task: ArrayT
     makespan: ArrayT
     reward: ArrayT
     done: ArrayT
@@ -158,6 +160,7 @@ def state_slots(rows: int, tasks: int, robots: int) -> State[Slot]:
         place=(robots, np.int64),
         in_team=(robots, bool),
         forming=(1, np.int64),
+        last_task=(1, np.int64),
         makespan=(1, np.float32),
         reward=(1, np.float32),
         done=(1, bool),

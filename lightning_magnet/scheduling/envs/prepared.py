@@ -48,9 +48,20 @@ class PreparedProblem:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __reduce__(self) -> tuple[type[Self], tuple[SchedulingProblem]]:
+    def __getstate__(self) -> tuple[dict[str, Any], list[bool]]:
         """A pickle does not keep which arrays are read-only, and the kernels are compiled for just that."""
-        return type(self), (self.problem,)
+        return vars(self), [array.flags.writeable for array in _arrays(self.rules)]
+
+    def __setstate__(self, state: tuple[dict[str, Any], list[bool]]) -> None:
+        vars(self).update(state[0])
+        for array, writeable in zip(_arrays(self.rules), state[1]):
+            array.flags.writeable = writeable
+
+
+def _arrays(part: object) -> list[np.ndarray]:
+    if isinstance(part, tuple):
+        return [array for each in part for array in _arrays(each)]
+    return [part] if isinstance(part, np.ndarray) else []
 
 
 def _shared(part: Any) -> Any:
@@ -91,7 +102,7 @@ def _rules(data: ProblemData, required: BoolArray) -> MoveRules:
 
 
 def _least_ways_home(data: ProblemData) -> FloatArray:
-    """(tasks, robots) the time home, for the robots whose shifts end. In a matrix, a way past other tasks may be less."""
+    """(tasks, robots) the least time home, if the shift ends. In a matrix, that may be past other tasks."""
     tasks, robots = data.duration.shape
     ways = np.zeros((tasks, robots))
     ending = np.flatnonzero(data.shift_end < np.inf)

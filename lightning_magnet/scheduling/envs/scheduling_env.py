@@ -78,7 +78,11 @@ class SchedulingEnv(gymnasium.Env[dict[str, Array], np.int64 | int]):
         tally, done = batch.rows.tally, bool(batch.rows.state.done[0, 0])
         info: dict[str, Any] = {}
         if done:
-            info = {"result": batch.endings().result(0), "cost": float(tally.cost[0]), "illegal": bool(tally.illegal[0])}
+            info = {
+                "result": batch.endings().result(0),
+                "cost": float(tally.cost[0]),
+                "illegal": bool(tally.illegal[0]),
+            }
         return self._observation(), float(tally.reward[0]), done, False, info
 
     def action_masks(self) -> BoolArray:

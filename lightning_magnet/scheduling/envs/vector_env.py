@@ -70,7 +70,9 @@ class SchedulingVectorEnv(VectorEnv[dict[str, Array], ArrayLike, Array]):
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
-    def __init__(self, problems: ProblemSource, num_envs: int = 1, reuse: int = 100, threads: int | None = None) -> None:
+    def __init__(
+        self, problems: ProblemSource, num_envs: int = 1, reuse: int = 100, threads: int | None = None
+    ) -> None:
         self.num_envs = as_count("num_envs", num_envs, least=1)
         self._reuse = as_count("reuse", reuse, least=1)
         self._threads = available_cores() if threads is None else as_count("threads", threads, least=1)

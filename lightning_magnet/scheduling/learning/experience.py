@@ -25,6 +25,7 @@ from lightning_magnet.scheduling.learning.plus.network import FrontierGraph, mov
 from lightning_magnet.scheduling.learning.plus.observation import Observation
 from lightning_magnet.scheduling.learning.rollout import Rollout, roll_out
 from lightning_magnet.scheduling.learning.sampling import SamplingDecoder
+from lightning_magnet.scheduling.learning.subsampling import draw_by_importance
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -76,11 +77,7 @@ class Experience:
 
     def replay(self, model: Model[SchedulingProblem, Schedule], importance: FloatArray, step: Step) -> Replayed:
         """Score `model.gradient_batch` decisions, drawn by their importance. Weighted, they stand for all."""
-        inclusion = inclusion_probabilities(importance, model.config.gradient_batch)
-        marks = np.floor(np.cumsum(inclusion) + step.rng.random())
-        kept = np.flatnonzero(np.diff(marks, prepend=0.0))
-        kept = kept if len(kept) else np.zeros(1, np.int64)
-        weight = (inclusion[kept] > 0) / np.maximum(inclusion[kept], 1e-9)
+        kept, weight = draw_by_importance(importance, model.config.gradient_batch, step.rng)
         observation = Observation.gathered(self.observations, self.live[kept])
         log_odds = move_logits(model, FrontierGraph.of(observation, model.device)).log_softmax(1)
         return Replayed(
@@ -89,16 +86,6 @@ class Experience:
             entropy=-(log_odds.exp() * log_odds).sum(1),
             weight=torch.as_tensor(weight, device=model.device).float(),
         )
-
-
-def inclusion_probabilities(importance: FloatArray, count: int) -> FloatArray:
-    """Probabilities that add up to `count`, in proportion to the importance as far as none is over 1."""
-    falling = np.sort(importance[importance > 0])[::-1]
-    if len(falling) <= count:
-        return (importance > 0).astype(np.float64)
-    # Each entry is the scale if that many of the most important were certain.
-    scales = (count - np.arange(count)) / np.cumsum(falling[::-1], dtype=np.float64)[::-1][:count]
-    return np.minimum(1.0, importance * scales.max())
 
 
 class ComparedSamples(Loss[SchedulingProblem, Schedule, OnHost[list[ProblemData]]]):

@@ -5,6 +5,10 @@ from pathlib import Path
 from torch import nn
 
 from lightning_magnet.learning.parts import Learning
+from lightning_magnet.scheduling.learning.attention.network import AttentionPolicy
+from lightning_magnet.scheduling.learning.constructive.imitation import ActionImitation, ActionSelfLabelling
+from lightning_magnet.scheduling.learning.constructive.ppo import Ppo
+from lightning_magnet.scheduling.learning.constructive.reinforce import Reinforce
 from lightning_magnet.scheduling.learning.day_gradient import DayGradient
 from lightning_magnet.scheduling.learning.imitation import ValueImitation
 from lightning_magnet.scheduling.learning.move_imitation import MoveImitation
@@ -29,6 +33,7 @@ LEARNING = Learning[SchedulingProblem, Schedule](
         "schedulenet-plus": lambda: ScheduleNetPlus,
         "dispatcher": lambda: Dispatcher,
         "pricer": lambda: Pricer,
+        "attention": lambda: AttentionPolicy,
     },
     losses={
         "value-imitation": ValueImitation,
@@ -37,6 +42,9 @@ LEARNING = Learning[SchedulingProblem, Schedule](
         "self-labelling": SelfLabelling,
         "dispatching": DayGradient,
         "pricing": PriceGradient,
+        "reinforce": Reinforce,
+        "ppo": Ppo,
     },
+    other_forms={"imitation": ActionImitation, "self-labelling": ActionSelfLabelling},
     shipped_model=Path(__file__).parents[2] / "weights" / "schedulenet-plus",
 )

@@ -16,9 +16,9 @@ from lightning_magnet.core.solver import Options
 from lightning_magnet.learning.decoding import Draw
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
-from lightning_magnet.scheduling.learning.experience import inclusion_probabilities
 from lightning_magnet.scheduling.learning.plus.episode import Episode
 from lightning_magnet.scheduling.learning.rollout import Rollout, roll_out
+from lightning_magnet.scheduling.learning.subsampling import inclusion_probabilities
 
 pytestmark = pytest.mark.bounds
 
