@@ -53,7 +53,7 @@ def experiment(name):
 
 
 def tiny_config(name, output, *overrides):
-    data = TINY_SCHEDULING if name.startswith("schedulenet") else [*TINY, "data.split=[0.6,0.2,0.2]"]
+    data = TINY_SCHEDULING if name.startswith(("schedulenet", "attention")) else [*TINY, "data.split=[0.6,0.2,0.2]"]
     if name in ("dispatcher", "pricer"):
         data = [*TINY_SCHEDULING, "data.problems=['arrivals:12x2']", "data.solver=dispatch", "data.time_limit=null"]
     return load_config(

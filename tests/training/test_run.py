@@ -26,7 +26,7 @@ def run(tmp_path_factory):
     return folder
 
 
-LABEL_FREE = ("schedulenet-plus", "dispatcher", "pricer", "magnet-plus-self-labelling")
+LABEL_FREE = ("schedulenet-plus", "dispatcher", "pricer", "magnet-plus-self-labelling", "attention", "attention-ppo")
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
