@@ -74,7 +74,7 @@ class SchedulingVectorEnv(VectorEnv[dict[str, Array], ArrayLike, Array]):
         self, problems: ProblemSource, num_envs: int = 1, reuse: int = 100, threads: int | None = None
     ) -> None:
         self.num_envs = as_count("num_envs", num_envs, least=1)
-        self._reuse = as_count("reuse", reuse, least=1)
+        self.reuse = as_count("reuse", reuse, least=1)
         self._threads = available_cores() if threads is None else as_count("threads", threads, least=1)
         self._supply = ProblemSupply(problems)
         self._current: ScheduleBatch | None = None
@@ -128,7 +128,7 @@ class SchedulingVectorEnv(VectorEnv[dict[str, Array], ArrayLike, Array]):
 
     def _begin_again(self, over: Array) -> None:
         self._played[over] += 1
-        spent = over[self._played[over] == self._reuse]
+        spent = over[self._played[over] == self.reuse]
         if len(spent):
             self._played[spent] = 0
             self.batch.replace(spent.tolist(), self._supply.take(len(spent), self.np_random))

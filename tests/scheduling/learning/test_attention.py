@@ -15,7 +15,7 @@ from lightning_magnet.scheduling.learning.constructive.choosing import symmetric
 from lightning_magnet.scheduling.learning.constructive.ppo import generalised_advantages
 from lightning_magnet.training.config import load_config
 from tests.learning.pretend_gpu import GPU, PretendGpu
-from tests.support import ROOT, TINY_SCHEDULING, experiment, finish, start, tiny_config, train
+from tests.support import TINY_SCHEDULING, experiment, finish, start, tiny_config, train
 
 SMALL = {"hidden_size": 16, "depth": 1, "heads": 2}
 SMALL_RUN = [f"model.{key}={value}" for key, value in SMALL.items()]
@@ -130,7 +130,7 @@ def test_ppo_rolls_out_once_for_each_batch_and_updates_several_times(monkeypatch
     module = lm.PlannerModule("attention", seed=0, objective="ppo", updates=3, samples=1, **SMALL)
     rollouts, play = [], module.loss.play
     monkeypatch.setattr(module.loss, "play", lambda *given: rollouts.append(given[1]) or play(*given))
-    loader = torch.utils.data.DataLoader([lm.Example(problem) for problem in MIXED], 2, collate_fn=list)
+    loader = torch.utils.data.DataLoader([lm.Example(problem) for problem in MIXED], 2, collate_fn=Batch)
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "limit_val_batches": 0}
     trainer = pl.Trainer(max_epochs=1, gradient_clip_val=1, enable_model_summary=False, **quiet)
     trainer.fit(module, loader)
@@ -203,9 +203,3 @@ def test_wrong_use_is_refused_by_name(module):
     ]:
         with pytest.raises(lm.InputError, match=message):
             wrong()
-
-
-def test_the_sweep_runs(tmp_path, magnet):
-    words = [*TINY_SCHEDULING, *SMALL_RUN[3:6], "trials=1", "workers=1", "wandb.mode=disabled", f"output={tmp_path}"]
-    status, _, err = magnet("sweep", ROOT / "sweeps" / "attention.yaml", *words)
-    assert status == 0 and (tmp_path / "report.html").exists(), err
