@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytorch_lightning as pl
 import torch
 
 import lightning_magnet as lm
+from lightning_magnet.files.starter_files import copy_to
 from lightning_magnet.learning.fitting.loading import Batch
 from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.scheduling.learning.constructive.choosing import symmetric_copies
@@ -180,6 +182,18 @@ def test_the_example_encoder_trains_by_ppo_on_teams_and_reloads(examples, tmp_pa
     assert type(model.scorer.encoder).__name__ == "GraphEncoder"
     together = lm.rollout(tmp_path, MIXED).best()
     assert [each.rows for each in together] == [lm.solve(each, "learned", model=model).rows for each in MIXED]
+
+
+def test_the_manuals_policy_trains_by_ppo_on_teams_with_the_manuals_command(tmp_path, monkeypatch, magnet):
+    manual = (ROOT / "docs" / "environments.md").read_text().partition("`my_policy.py`")[2]
+    copy_to(tmp_path)
+    (tmp_path / "my_policy.py").write_text(re.search("```python(.*?)```", manual, re.DOTALL)[1])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    words = re.search("^magnet (train .*)", manual, re.MULTILINE)[1].split()
+    status, _, err = magnet(*words, *TINY_SCHEDULING, *SMALL_RUN[3:], "wandb.mode=disabled")
+    assert status == 0, err
+    assert lm.solve(MIXED[2], "learned", model="runs/pairs").plan is not None
 
 
 class WrongShape(lm.ConstructivePolicy):
