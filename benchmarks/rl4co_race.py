@@ -105,11 +105,14 @@ def train(given: argparse.Namespace) -> None:
 
 
 def steps(given: argparse.Namespace) -> None:
-    """Only `env.step` is timed, on random legal actions. A step of an episode that is over does not count."""
+    """Of `reset` on given problems and of `step` on random legal actions. Episodes that are over do not count."""
     env = environment(given.kind)
     seconds, count = 0.0, 0
     while seconds < given.seconds:
-        state = env.reset(batch_size=[given.batch])
+        drawn = env.generator([given.batch])
+        began = time.process_time()
+        state = env.reset(drawn)
+        seconds += time.process_time() - began
         while not state["done"].all():
             count += int((~state["done"]).sum())
             state.set("action", state["action_mask"].float().multinomial(1)[:, 0])

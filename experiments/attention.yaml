@@ -1,4 +1,4 @@
-# The attention policy, by REINFORCE on fresh min-max tours: under five minutes on one core.
+# The attention policy, by REINFORCE on fresh min-max tours: about three minutes on one core.
 # The labels only measure its gap.
 family: scheduling
 data:
@@ -11,14 +11,14 @@ data:
 model:
   name: attention
   hidden_size: 64
-  depth: 3
+  depth: 2
   heads: 4
   samples: 12
   gradient_batch: 1536
-  entropy_weight: 0.03
+  entropy_weight: 0.02
 optimizer:
-  learning_rate: 0.003
+  learning_rate: 0.002
   schedule: cosine
 trainer:
-  max_epochs: 4
+  max_epochs: 3
   gradient_clip_val: 1.0

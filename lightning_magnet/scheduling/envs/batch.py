@@ -159,9 +159,10 @@ class ScheduleBatch:
 
     def restart(self, rows: IntArray) -> None:
         """Begin these rows' episodes again."""
-        problem = self._tally.problem[rows]
+        is_whole = len(rows) == len(self) == len(self.prepared)
+        own, problem = (slice(None), slice(None)) if is_whole else (rows, self._tally.problem[rows])
         for field, empty in zip(self._partial, self._empty):
-            field[rows] = empty[problem]
+            field[own] = empty[problem]
         begin_rows(self._rules, self._stored, rows)
 
     def replace(self, which: Sequence[int], prepared: Sequence[PreparedProblem]) -> None:

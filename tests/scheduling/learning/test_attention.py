@@ -17,7 +17,7 @@ from lightning_magnet.scheduling.learning.constructive.choosing import symmetric
 from lightning_magnet.scheduling.learning.constructive.ppo import generalised_advantages
 from lightning_magnet.training.config import load_config
 from tests.learning.pretend_gpu import GPU, PretendGpu
-from tests.support import TINY_SCHEDULING, experiment, finish, start, tiny_config, train
+from tests.support import ROOT, TINY_SCHEDULING, experiment, finish, start, tiny_config, train
 
 SMALL = {"hidden_size": 16, "depth": 1, "heads": 2}
 SMALL_RUN = [f"model.{key}={value}" for key, value in SMALL.items()]

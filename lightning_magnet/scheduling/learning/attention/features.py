@@ -12,8 +12,9 @@ from torch import Tensor
 
 from lightning_magnet.scheduling.envs.observation import OVERALL_COLUMNS, ROBOT_COLUMNS, TASK_COLUMNS, Problems, State
 from lightning_magnet.scheduling.envs.tensors import move_times, rows_at
+from lightning_magnet.scheduling.learning.attention.geometry import GEOMETRY_FEATURES, Geometry
 
-MOVE_FEATURES, ROBOT_FEATURES, STATE_FEATURES = 20, 9, 5
+MOVE_FEATURES, ROBOT_FEATURES, STATE_FEATURES = 19 + GEOMETRY_FEATURES, 9, 5
 _NEVER = 1e6  # usual tasks
 _SQUASH = 8.0  # likewise, which no squashed difference exceeds
 
@@ -51,7 +52,7 @@ class Tables(NamedTuple):
     after: Tensor  # (problems, 1, robots, tasks) the least time from the task's finish to the schedule's end
     loads: Tensor  # (problems, tasks, robots) the work that a task is expected to give each robot
     chain: Tensor | None  # (problems, 1, tasks) the least time from the task's start to the end of those that wait
-    nearness: Tensor | None  # (problems, tasks, tasks)
+    geometry: Geometry | None
     rivalry: Tensor | None  # (problems, tasks, tasks) the row's duration, if the two conflict
     deadline: Limit | None
     soft_deadline: Limit | None
@@ -67,18 +68,18 @@ class Tables(NamedTuple):
         )
         travels = problems.pace.any(1)[:, None, None]
         way_home = (distance[:, :tasks, tasks:].mT * problems.pace[..., None]).contiguous()
+        robot_share = (problems.is_robot / problems.is_robot.sum(1, keepdim=True).clamp(min=1))[:, None]
         liking = problems.able / (duration + 0.25).square()  # a quicker robot is likelier to get the task
         share = liking / liking.sum(1, keepdim=True).clamp(min=1e-9) * problems.team_size[:, None]
-        others = 1 - torch.eye(tasks, device=usual.device)
         return cls(
             usual=usual,
             problems=problems._replace(duration=duration, distance=distance),
-            robot_share=(problems.is_robot / problems.is_robot.sum(1, keepdim=True).clamp(min=1))[:, None],
+            robot_share=robot_share,
             way_home=way_home,
             after=(way_home + tail)[:, None],
             loads=(share * (duration + travels)).mT.contiguous(),
             chain=shortest + tail if (shortest + tail).any() else None,
-            nearness=(-distance[:, :tasks, :tasks]).exp() * others * travels if travels.any() else None,
+            geometry=Geometry.of(problems, distance, robot_share) if travels.any() else None,
             rivalry=problems.conflicts * shortest.mT if problems.conflicts.any() else None,
             deadline=Limit.of(problems.tasks, TASK_COLUMNS, "deadline", usual),
             soft_deadline=Limit.of(problems.tasks, TASK_COLUMNS, "soft_deadline", usual),
@@ -152,6 +153,11 @@ def step_features(tables: Tables, state: State[Tensor]) -> StepFeatures:
     of_tasks = _task_columns(tables, state, ahead, left)
     of_moves = _move_columns(tables, state, ahead, legal)
     of_moves += [None if column is None else _pick(column, legal.task_now) for column in of_tasks]
+    of_moves += (
+        [None] * GEOMETRY_FEATURES
+        if tables.geometry is None
+        else _geometry_columns(tables.geometry, state, left, legal)
+    )
 
     expected = state.free + left @ tables.loads
     mean_expected = (expected * tables.robot_share).sum(2, keepdim=True)
@@ -197,12 +203,16 @@ def _task_columns(tables: Tables, state: State[Tensor], ahead: _Prospects, left:
         ahead.now - state.ready,
         ahead.first_start - ahead.now,
         None if tables.chain is None else (tables.chain * left).amax(2, keepdim=True) - tables.chain,
-        None if tables.nearness is None else left @ tables.nearness,
         None if tables.rivalry is None else left @ tables.rivalry,
         _slack(tables.deadline, ahead.first_finish),
         _slack(tables.soft_deadline, ahead.first_finish),
         _team_waits(tables, state, ahead) if tables.has_teams else None,
     ]
+
+
+def _geometry_columns(geometry: Geometry, state: State[Tensor], left: Tensor, legal: LegalMoves) -> list[Tensor]:
+    of_tasks, of_moves = geometry.columns(state.place, left)
+    return [_pick(each, legal.task_now) for each in of_tasks] + [_pick(each, legal.move) for each in of_moves]
 
 
 def _team_waits(tables: Tables, state: State[Tensor], ahead: _Prospects) -> Tensor:

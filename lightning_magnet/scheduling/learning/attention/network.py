@@ -4,11 +4,12 @@ from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import silu
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.growing import GrowingLinear
-from lightning_magnet.scheduling.envs.observation import Problems, State
+from lightning_magnet.scheduling.envs.observation import OVERALL_COLUMNS, Problems, State
 from lightning_magnet.scheduling.envs.tensors import rows_at
 from lightning_magnet.scheduling.learning.attention.encoder import AttentionEncoder
 from lightning_magnet.scheduling.learning.attention.features import (
@@ -21,6 +22,7 @@ from lightning_magnet.scheduling.learning.attention.features import (
 from lightning_magnet.scheduling.learning.constructive.policy import ConstructivePolicy
 
 _LEAST_WIDTH = 16
+_GAIN = 4.0  # on a move's own logit, so that it soon outweighs the two below
 _MASKED = -1e4
 _HASTE = 0.5  # the logit that an untrained policy takes off for starting a usual task later than it could
 _RELUCTANCE = 8.0  # likewise, for stopping
@@ -55,16 +57,18 @@ class AttentionPolicy(ConstructivePolicy):
         self.of_task = nn.Linear(hidden, sum(self.task_parts))
         self.of_place = nn.Linear(hidden, width, bias=False)
         self.of_robot = nn.Linear(hidden, width, bias=False)
+        self.of_overall = GrowingLinear(len(OVERALL_COLUMNS), width, bias=False)
         self.robot_state = GrowingLinear(ROBOT_FEATURES, width)
         self.whole_state = GrowingLinear(STATE_FEATURES, width)
         self.of_fleet = nn.Linear(width, width, bias=False)
         self.of_whole = nn.Linear(width, width, bias=False)
         self.robot_update = nn.Linear(width, width)
+        self.norm = nn.LayerNorm(width)
         self.glimpse = nn.Linear(width, width, bias=False)
         self.query = nn.Linear(width, width, bias=False)
         self.robot_in_move = nn.Linear(width, narrow, bias=False)
         self.move = GrowingLinear(MOVE_FEATURES, narrow, bias=False)
-        self.move_head = nn.Sequential(nn.ReLU(), nn.Linear(narrow, narrow), nn.ReLU(), nn.Linear(narrow, 1))
+        self.move_head = nn.Sequential(nn.SiLU(), nn.Linear(narrow, narrow), nn.SiLU(), nn.Linear(narrow, 1))
         self.whole_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
 
     def encode(self, problems: Problems[Tensor]) -> Encoded:
@@ -74,7 +78,8 @@ class AttentionPolicy(ConstructivePolicy):
             raise InputError(f"the encoder must give embeddings of the shapes {wanted}, but gave {shapes}.")
         keys, summands, in_move = (part.contiguous() for part in self.of_task(tasks).split(self.task_parts, 2))
         places = self.of_place(torch.cat([tasks, robots], 1))
-        return Encoded(Tables.of(problems), keys, summands, in_move, places, self.of_robot(robots))
+        robots = self.of_robot(robots) + self.of_overall(problems.overall)[:, None]
+        return Encoded(Tables.of(problems), keys, summands, in_move, places, robots)
 
     def score(self, encoded: Encoded, problems: Problems[Tensor], state: State[Tensor]) -> tuple[Tensor, Tensor]:
         with torch.no_grad(), torch.autocast(state.left.device.type, enabled=False):
@@ -83,18 +88,18 @@ class AttentionPolicy(ConstructivePolicy):
             absent = _MASKED * ~state.left[:, :, None]
 
         robots = self.robot_state(features.robots) + rows_at(encoded.places, state.place) + encoded.robots[:, None]
-        robots = robots.relu()
+        robots = silu(robots)
         glimpse = (self._matches(self.glimpse, robots, encoded) + absent).softmax(3)
         robots = robots + (glimpse.flatten(1, 2) @ encoded.summands).view_as(robots)
         fleet = (robots * encoded.tables.robot_share[..., None]).sum(2)
-        whole = (self.whole_state(features.state) + left @ encoded.summands + self.of_fleet(fleet)).relu()
-        robots = robots + (self.robot_update(robots) + self.of_whole(whole)[:, :, None]).relu()
+        whole = silu(self.whole_state(features.state) + left @ encoded.summands + self.of_fleet(fleet))
+        robots = self.norm(robots + silu(self.robot_update(robots) + self.of_whole(whole)[:, :, None]))
 
         pointed = self._matches(self.query, robots, encoded)
         moves = self.move(features.moves)
         moves = moves + self.robot_in_move(robots).flatten(0, 2).index_select(0, features.legal.robot)
         moves = moves + encoded.tasks.flatten(0, 1).index_select(0, features.legal.task)
-        weighed = 4 * self.move_head(moves)[:, 0].float() - _HASTE * features.wait
+        weighed = _GAIN * self.move_head(moves)[:, 0].float() - _HASTE * features.wait
         logits = pointed.float().flatten().index_add(0, features.legal.move, weighed).view(*state.mask.shape[:2], -1)
         stop, value = self.whole_head(whole).float().unbind(2)
         return torch.cat([logits, stop[..., None] - _RELUCTANCE], 2), value

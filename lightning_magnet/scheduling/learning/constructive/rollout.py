@@ -157,9 +157,9 @@ def rollout(
     batch = ScheduleBatch(list(map(PreparedProblem, listed)), samples, threads=torch.get_num_threads())
     seen = problems_on(batch, device)
     if seed is None:
-        seed = int(torch.randint(2**62, ())) if decoding == "sampled" else 0
+        seed = int(torch.randint(2**31, ())) if decoding == "sampled" else 0
     temperatures = np.full((len(listed), samples), as_number("temperature", temperature))
-    sampled = choosing.Sampled(temperatures, np.random.default_rng(as_count("seed", seed % 2**32)), device)
+    sampled = choosing.Sampled(temperatures, np.random.default_rng(as_count("seed", seed)), device)
     return Trajectories.of(batch, seen, list(decoded(network, batch, seen, decoding, range(samples), sampled)))
 
 
