@@ -3,7 +3,7 @@
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pytorch_lightning as pl
 import race_problems
 import torch
 import typer
+import yaml
 from measuring import show
 
 import lightning_magnet as lm
@@ -62,15 +63,15 @@ class Curve(pl.Callback):
         with torch.no_grad():
             makespan = lm.rollout(module, self.problems).costs.mean()
         self.rows.append({"seconds": round(paused - self.began, 1), "makespan": round(makespan, 5)})
-        print(self.rows[-1], flush=True)
         self.began += time.process_time() - paused
 
 
 @app.command()
-def train(kind: str, output: Path, settings: list[str] = typer.Argument(None), every: float = 30) -> None:  # noqa: B008
-    """Train experiments/attention.yaml, and write its curve as `curve.csv` in the run's folder."""
+def train(kind: str, output: Path, changes: Annotated[Path | None, typer.Argument()] = None, every: float = 30) -> None:
+    """Train experiments/attention.yaml with the changes in a file, and write `curve.csv` in the run's folder."""
+    settings = yaml.safe_load(changes.read_text()) if changes else {}
     curve = Curve(kind, every)
-    lm.train(EXPERIMENT, *settings or (), "wandb.mode=disabled", "report=false", callbacks=[curve], output=output)
+    lm.train(EXPERIMENT, settings, "wandb.mode=disabled", "report=false", callbacks=[curve], output=output)
     pd.DataFrame(curve.rows).to_csv(output / "curve.csv", index=False)
     print(f"The whole command took {time.process_time():.0f} CPU seconds.")
 

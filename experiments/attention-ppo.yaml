@@ -1,4 +1,4 @@
-# The attention policy, by PPO on fresh problems with teams: a few minutes on one core.
+# The attention policy, by PPO on fresh problems with teams: about two minutes on one core.
 family: scheduling
 data:
   size: 1600
