@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.jit.reference_lists import References
 from lightning_magnet.core.solver import Outcome
+from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution
@@ -53,7 +54,8 @@ class Endings(NamedTuple):
 
     def result(self, row: int) -> Result[SchedulingProblem, Schedule]:
         problem = self.problems[self.problem[row]].problem
-        return Result.checked(family_of(problem), problem, self.outcome(row), "policy")
+        family = cast("Family[SchedulingProblem, Schedule]", family_of(problem))
+        return Result.checked(family, problem, self.outcome(row), "policy")
 
 
 class ScheduleBatch:
@@ -102,7 +104,7 @@ class ScheduleBatch:
             batch = _widened(getattr(self._empty, name), max(field.shape for field in fields))
             self._empty = self._empty._replace(**{name: batch})
             for at, field in zip(which, fields):
-                batch[(at, *map(slice, field.shape[1:]))] = field[0]
+                _write_row(batch, at, field)
 
     def _link(self) -> None:
         """Give the kernels the arrays' addresses, which spares each step the unpacking of some hundred arrays."""
@@ -181,8 +183,8 @@ class ScheduleBatch:
 
     def endings(self) -> Endings:
         partial, tally = self._partial, self._tally
-        copies = map(np.copy, (partial.order, partial.placed, partial.robot, tally.failed))
-        return Endings(self.prepared, tally.problem, *copies)
+        plans = partial.order.copy(), partial.placed.copy(), partial.robot.copy()
+        return Endings(self.prepared, tally.problem, *plans, tally.failed.copy())
 
     def best_rows(self) -> IntArray:
         """(problems,) the row of each one's best plan: the least dropped value, and then the least objective."""
@@ -213,7 +215,10 @@ def _write_problem(batch: Problems[Array], at: int, single: Problems[Array]) -> 
         spread.distance[0][np.ix_(places, places)] = single.distance[0]
         single = single._replace(location=spread.location, distance=spread.distance)
     for field, own in zip(batch, single):
-        if field.shape[1:] == own.shape[1:]:
-            field[at] = own[0]
-        else:
-            field[(at, *map(slice, own.shape[1:]))] = own[0]
+        _write_row(field, at, own)
+
+
+def _write_row(batch: Array, at: int, single: Array) -> None:
+    """Copy a batch of one into the corner of a row that may be wider."""
+    corner: Any = at if batch.shape[1:] == single.shape[1:] else (at, *map(slice, single.shape[1:]))
+    batch[corner] = single[0]

@@ -1,5 +1,7 @@
 """A schedule's observation and action as Gymnasium's spaces."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium import spaces
 
@@ -8,7 +10,7 @@ from lightning_magnet.scheduling.envs.observation import NO_TASK, Array, blank_p
 _LARGEST = 1e30  # Gymnasium warns of a space with no bounds
 
 
-def observation_space(tasks: int, robots: int) -> spaces.Dict:
+def observation_space(tasks: int, robots: int) -> spaces.Space[Any]:
     """The fields of `Problems` and of `State`, by name."""
     blank: dict[str, Array] = blank_problems(1, tasks, robots)._asdict()
     blank |= {name: np.zeros(slot.shape, slot.dtype) for name, slot in state_slots(1, tasks, robots)._asdict().items()}

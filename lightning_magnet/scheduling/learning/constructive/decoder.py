@@ -67,7 +67,7 @@ def _best_of(
 ) -> list[Outcome[Schedule]]:
     config, device = model.config, model.device
     batch = ScheduleBatch(problems, len(samples), threads=min(options.threads, torch.get_num_threads()))
-    temperatures = config.temperature * (np.array([samples]) > 0)
+    temperatures = np.where(np.array([samples]) > 0, config.temperature, 0.0)
     sampled = Sampled(temperatures, np.random.default_rng([options.seed, samples.start]), device)
     for _ in decoded(policy_of(model), batch, problems_on(batch, device), config.decoding, samples, sampled):
         if options.deadline.passed and not batch.rows.state.done.all():
