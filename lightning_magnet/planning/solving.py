@@ -96,12 +96,12 @@ def solve(
     if do_what_fits:
         problem = _with_all_optional(problem)
     family = cast(Family, family_of(problem))
-    first_plan = None if start is None else _feasible_start(family, problem, start)
+    first_plan = None if start is None else feasible_start(family, problem, start)
     solver = solver_named(family, method, model, device)
     return cast("Result[ProblemT]", run(solver, method, problem, budget, first_plan, progress))
 
 
-def _feasible_start(family: Family, problem: Problem, start: PlanSource) -> object:
+def feasible_start(family: Family, problem: Problem, start: PlanSource) -> object:
     plan = family.formats.read_plan(problem, start)
     for violation in family.rules.check(problem, plan).violations:
         raise InputError(f"the plan to start from is infeasible: {violation}. Mend it, or use replan.")

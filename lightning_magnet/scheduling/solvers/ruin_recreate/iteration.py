@@ -32,6 +32,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.score import (
     note_best,
     score_trial,
 )
+from lightning_magnet.scheduling.solvers.ruin_recreate.script import Script, write_down
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import two_opt_star
 
 _MOST_WORK_UNITS_PER_ITERATION = 2_000_000  # past which it is given up, so that the clock is read in time
@@ -142,6 +143,16 @@ def _has_successor(data: ProblemData, routes: Routes, task: int) -> bool:
     return found
 
 
+@subroutine
+def _remove(data: ProblemData, work: Workspace, tasks: IntArray) -> None:
+    routes = work.routes
+    for task in tasks:
+        if routes.nodes[task].status == PLACED:
+            bound = data.objective.value[task] == np.inf or _has_successor(data, routes, task)
+            take_out(data, routes, task, PENDING if bound else DROPPED, work.scratch.conflicts)
+    update_times(data, routes, work.scratch.conflicts)
+
+
 @inlined
 def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: InsertionWeights) -> int:
     """Take out some tasks, and list them in `work.ruin.tasks` in the order in which they go back. Returns how many."""
@@ -154,11 +165,7 @@ def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: Inse
     first = work.ruin.tasks[0]
     cross &= count > 0 and routes.nodes[first].status == PLACED
     order_tasks(data, routes, work.ruin, count, current.left_out > 0)
-    for task in work.ruin.tasks[:count]:
-        if routes.nodes[task].status == PLACED:
-            bound = data.objective.value[task] == np.inf or _has_successor(data, routes, task)
-            take_out(data, routes, task, PENDING if bound else DROPPED, work.scratch.conflicts)
-    update_times(data, routes, work.scratch.conflicts)
+    _remove(data, work, work.ruin.tasks[:count])
     if cross:
         visit = visit_left(routes, data.teams.first_visit[first] + draw(team_size(data.teams, first)))
         others = candidates.every
@@ -173,29 +180,34 @@ def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: Inse
 def iterate(
     data: ProblemData,
     work: Workspace,
+    script: Script,
     unbuilt: IntArray,
     work_units: int,
     most: int,
     temperature: float,
     value_temperature: float,
 ) -> int:
-    """Iterate until `work_units` are spent, taking out up to `most` tasks in an iteration.
+    """Iterate until `work_units` are spent or the script ends, taking out up to `most` tasks in an iteration.
 
     While there are `unbuilt` tasks, an iteration just inserts the next of them. Returns how many of those were tried.
     """
     data = by_reference(data)
     work = by_reference(work)
+    script = by_reference(script)
     routes = work.routes
     evaluations = work.evaluations
     counts = routes.counts[0]
     current = evaluations.of[CURRENT]
     end = counts.work_units + work_units
     built = 0
+    removals = script.removals
+    is_given = len(removals.first) > 1  # such a removal is repaired to the end, however badly that goes
     if counts.nodes or not work_units:  # the routes have just been laid out
         score_trial(data, routes, evaluations)
         commit_or_undo(routes, True)
         evaluations.of[CURRENT] = evaluations.of[TRIAL]
-    while counts.work_units < end and not 0 < len(unbuilt) == built:
+    while counts.work_units < end and counts.iterations < script.end and not 0 < len(unbuilt) == built:
+        row = counts.iterations - script.first
         building = len(unbuilt) > 0
         give_up = counts.work_units + _MOST_WORK_UNITS_PER_ITERATION
         most_energy = current.energy + temperature * np.random.exponential()
@@ -203,13 +215,19 @@ def iterate(
         watched = not current.left_out and data.objective.weights.makespan > 0 and len(data.available) < _ROBOTS_WATCHED
         watched &= not evaluations.penalties.trades_value
         insertion_weights = _draw_weights(data, work)
-        tasks = (
-            unbuilt[built : built + 1] if building else work.ruin.tasks[: _ruin(data, work, most, insertion_weights)]
-        )
+        if building:
+            tasks = unbuilt[built : built + 1]
+        elif is_given:
+            tasks = removals.item[removals.first[row] : removals.first[row + 1]]
+            _remove(data, work, tasks)
+        else:
+            tasks = work.ruin.tasks[: _ruin(data, work, most, insertion_weights)]
         built += building
         hopeful = True
         for position, task in enumerate(tasks):
             _put_back(data, work, task, insertion_weights, building or work.candidates.tries_all)
+            if is_given:
+                continue
             node = routes.nodes[task]
             hopeful = current.missing > 0 or node.status != PENDING
             if position < len(tasks) - 1:
@@ -219,13 +237,18 @@ def iterate(
                     hopeful = evaluations.of[TRIAL].energy <= most_energy
             if not hopeful:
                 break
-        keep = hopeful and accepts(evaluations, score_trial(data, routes, evaluations), most_energy, value_temperature)
+        rise = score_trial(data, routes, evaluations) if hopeful else np.inf
+        keep = accepts(evaluations, rise, most_energy, value_temperature)
+        if len(script.transcript.judgements):
+            write_down(script.transcript, row, routes, evaluations, tasks, rise < np.inf)
+            script.transcript.judgements[row].accepted = keep
+        keep &= script.keeps
         commit_or_undo(routes, keep)
         if keep:
             evaluations.of[CURRENT] = evaluations.of[TRIAL]
             if not building:
                 note_best(routes, evaluations)
-        if current.missing:
+        if current.missing and script.keeps:
             for task in tasks:
                 evaluations.absences[task] += routes.nodes[task].status == PENDING
         counts.work_units += 20

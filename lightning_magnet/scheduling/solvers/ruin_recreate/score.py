@@ -149,13 +149,18 @@ def accepts(evaluations: Evaluations, rise: float, most_energy: float, value_tem
 
 
 @inlined
+def copy_schedule(routes: Routes, start: FloatArray, robot: IntArray) -> None:
+    for task in range(len(start)):
+        start[task] = routes.nodes[task].start
+    for visit in range(len(robot)):
+        robot[visit] = routes.visits[visit].robot
+
+
+@inlined
 def note_best(routes: Routes, evaluations: Evaluations) -> None:
     current = evaluations.of[CURRENT]
     best = evaluations.of[BEST]
     change = _value_change(evaluations, current.dropped_value, best.dropped_value)
     if (current.missing, change, current.objective) < (best.missing, 0.0, best.objective * (1 - 1e-13)):
         evaluations.of[BEST] = current
-        for task in range(len(evaluations.best_start)):
-            evaluations.best_start[task] = routes.nodes[task].start
-        for visit in range(len(evaluations.best_robot)):
-            evaluations.best_robot[visit] = routes.visits[visit].robot
+        copy_schedule(routes, evaluations.best_start, evaluations.best_robot)

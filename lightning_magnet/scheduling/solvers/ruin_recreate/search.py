@@ -5,7 +5,7 @@ No deadline or shift is ever broken: a task that fits nowhere is left out.
 
 import numpy as np
 
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.scheduling.data.objective import TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits
 from lightning_magnet.scheduling.data.problem_data import ProblemData
@@ -18,11 +18,13 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.positions import Scratch
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, lay_out
 from lightning_magnet.scheduling.solvers.ruin_recreate.ruin import Ruin
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import BEST, CURRENT, Evaluations
+from lightning_magnet.scheduling.solvers.ruin_recreate.script import UNSCRIPTED, Script
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import robot_kinds
 
 SUPPORTED = BASIC | ROUTING | COSTS
 
 _WORK_UNITS_PER_STEP = 50_000
+_WORK_UNITS_PER_SCRIPTED_STEP = 2_000_000
 _VISITS_REMOVED = 15  # at most, in an iteration
 _FEWEST_REMOVED = 5
 _COOLING = 0.06  # the last temperature over the first, for robots that work alone
@@ -39,6 +41,13 @@ def _follows_routes(data: ProblemData) -> bool:
     ramps = data.objective.ramps
     rates = ramps["amount"][ramps["due"] < np.inf]
     return bool((ramps["due"] != data.objective.soft_deadline[:, None]).any() or (rates != rates[:1]).any())
+
+
+def solution_of(data: ProblemData, start: FloatArray, robot: IntArray) -> Solution:
+    """The schedule of some routes, from each task's start and each visit's robot."""
+    done = np.flatnonzero(robot[data.teams.first_visit[:-1]] != NOBODY)
+    order = done[np.argsort(start[done], kind="stable")]
+    return Solution.of(data, respecting_waits(data, order), robot)
 
 
 class RuinAndRecreate:
@@ -96,11 +105,29 @@ class RuinAndRecreate:
     def iterations(self) -> int:
         return int(self._work.routes.counts["iterations"][0])
 
-    def run(self, work_units: int, most_removed: int, cooling: float) -> None:
+    def run(self, work_units: int, most_removed: int, cooling: float, script: Script = UNSCRIPTED) -> None:
         """Work at that share of the first temperature. Until it is `built`, only insert what the start lacked."""
         temperatures = self.temperature * cooling, self._value_temperature * cooling
-        built = iterate(self._data, self._work, self._unbuilt, work_units, most_removed, *temperatures)
+        built = iterate(self._data, self._work, script, self._unbuilt, work_units, most_removed, *temperatures)
         self._unbuilt = self._unbuilt[built:]
+
+    def follow(self, script: Script, cooling: float) -> None:
+        """Do the script's iterations, in steps between which Python can hear of an interrupt."""
+        self.temperature = self.temperature or self.first_temperature()
+        while self.iterations < script.end:
+            self.run(_WORK_UNITS_PER_SCRIPTED_STEP, self._most_removed, cooling, script)
+
+    def build(self) -> None:
+        """Insert all that the start lacked."""
+        while not self.built:
+            self.run(_WORK_UNITS_PER_SCRIPTED_STEP, self._most_removed, 0.0)
+
+    def forgo_building(self) -> None:
+        """Leave what the start lacked to the iterations."""
+        self._unbuilt = self._unbuilt[:0]
+
+    def cooling_at(self, progress: float) -> float:
+        return float((_COOLING * self._team) ** progress)
 
     @property
     def built(self) -> bool:
@@ -140,7 +167,7 @@ class RuinAndRecreate:
     def _anneal(self, progress: float) -> None:
         self.temperature = self.temperature or self.first_temperature()
         work_units = min(_WORK_UNITS_PER_STEP, 100 * len(self._data.site) ** 2)
-        self.run(work_units, self._most_removed, (_COOLING * self._team) ** progress)
+        self.run(work_units, self._most_removed, self.cooling_at(progress))
 
     def _spare_a_robot(self, progress: float) -> None:
         """Take a step towards the best schedule's tasks on one robot fewer, and go on from there if that is better."""
@@ -177,6 +204,14 @@ class RuinAndRecreate:
         evaluations = self._work.evaluations
         if evaluations.of["missing"][BEST]:
             return self._start
-        done = np.flatnonzero(evaluations.best_robot[data.teams.first_visit[:-1]] != NOBODY)
-        order = done[np.argsort(evaluations.best_start[done], kind="stable")]
-        return Solution.of(data, respecting_waits(data, order), evaluations.best_robot)
+        return solution_of(data, evaluations.best_start, evaluations.best_robot)
+
+    def current(self) -> Solution:
+        routes = self._work.routes
+        robot = routes.visits["robot"][: self._data.teams.first_visit[-1]].astype(np.int64)
+        return solution_of(self._data, routes.nodes["start"], robot)
+
+    @property
+    def placed(self) -> BoolArray:
+        """(tasks,) which are on the current routes."""
+        return np.equal(self._work.routes.nodes["status"][: len(self._data.site)], PLACED)
