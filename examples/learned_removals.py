@@ -5,22 +5,29 @@ import torch
 
 import lightning_magnet as lm
 
-TASKS, ROBOTS = 100, 4
-REMOVED = 8  # tasks in a removal
+TASKS, ROBOTS, SHIFT = 100, 10, 3.2
+REMOVED = 12  # tasks in a removal
 BATCH = 64  # removals for each call of the network
 
 
 def tours(rng: np.random.Generator) -> lm.SchedulingProblem:
-    """Robots visit places from one depot, and the last of them should be back as early as can be."""
-    places, depot = rng.random((TASKS, 2)), [rng.random(2)] * ROBOTS
-    return lm.SchedulingProblem([0] * TASKS, location=places, speed=[1] * ROBOTS, home=depot, return_home=True)
+    """Robots visit places from one depot and are back by the end of their shifts, with the least travel."""
+    return lm.SchedulingProblem(
+        duration=[0] * TASKS,
+        location=rng.random((TASKS, 2)),
+        speed=[1] * ROBOTS,
+        home=[rng.random(2)] * ROBOTS,
+        return_home=True,
+        shift_ends=[{"robot": robot, "time": SHIFT} for robot in range(ROBOTS)],
+        objective={"travel": 1},
+    )
 
 
 def pair_features(result: lm.Result) -> torch.Tensor:
     """(tasks, tasks, 4): how a task stands to the one around which a removal is made."""
     start, robot = np.zeros(TASKS), np.zeros(TASKS, int)
     for row in result.rows:
-        start[row["task"]], robot[row["task"]] = row["start"] / result.objective, row["robot"]
+        start[row["task"]], robot[row["task"]] = row["start"] / SHIFT, row["robot"]
     places = result.problem.location
     route_end = np.array([start[robot == each].max() for each in robot])
     apart = np.linalg.norm(places[:, None] - places, axis=2)
@@ -42,16 +49,17 @@ def train(steps: int, rng: np.random.Generator) -> torch.nn.Module:
     network = torch.nn.Sequential(torch.nn.Linear(4, 32), torch.nn.ReLU(), torch.nn.Linear(32, 1))
     optimizer = torch.optim.Adam(network.parameters(), lr=0.003)
     for step in range(steps):
-        if step % 10 == 0:
+        if step % 20 == 0:
             search = lm.Search(tours(rng), seed=step)
         removals, log_probability = propose(network, search.current)
         trace = search.repair(removals)
-        reward = torch.tensor(trace.gain).clamp(min=0)
+        reward = torch.tensor(np.where(trace.accepted, trace.gain, 0))
         advantage = (reward - reward.mean()) / (reward.std() + 1e-6)
         optimizer.zero_grad()
         (-advantage * log_probability).mean().backward()
         optimizer.step()
-        search.go_to(trace.result(trace.gain.argmax()))
+        if reward.any():
+            search.go_to(trace.result(int(reward.argmax())))
     return network
 
 
@@ -63,8 +71,8 @@ def search_with(network: torch.nn.Module, problem: lm.SchedulingProblem, batches
     return search.best
 
 
-def main(steps: int = 300, problems: int = 30, batches: int = 10) -> dict[str, float]:
-    """The mean makespan on unseen problems, after the same number of iterations."""
+def main(steps: int = 300, problems: int = 30, batches: int = 20) -> dict[str, float]:
+    """The mean travel on unseen problems, after the same number of iterations."""
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     untrained, trained = train(0, rng), train(steps, rng)
@@ -78,5 +86,5 @@ def main(steps: int = 300, problems: int = 30, batches: int = 10) -> dict[str, f
 
 
 if __name__ == "__main__":
-    for name, makespan in main().items():
-        print(f"{name}: {makespan:.3f}")
+    for name, travel in main().items():
+        print(f"{name}: {travel:.3f}")

@@ -185,5 +185,5 @@ def test_the_example_learns_to_remove_better_with_public_names_alone(examples):
     path = examples / "learned_removals.py"
     tree = ast.parse(path.read_text())
     assert not [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    makespans = runpy.run_path(str(path))["main"](steps=100, problems=12, batches=3)
-    assert makespans["trained network"] < makespans["untrained network"]
+    travel = runpy.run_path(str(path))["main"](steps=60, problems=6, batches=5)
+    assert travel["trained network"] < 0.97 * travel["untrained network"]
