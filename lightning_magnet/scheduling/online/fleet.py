@@ -31,7 +31,7 @@ from lightning_magnet.scheduling.online.state.doubt import doubted_last
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState, OpenTask, Whereabouts, is_later, just_after
 from lightning_magnet.scheduling.online.state.load import Arrivals
 from lightning_magnet.scheduling.online.state.overdue import counted_on, review
-from lightning_magnet.scheduling.online.state.situation import Situation
+from lightning_magnet.scheduling.online.state.situation import PlanWithDrops, Situation
 
 if TYPE_CHECKING:
     from lightning_magnet.core.solver import Options
@@ -67,6 +67,8 @@ class Fleet:
         (Move(robot='Rover', task='valve', leave=2.0, start=7.0, finish=12.0, after=()),)
     """
 
+    _policy_named = staticmethod(policy_named)
+
     def __init__(
         self,
         robots: Iterable[Robot] = (),
@@ -94,7 +96,7 @@ class Fleet:
         )
         self._state = FleetState(site)
         self._budget = Budget.of(time_limit, seed, samples, threads=1)
-        self._policy = policy_named(method, model, device)
+        self._policy = self._policy_named(method, model, device)
         self._remember = as_count("remember", remember)
         self._now = 0.0
         self._finishes: dict[str, float | None] = {}  # of the tasks that ended last; None for one that was not done
@@ -205,16 +207,25 @@ class Fleet:
     def decide(self, now: float) -> Decision:
         """The moves to begin now. Call it after the events of each moment, and at the last decision's `next_time`."""
         began = clock.wall()
-        state = self._state
         self._catch_up(self._checked(now))
-        now = self._now
-        replanned = bool(state.idle(now)) and self._replan()
+        replanned = bool(self._state.idle(self._now)) and self._replan()
+        return self._send(replanned, began)
+
+    def plan(self, now: float) -> list[Row]:
+        """The rows of the plan for the pending tasks, which may yet change. `decide` plans only if a robot is idle."""
+        self._catch_up(self._checked(now))
+        self._replan()
+        return [entry._asdict() for entry in self._current_plan]
+
+    def _send(self, replanned: bool, began: float) -> Decision:
+        """The robots that must leave now to keep to the current plan."""
+        state, now = self._state, self._now
         teams = due(state, self._current_plan, now) if self._stale_at > now else {}
         for name, team in teams.items():
             state.send(name, team, now)
         self._current_plan = [entry for entry in self._current_plan if entry.task not in teams]
         moves = [move for move in self.under_way if move.task in teams] if teams else []
-        self._assumed |= {str(move.task): move.finish for move in moves}
+        self._assumed = self._assumed | {str(move.task): move.finish for move in moves}
         if teams and state.doubted:  # what was kept for the robots just sent may now be left to the doubted ones
             self._stale_at = min(self._stale_at, just_after(now))
         decision = Decision(
@@ -229,12 +240,6 @@ class Fleet:
         for news in (self._homeward, self._recalled, self._dropped, self._changes):
             news.clear()
         return decision
-
-    def plan(self, now: float) -> list[Row]:
-        """The rows of the plan for the pending tasks, which may yet change. `decide` plans only if a robot is idle."""
-        self._catch_up(self._checked(now))
-        self._replan()
-        return [entry._asdict() for entry in self._current_plan]
 
     def _checked(self, now: float) -> float:
         now = as_number("now", now)
@@ -310,41 +315,52 @@ class Fleet:
         self._recalled += state.recall(state.with_dependents(recalls), now)
 
     def _replan(self) -> bool:
-        """Ask the policy, if the current plan is stale and there is anything to plan."""
-        state, now = self._state, self._now
-        if self._stale_at > now:
-            return False
-        old = [entry for entry in self._current_plan if entry.task in state.pending]
-        ahead = state.forecast(now)
-        self._assumed = ahead.finish
-        part = counted_on(state, ahead)
-        asks = bool(part.pending and part.positions)
-        current_plan = self._ask(part, old) if asks else []
-        self._changes += changes([entry[:2] for entry in old], [entry[:2] for entry in current_plan])
-        self._current_plan = current_plan
-        # A policy that gives only the moves to begin now must be asked again when more become possible.
-        openings = [job.earliest for job in state.pending.values()] + [at.free for at in state.positions.values()]
-        self._stale_at = min((time for time in openings if is_later(time, now)), default=math.inf)
-        return asks
+        """Ask the policy, if there is a situation to ask about."""
+        situation = self._situation()
+        if situation is not None:
+            self._take(situation, self._policy.plan(situation))
+        return situation is not None
 
-    def _ask(self, state: FleetState, old: list[PlannedVisit]) -> list[PlannedVisit]:
+    def _situation(self) -> Situation | None:
+        """None unless the current plan is stale and there is anything to plan."""
         now = self._now
+        if self._stale_at > now:
+            return None
+        ahead = self._state.forecast(now)
+        self._assumed = ahead.finish
+        state = counted_on(self._state, ahead)
+        if not (state.pending and state.positions):
+            self._follow([])
+            return None
         problem = doubted_last(state.snapshot(self._assumed, now).remaining_problem(), state, now)
         budget = replace(self._budget, seed=self._budget.seed + self._plans)
         rate = self._arrivals.rate(now)
         demand = cache(partial(self._arrivals.demand, state, rate, now))
-        situation = Situation(
+        return Situation(
             problem=problem,
             now=now,
-            followed=schedule_of(problem, old),
+            followed=schedule_of(problem, self._current_plan),
             arrival_rate=rate,
             demand=demand,
             least_load=lambda: self._arrivals.least_load(demand(), now),
             options=cast("Options[Schedule]", budget.options()),
         )
-        plan = self._policy.plan(situation)
+
+    def _take(self, situation: Situation, plan: "Schedule") -> None:
+        """The policy's answer."""
         self._plans += 1
-        return current_plan_of(problem, plan)
+        if isinstance(plan, PlanWithDrops):
+            self._drop([str(situation.problem.task_names[task]) for task in plan.dropped])
+        self._follow(current_plan_of(situation.problem, plan))
+
+    def _follow(self, current_plan: list[PlannedVisit]) -> None:
+        state = self._state
+        old = [entry for entry in self._current_plan if entry.task in state.pending]
+        self._changes += changes([entry[:2] for entry in old], [entry[:2] for entry in current_plan])
+        self._current_plan = current_plan
+        # A policy that gives only the moves to begin now must be asked again when more become possible.
+        openings = [job.earliest for job in state.pending.values()] + [at.free for at in state.positions.values()]
+        self._stale_at = min((time for time in openings if is_later(time, self._now)), default=math.inf)
 
     def _next_time(self) -> float | None:
         state = self._state

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from lightning_magnet.scheduling.terms import totals
 
 if TYPE_CHECKING:
     from lightning_magnet.planning.networks import ModelSource
+
+FleetT = TypeVar("FleetT", bound=Fleet)
 
 _MOST_OVERRUN = 100.0
 _MOST_NAMED = 10
@@ -110,10 +112,39 @@ def simulate(
     """
     seed = as_count("seed", seed)
     problem = _scheduling_problem(problem, seed)
-    overrun = as_number("overrun", overrun, most=_MOST_OVERRUN)
-    rng = np.random.default_rng([seed, _DISTURBANCES, 0])
-    losses = _losses(problem, as_number("failure_rate", failure_rate), lost or {}, rng)
-    fleet = Fleet(
+    disturbances = Disturbances.checked(overrun, failure_rate, lost)
+    fleet = fleet_for(Fleet, problem, method, seed, model=model, device=device, samples=samples, time_limit=time_limit)
+    world = disturbances.world(problem, fleet, seed)
+    began = clock.wall()
+    log = world.play()
+    return judged(problem, log, method_name(method), clock.wall() - began, do_what_fits)
+
+
+class Disturbances(NamedTuple):
+    """Those that `simulate` takes."""
+
+    overrun: float
+    failure_rate: float
+    lost: Mapping[str | int, float | str]
+
+    @classmethod
+    def checked(
+        cls, overrun: float, failure_rate: float, lost: Mapping[str | int, float | str] | None
+    ) -> "Disturbances":
+        if not isinstance(lost or {}, Mapping):
+            raise InputError('lost must give the time at which each robot fails, as in {"Rover": 40}.')
+        overrun = as_number("overrun", overrun, most=_MOST_OVERRUN)
+        return cls(overrun, as_number("failure_rate", failure_rate), dict(lost or {}))
+
+    def world(self, problem: SchedulingProblem, fleet: Fleet, seed: int) -> SimulatedWorld:
+        rng = np.random.default_rng([seed, _DISTURBANCES, 0])
+        losses = _losses(problem, self.failure_rate, self.lost, rng)
+        return SimulatedWorld(problem, fleet, self.overrun, losses, rng)
+
+
+def fleet_for(kind: type[FleetT], problem: SchedulingProblem, method: Method, seed: int, **settings: Any) -> FleetT:
+    """The problem's robots and site, and none of its tasks."""
+    return kind(
         [robot_of(problem, robot) for robot in range(problem.shape[1])],
         method,
         seed,
@@ -122,16 +153,13 @@ def simulate(
         return_home=problem.return_home,
         time_unit=problem.time_unit,
         time_origin=problem.time_origin,
-        model=model,
-        device=device,
-        samples=samples,
-        time_limit=time_limit,
         remember=max(problem.shape),
+        **settings,
     )
-    began = clock.wall()
-    log = SimulatedWorld(problem, fleet, overrun, losses, rng).play()
-    seconds = clock.wall() - began
-    day = _judged(all_optional(problem) if do_what_fits else problem, log, method_name(method), seconds)
+
+
+def judged(problem: SchedulingProblem, log: Log, method: str, seconds: float, do_what_fits: bool = False) -> Simulation:
+    day = _judged(all_optional(problem) if do_what_fits else problem, log, method, seconds)
     values = problem.value[np.unique(log.plan.task)]
     return replace(day, value_done=float(values[values < np.inf].sum()))
 
@@ -154,8 +182,6 @@ def _losses(
     """When each robot that fails does so."""
     lifetimes = rng.exponential(size=problem.shape[1])
     losses = dict(enumerate((problem.available + lifetimes / rate).tolist())) if rate else {}
-    if not isinstance(lost, Mapping):
-        raise InputError('lost must give the time at which each robot fails, as in {"Rover": 40}.')
     for name, time in lost.items():
         with located("lost"):
             robot = problem.robot_names.index(name)

@@ -38,8 +38,7 @@ class Policy:
     require_supported: Callable[[SchedulingProblem], None] | None = None
 
     def plan(self, situation: Situation) -> Schedule:
-        if situation.data is None:
-            situation = replace(situation, problem=_without_the_impossible(situation.problem))
+        situation = plannable(situation)
         first, options = situation, situation.options
         if options.deadline.limited and (situation.problem.value == np.inf).any():  # it may have to be asked again
             first = replace(situation, options=replace(options, deadline=options.deadline.share(0.5)))
@@ -58,12 +57,16 @@ def _from_rows(problem: SchedulingProblem, rows: list[Row]) -> Schedule:
     return cast(Schedule, family_for(SchedulingProblem).formats.read_plan(problem, rows))
 
 
-def _without_the_impossible(problem: SchedulingProblem) -> SchedulingProblem:
+def plannable(situation: Situation) -> Situation:
     """Required tasks that today's robots cannot do are made worthless. They stay pending, for a robot that may join."""
+    if situation.data is not None:
+        return situation
+    problem = situation.problem
     data = ProblemData.of(all_optional(problem))
     assert data is not None
     impossible = np.flatnonzero(~data.objective.possible & (problem.value == np.inf)).tolist()
-    return replace(problem, values=(*problem.values, *(TaskValue(task, 0.0) for task in impossible)))
+    values = (*problem.values, *(TaskValue(task, 0.0) for task in impossible))
+    return replace(situation, problem=replace(problem, values=values))
 
 
 def planning_afresh(solver: Solver, method: str) -> Policy:

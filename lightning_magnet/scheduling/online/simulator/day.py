@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.data import precedence
 from lightning_magnet.scheduling.fields import FIELD_NAMED
 from lightning_magnet.scheduling.history import DayRecord, Ending
 from lightning_magnet.scheduling.online.fleet import Fleet
-from lightning_magnet.scheduling.online.records import Move, Robot, Task
+from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
 from lightning_magnet.scheduling.online.replanning.changes import disruptions
 from lightning_magnet.scheduling.online.simulator.drops import Inquiry
 from lightning_magnet.scheduling.online.simulator.trips import TripLog
@@ -107,23 +107,39 @@ class SimulatedWorld:
         self._changes = 0
         self._has_recalled = False
         self._recalls_seen = 0  # of the next decision's, which failures have brought about
+        self._wake_at: float | None = min(problem.available.tolist(), default=None)  # if nothing happens before
 
     def play(self) -> Log:
-        next_decision: float | None = min(self._problem.available.tolist(), default=None)
+        while (now := self.next_decision()) is not None:
+            self.carry_out(self._fleet.decide(now), now)
+        return self.log()
+
+    def next_decision(self) -> float | None:
+        """Let time pass until the fleet must decide, and return that time. None at the end of the day."""
         while True:
             starts = self._starts()
             times = [*starts.values(), *(work.finish for work in self._running.values())]
             times += [self._arrivals[0][0]] if self._arrivals else []
-            times += [] if next_decision is None else [next_decision]
+            times += [] if self._wake_at is None else [self._wake_at]
             if not times:
-                return self._log()
+                return None
             now = min([*times, self._losses[0][0]] if self._losses else times)
-            if self._tell_events(now) or now == next_decision:
-                next_decision = self._decide(now)
-            else:
-                self._start(min(starts, key=starts.__getitem__), now)
+            if self._tell_events(now) or now == self._wake_at:
+                return now
+            self._start(min(starts, key=starts.__getitem__), now)
 
-    def _log(self) -> Log:
+    def carry_out(self, decision: Decision, now: float) -> None:
+        self._take_back(decision.recalled[self._recalls_seen :], now)
+        self._recalls_seen = 0
+        for move in decision.moves:
+            if move.task is None:
+                self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)
+        self._changes += disruptions(decision.changes)
+        if decision.replanned:
+            self._seconds.append(decision.seconds)
+        self._wake_at = decision.next_time
+
+    def log(self) -> Log:
         trips = self._trips.trips()
         drops = Inquiry(self._problem, trips, self._known, self._lost, self._interrupted).drops()
         history = DayRecord(trips, tuple(self._trips.failures), drops)
@@ -202,15 +218,3 @@ class SimulatedWorld:
         for move in moves:
             self._running.pop(str(move.task), None)
         return {self._tasks[str(move.task)] for move in moves}
-
-    def _decide(self, now: float) -> float | None:
-        decision = self._fleet.decide(now)
-        self._take_back(decision.recalled[self._recalls_seen :], now)
-        self._recalls_seen = 0
-        for move in decision.moves:
-            if move.task is None:
-                self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)
-        self._changes += disruptions(decision.changes)
-        if decision.replanned:
-            self._seconds.append(decision.seconds)
-        return decision.next_time

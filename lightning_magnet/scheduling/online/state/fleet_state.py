@@ -108,6 +108,7 @@ class FleetState:
     under_way: dict[str, OpenTask] = field(default_factory=dict)  # in the order in which they were sent
     no_shows: list[frozenset[str]] = field(default_factory=list)  # teams that did not arrive, less who started since
     in_use: set[str] = field(default_factory=set)  # robots that have been sent to any task
+    _last_forecast: tuple[object, MovesUnderWay] | None = field(default=None, init=False, repr=False)
 
     @property
     def jobs(self) -> dict[str, OpenTask]:
@@ -287,6 +288,17 @@ class FleetState:
         return max([job.earliest, *waits, *(finish[name] for name in job.near if name in finish)])
 
     def forecast(self, now: float) -> MovesUnderWay:
+        """Not to be changed. One decision asks many times, so the last is kept for as long as what it rests on."""
+        jobs = [
+            (job, job.team, job.sent, job.started, job.earliest, len(job.predecessors))
+            for job in self.under_way.values()
+        ]
+        basis = now, jobs, list(self.positions.values())
+        if self._last_forecast is None or self._last_forecast[0] != basis:
+            self._last_forecast = basis, self._forecast(now)
+        return self._last_forecast[1]
+
+    def _forecast(self, now: float) -> MovesUnderWay:
         ahead = MovesUnderWay([], {}, dict(self.positions), {})
         last_task: dict[str, str] = {}
         for job in sorted(self.under_way.values(), key=lambda job: job.started is None):
