@@ -31,7 +31,7 @@ from lightning_magnet.scheduling.online.state.doubt import doubted_last
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState, OpenTask, Whereabouts, is_later, just_after
 from lightning_magnet.scheduling.online.state.load import Arrivals
 from lightning_magnet.scheduling.online.state.overdue import counted_on, review
-from lightning_magnet.scheduling.online.state.situation import PlanWithDrops, Situation
+from lightning_magnet.scheduling.online.state.situation import Situation
 
 if TYPE_CHECKING:
     from lightning_magnet.core.solver import Options
@@ -349,8 +349,6 @@ class Fleet:
     def _take(self, situation: Situation, plan: "Schedule") -> None:
         """The policy's answer."""
         self._plans += 1
-        if isinstance(plan, PlanWithDrops):
-            self._drop([str(situation.problem.task_names[task]) for task in plan.dropped])
         self._follow(current_plan_of(situation.problem, plan))
 
     def _follow(self, current_plan: list[PlannedVisit]) -> None:

@@ -111,7 +111,7 @@ def simulate(
         True
     """
     seed = as_count("seed", seed)
-    problem = _scheduling_problem(problem, seed)
+    problem = day_of(problem, seed)
     disturbances = Disturbances.checked(overrun, failure_rate, lost)
     fleet = fleet_for(Fleet, problem, method, seed, model=model, device=device, samples=samples, time_limit=time_limit)
     world = disturbances.world(problem, fleet, seed)
@@ -164,7 +164,7 @@ def judged(problem: SchedulingProblem, log: Log, method: str, seconds: float, do
     return replace(day, value_done=float(values[values < np.inf].sum()))
 
 
-def _scheduling_problem(problem: SchedulingProblem | str, seed: int) -> SchedulingProblem:
+def day_of(problem: SchedulingProblem | str, seed: int) -> SchedulingProblem:
     if isinstance(problem, str):
         from lightning_magnet.datasets.recipes import Recipe
 

@@ -102,7 +102,7 @@ class SimulatedWorld:
         self._lost = np.full(problem.shape[1], np.inf)
         self._interrupted: defaultdict[int, list[int]] = defaultdict(list)  # the failed robots, by task
         self._trips = TripLog(problem)
-        self._entries: list[tuple[int, int, float, float]] = []  # the task, robot, start and finish
+        self.entries: list[tuple[int, int, float, float]] = []  # the task, robot, start and finish, as each ends
         self._seconds: list[float] = []
         self._changes = 0
         self._has_recalled = False
@@ -143,7 +143,7 @@ class SimulatedWorld:
         trips = self._trips.trips()
         drops = Inquiry(self._problem, trips, self._known, self._lost, self._interrupted).drops()
         history = DayRecord(trips, tuple(self._trips.failures), drops)
-        task, robot, start, finish = np.reshape(self._entries, (-1, 4)).T
+        task, robot, start, finish = np.reshape(self.entries, (-1, 4)).T
         plan = Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish, history=history)
         return Log(history, plan, self._stretch, self._seconds, self._changes)
 
@@ -192,7 +192,7 @@ class SimulatedWorld:
         for move in work.moves:
             robot = self._robots[move.robot]
             self._last_done[robot] = task, now
-            self._entries.append((task, robot, work.start, work.finish))
+            self.entries.append((task, robot, work.start, work.finish))
             self._trips.add(robot, task, move.leave, work.start, work.finish, Ending.DONE)
         self._fleet.finish_task(name, now)
 

@@ -17,11 +17,6 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
-@dataclass(frozen=True, eq=False)
-class PlanWithDrops(Schedule):
-    dropped: tuple[int, ...] = ()  # the tasks that the fleet is to give up for good
-
-
 @dataclass(frozen=True, kw_only=True)
 class Situation:
     """All that is known when a live fleet decides.
@@ -66,11 +61,8 @@ class Situation:
         now = data.available[self.idle].max(initial=float(data.scale.to_ticks(np.array(self.now))))
         return data, float(now), self.demand().in_ticks(data.scale)
 
-    def plan_of(self, moves: Iterable[tuple[int, Sequence[int]]], drop: Iterable[int] = ()) -> Schedule:
-        """The plan of some moves, each a task's index and those of its team, in order and as early as can be.
-
-        The fleet gives up the tasks in `drop` for good, with those that wait for them. Any others stay pending.
-        """
+    def plan_of(self, moves: Iterable[tuple[int, Sequence[int]]]) -> Schedule:
+        """The plan of some moves, each a task's index and those of its team, in order and as early as can be."""
         teams = dict(moves)
         data = self.data
         assert data is not None
@@ -83,8 +75,4 @@ class Situation:
         order = np.array(list(teams), np.int64)
         robot = np.full(data.teams.first_visit[-1], NOBODY)
         robot[visits_of(data, order)] = [member for team in teams.values() for member in team]
-        plan = Solution.of(data, order, robot).schedule(data)
-        dropped = tuple(map(self.problem.task_names.index, drop))
-        for task in teams.keys() & dropped:
-            raise InputError(f"{self.problem.task_names.describe(task)} is both in a move and dropped. Choose one.")
-        return PlanWithDrops(plan.task, plan.robot, plan.start, plan.finish, dropped=dropped) if dropped else plan
+        return Solution.of(data, order, robot).schedule(data)

@@ -1,0 +1,67 @@
+"""A simulated day that stops at each decision, for a caller who stands in for the policy."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from lightning_magnet.scheduling.online.fleet import Fleet
+from lightning_magnet.scheduling.online.policies.policy import Policy, plannable
+from lightning_magnet.scheduling.online.records import Decision
+from lightning_magnet.scheduling.online.simulation import Disturbances, fleet_for
+from lightning_magnet.scheduling.online.state.situation import Situation
+from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+
+class SteppedFleet(Fleet):
+    """`decide` in two halves, between which the caller plans."""
+
+    @cached_property
+    def given_up(self) -> list[str]:
+        """The names of all the tasks that it has dropped, in order."""
+        return []
+
+    @staticmethod
+    def _policy_named(*_: object) -> Policy:
+        """It asks none, and so does not wait for the solvers' kernels."""
+        return Policy(lambda situation: None)
+
+    def ask(self, now: float) -> Situation | None:
+        """None if a policy would not be asked."""
+        self._catch_up(self._checked(now))
+        return self._situation() if self._state.idle(now) else None
+
+    def answer(self, situation: Situation | None, plan: Schedule | None) -> Decision:
+        if situation is not None and plan is not None:
+            self._take(situation, plan)
+        return replace(self._send(situation is not None, 0.0), seconds=0.0)
+
+    def _drop(self, names: list[str]) -> None:
+        known = len(self._dropped)
+        super()._drop(names)
+        self.given_up.extend(self._dropped[known:])
+
+
+class SteppedDay:
+    """The day that `simulate` plays with this seed. Its decisions count as taking no time.
+
+    Attributes:
+        situation: That which waits for an `answer`, or None once the day is over.
+    """
+
+    def __init__(self, problem: SchedulingProblem, seed: int, disturbances: Disturbances) -> None:
+        self.fleet = fleet_for(SteppedFleet, problem, "auto", seed)
+        self.world = disturbances.world(problem, self.fleet, seed)
+        self.situation = self._next_situation()
+
+    def answer(self, plan: Schedule) -> None:
+        """Follow this plan of the situation's problem, until the next decision."""
+        assert self.situation is not None
+        self.world.carry_out(self.fleet.answer(self.situation, plan), self.situation.now)
+        self.situation = self._next_situation()
+
+    def _next_situation(self) -> Situation | None:
+        while (now := self.world.next_decision()) is not None:
+            if (situation := self.fleet.ask(now)) is not None:
+                return plannable(situation)
+            self.world.carry_out(self.fleet.answer(None, None), now)
+        return None
