@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Decoder, Model
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
+    from lightning_magnet.scheduling.envs.fleet_env import FleetEnv
     from lightning_magnet.scheduling.envs.scheduling_env import SchedulingEnv
     from lightning_magnet.scheduling.envs.vector_env import SchedulingVectorEnv
     from lightning_magnet.scheduling.lanes import Lanes
@@ -63,6 +64,7 @@ _LOADED_ON_USE = {
     "learning.fitting.module": ("PlannerModule",),
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
+    "scheduling.envs.fleet_env": ("FleetEnv",),
     "scheduling.envs.scheduling_env": ("SchedulingEnv",),
     "scheduling.envs.vector_env": ("SchedulingVectorEnv",),
     "scheduling.lanes": ("Lanes",),
@@ -91,6 +93,7 @@ __all__ = [
     "Example",
     "Family",
     "Fleet",
+    "FleetEnv",
     "Formats",
     "Generator",
     "GridBatch",

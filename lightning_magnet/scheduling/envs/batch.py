@@ -99,7 +99,7 @@ class ScheduleBatch:
             _write_problem(self.problems, at, self.prepared[at].description)
         for name in PartialSchedule._fields:
             fields = [getattr(self.prepared[at].empty, name) for at in which]
-            batch = _widened(getattr(self._empty, name), max((field.shape for field in fields)))
+            batch = _widened(getattr(self._empty, name), max(field.shape for field in fields))
             self._empty = self._empty._replace(**{name: batch})
             for at, field in zip(which, fields):
                 batch[(at, *map(slice, field.shape[1:]))] = field[0]
@@ -124,6 +124,11 @@ class ScheduleBatch:
     def state(self) -> State[Array]:
         """A copy, which later steps leave alone."""
         return state_in(self.buffer.copy(), self.slots)
+
+    def observation(self) -> dict[str, Array]:
+        """Of a batch of one: a copy of each field, by name."""
+        fields = self.problems._asdict() | self.rows.state._asdict()
+        return {name: field[0].copy() for name, field in fields.items()}
 
     def step(self, actions: ArrayLike) -> None:
         actions = self._checked(actions)

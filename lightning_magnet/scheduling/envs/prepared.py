@@ -31,17 +31,13 @@ class PreparedProblem:
     """
 
     def __init__(self, problem: SchedulingProblem) -> None:
-        if not isinstance(problem, SchedulingProblem):
-            raise InputError(f"a scheduling environment takes SchedulingProblems, but got a {type(problem).__name__}.")
-        for feature in features(problem):
-            if feature not in SUPPORTED:
-                raise InputError(f"the scheduling environments do not support {feature}.")
+        require_supported(problem)
         self.problem = problem
         # Where a required task is impossible, the others are still played, and every episode ends with no plan.
         data = ProblemData.of(problem) or ProblemData.of(all_optional(problem))
         assert data is not None
         required = data.required | (problem.value == np.inf)
-        self.rules: MoveRules = _shared(_rules(data.without_lone_sites(), required))
+        self.rules: MoveRules = _shared(rules_of(data.without_lone_sites(), required))
         self.empty = PartialSchedule.empty(self.rules.data)
         self.description = describe(problem, self.rules)
 
@@ -51,6 +47,14 @@ class PreparedProblem:
     def __reduce__(self) -> tuple[type[Self], tuple[SchedulingProblem]]:
         """A pickle does not keep which arrays are read-only, and the kernels are compiled for just that."""
         return type(self), (self.problem,)
+
+
+def require_supported(problem: SchedulingProblem) -> None:
+    if not isinstance(problem, SchedulingProblem):
+        raise InputError(f"a scheduling environment takes SchedulingProblems, but got a {type(problem).__name__}.")
+    for feature in features(problem):
+        if feature not in SUPPORTED:
+            raise InputError(f"the scheduling environments do not support {feature}.")
 
 
 def _shared(part: Any) -> Any:
@@ -65,7 +69,7 @@ def _shared(part: Any) -> Any:
     return part
 
 
-def _rules(data: ProblemData, required: BoolArray) -> MoveRules:
+def rules_of(data: ProblemData, required: BoolArray) -> MoveRules:
     able = data.duration < np.inf
     has_teams = bool((data.team_size > 1).any())
     if data.teams.most_held.any():

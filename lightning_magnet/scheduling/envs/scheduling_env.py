@@ -67,7 +67,7 @@ class SchedulingEnv(gymnasium.Env[dict[str, Array], np.int64 | int]):
             self._current.restart(np.zeros(1, np.int64))
         else:
             self._current = ScheduleBatch(prepared, shape=self.shape)
-        return self._observation(), {}
+        return self._batch.observation(), {}
 
     def step(self, action: np.int64 | int) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
         """The observation, the reward, whether the episode is over, False, and the info."""
@@ -78,16 +78,16 @@ class SchedulingEnv(gymnasium.Env[dict[str, Array], np.int64 | int]):
         tally, done = batch.rows.tally, bool(batch.rows.state.done[0, 0])
         info: dict[str, Any] = {}
         if done:
-            info = {"result": batch.endings().result(0), "cost": float(tally.cost[0]), "illegal": bool(tally.illegal[0])}
-        return self._observation(), float(tally.reward[0]), done, False, info
+            info = {
+                "result": batch.endings().result(0),
+                "cost": float(tally.cost[0]),
+                "illegal": bool(tally.illegal[0]),
+            }
+        return self._batch.observation(), float(tally.reward[0]), done, False, info
 
     def action_masks(self) -> BoolArray:
         """(actions,) which are legal. There is always one."""
         return self._batch.rows.state.mask[0].copy()
-
-    def _observation(self) -> dict[str, Array]:
-        fields = self._batch.problems._asdict() | self._batch.rows.state._asdict()
-        return {name: field[0].copy() for name, field in fields.items()}
 
 
 def refuse_options(options: dict[str, Any] | None) -> None:

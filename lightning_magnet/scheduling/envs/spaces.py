@@ -8,13 +8,18 @@ from lightning_magnet.scheduling.envs.observation import NO_TASK, Array, blank_p
 _LARGEST = 1e30  # Gymnasium warns of a space with no bounds
 
 
-def observation_space(tasks: int, robots: int) -> spaces.Dict:
+def blank_observation(tasks: int, robots: int) -> dict[str, Array]:
     """The fields of `Problems` and of `State`, by name."""
-    blank: dict[str, Array] = blank_problems(1, tasks, robots)._asdict()
-    blank |= {name: np.zeros(slot.shape, slot.dtype) for name, slot in state_slots(1, tasks, robots)._asdict().items()}
+    fields = blank_problems(1, tasks, robots)._asdict()
+    fields |= {name: np.zeros(slot.shape, slot.dtype) for name, slot in state_slots(1, tasks, robots)._asdict().items()}
+    return {name: field[0] for name, field in fields.items()}
+
+
+def observation_space(tasks: int, robots: int, **further: Array) -> spaces.Dict:
+    blank = blank_observation(tasks, robots) | further
     bounds = {"b": (0, 1), "i": (NO_TASK, tasks + robots), "f": (-_LARGEST, _LARGEST)}
     return spaces.Dict(
-        {name: spaces.Box(*bounds[each.dtype.kind], each.shape[1:], each.dtype.type) for name, each in blank.items()}
+        {name: spaces.Box(*bounds[each.dtype.kind], each.shape, each.dtype.type) for name, each in blank.items()}
     )
 
 

@@ -9,7 +9,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.datasets.recipes import Recipe
 from lightning_magnet.planning.registry import family_named
 from lightning_magnet.scheduling.envs.batch import widest
-from lightning_magnet.scheduling.envs.prepared import PreparedProblem
+from lightning_magnet.scheduling.envs.prepared import PreparedProblem, require_supported
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 ProblemSource: TypeAlias = str | SchedulingProblem | Sequence[str | SchedulingProblem]
@@ -23,12 +23,9 @@ class ProblemSupply:
     """
 
     def __init__(self, source: ProblemSource) -> None:
-        entries = list(source) if isinstance(source, Sequence) and not isinstance(source, str) else [source]
-        if not entries:
-            raise InputError("the list of problems is empty. Give problems, or a kind such as 'tours:20x3'.")
+        entries = entries_of(source)
         self._entries = [entry if isinstance(entry, str) else PreparedProblem(entry) for entry in entries]
-        shapes = [_recipe(entry).most if isinstance(entry, str) else entry.shape for entry in entries]
-        self.shape = widest(shapes)
+        self.shape = shape_of(entries)
         self._taken = 0
 
     def rewind(self) -> None:
@@ -38,6 +35,20 @@ class ProblemSupply:
         entries = [self._entries[(self._taken + at) % len(self._entries)] for at in range(count)]
         self._taken += count
         return [_drawn(entry, rng) if isinstance(entry, str) else entry for entry in entries]
+
+
+def entries_of(source: ProblemSource) -> list[str | SchedulingProblem]:
+    entries = list(source) if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    if not entries:
+        raise InputError("the list of problems is empty. Give problems, or a kind such as 'tours:20x3'.")
+    for entry in entries:
+        if not isinstance(entry, str):
+            require_supported(entry)
+    return entries
+
+
+def shape_of(entries: Sequence[str | SchedulingProblem]) -> tuple[int, int]:
+    return widest([_recipe(entry).most if isinstance(entry, str) else entry.shape for entry in entries])
 
 
 def _recipe(kind: str) -> Recipe:

@@ -220,7 +220,7 @@ class Fleet:
     def _send(self, replanned: bool, began: float) -> Decision:
         """The robots that must leave now to keep to the current plan."""
         state, now = self._state, self._now
-        teams = due(state, self._current_plan, now) if self._stale_at > now else {}
+        teams = due(state, self._current_plan, now, self._policy.firm) if self._stale_at > now else {}
         for name, team in teams.items():
             state.send(name, team, now)
         self._current_plan = [entry for entry in self._current_plan if entry.task not in teams]

@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
 class SteppedFleet(Fleet):
-    """`decide` in two halves, between which the caller plans."""
+    """`decide` in two halves, between which the caller plans. Every move of a plan is sent at once."""
 
     @cached_property
     def given_up(self) -> list[str]:
@@ -23,7 +23,7 @@ class SteppedFleet(Fleet):
     @staticmethod
     def _policy_named(*_: object) -> Policy:
         """It asks none, and so does not wait for the solvers' kernels."""
-        return Policy(lambda situation: None)
+        return Policy(lambda situation: None, firm=True)
 
     def ask(self, now: float) -> Situation | None:
         """None if a policy would not be asked."""

@@ -31,11 +31,13 @@ class Policy:
         checked: Whether each plan is checked before robots are sent.
         require_supported: Raises `InputError` for a problem that it cannot plan. The fleet shows it each new task
             with the robots, and so refuses that task before it has taken it.
+        firm: Whether every move of a plan is sent at once. By default a move may change until its robot must leave.
     """
 
     decide: Callable[[Situation], Schedule | list[Row] | None]
     checked: bool = True
     require_supported: Callable[[SchedulingProblem], None] | None = None
+    firm: bool = False
 
     def plan(self, situation: Situation) -> Schedule:
         situation = plannable(situation)

@@ -56,11 +56,13 @@ def departures(state: FleetState, current_plan: Sequence[PlannedVisit]) -> list[
     return found
 
 
-def due(state: FleetState, current_plan: Sequence[PlannedVisit], now: float) -> dict[str, list[str]]:
-    """The teams to send now, in order: those that must leave, and what the plan has before them."""
+def due(state: FleetState, current_plan: Sequence[PlannedVisit], now: float, firm: bool) -> dict[str, list[str]]:
+    """The teams to send now, in order: those that must leave and what the plan has before them, or if `firm` all."""
     teams: dict[str, list[str]] = {}
     for entry in current_plan:
         teams.setdefault(entry.task, []).append(entry.robot)
+    if firm:
+        return {task: teams[task] for task in _respecting_waits(state, list(teams))}
     starts = {entry.task: entry.start for entry in current_plan}
     chosen = {
         task
