@@ -177,21 +177,6 @@ class ProblemData(NamedTuple):
         )
         return self._replace(site=np.zeros_like(self.site), sites=nowhere, clique_work=np.zeros(0))
 
-    def counted_from(self, zero: float) -> "ProblemData":
-        """The same problem on a clock that reads 0 at this tick."""
-        ramps = self.objective.ramps.copy()
-        ramps["due"] -= zero
-        return self._replace(
-            release=self.release - zero,
-            deadline=self.deadline - zero,
-            available=self.available - zero,
-            shift_end=self.shift_end - zero,
-            head=self.head - zero,
-            latest=self.latest - zero,
-            objective=self.objective._replace(ramps=ramps, soft_deadline=self.objective.soft_deadline - zero),
-            horizon=self.horizon - zero,
-        )
-
     def clique_tasks(self) -> RaggedList:
         """The tasks of each clique."""
         cliques = self.sites.cliques

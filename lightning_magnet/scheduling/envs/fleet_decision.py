@@ -27,6 +27,22 @@ from lightning_magnet.scheduling.subset import subset
 Observation = dict[str, Array]
 
 
+def _counted_from(data: ProblemData, zero: float) -> ProblemData:
+    """The same problem on a clock that reads 0 at this tick."""
+    ramps = data.objective.ramps.copy()
+    ramps["due"] -= zero
+    return data._replace(
+        release=data.release - zero,
+        deadline=data.deadline - zero,
+        available=data.available - zero,
+        shift_end=data.shift_end - zero,
+        head=data.head - zero,
+        latest=data.latest - zero,
+        objective=data.objective._replace(ramps=ramps, soft_deadline=data.objective.soft_deadline - zero),
+        horizon=data.horizon - zero,
+    )
+
+
 class PendingProblem(PreparedProblem):
     """The pending tasks, with times counted from now, which is when an idle robot is available.
 
@@ -34,7 +50,7 @@ class PendingProblem(PreparedProblem):
     """
 
     def __init__(self, problem: SchedulingProblem, data: ProblemData) -> None:
-        data = data.without_lone_sites().counted_from(float(data.available.min()))
+        data = _counted_from(data.without_lone_sites(), float(data.available.min()))
         rules = rules_of(data, data.required)
         if not data.travel.straight and (data.shift_end < np.inf).any():
             outward, homeward = np.zeros((2, *problem.shape))

@@ -184,7 +184,7 @@ def test_times_are_shown_from_now():
         for at in (0, 1000)
     )
     (first, _), (second, _) = (lm.FleetEnv(problem).reset(seed=0) for problem in (early, late))
-    assert [name for name in first if not np.allclose(first[name], second[name])] == ["now", "arrival_rate"]
+    assert [name for name in first if not np.allclose(first[name], second[name])] == ["now"]
 
 
 def test_tasks_with_no_slot_wait_their_turn_and_are_not_held_up_by_those_out_of_reach():
