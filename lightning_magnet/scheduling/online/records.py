@@ -82,7 +82,7 @@ class Task:
 
     def duration_on(self, robot: str) -> float:
         """Infinite if the robot cannot do it."""
-        return self.duration.get(robot, math.inf) if isinstance(self.duration, Mapping) else self.duration
+        return self.duration if isinstance(self.duration, (float, int)) else self.duration.get(robot, math.inf)
 
     def is_near(self, other: "Task") -> bool:
         """Whether the two may not overlap."""
