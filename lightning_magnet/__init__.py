@@ -58,8 +58,8 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
     from lightning_magnet.scheduling.online.simulation import Simulation, simulate
     from lightning_magnet.scheduling.online.state.situation import Situation
-    from lightning_magnet.scheduling.solvers.stepped.search import Search
-    from lightning_magnet.scheduling.solvers.stepped.trace import Trace
+    from lightning_magnet.scheduling.stepped_search.search import Search
+    from lightning_magnet.scheduling.stepped_search.trace import Trace
     from lightning_magnet.studies.run import reproduce
     from lightning_magnet.training.evaluating import evaluate
     from lightning_magnet.tuning.seeds import Run, train
@@ -93,8 +93,8 @@ _LOADED_ON_USE = {
     "scheduling.online.records": ("Decision", "Move", "Robot", "Task"),
     "scheduling.online.simulation": ("Simulation", "simulate"),
     "scheduling.online.state.situation": ("Situation",),
-    "scheduling.solvers.stepped.search": ("Search",),
-    "scheduling.solvers.stepped.trace": ("Trace",),
+    "scheduling.stepped_search.search": ("Search",),
+    "scheduling.stepped_search.trace": ("Trace",),
     "studies.run": ("reproduce",),
     "training.evaluating": ("evaluate",),
     "tuning.seeds": ("Run", "train"),

@@ -54,7 +54,8 @@ class Ledger:
 
     def _enter_visit(self, task: int, robot: int, finish: float) -> None:
         if self._problem.objective.travel:
-            self._summed += self._problem.objective.travel * self._problem.travel_time(robot, self._place[robot], task)
+            leg = float(self._problem.travel_time(robot, self._place[robot], task))
+            self._summed += self._problem.objective.travel * leg
         self._summed += self._unpaid_routes[robot]
         self._unpaid_routes[robot] = 0.0
         self._place[robot] = task

@@ -28,8 +28,8 @@ from lightning_magnet.scheduling.solvers.bounds.overload import impossible_task
 from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
 from lightning_magnet.scheduling.solvers.ruin_recreate.script import OWN_REMOVALS, Script, Transcript
 from lightning_magnet.scheduling.solvers.ruin_recreate.search import SUPPORTED, RuinAndRecreate
-from lightning_magnet.scheduling.solvers.stepped.removals import Removals, as_removals
-from lightning_magnet.scheduling.solvers.stepped.trace import SchedulingResult, Trace
+from lightning_magnet.scheduling.stepped_search.removals import Removals, as_removals
+from lightning_magnet.scheduling.stepped_search.trace import SchedulingResult, Trace
 
 _METHOD = "ruin-and-recreate"
 _COOLING_STEPS = 50
