@@ -1,5 +1,7 @@
 """A schedule's observation and action as Gymnasium's spaces."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium import spaces
 
@@ -15,7 +17,7 @@ def blank_observation(tasks: int, robots: int) -> dict[str, Array]:
     return {name: field[0] for name, field in fields.items()}
 
 
-def observation_space(tasks: int, robots: int, **further: Array) -> spaces.Dict:
+def observation_space(tasks: int, robots: int, **further: Array) -> spaces.Space[Any]:
     blank = blank_observation(tasks, robots) | further
     bounds = {"b": (0, 1), "i": (NO_TASK, tasks + robots), "f": (-_LARGEST, _LARGEST)}
     return spaces.Dict(
