@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Decoder, Model
     from lightning_magnet.learning.scorer import Scorer
     from lightning_magnet.reports.report import Report
+    from lightning_magnet.scheduling.envs.fleet_env import FleetEnv
     from lightning_magnet.scheduling.envs.graphs import to_graph
     from lightning_magnet.scheduling.envs.observation import (
         OVERALL_COLUMNS,
@@ -57,6 +58,8 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
     from lightning_magnet.scheduling.online.simulation import Simulation, simulate
     from lightning_magnet.scheduling.online.state.situation import Situation
+    from lightning_magnet.scheduling.stepped_search.search import Search
+    from lightning_magnet.scheduling.stepped_search.trace import Trace
     from lightning_magnet.studies.run import reproduce
     from lightning_magnet.training.evaluating import evaluate
     from lightning_magnet.tuning.seeds import Run, train
@@ -74,6 +77,7 @@ _LOADED_ON_USE = {
     "learning.fitting.module": ("PlannerModule",),
     "learning.scorer": ("Scorer",),
     "reports.report": ("Report",),
+    "scheduling.envs.fleet_env": ("FleetEnv",),
     "scheduling.envs.scheduling_env": ("SchedulingEnv",),
     "scheduling.envs.vector_env": ("SchedulingVectorEnv",),
     "scheduling.envs.graphs": ("to_graph",),
@@ -89,6 +93,8 @@ _LOADED_ON_USE = {
     "scheduling.online.records": ("Decision", "Move", "Robot", "Task"),
     "scheduling.online.simulation": ("Simulation", "simulate"),
     "scheduling.online.state.situation": ("Situation",),
+    "scheduling.stepped_search.search": ("Search",),
+    "scheduling.stepped_search.trace": ("Trace",),
     "studies.run": ("reproduce",),
     "training.evaluating": ("evaluate",),
     "tuning.seeds": ("Run", "train"),
@@ -112,6 +118,7 @@ __all__ = [
     "Example",
     "Family",
     "Fleet",
+    "FleetEnv",
     "Formats",
     "Generator",
     "GridBatch",
@@ -146,6 +153,7 @@ __all__ = [
     "SchedulingProblem",
     "SchedulingVectorEnv",
     "Scorer",
+    "Search",
     "Simulation",
     "Situation",
     "Solver",
@@ -154,6 +162,7 @@ __all__ = [
     "Step",
     "Task",
     "TorchEnv",
+    "Trace",
     "Trajectories",
     "Verdict",
     "check",

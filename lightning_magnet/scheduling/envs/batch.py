@@ -127,6 +127,11 @@ class ScheduleBatch:
         """A copy, which later steps leave alone."""
         return state_in(self.buffer.copy(), self.slots)
 
+    def observation(self) -> dict[str, Array]:
+        """Of a batch of one: a copy of each field, by name."""
+        fields = self.problems._asdict() | self.rows.state._asdict()
+        return {name: field[0].copy() for name, field in fields.items()}
+
     def step(self, actions: ArrayLike) -> None:
         actions = self._checked(actions)
         if len(self._cuts) == 2:

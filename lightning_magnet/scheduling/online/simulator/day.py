@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.data import precedence
 from lightning_magnet.scheduling.fields import FIELD_NAMED
 from lightning_magnet.scheduling.history import DayRecord, Ending
 from lightning_magnet.scheduling.online.fleet import Fleet
-from lightning_magnet.scheduling.online.records import Move, Robot, Task
+from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
 from lightning_magnet.scheduling.online.replanning.changes import disruptions
 from lightning_magnet.scheduling.online.simulator.drops import Inquiry
 from lightning_magnet.scheduling.online.simulator.trips import TripLog
@@ -102,32 +102,48 @@ class SimulatedWorld:
         self._lost = np.full(problem.shape[1], np.inf)
         self._interrupted: defaultdict[int, list[int]] = defaultdict(list)  # the failed robots, by task
         self._trips = TripLog(problem)
-        self._entries: list[tuple[int, int, float, float]] = []  # the task, robot, start and finish
+        self.entries: list[tuple[int, int, float, float]] = []  # the task, robot, start and finish, as each ends
         self._seconds: list[float] = []
         self._changes = 0
         self._has_recalled = False
         self._recalls_seen = 0  # of the next decision's, which failures have brought about
+        self._wake_at: float | None = min(problem.available.tolist(), default=None)  # if nothing happens before
 
     def play(self) -> Log:
-        next_decision: float | None = min(self._problem.available.tolist(), default=None)
+        while (now := self.next_decision()) is not None:
+            self.carry_out(self._fleet.decide(now), now)
+        return self.log()
+
+    def next_decision(self) -> float | None:
+        """Let time pass until the fleet must decide, and return that time. None at the end of the day."""
         while True:
             starts = self._starts()
             times = [*starts.values(), *(work.finish for work in self._running.values())]
             times += [self._arrivals[0][0]] if self._arrivals else []
-            times += [] if next_decision is None else [next_decision]
+            times += [] if self._wake_at is None else [self._wake_at]
             if not times:
-                return self._log()
+                return None
             now = min([*times, self._losses[0][0]] if self._losses else times)
-            if self._tell_events(now) or now == next_decision:
-                next_decision = self._decide(now)
-            else:
-                self._start(min(starts, key=starts.__getitem__), now)
+            if self._tell_events(now) or now == self._wake_at:
+                return now
+            self._start(min(starts, key=starts.__getitem__), now)
 
-    def _log(self) -> Log:
+    def carry_out(self, decision: Decision, now: float) -> None:
+        self._take_back(decision.recalled[self._recalls_seen :], now)
+        self._recalls_seen = 0
+        for move in decision.moves:
+            if move.task is None:
+                self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)
+        self._changes += disruptions(decision.changes)
+        if decision.replanned:
+            self._seconds.append(decision.seconds)
+        self._wake_at = decision.next_time
+
+    def log(self) -> Log:
         trips = self._trips.trips()
         drops = Inquiry(self._problem, trips, self._known, self._lost, self._interrupted).drops()
         history = DayRecord(trips, tuple(self._trips.failures), drops)
-        task, robot, start, finish = np.reshape(self._entries, (-1, 4)).T
+        task, robot, start, finish = np.reshape(self.entries, (-1, 4)).T
         plan = Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish, history=history)
         return Log(history, plan, self._stretch, self._seconds, self._changes)
 
@@ -176,7 +192,7 @@ class SimulatedWorld:
         for move in work.moves:
             robot = self._robots[move.robot]
             self._last_done[robot] = task, now
-            self._entries.append((task, robot, work.start, work.finish))
+            self.entries.append((task, robot, work.start, work.finish))
             self._trips.add(robot, task, move.leave, work.start, work.finish, Ending.DONE)
         self._fleet.finish_task(name, now)
 
@@ -202,15 +218,3 @@ class SimulatedWorld:
         for move in moves:
             self._running.pop(str(move.task), None)
         return {self._tasks[str(move.task)] for move in moves}
-
-    def _decide(self, now: float) -> float | None:
-        decision = self._fleet.decide(now)
-        self._take_back(decision.recalled[self._recalls_seen :], now)
-        self._recalls_seen = 0
-        for move in decision.moves:
-            if move.task is None:
-                self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)
-        self._changes += disruptions(decision.changes)
-        if decision.replanned:
-            self._seconds.append(decision.seconds)
-        return decision.next_time
