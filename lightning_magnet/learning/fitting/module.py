@@ -169,6 +169,10 @@ class PlannerModule(pl.LightningModule):
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
 
+    def transfer_batch_to_device(self, batch: object, device: torch.device, dataloader_idx: int) -> object:
+        """Lightning would try to rebuild bare examples field by field."""
+        return batch.to(device) if isinstance(batch, Batch) else batch
+
     def _with_tensors(self, batch: Batch | Sequence[Example], rng: np.random.Generator) -> Batch:
         """A DataLoader of the user's own gives bare examples."""
         if isinstance(batch, Batch) and batch.tensors is not None:
