@@ -213,3 +213,12 @@ def test_a_subclass_on_bare_dataloaders_reloads_and_is_not_tested_on_what_it_lea
 def test_overfitting_one_batch_trains_on_it_alone():
     _, trainer, _ = fitted(trainer=trainer_with(overfit_batches=1))
     assert trainer.global_step == 2
+
+
+def test_a_dataloader_of_bare_examples_trains():
+    module = lm.PlannerModule("magnet", hidden_size=8)
+    before = [weight.clone() for weight in module.parameters()]
+    examples = lm.ProblemDataModule("assignment", **DATA).splits.train
+    loader = torch.utils.data.DataLoader(examples, batch_size=4, collate_fn=list)
+    trainer_with(max_epochs=1, limit_val_batches=0).fit(module, loader)
+    assert not all(map(torch.equal, before, module.parameters()))
