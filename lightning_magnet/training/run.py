@@ -27,7 +27,7 @@ from lightning_magnet.planning.registry import solver_named
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
 from lightning_magnet.training.launching import devices_line
-from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of
+from lightning_magnet.training.modules import architecture_of, build_data, build_module, code_of, listed
 from lightning_magnet.training.scoring import score
 from lightning_magnet.training.signals import EndOnSigterm, requeueing
 from lightning_magnet.training.tracking.wandb_logger import RunLogger
@@ -100,8 +100,10 @@ class Training:
         if config.trainer.get("enable_progress_bar", True):
             callbacks.append(ProgressLines(self.history))
         callbacks += [*([self._pruner] if self._pruner else []), *extras.callbacks]
+        loggers = [*([self.logger] if self.logger else []), *extras.loggers]
+        is_watched = bool(loggers or extras.callbacks or listed(config, "logger") or listed(config, "callbacks"))
         with quiet_libraries():
-            self.trainer = build_trainer(config, callbacks, [*([self.logger] if self.logger else []), *extras.loggers])
+            self.trainer = build_trainer(config, callbacks, loggers, is_watched)
         self.module.require_suitable(self.trainer)
         # A stand-in for the optimiser, so that wrong settings show now.
         build_schedule(config.optimizer, build_optimizer(config.optimizer, self.module.parameters()), lambda: 1)

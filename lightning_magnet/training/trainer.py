@@ -129,11 +129,17 @@ def _instances(config: RunConfig, key: str, home: ModuleType, base: type[Base]) 
     return instances
 
 
-def build_trainer(config: RunConfig, callbacks: Sequence[pl.Callback], loggers: Sequence[Logger]) -> pl.Trainer:
-    """A Trainer with these callbacks and loggers, and with those that the config names."""
+def build_trainer(
+    config: RunConfig, callbacks: Sequence[pl.Callback], loggers: Sequence[Logger], is_watched: bool
+) -> pl.Trainer:
+    """A Trainer with these callbacks and loggers, and with those that the config names.
+
+    Unless it `is_watched` by a logger or a user's callback, only an epoch's last loss is logged.
+    """
     settings = checked_settings(config)
     settings |= {"accelerator": accelerator_of(settings), "strategy": strategy_of(settings)}
-    defaults: Settings = {"num_sanity_val_steps": 0, "enable_model_summary": False, "log_every_n_steps": _LOGGED_EVERY}
+    defaults: Settings = {"num_sanity_val_steps": 0, "enable_model_summary": False}
+    defaults["log_every_n_steps"] = _LOGGED_EVERY if is_watched else 0
     if settings["accelerator"] != "cpu":
         defaults["deterministic"] = "warn"  # without which a resumed run would not repeat exactly
     callbacks = [*callbacks, *_instances(config, "callbacks", pl.callbacks, pl.Callback)]

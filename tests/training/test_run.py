@@ -11,6 +11,7 @@ import torch
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.splits import load_splits
+from lightning_magnet.learning.fitting import callbacks
 from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.training.config import load_config
 from lightning_magnet.training.modules import build_module
@@ -242,6 +243,26 @@ def test_a_moved_run_that_is_given_more_epochs_ends_as_one_that_had_them_all_alo
     assert (moved / "model.safetensors").read_bytes() == (run / "model.safetensors").read_bytes()
     with pytest.raises(lm.InputError, match=r"was made with trainer\.max_epochs=6, not 4"):
         train(tiny_config("magnet-gprgnn", moved, "trainer.max_epochs=4", *settings))
+
+
+@pytest.mark.parametrize(("seconds", "saved"), [(1e9, [3, 6, 7]), (-1, [1, 2, 3, 4, 5, 6, 7])])
+def test_quick_epochs_are_saved_if_validated_or_last_and_slow_ones_all(tmp_path, monkeypatch, seconds, saved):
+    epochs = []
+
+    class Watch(pl.Callback):
+        def on_train_epoch_end(self, trainer, module):
+            self.ended = trainer.current_epoch + 1
+
+        def on_validation_start(self, trainer, module):
+            self.ended = None
+
+        def on_save_checkpoint(self, trainer, module, checkpoint):
+            epochs.extend([self.ended] if self.ended else [])
+
+    monkeypatch.setattr(callbacks, "_SECONDS_UNSAVED", seconds)
+    settings = [*TINY, "trainer.max_epochs=7", "trainer.check_val_every_n_epoch=3", "wandb.mode=disabled"]
+    lm.train(experiment("magnet-gcn"), settings, callbacks=[Watch()], output=tmp_path, report=False)
+    assert epochs == saved
 
 
 def test_a_config_names_callbacks_loggers_and_a_profiler(tmp_path):

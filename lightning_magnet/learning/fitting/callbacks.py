@@ -1,6 +1,7 @@
 """What a run adds to a Trainer. Each is an ordinary callback, for a Trainer of your own too."""
 
 import math
+import time
 from pathlib import Path
 
 import pytorch_lightning as pl
@@ -10,6 +11,8 @@ from pytorch_lightning.utilities.types import STEP_OUTPUT
 
 from lightning_magnet.core.terminal import say
 from lightning_magnet.learning.stored.checkpoints import Checkpoint
+
+_SECONDS_UNSAVED = 5.0
 
 Validation = dict[str, float]  # epoch, step, train/loss, val/gap, val/solved and perhaps val/loss
 
@@ -71,8 +74,9 @@ class History(pl.Callback):
 
 
 class BestAndLast(CheckpointCallback):
-    """Saves `best.ckpt` at each validation that beats all earlier ones, and `last.ckpt` at the end of each epoch.
+    """Saves `best.ckpt` at each validation that beats all earlier ones, and `last.ckpt` at the end of an epoch.
 
+    An epoch with no validation is not saved if it ends within five seconds of the last one that was.
     Unlike ModelCheckpoint it keeps no paths, so a run that was moved still knows its best.
 
     Args:
@@ -82,6 +86,7 @@ class BestAndLast(CheckpointCallback):
 
     def __init__(self, folder: str | Path, history: History) -> None:
         self.folder, self.history = Path(folder), history
+        self._saved_at, self._saved_validations = time.monotonic(), 0
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         best, fitting = self.folder / "best.ckpt", trainer.state.fn == "fit"
@@ -93,7 +98,17 @@ class BestAndLast(CheckpointCallback):
             trainer.save_checkpoint(best, weights_only=not fitting)
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        trainer.save_checkpoint(self.folder / "last.ckpt")
+        # A checkpoint can take as long as a small model's epoch.
+        validations = len(self.history.validations)
+        is_due = validations > self._saved_validations or time.monotonic() - self._saved_at > _SECONDS_UNSAVED
+        if trainer.strategy.broadcast(is_due or _is_last_epoch(trainer)):
+            trainer.save_checkpoint(self.folder / "last.ckpt")
+            self._saved_at, self._saved_validations = time.monotonic(), validations
+
+
+def _is_last_epoch(trainer: pl.Trainer) -> bool:
+    out_of_steps = 0 <= trainer.max_steps <= trainer.global_step
+    return trainer.should_stop or out_of_steps or trainer.current_epoch + 1 == trainer.max_epochs
 
 
 class ProgressLines(pl.Callback):

@@ -128,7 +128,9 @@ class PlannerModule(pl.LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         config = OptimizerConfig.of({key: self.hparams[argument] for argument, key in OPTIMIZER_ARGUMENTS.items()})
-        optimizer = build_optimizer(config, self.parameters())
+        # Under mixed precision, Lightning would refuse to clip the gradients of a fused optimiser.
+        fuse = self.device.type == "cpu" and (self._trainer is None or self.trainer.precision == "32-true")
+        optimizer = build_optimizer(config, self.parameters(), fuse)
         schedule = build_schedule(config, optimizer, lambda: self.trainer.estimated_stepping_batches)
         return optimizer if schedule is None else {"optimizer": optimizer, "lr_scheduler": schedule}
 
@@ -164,7 +166,8 @@ class PlannerModule(pl.LightningModule):
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
         # `self.log` can take a tenth of a small model's step, so it is left out where no logger would hear it.
-        if self._is_logged(self.global_step + 1) or not self.global_step or self.trainer.is_last_batch:
+        is_first_or_last = not self.global_step or self.trainer.is_last_batch
+        if self._is_logged(self.global_step + 1) or (self._log_interval and is_first_or_last):
             gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
             self._pace.last |= {
                 "train/learning_rate": optimizer.param_groups[0]["lr"],
@@ -174,9 +177,12 @@ class PlannerModule(pl.LightningModule):
             for name, value in self._pace.last.items():
                 self.log(name, value, batch_size=1, prog_bar=name == "train/loss")
 
+    @property
+    def _log_interval(self) -> int:
+        return int(self.trainer.log_every_n_steps)  # type: ignore[attr-defined]
+
     def _is_logged(self, step: int) -> bool:
-        every: int = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
-        return every > 0 and step % every == 0
+        return self._log_interval > 0 and step % self._log_interval == 0
 
     def on_train_epoch_end(self) -> None:
         # An epoch's last step is always logged, or a run of fewer than `log_every_n_steps` would log nothing.

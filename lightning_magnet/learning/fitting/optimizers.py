@@ -18,6 +18,8 @@ from lightning_magnet.learning.config import OptimizerConfig
 _WARM_UP = 0.03  # of all steps
 _OWN_SCHEDULES = ("constant", "cosine")
 _MADE_FOR_STEPS = (lr_scheduler.OneCycleLR, lr_scheduler.CyclicLR)
+_FUSED = (torch.optim.Adam, torch.optim.AdamW)
+_WAYS_TO_STEP = {"fused", "foreach", "differentiable", "capturable"}
 
 Base = TypeVar("Base")
 
@@ -43,13 +45,16 @@ def constructed(key: str, kind: Callable[..., Base], *arguments: object, **optio
         raise InputError(f"{key}: {' '.join(str(error).split())}") from None
 
 
-def build_optimizer(config: OptimizerConfig, parameters: Iterable[torch.nn.Parameter]) -> Optimizer:
+def build_optimizer(config: OptimizerConfig, parameters: Iterable[torch.nn.Parameter], fuse: bool = False) -> Optimizer:
+    """With `fuse`, torch's Adam and AdamW take a step in one call, unless the options say how they should."""
     kind = class_named("optimizer.name", config.name, torch.optim, Optimizer)
     accepted = inspect.signature(kind).parameters
     options: dict[str, object] = {"lr": config.learning_rate}
     if config.weight_decay or "weight_decay" in accepted:
         options["weight_decay"] = config.weight_decay
-    if "foreach" in accepted and "fused" not in config.options:
+    if fuse and kind in _FUSED and not config.options.keys() & _WAYS_TO_STEP:
+        options["fused"] = True
+    elif "foreach" in accepted and "fused" not in config.options:
         options["foreach"] = True
     for key, meant in (("lr", "learning_rate"), ("weight_decay", "weight_decay")):
         if key in config.options:

@@ -13,6 +13,8 @@ _LAUNCHER = ("SLURM_", "TORCHELASTIC_", "MASTER_", "LOCAL_", "GROUP_", "PMI_", "
 _RANKS = ("RANK", "NODE_RANK", "WORLD_SIZE")
 _SECRET = ("MAGNET_STORAGE", "PGPASSWORD")
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# Otherwise glibc gives a step's tensors back to the system, and the next step faults their pages in again.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
 
 
 @dataclass(frozen=True)
@@ -70,4 +72,4 @@ def _environment(threads: int, gpus: Sequence[str]) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER + _RANKS + _SECRET)}
     # The W&B service of this process would outlive a killed trial, and keep its run open against the retry.
     kept.pop("WANDB_SERVICE", None)
-    return kept | dict.fromkeys(_THREADS, str(threads)) | {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}
+    return _ALLOCATOR | kept | dict.fromkeys(_THREADS, str(threads)) | {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}
