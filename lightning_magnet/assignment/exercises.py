@@ -4,6 +4,7 @@ import numpy as np
 
 from lightning_magnet.assignment.generators import generate
 from lightning_magnet.assignment.learning.inputs.masks import draw_mask
+from lightning_magnet.assignment.learning.layers.cliques import sum_over_cliques
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import greedy
 from lightning_magnet.assignment.solvers.exact.columns import Columns
@@ -53,6 +54,8 @@ def _networks() -> None:
     attempts = graph.no_attempts()
     greedy.take_once_each(graph, np.arange(1), attempts, graph.load(attempts), np.full(len(graph.reward), -1), True)
     draw_mask(np.zeros(1, np.uint32), np.ones((1, 1), bool), 0.5, np.zeros((1, 1), np.float32))
+    values, factors, out = np.ones((3, 1, 1, 4), np.float32)
+    sum_over_cliques(values, np.zeros((1, 1), np.int64), factors, np.zeros((2, 4), np.float32), out)
 
 
 EXERCISES = [_search, _bound, _rules, _networks]

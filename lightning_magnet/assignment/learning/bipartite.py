@@ -1,13 +1,14 @@
 """The node-centric baselines, DOT and CONCAT, on the bipartite graph of agent copies and tasks."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from lightning_magnet.assignment.learning.grid import PairGrid, Scores
-from lightning_magnet.assignment.learning.layers.backbones import Convolution, EdgeList, PageRank, backbone_settings
+from lightning_magnet.assignment.learning.layers.backbones import Convolution, Graph, PageRank, backbone_settings
+from lightning_magnet.assignment.learning.layers.bipartite_graph import bipartite_graph
+from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.scorer import Scorer
 
@@ -16,41 +17,18 @@ _USUAL_CAPACITY, _USUAL_REWARD = 2.0, 5.0
 _SLOWEST_WAVE = 20.0
 
 
-def mlp(inputs: int, width: int, outputs: int) -> nn.Module:
+def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, outputs))
 
 
-class Bipartite(NamedTuple):
-    live: Tensor  # (problems, copies + tasks) which of the grid's rows and columns are nodes
-    features: Tensor  # (nodes, NODE_FEATURES) capacity, reward, and whether it is a task
-    node_problem: Tensor  # (nodes,)
-    copy: Tensor  # (pairs,) the node at one end
-    task: Tensor  # (pairs,) and at the other
-
-    @classmethod
-    def of(cls, grid: PairGrid) -> "Bipartite":
-        live, copies = torch.cat([grid.live_copies, grid.live_tasks], 1), grid.live_copies.shape[1]
-        number = live.flatten().cumsum(0).view_as(live) - 1
-        features = grid.reward.new_zeros(*live.shape, NODE_FEATURES)
-        features[:, :copies, 0] = grid.capacity / _USUAL_CAPACITY
-        features[:, copies:, 1], features[:, copies:, 2] = grid.reward / _USUAL_REWARD, 1
-        return cls(
-            live=live,
-            features=features.flatten(end_dim=1).index_select(0, grid.live_node_index),
-            node_problem=grid.live_node_index // live.shape[1],
-            copy=grid.at_live_pairs(number[:, :copies, None].expand_as(grid.live)),
-            task=grid.at_live_pairs(number[:, None, copies:].expand_as(grid.live)),
-        )
-
-    def both_ways(self) -> Tensor:
-        return torch.stack([torch.cat([self.copy, self.task]), torch.cat([self.task, self.copy])])
-
-
-def on_grid(grid: PairGrid, scores: Tensor, activations: list[Tensor]) -> Scores:
-    logits = scores.new_full((grid.live.numel(),), -torch.inf).index_copy(0, grid.live_pair_index, scores)
-    return Scores(
-        logits.view_as(grid.live), torch.stack([part.abs().sum() / max(1, part.numel()) for part in activations]).mean()
-    )
+def node_features(grid: PairGrid) -> Tensor:
+    """(problems, copies + tasks, NODE_FEATURES): capacity, reward, and whether it is a task."""
+    problems, copies, tasks = grid.live.shape
+    features = grid.reward.new_zeros(problems, copies + tasks, NODE_FEATURES)
+    features[:, :copies, 0] = grid.capacity / _USUAL_CAPACITY
+    features[:, copies:, 1] = grid.reward / _USUAL_REWARD
+    features[:, copies:, 2] = 1
+    return features
 
 
 class _Encoder(nn.Module):
@@ -67,7 +45,7 @@ class _Encoder(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         channel = torch.arange(self.linear.out_features, device=features.device, dtype=features.dtype)
         frequency = _SLOWEST_WAVE * (1 + channel / len(channel)) ** 5
-        return self.linear(features) + torch.sin(features[:, :2].sum(1, keepdim=True) * frequency + channel)
+        return self.linear(features) + torch.sin(features[..., :2].sum(-1, keepdim=True) * frequency + channel)
 
 
 class _BipartiteLayer(nn.Module):
@@ -80,11 +58,11 @@ class _BipartiteLayer(nn.Module):
         both = 2 * config.hidden_size
         self.join = nn.Sequential(nn.LayerNorm(both), mlp(both, both, config.hidden_size))
 
-    def forward(self, hidden: Tensor, first: Tensor, graphs: list[EdgeList]) -> Tensor:
+    def forward(self, hidden: Tensor, first: Tensor, graphs: list[Graph]) -> Tensor:
         parts = [convolution(hidden, first, graph) for convolution, graph in zip(self.convolutions, graphs)]
         if self.page_ranks:
             parts = [page_rank(part, graph) for page_rank, part, graph in zip(self.page_ranks, parts, graphs)]
-        return self.join(torch.cat(parts, 1))
+        return self.join(torch.cat(parts, -1))
 
 
 class Dot(Scorer):
@@ -99,28 +77,26 @@ class Dot(Scorer):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.dropout = config.dropout
+        self.needs_edges = is_import_path(config.backbone)
         self.encoder = _Encoder(config.hidden_size)
         self.layers = nn.ModuleList(_BipartiteLayer(config, depth) for depth in range(config.depth))
 
-    def score(self, copy: Tensor, task: Tensor) -> Tensor:
-        return (copy * task).sum(1) / copy.shape[1] ** 0.5
+    def score(self, copies: Tensor, tasks: Tensor) -> Tensor:
+        """(problems, copies, tasks) scores of (problems, copies, width) and (problems, tasks, width) embeddings."""
+        return copies @ tasks.mT / copies.shape[-1] ** 0.5
 
     def forward(self, grid: PairGrid) -> Scores:
-        graph = Bipartite.of(grid)
-        edges, nodes = graph.both_ways(), len(graph.features)
-        weighted = [
-            EdgeList(edges, grid.at_live_pairs(weight).repeat(2), nodes) for weight in (grid.probability, grid.cost)
-        ]
-        hidden = first = self.encoder(graph.features)
+        live = grid.live_nodes
+        graphs = [bipartite_graph(grid, weights, self.needs_edges) for weights in (grid.probability, grid.cost)]
+        hidden = first = self.encoder(node_features(grid))
         activations = []
         for layer in self.layers:
             # The skip keeps a node's own features, which a convolution on a complete graph averages away.
-            hidden = hidden + layer(grid.dropout(hidden, self.dropout, graph.live), first, weighted)
+            hidden = hidden + layer(grid.dropout(hidden, self.dropout, live), first, graphs)
             activations.append(hidden)
-        hidden = grid.dropout(hidden, self.dropout, graph.live)
-        return on_grid(
-            grid, self.score(hidden.index_select(0, graph.copy), hidden.index_select(0, graph.task)), activations
-        )
+        logits = self.score(*grid.dropout(hidden, self.dropout, live).split(list(grid.live.shape[1:]), 1))
+        activation = (torch.cat(activations, -1).abs().mean(-1) * live).sum() / max(1, len(grid.live_node_index))
+        return Scores(logits.masked_fill(~grid.live, -torch.inf), activation)
 
 
 class Concat(Dot):
@@ -136,6 +112,38 @@ class Concat(Dot):
         self.factors = nn.Sequential(nn.LayerNorm(both), nn.Linear(both, 2 * both))
         self.head = nn.Linear(both, 1)
 
-    def score(self, copy: Tensor, task: Tensor) -> Tensor:
-        left, right = self.factors(torch.cat([copy, task], 1)).chunk(2, 1)
-        return self.head(left * right)[:, 0]
+    def score(self, copies: Tensor, tasks: Tensor) -> Tensor:
+        """`head(left * right)`, for the two halves of `factors` of each pair's joined embeddings.
+
+        With the norm folded into the linear layer, a pair's factors are (of its copy + of its task) / deviation + bias.
+        The score is quadratic in those, so it takes one matrix product, and nothing wide is made for each pair.
+        """
+        norm, linear = self.factors
+        weight = linear.weight * norm.weight
+        of_copy, of_task = (weight - weight.mean(1, keepdim=True)).chunk(2, 1)
+        bias = linear(norm.bias)
+        head = self.head.weight[0].repeat(2)
+
+        def crossed(factors: Tensor) -> Tensor:
+            """Each factor's partner in its product, times the head's weight."""
+            return factors.roll(len(head) // 2, -1) * head
+
+        copy, task, bias_crossed = copies @ of_copy.T, tasks @ of_task.T, crossed(bias)
+        copy_crossed = crossed(copy)
+        products = (
+            copy_crossed @ task.mT + _each_pair((copy * copy_crossed).sum(-1), (task * crossed(task)).sum(-1)) / 2
+        )
+        with_bias = _each_pair(copy @ bias_crossed, task @ bias_crossed)
+        variance = _joint_variance(copies, tasks) + norm.eps
+        return products / variance + with_bias * variance.rsqrt() + (bias @ bias_crossed / 2 + self.head.bias)
+
+
+def _each_pair(of_copies: Tensor, of_tasks: Tensor) -> Tensor:
+    return of_copies[:, :, None] + of_tasks[:, None, :]
+
+
+def _joint_variance(copies: Tensor, tasks: Tensor) -> Tensor:
+    """(problems, copies, tasks): the variance over both embeddings' channels."""
+    means = [each.mean(-1) for each in (copies, tasks)]
+    within = [(each - mean[..., None]).square().mean(-1) for each, mean in zip((copies, tasks), means)]
+    return _each_pair(*within) / 2 + _each_pair(means[0], -means[1]).square() / 4

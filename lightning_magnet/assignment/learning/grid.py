@@ -65,6 +65,17 @@ class PairGrid(NamedTuple):
         """`values[self.live]`, for (problems, copies, tasks, ...) values."""
         return values.flatten(end_dim=TASK_AXIS).index_select(0, self.live_pair_index)
 
+    @property
+    def live_nodes(self) -> Tensor:
+        """(problems, copies + tasks)"""
+        return torch.cat([self.live_copies, self.live_tasks], 1)
+
+    def ends_of_pairs(self, number: Tensor) -> tuple[Tensor, Tensor]:
+        """Each live pair's copy and task, by the nodes' (problems, copies + tasks) numbers."""
+        copies = self.live.shape[COPY_AXIS]
+        copy, task = number[:, :copies, None], number[:, None, copies:]
+        return self.at_live_pairs(copy.expand_as(self.live)), self.at_live_pairs(task.expand_as(self.live))
+
     def dropout(self, values: Tensor, rate: float, live: Tensor | None = None) -> Tensor:
         """Dropout that stays on at inference, where it is all that tells an agent's copies apart.
 

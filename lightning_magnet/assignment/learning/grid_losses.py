@@ -73,7 +73,7 @@ class GridLoss(Loss[AssignmentProblem, Assignment, GridBatch]):
     def forward(self, model: "Model[AssignmentProblem, Assignment]", batch: GridBatch, step: Step) -> Tensor:
         scores = Scores.of(model(batch.grid))
         loss = self.of_logits(scores.logits.float().masked_fill(~batch.grid.live, RULED_OUT), batch)
-        return loss + self.config.l1_weight * scores.activation
+        return loss + self.config.l1_weight * scores.activation if self.config.l1_weight else loss
 
 
 class BalancedBce(GridLoss):

@@ -40,7 +40,7 @@ class Magnet(Scorer):
                 graph = graph or self._graph(nodes)
             hidden = layer(grid.dropout(hidden, rate, nodes.live), first, graph).relu()
             if self.training:
-                activation = activation + (hidden.mean(-1) * nodes.live).sum() / nodes.live.sum().clamp(min=1)
+                activation = activation + (hidden.mean(-1) * grid.live).sum() / max(1, len(grid.live_pair_index))
             if factor is not None:
                 quota = torch.ceil(grid.live_tasks.sum(1).double() * factor / (depth + 1) - 1e-9).clamp(min=1)
                 (nodes, hidden, first), graph = _prune(nodes, hidden, first, quota), None

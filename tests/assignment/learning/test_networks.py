@@ -3,13 +3,16 @@ import pytest
 import torch
 from hypothesis import given
 from pytest import approx
+from torch_geometric.utils import scatter
 
 import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.generators import unit_cost
+from lightning_magnet.assignment.learning.bipartite import node_features
 from lightning_magnet.assignment.learning.decoding import choose
 from lightning_magnet.assignment.learning.grid import PairGrid
 from lightning_magnet.assignment.learning.inputs.expansion import Expansion
+from lightning_magnet.assignment.learning.layers import bipartite_graph
 from lightning_magnet.assignment.learning.layers.backbones import BACKBONES
 from lightning_magnet.assignment.learning.layers.line_graph import Nodes, explicit_line_graph
 from lightning_magnet.assignment.learning.layers.pooling import Incidence
@@ -54,6 +57,60 @@ def test_tuned_path_equals_pygs_layers_in_values_and_gradients(backbone, pruning
         logits[logits.isfinite()].sin().sum().backward()
         found.append([logits, *(weight.grad for weight in model.parameters())])
     torch.testing.assert_close(*found, rtol=1e-8, atol=1e-9)
+
+
+def scores_and_gradients(model, grid):
+    logits = model.scorer(grid).logits
+    return [logits, *torch.autograd.grad(logits[logits.isfinite()].sin().sum(), list(model.parameters()))]
+
+
+@pytest.mark.parametrize("backbone", ["gcn", "gprgnn"])
+@pytest.mark.parametrize("pruning_factor", [None, 0.7])
+def test_the_kernel_for_32_bits_equals_pygs_layers_too(backbone, pruning_factor):
+    grid = PairGrid.of([Expansion.of(problem) for problem in MIXED])
+    models = (build(backbone=backbone, explicit=each, pruning_factor=pruning_factor) for each in (False, True))
+    torch.testing.assert_close(*(scores_and_gradients(model, grid) for model in models), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+@pytest.mark.parametrize("nodes_for_powers", [0, 200])
+def test_adjacency_matrices_equal_pygs_layers_on_the_bipartite_edges(backbone, nodes_for_powers, monkeypatch):
+    monkeypatch.setattr(bipartite_graph, "_NODES_FOR_POWERS", nodes_for_powers)
+    model = build("dot", backbone, dropout=0.3).double()
+    on_matrices = scores_and_gradients(model, grid_of(MIXED))
+    model.scorer.needs_edges = True
+    torch.testing.assert_close(on_matrices, scores_and_gradients(model, grid_of(MIXED)))
+
+
+def test_concat_scores_a_pair_by_its_layers_on_the_two_joined_embeddings():
+    scorer = build("concat").scorer.double()
+    for weight in scorer.factors[0].parameters():
+        torch.nn.init.normal_(weight)
+    copies, tasks = torch.randn(2, 5, 16).double() + 3, torch.randn(2, 4, 16).double()
+    joined = torch.cat(torch.broadcast_tensors(copies[:, :, None], tasks[:, None]), -1)
+    left, right = scorer.factors(joined).chunk(2, -1)
+    torch.testing.assert_close(scorer.score(copies, tasks), scorer.head(left * right)[..., 0])
+
+
+def test_glan_equals_its_updates_written_out_for_each_edge():
+    scorer, grid = build("glan", depth=2).scorer.double(), grid_of(MIXED[:1])
+
+    def attended(attention, values):
+        return values * attention.gate(torch.cat([values.amax(0), values.amin(0), values.mean(0)])).sigmoid()
+
+    copy, task = grid.live[0].nonzero().T
+    edges = scorer.edge_encoder(torch.stack([grid.probability[0, copy, task], grid.cost[0, copy, task]], 1))
+    nodes, task = scorer.node_encoder(node_features(grid)[0]), task + grid.live.shape[1]
+    sender, receiver = torch.cat([copy, task]), torch.cat([task, copy])
+    for layer in scorer.edge_updates:
+        scaled = attended(layer.node_attention, nodes)
+        edges = edges + layer.update(torch.cat([scaled[copy], scaled[task], attended(layer.edge_attention, edges)], 1))
+        update = scorer.node_updates[0]
+        weight = update.neighbour_weight(torch.cat([scaled[receiver], scaled[sender]], 1)).sigmoid()
+        messages = update.encode(torch.cat([edges.repeat(2, 1), weight * scaled[sender]], 1))
+        heard = scatter(messages, receiver, dim_size=len(nodes), reduce="mean")
+        nodes = nodes + update.combine(torch.cat([heard, scaled], 1))
+    torch.testing.assert_close(scorer(grid).logits[grid.live], scorer.head(edges)[:, 0])
 
 
 def test_dropout_at_inference_keeps_its_share_independently():

@@ -1,6 +1,6 @@
 """The four backbones. PyG's layers hold the weights; the graph that they are given decides how they run."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from lightning_magnet.learning.config import ModelConfig
 # Each backbone with the settings of its own.
 BACKBONES = {"gcn": (), "gcnii": ("alpha",), "fagcn": ("epsilon",), "gprgnn": ("alpha", "hops")}
 _GCNII_THETA = 0.5
+_HOP = SimpleConv("sum")
 
 
 def backbone_settings(config: ModelConfig) -> tuple[str, ...]:
@@ -22,12 +23,45 @@ def backbone_settings(config: ModelConfig) -> tuple[str, ...]:
     return ("backbone", *BACKBONES.get(config.backbone, ()))
 
 
-class Graph(Protocol):
+class Graph(ABC):
+    @abstractmethod
     def convolve(self, layer: nn.Module, values: Tensor, first: Tensor) -> Tensor:
         """Apply a PyG layer. `first` is the first layer's input, which GCNII and FAGCN mix back in."""
 
+    @abstractmethod
+    def propagate(self, values: Tensor) -> Tensor:
+        """Multiply by the symmetrically normalised adjacency matrix with self-loops."""
 
-class EdgeList:
+    def over_hops(self, weights: Tensor, values: Tensor) -> Tensor:
+        """The weighted sum of the values propagated 0, 1, 2 and more times."""
+        here, *further = weights.unbind()
+        total = here * values
+        for weight in further:
+            values = self.propagate(values)
+            total = torch.addcmul(total, weight, values)
+        return total
+
+
+class MatrixGraph(Graph):
+    """A graph with no list of edges. It computes what PyG's layers would, from their weights."""
+
+    @abstractmethod
+    def gated(self, values: Tensor, layer: FAConv) -> Tensor:
+        """Propagate with each edge also weighted by FAGCN's gate, tanh(sending + receiving)."""
+
+    def convolve(self, layer: nn.Module, values: Tensor, first: Tensor) -> Tensor:
+        if isinstance(layer, GCNConv):
+            return self.propagate(layer.lin(values)) + layer.bias
+        if isinstance(layer, GCN2Conv):
+            propagated = self.propagate(values)
+            mixed = torch.lerp(propagated, first.to(propagated.dtype), layer.alpha)
+            identity = torch.eye(layer.channels, dtype=layer.weight1.dtype, device=mixed.device)
+            return mixed @ torch.lerp(identity, layer.weight1, layer.beta)
+        assert isinstance(layer, FAConv)
+        return torch.add(self.gated(values, layer), first, alpha=layer.eps)
+
+
+class EdgeList(Graph):
     """A graph with its edges written out, on which PyG's layers run as they are."""
 
     def __init__(self, edges: Tensor, weights: Tensor, nodes: int) -> None:
@@ -48,6 +82,9 @@ class EdgeList:
         else:
             out = layer(flat, self.edges)
         return out.view(values.shape)
+
+    def propagate(self, values: Tensor) -> Tensor:
+        return self.convolve(_HOP, values, values)
 
 
 class Convolution(nn.Module):
@@ -84,12 +121,7 @@ class PageRank(nn.Module):
         super().__init__()
         weights = config.alpha * (1 - config.alpha) ** torch.arange(config.hops + 1)
         weights[-1] = (1 - config.alpha) ** config.hops
-        self.weights, self.hop = nn.Parameter(weights), SimpleConv("sum")
+        self.weights = nn.Parameter(weights)
 
     def forward(self, values: Tensor, graph: Graph) -> Tensor:
-        here, *further = self.weights.unbind()
-        total = here * values
-        for weight in further:
-            values = graph.convolve(self.hop, values, values)
-            total = torch.addcmul(total, weight, values)
-        return total
+        return graph.over_hops(self.weights, values)

@@ -8,12 +8,16 @@ number of pairs, where the edges are cubic.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torch_geometric.nn import FAConv, GCN2Conv, GCNConv
+from torch import Tensor
+from torch.autograd.function import FunctionCtx
+from torch_geometric.nn import FAConv
 
 from lightning_magnet.assignment.learning.grid import COPY_AXIS, TASK_AXIS
-from lightning_magnet.assignment.learning.layers.backbones import EdgeList
+from lightning_magnet.assignment.learning.layers.backbones import EdgeList, MatrixGraph
+from lightning_magnet.assignment.learning.layers.cliques import Floats, sum_over_cliques
+from lightning_magnet.core.arrays import IntArray
 
 _GATES_PER_CHUNK = {"cpu": 250_000, "cuda": 100_000_000}
 _SMALL_CLIQUE = 32
@@ -42,7 +46,7 @@ class Nodes(NamedTuple):
         return members.index_put_((column, place), nodes[order])
 
 
-class ImplicitLineGraph:
+class ImplicitLineGraph(MatrixGraph):
     def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes
         self._columns = None if nodes.task is None else nodes.columns().flatten()
@@ -53,6 +57,7 @@ class ImplicitLineGraph:
         self._row_weight, self._column_weight = capacity * self._scale, reward * self._scale
         # A node is in its own row and column, where it should count once, as a self-loop of weight 1.
         self._own_weight = self._scale - self._row_weight - self._column_weight
+        self._for_kernel: tuple[IntArray, Floats] | None = None
 
     def _from_columns(self, per_task: Tensor) -> Tensor:
         if self._columns is None:
@@ -67,25 +72,35 @@ class ImplicitLineGraph:
         return self._from_columns(sums.view(*self.nodes.reward.shape, -1))
 
     def propagate(self, values: Tensor) -> Tensor:
-        """Multiply by the symmetrically normalised adjacency matrix with self-loops."""
+        return _Propagate.apply(values, self) if values.requires_grad else self.multiply(values)
+
+    def over_hops(self, weights: Tensor, values: Tensor) -> Tensor:
+        return _OverHops.apply(weights, values, self)
+
+    def multiply(self, values: Tensor) -> Tensor:
+        """`propagate`, with no gradient."""
+        if values.device.type == "cpu" and values.dtype == torch.float32 and not torch.compiler.is_compiling():
+            return self._multiply_by_kernel(values)
         scaled = values * self._scale
         out = scaled * self._own_weight
         out.addcmul_(self._row_weight, scaled.sum(TASK_AXIS, keepdim=True))
         return out.addcmul_(self._column_weight, self._column_sum(scaled))
 
-    def convolve(self, layer: nn.Module, values: Tensor, first: Tensor) -> Tensor:
-        if isinstance(layer, GCNConv):
-            return self.propagate(layer.lin(values)).add_(layer.bias)
-        if isinstance(layer, GCN2Conv):
-            mixed = torch.lerp(self.propagate(values), first.to(self._scale.dtype), layer.alpha)
-            identity = torch.eye(layer.channels, dtype=layer.weight1.dtype, device=mixed.device)
-            return mixed @ torch.lerp(identity, layer.weight1, layer.beta)
-        if isinstance(layer, FAConv):
-            return self._gated(values, layer.att_l(values), layer.att_r(values)).add_(first, alpha=layer.eps)
-        return self.propagate(values)
+    def _multiply_by_kernel(self, values: Tensor) -> Tensor:
+        *_, slots, width = values.shape
+        if self._for_kernel is None:
+            factors = torch.cat([self._scale, self._own_weight, self._row_weight, self._column_weight], -1)
+            column = self.nodes.columns().contiguous()
+            self._for_kernel = column.numpy().reshape(-1, slots), factors.numpy().reshape(-1, slots, 4)
+        rows = values.detach().contiguous().numpy().reshape(-1, slots, width)
+        sums = np.zeros((self.nodes.reward.numel() + 1, width), np.float32)
+        out = values.new_empty(values.shape)
+        sum_over_cliques(rows, *self._for_kernel, sums, out.numpy().reshape(rows.shape))
+        return out
 
-    def _gated(self, values: Tensor, sending: Tensor, receiving: Tensor) -> Tensor:
-        """FAGCN's gate tanh(sending + receiving) does not factor, so each clique is a small matrix product."""
+    def gated(self, values: Tensor, layer: FAConv) -> Tensor:
+        """The gate does not factor, so each clique is a small matrix product."""
+        sending, receiving = layer.att_l(values), layer.att_r(values)
         scaled = values * self._scale
         out = scaled * (self._own_weight * torch.tanh(sending + receiving))
         parts = (scaled, sending, receiving)
@@ -104,6 +119,48 @@ class ImplicitLineGraph:
             sums = _within_cliques(*(row.index_select(0, flat).view(*members.shape, -1) for row in rows))
             out.index_add_(0, flat, sums.flatten(end_dim=1).to(out.dtype))
         return out[:-1].view(shape)
+
+
+class _Saved(FunctionCtx):
+    graph: ImplicitLineGraph
+    saved_tensors: tuple[Tensor, ...]
+
+
+# The matrix is symmetric, so a gradient goes back by the same product, and no hop's values need be kept.
+class _Propagate(torch.autograd.Function):
+    @staticmethod
+    def forward(context: _Saved, values: Tensor, graph: ImplicitLineGraph) -> Tensor:
+        context.graph = graph
+        return graph.multiply(values)
+
+    @staticmethod
+    def backward(context: _Saved, *gradients: Tensor) -> tuple[Tensor, None]:
+        return context.graph.multiply(gradients[0]), None
+
+
+class _OverHops(torch.autograd.Function):
+    @staticmethod
+    def forward(context: _Saved, weights: Tensor, values: Tensor, graph: ImplicitLineGraph) -> Tensor:
+        context.graph = graph
+        context.save_for_backward(weights, values)
+        values = values.to(weights.dtype)
+        total = weights[0] * values
+        for weight in weights[1:]:
+            values = graph.multiply(values)
+            total.addcmul_(weight, values)
+        return total
+
+    @staticmethod
+    def backward(context: _Saved, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+        (weights, values), (gradient,) = context.saved_tensors, gradients
+        values = values.flatten().to(gradient.dtype)
+        of_values = weights[0] * gradient
+        of_weights = [values.dot(gradient.flatten())]
+        for weight in weights[1:]:
+            gradient = context.graph.multiply(gradient)
+            of_values.addcmul_(weight, gradient)
+            of_weights.append(values.dot(gradient.flatten()))
+        return torch.stack(of_weights), of_values, None
 
 
 def _by_size(members: Tensor, padding: int) -> Iterator[Tensor]:
