@@ -10,6 +10,7 @@ trainer:
 tests:
   scenario: {data: {source: "${scenario}", seed: 201}}
   unseen: {data: {problems: ["standard:17x5"], seed: 202, size: 150, split: [0, 0, 1]}}
+  like-robots: {data: {problems: ["like-robots:17x5"], seed: 203, size: 100, split: [0, 0, 1]}}
 # A realisation is a fresh draw of an untrained network's weights. A trained network always gives the same
 # schedule, so it has one realisation per seed.
 realisations:
@@ -32,6 +33,7 @@ entries:
 tables:
   - {name: scenario, title: The scenario, where: {test: scenario}, by: [variant, method], measures: [makespan, steps]}
   - {name: unseen, title: Unseen problems, where: {test: unseen}, by: [variant, method], measures: [gap, steps, seconds]}
+  - {name: like-robots, title: Unseen problems with like robots, where: {test: like-robots}, by: [variant, method], measures: [gap]}
 figures:
   - name: figure4
     title: Distribution of makespan and decision steps

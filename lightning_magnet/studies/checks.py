@@ -26,6 +26,8 @@ def require_scorable(study: Study) -> None:
             if entry.method:
                 with located(f"the entry {entry.name!r}"):
                     solver_named(family, entry.method)
+            elif (own := config_of(study, entry, dataset).family) != lead.family:
+                raise InputError(f"the entry {entry.title!r} is for {own} problems, and the study for {lead.family}.")
         if any(table.baseline for table in study.config.tables):
             methods += [each.name for each in baselines(family, _untrained(study, dataset), study.config.seeds)]
     for table in study.config.tables:
@@ -35,7 +37,7 @@ def require_scorable(study: Study) -> None:
 
 
 def _untrained(study: Study, dataset: str) -> list[Model]:
-    configs = [config_of(study, entry, dataset) for entry in study.entries if entry.experiment]
+    configs = [config_of(study, entry, dataset) for entry in study.entries if not entry.method]
     return [build_module(config).model for config in configs]
 
 

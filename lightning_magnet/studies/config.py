@@ -23,7 +23,7 @@ from lightning_magnet.training.config import VERSION, Seeds, Version, own_and_pa
 
 
 class Entry(Config):
-    """A model to train (`experiment`), or a solver (`method`)."""
+    """A model to train (`experiment`), one that is already trained (`run`), or a solver (`method`)."""
 
     name: str = ""
     variant: str = ""
@@ -31,6 +31,7 @@ class Entry(Config):
     set: Settings = {}  # on top of the experiment
     grid: Settings = {}  # on top of the study's grid
     untrained: bool = False  # fresh random weights for each seed or realisation
+    run: PathName | None = None  # a run's folder, or that of a training with several seeds
     method: PartName | None = None
     samples: PositiveInt = 1
     time_limit: NonNegativeFloat | None = None
@@ -41,8 +42,13 @@ class Entry(Config):
 
     @model_validator(mode="after")
     def _require_one_kind(self) -> Self:
-        if (self.experiment is None) == (self.method is None):
-            raise InputError(f"the entry '{self.name}' needs either an experiment or a method.")
+        if [self.experiment, self.run, self.method].count(None) != 2:
+            raise InputError(f"the entry '{self.name}' needs exactly one of an experiment, a run and a method.")
+        if self.run is not None and (self.set or self.grid or self.untrained):
+            raise InputError(
+                f"the entry '{self.name}' names a finished run, so it has no set, grid or untrained. "
+                "Use the study's `inference` to test it under other settings."
+            )
         return self
 
 
@@ -55,6 +61,7 @@ class StudyConfig(Config):
     full: bool = False  # whether the file's `when_full` section applies
     seeds: Seeds = [0, 1, 2]
     grid: Settings = {}  # tuned on validation problems, with the first seed
+    tuned_in: PathName | None = None  # another study's output, whose chosen settings are taken over
     datasets: dict[str, Settings] = {}  # to train on, if not the experiments' own
     tests: dict[str, Settings] = {}  # to test on, if not the dataset's test split
     inference: dict[str, Settings] = {}  # model settings to test each model under

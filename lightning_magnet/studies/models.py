@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import product
 
-from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.settings import Settings
-from lightning_magnet.files.settings import flatten, read_settings
+from lightning_magnet.files.settings import flatten, merge, read_settings
 from lightning_magnet.files.text import digest
+from lightning_magnet.studies.chosen import chosen_in
 from lightning_magnet.studies.config import Entry, Study
 from lightning_magnet.training.config import RunConfig, run_config
 from lightning_magnet.training.folder import RunFolder
@@ -30,6 +32,11 @@ class Trained:
 
 
 def config_of(study: Study, entry: Entry, dataset: str, *layers: Settings) -> RunConfig:
+    if entry.run:
+        # Of the study's settings, only those of the problems can still apply.
+        own = stored_runs(entry)[0].model_dump(include={"family", "data", "model"})
+        of_study = (study.shared, study.config.datasets[dataset], study.overrides)
+        return run_config(own, *({"data": merge(layer).get("data", {})} for layer in of_study))
     experiment = read_settings(study.home / entry.experiment) if entry.experiment else {}
     settings = [experiment, study.shared, study.config.datasets[dataset], entry.set, *layers, study.overrides, _QUIET]
     config = run_config(*settings)
@@ -38,9 +45,20 @@ def config_of(study: Study, entry: Entry, dataset: str, *layers: Settings) -> Ru
     return config
 
 
+def stored_runs(entry: Entry) -> list[RunConfig]:
+    """The config of each seed of an entry's `run`, with the folder that it is in now."""
+    configs = []
+    with located(f"the entry {entry.title!r}"):
+        for folder in RunFolder(str(entry.run)).seed_runs():
+            configs.append(folder.config().model_copy(update={"output": str(folder.path)}))
+            if folder.metrics() is None:
+                raise InputError(f"the run in {folder.path} has not finished. Give its `magnet train` command again.")
+    return configs
+
+
 def lead_config(study: Study, dataset: str) -> RunConfig:
-    """The config whose family and data every entry is scored on: that of the first entry with a model."""
-    return config_of(study, next((entry for entry in study.entries if entry.experiment), study.entries[0]), dataset)
+    """The config whose family and data every entry is scored on: that of the first experiment, or else run."""
+    return config_of(study, min(study.entries, key=lambda entry: (not entry.experiment, not entry.run)), dataset)
 
 
 def run_of(study: Study, entry: Entry, dataset: str, point: Settings, seed: int) -> RunConfig:
@@ -74,17 +92,28 @@ class _Trainer:
         self._runner.run_all(what, waiting)
 
 
+def _grid_of(study: Study, entry: Entry, dataset: str) -> list[Settings]:
+    """The points to try. A key that the command line or another study has settled is not searched."""
+    base = config_of(study, entry, dataset)
+    architecture_of(base).refuse_unused([key.removeprefix("model.") for key in flatten(entry.set)])
+    given = flatten(study.overrides)
+    earlier = {} if study.config.tuned_in is None else chosen_in(study.config.tuned_in, dataset, entry.title)
+    taken = {key: value for key, value in earlier.items() if key not in given}
+    space = {key: values for key, values in (study.config.grid | entry.grid).items() if key not in taken | given}
+    return [taken | point for point in grid(parse_space(space), flatten(base.model_dump()) | taken)]
+
+
 def trained_models(study: Study) -> dict[tuple[int, str], Trained]:
-    """By each trained entry's position and the dataset."""
+    """By the position of each entry with trained weights, and the dataset."""
     candidates: dict[tuple[int, str], list[tuple[Settings, RunConfig]]] = {}
-    seeds = study.config.seeds
-    for at, entry in enumerate(study.entries):
-        for dataset in study.config.datasets if entry.experiment and not entry.untrained else ():
-            base = config_of(study, entry, dataset)
-            architecture_of(base).refuse_unused([key.removeprefix("model.") for key in flatten(entry.set)])
-            points = grid(parse_space(study.config.grid | entry.grid), flatten(base.model_dump()))
-            candidates[at, dataset] = [(point, run_of(study, entry, dataset, point, seeds[0])) for point in points]
     chosen = {}
+    seeds = study.config.seeds
+    for (at, entry), dataset in product(enumerate(study.entries), study.config.datasets):
+        if entry.run:
+            chosen[at, dataset] = Trained({}, stored_runs(entry))
+        elif entry.experiment and not entry.untrained:
+            points = _grid_of(study, entry, dataset)
+            candidates[at, dataset] = [(point, run_of(study, entry, dataset, point, seeds[0])) for point in points]
     with ExitStack() as stack:
         trainer = _Trainer(study, stack)
         trainer.finish("Tuning", (config for options in candidates.values() for _, config in options))

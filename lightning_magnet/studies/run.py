@@ -9,8 +9,9 @@ from lightning_magnet.files.settings import ConfigSource, Override, shown
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.studies.report import study_report
 from lightning_magnet.studies.checks import require_scorable
-from lightning_magnet.studies.config import Study, load_study
-from lightning_magnet.studies.models import Trained, trained_models
+from lightning_magnet.studies.chosen import Choice, write_chosen
+from lightning_magnet.studies.config import load_study
+from lightning_magnet.studies.models import trained_models
 from lightning_magnet.studies.scores import scorings
 from lightning_magnet.training.folder import RunFolder
 
@@ -31,6 +32,8 @@ def reproduce(config: ConfigSource, *overrides: Override, **settings: object) ->
     RunFolder(folder).require_no_run()
     require_scorable(study)
     trained = trained_models(study)
+    choices = [Choice(dataset, study.entries[at].title, each.chosen) for (at, dataset), each in trained.items()]
+    write_chosen(folder, choices)
     to_score = [
         scoring
         for dataset in study.config.datasets
@@ -44,16 +47,12 @@ def reproduce(config: ConfigSource, *overrides: Override, **settings: object) ->
     described = shown(study.config.model_dump() | {"runs": study.shared, "overrides": study.overrides})
     records = pd.concat(parts, ignore_index=True)
     tables, figures = study.config.tables, study.config.figures
-    return study_report(study.config.title, records, tables, figures, _chosen(study, trained), described).write(folder)
+    return study_report(study.config.title, records, tables, figures, _table_of(choices), described).write(folder)
 
 
-def _chosen(study: Study, trained: dict[tuple[int, str], Trained]) -> pd.DataFrame:
+def _table_of(choices: list[Choice]) -> pd.DataFrame:
     return pd.DataFrame(
-        {
-            "dataset": dataset,
-            "method": study.entries[at].title,
-            "chosen": ", ".join(f"{key}={value}" for key, value in each.chosen.items()),
-        }
-        for (at, dataset), each in trained.items()
-        if each.chosen
+        {"dataset": dataset, "method": entry, "chosen": ", ".join(f"{key}={value}" for key, value in settings.items())}
+        for dataset, entry, settings in choices
+        if settings
     )

@@ -53,7 +53,7 @@ class Scoring:
 def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iterator[Scoring]:
     """`trained` is by the entries' positions."""
     entries, seeds = study.entries, study.config.seeds
-    configs = [config_of(study, entry, dataset) for entry in entries if entry.experiment]
+    configs = [config_of(study, entry, dataset) for entry in entries if not entry.method]
     lead = lead_config(study, dataset)
     family = family_named(lead.family)
     folders = [RunFolder(run.output) for each in trained.values() for run in each.runs]
@@ -66,7 +66,8 @@ def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iter
         for at, entry in enumerate(entries):
             runs = trained[at].runs if at in trained else []
             for variant, settings in ((runs and study.config.inference) or {entry.variant: {}}).items():
-                contest = _Contest(entry, config_of(study, entry, dataset), runs, settings, _seeds(study, entry, test))
+                own_seeds = [run.seed for run in runs] or _seeds(study, entry, test)
+                contest = _Contest(entry, config_of(study, entry, dataset), runs, settings, own_seeds)
                 yield Scoring(
                     where | {"variant": variant}, [contest.identity(), tested_on], partial(contest.on, examples)
                 )

@@ -1,9 +1,12 @@
+import shutil
+
 import pytest
 
+import lightning_magnet as lm
 from lightning_magnet.studies import models
 from lightning_magnet.studies.config import load_study
 from lightning_magnet.studies.run import reproduce
-from tests.support import ROOT, TINY_SCHEDULING
+from tests.support import ROOT, TINY_SCHEDULING, experiment
 
 PAPER = ROOT / "experiments" / "paper"
 MAGNET_STUDIES = ["table1", "table2", "figure2", "figure3", "figure4", "figure5"]
@@ -15,6 +18,7 @@ QUICK = [
     "data.time_limit=null",
     "grid={model.dropout: [0.3], model.alpha: null, model.epsilon: null}",
 ]
+QUIETLY = ["trainer.max_epochs=1", "wandb.mode=disabled", "report=false"]
 TESTS = [f"tests.{size}.data={{size: 2, time_limit: null}}" for size in ("10-15", "20-25", "50-55")]
 
 
@@ -73,3 +77,62 @@ def test_the_aggregation_study_counts_failures_and_never_averages_them(tmp_path)
     row = rows.loc["cat-avg-avg-avg", "untrained"]
     assert 0 < row["solved (%)"] < 100 and row["makespan"] == 8
     assert len(report.records.query("test == 'scenario' and variant == 'untrained'")) == 40 and len(report.charts) == 3
+
+
+@pytest.fixture(scope="module")
+def own_run(home):
+    """Two seeds, trained on the first 6 of 10 problems and validated on 2 more."""
+    settings = {"size": 10, "problems": ["continuous:4x4"], "solver": "search"}
+    for seed in (3, 5):
+        output = home / "own" / f"seed-{seed}"
+        lm.train(experiment("glan"), QUIETLY, data=settings, seed=seed, output=output)
+    return home / "own"
+
+
+def test_an_entry_scores_each_seed_of_its_run_on_the_problems_that_it_did_not_learn_from(own_run, tmp_path):
+    entries = [{"name": "Mine", "run": str(own_run)}, {"name": "One", "run": str(own_run / "seed-5")}]
+    everything = {"all": {"data": {"size": 12, "split": [0, 0, 1]}}}
+    records = reproduce({"entries": entries, "tests": everything}, output=tmp_path / "study").records
+    splits = lm.ProblemDataModule(size=10, problems=["continuous:4x4"], solver="search").splits
+    unseen = set(range(12)) - {example.index for example in splits.train + splits.val}
+    assert len(unseen) == 4 and all(set(group["problem"]) == unseen for _, group in records.groupby("method"))
+    assert set(records.query("method == 'Mine'")["seed"]) == {3, 5} and not (tmp_path / "models").exists()
+    example = splits.test[0]
+    alone = lm.solve(example.problem, "learned", model=own_run / "seed-5", seed=5).objective
+    of_seed = records.query(f"method in ['Mine', 'One'] and seed == 5 and problem == {example.index}")
+    assert of_seed["objective"].tolist() == pytest.approx([alone, alone])
+
+
+def test_a_run_that_cannot_enter_is_refused_before_any_training(own_run, tmp_path):
+    unfinished = shutil.copytree(
+        own_run / "seed-3", tmp_path / "unfinished", ignore=shutil.ignore_patterns("metrics.*")
+    )
+    scheduler = {"name": "S", "experiment": str(experiment("schedulenet"))}
+    for entries, message in (
+        ([{"run": str(tmp_path / "none")}], "no config.yaml here"),
+        ([{"run": str(unfinished)}], "has not finished"),
+        ([{"run": str(own_run), "set": {"model.depth": 3}}], "names a finished run"),
+        ([{"run": str(own_run), "method": "greedy"}], "exactly one of"),
+        ([{"name": "Mine", "run": str(own_run)}, scheduler], "'Mine' is for assignment problems"),
+    ):
+        with pytest.raises(lm.InputError, match=message):
+            reproduce({"entries": entries}, output=tmp_path / "study")
+
+
+def test_settings_that_are_given_or_taken_over_are_not_searched_again(home, monkeypatch):
+    first = reproduce(*study(home, "table1")).table("settings").set_index("dataset")["chosen"]
+    monkeypatch.setattr(models, "Runner", None)
+    path, settings = study(home, "figure3")
+    settings = [*settings, QUICK[-1].replace("{", "{model.depth: [7, 8], "), f"output={home / 'again'}"]
+    again = reproduce(path, settings, tuned_in=home / "table1").table("settings")["chosen"]
+    depth = first["continuous"].split(", ")[0]
+    assert again.tolist() == [first["continuous"]]
+    assert reproduce(path, settings, depth).table("settings")["chosen"].tolist() == ["model.dropout=0.3"]
+    with pytest.raises(lm.InputError, match="has not tuned 'MAGNET-GCN'"):
+        reproduce(path, settings, tuned_in=home / "table1", only=["MAGNET-GCN"])
+
+
+def test_the_papers_figures_stand_before_their_measures(home):
+    table = reproduce(*study(home, "table1")).table("table1-discrete").set_index("method")
+    assert table.loc["MAGNET-GCNII", ["paper", "paper's time (ms)"]].tolist() == ["31 ± 6", "13.4"]
+    assert list(table).index("paper's time (ms)") + 1 == list(table).index("time (ms)")

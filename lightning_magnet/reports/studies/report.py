@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lightning_magnet.core.errors import require_known
-from lightning_magnet.reports.comparison import marked_for_foresight, summary
+from lightning_magnet.reports.comparison import MEASURES, marked_for_foresight, summary
 from lightning_magnet.reports.paper_tables import across_table, paired_table
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.studies.charts import draw
@@ -26,9 +26,19 @@ def _table(spec: TableSpec, records: pd.DataFrame) -> ResultTable:
     else:
         table = summary(spec.name, spec.title, records, spec.by, spec.measures)
     if spec.published and len(table.data):
-        table.data.insert(len(spec.by), "paper", table.data["method"].map(spec.published))
+        _add_published(spec, table.data)
     table = marked_for_foresight(table, records)
     return replace(table, title=spec.title or table.title, note=f"{table.note} {spec.note}".strip())
+
+
+def _add_published(spec: TableSpec, data: pd.DataFrame) -> None:
+    """Each of the paper's columns goes before that of its measure."""
+    figures = {method: each if isinstance(each, list) else [each] for method, each in spec.published.items()}
+    for at, measure in enumerate(spec.measures):
+        heading = MEASURES[measure][0]
+        if column := {method: each[at] for method, each in figures.items() if at < len(each)}:
+            place = list(data).index(heading) if at and heading in data else len(spec.by)
+            data.insert(place, f"paper's {heading}" if at else "paper", data["method"].map(column))
 
 
 def study_report(
