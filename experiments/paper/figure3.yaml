@@ -3,6 +3,7 @@ extends: magnet-sizes.yaml
 title: MAGNET, Figure 3
 tables:
   - {name: by-size, title: Gap by problem size, by: [test, method], measures: [gap, missed_excess, seconds]}
+  - {name: gaps, title: Gap by problem size, across: test}
 figures:
   - name: figure3
     title: Gap by problem size

@@ -3,6 +3,12 @@ extends: magnet-pruning.yaml
 title: MAGNET, Figure 4
 tables:
   - {name: by-pruning, title: Scoring time by pruning factor, by: [test, method, variant], measures: [scoring_seconds, seconds]}
+  - name: times
+    title: Scoring time by problem size
+    where: {variant: [none, "0.5", "0.3", "0.1"]}
+    by: [method, variant]
+    across: test
+    measures: [scoring_seconds]
 figures:
   - name: figure4
     title: Scoring time by problem size and pruning factor

@@ -3,6 +3,7 @@ extends: magnet-pruning.yaml
 title: MAGNET, Figure 5
 tables:
   - {name: by-pruning, title: Gap by pruning factor, by: [test, method, variant], measures: [gap, missed_excess]}
+  - {name: gaps, title: Gap by problem size, where: {variant: [none, "0.5", "0.3", "0.1"]}, by: [method, variant], across: test}
 figures:
   - name: figure5
     title: Gap by problem size and pruning factor

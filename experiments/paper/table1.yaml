@@ -1,9 +1,10 @@
-# Table 1 of the MAGNET paper. The exact solver's row comes from the labels, and `quiz` is the paper's greedy.
+# Table 1 of the MAGNET paper. `exact` stands for its MOSEK, and `quiz` is its greedy.
 extends: magnet-base.yaml
 title: MAGNET, Table 1
 datasets:
   discrete: {data.problems: [discrete]}
 entries:
+  - {name: exact, method: exact}
   - {name: quiz, method: quiz}
   - {name: DOT-GCN, experiment: ../dot-gcn.yaml}
   - {name: DOT-GCNII, experiment: ../dot-gcnii.yaml}
@@ -24,6 +25,7 @@ tables:
     where: {dataset: continuous}
     note: The paper column is its gap in percent.
     published:
+      exact: [0 ± 0, "2071"]
       quiz: [27 ± 9, "0.3"]
       DOT-GCN: [90 ± 3, "11.9"]
       DOT-GCNII: [89 ± 5, "12.8"]
@@ -43,6 +45,7 @@ tables:
     where: {dataset: discrete}
     note: The paper column is its gap in percent.
     published:
+      exact: [0 ± 0, "564"]
       quiz: [35 ± 9, "0.35"]
       DOT-GCN: [90 ± 2, "7.0"]
       DOT-GCNII: [86 ± 1, "8.1"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveInt, model_validator
 
@@ -66,6 +66,7 @@ class StudyConfig(Config):
     tests: dict[str, Settings] = {}  # to test on, if not the dataset's test split
     inference: dict[str, Settings] = {}  # model settings to test each model under
     realisations: dict[str, PositiveInt] = {}  # per test, how many untrained networks
+    clock: Literal["wall", "cpu"] = "wall"  # what the entries' time limits and times count
     scenario: PathName | None = None  # a problem file that the tests can refer to
     entries: list[Entry] = []
     only: list[str] = []  # entries' names, perhaps each with its variant, to run a part of the study

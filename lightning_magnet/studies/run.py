@@ -6,13 +6,15 @@ import pandas as pd
 
 from lightning_magnet.core.terminal import progress
 from lightning_magnet.files.settings import ConfigSource, Override, shown
+from lightning_magnet.planning.registry import family_named
 from lightning_magnet.reports.report import Report
 from lightning_magnet.reports.studies.report import study_report
 from lightning_magnet.studies.checks import require_scorable
 from lightning_magnet.studies.chosen import Choice, write_chosen
-from lightning_magnet.studies.config import load_study
-from lightning_magnet.studies.models import trained_models
+from lightning_magnet.studies.config import Study, load_study
+from lightning_magnet.studies.models import Trained, lead_config, trained_models
 from lightning_magnet.studies.scores import scorings
+from lightning_magnet.training.evaluating import timing
 from lightning_magnet.training.folder import RunFolder
 
 
@@ -34,20 +36,27 @@ def reproduce(config: ConfigSource, *overrides: Override, **settings: object) ->
     trained = trained_models(study)
     choices = [Choice(dataset, study.entries[at].title, each.chosen) for (at, dataset), each in trained.items()]
     write_chosen(folder, choices)
-    to_score = [
-        scoring
-        for dataset in study.config.datasets
-        for scoring in scorings(study, dataset, {at: each for (at, name), each in trained.items() if name == dataset})
-    ]
-    parts = []
-    with progress("Scoring", len(to_score)) as advance:
-        for scoring in to_score:
-            parts.append(scoring.result(folder))
-            advance()
     described = shown(study.config.model_dump() | {"runs": study.shared, "overrides": study.overrides})
-    records = pd.concat(parts, ignore_index=True)
+    records = _records(study, trained, folder)
     tables, figures = study.config.tables, study.config.figures
     return study_report(study.config.title, records, tables, figures, _table_of(choices), described).write(folder)
+
+
+def _records(study: Study, trained: dict[tuple[int, str], Trained], folder: Path) -> pd.DataFrame:
+    datasets = study.config.datasets
+    family = family_named(lead_config(study, next(iter(datasets))).family)
+    parts = []
+    with timing(family, study.config.clock == "cpu"):
+        to_score = [
+            scoring
+            for dataset in datasets
+            for scoring in scorings(study, dataset, {at: each for (at, on), each in trained.items() if on == dataset})
+        ]
+        with progress("Scoring", len(to_score)) as advance:
+            for scoring in to_score:
+                parts.append(scoring.result(folder))
+                advance()
+    return pd.concat(parts, ignore_index=True)
 
 
 def _table_of(choices: list[Choice]) -> pd.DataFrame:

@@ -64,15 +64,16 @@ def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iter
         data = lead.updated(changes).data
         examples = without_seen(to_score(family, data, "test", flatten(merge(changes))), seen, "test")
         tested_on = [_code(name_of(family)), [(example.digest, example.objective) for example in examples]]
+        on_cpu_time = study.config.clock == "cpu"
+        tested_on += ["on CPU time"] if on_cpu_time else []
         where = {"dataset": dataset, "test": test, "variant": ""}
         for at, entry in enumerate(entries):
             runs = trained[at].runs if at in trained else []
             for variant, settings in ((runs and study.config.inference) or {entry.variant: {}}).items():
                 own_seeds = [run.seed for run in runs] or _seeds(study, entry, test)
                 contest = _Contest(entry, config_of(study, entry, dataset), runs, settings, own_seeds)
-                yield Scoring(
-                    where | {"variant": variant}, [contest.identity(), tested_on], partial(contest.on, examples)
-                )
+                records = partial(contest.on, examples, threads=1 if on_cpu_time else None)
+                yield Scoring(where | {"variant": variant}, [contest.identity(), tested_on], records)
         identity = [data.solver, seeds, [[config.model.name, config.model.expansion] for config in configs], tested_on]
         yield Scoring(where, identity, partial(_baselines, family, examples, data.solver, seeds, configs))
 
@@ -117,7 +118,7 @@ class _Contest:
             return _untrained(self.config, self.seeds[at])
         return load_model(self.runs[at].output).with_settings(**self.inference)
 
-    def on(self, examples: list[Example]) -> pd.DataFrame:
+    def on(self, examples: list[Example], threads: int | None) -> pd.DataFrame:
         entry = self.entry
         compared_methods = (
             ComparedMethod(
@@ -127,6 +128,7 @@ class _Contest:
                 samples=entry.samples,
                 time_limit=entry.time_limit,
                 seed=seed,
+                threads=threads,
                 warm_up=not (entry.untrained and at),  # one warm-up serves for hundreds of realisations
             )
             for at, seed in enumerate(self.seeds)

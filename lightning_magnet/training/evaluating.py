@@ -59,7 +59,7 @@ def evaluate(*entrants: object, **settings: object) -> Report:
     family = family_named(config.family)
     count = len(methods) * sum(len(benchmark.examples) for benchmark in benchmarks.values())
     parts, means = [], []
-    with _timing(config, family), progress("Scoring", count) as advance:
+    with timing(family, config.on_cpu_time), progress("Scoring", count) as advance:
         for test, benchmark in benchmarks.items():
             entries = enter_all(methods, benchmark.examples, family, advance)
             examples: Sequence[Example] = entries[0].examples
@@ -115,11 +115,11 @@ def _baseline(
 
 
 @contextmanager
-def _timing(config: EvaluationConfig, family: Family) -> Iterator[None]:
+def timing(family: Family, on_cpu_time: bool) -> Iterator[None]:
     """No method's time includes loading a kernel. On CPU time, each has one thread."""
     home = family.rules.problem_type.__module__.rpartition(".")[0]
     load_kernels(*(package for package in packages() if f"{package}.".startswith(f"{home}.")))
-    if not config.on_cpu_time:
+    if not on_cpu_time:
         yield
         return
     with clock.on_cpu_time(), threadpool_limits(1):

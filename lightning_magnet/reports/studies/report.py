@@ -22,7 +22,7 @@ def _table(spec: TableSpec, records: pd.DataFrame) -> ResultTable:
         require_known("baseline", spec.baseline, list(records["method"].unique()))
         table = paired_table(spec.name, records, spec.baseline, spec.by)
     elif spec.across is not None:
-        table = across_table(spec.name, spec.title, records, spec.across, spec.by)
+        table = across_table(spec.name, spec.title, records, spec.across, spec.by, spec.measures[0])
     else:
         table = summary(spec.name, spec.title, records, spec.by, spec.measures)
     if spec.published and len(table.data):

@@ -42,7 +42,7 @@ class TableSpec(_Spec):
     by: list[Label] = ["method"]
     minus: str | None = None  # a variant: `gap_change` is each other variant's gap less this one's
     published: dict[str, str | list[str]] = {}  # by method, a paper's figure for the first measure, or one for each
-    across: Label | None = None  # a column of gaps for each of its values, with the best in bold
+    across: Label | None = None  # a column of the first measure for each of its values, with the best in bold
     baseline: str | None = None  # a method that each row is tested against
 
 
