@@ -3,8 +3,8 @@
 SCENARIO ?= $(PUBLIC)/mrc/00374_dur.txt
 study = magnet reproduce experiments/paper/$(1).yaml output=$(RUNS)/$@ workers=1 data.workers=1 clock=cpu
 # The paper's dataset size, split and time limit. Its grid is thousands of runs, so the quick default's choices are taken
-# over, on other problems, with the paper's larger width, its highest learning rate and no L1 term.
-PAPERS_SIZES = full=true data.seed=1 model.hidden_size=32 optimizer.learning_rate=0.001 model.l1_weight=0
+# over, on other problems, with the paper's larger width, its highest learning rate no L1 term and one seed.
+PAPERS_SIZES = full=true data.seed=1 model.hidden_size=32 optimizer.learning_rate=0.001 model.l1_weight=0 seed=0
 picture = python -c "import sys; from PIL import Image; \
 	Image.open(sys.argv[1]).convert('RGB').quantize(64, Image.Quantize.FASTOCTREE).save(sys.argv[2], optimize=True)" \
 	$(RUNS)/$@/report/$@.png docs/magnet-$@.png

@@ -21,6 +21,7 @@ BLOCK = re.compile(r"^(<!-- results: ([^\n]*) -->\n).*?^(<!-- end -->)", re.MULT
 def table(name: str, rows: list[str] | None = None, columns: list[str] | None = None) -> str:
     data = pd.read_csv(RESULTS / f"{name}.csv", keep_default_na=False, na_values=[""])
     data = data.rename(columns=lambda heading: re.sub(" ci95$", SPREAD, heading))
+    data = data.replace("^'-", "-", regex=True)  # the apostrophe only keeps spreadsheets from running the cell
     if rows is not None:
         data = data.set_index(data.columns[0]).loc[rows].reset_index()
     if columns is not None:

@@ -1,6 +1,7 @@
 """The node-centric baselines, DOT and CONCAT, on the bipartite graph of agent copies and tasks."""
 
 from collections.abc import Collection
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -118,7 +119,7 @@ class Concat(Dot):
         With the norm folded into the linear layer, a pair's factors are (of its copy + of its task) / deviation + bias.
         The score is quadratic in those, so it takes one matrix product, and nothing wide is made for each pair.
         """
-        norm, linear = self.factors
+        norm, linear = cast(nn.LayerNorm, self.factors[0]), cast(nn.Linear, self.factors[1])
         weight = linear.weight * norm.weight
         of_copy, of_task = (weight - weight.mean(1, keepdim=True)).chunk(2, 1)
         bias = linear(norm.bias)

@@ -56,6 +56,10 @@ class _ChannelAttention(nn.Module):
         return values * self.gate(pooled).sigmoid().index_select(0, rows.problem)
 
 
+def _linear_layers(layers: nn.Sequential) -> list[nn.Linear]:
+    return [layer for layer in layers if isinstance(layer, nn.Linear)]
+
+
 # A linear layer of joined inputs is a sum over its parts. So below, a node's part is computed once, not for each edge.
 class _EdgeUpdate(nn.Module):
     def __init__(self, width: int) -> None:
@@ -66,7 +70,7 @@ class _EdgeUpdate(nn.Module):
     def forward(self, nodes: Tensor, edges: Tensor, graph: _Bipartite) -> tuple[Tensor, Tensor]:
         """The edges' change, and the nodes as the attention scaled them."""
         nodes = self.node_attention(nodes, graph.nodes)
-        first, _, last = self.update
+        first, last = _linear_layers(self.update)
         of_copy, of_task, of_edge = first.weight.chunk(3, 1)
         hidden = linear(self.edge_attention(edges, graph.edges), of_edge)
         hidden += linear(nodes, of_copy, first.bias).index_select(0, graph.copy)
@@ -83,7 +87,7 @@ class _NodeUpdate(MessagePassing):
         self.encode, self.combine = mlp(2 * width, width, width), mlp(2 * width, width, width)
 
     def forward(self, nodes: Tensor, edges: Tensor, graph: _Bipartite) -> Tensor:
-        first, _, last = self.encode
+        first, last = _linear_layers(self.encode)
         of_edge, of_neighbour = first.weight.chunk(2, 1)
         sent, edge = linear(nodes, of_neighbour), linear(edges, of_edge, first.bias)
         as_receiver, as_sender = linear(nodes, self.neighbour_weight.weight.view(2, -1)).chunk(2, 1)
