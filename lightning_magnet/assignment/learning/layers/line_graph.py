@@ -121,7 +121,7 @@ class ImplicitLineGraph(MatrixGraph):
         return out[:-1].view(shape)
 
 
-class _Saved(FunctionCtx):
+class _GraphContext(FunctionCtx):
     graph: ImplicitLineGraph
     saved_tensors: tuple[Tensor, ...]
 
@@ -129,18 +129,18 @@ class _Saved(FunctionCtx):
 # The matrix is symmetric, so a gradient goes back by the same product, and no hop's values need be kept.
 class _Propagate(torch.autograd.Function):
     @staticmethod
-    def forward(context: _Saved, values: Tensor, graph: ImplicitLineGraph) -> Tensor:
+    def forward(context: _GraphContext, values: Tensor, graph: ImplicitLineGraph) -> Tensor:
         context.graph = graph
         return graph.multiply(values)
 
     @staticmethod
-    def backward(context: _Saved, *gradients: Tensor) -> tuple[Tensor, None]:
+    def backward(context: _GraphContext, *gradients: Tensor) -> tuple[Tensor, None]:
         return context.graph.multiply(gradients[0]), None
 
 
 class _OverHops(torch.autograd.Function):
     @staticmethod
-    def forward(context: _Saved, weights: Tensor, values: Tensor, graph: ImplicitLineGraph) -> Tensor:
+    def forward(context: _GraphContext, weights: Tensor, values: Tensor, graph: ImplicitLineGraph) -> Tensor:
         context.graph = graph
         context.save_for_backward(weights, values)
         values = values.to(weights.dtype)
@@ -151,7 +151,7 @@ class _OverHops(torch.autograd.Function):
         return total
 
     @staticmethod
-    def backward(context: _Saved, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(context: _GraphContext, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         (weights, values), (gradient,) = context.saved_tensors, gradients
         values = values.flatten().to(gradient.dtype)
         of_values = weights[0] * gradient
