@@ -55,7 +55,7 @@ class Scoring:
 def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iterator[Scoring]:
     """`trained` is by the entries' positions."""
     entries, seeds = study.entries, study.config.seeds
-    configs = [config_of(study, entry, dataset) for entry in entries if entry.experiment]
+    configs = [config_of(study, entry, dataset) for entry in entries if not entry.method]
     lead = lead_config(study, dataset)
     family = family_named(lead.family)
     folders = [RunFolder(run.output) for each in trained.values() for run in each.runs]
@@ -64,14 +64,16 @@ def scorings(study: Study, dataset: str, trained: Mapping[int, Trained]) -> Iter
         data = lead.updated(changes).data
         examples = without_seen(to_score(family, data, "test", flatten(merge(changes))), seen, "test")
         tested_on = [_code(name_of(family)), [(example.digest, example.objective) for example in examples]]
+        on_cpu_time = study.config.clock == "cpu"
+        tested_on += ["on CPU time"] if on_cpu_time else []
         where = {"dataset": dataset, "test": test, "variant": ""}
         for at, entry in enumerate(entries):
             runs = trained[at].runs if at in trained else []
             for variant, settings in ((runs and study.config.inference) or {entry.variant: {}}).items():
-                contest = _Contest(entry, config_of(study, entry, dataset), runs, settings, _seeds(study, entry, test))
-                yield Scoring(
-                    where | {"variant": variant}, [contest.identity(), tested_on], partial(contest.on, examples)
-                )
+                own_seeds = [run.seed for run in runs] or _seeds(study, entry, test)
+                contest = _Contest(entry, config_of(study, entry, dataset), runs, settings, own_seeds)
+                records = partial(contest.on, examples, threads=1 if on_cpu_time else None)
+                yield Scoring(where | {"variant": variant}, [contest.identity(), tested_on], records)
         identity = [data.solver, seeds, [[config.model.name, config.model.expansion] for config in configs], tested_on]
         yield Scoring(where, identity, partial(_baselines, family, examples, data.solver, seeds, configs))
 
@@ -116,7 +118,7 @@ class _Contest:
             return _untrained(self.config, self.seeds[at])
         return load_model(self.runs[at].output).with_settings(**self.inference)
 
-    def on(self, examples: list[Example]) -> pd.DataFrame:
+    def on(self, examples: list[Example], threads: int | None) -> pd.DataFrame:
         entry = self.entry
         compared_methods = (
             ComparedMethod(
@@ -126,6 +128,7 @@ class _Contest:
                 samples=entry.samples,
                 time_limit=entry.time_limit,
                 seed=seed,
+                threads=threads,
                 warm_up=not (entry.untrained and at),  # one warm-up serves for hundreds of realisations
             )
             for at, seed in enumerate(self.seeds)
