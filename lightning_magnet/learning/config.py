@@ -78,7 +78,7 @@ class OptimizerConfig(Config):
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     schedule: PartName = "constant"  # or "cosine" with a short warm-up, a class of torch's, or "module:Class"
-    name: PartName = "AdamW"  # a class of torch.optim, or "module:Class"
+    name: PartName = "AdamW"  # a class of torch.optim, "soap", or "module:Class"
     options: Settings = {}  # further arguments of the optimiser
     schedule_options: Settings = {}
     schedule_interval: Literal["step", "epoch"] | None = None  # by default the one that the schedule is made for

@@ -14,7 +14,7 @@ from lightning_magnet.assignment.learning.rounds import RoundsDecoder
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.loss import Loss, OnHost, Step
@@ -23,10 +23,13 @@ if TYPE_CHECKING:
     from lightning_magnet.learning.model import Model
 
 _SURENESS_NOISE = 0.5
+# The shares of a plan that are made already. A draw under 0 leaves the problem whole.
+_EARLY = (-0.15, 0.3)
+_LATE = (0.3, 0.9)
 
 
 class LabelledPairs(NamedTuple):
-    """Each problem twice: whole, and as it is left once a part of its plan is made."""
+    """Each problem twice: as it is left early in the making of its plan, and late."""
 
     pairs: OpenPairs
     labels: Tensor  # (pairs, LEVELS) whether the plan makes so many more attempts
@@ -37,16 +40,19 @@ def labelled_pairs(
     problems: Sequence[AssignmentProblem], plans: Sequence[Assignment], rng: np.random.Generator, candidates: int | None
 ) -> LabelledPairs:
     graphs = [PairGraph.of(problem) for problem in problems]
-    target = np.concatenate([graph.attempts_of(plan) for graph, plan in zip(graphs, plans)])
-    twice = join(graphs + graphs)
-    made = np.concatenate([np.zeros_like(target), _surest_part(join(graphs), graphs, target, rng)])
+    target = np.concatenate([graph.attempts_of(plan) for graph, plan in zip(graphs, plans)] * 2)
+    twice = join(graphs * 2)
+    shares = np.concatenate([rng.uniform(*stage, len(graphs)) for stage in (_EARLY, _LATE)])
+    made = _surest_part(twice, graphs * 2, target, shares, rng)
     pairs = OpenPairs.of(twice, made, candidates)
-    to_make = (np.tile(target, 2) - made)[pairs.source.numpy()]
+    to_make = (target - made)[pairs.source.numpy()]
     return LabelledPairs(pairs, torch.from_numpy(to_make[:, None] > np.arange(LEVELS)).float(), twice.agents // 2)
 
 
-def _surest_part(graph: PairGraph, parts: list[PairGraph], target: IntArray, rng: np.random.Generator) -> IntArray:
-    """A random share of each plan. The decoder commits its surest attempts first, so those are taken first here.
+def _surest_part(
+    graph: PairGraph, parts: list[PairGraph], target: IntArray, shares: FloatArray, rng: np.random.Generator
+) -> IntArray:
+    """That share of each plan. The decoder commits its surest attempts first, so those are taken first here.
 
     An attempt is the surer, the more it gains per cost than the best that its agent leaves out.
     """
@@ -60,7 +66,7 @@ def _surest_part(graph: PairGraph, parts: list[PairGraph], target: IntArray, rng
     owner = np.repeat(np.arange(len(parts)), [len(part.task) for part in parts])[pair]
     order = np.lexsort((-(lead + rng.normal(0, _SURENESS_NOISE, len(pair))), owner))
     rank = np.arange(len(pair)) - np.searchsorted(owner, owner)
-    quota = rng.uniform(0.1, 0.9, len(parts)) * np.bincount(owner, minlength=len(parts))
+    quota = np.floor(shares * np.bincount(owner, minlength=len(parts)))
     return np.bincount(pair[order][rank < quota[owner]], minlength=len(target))
 
 

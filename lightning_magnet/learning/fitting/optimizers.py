@@ -14,6 +14,7 @@ from torch.optim.lr_scheduler import LRScheduler
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.plugins import import_class, is_import_path
 from lightning_magnet.learning.config import OptimizerConfig
+from lightning_magnet.learning.fitting.soap import Soap
 
 _WARM_UP = 0.03  # of all steps
 _OWN_SCHEDULES = ("constant", "cosine")
@@ -44,7 +45,8 @@ def constructed(key: str, kind: Callable[..., Base], *arguments: object, **optio
 
 
 def build_optimizer(config: OptimizerConfig, parameters: Iterable[torch.nn.Parameter]) -> Optimizer:
-    kind = class_named("optimizer.name", config.name, torch.optim, Optimizer)
+    is_soap = config.name.lower() == "soap"
+    kind = Soap if is_soap else class_named("optimizer.name", config.name, torch.optim, Optimizer, ["soap"])
     accepted = inspect.signature(kind).parameters
     options: dict[str, object] = {"lr": config.learning_rate}
     if config.weight_decay or "weight_decay" in accepted:
