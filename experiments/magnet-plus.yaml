@@ -42,6 +42,6 @@ optimizer:
   weight_decay: 0.02
   schedule: cosine
 trainer:
-  max_epochs: 12
-  check_val_every_n_epoch: 12
+  max_epochs: 10
+  check_val_every_n_epoch: 10
   gradient_clip_val: 1.0

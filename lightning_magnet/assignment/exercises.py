@@ -27,7 +27,7 @@ def _search() -> None:
     graph = _graph()
     start, knapsack = graph.no_attempts(), Knapsack.sized(graph, Work.unlimited())
     odds = np.ones(len(start))
-    anneal(graph, start, knapsack, odds=odds, bound=100.0, deadline=Deadline(), seed=0, use_all_time=False)
+    anneal(graph, start, knapsack, odds=odds, bound=100.0, gap=1.0, deadline=Deadline(), seed=0, use_all_time=False)
     settle(graph, BestResponses.of(graph, start), knapsack, 1)
 
 

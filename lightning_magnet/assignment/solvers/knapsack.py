@@ -1,6 +1,8 @@
 """One agent's best bundle of attempts, by branch and bound.
 
 The search uses it for best responses and the bounds at their prices. They differ only in what attempts are credited.
+A pair's later attempts may have higher prices than its first. The search is guided and pruned by the concave envelope
+of such prices, and judges each bundle by the prices themselves.
 """
 
 from typing import NamedTuple
@@ -8,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
-from lightning_magnet.assignment.solvers.prices import Prices, total_price
-from lightning_magnet.assignment.solvers.tangents import Tangents, credit_attempts, credit_effort
+from lightning_magnet.assignment.solvers.prices import Prices, most_per_attempt
+from lightning_magnet.assignment.solvers.tangents import Tangents, credit_effort
 from lightning_magnet.assignment.solvers.work import Work, exhausted, spend
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
@@ -25,7 +27,6 @@ from lightning_magnet.core.jit.heap import (
 
 WATCHED_SIZE = 2000  # of a graph on which one call of a kernel may take long enough to need stopping
 _DRAWN, TAKEN = 0, 1
-BOUND_STEPS = 5000  # of a search that is part of a bound
 _STEPS_PER_CALL = 20
 _STEPS_PER_ITEM = 10
 _CACHED_DEGREE = 10_000  # past which the heap no longer fits in the cache
@@ -37,6 +38,7 @@ class Knapsack(NamedTuple):
 
     heap: Heap  # the agent's pairs, with the highest rate of a next attempt on top
     drawn: IntArray  # (degree,) items drawn so far of each pair
+    taken: IntArray  # (degree,) and those on the current branch
     success: FloatArray  # (degree,) the probability that they or the next succeed
     total: FloatArray  # (degree,) their credit with the next
     pair: IntArray  # (items,)
@@ -51,11 +53,12 @@ class Knapsack(NamedTuple):
     @classmethod
     def sized(cls, graph: PairGraph, work: Work) -> "Knapsack":
         degree = int(np.diff(graph.first).max(initial=0))
-        attempts = int(graph.most_attempts().max(initial=0)) + 1
+        attempts = int(graph.most_attempts(ROOM).max(initial=0)) + 1
         items = 8 * (degree + attempts)
         return cls(
             heap=Heap.empty(degree),
             drawn=np.empty(degree, np.int64),
+            taken=np.empty(degree, np.int64),
             success=np.empty(degree),
             total=np.empty(degree),
             pair=np.empty(items, np.int64),
@@ -70,22 +73,25 @@ class Knapsack(NamedTuple):
 
 
 @inlined
-def _queue_pairs(
+def queue_pairs(
     graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: int, degree: int, room: float, to_beat: float
-) -> tuple[float, float]:
-    """Queue the first attempt of each pair that could be in a better bundle. Returns their least and greatest cost."""
+) -> tuple[float, float, float]:
+    """Queue the first attempt of each pair that could be in a better bundle.
+
+    Returns their least cost, their greatest cost and their greatest credit.
+    """
     best_rate = 0.0
     for local in range(degree):
         pair = first + local
         if len(knapsack.prices.first):
-            knapsack.total[local] = knapsack.prices.price[knapsack.prices.first[pair]]
+            knapsack.total[local] = most_per_attempt(knapsack.prices, pair, 0)
         else:
             task = graph.task[pair]
             knapsack.total[local] = credit_effort(tangents, task, graph.effort[pair], graph.probability[pair])
         if knapsack.total[local] > best_rate * graph.cost[pair] and graph.cost[pair] <= room:
             best_rate = knapsack.total[local] / graph.cost[pair]
     cheapest = np.inf
-    dearest = 0.0
+    dearest = most_credit = 0.0
     knapsack.heap.size[0] = 0
     for local in range(degree):
         cost = graph.cost[first + local]
@@ -95,9 +101,10 @@ def _queue_pairs(
             heap_append(knapsack.heap, local, -knapsack.total[local] / cost)
             cheapest = min(cheapest, cost)
             dearest = max(dearest, cost)
+            most_credit = max(most_credit, knapsack.total[local])
     heapify(knapsack.heap)
     knapsack.sizes[_DRAWN] = 0
-    return cheapest, dearest
+    return cheapest, dearest, most_credit
 
 
 @inlined
@@ -117,8 +124,8 @@ def _draw_item(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, first: 
         heap_pop(knapsack.heap)
         return True
     if len(knapsack.prices.first):
-        price = knapsack.prices.price[knapsack.prices.first[pair] + knapsack.drawn[local]]
-        heap_replace(knapsack.heap, local, -price / graph.cost[pair])
+        price = most_per_attempt(knapsack.prices, pair, knapsack.drawn[local])
+        heap_replace(knapsack.heap, local, -min(price / graph.cost[pair], rate))
         return True
     knapsack.success[local] += (1 - knapsack.success[local]) * graph.probability[pair]
     effort = (knapsack.drawn[local] + 1) * graph.effort[pair]
@@ -145,6 +152,18 @@ def _relaxed(
 
 
 @inlined
+def _price_of_path(knapsack: Knapsack, first: int, depth: int) -> float:
+    for at in range(depth):
+        knapsack.taken[knapsack.pair[knapsack.path[at]] - first] = 0
+    total = 0.0
+    for at in range(depth):
+        pair = knapsack.pair[knapsack.path[at]]
+        total += knapsack.prices.price[knapsack.prices.first[pair] + knapsack.taken[pair - first]]
+        knapsack.taken[pair - first] += 1
+    return total
+
+
+@inlined
 def _keep_path(knapsack: Knapsack, depth: int) -> None:
     knapsack.sizes[TAKEN] = depth
     for at in range(depth):
@@ -163,7 +182,7 @@ def best_bundle(
     """
     first = graph.first[agent]
     degree = graph.first[agent + 1] - first
-    cheapest, dearest = _queue_pairs(graph, tangents, knapsack, first, degree, room, to_beat)
+    cheapest, dearest, _ = queue_pairs(graph, tangents, knapsack, first, degree, room, to_beat)
     # Room that no bundle can fill would only loosen the relaxation, and where credits tie, nothing would be pruned.
     room = min(room, np.floor(room / cheapest * (1 + 1e-12)) * dearest * (1 + 1e-12))
     knapsack.sizes[TAKEN] = 0
@@ -183,8 +202,10 @@ def best_bundle(
                 item += 1
             item = min(item + 1, knapsack.sizes[_DRAWN])
             if value > best:
-                best = value
-                _keep_path(knapsack, depth)
+                credited = _price_of_path(knapsack, first, depth) if len(knapsack.prices.first) else value
+                if credited > best:
+                    best = credited
+                    _keep_path(knapsack, depth)
         elif depth:
             depth -= 1
             item = knapsack.path[depth]
@@ -199,25 +220,3 @@ def best_bundle(
     spend(knapsack.work, _STEPS_PER_CALL + degree + steps + per_item * knapsack.sizes[_DRAWN])
     exhaustive = steps < max_steps and knapsack.sizes[_DRAWN] < len(knapsack.pair)
     return best, best * (1 + 1e-11) if exhaustive else max(ceiling, best)
-
-
-@subroutine
-def renew_bundle(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, agent: int, attempts: IntArray) -> float:
-    """Put the agent's best bundle in `attempts`, and return a limit on its credit.
-
-    Having the bundle that is there to beat prunes most of the search.
-    """
-    held = 0.0
-    for pair in range(graph.first[agent], graph.first[agent + 1]):
-        if attempts[pair] and len(knapsack.prices.first):
-            held += total_price(knapsack.prices, pair, attempts[pair])
-        elif attempts[pair]:
-            held += credit_attempts(graph, tangents, pair, attempts[pair])
-    to_beat = held * (1 + 1e-12)
-    found, ceiling = best_bundle(graph, tangents, knapsack, agent, ROOM, to_beat, BOUND_STEPS)
-    if found > to_beat:
-        for pair in range(graph.first[agent], graph.first[agent + 1]):
-            attempts[pair] = 0
-        for at in range(knapsack.sizes[TAKEN]):
-            attempts[knapsack.bundle[at]] += 1
-    return ceiling

@@ -10,7 +10,7 @@ from lightning_magnet.core.jit.decorators import inlined, kernel
 
 
 class Prices(NamedTuple):
-    """A price for each attempt that each pair can make. A pair's prices never rise, and none is negative."""
+    """A price for each attempt that each pair can make. None is negative."""
 
     first: IntArray  # (pairs + 1,) where each pair's prices begin
     price: FloatArray  # (attempts,)
@@ -31,7 +31,7 @@ class Prices(NamedTuple):
         return totals
 
     def raised_to(self, totals: FloatArray) -> "Prices":
-        """Prices under which 1, 2... attempts cost at least `totals`, which is overwritten. These may rise."""
+        """Prices under which 1, 2... attempts cost at least `totals`, which is overwritten."""
         _raise(self, totals)
         return Prices(first=self.first, price=totals)
 
@@ -47,6 +47,18 @@ def total_price(prices: Prices, pair: int, attempts: int) -> float:
     for at in range(prices.first[pair], prices.first[pair] + attempts):
         total += prices.price[at]
     return total
+
+
+@inlined
+def most_per_attempt(prices: Prices, pair: int, made: int) -> float:
+    """The highest mean price of the pair's next few attempts, once so many are `made`."""
+    first = prices.first[pair] + made
+    total = most = prices.price[first]
+    for at in range(first + 1, prices.first[pair + 1]):
+        total += prices.price[at]
+        if total > most * (at - first + 1):
+            most = total / (at - first + 1)
+    return most
 
 
 @kernel

@@ -30,6 +30,7 @@ _LEAST_COLUMNS = 1000
 _MORE_COLUMNS = 3  # times as many in each integer master as in the last
 _MOST_COLUMNS = 400_000
 _STEP_SCALE = 3.0  # times the usual number of steps on the prices
+_COSTED_STEP_SCALE = 16.0  # where costs differ, and the master's rows say less of what an agent can do
 # Past so many tasks an interior point method is quicker, unless only a few columns have joined a solved master.
 _MOST_TASKS_FOR_SIMPLEX = 1000
 _FEW_COLUMNS = 40
@@ -129,7 +130,8 @@ class ColumnGeneration:
         prices = self._solutions.prices._replace(price=self._solutions.prices.price.copy())
         core = np.union1d(self._bound.core, np.flatnonzero(best.attempts))
         bound = replace(self._bound, value=self._solutions.total, core=core, prices=None)
-        bound = improve_prices(self._subproblems, bound, prices, best.attempts, _STEP_SCALE, deadline)
+        step_scale = _STEP_SCALE if self._graph.has_one_cost().all() else _COSTED_STEP_SCALE
+        bound = improve_prices(self._subproblems, bound, prices, best.attempts, step_scale, deadline)
         best.bounded(bound.value)
         best.found(bound.attempts)
         if bound.prices is not None:

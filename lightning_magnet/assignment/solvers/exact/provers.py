@@ -31,6 +31,7 @@ _PRUNING_SECONDS_PER_ENTRY = 1e-6  # for each pair, agent and task
 _MILP_SECONDS_PER_PAIR = 1e-4
 _MILP_SECONDS_PER_TASK = 1e-3
 _LP_SECONDS_PER_TASK = 2e-4
+_COSTED_LP_SECONDS_PER_TASK = 3e-3  # where costs differ, the master takes many more solves to add anything
 _MILP_GRACE = 0.1
 
 
@@ -91,7 +92,8 @@ def by_columns(graph: PairGraph, start: IntArray, options: Options[Assignment], 
     """Column generation, if attempts have prices and there is time for it."""
     best = Incumbent(graph, start, bound.value, options.monitor)
     if bound.prices is not None:
-        needed = _COLUMN_SECONDS_PER_PRICE * len(bound.prices.price) + _LP_SECONDS_PER_TASK * len(graph.reward)
+        per_task = _LP_SECONDS_PER_TASK if graph.has_one_cost().all() else _COSTED_LP_SECONDS_PER_TASK
+        needed = _COLUMN_SECONDS_PER_PRICE * len(bound.prices.price) + per_task * len(graph.reward)
         if affords(options.deadline, needed):
             with clock.loading():
                 from lightning_magnet.assignment.solvers.exact.column_generation import ColumnGeneration

@@ -28,15 +28,19 @@ _USUAL_PAIRS = 250  # fewer need fewer steps
 _MANY_AGENTS = 3000  # more get fewer
 _LEAST_STEP_SCALE = 0.4
 _ONE_STEP = _TANGENT_STEPS._replace(number=1)
+_LEVEL_STEP_PER_GAP = 0.2  # the first step from tangents of one slope, in units of the gap's share of all that is paid
 _PRICE_STEPS = 100
 _PRICE_WORK = 20_000_000
 _STEP_PER_GAP = 6.0  # the first step on the prices, in units of the gap's share of all that is paid
 _LARGEST_STEP = 0.08
 _LARGEST_STEP_AT_ONE_COST = 0.25  # where tangents give a poor start
+_STEP_PER_MISSED = 0.06  # where costs differ, at most this times the missed reward's share of all that is paid
 _STEP_RANGE = 30  # from the first step to the last
 _TOWARDS_COSTS = 0.25
 _ROUNDS = 3  # of steps on the core, each followed by a look at all pairs
+_ROUND_PER_LOOK = 1.5  # a round is worth its look only if it can last so many times as long
 _DENSE = 4  # pairs for each agent, task and attempt, past which a core pays
+_LARGEST_CORE = 0.25  # of the pairs. Past it, steps on the prices of all cost little more, and miss none
 _PER_AGENT = 12  # pairs that join the core in a round
 _PER_TASK = 5
 # Where attempts are many, each is small beside its task's effort. Tangents are then tight, and bundles too many.
@@ -100,6 +104,30 @@ def _first_point(graph: PairGraph, start: IntArray) -> FloatArray:
     return np.minimum(0.9 * graph.coverage(start), CERTAIN)
 
 
+def _level_point(graph: PairGraph, attempts: IntArray) -> FloatArray:
+    """The plan's whole effort, shared out so that every task that gets any misses the same reward."""
+    log_reward = np.log(np.maximum(graph.reward, 1e-300))
+    ordered = -np.sort(-log_reward)
+    levels = (np.cumsum(ordered) - graph.coverage(attempts).sum()) / np.arange(1, len(ordered) + 1)
+    return np.clip(log_reward - levels.max(), 0, CERTAIN)
+
+
+def _first_tangents(
+    graph: PairGraph, team: Team, start: IntArray, steps: StepSizes, deadline: Deadline
+) -> tuple[Tangents, StepSizes]:
+    """Where agents have many tasks to choose from, effort has nearly one price, and small steps from it will do."""
+    at_plan = tangent_bound(graph, team, _first_point(graph, start), start, _ONE_STEP, deadline)
+    # Agents that choose freely make more effort than the first plan does.
+    chosen = tangent_bound(graph, team, _level_point(graph, start), start, _ONE_STEP, deadline).attempts
+    level = tangent_bound(graph, team, _level_point(graph, chosen), start, _ONE_STEP, deadline)
+    if level.total >= min(at_plan.total, reachable_reward(graph)):
+        return at_plan.tangents, steps
+    gap = max(level.total - graph.value(start), 1e-300)
+    paid = float(level.tangents.slope @ level.tangents.point)
+    size = min(_LEVEL_STEP_PER_GAP * gap / max(paid, gap), steps.first)
+    return level.tangents, steps._replace(number=steps.number // 2, first=size, last=size / _STEP_RANGE)
+
+
 def _by_tangents(graph: PairGraph, team: Team, start: IntArray, steps: StepSizes, deadline: Deadline) -> Bound:
     total, tangents, attempts = tangent_bound(graph, team, _first_point(graph, start), start, steps, deadline)
     return Bound(value=total, attempts=attempts, tangents=tangents, tangent_total=total, core=np.arange(len(start)))
@@ -110,7 +138,8 @@ def _by_tangents_on_a_core(
 ) -> Bound:
     in_core = start > 0
     _mark_promising(graph, graph.effort / (graph.cost * graph.capacity[graph.agent]), in_core)
-    tangents = Tangents.at(graph.reward, _first_point(graph, start))
+    core = np.flatnonzero(in_core)
+    tangents, steps = _first_tangents(graph.subset(core), team, start[core], steps, deadline)
     _mark_promising(graph, _first_credits(graph, tangents) / graph.cost, in_core, per_task=0)
     best = Bound(value=np.inf, attempts=start, tangents=tangents, tangent_total=np.inf, core=np.flatnonzero(in_core))
     plan = start
@@ -155,8 +184,12 @@ def price_steps(graph: PairGraph, prices: Prices, total: float, start: IntArray,
     """The steps for a descent from `prices`, at which the bound is about `total`."""
     used = np.flatnonzero(start)
     gap = max(total - graph.value(start), 1e-300)
-    largest = _LARGEST_STEP_AT_ONE_COST if graph.has_one_cost().all() else _LARGEST_STEP
-    size = min(_STEP_PER_GAP * gap / max(prices.totals(used, start[used]).sum(), gap), largest)
+    paid = max(prices.totals(used, start[used]).sum(), gap)
+    largest = _LARGEST_STEP_AT_ONE_COST
+    if not graph.has_one_cost().all():
+        missed = float(graph.reward.sum()) - graph.value(start)
+        largest = min(_LARGEST_STEP, _STEP_PER_MISSED * max(missed, gap) / paid)
+    size = min(_STEP_PER_GAP * gap / paid, largest)
     last = size / _STEP_RANGE / step_scale**0.7
     return StepSizes(number=int(_PRICE_STEPS * step_scale), first=size, last=last, work=_PRICE_WORK)
 
@@ -167,16 +200,19 @@ def improve_prices(
     """Descend from `prices`, at which the bound is about `bound.value`. They are changed."""
     graph = subproblems.graph
     steps = price_steps(graph, prices, bound.value, start, step_scale)
-    if len(bound.core) == len(start):
+    if len(bound.core) >= _LARGEST_CORE * len(start):
         total, prices, attempts, usage = subproblems.descend(prices, start, steps, deadline)
         deadline.monitor.bounded(total)
-        return replace(bound, value=min(bound.value, total), attempts=attempts, usage=usage, prices=prices)
+        bound = replace(bound, core=np.arange(len(start)), usage=usage)
+        return replace(bound, value=min(bound.value, total), attempts=attempts, prices=prices)
     core = bound.core
     least_total = np.inf
-    for number in range(_ROUNDS):
-        share = deadline.share(0.7 / (_ROUNDS - number))
+    look = 2 * _SECONDS_PER_PRICE * len(prices.price)  # at all pairs
+    rounds = int(np.clip(deadline.remaining / (_ROUND_PER_LOOK * look), 1, _ROUNDS))
+    for number in range(rounds):
+        share = deadline.less(look).share(0.85 / (rounds - number))
         on_core = Subproblems(graph.subset(core), subproblems.team)
-        found = on_core.descend(prices.select(core), start[core], steps.part(number, _ROUNDS), share)
+        found = on_core.descend(prices.select(core), start[core], steps.part(number, rounds), share)
         bound = replace(bound, attempts=graph.spread(core, found.attempts), core=core, usage=found.usage)
         prices = _prices_around(graph, subproblems.team, bound, found.prices, deadline)
         prices.price[prices.positions(core)] = found.prices.price
@@ -185,7 +221,7 @@ def improve_prices(
             least_total = solutions.total
             bound = replace(bound, value=min(bound.value, least_total), prices=prices)
             deadline.monitor.bounded(bound.value)
-        if not affords(deadline, 2 * _SECONDS_PER_PRICE * len(prices.price)):
+        if not affords(deadline, look):
             break
         core = np.union1d(core, np.flatnonzero(solutions.sold | solutions.bought))
     return bound

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.assignment.solvers.knapsack import renew_bundle
+from lightning_magnet.assignment.solvers.lagrangian.pareto import renew_bundle
 from lightning_magnet.assignment.solvers.lagrangian.pricing import (
     BUNDLES,
     ENTRIES,
@@ -36,7 +36,7 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import inlined, kernel
 
 # Of one task's search, in a descent and where prices are tried once.
-_QUICK_SEARCH = 5000
+_QUICK_SEARCH = 1000
 _FULL_SEARCH = 200_000
 _MOMENTUM = 0.7
 _TOGETHER = 0.7  # how far all the prices of an agent or a task move together, against an attempt's own move
@@ -130,12 +130,12 @@ class Subproblems:
         )
         best = descent.best
 
-        def step(sizes: FloatArray) -> bool:
+        def step(sizes: FloatArray, max_steps: int = _QUICK_SEARCH) -> bool:
             if len(team.shares) == 1:
                 share = team.shares[0].at(prices)
-                _descend(graph, share, Tangents.none(), self.pricers[0], self._found[0], descent, sizes)
+                _descend(graph, share, Tangents.none(), self.pricers[0], self._found[0], descent, sizes, max_steps)
             else:
-                self._trade(descent.solutions, _QUICK_SEARCH)
+                self._trade(descent.solutions, max_steps)
                 _note_best(graph, descent)
                 team.each(lambda share: _move_prices(graph, share, descent, sizes[0]))
             return is_proved(graph, max(value, best.value[0]), best.total[0])
@@ -143,14 +143,14 @@ class Subproblems:
         steps.take(graph, team, step, deadline)
         if not deadline.passed:
             prices.price[:] = descent.mean_price
-            team.run(lambda: step(np.zeros(1)), deadline)
+            team.run(lambda: step(np.zeros(1), _FULL_SEARCH), deadline)
         return Decomposed(float(best.total[0]), prices._replace(price=best.prices), best.attempts, descent.usage)
 
 
 @kernel
 def _solve_agents(graph: PairGraph, share: ThreadShare, unused: Tangents, solutions: SubproblemSolutions) -> None:
     for agent in own_range(share, len(graph.capacity)):
-        solutions.income[agent] = renew_bundle(graph, unused, share.knapsack, agent, solutions.sold)
+        solutions.income[agent] = renew_bundle(graph, unused, share.knapsack, share.labels, agent, solutions.sold)
         if solutions.income[agent] == np.inf:
             return
 
@@ -228,17 +228,10 @@ def _move_prices(graph: PairGraph, share: ThreadShare, descent: _Descent, size: 
             descent.usage[pair] = _MEMORY * descent.usage[pair] + (1 - _MEMORY) * used
             together = _TOGETHER * (descent.agent_direction[agent] + solutions.task_direction[graph.task[pair]])
             first = solutions.prices.first[pair]
-            last = solutions.prices.first[pair + 1] - 1
-            for at in range(first, last + 1):
+            for at in range(first, solutions.prices.first[pair + 1]):
                 wanted = int(solutions.bought[pair] > at - first) - int(solutions.sold[pair] > at - first)
                 descent.direction[at] = _MOMENTUM * descent.direction[at] + (1 - _MOMENTUM) * wanted
                 price[at] *= 1 + size * (descent.direction[at] + together)
-            # A price that has passed the one before it meets it halfway.
-            for at in range(last, first, -1):
-                price[at - 1] = max(price[at - 1], (price[at - 1] + price[at]) / 2)
-            for at in range(first, last):
-                price[at + 1] = min(price[at + 1], price[at])
-            for at in range(first, last + 1):
                 descent.mean_price[at] += AVERAGING * (price[at] - descent.mean_price[at])
 
 
@@ -251,9 +244,10 @@ def _descend(
     found: Bundles,
     descent: _Descent,
     sizes: FloatArray,
+    max_steps: int,
 ) -> None:
     for size in sizes:
         _solve_agents(graph, share, unused, descent.solutions)
-        _solve_tasks(graph, share, pricer, found, descent.solutions, _QUICK_SEARCH)
+        _solve_tasks(graph, share, pricer, found, descent.solutions, max_steps)
         _note_best(graph, descent)
         _move_prices(graph, share, descent, size)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
-from lightning_magnet.assignment.solvers.knapsack import BOUND_STEPS, TAKEN, best_bundle
+from lightning_magnet.assignment.solvers.knapsack import TAKEN
+from lightning_magnet.assignment.solvers.lagrangian.pareto import bounded_bundle
 from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team, ThreadShare, own_range
 from lightning_magnet.assignment.solvers.prices import Prices
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit, credit_attempts
@@ -59,7 +60,7 @@ def _climb_down(
     best = 0.0
     steps = 0
     while room >= 0 and steps < len(stairs.room):
-        found, ceiling = best_bundle(known, tangents, knapsack, agent, room, 0.0, BOUND_STEPS)
+        found, ceiling = bounded_bundle(known, tangents, knapsack, share.labels, agent, room, 0.0)
         best = max(best, found)
         stairs.room[steps] = room
         stairs.credit[steps] = ceiling

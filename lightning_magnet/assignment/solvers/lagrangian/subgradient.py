@@ -8,6 +8,7 @@ import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.knapsack import WATCHED_SIZE, Knapsack
+from lightning_magnet.assignment.solvers.lagrangian.pareto import Labels
 from lightning_magnet.assignment.solvers.prices import Prices
 from lightning_magnet.assignment.solvers.work import Answer, Work
 from lightning_magnet.core.arrays import FloatArray
@@ -26,6 +27,7 @@ class ThreadShare(NamedTuple):
     part: int
     parts: int
     knapsack: Knapsack
+    labels: Labels
 
     def at(self, prices: Prices) -> "ThreadShare":
         return self._replace(knapsack=self.knapsack._replace(prices=prices))
@@ -42,7 +44,9 @@ class Team:
     def __init__(self, graph: PairGraph, threads: int) -> None:
         parts = max(1, min(threads, len(graph.task) // _PAIRS_PER_THREAD))
         self.work = Work.unlimited()
-        self.shares = [ThreadShare(part, parts, Knapsack.sized(graph, self.work.branch())) for part in range(parts)]
+        self.shares = [
+            ThreadShare(part, parts, Knapsack.sized(graph, self.work.branch()), Labels.empty()) for part in range(parts)
+        ]
         self._watched = graph.larger_than(WATCHED_SIZE)
         self._pool: ThreadPoolExecutor | None = None
 

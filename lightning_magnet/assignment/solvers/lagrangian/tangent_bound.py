@@ -12,7 +12,7 @@ import numpy as np
 
 from lightning_magnet.assignment.problem import CERTAIN
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.assignment.solvers.knapsack import renew_bundle
+from lightning_magnet.assignment.solvers.lagrangian.pareto import renew_bundle
 from lightning_magnet.assignment.solvers.lagrangian.subgradient import (
     AVERAGING,
     StepSizes,
@@ -119,7 +119,9 @@ def _is_affordable(graph: PairGraph, attempts: IntArray) -> bool:
 @kernel
 def _choose_bundles(graph: PairGraph, share: ThreadShare, descent: _TangentDescent) -> None:
     for agent in own_range(share, len(graph.capacity)):
-        descent.credit[agent] = renew_bundle(graph, descent.tangents, share.knapsack, agent, descent.attempts)
+        descent.credit[agent] = renew_bundle(
+            graph, descent.tangents, share.knapsack, share.labels, agent, descent.attempts
+        )
         if descent.credit[agent] == np.inf:
             return
 

@@ -50,11 +50,15 @@ def anneal(
     *,
     odds: FloatArray,
     bound: float,
+    gap: float,
     deadline: Deadline,
     seed: int,
     use_all_time: bool,
 ) -> IntArray:
-    """The best plan on a walk from `start`, in which each pair is forced in proportion to its `odds`."""
+    """The best plan on a walk from `start`, in which each pair is forced in proportion to its `odds`.
+
+    The first temperature is in proportion to `gap`.
+    """
     search = BestResponses.of(graph, start)
     match = Matching.sized(graph)
     walk = _Walk(
@@ -67,7 +71,7 @@ def anneal(
     origin = graph.value(start)
     planned = _planned_responses(graph)
     # Few agents can afford to wander; many must each be near their best at the same moment.
-    temperature = (bound - origin) / graph.agents * min(max(5000 / graph.agents**2, 1.0), 25.0)
+    temperature = gap / graph.agents * min(max(5000 / graph.agents**2, 1.0), 25.0)
     stride = 1 + min(planned // 4, 20_000 * graph.agents // (len(graph.task) + 10 * int(start.sum())))
     deadline = deadline.share(0.97)
     timed = deadline.limited and use_all_time

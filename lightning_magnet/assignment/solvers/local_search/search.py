@@ -21,7 +21,7 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 
-_BOUND_SHARE = 0.45  # of a time limit, at most
+_BOUND_SHARE = 0.65  # of a time limit, at most
 _FIRST_SEARCH_SHARE = 0.08  # where a proof is to follow
 _LONG_STEP_SCALE = 8.0  # of the bound, where all of a time limit is to be used
 _SHORTLIST = 24  # pairs per agent, beyond two for each attempt that it can make, where attempts have no prices
@@ -66,14 +66,15 @@ def improve(graph: PairGraph, start: IntArray, options: Options[Assignment], use
 def search_near(
     graph: PairGraph, start: IntArray, bound: Bound, options: Options[Assignment], use_all_time: bool = True
 ) -> IntArray:
-    """The best plan that a search finds from the better of `start` and the bound's own plan."""
+    """The best plan that a search finds from `start` or from the bound's own plan."""
     deadline = options.deadline
     best = max(start, bound.attempts, key=graph.value)
     setup = _setup_seconds(graph, _BOUND_SECONDS_PER_PAIR) + _SEARCH_SECONDS_PER_PAIR * len(bound.core)
     if not is_proved(graph, graph.value(best), bound.value) and affords(deadline, 2 * setup):
         odds = _odds(graph, bound)
-        kept = np.flatnonzero((odds > 0) | (best > 0))
-        found = _search_from(graph.subset(kept), best[kept], odds[kept], bound.value, options, use_all_time)
+        kept = np.flatnonzero((odds > 0) | (start > 0) | (bound.attempts > 0))
+        starts = [start[kept], bound.attempts[kept]]
+        found = _search_from(graph.subset(kept), starts, odds[kept], bound, options, use_all_time)
         best = max(best, fill(graph, graph.spread(kept, found), with_grace(deadline)), key=graph.value)
     options.monitor.found(graph.value(best))
     return best
@@ -99,22 +100,36 @@ def _odds(graph: PairGraph, bound: Bound) -> FloatArray:
 
 def _search_from(
     graph: PairGraph,
-    start: IntArray,
+    starts: list[IntArray],
     odds: FloatArray,
-    bound: float,
+    bound: Bound,
     options: Options[Assignment],
     use_all_time: bool,
 ) -> IntArray:
-    """Settle the plan `start`, and anneal from it."""
+    """Settle each plan, and anneal from the best.
+
+    The bound's plan crowds some tasks and leaves others out. But it fills each agent well, so it often settles best.
+    """
     deadline = options.deadline
     knapsack = Knapsack.sized(graph, Work.unlimited())
     setup = _setup_seconds(graph, _SEARCH_SECONDS_PER_PAIR)
-    best = _settled(graph, knapsack, start, deadline) if affords(deadline, setup) else start
+    settled = [_settled(graph, knapsack, start, deadline) for start in starts if affords(deadline, setup)]
+    best = max(settled + starts, key=graph.value)
     options.monitor.found(graph.value(best))
     if not graph.value(best) or not affords(deadline, 2 * setup):
         return best
+    # Where costs differ, good plans lie much further apart than the tight bound does from them.
+    loose = bound.value if graph.has_one_cost().all() else min(bound.tangent_total, float(graph.reward.sum()))
     return anneal(
-        graph, best, knapsack, odds=odds, bound=bound, deadline=deadline, seed=options.seed, use_all_time=use_all_time
+        graph,
+        best,
+        knapsack,
+        odds=odds,
+        bound=bound.value,
+        gap=max(loose, bound.value) - graph.value(best),
+        deadline=deadline,
+        seed=options.seed,
+        use_all_time=use_all_time,
     )
 
 
