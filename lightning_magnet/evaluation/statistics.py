@@ -8,6 +8,7 @@ from scipy import stats
 
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.datasets.example import FAILURE_GAP
+from lightning_magnet.evaluation.measures import MEASURES
 
 CONFIDENCE = 0.95
 _TIE = 1e-9
@@ -36,10 +37,29 @@ class PairedComparison:
         return self.wins / (self.wins + self.ties + self.losses)
 
 
-def gaps_of(records: pd.DataFrame) -> pd.DataFrame:
-    """One method's gaps, by problem and seed. A failure counts, or failing on the hard problems would pay."""
-    keys = [column for column in ("dataset", "test", "problem") if column in records]
-    return records.assign(gap=records["gap"].fillna(FAILURE_GAP)).pivot_table("gap", keys, "seed")
+def problem_keys(records: pd.DataFrame) -> list[str]:
+    return [column for column in ("dataset", "test", "problem") if column in records]
+
+
+def training_seeds(records: pd.DataFrame) -> pd.Series:
+    """A training's luck bears on all problems at once. That of an evaluation's own seeds differs from problem to
+    problem, so the spread over problems holds it already."""
+    return records["run_seed"].astype(float).fillna(0) if "run_seed" in records else records["seed"]
+
+
+def with_failures_counted(records: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """A failure gets a gap that no plan for its problem exceeds, or failing on the hard problems would pay."""
+    if not MEASURES[measure].is_gap:
+        return records
+    values = records[measure].astype(float)
+    worst = values.groupby([records[key] for key in problem_keys(records)], sort=False).transform("max")
+    return records.assign(**{measure: values.where(records["gap"].notna(), np.fmax(worst, FAILURE_GAP))})
+
+
+def gaps_of(records: pd.DataFrame, measure: str = "gap") -> pd.DataFrame:
+    """One method's values, by problem and training seed."""
+    keys = [*(records[key] for key in problem_keys(records)), training_seeds(records).rename("seed")]
+    return records[measure].astype(float).groupby(keys, sort=False).mean().dropna().unstack("seed")
 
 
 def _variance_terms(means: FloatArray) -> list[tuple[float, int]]:
@@ -52,7 +72,7 @@ def _estimate(by_problem: FloatArray, *by_seed: FloatArray) -> Estimate:
 
     All seeds meet the same problems, so taking each pair of the two as a sample would overstate what is known.
     """
-    mean = float(by_problem.mean())
+    mean = float(by_problem.mean()) if len(by_problem) else np.nan
     terms = [term for means in (by_problem, *by_seed) for term in _variance_terms(means)]
     variance = sum(part for part, _ in terms)
     if len(by_problem) < 2:
