@@ -12,6 +12,7 @@ INFERENCE_SETTINGS = (
     "rounds",
     "commit_share",
     "commit_least",
+    "commit_logit",
     "one_agent_a_round",
     "candidates",
     "shortlist",
@@ -59,6 +60,7 @@ class ModelConfig(Config):
     rounds: int = Field(default=8, ge=1, le=1000)  # magnet-plus: how often the decoder commits and scores again
     commit_share: float = Field(default=0.3, gt=0, le=1)  # of the attempts still expected, in each of those rounds
     commit_least: int = Field(default=1, ge=1, le=1_000_000)  # attempts in the first rounds, for small problems
+    commit_logit: float = Field(default=4.0, ge=0, le=100)  # past which an attempt is committed in any round
     one_agent_a_round: bool = True  # at each task, since like agents get like scores and would all crowd in at once
     # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
     candidates: int | None = Field(default=None, ge=1, le=1_000_000)

@@ -20,14 +20,13 @@ from lightning_magnet.learning.model import Decoder, Model
 _SECONDS_PER_ACTIVATION = 3e-8
 _SECONDS_PER_PAIR = 3e-7  # to list the open pairs, and to fill and check the plan
 _ROUNDS_SHARE = 0.7  # of a time limit; the rest is for filling what they leave
-_CERTAIN = 4.0  # a logit past which an attempt is committed in any round
-_PLAUSIBLE = -3.0  # and one under which it never is
+_PLAUSIBLE = -3.0  # a logit under which an attempt is never committed
 
 
 class RoundsDecoder(Decoder[AssignmentProblem, Assignment]):
     """The first sample follows the scores, and further ones add noise to them."""
 
-    settings = ("rounds", "commit_share", "commit_least", "one_agent_a_round", "candidates")
+    settings = ("rounds", "commit_share", "commit_least", "commit_logit", "one_agent_a_round", "candidates")
     cpu_room = 16_000
     gpu_room = 2_000_000
 
@@ -100,17 +99,17 @@ def _commit_round(
     least = model.config.commit_least
     made = np.bincount(problem_of_pair, attempts, len(sizes))
     quota = np.maximum(np.ceil(expected * share), least**2 / np.maximum(made, least))
-    chosen = source[_surest(scores, owner, quota) // LEVELS]
+    chosen = source[_surest(scores, owner, quota, model.config.commit_logit) // LEVELS]
     holder = np.full(len(graph.reward), -1)
     take_once_each(graph, chosen, attempts, graph.load(attempts), holder, model.config.one_agent_a_round)
     return len(chosen) > 0 or any(noise)
 
 
-def _surest(logits: FloatArray, owner: IntArray, quota: FloatArray) -> IntArray:
-    """The flat positions of each problem's `quota` highest logits, and of all certain ones, surest first."""
+def _surest(logits: FloatArray, owner: IntArray, quota: FloatArray, certain: float) -> IntArray:
+    """The flat positions of each problem's `quota` highest logits, and of all over `certain`, surest first."""
     flat = logits.ravel()
     at = np.flatnonzero(flat > _PLAUSIBLE)
     at = at[np.lexsort((-flat[at], owner[at // LEVELS]))]
     problem = owner[at // LEVELS]
     rank = np.arange(len(at)) - np.searchsorted(problem, problem)
-    return at[(rank < quota[problem]) | (flat[at] > _CERTAIN)]
+    return at[(rank < quota[problem]) | (flat[at] > certain)]

@@ -20,6 +20,7 @@ from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
 from lightning_magnet.assignment.solvers.lagrangian import bound, subgradient
 from lightning_magnet.assignment.solvers.lagrangian.decomposition import Subproblems
+from lightning_magnet.assignment.solvers.lagrangian.opportunity import opportunity_costs
 from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team
 from lightning_magnet.assignment.solvers.prices import Prices, first_attempts
 from lightning_magnet.assignment.solvers.shortlist import mark_best
@@ -33,10 +34,7 @@ pytestmark = pytest.mark.bounds
 
 def random_prices(graph, rng):
     first = first_attempts(graph)
-    rows = [
-        np.sort(rng.uniform(0, 0.4 * graph.reward[task], limit))[::-1] for task, limit in zip(graph.task, graph.limit)
-    ]
-    return Prices(first, np.concatenate([np.empty(0), *rows]))
+    return Prices(first, rng.uniform(0, 0.4 * np.repeat(graph.reward[graph.task], graph.limit)))
 
 
 def profits_by_enumeration(graph, prices, task):
@@ -58,6 +56,62 @@ def test_any_prices_give_each_tasks_best_profit_and_a_bound(problem, seed):
     best = [max(profits_by_enumeration(graph, prices, task).values()) for task in range(problem.shape[1])]
     assert solutions.profit == approx(best)
     assert solutions.total >= best_by_enumeration(problem) * (1 - 1e-12)
+
+
+def income_by_enumeration(graph, prices, pairs, room):
+    if not pairs:
+        return 0.0
+    pair, *others = pairs
+    return max(
+        prices.price[prices.first[pair] :][:count].sum() + income_by_enumeration(graph, prices, others, left)
+        for count in range(graph.limit[pair] + 1)
+        if (left := room - count * graph.cost[pair]) >= 0
+    )
+
+
+@pytest.mark.parametrize(("capacity", "tasks"), [(1.2, 12), (3, 10), (6, 4)])
+@pytest.mark.parametrize("spread", [0.02, 1.0])
+def test_an_agent_sells_its_best_bundle_whether_prices_rise_fall_or_nearly_tie(capacity, tasks, spread):
+    """A capacity of 6 affords too many attempts for labels, and is left to branch and bound."""
+    rng = np.random.default_rng(0)
+    shape = (6, tasks)
+    problem = lm.AssignmentProblem([capacity] * 6, [1] * tasks, np.full(shape, 0.5), rng.uniform(0.5, 1, shape))
+    graph = PairGraph.of(problem)
+    cost = np.repeat(graph.cost, graph.limit)
+    prices = Prices(first_attempts(graph), cost * rng.uniform(1 - spread, 1 + spread, len(cost)))
+    solutions = Subproblems(graph, Team(graph, 1)).solve(prices, graph.no_attempts(), Deadline())
+    best = [income_by_enumeration(graph, prices, list(np.flatnonzero(graph.agent == at)), 1) for at in range(6)]
+    assert solutions.income == approx(best)
+    assert np.bincount(graph.agent, prices.totals(np.arange(len(graph.task)), solutions.sold)) == approx(best)
+    assert graph.load(solutions.sold).max() <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_opportunity_cost_is_never_more_than_what_the_attempts_displace(seed):
+    graph = PairGraph.of(assignment(shape=(4, 6), seed=seed))
+    prices = random_prices(graph, np.random.default_rng(seed))
+    costs = opportunity_costs(graph, graph, Team(graph, 1), prices, prices.first, Deadline())
+    displaced = []
+    for pair, agent in enumerate(graph.agent):
+        own = list(np.flatnonzero(graph.agent == agent))
+        rooms = 1 - graph.cost[pair] * np.arange(graph.limit[pair] + 1)
+        best, *beside = (income_by_enumeration(graph, prices, own, room) for room in rooms)
+        displaced += [best - each for each in beside]
+    assert (costs <= np.array(displaced) + 1e-9).all()
+    assert costs.sum() > 0.9 * sum(displaced)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bound_from_tangents_of_one_slope_holds(seed, monkeypatch):
+    monkeypatch.setattr(bound, "_DENSE", 0)
+    monkeypatch.setattr(bound, "_USUAL_COVERAGE", 0.1)
+    problem = assignment(shape=(4, 3), seed=seed)
+    assert lm.solve(problem).bound >= best_by_enumeration(problem) * (1 - 1e-12)
+
+
+@pytest.mark.parametrize(("size", "certified"), [(50, 0.1), (200, 0.2)])
+def test_a_dense_problem_with_unequal_costs_gets_a_narrow_certificate(size, certified):
+    assert lm.solve(assignment(shape=(size, size))).missed_gap < certified
 
 
 @pytest.mark.parametrize("slack", [0.05, 0.5, 3.0])
@@ -109,6 +163,7 @@ def test_a_core_that_misses_most_pairs_loses_no_optimum(kind, monkeypatch):
     problem = assignment(kind, (5, 8))
     best = lm.solve(problem, "highs-plain").objective
     monkeypatch.setattr(bound, "_DENSE", 0)
+    monkeypatch.setattr(bound, "_LARGEST_CORE", 1)
     monkeypatch.setattr(bound, "_mark_promising", lambda *_, **__: None)
     assert lm.solve(problem).bound >= best * (1 - 1e-9)
     value, proved = proof_from_greedy(problem, exact.by_columns)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.autograd.function import FunctionCtx
-from torch.nn.functional import embedding_bag
 
 
 class Incidence(NamedTuple):
@@ -36,14 +35,19 @@ class Incidence(NamedTuple):
         return _Spread.apply(values, self) if values.requires_grad else _spread(values, self)
 
 
+def _sum_rows(values: Tensor, rows: Tensor, first: Tensor, weights: Tensor | None) -> Tensor:
+    """On a small problem, the checks of `torch.nn.functional.embedding_bag` take longer than its sums."""
+    return torch.embedding_bag(values, rows, first, False, 0, False, weights)[0]
+
+
 def _pool(values: Tensor, incidence: Incidence, weight: Tensor | None = None) -> Tensor:
     weights = None if weight is None else weight.index_select(0, incidence.members)
-    return embedding_bag(incidence.members, values, incidence.first_member, mode="sum", per_sample_weights=weights)
+    return _sum_rows(values, incidence.members, incidence.first_member, weights)
 
 
 def _spread(values: Tensor, incidence: Incidence, weight: Tensor | None = None) -> Tensor:
     weights = None if weight is None else weight.repeat_interleave(2)
-    return embedding_bag(incidence.ends, values, incidence.first_end, mode="sum", per_sample_weights=weights)
+    return _sum_rows(values, incidence.ends, incidence.first_end, weights)
 
 
 class _Saved(FunctionCtx):

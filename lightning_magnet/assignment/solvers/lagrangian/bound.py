@@ -34,11 +34,13 @@ _PRICE_WORK = 20_000_000
 _STEP_PER_GAP = 6.0  # the first step on the prices, in units of the gap's share of all that is paid
 _LARGEST_STEP = 0.08
 _LARGEST_STEP_AT_ONE_COST = 0.25  # where tangents give a poor start
-_STEP_PER_MISSED = 0.06  # where costs differ, at most this times the missed reward's share of all that is paid
+_STEP_PER_MISSED = 0.14  # where costs differ, at most this times the missed reward's share of all that is paid
 _STEP_RANGE = 30  # from the first step to the last
+# On a core, long steps leave the other pairs' prices behind, and short ones cannot price the pairs that join late.
+_CORE_NARROWING = 2.5
 _TOWARDS_COSTS = 0.25
 _ROUNDS = 3  # of steps on the core, each followed by a look at all pairs
-_ROUND_PER_LOOK = 1.5  # a round is worth its look only if it can last so many times as long
+_ROUND_PER_LOOK = 1.4  # a round is worth its look only if it can last so many times as long
 _DENSE = 4  # pairs for each agent, task and attempt, past which a core pays
 _LARGEST_CORE = 0.25  # of the pairs. Past it, steps on the prices of all cost little more, and miss none
 _PER_AGENT = 12  # pairs that join the core in a round
@@ -112,10 +114,13 @@ def _level_point(graph: PairGraph, attempts: IntArray) -> FloatArray:
     return np.clip(log_reward - levels.max(), 0, CERTAIN)
 
 
-def _first_tangents(
+def _level_start(
     graph: PairGraph, team: Team, start: IntArray, steps: StepSizes, deadline: Deadline
 ) -> tuple[Tangents, StepSizes]:
-    """Where agents have many tasks to choose from, effort has nearly one price, and small steps from it will do."""
+    """Tangents of one slope and small steps, unless the tangents at the plan `start` give a better bound.
+
+    Where every task gets several attempts and has many agents to choose from, effort has nearly one price.
+    """
     at_plan = tangent_bound(graph, team, _first_point(graph, start), start, _ONE_STEP, deadline)
     # Agents that choose freely make more effort than the first plan does.
     chosen = tangent_bound(graph, team, _level_point(graph, start), start, _ONE_STEP, deadline).attempts
@@ -138,8 +143,10 @@ def _by_tangents_on_a_core(
 ) -> Bound:
     in_core = start > 0
     _mark_promising(graph, graph.effort / (graph.cost * graph.capacity[graph.agent]), in_core)
-    core = np.flatnonzero(in_core)
-    tangents, steps = _first_tangents(graph.subset(core), team, start[core], steps, deadline)
+    tangents = Tangents.at(graph.reward, _first_point(graph, start))
+    if np.median(tangents.point) > _USUAL_COVERAGE and not graph.has_one_cost().all():
+        core = np.flatnonzero(in_core)
+        tangents, steps = _level_start(graph.subset(core), team, start[core], steps, deadline)
     _mark_promising(graph, _first_credits(graph, tangents) / graph.cost, in_core, per_task=0)
     best = Bound(value=np.inf, attempts=start, tangents=tangents, tangent_total=np.inf, core=np.flatnonzero(in_core))
     plan = start
@@ -188,7 +195,7 @@ def price_steps(graph: PairGraph, prices: Prices, total: float, start: IntArray,
     largest = _LARGEST_STEP_AT_ONE_COST
     if not graph.has_one_cost().all():
         missed = float(graph.reward.sum()) - graph.value(start)
-        largest = min(_LARGEST_STEP, _STEP_PER_MISSED * max(missed, gap) / paid)
+        largest = min(_LARGEST_STEP, _STEP_PER_MISSED * max(missed, gap) / paid / step_scale**0.5)
     size = min(_STEP_PER_GAP * gap / paid, largest)
     last = size / _STEP_RANGE / step_scale**0.7
     return StepSizes(number=int(_PRICE_STEPS * step_scale), first=size, last=last, work=_PRICE_WORK)
@@ -207,16 +214,20 @@ def improve_prices(
         return replace(bound, value=min(bound.value, total), attempts=attempts, prices=prices)
     core = bound.core
     least_total = np.inf
-    look = 2 * _SECONDS_PER_PRICE * len(prices.price)  # at all pairs
+    if not graph.has_one_cost().all():
+        steps = steps._replace(first=steps.first / _CORE_NARROWING, last=steps.last * _CORE_NARROWING)
+    look = 3 * _SECONDS_PER_PRICE * len(prices.price)  # the seconds for a look at all pairs, until one is timed
     rounds = int(np.clip(deadline.remaining / (_ROUND_PER_LOOK * look), 1, _ROUNDS))
     for number in range(rounds):
-        share = deadline.less(look).share(0.85 / (rounds - number))
+        share = deadline.less((rounds - number) * look).share(0.9 / (rounds - number))
         on_core = Subproblems(graph.subset(core), subproblems.team)
         found = on_core.descend(prices.select(core), start[core], steps.part(number, rounds), share)
         bound = replace(bound, attempts=graph.spread(core, found.attempts), core=core, usage=found.usage)
+        look_began = deadline.elapsed
         prices = _prices_around(graph, subproblems.team, bound, found.prices, deadline)
         prices.price[prices.positions(core)] = found.prices.price
         solutions = subproblems.solve(prices, bound.attempts, deadline)
+        look = deadline.elapsed - look_began
         if solutions.total < least_total:
             least_total = solutions.total
             bound = replace(bound, value=min(bound.value, least_total), prices=prices)

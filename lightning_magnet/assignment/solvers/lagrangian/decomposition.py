@@ -36,8 +36,9 @@ from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import inlined, kernel
 
 # Of one task's search, in a descent and where prices are tried once.
-_QUICK_SEARCH = 1000
+_QUICK_SEARCH = 400
 _FULL_SEARCH = 200_000
+_STEPS_SHARE = 0.85  # of a descent's time. The rest is for a full search at its mean prices
 _MOMENTUM = 0.7
 _TOGETHER = 0.7  # how far all the prices of an agent or a task move together, against an attempt's own move
 _MEMORY = 0.95  # of the usage, from one step to the next
@@ -140,7 +141,7 @@ class Subproblems:
                 team.each(lambda share: _move_prices(graph, share, descent, sizes[0]))
             return is_proved(graph, max(value, best.value[0]), best.total[0])
 
-        steps.take(graph, team, step, deadline)
+        steps.take(graph, team, step, deadline.share(_STEPS_SHARE))
         if not deadline.passed:
             prices.price[:] = descent.mean_price
             team.run(lambda: step(np.zeros(1), _FULL_SEARCH), deadline)

@@ -52,7 +52,7 @@ def opportunity_costs(
 
 @inlined
 def _climb_down(
-    known: PairGraph, share: ThreadShare, tangents: Tangents, stairs: _Staircase, agent: int
+    known: PairGraph, share: ThreadShare, tangents: Tangents, stairs: _Staircase, agent: int, cheapest: float
 ) -> tuple[int, float]:
     """Fill the staircase. Returns the number of its steps, and the credit of the best bundle found."""
     knapsack = share.knapsack
@@ -68,7 +68,8 @@ def _climb_down(
         load = 0.0
         for at in range(knapsack.sizes[TAKEN]):
             load += known.cost[knapsack.bundle[at]]
-        room = min(load - 1e-6, room - 1 / _ROOMS)
+        # A step at the cheapest attempt's room keeps it from seeming to fit beside a bundle that it just displaces.
+        room = min(load - 1e-6, room - 1 / _ROOMS, ROOM - cheapest)
     return steps, best
 
 
@@ -83,7 +84,10 @@ def _fill_costs(
     costs: FloatArray,
 ) -> None:
     for agent in own_range(share, len(graph.capacity)):
-        steps, best = _climb_down(known, share, tangents, stairs, agent)
+        cheapest = ROOM
+        for pair in range(graph.first[agent], graph.first[agent + 1]):
+            cheapest = min(cheapest, graph.cost[pair])
+        steps, best = _climb_down(known, share, tangents, stairs, agent, cheapest)
         if exhausted(share.knapsack.work):
             return
         for pair in range(graph.first[agent], graph.first[agent + 1]):
