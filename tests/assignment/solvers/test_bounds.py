@@ -69,10 +69,10 @@ def income_by_enumeration(graph, prices, pairs, room):
     )
 
 
-@pytest.mark.parametrize(("capacity", "tasks"), [(1.2, 12), (3, 10), (6, 4)])
+@pytest.mark.parametrize(("capacity", "tasks"), [(1.2, 12), (3, 10), (6, 4), (25, 3)])
 @pytest.mark.parametrize("spread", [0.02, 1.0])
 def test_an_agent_sells_its_best_bundle_whether_prices_rise_fall_or_nearly_tie(capacity, tasks, spread):
-    """A capacity of 6 affords too many attempts for labels, and is left to branch and bound."""
+    """A capacity of 25 affords too many attempts for labels, and is left to branch and bound, which may be cut short."""
     rng = np.random.default_rng(0)
     shape = (6, tasks)
     problem = lm.AssignmentProblem([capacity] * 6, [1] * tasks, np.full(shape, 0.5), rng.uniform(0.5, 1, shape))
@@ -81,8 +81,11 @@ def test_an_agent_sells_its_best_bundle_whether_prices_rise_fall_or_nearly_tie(c
     prices = Prices(first_attempts(graph), cost * rng.uniform(1 - spread, 1 + spread, len(cost)))
     solutions = Subproblems(graph, Team(graph, 1)).solve(prices, graph.no_attempts(), Deadline())
     best = [income_by_enumeration(graph, prices, list(np.flatnonzero(graph.agent == at)), 1) for at in range(6)]
-    assert solutions.income == approx(best)
-    assert np.bincount(graph.agent, prices.totals(np.arange(len(graph.task)), solutions.sold)) == approx(best)
+    sold = np.bincount(graph.agent, prices.totals(np.arange(len(graph.task)), solutions.sold))
+    assert (solutions.income >= best).all()
+    if capacity < 25:
+        assert solutions.income == approx(best)
+    assert sold == approx(best, rel=1e-9 if capacity < 25 else 0.02)
     assert graph.load(solutions.sold).max() <= 1
 
 

@@ -17,7 +17,7 @@ from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.heap import heap_least, heap_pop
 
-_MOST_ATTEMPTS = 8  # an agent that can make more fills its capacity closely, and branch and bound is quicker
+_MOST_ATTEMPTS = 24  # an agent that can make more fills its capacity closely, and branch and bound is quicker
 _MOST_LABELS = 4096
 _BRANCHING_STEPS = 5000
 _STEPS_PER_CALL = 20
