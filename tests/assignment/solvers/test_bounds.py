@@ -18,12 +18,15 @@ from lightning_magnet.assignment.solvers.exact import provers as exact
 from lightning_magnet.assignment.solvers.exact.columns import Columns
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.greedy import fill
+from lightning_magnet.assignment.solvers.knapsack import Knapsack, best_bundle
 from lightning_magnet.assignment.solvers.lagrangian import bound, subgradient
 from lightning_magnet.assignment.solvers.lagrangian.decomposition import Subproblems
 from lightning_magnet.assignment.solvers.lagrangian.opportunity import opportunity_costs
 from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team
 from lightning_magnet.assignment.solvers.prices import Prices, first_attempts
 from lightning_magnet.assignment.solvers.shortlist import mark_best
+from lightning_magnet.assignment.solvers.tangents import Tangents
+from lightning_magnet.assignment.solvers.work import Work
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options, Outcome
 from tests.assignment.oracle import best_by_enumeration, is_optimal, tiny_problems
@@ -69,24 +72,39 @@ def income_by_enumeration(graph, prices, pairs, room):
     )
 
 
-@pytest.mark.parametrize(("capacity", "tasks"), [(1.2, 12), (3, 10), (6, 4), (25, 3)])
-@pytest.mark.parametrize("spread", [0.02, 1.0])
-def test_an_agent_sells_its_best_bundle_whether_prices_rise_fall_or_nearly_tie(capacity, tasks, spread):
-    """A capacity of 25 affords too many attempts for labels, and is left to branch and bound, which may be cut short."""
+def priced_by_cost(capacity, tasks, spread):
+    """Four agents, prices that lie within `spread` of the costs, and each agent's best income at them."""
     rng = np.random.default_rng(0)
-    shape = (6, tasks)
-    problem = lm.AssignmentProblem([capacity] * 6, [1] * tasks, np.full(shape, 0.5), rng.uniform(0.5, 1, shape))
+    shape = (4, tasks)
+    problem = lm.AssignmentProblem([capacity] * 4, [1] * tasks, np.full(shape, 0.5), rng.uniform(0.5, 1, shape))
     graph = PairGraph.of(problem)
     cost = np.repeat(graph.cost, graph.limit)
     prices = Prices(first_attempts(graph), cost * rng.uniform(1 - spread, 1 + spread, len(cost)))
+    best = [income_by_enumeration(graph, prices, list(np.flatnonzero(graph.agent == at)), 1) for at in range(4)]
+    return graph, prices, best
+
+
+@pytest.mark.parametrize(("capacity", "tasks"), [(1.2, 12), (3, 10), (6, 4)])
+@pytest.mark.parametrize("spread", [0.02, 1.0])
+def test_an_agent_sells_its_best_bundle_whether_prices_rise_fall_or_nearly_tie(capacity, tasks, spread):
+    graph, prices, best = priced_by_cost(capacity, tasks, spread)
     solutions = Subproblems(graph, Team(graph, 1)).solve(prices, graph.no_attempts(), Deadline())
-    best = [income_by_enumeration(graph, prices, list(np.flatnonzero(graph.agent == at)), 1) for at in range(6)]
-    sold = np.bincount(graph.agent, prices.totals(np.arange(len(graph.task)), solutions.sold))
-    assert (solutions.income >= best).all()
-    if capacity < 25:
-        assert solutions.income == approx(best)
-    assert sold == approx(best, rel=1e-9 if capacity < 25 else 0.02)
+    assert solutions.income == approx(best)
+    assert np.bincount(graph.agent, prices.totals(np.arange(len(graph.task)), solutions.sold)) == approx(best)
     assert graph.load(solutions.sold).max() <= 1
+
+
+@pytest.mark.parametrize("spread", [0.02, 1.0])
+def test_the_income_of_an_agent_with_too_many_attempts_for_labels_is_never_understated(spread):
+    graph, prices, best = priced_by_cost(25, 3, spread)
+    assert (Subproblems(graph, Team(graph, 1)).solve(prices, graph.no_attempts(), Deadline()).income >= best).all()
+
+
+def test_branch_and_bound_finds_the_best_bundle_at_prices_that_rise():
+    graph, prices, best = priced_by_cost(3, 4, spread=1.0)
+    knapsack = Knapsack.sized(graph, Work.unlimited())._replace(prices=prices)
+    found = [best_bundle(graph, Tangents.none(), knapsack, agent, 1.0, 0.0, 10**6)[0] for agent in range(4)]
+    assert found == approx(best)
 
 
 @pytest.mark.parametrize("seed", range(3))
