@@ -7,6 +7,6 @@ tests:
   unit-cost 300x600, capacity 3: {data: {problems: ["unit_costs:three:300x600"]}}
 add_baselines: false
 clock: cpu
-measures: [certified_missed, proved, seconds]
+measures: [seconds, proved]
 methods:
   - {name: exact, method: exact, time_limit: 60}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lightning_magnet.assignment.plan import tolerance_at
 from lightning_magnet.assignment.solvers.graph import BUDGET, PairGraph
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.monitor import Monitor
 
 # Solvers scale their objective so that the tolerance is 0.01, and stop at this absolute gap.
@@ -17,6 +17,7 @@ class Proof:
     bound: float  # infinite if there is none
     solver: str = ""  # what ran, where that is not what was asked for
     notes: tuple[str, ...] = ()
+    usage: FloatArray | None = None  # (pairs,) how often each was sold or bought, if it took more steps on the prices
 
 
 def _tolerance(graph: PairGraph, value: float) -> float:

@@ -44,11 +44,16 @@ _PRIMAL_SIMPLEX: dict[str, float | str] = {"solver": "simplex", "simplex_strateg
 
 
 class ColumnGeneration:
-    """Improves the plan and the bound of `best`, from a bound that has `prices`."""
+    """Improves the plan and the bound of `best`, from a bound that has `prices`.
+
+    Attributes:
+        usage: How often each pair was sold or bought in its own steps on the prices, if it took any.
+    """
 
     def __init__(
         self, graph: PairGraph, best: Incumbent, bound: Bound, prices: Prices, options: Options[Assignment]
     ) -> None:
+        self.usage: FloatArray | None = None
         self._graph = graph
         self._best = best
         self._bound = bound
@@ -134,7 +139,8 @@ class ColumnGeneration:
         bound = improve_prices(self._subproblems, bound, prices, best.attempts, step_scale, deadline)
         best.bounded(bound.value)
         best.found(bound.attempts)
-        if bound.prices is not None:
+        if bound.prices is not None and bound.usage is not None:
+            self.usage = np.bincount(bound.core, bound.usage, len(self._graph.task))
             self._keep_if_tighter(self._subproblems.solve(bound.prices, best.attempts, self._options.deadline))
 
     def _close_gap(self, room: int, deadline: Deadline) -> bool:

@@ -91,14 +91,17 @@ def _by_tangents(
 def by_columns(graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound) -> Proof:
     """Column generation, if attempts have prices and there is time for it."""
     best = Incumbent(graph, start, bound.value, options.monitor)
+    usage = None
     if bound.prices is not None:
         per_task = _LP_SECONDS_PER_TASK if graph.has_one_cost().all() else _COSTED_LP_SECONDS_PER_TASK
         needed = _COLUMN_SECONDS_PER_PRICE * len(bound.prices.price) + per_task * len(graph.reward)
         if affords(options.deadline, needed):
             with clock.loading():
                 from lightning_magnet.assignment.solvers.exact.column_generation import ColumnGeneration
-            ColumnGeneration(graph, best, bound, bound.prices, options).run()
-    return Proof(attempts=best.attempts, bound=best.bound)
+            generation = ColumnGeneration(graph, best, bound, bound.prices, options)
+            generation.run()
+            usage = generation.usage
+    return Proof(attempts=best.attempts, bound=best.bound, usage=usage)
 
 
 def by_highs(graph: PairGraph, start: IntArray, options: Options[Assignment], bound: Bound) -> Proof:
@@ -137,9 +140,11 @@ def search_and_prove(
     attempts = proof.attempts
     bound = min(found.bound, proof.bound)
     if deadline.limited and found.certificate:
-        attempts = search_near(
-            graph, attempts, replace(found.certificate, value=bound), replace(options, deadline=deadline)
-        )
+        certificate = replace(found.certificate, value=bound)
+        if proof.usage is not None:
+            core = np.union1d(certificate.core, np.flatnonzero(proof.usage))
+            certificate = replace(certificate, core=core, usage=proof.usage[core])
+        attempts = search_near(graph, attempts, certificate, replace(options, deadline=deadline))
     notes = first.notes + proof.notes + _unproved(graph, attempts, bound, options)
     return Outcome(graph.plan(attempts), bound, proof.solver or name, notes=notes)
 

@@ -192,13 +192,15 @@ def price_steps(graph: PairGraph, prices: Prices, total: float, start: IntArray,
     used = np.flatnonzero(start)
     gap = max(total - graph.value(start), 1e-300)
     paid = max(prices.totals(used, start[used]).sum(), gap)
+    number = int(_PRICE_STEPS * step_scale)
     largest = _LARGEST_STEP_AT_ONE_COST
     if not graph.has_one_cost().all():
+        step_scale = min(step_scale, 1.0)  # a longer descent gains from going further, and not from finer steps
         missed = float(graph.reward.sum()) - graph.value(start)
         largest = min(_LARGEST_STEP, _STEP_PER_MISSED * max(missed, gap) / paid / step_scale**0.5)
     size = min(_STEP_PER_GAP * gap / paid, largest)
     last = size / _STEP_RANGE / step_scale**0.7
-    return StepSizes(number=int(_PRICE_STEPS * step_scale), first=size, last=last, work=_PRICE_WORK)
+    return StepSizes(number=number, first=size, last=last, work=_PRICE_WORK)
 
 
 def improve_prices(
