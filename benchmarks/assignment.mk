@@ -11,7 +11,6 @@ assignment-kinds assignment-certificates assignment-proofs:
 unit-cost:
 	$(EVALUATE) $(if $(SOURCE),data.source=$(SOURCE))
 	$(call keep,results,$@)
-	$(call keep,by-problem,$@-by-problem)
 
 assignment-scale:
 	python benchmarks/assignment_scale.py
