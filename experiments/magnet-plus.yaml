@@ -34,8 +34,10 @@ model:
   hidden_size: 48
   depth: 8
   rounds: 40
-  commit_share: 0.15
-  candidates: 8
+  commit_share: 0.12
+  commit_logit: 5
+  candidates: 12
+  training_candidates: 8
 optimizer:
   name: soap
   learning_rate: 0.003

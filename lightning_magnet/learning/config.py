@@ -64,6 +64,7 @@ class ModelConfig(Config):
     one_agent_a_round: bool = True  # at each task, since like agents get like scores and would all crowd in at once
     # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
     candidates: int | None = Field(default=None, ge=1, le=1_000_000)
+    training_candidates: int | None = Field(default=None, ge=1, le=1_000_000)  # in its losses, if not as many
     samples: int = Field(default=16, ge=1, le=4096)  # plans drawn per problem by the losses that learn from their own
     shortlist: int = Field(default=14, ge=2, le=256)  # schedulenet-plus: the moves that it chooses among at each step
     temperature: float = Field(default=1.0, gt=0, le=100)  # how freely its samples are drawn when it plans

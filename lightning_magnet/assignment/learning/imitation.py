@@ -17,6 +17,7 @@ from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options
 from lightning_magnet.datasets.example import Example
+from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Loss, OnHost, Step
 
 if TYPE_CHECKING:
@@ -83,15 +84,19 @@ def cross_entropy(model: "Model[AssignmentProblem, Assignment]", batch: Labelled
     return loss
 
 
+def _candidates(config: ModelConfig) -> int | None:
+    return config.training_candidates or config.candidates
+
+
 class Imitation(Loss[AssignmentProblem, Assignment, LabelledPairs]):
     decoder = RoundsDecoder()
-    settings = ("l1_weight",)
+    settings = ("l1_weight", "training_candidates")
 
     def collate(
         self, examples: Sequence[Example[AssignmentProblem, Assignment]], rng: np.random.Generator
     ) -> LabelledPairs:
         problems = [example.problem for example in examples]
-        return labelled_pairs(problems, [example.label for example in examples], rng, self.config.candidates)
+        return labelled_pairs(problems, [example.label for example in examples], rng, _candidates(self.config))
 
     def forward(self, model: "Model[AssignmentProblem, Assignment]", batch: LabelledPairs, step: Step) -> Tensor:
         return cross_entropy(model, batch)
@@ -101,7 +106,7 @@ class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
     """Imitates the best of the model's own samples."""
 
     decoder = RoundsDecoder()
-    settings = ("l1_weight", "samples", "pruning_factor")
+    settings = ("l1_weight", "training_candidates", "samples", "pruning_factor")
     needs_labels = False
     samples_plans = True
 
@@ -116,7 +121,7 @@ class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
         seed = int(step.rng.integers(2**31))
         options = Options[Assignment](seed=seed, samples=self.config.samples, threads=torch.get_num_threads())
         plans = [outcome.plan for outcome in model.plan(batch.value, options) if outcome.plan is not None]
-        pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, self.config.candidates)
+        pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, _candidates(self.config))
         return cross_entropy(model, LabelledPairs(pairs.to(model.device), labels.to(model.device), agents))
 
 

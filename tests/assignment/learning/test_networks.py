@@ -232,3 +232,22 @@ def test_the_shipped_model_spreads_a_fleet_of_like_agents(agents, tasks, kinds):
     probability = rng.uniform(0.2, 0.9, (kinds, tasks))[np.arange(agents) % kinds]
     problem = lm.AssignmentProblem(capacity=[2] * agents, reward=rng.uniform(1, 100, tasks), probability=probability)
     assert lm.solve(problem, "learned").missed < 1.1 * lm.solve(problem, "greedy").missed
+
+
+def test_a_lower_commit_logit_takes_fewer_rounds():
+    rounds = []
+    for logit in (0, 100):
+        model = model_for(ASSIGNMENT, None).with_settings(commit_logit=logit)
+        model.scorer.register_forward_hook(lambda *_, logit=logit: rounds.append(logit))
+        lm.solve(assignment(shape=(10, 10)), "learned", model=model)
+    assert 2 * rounds.count(0) < rounds.count(100)
+
+
+def test_training_candidates_take_the_place_of_candidates_in_the_loss():
+    problem = assignment(shape=(20, 30))
+    examples = [lm.Example(problem, lm.solve(problem, "greedy").plan)]
+    few, overridden, many = (
+        len(lm.PlannerModule("magnet-plus", **settings).loss.collate(examples, np.random.default_rng(0)).labels)
+        for settings in ({"candidates": 2}, {"candidates": 20, "training_candidates": 2}, {"candidates": 20})
+    )
+    assert few == overridden < many

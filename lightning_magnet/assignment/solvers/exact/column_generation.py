@@ -140,7 +140,8 @@ class ColumnGeneration:
         best.bounded(bound.value)
         best.found(bound.attempts)
         if bound.prices is not None and bound.usage is not None:
-            self.usage = np.bincount(bound.core, bound.usage, len(self._graph.task))
+            self.usage = np.zeros(len(self._graph.task))
+            self.usage[bound.core] = bound.usage
             self._keep_if_tighter(self._subproblems.solve(bound.prices, best.attempts, self._options.deadline))
 
     def _close_gap(self, room: int, deadline: Deadline) -> bool:
