@@ -12,6 +12,7 @@ INFERENCE_SETTINGS = (
     "rounds",
     "commit_share",
     "commit_least",
+    "commit_logit",
     "one_agent_a_round",
     "candidates",
     "shortlist",
@@ -60,9 +61,11 @@ class ModelConfig(Config):
     rounds: int = Field(default=8, ge=1, le=1000)  # magnet-plus: how often the decoder commits and scores again
     commit_share: float = Field(default=0.3, gt=0, le=1)  # of the attempts still expected, in each of those rounds
     commit_least: int = Field(default=1, ge=1, le=1_000_000)  # attempts in the first rounds, for small problems
+    commit_logit: float = Field(default=4.0, ge=0, le=100)  # past which an attempt is committed in any round
     one_agent_a_round: bool = True  # at each task, since like agents get like scores and would all crowd in at once
     # magnet-plus: how many of each agent's and each task's most promising pairs it scores; by default all
     candidates: int | None = Field(default=None, ge=1, le=1_000_000)
+    training_candidates: int | None = Field(default=None, ge=1, le=1_000_000)  # in its losses, if not as many
     samples: int = Field(default=16, ge=1, le=4096)  # plans drawn per problem by the losses that learn from their own
     shortlist: int = Field(default=14, ge=2, le=256)  # schedulenet-plus: the moves that it chooses among at each step
     temperature: float = Field(default=1.0, gt=0, le=100)  # how freely its samples are drawn when it plans
@@ -83,7 +86,7 @@ class OptimizerConfig(Config):
     learning_rate: NonNegativeFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     schedule: PartName = "constant"  # or "cosine" with a short warm-up, a class of torch's, or "module:Class"
-    name: PartName = "AdamW"  # a class of torch.optim, or "module:Class"
+    name: PartName = "AdamW"  # a class of torch.optim, "soap", or "module:Class"
     options: Settings = {}  # further arguments of the optimiser
     schedule_options: Settings = {}
     schedule_interval: Literal["step", "epoch"] | None = None  # by default the one that the schedule is made for

@@ -14,19 +14,23 @@ from lightning_magnet.assignment.learning.rounds import RoundsDecoder
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers.graph import PairGraph
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.solver import Options
 from lightning_magnet.datasets.example import Example
+from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.loss import Loss, OnHost, Step
 
 if TYPE_CHECKING:
     from lightning_magnet.learning.model import Model
 
 _SURENESS_NOISE = 0.5
+# The shares of a plan that are made already. A draw under 0 leaves the problem whole.
+_EARLY = (-0.15, 0.3)
+_LATE = (0.3, 0.9)
 
 
 class LabelledPairs(NamedTuple):
-    """Each problem twice: whole, and as it is left once a part of its plan is made."""
+    """Each problem twice: as it is left early in the making of its plan, and late."""
 
     pairs: OpenPairs
     labels: Tensor  # (pairs, LEVELS) whether the plan makes so many more attempts
@@ -37,16 +41,19 @@ def labelled_pairs(
     problems: Sequence[AssignmentProblem], plans: Sequence[Assignment], rng: np.random.Generator, candidates: int | None
 ) -> LabelledPairs:
     graphs = [PairGraph.of(problem) for problem in problems]
-    target = np.concatenate([graph.attempts_of(plan) for graph, plan in zip(graphs, plans)])
-    twice = join(graphs + graphs)
-    made = np.concatenate([np.zeros_like(target), _surest_part(join(graphs), graphs, target, rng)])
+    target = np.concatenate([graph.attempts_of(plan) for graph, plan in zip(graphs, plans)] * 2)
+    twice = join(graphs * 2)
+    shares = np.concatenate([rng.uniform(*stage, len(graphs)) for stage in (_EARLY, _LATE)])
+    made = _surest_part(twice, graphs * 2, target, shares, rng)
     pairs = OpenPairs.of(twice, made, candidates)
-    to_make = (np.tile(target, 2) - made)[pairs.source.numpy()]
+    to_make = (target - made)[pairs.source.numpy()]
     return LabelledPairs(pairs, torch.from_numpy(to_make[:, None] > np.arange(LEVELS)).float(), twice.agents // 2)
 
 
-def _surest_part(graph: PairGraph, parts: list[PairGraph], target: IntArray, rng: np.random.Generator) -> IntArray:
-    """A random share of each plan. The decoder commits its surest attempts first, so those are taken first here.
+def _surest_part(
+    graph: PairGraph, parts: list[PairGraph], target: IntArray, shares: FloatArray, rng: np.random.Generator
+) -> IntArray:
+    """That share of each plan. The decoder commits its surest attempts first, so those are taken first here.
 
     An attempt is the surer, the more it gains per cost than the best that its agent leaves out.
     """
@@ -60,7 +67,7 @@ def _surest_part(graph: PairGraph, parts: list[PairGraph], target: IntArray, rng
     owner = np.repeat(np.arange(len(parts)), [len(part.task) for part in parts])[pair]
     order = np.lexsort((-(lead + rng.normal(0, _SURENESS_NOISE, len(pair))), owner))
     rank = np.arange(len(pair)) - np.searchsorted(owner, owner)
-    quota = rng.uniform(0.1, 0.9, len(parts)) * np.bincount(owner, minlength=len(parts))
+    quota = np.floor(shares * np.bincount(owner, minlength=len(parts)))
     return np.bincount(pair[order][rank < quota[owner]], minlength=len(target))
 
 
@@ -77,15 +84,19 @@ def cross_entropy(model: "Model[AssignmentProblem, Assignment]", batch: Labelled
     return loss
 
 
+def _candidates(config: ModelConfig) -> int | None:
+    return config.training_candidates or config.candidates
+
+
 class Imitation(Loss[AssignmentProblem, Assignment, LabelledPairs]):
     decoder = RoundsDecoder()
-    settings = ("l1_weight",)
+    settings = ("l1_weight", "training_candidates")
 
     def collate(
         self, examples: Sequence[Example[AssignmentProblem, Assignment]], rng: np.random.Generator
     ) -> LabelledPairs:
         problems = [example.problem for example in examples]
-        return labelled_pairs(problems, [example.label for example in examples], rng, self.config.candidates)
+        return labelled_pairs(problems, [example.label for example in examples], rng, _candidates(self.config))
 
     def forward(self, model: "Model[AssignmentProblem, Assignment]", batch: LabelledPairs, step: Step) -> Tensor:
         return cross_entropy(model, batch)
@@ -95,7 +106,7 @@ class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
     """Imitates the best of the model's own samples."""
 
     decoder = RoundsDecoder()
-    settings = ("l1_weight", "samples", "pruning_factor")
+    settings = ("l1_weight", "training_candidates", "samples", "pruning_factor")
     needs_labels = False
     samples_plans = True
 
@@ -110,7 +121,7 @@ class SelfImitation(Loss[AssignmentProblem, Assignment, OnHost[list[AssignmentPr
         seed = int(step.rng.integers(2**31))
         options = Options[Assignment](seed=seed, samples=self.config.samples, threads=torch.get_num_threads())
         plans = [outcome.plan for outcome in model.plan(batch.value, options) if outcome.plan is not None]
-        pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, self.config.candidates)
+        pairs, labels, agents = labelled_pairs(batch.value, plans, step.rng, _candidates(self.config))
         return cross_entropy(model, LabelledPairs(pairs.to(model.device), labels.to(model.device), agents))
 
 

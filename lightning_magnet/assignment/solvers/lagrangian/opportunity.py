@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.assignment.solvers.graph import ROOM, PairGraph
-from lightning_magnet.assignment.solvers.knapsack import BOUND_STEPS, TAKEN, best_bundle
+from lightning_magnet.assignment.solvers.knapsack import TAKEN
+from lightning_magnet.assignment.solvers.lagrangian.pareto import bounded_bundle
 from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team, ThreadShare, own_range
 from lightning_magnet.assignment.solvers.prices import Prices
 from lightning_magnet.assignment.solvers.tangents import Tangents, credit, credit_attempts
@@ -51,7 +52,7 @@ def opportunity_costs(
 
 @inlined
 def _climb_down(
-    known: PairGraph, share: ThreadShare, tangents: Tangents, stairs: _Staircase, agent: int
+    known: PairGraph, share: ThreadShare, tangents: Tangents, stairs: _Staircase, agent: int, cheapest: float
 ) -> tuple[int, float]:
     """Fill the staircase. Returns the number of its steps, and the credit of the best bundle found."""
     knapsack = share.knapsack
@@ -59,7 +60,7 @@ def _climb_down(
     best = 0.0
     steps = 0
     while room >= 0 and steps < len(stairs.room):
-        found, ceiling = best_bundle(known, tangents, knapsack, agent, room, 0.0, BOUND_STEPS)
+        found, ceiling = bounded_bundle(known, tangents, knapsack, share.labels, agent, room, 0.0)
         best = max(best, found)
         stairs.room[steps] = room
         stairs.credit[steps] = ceiling
@@ -67,7 +68,8 @@ def _climb_down(
         load = 0.0
         for at in range(knapsack.sizes[TAKEN]):
             load += known.cost[knapsack.bundle[at]]
-        room = min(load - 1e-6, room - 1 / _ROOMS)
+        # A step at the cheapest attempt's room keeps it from seeming to fit beside a bundle that it just displaces.
+        room = min(load - 1e-6, room - 1 / _ROOMS, ROOM - cheapest)
     return steps, best
 
 
@@ -82,7 +84,10 @@ def _fill_costs(
     costs: FloatArray,
 ) -> None:
     for agent in own_range(share, len(graph.capacity)):
-        steps, best = _climb_down(known, share, tangents, stairs, agent)
+        cheapest = ROOM
+        for pair in range(graph.first[agent], graph.first[agent + 1]):
+            cheapest = min(cheapest, graph.cost[pair])
+        steps, best = _climb_down(known, share, tangents, stairs, agent, cheapest)
         if exhausted(share.knapsack.work):
             return
         for pair in range(graph.first[agent], graph.first[agent + 1]):
