@@ -55,7 +55,8 @@ class Architecture:
     @property
     def decoder(self) -> DecoderTraits:
         """A built-in scorer has one decoder, so its weights load without the loss that trained them."""
-        own = None if is_import_path(str(self.config.name)) else _own_objective(self.scorer_type)
+        has_one = getattr(self.scorer_type, "has_one_decoder", False) and not is_import_path(str(self.config.objective))
+        own = _own_objective(self.scorer_type) if has_one or not is_import_path(str(self.config.name)) else None
         return self._loss_named(own or str(self.config.objective)).decoder
 
     @property

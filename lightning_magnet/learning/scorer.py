@@ -16,10 +16,12 @@ class Scorer(nn.Module):
 
     Attributes:
         objective: Its default loss, which also decides its decoder. By default the family's first.
+        has_one_decoder: Whether the built-in losses of any other decoder are refused.
         settings: The `model.*` keys that it reads. `options` is always yours to read.
     """
 
     objective: ClassVar[str | None] = None
+    has_one_decoder: ClassVar[bool] = False
     settings: ClassVar[Collection[str]] = ("hidden_size", "depth", "dropout")
 
     @classmethod

@@ -46,7 +46,9 @@ class History(pl.Callback):
         weights = torch.nn.utils.get_total_norm([weight.detach() for weight in pl_module.parameters()], math.inf)
         if not (math.isfinite(loss) and weights.isfinite()):
             what = f"the loss is {loss}" if not math.isfinite(loss) else "the weights are not finite"
-            raise FloatingPointError(f"{what} in epoch {trainer.current_epoch + 1}. Lower the learning rate.")
+            raise FloatingPointError(
+                f"{what} in epoch {trainer.current_epoch + 1}. Lower the learning rate, or look for a 0 / 0."
+            )
 
     on_validation_start = on_train_epoch_end = _require_finite
 

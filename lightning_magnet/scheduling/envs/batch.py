@@ -46,16 +46,25 @@ class Endings(NamedTuple):
     failed: BoolArray  # (rows,)
 
     def outcome(self, row: int) -> Outcome[Schedule]:
+        prepared, order = self.problems[self.problem[row]], self.order[row, : self.placed[row]]
         if self.failed[row]:
-            return Outcome()
-        data = self.problems[self.problem[row]].rules.data
-        order, robot = self.order[row, : self.placed[row]], self.robot[row, : data.teams.first_visit[-1]]
+            return Outcome(notes=(_why_failed(prepared.problem, order),))
+        data = prepared.rules.data
+        robot = self.robot[row, : data.teams.first_visit[-1]]
         return Outcome(Solution.of(data, order, robot).schedule(data))
 
     def result(self, row: int) -> Result[SchedulingProblem, Schedule]:
         problem = self.problems[self.problem[row]].problem
         family = cast("Family[SchedulingProblem, Schedule]", family_of(problem))
         return Result.checked(family, problem, self.outcome(row), "policy")
+
+
+def _why_failed(problem: SchedulingProblem, placed: IntArray) -> str:
+    left_out = np.setdiff1d(np.flatnonzero(problem.value == np.inf), placed)
+    if not len(left_out):
+        return "a robot could not be home by the end of its shift"
+    others = f", with {len(left_out) - 1} more" if len(left_out) > 1 else ""
+    return f"{problem.task_names.describe(int(left_out[0]))} is required, but was left out{others}"
 
 
 class ScheduleBatch:
@@ -146,7 +155,10 @@ class ScheduleBatch:
     def _checked(self, actions: ArrayLike) -> IntArray:
         given, count = np.asarray(actions), self.slots.mask.shape[1]
         if given.dtype.kind not in "iu" or given.size != len(self):
-            raise InputError(f"a step takes {len(self)} whole numbers, but got {given.size} of type {given.dtype}.")
+            wanted = "one whole number" if len(self) == 1 else f"{len(self)} whole numbers"
+            raise InputError(
+                f"a step takes {wanted}, as robot * tasks + task, but got {given.size} of type {given.dtype}."
+            )
         checked = given.astype(np.int64).reshape(-1)
         if checked.view(np.uint64).max() >= count:
             wrong = checked[(checked < 0) | (checked >= count)][0]

@@ -52,6 +52,8 @@ def shape_of(entries: Sequence[str | SchedulingProblem]) -> tuple[int, int]:
 
 
 def _recipe(kind: str) -> Recipe:
+    if kind.lower().endswith((".json", ".csv", ".xlsx")):
+        raise InputError(f"{kind!r} is a file. Read it with lm.read, and give that.")
     return Recipe.parse(family_named("scheduling"), kind)
 
 

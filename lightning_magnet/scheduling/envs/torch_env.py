@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.learning.devices import device_named
 from lightning_magnet.scheduling.envs.observation import Problems, State
 from lightning_magnet.scheduling.envs.tensors import problems_on, state_on
@@ -30,6 +31,8 @@ class TorchEnv:
     """
 
     def __init__(self, envs: SchedulingVectorEnv, device: str | torch.device = "cpu") -> None:
+        if not isinstance(envs, SchedulingVectorEnv):
+            raise InputError(f"TorchEnv takes an lm.SchedulingVectorEnv, but got a {type(envs).__name__}.")
         self.envs = envs
         self.device = device_named(device)
         self.info: dict[str, object] = {}

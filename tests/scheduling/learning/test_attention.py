@@ -99,13 +99,30 @@ def test_a_batch_of_mixed_sizes_gives_what_its_problems_give_alone(module, decod
     assert together[0].objective <= lm.solve(MIXED[0], "learned", model=model).objective
 
 
-def test_the_policy_is_indifferent_to_units_and_stays_legal_when_it_has_diverged(module):
+def test_the_policy_is_indifferent_to_units_and_gives_no_plan_when_it_has_diverged(module):
     hours, seconds = (lm.SchedulingProblem(MIXED[3].duration * unit, waits=MIXED[3].waits) for unit in (0.25, 900))
     assert lm.rollout(module, hours).actions.equal(lm.rollout(module, seconds).actions)
     diverged = lm.PlannerModule("attention", **SMALL)
     for weight in diverged.parameters():
         weight.data.fill_(torch.nan)
-    assert lm.rollout(diverged, MIXED[0], "sampled", 2).best()[0].plan is not None
+    with pytest.raises(FloatingPointError, match="logits that are not numbers"):
+        lm.rollout(diverged, MIXED[0], "sampled", 2)
+    result = lm.solve(MIXED[0], "learned", model=diverged, samples=2)
+    assert (result.plan, result.notes) == (None, ("the policy gave logits that are not numbers",))
+
+
+def test_your_own_policy_is_refused_the_loss_of_another_decoder():
+    class Mine(lm.AttentionPolicy):
+        pass
+
+    with pytest.raises(lm.InputError, match="cannot be trained with the objective 'policy-gradient'"):
+        lm.PlannerModule(Mine, family="scheduling", objective="policy-gradient")
+
+
+def test_an_episode_that_fails_names_the_task_that_it_left_out():
+    env = lm.SchedulingEnv(lm.SchedulingProblem([[1], [1]], deadlines=[{"task": 0, "time": 1}]))
+    env.reset()
+    assert env.step(1)[4]["result"].notes == ("task 0 is required, but was left out",)
 
 
 def test_generalised_advantages_match_their_definition():

@@ -15,7 +15,7 @@ from lightning_magnet.scheduling.envs.prepared import SUPPORTED, PreparedProblem
 from lightning_magnet.scheduling.envs.tensors import problems_on
 from lightning_magnet.scheduling.learning.constructive.choosing import Sampled
 from lightning_magnet.scheduling.learning.constructive.policy import RandomPolicy
-from lightning_magnet.scheduling.learning.constructive.rollout import decoded, policy_of
+from lightning_magnet.scheduling.learning.constructive.rollout import NOT_NUMBERS, decoded, policy_of
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -69,7 +69,12 @@ def _best_of(
     batch = ScheduleBatch(problems, len(samples), threads=min(options.threads, torch.get_num_threads()))
     temperatures = np.where(np.array([samples]) > 0, config.temperature, 0.0)
     sampled = Sampled(temperatures, np.random.default_rng([options.seed, samples.start]), device)
-    for _ in decoded(policy_of(model), batch, problems_on(batch, device), config.decoding, samples, sampled):
+    blind = torch.zeros(len(problems), dtype=torch.bool, device=device)
+    for step in decoded(policy_of(model), batch, problems_on(batch, device), config.decoding, samples, sampled):
+        blind |= step.is_blind.any(1)
         if options.deadline.passed and not batch.rows.state.done.all():
             raise OutOfTime
-    return list(map(batch.endings().outcome, batch.best_rows()))
+    outcomes = map(batch.endings().outcome, batch.best_rows())
+    return [
+        Outcome(notes=(NOT_NUMBERS,)) if is_blind else outcome for outcome, is_blind in zip(outcomes, blind.tolist())
+    ]

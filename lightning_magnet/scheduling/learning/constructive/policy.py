@@ -21,6 +21,7 @@ class ConstructivePolicy(Scorer, ABC):
     """
 
     objective = "reinforce"
+    has_one_decoder = True
 
     def __init__(self, config: ModelConfig | None = None) -> None:
         super().__init__()

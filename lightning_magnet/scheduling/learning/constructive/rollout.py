@@ -27,6 +27,7 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 Decoding = Literal["greedy", "sampled", "multi-start", "symmetric"]
+NOT_NUMBERS = "the policy gave logits that are not numbers"
 
 
 class Transition(NamedTuple):
@@ -37,6 +38,11 @@ class Transition(NamedTuple):
     log_probability: Tensor
     value: Tensor
     reward: Tensor
+
+    @property
+    def is_blind(self) -> Tensor:
+        """Whether a schedule took its action with no scores to go by."""
+        return self.log_probability.isnan() & ~self.state.done[..., 0]
 
 
 @dataclass(frozen=True)
@@ -149,6 +155,8 @@ def rollout(
     samples = as_count("samples", samples, least=1)
     if decoding == "greedy" and samples > 1:
         raise InputError("greedy decoding gives one schedule. For more, choose sampled, multi-start or symmetric.")
+    if isinstance(problems, str):
+        raise InputError(f"a rollout takes problems, not a kind. Draw {problems!r} from lm.SCHEDULING.generators.")
     listed = list(problems) if isinstance(problems, Sequence) else [problems]
     if not listed:
         raise InputError("the list of problems is empty.")
@@ -160,15 +168,21 @@ def rollout(
         seed = int(torch.randint(2**31, ())) if decoding == "sampled" else 0
     temperatures = np.full((len(listed), samples), as_number("temperature", temperature))
     sampled = choosing.Sampled(temperatures, np.random.default_rng(as_count("seed", seed)), device)
-    return Trajectories.of(batch, seen, list(decoded(network, batch, seen, decoding, range(samples), sampled)))
+    steps = list(decoded(network, batch, seen, decoding, range(samples), sampled))
+    if torch.stack([step.is_blind for step in steps]).any():
+        raise FloatingPointError(f"{NOT_NUMBERS}. Look for a 0 / 0 in it, or for weights that have diverged.")
+    return Trajectories.of(batch, seen, steps)
 
 
 def policy_of(source: nn.Module | ModelSource) -> ConstructivePolicy:
     if isinstance(source, ConstructivePolicy):
         return source
+    if isinstance(source, type):
+        raise InputError(f"{source.__name__} is a class. Give a policy that is made from it.")
     model = source if isinstance(source, Model) else model_for(family_named("scheduling"), source, None)  # type: ignore[arg-type]
     if not isinstance(model.scorer, ConstructivePolicy):
         raise InputError(
-            f"the model {model.config.name} is no lm.ConstructivePolicy, as this needs. `attention` is one."
+            f"the model {model.config.name} is no lm.ConstructivePolicy, as `attention` is. "
+            "An encoder goes in the encoder_type of a subclass of lm.AttentionPolicy."
         )
     return model.scorer
