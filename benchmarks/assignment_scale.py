@@ -10,6 +10,8 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.datasets.recipes import Recipe
 
+app = typer.Typer()
+
 
 def solve_large(kind: str, threads: int) -> dict[str, object]:
     lm.solve(problems("continuous", (40, 40), 1)[0])
@@ -25,6 +27,7 @@ def solve_large(kind: str, threads: int) -> dict[str, object]:
     }
 
 
+@app.command()
 def main(
     kinds: Annotated[list[str] | None, typer.Argument(help="Each as KIND:AGENTSxTASKS.")] = None, threads: int = 1
 ) -> None:
@@ -36,4 +39,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -45,7 +45,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, magnet):
             if program == "export":
                 monkeypatch.setattr(sys, "path", [str(tmp_path / command.removeprefix("PYTHONPATH=")), *sys.path])
                 continue
-            shrunk = ["data.size=25"] if "generalised" in str(words) else SHRUNK.get(command, ())
+            is_assignment = not re.search("generalised|simulate=true", str(words))
+            shrunk = SHRUNK.get(command, ()) if is_assignment else ["data.size=25"]
             status, _, err = magnet(command, *words, *shrunk)
             assert (program, status) == ("magnet", 0), err
 

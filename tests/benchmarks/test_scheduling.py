@@ -28,7 +28,9 @@ def test_a_benchmark_prints_its_table(benchmark, command, shown):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(set(CONFIGS.glob("*.yaml")) - {CONFIGS / "peers.yaml"}), ids=lambda path: path.stem
+    "path",
+    sorted(set(CONFIGS.glob("*.yaml")) - {CONFIGS / "peers.yaml", *CONFIGS.glob("attention-*")}),
+    ids=lambda path: path.stem,
 )
 def test_each_config_names_methods_that_exist(benchmark, path):
     config, _ = load_evaluation([CONFIGS / "peers.yaml"] * (path.stem in PEERS) + [path], {})

@@ -41,7 +41,7 @@ class Labels(NamedTuple):
         return cls(label=np.empty(_MOST_LABELS, _LABEL), fronts=np.empty((3, _MOST_LABELS), np.int64))
 
 
-class _Rest(NamedTuple):
+class _Undecided(NamedTuple):
     """Limits on the attempts at the pairs that are still to be tried."""
 
     cheapest: float
@@ -57,7 +57,7 @@ def _credit(graph: PairGraph, tangents: Tangents, knapsack: Knapsack, pair: int,
 
 
 @inlined
-def _may_beat(room: float, credit: float, rest: _Rest, best: float) -> bool:
+def _may_beat(room: float, credit: float, rest: _Undecided, best: float) -> bool:
     return credit + min(room * rest.rate, np.floor(room / rest.cheapest * _ROUNDING) * rest.credit) > best
 
 
@@ -71,7 +71,7 @@ def _write_bundle(knapsack: Knapsack, labels: Labels, at: int) -> None:
 
 
 @inlined
-def _merge(labels: Labels, first: IntArray, second: range, merged: IntArray, rest: _Rest, best: float) -> int:
+def _merge(labels: Labels, first: IntArray, second: range, merged: IntArray, rest: _Undecided, best: float) -> int:
     """Merge a front with a run of new labels, and drop what is dominated or hopeless. Returns the new front's size."""
     label = labels.label
     size = at = 0
@@ -112,7 +112,7 @@ def _by_labels(
         if exhausted(knapsack.work):
             return -1.0
         pair = first + heap_pop(knapsack.heap)
-        rest = _Rest(cheapest, max(0.0, -heap_least(knapsack.heap)), most_credit)
+        rest = _Undecided(cheapest, max(0.0, -heap_least(knapsack.heap)), most_credit)
         parents = labels.fronts[row, :size]
         parents_row = row
         for attempts in range(1, min(graph.limit[pair], _MOST_ATTEMPTS) + 1):
