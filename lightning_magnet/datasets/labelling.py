@@ -32,9 +32,11 @@ _MOST_DRAWS = 1000
 Job = Callable[[], store.Record]
 
 
-def shuffled_positions(count: int, data: DataConfig) -> list[int]:
-    """The order in which problems are dealt to training, validation and test."""
-    return np.random.default_rng(data.seed).permutation(count).tolist()
+def split_positions(count: int, data: DataConfig) -> tuple[list[int], list[int], list[int]]:
+    """Which of `count` problems are dealt to training, validation and test."""
+    order = np.random.default_rng(data.seed).permutation(count).tolist()
+    train, val, _ = data.split_sizes(count)
+    return order[:train], order[train : train + val], order[train + val :]
 
 
 def label(family: Family, data: DataConfig, training_labels: bool = True) -> Path:
@@ -98,7 +100,10 @@ def _run(jobs: dict[int, Job], journal: store.Journal, workers: int) -> None:
 
 
 def _to_label(count: int, data: DataConfig, held_out_only: bool) -> Collection[int]:
-    return set(shuffled_positions(count, data)[data.split_sizes(count)[0] :]) if held_out_only else range(count)
+    if not held_out_only:
+        return range(count)
+    _, val, test = split_positions(count, data)
+    return {*val, *test}
 
 
 def _generated(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job]:

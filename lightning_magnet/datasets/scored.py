@@ -8,7 +8,7 @@ from lightning_magnet.datasets.benchmarks import Benchmark, read_benchmark
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.example import UNLABELLED, Example
 from lightning_magnet.datasets.identity import is_stored_dataset
-from lightning_magnet.datasets.labelling import shuffled_positions
+from lightning_magnet.datasets.labelling import split_positions
 from lightning_magnet.datasets.public_sets import source_path
 from lightning_magnet.datasets.recipes import recipes_of
 from lightning_magnet.datasets.splits import load_splits
@@ -40,11 +40,11 @@ def benchmark_of(family: Family, data: DataConfig, split: str, given: Collection
 
 def to_score(family: Family, data: DataConfig, split: str, given: Collection[str]) -> list[Example]:
     """Those of the problems that have a value to be held against, for methods that are scored apart."""
-    examples = benchmark_of(family, data, split, given).examples
-    return _those(examples, [example for example in examples if example.has_reference], data)
+    return _with_references(benchmark_of(family, data, split, given).examples, data)
 
 
-def _those(examples: list[Example], kept: list[Example], data: DataConfig) -> list[Example]:
+def _with_references(examples: list[Example], data: DataConfig) -> list[Example]:
+    kept = [example for example in examples if example.has_reference]
     if len(kept) < len(examples):
         say(f"{len(examples) - len(kept)} problems of {data.source or 'these'} have no label to be scored against.")
     return kept
@@ -55,14 +55,12 @@ def _labelled(family: Family, data: DataConfig, split: str, whole: bool) -> list
         return load_splits(family, data, training_labels=False).named(split)
     splits = load_splits(family, data.changed(split=[0, 0, 1]))
     examples = splits.train + splits.val + splits.test  # a stored dataset may have a split of its own
-    labelled = _those(examples, [example for example in examples if example.has_reference], data)
-    return sorted(labelled, key=lambda example: example.index)
+    return sorted(_with_references(examples, data), key=lambda example: example.index)
 
 
 def _positions(count: int, data: DataConfig, split: str) -> list[int]:
-    order = shuffled_positions(count, data)
-    train, val, _ = data.split_sizes(count)
-    return sorted(order[train : train + val] if split == "val" else order[train + val :])
+    _, val, test = split_positions(count, data)
+    return sorted(val if split == "val" else test)
 
 
 def _drawn(family: Family, data: DataConfig, split: str) -> list[Example]:

@@ -10,7 +10,7 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.example import Example
-from lightning_magnet.datasets.labelling import label, shuffled_positions
+from lightning_magnet.datasets.labelling import label, split_positions
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.result import Status
 
@@ -52,9 +52,7 @@ def load_splits(family: Family, data: DataConfig, training_labels: bool = True) 
     else:
         at_position = dict(enumerate(_usable(examples)))
         count = len(at_position)
-    order = shuffled_positions(count, data)
-    train, val, _ = data.split_sizes(count)
-    parts = order[:train], order[train : train + val], order[train + val :]
+    parts = split_positions(count, data)
     chosen = [[at_position[position] for position in part if position in at_position] for part in parts]
     return Splits(chosen[0], chosen[1], chosen[2], digest=store.content_digest(examples))
 

@@ -17,7 +17,7 @@ from lightning_magnet.learning.model import Model
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import LEARNED, family_of, solver_named
 from lightning_magnet.planning.result import Result
-from lightning_magnet.planning.solving import Budget, run, run_many
+from lightning_magnet.planning.solving import Budget, run
 
 _SAMPLE_GROWTH = 8  # from one round of sampling to the next, so that a wrong guess of their cost overruns little
 _MOST_SAMPLES = 4096  # in a round
@@ -25,7 +25,7 @@ _MOST_SAMPLES = 4096  # in a round
 
 @dataclass(frozen=True)
 class ComparedMethod:
-    """A method with its budget. It is timed one problem at a time, after a warm-up, unless it is `batched`.
+    """A method with its budget. It is timed one problem at a time, after a warm-up.
 
     Attributes:
         equal_time: The name of another method. On each problem, this one gets the time that the other took.
@@ -39,7 +39,6 @@ class ComparedMethod:
     samples: int = 1
     time_limit: float | None = None
     seed: int = 0
-    batched: bool = False
     warm_up: bool = True
     threads: int | None = None
     equal_time: str | None = None
@@ -76,9 +75,6 @@ class ComparedMethod:
 
         if self.warm_up:
             solve(0)
-        if self.batched:
-            results = run_many(solver, self.method, problems, budget)
-            return MethodResults(self, examples, results, [np.nan] * len(problems))
         results, scoring_seconds = [], []
         for at in range(len(problems)):
             with _scoring_clock(self.model) as laps:
@@ -120,13 +116,14 @@ class SimulatedMethod(ComparedMethod):
     ) -> "MethodResults":
         live = (family or family_of(examples[0].problem)).live
         assert live is not None
+        simulate = live().simulate
         results = []
         for at, example in enumerate(examples):
             with self._located(example):
-                day = live().simulate(
+                day = simulate(
                     example.problem,
                     self.method,
-                    int(np.random.SeedSequence([self.seed, example.index]).generate_state(1)[0]),
+                    _seed_for(self.seed, example.index),
                     overrun=self.overrun,
                     failure_rate=self.failure_rate,
                     do_what_fits=self.do_what_fits,
@@ -166,6 +163,11 @@ def best_of(results: Sequence[Result]) -> Result:
     return best
 
 
+def _seed_for(seed: int, part: int) -> int:
+    """A seed of its own for each part of a job, such as a day or a round of samples."""
+    return int(np.random.SeedSequence([seed, part]).generate_state(1)[0])
+
+
 def _sampled_for(seconds: float, solver: Solver, problem: Problem, budget: Budget) -> Result:
     """A network spends time on samples. Its first pass is always finished, so that it has a plan to show."""
     results = [run(solver, LEARNED, problem, replace(budget, samples=1))]
@@ -175,7 +177,7 @@ def _sampled_for(seconds: float, solver: Solver, problem: Problem, budget: Budge
         samples = int(min(_SAMPLE_GROWTH * samples, samples * left / results[-1].seconds, _MOST_SAMPLES))
         if samples < 2:
             return replace(best_of(results), seconds=seconds - left, incumbents=())
-        seed = int(np.random.SeedSequence([budget.seed, len(results)]).generate_state(1)[0])
+        seed = _seed_for(budget.seed, len(results))
         results.append(run(solver, LEARNED, problem, replace(budget, samples=samples, seed=seed)))
 
 
