@@ -45,7 +45,7 @@ def record_of(index: int, kind: str, result: Result) -> Record:
         "index": index,
         "kind": kind,
         "problem": json.dumps(result.problem.to_dict()),
-        "plan": None if result.plan is None else json.dumps(result.rows),
+        "plan": None if result.plan is None else json.dumps(result.all_rows()),
         "solver": result.solver,
         "status": result.status.value,
         "objective": result.objective,

@@ -44,6 +44,7 @@ class Formats(Generic[ProblemT, PlanT]):
         plan_key: The key under which a result's JSON lists the plan's rows.
         plan_layout: The columns of those rows.
         plan_to_rows: Gives a plan's rows, in the problem's own names.
+        side_rows: Rows that a result lists apart from the others: by their key, the column that only they have.
         plan_from_rows: Makes a plan from rows, which are keyed by where each stands for the sake of messages.
         table: The problem as a spreadsheet.
         to_tables: Gives a problem's sheets, in the plainest form that `table` reads.
@@ -59,12 +60,22 @@ class Formats(Generic[ProblemT, PlanT]):
     plan_layout: Layout
     plan_to_rows: Callable[[ProblemT, PlanT], list[Row]]
     plan_from_rows: Callable[[ProblemT, Mapping[str, Row]], PlanT]
+    side_rows: Mapping[str, str] = field(default_factory=dict)
     table: TableFormat[ProblemT] | None = None
     to_tables: Callable[[ProblemT], list[ReportTable]] | None = None
     from_text: Callable[[NumberLines], ProblemT | None] | None = None
     dataset_readers: Mapping[str, DatasetReader[ProblemT, PlanT]] = field(default_factory=dict)
     draw: "Callable[[ProblemT, PlanT], Figure] | None" = None
     presentation: Presentation[ProblemT, PlanT] = field(default_factory=Presentation)
+
+    def rows_by_key(self, rows: list[Row]) -> dict[str, list[Row]]:
+        """A plan's rows as a result lists them. A key of `side_rows` is there only if it has any."""
+        listed = {self.plan_key: rows}
+        for key, column in self.side_rows.items():
+            if apart := [row for row in rows if column in row]:
+                listed[key] = apart
+                listed[self.plan_key] = [row for row in listed[self.plan_key] if column not in row]
+        return listed
 
     def read_plan(self, problem: ProblemT, source: PlanSource) -> PlanT:
         return self.plan_from_rows(problem, self.plan_rows(source))
@@ -86,7 +97,7 @@ class Formats(Generic[ProblemT, PlanT]):
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
                 shown = self.presentation
-                context = (*shown.context_keys, *carryover.COLUMNS)
+                context = (*self.side_rows.values(), *shown.context_keys, *carryover.COLUMNS)
                 table = read_plan_table(source, self.plan_layout, shown.sheet_names, context)
                 placed = PlacedRows(*carryover.from_columns(table))
             else:
@@ -97,7 +108,7 @@ class Formats(Generic[ProblemT, PlanT]):
         context_keys = self.presentation.context_keys
 
         def placed(name: str, rows: object) -> dict[str, Row]:
-            known = {*self.plan_layout.known, *context_keys}
+            known = {*self.plan_layout.known, *self.side_rows.values(), *context_keys}
             listed = as_rows(name, rows)
             if known.issuperset(chain.from_iterable(listed.values())):
                 return listed
@@ -105,11 +116,15 @@ class Formats(Generic[ProblemT, PlanT]):
 
         if not isinstance(value, Mapping):
             return PlacedRows(placed(self.plan_key, value))
-        fields = spell_keys_as(value, ["version", KEPT, self.plan_key, *context_keys, *Carryover._fields])
+        fields = spell_keys_as(
+            value, ["version", KEPT, self.plan_key, *self.side_rows, *context_keys, *Carryover._fields]
+        )
         require_version(fields.get("version", RESULT_VERSION), RESULT_VERSION)
         if self.plan_key not in fields:
             raise InputError(f"'{self.plan_key}' is missing, so this is no plan for this kind of problem.")
         rows = placed(KEPT, fields.get(KEPT, [])) | placed(self.plan_key, fields[self.plan_key])
+        for key in self.side_rows:
+            rows |= placed(key, fields.get(key, []))
         context = {key: fields[key] for key in context_keys if key in fields}
         own = {} if problem is None else self.presentation.result_fields(problem, [])
         if context and context != {key: own[key] for key in context_keys if key in own}:

@@ -161,14 +161,26 @@ class Result(Generic[ProblemT, PlanT]):
 
     @property
     def rows(self) -> list[Row]:
-        """The plan, in the problem's own names."""
+        """The plan, in the problem's own names. A schedule's stops at chargers are in `charging`."""
+        return self._rows_by_key()[self.family.formats.plan_key]
+
+    @property
+    def charging(self) -> list[Row]:
+        """A schedule's stops at chargers, each with its `robot`, `charger`, `start` and `finish`."""
+        return self._rows_by_key().get("charging", [])
+
+    def all_rows(self) -> list[Row]:
+        """`rows` and then `charging`, as one table has them."""
         return [] if self.plan is None else self.family.formats.plan_to_rows(self.problem, self.plan)
+
+    def _rows_by_key(self) -> dict[str, list[Row]]:
+        return self.family.formats.rows_by_key(self.all_rows())
 
     def plan_fields(self) -> dict[str, Any]:
         """Just as much of the JSON form as is read back."""
         formats = self.family.formats
         context = formats.presentation.result_fields(self.problem, [])
-        return {**context, **to_fields(self.carryover), "kept": list(self.kept), formats.plan_key: self.rows}
+        return {**context, **to_fields(self.carryover), "kept": list(self.kept), **self._rows_by_key()}
 
     def to_dict(self) -> dict[str, Any]:
         """The result's JSON form."""
@@ -181,7 +193,7 @@ class Result(Generic[ProblemT, PlanT]):
             "method": self.method,
             "solver": self.solver,
             "seconds": self.seconds,
-            self.family.formats.plan_key: self.rows,
+            **self._rows_by_key(),
         }
         if self.missed is not None:
             fields |= {"missed": self.missed, "missed_bound": self.missed_bound, "missed_gap": self.missed_gap}

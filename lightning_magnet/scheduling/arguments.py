@@ -13,6 +13,7 @@ from lightning_magnet.core.arrays import FloatArray, Names, as_count, as_number,
 from lightning_magnet.core.errors import InputError, located, require_keys, require_known
 
 TIME_UNITS = {"s": "seconds", "min": "minutes", "h": "hours", "d": "days"}
+ANY_TEAM = "any"  # in place of a team's size
 MOST_NEEDS = 62  # different skills that one task may need
 
 
@@ -59,7 +60,7 @@ class Weights(NamedTuple):
 MAKESPAN_ALONE = Weights(makespan=1.0)
 
 # Objects as the JSON form has them, or the records that a problem holds.
-Entries: TypeAlias = Sequence[Mapping[str, Any] | tuple[int | float, ...]] | None
+Entries: TypeAlias = Sequence[Mapping[str, Any] | tuple[Any, ...]] | None
 
 
 def read_only(array: FloatArray) -> FloatArray:
@@ -164,20 +165,29 @@ def speeds(given: Any, robots: Names) -> FloatArray:
     return speed
 
 
-def describe_stop(tasks: Names, robots: Names, stop: int) -> str:
-    """Stops are numbered as in a matrix of distances: the tasks, and then the homes."""
-    return tasks.describe(stop) if stop < tasks.count else f"the home of {robots.describe(stop - tasks.count)}"
+def describe_stop(tasks: Names, robots: Names, chargers: Names, stop: int) -> str:
+    """Stops are numbered as in a matrix of distances: the tasks, then the homes, and then the chargers."""
+    if stop < tasks.count:
+        return tasks.describe(stop)
+    if stop < tasks.count + robots.count:
+        return f"the home of {robots.describe(stop - tasks.count)}"
+    return chargers.describe(stop - tasks.count - robots.count)
 
 
-def distances(given: Any, tasks: Names, robots: Names) -> FloatArray:
-    size = tasks.count if is_list(given) and len(given) == tasks.count else tasks.count + robots.count
-    matrix = as_numbers("distance", given, (size, size), "a square over the tasks and then the homes")
-    place = partial(describe_stop, tasks, robots)
+def distances(given: Any, tasks: Names, robots: Names, chargers: Names) -> FloatArray:
+    """The homes may be left out."""
+    size = tasks.count + chargers.count
+    homes = Names("robot", None, 0) if is_list(given) and len(given) == size else robots
+    size += homes.count
+    layout = "the tasks, the homes and then the chargers" if chargers.count else "the tasks and then the homes"
+    matrix = as_numbers("distance", given, (size, size), f"a square over {layout}")
+    place = partial(describe_stop, tasks, homes, chargers)
     require_range(matrix, lambda origin, target: f"the distance from {place(origin)} to {place(target)}")
     return matrix
 
 
-def _rows(key: str, given: Entries) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def entries(key: str, given: Entries) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each object of the list, after its place in it."""
     if given is None:
         return
     if not isinstance(given, list | tuple):
@@ -206,7 +216,7 @@ def records(key: str, given: Entries, names: Names, record: type[Any]) -> tuple[
     optional = tuple(record._field_defaults)
     required = tuple(name for name in record._fields if name not in optional)
     found = []
-    for place, row in _rows(key, given):
+    for place, row in entries(key, given):
         with located(place):
             require_keys(row, required, optional)
             at = names.index(row[what])
@@ -214,11 +224,11 @@ def records(key: str, given: Entries, names: Names, record: type[Any]) -> tuple[
     return tuple(found)
 
 
-def strictest(entries: Iterable[Sequence[Any]], count: int, absent: float) -> FloatArray:
+def strictest(given: Iterable[Sequence[Any]], count: int, absent: float) -> FloatArray:
     """One number per task or robot. Of several for the same one, the furthest from `absent` holds."""
     values = np.full(count, absent)
     choose = min if absent == np.inf else max
-    for entry in entries:
+    for entry in given:
         values[entry[0]] = choose(values[entry[0]], entry[1])
     return read_only(values)
 
@@ -227,7 +237,7 @@ def waits(given: Entries, tasks: Names) -> tuple[Wait, ...]:
     if isinstance(given, list | tuple):
         limits.require_at_most(len(given), limits.SCHEDULING_WAITS, "waits")
     found = []
-    for place, row in _rows("waits", given):
+    for place, row in entries("waits", given):
         with located(place):
             require_keys(row, ("task", "after"), ("delay",))
             wait = Wait(tasks.index(row["task"]), tasks.index(row["after"]), as_number("delay", row.get("delay", 0)))
@@ -268,11 +278,17 @@ def needs(given: Any, tasks: Names) -> tuple[Mapping[str, int], ...]:
     return tuple(found)
 
 
-def team_sizes(given: Any, tasks: Names) -> tuple[int | None, ...]:
-    """None where the size follows from the needs."""
-    found = []
-    for place, size in _listed("team_size", given, tasks, "a whole number"):
-        found.append(None if size is None else as_count(place, as_number(place, size, least=1)))
+def team_sizes(given: Any, tasks: Names) -> tuple[int | str | None, ...]:
+    """None where the size follows from the needs. "any" may stand for all tasks."""
+    found: list[int | str | None] = []
+    listed = [given] * tasks.count if isinstance(given, str) else given
+    for place, size in _listed("team_size", listed, tasks, 'a whole number or "any"'):
+        if isinstance(size, str) and size.strip().lower() != ANY_TEAM:
+            raise InputError(f'{place} is {size!r}, but must be a whole number or "any".')
+        if size is None or isinstance(size, str):
+            found.append(size and ANY_TEAM)
+        else:
+            found.append(as_count(place, as_number(place, size, least=1)))
     return tuple(found)
 
 

@@ -91,6 +91,7 @@ SCHEDULING = Family(
         from_dict=json_form.from_dict,
         plan_key="schedule",
         plan_layout=plan.PLAN_LAYOUT,
+        side_rows={"charging": "charger"},
         plan_to_rows=plan.to_rows,
         plan_from_rows=clock_rows.from_rows,
         table=table.FORMAT,

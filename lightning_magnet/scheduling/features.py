@@ -21,8 +21,9 @@ BASIC = frozenset(
         Feature.NO_LATENESS_WEIGHT,
     }
 )
-# Two more groups from which solvers make their lists. A new feature joins none, so that each solver has to claim it.
+# Three more groups from which solvers make their lists. A new feature joins none, so that each solver has to claim it.
 ROUTING = frozenset({Feature.TRAVEL, Feature.TEAMS, Feature.SHIFT_ENDS, Feature.OPTIONAL_TASKS})
+FLEET = frozenset({Feature.ANY_TEAMS, Feature.SHIPMENTS, Feature.DELIVERIES, Feature.BATTERIES})
 COSTS = frozenset({Feature.WEIGHTED_OBJECTIVE, Feature.SOFT_DEADLINES, Feature.TASK_COSTS, Feature.ROUTE_COSTS})
 
 
@@ -33,7 +34,9 @@ def features(problem: SchedulingProblem) -> list[Feature]:
         Feature.WAITS: bool(problem.waits),
         Feature.NO_SPEEDS: (has_map or problem.states("place")) and not problem.travels,
         Feature.TRAVEL: problem.travels,
-        Feature.TEAMS: (problem.robots_needed > 1).any(),
+        Feature.TEAMS: (problem.most_robots > 1).any(),
+        Feature.ANY_TEAMS: (problem.most_robots > problem.robots_needed).any(),
+        Feature.SHIPMENTS: bool(problem.shipments),
         Feature.SOFT_DEADLINES: bool(problem.soft_deadlines and problem.objective.lateness),
         Feature.NO_LATENESS_WEIGHT: bool(problem.soft_deadlines and not problem.objective.lateness),
         Feature.WEIGHTED_OBJECTIVE: problem.objective != MAKESPAN_ALONE,

@@ -15,8 +15,9 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, Names, as_number
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling import arguments, equipment
 from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue
+from lightning_magnet.scheduling.equipment import Battery, Delivery
 
 Owner: TypeAlias = Literal["task", "robot"]
 Columns: TypeAlias = dict[str, Sequence[Any]]  # by the fields' names
@@ -35,6 +36,10 @@ class Feature(StrEnum):
     TRAVEL = "travel"
     SKILLS = "skills"
     TEAMS = "teams"
+    ANY_TEAMS = "teams of any size"
+    SHIPMENTS = "shipments"
+    DELIVERIES = "deliveries"
+    BATTERIES = "batteries"
     SHIFT_ENDS = "shift ends"
     SOFT_DEADLINES = "soft deadlines"
     NO_LATENESS_WEIGHT = "soft deadlines that cost nothing (the objective gives lateness no weight)"
@@ -172,7 +177,7 @@ class EntryField(Field):
         return np.inf if self.default is None else float(self.default)
 
     def held(self, given: Any, names: Names) -> Any:
-        entries = arguments.records(self.key, given, names, self.record)
+        entries = self.check(given, names) if self.check else arguments.records(self.key, given, names, self.record)
         if not self.repeats:
             _require_one_each(self.key, ((entry[0], entry[1]) for entry in entries), names)
         return entries
@@ -250,6 +255,44 @@ class DetailField(Field):
                 entry[self.detail] = stated[entry[self.owner]]
 
 
+@dataclass(frozen=True, kw_only=True)
+class LimitField(Field):
+    """A number for each, or None for one that has no limit. A problem holds an array, with infinity for None."""
+
+    def cells(self, held: FloatArray | None, count: int) -> list[float | None]:
+        return [None if limit == np.inf else limit for limit in super().cells(held, count)]
+
+    def is_stated(self, held: FloatArray | None) -> bool:
+        return held is not None and bool((held < np.inf).any())
+
+    def add_argument(self, found: dict[str, Any], cells: Sequence[Any]) -> None:
+        found[self.key] = None if all(cell in (None, np.inf) for cell in cells) else list(cells)
+
+    def add_json(self, found: dict[str, Any], held: FloatArray | None, names: Names) -> None:
+        found[self.key] = self.cells(held, names.count) if self.is_stated(held) else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatteryField(Field):
+    """An entry for each robot that has a battery. A cell is that whole record, or None."""
+
+    def held(self, given: Any, names: Names) -> tuple[Battery, ...]:
+        return equipment.batteries(given, names)
+
+    def cells(self, held: Sequence[Battery], count: int) -> list[Battery | None]:
+        by_robot = {battery.robot: battery for battery in held}
+        return [by_robot.get(robot) for robot in range(count)]
+
+    def is_stated(self, held: Sequence[Battery]) -> bool:
+        return bool(held)
+
+    def add_argument(self, found: dict[str, Any], cells: Sequence[Any]) -> None:
+        found[self.key] = [battery._replace(robot=robot) for robot, battery in enumerate(cells) if battery is not None]
+
+    def add_json(self, found: dict[str, Any], held: Sequence[Battery], names: Names) -> None:
+        found[self.key] = [battery._asdict() | {"robot": names[battery.robot]} for battery in held]
+
+
 def _require_one_each(key: str, numbers: Iterable[tuple[int, float]], names: Names, what: str = "") -> None:
     first: dict[int, float] = {}
     for at, number in numbers:
@@ -292,10 +335,16 @@ FIELDS: tuple[Field, ...] = (
         name="value", key="values", owner="task", record=TaskValue, repeats=False, feature=Feature.OPTIONAL_TASKS,
         unit="number", heading="Value", aliases="task_value value_if_done drop_penalty",
     ),
+    EntryField(
+        name="delivery", key="deliveries", owner="task", default=0.0, record=Delivery, check=equipment.deliveries,
+        feature=Feature.DELIVERIES,
+    ),
     Field(name="speed", key="speed", owner="robot", check=arguments.speeds),
     PointField(name="home", key="home", owner="robot"),
     ListField(name="skills", key="skills", owner="robot", default=(), check=arguments.skills),
     ListField(name="in_use", key="in_use", owner="robot", default=False, check=partial(arguments.switches, "in_use")),
+    LimitField(name="payload", key="payload", owner="robot", check=equipment.payloads),
+    BatteryField(name="battery", key="batteries", owner="robot", feature=Feature.BATTERIES),
     DenseEntryField(
         name="available", key="available", owner="robot", default=0.0, record=RobotTime, feature=Feature.AVAILABILITY,
         unit="moment", heading="Shift start",

@@ -18,6 +18,29 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.turn import Turn
 
 PLAN_LAYOUT = Layout(required=("task", "robot", "start"), optional=("finish",), text=("task", "robot"))
+CHARGING_LAYOUT = Layout(required=("robot", "charger", "start", "finish"), text=("robot", "charger"))
+
+
+class Charging(NamedTuple):
+    """A schedule's stops at chargers."""
+
+    robot: IntArray  # (stops,)
+    charger: IntArray  # (stops,)
+    start: FloatArray  # (stops,)
+    finish: FloatArray  # (stops,)
+
+    def select(self, stops: IntArray | BoolArray) -> "Charging":
+        return Charging(self.robot[stops], self.charger[stops], self.start[stops], self.finish[stops])
+
+    def by_start(self) -> "Charging":
+        return self.select(np.lexsort((self.finish, self.start)))
+
+    def entries(self) -> Iterator[tuple[int, int, float, float]]:
+        """Each stop's robot, charger, start and finish."""
+        return zip(self.robot.tolist(), self.charger.tolist(), self.start.tolist(), self.finish.tolist())
+
+
+NO_CHARGING = Charging(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +54,7 @@ class Schedule:
     past: frozenset[int] = frozenset()  # the tasks that a re-plan kept, which no constraint can undo
     history: DayRecord | None = None  # of a simulated day
     turn: Turn | None = None  # of a re-plan
+    charging: Charging = NO_CHARGING
 
     @property
     def simulated(self) -> bool:
@@ -38,8 +62,9 @@ class Schedule:
         return self.history is not None
 
     def select(self, entries: IntArray | BoolArray) -> "Schedule":
+        """Some of the entries, with all of the charging."""
         columns = self.task[entries], self.robot[entries], self.start[entries], self.finish[entries]
-        return Schedule(*columns, self.past, self.history, self.turn)
+        return Schedule(*columns, self.past, self.history, self.turn, self.charging)
 
     def by_start(self) -> "Schedule":
         return self.select(np.lexsort((self.finish, self.start)))
@@ -50,14 +75,15 @@ class Schedule:
 
 
 class Legs(NamedTuple):
-    """The trips of a schedule, robot by robot in order. Places are the tasks, and then the homes."""
+    """The trips of a schedule, robot by robot in order. Places are the tasks, the homes and the chargers."""
 
     robot: IntArray  # (legs,)
     origin: IntArray  # (legs,)
     target: IntArray  # (legs,)
     leave: FloatArray  # (legs,) as soon as the robot is free, unless the schedule was simulated
     time: FloatArray  # (legs,)
-    due: FloatArray  # (legs,) when the task at the target starts; infinite on the way home
+    due: FloatArray  # (legs,) when the task or the charging at the target starts; infinite on the way home
+    stay: FloatArray  # (legs,) how long that takes
 
     @property
     def arrive(self) -> FloatArray:
@@ -65,7 +91,9 @@ class Legs(NamedTuple):
 
 
 def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
-    """A leg to each entry, and one after each robot's last. That one takes no time unless robots return home."""
+    """A leg to each entry and each stop, and one after each robot's last, which takes time only if it returns home."""
+    if len(plan.charging.robot):
+        plan = _with_stops_as_entries(problem, plan)
     plan = plan.select(np.lexsort((plan.finish, plan.start, plan.robot)))
     home = problem.shape[0] + plan.robot
     before = np.arange(len(home)) - 1
@@ -83,7 +111,20 @@ def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
     due = np.append(plan.start, np.full(len(last), np.inf))[order]
     if plan.simulated:
         leave = np.where(due < np.inf, np.maximum(leave, due - time), leave)
-    return Legs(robot=robot, origin=origin, target=target, leave=leave, time=time, due=due)
+    stay = np.append(plan.finish - plan.start, np.zeros(len(last)))[order]
+    return Legs(robot=robot, origin=origin, target=target, leave=leave, time=time, due=due, stay=stay)
+
+
+def _with_stops_as_entries(problem: SchedulingProblem, plan: Schedule) -> Schedule:
+    """In place of a task, each has its charger's place."""
+    stops = plan.charging
+    return replace(
+        plan,
+        task=np.append(sum(problem.shape) + stops.charger, plan.task),
+        robot=np.append(stops.robot, plan.robot),
+        start=np.append(stops.start, plan.start),
+        finish=np.append(stops.finish, plan.finish),
+    )
 
 
 def per_task(problem: SchedulingProblem, plan: Schedule, times: FloatArray, extreme: np.ufunc) -> FloatArray:
@@ -97,19 +138,28 @@ def team_durations(problem: SchedulingProblem, plan: Schedule) -> FloatArray:
     """For each entry, the duration of the slowest robot of its team that can do the task."""
     own = np.nan_to_num(problem.duration[plan.task, plan.robot], posinf=0)
     slowest = per_task(problem, plan, own, np.maximum)
-    return np.where(problem.robots_needed[plan.task] > 1, slowest[plan.task], own)
+    return np.where(problem.is_for_a_team[plan.task], slowest[plan.task], own)
 
 
 def to_rows(problem: SchedulingProblem, plan: Schedule) -> list[Row]:
+    """The tasks' rows, and then those of the stops, which have a charger in place of a task."""
     plan = plan.by_start()
+    stops = plan.charging.by_start()
     tasks = problem.tasks or range(problem.shape[0])
     robots = problem.robots or range(problem.shape[1])
-    return [
+    of_tasks = [
         {"task": tasks[task], "robot": robots[robot], "start": start, "finish": finish}
         for task, robot, start, finish in zip(
             plan.task.tolist(), plan.robot.tolist(), _plain(plan.start), _plain(plan.finish)
         )
     ]
+    of_stops = [
+        {"robot": robots[robot], "charger": problem.charger_names[charger], "start": start, "finish": finish}
+        for robot, charger, start, finish in zip(
+            stops.robot.tolist(), stops.charger.tolist(), _plain(stops.start), _plain(stops.finish)
+        )
+    ]
+    return [*of_tasks, *of_stops]
 
 
 def _plain(times: FloatArray) -> list[float]:
@@ -121,6 +171,8 @@ def _plain(times: FloatArray) -> list[float]:
 
 def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
     """`rows` is keyed by where each row stands. A finish that is left out follows from the duration."""
+    stops = {place: row for place, row in rows.items() if "charger" in row}
+    rows = {place: row for place, row in rows.items() if place not in stops} if stops else rows
     require_layout(rows, PLAN_LAYOUT)
     plan = Schedule(
         task=np.array(read_column(rows, "task", problem.task_names.index), np.int64),
@@ -132,7 +184,17 @@ def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
     stated = stated_finishes(rows)
     finishing = rows if stated.all() else dict(compress(rows.items(), stated))
     finish[stated] = read_column(finishing, "finish", partial(as_number, "finish", least=-limits.MAGNITUDE))
-    return replace(plan, finish=finish)
+    return replace(plan, finish=finish, charging=_charging_from_rows(problem, stops))
+
+
+def _charging_from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Charging:
+    require_layout(rows, CHARGING_LAYOUT)
+    return Charging(
+        robot=np.array(read_column(rows, "robot", problem.robot_names.index), np.int64),
+        charger=np.array(read_column(rows, "charger", problem.charger_names.index), np.int64),
+        start=np.array(read_column(rows, "start", partial(as_number, "start", least=-limits.MAGNITUDE))),
+        finish=np.array(read_column(rows, "finish", partial(as_number, "finish", least=-limits.MAGNITUDE))),
+    )
 
 
 def stated_finishes(rows: Mapping[str, Row]) -> BoolArray:

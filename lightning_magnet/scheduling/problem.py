@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling import arguments, fields, stops
+from lightning_magnet.scheduling import arguments, equipment, fields, stops
 from lightning_magnet.scheduling.arguments import (
+    ANY_TEAM,
     MAKESPAN_ALONE,
     TIME_UNITS,
     Entries,
@@ -25,6 +26,7 @@ from lightning_magnet.scheduling.arguments import (
     read_only,
 )
 from lightning_magnet.scheduling.clock import Clock
+from lightning_magnet.scheduling.equipment import Battery, Charger, Delivery, Shipment
 from lightning_magnet.scheduling.fields import SoftDeadline
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, Node, NodeEntries
 
@@ -63,7 +65,7 @@ class SchedulingProblem:
         speed: Each robot's speed. A leg takes distance / speed. Without speeds, travel takes no time.
         home: Where each robot starts. One without a home starts at its first task.
         return_home: Whether the way back counts in the makespan, the travel and the shift.
-        distance: A matrix over the tasks and then the homes, from row to column. By default straight lines.
+        distance: A matrix over the tasks, the homes and the chargers, from row to column. By default straight lines.
         lanes: `{"from": "Dock", "to": "Ward", "distance": 25}`, perhaps with `"one_way": true`; or an `lm.Lanes`.
             Robots take the shortest paths along them, whose lengths the problem then holds as its `distance`.
         nodes: `{"name": "Dock", "location": [0, 0]}`: where the lanes' ends are, for drawing.
@@ -72,6 +74,7 @@ class SchedulingProblem:
         skills: Each robot's skills.
         needs: For each task, how many of its team must hold each skill, as in `{"lift": 2}`.
         team_size: How many robots each task takes. By default the largest count in its needs, or 1.
+            With "any", for all tasks or for one, any team will do that covers the needs.
         shift_ends: `{"robot": 0, "time": 480}`: the robot is done by then.
         soft_deadlines: `{"task": 0, "time": 60}`: finishing later costs lateness, times any `"weight"` of its own.
         values: `{"task": 2, "value": 5}`: the task may be dropped, and with it those that wait for it.
@@ -82,6 +85,13 @@ class SchedulingProblem:
         length_unit: What the lengths are in, such as "m". It is only for showing them, and is stored only with lanes.
         requests: `{"task": 0, "time": 5}`: when the task was asked for, if not at its release.
         in_use: For each robot, whether it has had a task already, so that using it adds no robot.
+        payload: The most that each robot carries at once, or None for no limit.
+        shipments: `{"pickup": 0, "dropoff": 1, "load": 2}`: one robot does both in turn, or nobody does either.
+        deliveries: `{"task": 2, "load": 1}`: the load is on board from home until the task.
+        batteries: `{"robot": 0, "capacity": 100, "charge": 80, "reserve": 10, "per_distance": 0.2, "per_time": 0.1,
+            "charge_rate": 4}`. `per_time` is used while the robot travels or works, and waiting is free.
+        chargers: `{"name": "Dock", "location": [0, 0], "slots": 1}`, or on lanes with a `"node"`.
+        share_locations: Whether tasks at one location may overlap. Those in one named place still may not.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -106,14 +116,14 @@ class SchedulingProblem:
     speed: FloatArray | None  # (robots,)
     home: FloatArray  # (robots, 2 or 3) NaN where a robot has none
     return_home: bool
-    distance: FloatArray | None  # (places, places) the tasks, and then any homes
+    distance: FloatArray | None  # the tasks, then any homes, and then the chargers
     lanes: Lanes | None
     nodes: tuple[Node, ...] | None
     task_nodes: tuple[str, ...] | None
     home_nodes: tuple[str | None, ...] | None
     skills: tuple[tuple[str, ...], ...] | None
     needs: tuple[Mapping[str, int], ...] | None
-    team_size: tuple[int | None, ...] | None
+    team_size: tuple[int | str | None, ...] | None
     shift_ends: tuple[RobotTime, ...]
     soft_deadlines: tuple[SoftDeadline, ...]
     values: tuple[TaskValue, ...]
@@ -124,8 +134,15 @@ class SchedulingProblem:
     length_unit: str | None
     requests: tuple[TaskTime, ...]
     in_use: tuple[bool, ...] | None
+    payload: FloatArray | None  # (robots,) infinite where there is no limit
+    shipments: tuple[Shipment, ...]
+    deliveries: tuple[Delivery, ...]
+    batteries: tuple[Battery, ...]
+    chargers: tuple[Charger, ...]
+    share_locations: bool
     task_names: Names = field(init=False)
     robot_names: Names = field(init=False)
+    charger_names: Names = field(init=False)
     wait_columns: WaitColumns = field(init=False)
 
     # The arguments take looser types than the fields hold, which a generated __init__ cannot express.
@@ -151,7 +168,7 @@ class SchedulingProblem:
         home_nodes: Sequence[str | None] | None = None,
         skills: Sequence[Collection[str]] | None = None,
         needs: Sequence[Mapping[str, int]] | None = None,
-        team_size: ArrayLike | Sequence[int | None] | None = None,
+        team_size: ArrayLike | Sequence[int | str | None] | None = None,
         shift_ends: Entries = None,
         soft_deadlines: Entries = None,
         values: Entries = None,
@@ -162,12 +179,20 @@ class SchedulingProblem:
         length_unit: str | None = None,
         requests: Entries = None,
         in_use: Sequence[bool] | None = None,
+        payload: ArrayLike | Sequence[float | None] | None = None,
+        shipments: Entries = None,
+        deliveries: Entries = None,
+        batteries: Entries = None,
+        chargers: Entries = None,
+        share_locations: bool = False,
     ) -> None:
         given = dict(locals())
         set_field = partial(object.__setattr__, self)
-        counted = arguments.count_robots(robots, speed, skills, home, home_nodes)
+        set_field("chargers", equipment.chargers(chargers))
+        charger = equipment.charger_names(self.chargers)
+        counted = arguments.count_robots(robots, speed, skills, home, home_nodes, payload)
         if counted is None and (size := arguments.count_robots(distance)):
-            counted = max(0, size - (arguments.count_robots(duration) or 0)) or None
+            counted = max(0, size - charger.count - (arguments.count_robots(duration) or 0)) or None
         set_field("duration", arguments.durations(duration, arguments.count_robots(robots), counted))
         limits.require_at_most(self.shape[1], limits.SCHEDULING_ROBOTS, "robots")
         task = Names("task", tasks, self.shape[0])
@@ -178,6 +203,7 @@ class SchedulingProblem:
         )
         set_field("task_names", task)
         set_field("robot_names", robot)
+        set_field("charger_names", charger)
         set_field("tasks", task.given)
         set_field("robots", robot.given)
         for each in fields.FIELDS:
@@ -185,33 +211,41 @@ class SchedulingProblem:
             set_field(each.key, given[each.key])
         set_field("waits", arguments.waits(waits, task))
         set_field("wait_columns", _columns(self.waits))
+        set_field("shipments", equipment.shipments(shipments, task))
+        if self.chargers:
+            equipment.require_charge_rates(batteries)
+        set_field("share_locations", arguments.switch("share_locations", share_locations))
+        if self.share_locations and self.states("safety_radius"):
+            raise InputError("share_locations lets tasks overlap, and a safety_radius forbids it. Keep one.")
         set_field("return_home", arguments.switch("return_home", return_home))
         set_field("objective", arguments.weights(objective))
         set_field("time_unit", arguments.time_unit(time_unit))
         set_field("time_origin", arguments.time_origin(time_origin))
         set_field("length_unit", arguments.length_unit(length_unit))
-        network = stops.network(lanes, nodes, task_nodes, home_nodes)
+        network = stops.network(lanes, nodes, task_nodes, home_nodes, self.chargers)
         set_field("lanes", network)
         if network is None:
             for key in ("nodes", "task_nodes", "home_nodes"):
                 set_field(key, None)
-            set_field("distance", None if distance is None else arguments.distances(distance, task, robot))
+            set_field("distance", None if distance is None else arguments.distances(distance, task, robot, charger))
         else:
             at_tasks = stops.task_nodes(network, task_nodes, task, self.places)
             at_homes = stops.home_nodes(network, home_nodes, robot, self.home)
             set_field("nodes", network.nodes)
             set_field("task_nodes", at_tasks)
             set_field("home_nodes", at_homes)
-            set_field("distance", stops.distances(network, at_tasks, at_homes, task, robot, self.return_home))
+            at_stops = at_tasks, at_homes, stops.charger_nodes(network, self.chargers, charger)
+            set_field("distance", stops.distances(network, at_stops, (task, robot, charger), self.return_home))
             stops.refuse_other_distances(distance, self.distance)
         self._require_a_map()
+        self._require_ways_to_charge()
 
     def _require_a_map(self) -> None:
         """Every leg that a robot might make must have a length."""
         given_homes = ~np.isnan(self.home[:, 0])
         if self.distance is not None:
             if given_homes.any() and not self.has_home.any():
-                raise InputError("distance covers only the tasks. Add a row and a column for each robot's home.")
+                raise InputError("distance has no homes. Add a row and a column for each robot's home.")
         elif self.speed is not None:
             for task in np.flatnonzero(np.isnan(self.location[:, 0])):
                 name = self.task_names.describe(task)
@@ -220,6 +254,21 @@ class SchedulingProblem:
             raise InputError("one of location and home has heights, and the other has none. Give both or neither.")
         if self.return_home and self.travels and not self.has_home.any():
             raise InputError("return_home is true, but no robot has a home. Add home.")
+
+    def _require_ways_to_charge(self) -> None:
+        for battery in self.batteries:
+            if battery.per_distance and not self.travels:
+                name = self.robot_names.describe(battery.robot)
+                raise InputError(f"the battery of {name} has a per_distance, but the robots have no speeds. Add speed.")
+        mapped = [points.shape[1] for points in (self.location, self.home) if not np.isnan(points).all()]
+        for number, charger in enumerate(self.chargers):
+            name = self.charger_names.describe(number)
+            if charger.location is None and self.travels and self.distance is None:
+                raise InputError(f"robots have speeds, but {name} has no location. Give it one, or give distances.")
+            if charger.location is not None and mapped and len(charger.location) != mapped[0]:
+                raise InputError(
+                    f"{name} has {len(charger.location)} coordinates, but the other places have {mapped[0]}."
+                )
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -296,11 +345,51 @@ class SchedulingProblem:
 
     @cached_property
     def robots_needed(self) -> IntArray:
-        """(tasks,) the size of the task's team, stated or not."""
-        stated = self.team_size or [None] * self.shape[0]
+        """(tasks,) the size of the task's team, stated or not. Where any team will do, none is smaller."""
+        stated = [None if size == ANY_TEAM else size for size in self.cells("team_size")]
         return np.array(
             [size or max(self.needs_of(task).values(), default=1) for task, size in enumerate(stated)], np.int64
         )
+
+    @cached_property
+    def takes_any_team(self) -> BoolArray:
+        """(tasks,)"""
+        return np.array([size == ANY_TEAM for size in self.cells("team_size")], bool)
+
+    @cached_property
+    def is_for_a_team(self) -> BoolArray:
+        """(tasks,) which may have more than one robot."""
+        return (self.robots_needed > 1) | self.takes_any_team
+
+    @cached_property
+    def most_robots(self) -> IntArray:
+        """(tasks,) a size past which a team gains nothing.
+
+        That is a robot for each need and one to carry a load. In a matrix, any robot may gain by way of a task.
+        """
+        most = self.robots_needed.copy()
+        has_short_cuts = self.travels and self.distance is not None and self.lanes is None
+        for task in np.flatnonzero(self.takes_any_team).tolist():
+            carries = self.partner[task] >= 0 or self.cells("delivery")[task] > 0
+            useful = self.shape[1] if has_short_cuts else sum(self.needs_of(task).values()) + carries
+            most[task] = max(most[task], min(useful, self.shape[1]))
+        return most
+
+    @cached_property
+    def partner(self) -> IntArray:
+        """(tasks,) the other end of the task's shipment, or -1."""
+        partner = np.full(self.shape[0], -1)
+        for pickup, dropoff, _ in self.shipments:
+            partner[pickup], partner[dropoff] = dropoff, pickup
+        return partner
+
+    @cached_property
+    def shipment_change(self) -> FloatArray:
+        """(tasks,) a shipment's load at its pickup, and minus that at its drop-off."""
+        change = np.zeros(self.shape[0])
+        for pickup, dropoff, load in self.shipments:
+            change[pickup], change[dropoff] = load, -load
+        return read_only(change)
 
     def needs_of(self, task: int) -> Mapping[str, int]:
         return self.needs[task] if self.needs else {}
@@ -329,27 +418,49 @@ class SchedulingProblem:
             return ~np.isnan(self.home[:, 0])
         if self.home_nodes is not None:
             return np.array([node is not None for node in self.home_nodes], bool)
-        return np.full(self.shape[1], len(self.distance) > self.shape[0])
+        return np.full(self.shape[1], len(self.distance) > self.shape[0] + len(self.chargers))
 
     @cached_property
     def points(self) -> FloatArray:
-        """(tasks + robots, 3) where the tasks and then the homes are. A height that is not given is 0."""
-        points = np.zeros((sum(self.shape), 3))
+        """(places, 3) where the tasks, the homes and the chargers are. A height that is not given is 0."""
+        first_charger = sum(self.shape)
+        points = np.zeros((first_charger + len(self.chargers), 3))
         points[: self.shape[0], : self.location.shape[1]] = self.location
-        points[self.shape[0] :, : self.home.shape[1]] = self.home
+        points[self.shape[0] : first_charger, : self.home.shape[1]] = self.home
+        for place, charger in enumerate(self.chargers, first_charger):
+            location = charger.location or (np.nan, np.nan)
+            points[place, : len(location)] = location
         return read_only(points)
 
+    @cached_property
+    def place_distance(self) -> FloatArray | None:
+        """`distance`, with the chargers' rows where `points` has them even if the robots have no homes."""
+        tasks, robots = self.shape
+        if self.distance is None or not self.chargers or len(self.distance) == len(self.points):
+            return self.distance
+        homes = [tasks] * robots
+        return read_only(np.insert(np.insert(self.distance, homes, 0.0, axis=0), homes, 0.0, axis=1))
+
+    @cached_property
+    def is_placed(self) -> BoolArray:
+        """(places,) false for the homes that robots do not have."""
+        return np.concatenate([np.ones(self.shape[0], bool), self.has_home, np.ones(len(self.chargers), bool)])
+
+    @cached_property
+    def keeps_clear(self) -> BoolArray:
+        """(tasks,) which have a location or a named place that others must keep clear of."""
+        return (~np.isnan(self.location[:, 0]) & (not self.share_locations)) | (self.place >= 0)
+
     def travel_time(self, robot: IntArray | int, origin: IntArray | int, target: IntArray | int) -> FloatArray:
-        """How long legs take. Places are numbered as in `distance`: the tasks, and then the homes."""
+        """How long legs take. Places are numbered as in `points`."""
         robot, origin, target = np.broadcast_arrays(robot, origin, target)
         if self.speed is None:
             return np.zeros(robot.shape)
-        known = np.concatenate([np.ones(self.shape[0], bool), self.has_home])
-        moves = known[origin] & known[target] & (origin != target)
-        if self.distance is None:
+        moves = self.is_placed[origin] & self.is_placed[target] & (origin != target)
+        if self.place_distance is None:
             length = np.linalg.norm(self.points[origin] - self.points[target], axis=-1)
         else:
-            length = self.distance[origin * moves, target * moves]
+            length = self.place_distance[origin * moves, target * moves]
         return np.where(moves, length, 0.0) / self.speed[robot]
 
     def near(self, task: IntArray | int, others: IntArray) -> BoolArray:
@@ -357,7 +468,9 @@ class SchedulingProblem:
         offset = self.points[others] - self.points[task]
         apart = np.sqrt(np.einsum("...i,...i", offset, offset))
         close = apart <= np.maximum(self.radius[others], self.radius[task]) * (1 + TOLERANCE)
-        return close | ((self.place[others] == self.place[task]) & (self.place[others] >= 0))
+        return (close & (not self.share_locations)) | (
+            (self.place[others] == self.place[task]) & (self.place[others] >= 0)
+        )
 
     @cached_property
     def tolerance(self) -> float:
@@ -382,7 +495,11 @@ class SchedulingProblem:
         longest = self.duration.max(1, initial=0, where=self.duration < np.inf)
         begin = self.release.max(initial=0) + self.available.max(initial=0)
         travel = (self.shape[0] + 1) * self.longest_leg
-        return float(longest.sum() + self.wait_columns.delay.sum() + begin + travel)
+        # On one leg, no robot needs the same charger twice.
+        fills = [each.capacity / each.charge_rate for each in self.batteries if each.charge_rate]
+        stops = len(self.chargers) * (int(self.most_robots.sum()) + self.shape[1]) if fills else 0
+        charging = stops * (self.longest_leg + max(fills, default=0.0))
+        return float(longest.sum() + self.wait_columns.delay.sum() + begin + travel + charging)
 
     @cached_property
     def clock(self) -> Clock | None:
@@ -421,9 +538,29 @@ class SchedulingProblem:
         name = self.task_names.describe
         return f"{name(wait.task)} must start {delay}after {name(wait.after)} finishes"
 
+    def describe_place(self, place: int) -> str:
+        """Places are numbered as in `points`."""
+        is_home = self.shape[0] <= place < sum(self.shape)
+        return (
+            "home" if is_home else arguments.describe_stop(self.task_names, self.robot_names, self.charger_names, place)
+        )
+
+    def describe_shipment(self, shipment: Shipment) -> str:
+        name = self.task_names.describe
+        return f"one robot must carry {shipment.load:.12g} from {name(shipment.pickup)} to {name(shipment.dropoff)}"
+
+    def describe_payload(self, robot: int) -> str:
+        return f"{self.robot_names.describe(robot)} carries at most {self.cells('payload')[robot]:.12g}"
+
+    def describe_slots(self, charger: int) -> str:
+        slots = self.chargers[charger].slots
+        return (
+            f"{self.charger_names.describe(charger)} takes {'one robot' if slots == 1 else f'{slots} robots'} at a time"
+        )
+
     def describe_team(self, task: int) -> str:
         size = self.robots_needed[task]
-        team = "one robot" if size == 1 else f"a team of {size}"
+        team = "a team" if self.takes_any_team[task] else "one robot" if size == 1 else f"a team of {size}"
         skills = ", ".join(
             repr(skill) if size == count == 1 else f"{count} x {skill!r}"
             for skill, count in self.needs_of(task).items()
@@ -438,6 +575,12 @@ class SchedulingProblem:
             each.add_json(optional, getattr(self, each.key), self._owners(each))
         optional |= {
             "waits": [{"task": task[w.task], "after": task[w.after], "delay": w.delay} for w in self.waits],
+            "shipments": [
+                {"pickup": task[each.pickup], "dropoff": task[each.dropoff], "load": each.load}
+                for each in self.shipments
+            ],
+            "chargers": list(map(_charger_entry, self.chargers)),
+            "share_locations": self.share_locations,
             "return_home": self.return_home,
             **self._ways(),
             "objective": None if self.objective == MAKESPAN_ALONE else self.objective.stated(),
@@ -476,6 +619,11 @@ def all_optional(problem: SchedulingProblem) -> SchedulingProblem:
     worth = 1 + float(problem.value[~required].sum())
     added = [TaskValue(task, worth) for task in np.flatnonzero(required).tolist()]
     return replace(problem, values=(*problem.values, *added)) if added else problem
+
+
+def _charger_entry(charger: Charger) -> dict[str, Any]:
+    entry = charger._asdict() | {"location": charger.location and list(charger.location)}
+    return {key: value for key, value in entry.items() if value is not None}
 
 
 def _columns(waits: Sequence[Wait]) -> WaitColumns:

@@ -1,4 +1,4 @@
-"""A problem's tasks and homes on its lanes, and the distances between them."""
+"""A problem's tasks, homes and chargers on its lanes, and the distances between them."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,25 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray, Names
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.scheduling import arguments
+from lightning_magnet.scheduling.equipment import Charger
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes, NodeEntries, no_way
 
 
-def network(lanes: "LaneEntries | None", nodes: NodeEntries | None, at_tasks: object, at_homes: object) -> Lanes | None:
+def network(
+    lanes: "LaneEntries | None",
+    nodes: NodeEntries | None,
+    at_tasks: object,
+    at_homes: object,
+    chargers: Sequence[Charger],
+) -> Lanes | None:
     if lanes is None:
-        for key, given in (("nodes", nodes), ("task_nodes", at_tasks), ("home_nodes", at_homes)):
+        at_chargers = next((charger.node for charger in chargers if charger.node is not None), None)
+        for key, given in (
+            ("nodes", nodes),
+            ("task_nodes", at_tasks),
+            ("home_nodes", at_homes),
+            ("a charger's node", at_chargers),
+        ):
             if given is not None:
                 raise InputError(f"{key} is given, but there are no lanes. Add lanes, or leave it out.")
         return None
@@ -44,25 +57,37 @@ def home_nodes(lanes: Lanes, given: object, robots: Names, home: FloatArray) -> 
     return nodes
 
 
+def charger_nodes(lanes: Lanes, chargers: Sequence[Charger], names: Names) -> tuple[str, ...]:
+    """Each charger's stated node, or else its own name."""
+    nodes = tuple(charger.node or name for charger, name in zip(chargers, names.labels()))
+    for charger, node in enumerate(nodes):
+        lanes.require_node(names.describe(charger), node)
+    return nodes
+
+
 def distances(
     lanes: Lanes,
-    at_tasks: Sequence[str],
-    at_homes: Sequence[str | None],
-    tasks: Names,
-    robots: Names,
+    nodes: tuple[Sequence[str], Sequence[str | None], Sequence[str]],
+    names: tuple[Names, Names, Names],
     return_home: bool,
 ) -> FloatArray:
-    """The shortest, over the tasks and then any homes. A leg that no robot makes needs no path."""
-    stops = (*at_tasks, *(at_homes if any(at_homes) else ()))
+    """The shortest, over the tasks, any homes and the chargers. A leg that no robot makes needs no path."""
+    at_tasks, at_homes, at_chargers = nodes
+    tasks, robots, chargers = names
+    if not any(at_homes):
+        at_homes, robots = (), Names("robot", None, 0)
+    stops = (*at_tasks, *at_homes, *at_chargers)
     distance = lanes.among(stops)
     if not (missing := np.isinf(distance)).any():
         return distance
     distance = arguments.read_only(np.where(missing, 0.0, distance))
-    missing[tasks.count :, tasks.count :] = False
-    missing[: tasks.count, tasks.count :] &= return_home
+    homes = slice(tasks.count, tasks.count + robots.count)
+    missing[homes, homes] = False
+    missing[:, homes] &= return_home
     if missing.any():
         ends = divmod(int(missing.argmax()), len(stops))
-        raise InputError(no_way(*(f"{stops[end]!r} ({arguments.describe_stop(tasks, robots, end)})" for end in ends)))
+        described = (f"{stops[end]!r} ({arguments.describe_stop(tasks, robots, chargers, end)})" for end in ends)
+        raise InputError(no_way(*described))
     return distance
 
 

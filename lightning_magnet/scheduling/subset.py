@@ -8,6 +8,7 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray, Names
 from lightning_magnet.scheduling import fields
 from lightning_magnet.scheduling.arguments import Wait
+from lightning_magnet.scheduling.equipment import Shipment
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 BLANK = -1  # in place of an index: a new task or robot, with every field at its default
@@ -21,7 +22,7 @@ def subset(
     /,
     **changes: Any,
 ) -> SchedulingProblem:
-    """The problem of these tasks and robots in this order, by default all, with the waits among those tasks.
+    """The problem of these tasks and robots in this order, by default all, with the waits and shipments among them.
 
     Args:
         problem: Whose fields are taken, whichever it has.
@@ -42,6 +43,8 @@ def parts_of(problem: SchedulingProblem, of_tasks: IntArray, of_robots: IntArray
     taken: Parts = {
         "tasks": _names(problem.task_names, of_tasks),
         "robots": _names(problem.robot_names, of_robots),
+        "chargers": problem.chargers,
+        "share_locations": problem.share_locations,
         "return_home": problem.return_home,
         "objective": problem.objective,
         "time_unit": problem.time_unit,
@@ -55,6 +58,8 @@ def parts_of(problem: SchedulingProblem, of_tasks: IntArray, of_robots: IntArray
         taken["duration"] = np.pad(problem.duration, (0, 1), constant_values=np.inf)[np.ix_(of_tasks, of_robots)]
     if "waits" not in changes:
         taken["waits"] = _waits_among(problem, of_tasks)
+    if "shipments" not in changes:
+        taken["shipments"] = _shipments_among(problem, of_tasks)
     if "distance" not in changes:
         taken |= _ways(problem, of_tasks, of_robots)
     return taken | changes
@@ -87,6 +92,12 @@ def _waits_among(problem: SchedulingProblem, tasks: IntArray) -> list[Wait]:
     return list(map(Wait, number[task[kept]].tolist(), number[after[kept]].tolist(), delay[kept].tolist()))
 
 
+def _shipments_among(problem: SchedulingProblem, tasks: IntArray) -> list[Shipment]:
+    number = {task: at for at, task in enumerate(tasks.tolist())} if problem.shipments else {}
+    whole = [each for each in problem.shipments if each.pickup in number and each.dropoff in number]
+    return [Shipment(number[pickup], number[dropoff], load) for pickup, dropoff, load in whole]
+
+
 def _ways(problem: SchedulingProblem, tasks: IntArray, robots: IntArray) -> dict[str, Any]:
     """The lanes, or else the matrix, in which the legs of a blank task or robot take no time."""
     if problem.lanes is not None:
@@ -98,7 +109,8 @@ def _ways(problem: SchedulingProblem, tasks: IntArray, robots: IntArray) -> dict
     if problem.distance is None:
         return {}
     homes = np.where(robots == BLANK, BLANK, problem.shape[0] + robots)
-    places = np.concatenate([tasks, homes]) if problem.has_home.any() else tasks
+    chargers = np.arange(len(problem.distance) - len(problem.chargers), len(problem.distance))
+    places = np.concatenate([tasks, homes if problem.has_home.any() else homes[:0], chargers])
     distance = problem.distance[np.ix_(places, places)]
     distance[places == BLANK] = 0.0
     distance[:, places == BLANK] = 0.0

@@ -29,9 +29,8 @@ def _on_one_robot(seen: Inspection) -> Iterator[str]:
 
 def _near_each_other(seen: Inspection) -> Iterator[str]:
     problem, plan = seen.problem, seen.plan
-    somewhere = ~np.isnan(problem.location[:, 0]) | (problem.place >= 0)
     once = np.sort(np.unique(plan.task, return_index=True)[1])
-    for task, other in seen.overlapping(plan.select(once[somewhere[plan.task[once]]])):
+    for task, other in seen.overlapping(plan.select(once[problem.keeps_clear[plan.task[once]]])):
         near = problem.near(task, other)
         for first, second in zip(task[near], other[near]):
             if problem.places and problem.place[first] == problem.place[second] >= 0:

@@ -21,7 +21,7 @@ class Inspection:
         slack: How far a time may be out through rounding.
         start: (tasks,) infinite where it is not scheduled.
         finish: (tasks,) minus infinity where it is not scheduled.
-        judged: (places,) the tasks that are scheduled and not past, and no home.
+        judged: (places,) the tasks that are scheduled and not past, the chargers, and no home.
     """
 
     def __init__(self, problem: SchedulingProblem, plan: Schedule, complete: bool = True) -> None:
@@ -34,7 +34,7 @@ class Inspection:
         self.time = problem.describe_time
         self.start = per_task(problem, plan, plan.start, np.minimum)
         self.finish = per_task(problem, plan, plan.finish, np.maximum)
-        self.judged = np.zeros(sum(problem.shape), bool)
+        self.judged = np.arange(len(problem.points)) >= sum(problem.shape)
         self.judged[plan.task] = True
         self.judged[list(plan.past)] = False
 

@@ -23,16 +23,16 @@ def _members(seen: Inspection) -> Iterator[str]:
     problem, plan = seen.problem, seen.plan
     judged = seen.judged[: problem.shape[0]]
     counts = np.bincount(plan.task, minlength=problem.shape[0])
-    for task in np.flatnonzero(judged & (counts != problem.robots_needed)).tolist():
+    for task in np.flatnonzero(judged & (counts != problem.robots_needed) & ~problem.takes_any_team).tolist():
         if problem.robots_needed[task] == 1:
             yield f"{seen.task(task)} is scheduled {counts[task]} times"
         else:
             yield f"{problem.describe_team(task)}, but has {counts[task]}"
-    if not problem.needs and (problem.robots_needed == 1).all():
+    if not problem.needs and not problem.is_for_a_team.any():
         return
     member = np.zeros(problem.shape, bool)
     member[plan.task, plan.robot] = True
-    teamed = judged & (problem.robots_needed > 1)
+    teamed = judged & problem.is_for_a_team
     for task in np.flatnonzero(teamed & (member.sum(1) < counts)).tolist():
         yield f"{seen.task(task)} has the same robot twice in its team"
     last_start = per_task(problem, plan, plan.start, np.maximum)
@@ -81,7 +81,7 @@ def suspects(problem: SchedulingProblem) -> list[Suspects]:
         kept = set(teamed)
         return {
             "needs": tuple(problem.needs_of(task) if task in kept else {} for task in tasks),
-            "team_size": tuple(int(problem.robots_needed[task]) if task in kept else 1 for task in tasks),
+            "team_size": tuple(problem.cells("team_size")[task] if task in kept else 1 for task in tasks),
         }
 
     demanding = [task for task in tasks if problem.robots_needed[task] > 1 or problem.needs_of(task)]

@@ -21,8 +21,8 @@ def violations(seen: Inspection) -> Iterator[str]:
     arrive = legs.arrive
     judged = seen.judged[legs.target] & (legs.due < np.inf)
     for at in np.flatnonzero(judged & (arrive > legs.due + seen.slack) & (legs.time > 0)):
-        origin = "home" if legs.origin[at] >= seen.problem.shape[0] else seen.task(legs.origin[at])
-        trip = f"{seen.robot(legs.robot[at])} cannot travel from {origin} to {seen.task(legs.target[at])}"
+        origin, target = map(seen.problem.describe_place, (legs.origin[at], legs.target[at]))
+        trip = f"{seen.robot(legs.robot[at])} cannot travel from {origin} to {target}"
         yield f"{trip} before {seen.time(arrive[at])}, but starts it at {seen.time(legs.due[at])}"
 
 

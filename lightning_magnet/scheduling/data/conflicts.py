@@ -28,7 +28,7 @@ class Sites(NamedTuple):
 
 def task_sites(problem: SchedulingProblem) -> tuple[IntArray, IntArray]:
     """Each task's site, and a task of each site but the last."""
-    somewhere = np.flatnonzero(~np.isnan(problem.location[:, 0]) | (problem.place >= 0))
+    somewhere = np.flatnonzero(problem.keeps_clear)
     traits = np.column_stack([np.fmin(problem.location, np.inf), problem.radius, problem.place])
     ordered = somewhere[np.lexsort(traits[somewhere].T[::-1])]
     first = np.ones(len(ordered), bool)
@@ -44,6 +44,8 @@ def sites_of(problem: SchedulingProblem, examples: IntArray) -> Sites:
     degree = np.zeros(count + 1, np.int64)
     # A little more than the checker's tolerance, so that rounding never hides a near pair.
     reach = (problem.radius[examples] * (1 + 1.001 * TOLERANCE)) ** 2
+    if problem.share_locations:
+        reach[:] = -1.0
     _mark_conflicts(problem.points[examples].T.copy(), reach, problem.place[examples], conflicts, degree)
     listed = np.empty(degree.sum(), np.int16)
     _list_members(conflicts, listed)
