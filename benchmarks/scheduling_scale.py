@@ -26,7 +26,7 @@ def at_scale(kind: str, tasks: int, seconds: float) -> dict[str, object]:
     lm.solve(problems(kind, (60, 5), 1)[0], time_limit=0.1)  # so that loading the solver is not timed
     result = lm.solve(problem, time_limit=seconds)
     data = ProblemData.of(problem)
-    walk = RuinAndRecreate(data, neighbours_of(data, Deadline()), Solution.of_schedule(data, result.plan))
+    walk = RuinAndRecreate(data, neighbours_of(data, Deadline()), Solution.of_schedule(problem, data, result.plan))
     started = time.thread_time()
     while not walk.iterations or time.thread_time() - started < seconds / 2:
         walk.advance(0.7, 0.0)

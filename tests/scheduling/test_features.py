@@ -56,7 +56,7 @@ def time_of(feature, data):
 def test_each_moves_times_and_relations_are_those_of_the_problem(seed):
     problem = scheduling((20, 4), seed)
     plan = lm.solve(problem, "dispatch", do_what_fits=True).plan.by_start()
-    placed = Solution.of_schedule(ProblemData.of(problem), plan.select(np.arange(8)))
+    placed = Solution.of_schedule(problem, ProblemData.of(problem), plan.select(np.arange(8)))
     data, observation, moves = frontier(problem, placed.order, placed.robot)
     past = list(placed.schedule(data).entries())
 

@@ -8,14 +8,16 @@ from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.jit.ragged_lists import RaggedList
 from lightning_magnet.scheduling.data import precedence
+from lightning_magnet.scheduling.data.batteries import Batteries
 from lightning_magnet.scheduling.data.conflicts import Sites, sites_of, task_sites
+from lightning_magnet.scheduling.data.loads import Loads, waits_with_shipments
 from lightning_magnet.scheduling.data.objective import Objective, fixed_costs_of, ramps_of
 from lightning_magnet.scheduling.data.precedence import Links
 from lightning_magnet.scheduling.data.teams import Teams, teams_of
 from lightning_magnet.scheduling.data.ticks import common_tick
 from lightning_magnet.scheduling.data.travel import Travel, home_legs
 from lightning_magnet.scheduling.features import BASIC, features
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.problem import SchedulingProblem, WaitColumns
 
 _MOST_TICKS = 2.0**50  # in a whole schedule, so that floating point adds them exactly
 USUAL_DURATION = 5.5  # of a task, in time units
@@ -32,7 +34,7 @@ class TimeScale(NamedTuple):
     @classmethod
     def of(cls, problem: SchedulingProblem, dues: FloatArray) -> "TimeScale":
         """The longest tick that divides every time and these, or else the problem's own unit."""
-        if not problem.travels:
+        if not (problem.travels or problem.batteries):
             durations = problem.duration[problem.duration < np.inf]
             dues = np.append(problem.soft_deadline, dues)
             times = [durations, problem.wait_columns.delay, problem.release, problem.available, dues[dues < np.inf]]
@@ -64,13 +66,15 @@ class ProblemData(NamedTuple):
     tail: FloatArray  # (tasks,) the least time that the waits need after the finish
     latest: FloatArray  # (tasks,) the deadline, pushed back through the waits
     topological: IntArray  # the possible tasks, in an order that respects the waits
-    predecessors: Links  # the tasks that each waits for
+    predecessors: Links  # the tasks that each waits for. A drop-off waits for its pickup
     successors: Links  # the tasks that wait for each
     site: IntArray  # (tasks,)
     sites: Sites
     clique_work: FloatArray  # (cliques,) the sum of its tasks' shortest durations
     teams: Teams
     travel: Travel
+    loads: Loads
+    batteries: Batteries
     objective: Objective
     scale: TimeScale
     horizon: float
@@ -86,10 +90,14 @@ class ProblemData(NamedTuple):
         ramps["due"] = scale.to_ticks(ramps["due"])
         duration = np.ascontiguousarray(scale.to_ticks(problem.duration))
         teams, staffed = teams_of(problem, duration)
+        loads = Loads.of_problem(problem)
+        if loads.apply:
+            carriers = loads.could_carry(duration)
+            duration[~carriers & (np.diff(teams.first_visit) == 1)[:, None]] = np.inf
+            staffed &= carriers.any(1)
         shortest = np.where(staffed, for_the_team(teams, duration), 0.0)
-        order = precedence.ordered(problem.wait_columns, staffed)
-        possible = np.zeros(tasks, bool)
-        possible[order] = True
+        waits = waits_with_shipments(problem)
+        order, possible = _possible(waits, staffed, loads)
         if not possible.all():
             _refuse_an_instant_cycle(problem, staffed & (shortest == 0))
             if (problem.value[~possible] == np.inf).any():
@@ -97,12 +105,11 @@ class ProblemData(NamedTuple):
             duration[~possible] = np.inf
             shortest[~possible] = 0.0
 
-        waits = problem.wait_columns.select(possible[problem.wait_columns.task])
+        waits = waits.select(possible[waits.task])
         delay = scale.to_ticks(waits.delay)
         predecessors = Links.of(waits.task, waits.after, delay, tasks)
         successors = Links.of(waits.after, waits.task, delay, tasks)
-        required = np.where(problem.value == np.inf, 0.0, -np.inf)
-        precedence.push(predecessors, order[::-1].copy(), shortest, required)
+        required = _required(problem.value == np.inf, predecessors, order, loads)
 
         release = scale.to_ticks(problem.release)
         available = scale.to_ticks(problem.available)
@@ -135,12 +142,14 @@ class ProblemData(NamedTuple):
             clique_work=clique_work.astype(np.float64),
             teams=teams,
             travel=travel,
+            loads=loads,
+            batteries=Batteries.of_problem(problem),
             objective=Objective(
                 weights=problem.objective,
                 ramps=ramps,
                 fixed_costs=fixed_costs_of(problem, scale.ticks / scale.per),
                 soft_deadline=scale.to_ticks(problem.soft_deadline),
-                value=np.where(required >= 0, np.inf, problem.value),
+                value=np.where(required, np.inf, problem.value),
                 possible=possible,
             ),
             scale=scale,
@@ -156,6 +165,12 @@ class ProblemData(NamedTuple):
 
     @property
     def team_size(self) -> IntArray:
+        """(tasks,) where any team will do, a size that none is under."""
+        return self.teams.size
+
+    @property
+    def visit_count(self) -> IntArray:
+        """(tasks,) where any team will do, the size of the largest useful one."""
         return np.diff(self.teams.first_visit)
 
     @property
@@ -191,7 +206,7 @@ def for_the_team(teams: Teams, times: FloatArray, duration: FloatArray | None = 
     if duration is not None:
         times = np.where(duration < np.inf, times, np.inf)
     least = times.min(1, initial=np.inf)
-    size = np.diff(teams.first_visit)
+    size = teams.size
     teamed = np.flatnonzero((size > 1) & (size <= times.shape[1]))
     least[teamed] = np.sort(times[teamed], axis=1)[np.arange(len(teamed)), size[teamed] - 1]
     return least
@@ -202,6 +217,7 @@ def least_home_legs(travel: Travel, shape: tuple[int, ...]) -> tuple[FloatArray,
     outward, homeward = np.zeros((2, *shape) if travel.moves else (2, 1, shape[1]))
     if not travel.moves or not outward.size:
         return outward, homeward
+    travel = travel.by_any_chargers()
     home_legs(travel, outward, homeward)
     if travel.straight:
         return outward, homeward
@@ -211,6 +227,26 @@ def least_home_legs(travel: Travel, shape: tuple[int, ...]) -> tuple[FloatArray,
     last_leg = between.min(0, initial=np.inf, where=others)[:, None] * travel.pace
     first_leg = between.min(1, initial=np.inf, where=others)[:, None] * travel.pace
     return np.minimum(outward, outward.min(0) + last_leg), np.minimum(homeward, homeward.min(0) + first_leg)
+
+
+def _possible(waits: WaitColumns, staffed: BoolArray, loads: Loads) -> tuple[IntArray, BoolArray]:
+    """The tasks that could be done, in an order that respects the waits and as a mask. No half of a shipment is."""
+    while True:
+        order = precedence.ordered(waits, staffed)
+        possible = np.zeros(len(staffed), bool)
+        possible[order] = True
+        if not loads.has_shipments or np.array_equal(staffed := ~loads.with_both_ends(~possible), possible):
+            return order, possible
+
+
+def _required(stated: BoolArray, predecessors: Links, order: IntArray, loads: Loads) -> BoolArray:
+    """These tasks, those that they wait for, and the other ends of their shipments."""
+    while True:
+        marks = np.where(stated, 0.0, -np.inf)
+        precedence.push(predecessors, order[::-1].copy(), np.zeros(len(marks)), marks)
+        required = marks >= 0
+        if not loads.has_shipments or np.array_equal(stated := loads.with_both_ends(required), required):
+            return required
 
 
 def _looking_back(

@@ -13,9 +13,13 @@ _MOST_TRIALS = 20_000  # of a robot, in one search for a team
 
 
 class Teams(NamedTuple):
-    """A task has a visit for each robot of its team. Where every team is one robot, a task's visit is its number."""
+    """A task has a visit for each robot of its team. Where every team is one robot, a task's visit is its number.
+
+    Where any team will do, there is a visit for each robot of the largest useful one, and the last may stay empty.
+    """
 
     first_visit: IntArray  # (tasks + 1,)
+    size: IntArray  # (tasks,) or where any team will do, a size that none is under
     needs: RaggedList  # of each task: how many must hold each of its skills. Those that all must hold count as 0
     holds: IntArray  # (tasks, robots) bit k is set if the robot holds the task's k-th skill; empty without needs
     most_held: IntArray  # (tasks,) the most of its skills that one robot holds
@@ -34,7 +38,8 @@ def teams_of(problem: SchedulingProblem, duration: FloatArray) -> tuple[Teams, B
     counts = np.array([count for needed in needs for count in needed.values()], np.int64)
     size = np.minimum(problem.robots_needed, robots + 1)
     teams = Teams(
-        first_visit=offsets(size),
+        first_visit=offsets(np.minimum(problem.most_robots, robots + 1)),
+        size=size,
         needs=RaggedList(offsets(np.array([len(problem.needs_of(task)) for task in range(tasks)], np.int64)), counts),
         holds=np.zeros((tasks if numbers else 0, robots), np.int64),
         most_held=np.zeros(tasks, np.int64),
@@ -49,7 +54,7 @@ def teams_of(problem: SchedulingProblem, duration: FloatArray) -> tuple[Teams, B
 def _match_skills(teams: Teams, skill: IntArray, holders: BoolArray, duration: FloatArray, staffed: BoolArray) -> None:
     for task in range(len(staffed)):
         first, end = teams.needs.first[task], teams.needs.first[task + 1]
-        size = team_size(teams, task)
+        size = visit_count(teams, task)
         for at in range(first, end):
             if teams.needs.item[at] == size:
                 teams.needs.item[at] = 0
@@ -68,11 +73,23 @@ def _match_skills(teams: Teams, skill: IntArray, holders: BoolArray, duration: F
         for robot in range(duration.shape[1] if total else 0):
             teams.most_held[task] = max(teams.most_held[task], count_bits(teams.holds[task, robot]))
         staffed[task] &= total <= size * teams.most_held[task]
+        if staffed[task] and total:
+            teams.size[task] = max(teams.size[task], -(-total // teams.most_held[task]))
 
 
 @inlined
 def team_size(teams: Teams, task: int) -> int:
+    return teams.size[task]
+
+
+@inlined
+def visit_count(teams: Teams, task: int) -> int:
     return teams.first_visit[task + 1] - teams.first_visit[task]
+
+
+@inlined
+def takes_any_team(teams: Teams, task: int) -> bool:
+    return visit_count(teams, task) > teams.size[task]
 
 
 @inlined
@@ -147,3 +164,40 @@ def first_team(teams: Teams, task: int, ranked: IntArray, picks: IntArray, unmet
             failed = -1
         position += 1
     return False
+
+
+@subroutine
+def first_cover(teams: Teams, task: int, ranked: IntArray, picks: IntArray, unmet: IntArray) -> int:
+    """Where any team will do: take the `ranked` robots that add a skill, and leave out those that can be spared.
+
+    `picks` gets their positions in it. Returns how many they are, or 0 if the needs are not covered.
+    """
+    skills = begin_team(teams, task, unmet)
+    size = 0
+    for position in range(len(ranked)):
+        short = still_needed(unmet, skills, 1)[0]
+        if size and not short:
+            break
+        held = skills_held(teams, task, ranked[position])
+        if held & short or not short:
+            count_member(unmet, skills, held, 1)
+            picks[size] = position
+            size += 1
+    if still_needed(unmet, skills, 1)[0]:
+        return 0
+    for member in range(size - 2, -1, -1):
+        held = skills_held(teams, task, ranked[picks[member]])
+        if can_be_spared(unmet, skills, held):
+            count_member(unmet, skills, held, -1)
+            size -= 1
+            picks[member] = picks[size]
+    return size
+
+
+@inlined
+def can_be_spared(unmet: IntArray, skills: int, held: int) -> bool:
+    """Whether the team covers the needs without a member that has these skills."""
+    needed = 0
+    for bit in range(skills):
+        needed |= int(unmet[bit] >= 0) << bit
+    return held & needed == 0

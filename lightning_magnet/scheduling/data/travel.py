@@ -1,4 +1,4 @@
-"""Distances as kernels read them. Places are numbered as in the problem: the tasks, and then the homes."""
+"""Distances as kernels read them. Places are numbered as in the problem: the tasks, the homes and the chargers."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class Travel(NamedTuple):
     leaves: BoolArray  # (places,) whether a leg from there takes time
     reaches: BoolArray  # (places,) whether a leg to there takes time
     pace: FloatArray  # (robots,) time per distance
+    tasks: int
     tabulated: bool  # whether the matrix also has the legs that take no time as 0
     moves: bool  # whether any leg takes time
     straight: bool  # if so, no detour is ever a short cut
@@ -25,24 +26,36 @@ class Travel(NamedTuple):
     @classmethod
     def of(cls, problem: SchedulingProblem) -> "Travel":
         tasks, robots = problem.shape
-        every_task = np.ones(tasks, bool)
+        reaches = problem.is_placed & problem.travels
+        reaches[tasks : tasks + robots] &= problem.return_home
         travel = cls(
             points=problem.points,
             matrix=read_only(np.zeros((0, 0))),
-            leaves=np.concatenate([every_task, problem.has_home]) & problem.travels,
-            reaches=np.concatenate([every_task, problem.has_home & problem.return_home]) & problem.travels,
+            leaves=problem.is_placed & problem.travels,
+            reaches=reaches,
             pace=np.zeros(robots) if problem.speed is None else 1 / problem.speed,
+            tasks=tasks,
             tabulated=False,
             moves=problem.travels,
             straight=problem.distance is None or not problem.travels,
         )
         if not problem.travels:
             return travel
-        if problem.distance is not None:
-            travel = travel._replace(matrix=read_only(np.ascontiguousarray(problem.distance)))
-        if tasks + robots <= _MOST_TABULATED:
+        if problem.place_distance is not None:
+            travel = travel._replace(matrix=read_only(np.ascontiguousarray(problem.place_distance)))
+        if len(travel.points) <= _MOST_TABULATED:
             return travel._replace(matrix=read_only(travel.table()), tabulated=True)
         return travel
+
+    def by_any_chargers(self) -> "Travel":
+        """For bounds: in a matrix, the way through chargers may be shorter than the direct one."""
+        chargers = range(self.tasks + len(self.pace), len(self.points))
+        if self.straight or not chargers:
+            return self
+        table = self.table()
+        for charger in chargers:
+            np.minimum(table, table[:, charger, None] + table[charger], out=table)
+        return self._replace(matrix=read_only(table), tabulated=True)
 
     def table(self) -> FloatArray:
         """(places, places) every distance."""
@@ -74,11 +87,12 @@ def _tabulate(travel: Travel, table: FloatArray) -> None:
 
 @kernel
 def nearest_legs(travel: Travel, inward: FloatArray, outward: FloatArray) -> None:
-    """Lower `inward` and `outward` to the shortest distance into and out of each place, but for homes to homes."""
-    tasks = len(travel.points) - len(travel.pace)
-    for origin in range(len(travel.points)):
+    """Lower `inward` and `outward` to the shortest distance into and out of each task and home."""
+    tasks = travel.tasks
+    places = tasks + len(travel.pace)
+    for origin in range(places):
         least = outward[origin]
-        for target in range(len(travel.points) if origin < tasks else tasks):
+        for target in range(places if origin < tasks else tasks):
             if origin != target:
                 length = distance(travel, origin, target)
                 inward[target] = min(inward[target], length)

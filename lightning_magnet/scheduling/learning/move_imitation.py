@@ -71,11 +71,11 @@ class MoveImitation(Loss[SchedulingProblem, Schedule, Demonstrations | None]):
         episodes, experts = [], []
         for example in examples:
             if len(example.label.task) and (data := ProblemData.of(example.problem)) is not None:
-                expert = Solution.of_schedule(data, example.label)
+                expert = Solution.of_schedule(example.problem, data, example.label)
                 by_start = expert.order[np.argsort(expert.start[expert.order], kind="stable")]
                 lengths = rng.permutation(len(by_start))[: max(1, self.config.gradient_batch // len(examples))]
                 episode = Episode.begun(data, len(lengths), self.config.shortlist, Deadline())
-                place_first(episode.data, episode.partial, by_start, expert.robot, lengths)
+                place_first(episode.data, episode.partial, by_start, expert.robot, expert.stops, lengths)
                 episodes.append(episode)
                 experts.append(replace(expert, order=by_start))
         if not episodes:

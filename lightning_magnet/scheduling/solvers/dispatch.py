@@ -20,13 +20,13 @@ from lightning_magnet.scheduling.data.partial_schedule import (
     team_times,
 )
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.teams import team_size
 from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
+from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.staffing import Staffing, soonest_team_or_drop
 
-SUPPORTED = BASIC | ROUTING | COSTS
+SUPPORTED = BASIC | ROUTING | COSTS | {Feature.ANY_TEAMS}
 
 # The rule's weights. The last three are in the problem's time units.
 _SLOWNESS = 1.5
@@ -214,6 +214,19 @@ def team_priority(
     return (0.5 if data.travel.moves else 1.0) * load + haste * urgency - optional
 
 
+@inlined
+def _soonest_team(data: ProblemData, partial: PartialSchedule, row: int, task: int, scratch: _Scratch) -> IntArray:
+    """Empty if the task has been dropped."""
+    return scratch.staffing.team[: soonest_team_or_drop(data, partial, row, task, scratch.staffing)]
+
+
+@inlined
+def _place_or_drop(data: ProblemData, partial: PartialSchedule, row: int, task: int, scratch: _Scratch) -> None:
+    team = _soonest_team(data, partial, row, task, scratch)
+    if len(team):
+        place(data, partial, row, task, team)
+
+
 @kernel
 def _dispatch_teams(
     data: ProblemData, partial: PartialSchedule, scratch: _Scratch, steps: int, noise: float, begin: bool
@@ -243,8 +256,8 @@ def _dispatch_teams(
             least = np.inf
             best = -1
             for task in scratch.shortlist[:count]:
-                if soonest_team_or_drop(data, partial, row, task, scratch.staffing):
-                    team = scratch.staffing.team[: team_size(data.teams, task)]
+                team = _soonest_team(data, partial, row, task, scratch)
+                if len(team):
                     start = team_times(data, partial, row, task, team)[0]
                     cost = team_cost(data, partial, row, task, team)
                     cost -= team_priority(data, partial, row, task, start, largest, haste)
@@ -253,8 +266,8 @@ def _dispatch_teams(
                     if cost < least:
                         least = cost
                         best = task
-            if best >= 0 and soonest_team_or_drop(data, partial, row, best, scratch.staffing):
-                place(data, partial, row, best, scratch.staffing.team[: team_size(data.teams, best)])
+            if best >= 0:
+                _place_or_drop(data, partial, row, best, scratch)
                 turn[leader] = max(turn[leader], partial.start[row, best] + 0.1 * data.unit)
 
 
@@ -265,8 +278,8 @@ def _in_order(data: ProblemData, partial: PartialSchedule, scratch: _Scratch, or
     scratch = by_reference(scratch)
     for row in range(len(partial.placed)):
         for task in order:
-            if is_open(partial, row, task) and soonest_team_or_drop(data, partial, row, task, scratch.staffing):
-                place(data, partial, row, task, scratch.staffing.team[: team_size(data.teams, task)])
+            if is_open(partial, row, task):
+                _place_or_drop(data, partial, row, task, scratch)
 
 
 def edf(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Schedule]:
@@ -300,5 +313,4 @@ def _earliest_deadline(data: ProblemData, partial: PartialSchedule, scratch: _Sc
                         least = key
             if best < 0:
                 break
-            if soonest_team_or_drop(data, partial, row, best, scratch.staffing):
-                place(data, partial, row, best, scratch.staffing.team[: team_size(data.teams, best)])
+            _place_or_drop(data, partial, row, best, scratch)

@@ -70,7 +70,7 @@ class _Run:
         self.suits_tabu = tabu.suits(data)
         self.has_few_tasks = len(data.site) <= _FEW_TASKS
         if options.start is not None:
-            self.offer(Solution.of_schedule(data, options.start))
+            self.offer(Solution.of_schedule(problem, data, options.start))
 
     def offer(self, solution: Solution) -> None:
         if solution.rank < self.best.rank or self.best.objective == np.inf:
@@ -178,7 +178,7 @@ class _Run:
         answer = cp_sat.meet_deadlines(data, replace(self.options, deadline=self.options.deadline.share(share)), effort)
         self.infeasible = answer.bound == np.inf
         if answer.order is not None:
-            begun = appended(data, answer.order, answer.robot)
+            begun = appended(data, answer.order, answer.robot, answer.stops)
             self.offer(dispatch_rules.complete(data, begun, self.options.deadline) if data.basic else begun.best(data))
 
     def prove(self, deadline: Deadline, effort: float | None = None) -> None:
@@ -219,7 +219,7 @@ class _Run:
     def _take(self, answer: cp_sat.Answer, known: Solution | None) -> None:
         self.infeasible = known is None and answer.bound == np.inf
         if answer.order is not None:
-            self.offer(Solution.of(self.data, answer.order, answer.robot))
+            self.offer(Solution.of(self.data, answer.order, answer.robot, answer.stops))
 
     def outcome(self, solver: str) -> Outcome[Schedule]:
         if self.infeasible:

@@ -17,7 +17,7 @@ from lightning_magnet.scheduling.data.partial_schedule import (
     travel_time,
 )
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.teams import first_team, team_size
+from lightning_magnet.scheduling.data.teams import first_cover, first_team, takes_any_team, team_size
 
 LAST_RESORT = 1e6  # time units added to the cost of a robot that should be taken only where no other will do
 
@@ -50,8 +50,8 @@ def overrun(data: ProblemData, task: int, robot: int, finish: float) -> float:
 
 
 @subroutine
-def cheapest_team(data: ProblemData, task: int, staffing: Staffing) -> bool:
-    """Choose the first team that holds the task's skills, in order of `staffing.cost`. False if there is none."""
+def cheapest_team(data: ProblemData, task: int, staffing: Staffing) -> int:
+    """Choose the first team that holds the task's skills, in order of `staffing.cost`. Returns its size, or 0."""
     size = team_size(data.teams, task)
     # Sorting every robot is slow, and a few times the team's size nearly always hold its skills.
     room = 4 * size if data.teams.most_held[task] else size
@@ -61,19 +61,23 @@ def cheapest_team(data: ProblemData, task: int, staffing: Staffing) -> bool:
         for robot in range(len(staffing.cost)):
             if staffing.cost[robot] < np.inf:
                 count = insert_sorted(ranked, staffing.ranked_cost, count, robot, staffing.cost[robot])
-        if first_team(data.teams, task, ranked[:count], staffing.team, staffing.unmet):
+        if takes_any_team(data.teams, task):
+            size = first_cover(data.teams, task, ranked[:count], staffing.team, staffing.unmet)
+            if size:
+                break
+        elif first_team(data.teams, task, ranked[:count], staffing.team, staffing.unmet):
             break
         if count < room:
-            return False
+            return 0
         room *= 4
     for visit in range(size):
         staffing.team[visit] = ranked[staffing.team[visit]]
-    return True
+    return size
 
 
 @subroutine
-def soonest_team_or_drop(data: ProblemData, partial: PartialSchedule, row: int, task: int, staffing: Staffing) -> bool:
-    """Choose the robots that finish first, with those that would overrun their shifts last.
+def soonest_team_or_drop(data: ProblemData, partial: PartialSchedule, row: int, task: int, staffing: Staffing) -> int:
+    """Choose the robots that finish first, with those that would overrun their shifts last. Returns how many.
 
     The task is dropped if there is no team, or if it is optional and does not fit.
     """
@@ -85,12 +89,12 @@ def soonest_team_or_drop(data: ProblemData, partial: PartialSchedule, row: int, 
             if overrun(data, task, robot, finish):
                 finish += LAST_RESORT * data.unit
         staffing.cost[robot] = finish
-    fits = cheapest_team(data, task, staffing)
-    if fits and data.objective.value[task] < np.inf:
-        fits = in_time(data, partial, row, task, staffing.team[: team_size(data.teams, task)])
-    if not fits:
+    size = cheapest_team(data, task, staffing)
+    if size and data.objective.value[task] < np.inf and not in_time(data, partial, row, task, staffing.team[:size]):
+        size = 0
+    if not size:
         partial.blockers[row, task] = -1
-    return fits
+    return size
 
 
 @inlined

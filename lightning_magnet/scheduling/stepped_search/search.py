@@ -148,7 +148,7 @@ class Search:
         return cast(Schedule, feasible_start(cast(Family, self._family), self._problem, plan))
 
     def _annealer_at(self, plan: Schedule) -> RuinAndRecreate:
-        annealer = RuinAndRecreate(self._data, self._neighbours, Solution.of_schedule(self._data, plan))
+        annealer = RuinAndRecreate(self._data, self._neighbours, Solution.of_schedule(self._problem, self._data, plan))
         annealer.forgo_building()
         return annealer
 

@@ -32,7 +32,7 @@ class ShownSteps(NamedTuple):
 def actions_of(prepared: PreparedProblem, plan: Schedule, padded_tasks: int, rng: np.random.Generator) -> IntArray:
     """The moves that build a plan in order of start, with each team's members in a random order."""
     data = prepared.rules.data
-    expert = Solution.of_schedule(data, plan)
+    expert = Solution.of_schedule(prepared.problem, data, plan)
     order = expert.order[np.argsort(expert.start[expert.order], kind="stable")]
     position = np.repeat(np.arange(len(order)), data.team_size[order])
     actions = expert.robot[visits_of(data, order)] * padded_tasks + order[position]

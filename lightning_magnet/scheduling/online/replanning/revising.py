@@ -56,7 +56,7 @@ def _steadily(
 
     fresh = request.solve(problem, replace(options, deadline=deadline.share(0.8)))
     if fresh.plan is not None:
-        own = Solution.of_schedule(data, fresh.plan)
+        own = Solution.of_schedule(problem, data, fresh.plan)
         # The method's plan may differ from the old one in many ways that gain nothing.
         settled = own if deadline.passed else steady(revision, own, deadline.share(0.7)) or own
         if best is None or _pays(problem, revision, followed, settled, best):

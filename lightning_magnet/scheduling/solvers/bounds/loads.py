@@ -67,8 +67,8 @@ def loads(problem: SchedulingProblem, data: ProblemData, done: BoolArray) -> Ite
 
 
 def shortest_legs(data: ProblemData) -> tuple[FloatArray, FloatArray]:
-    """(places,) the least distance into each place, and out of each."""
-    inward, outward = np.full((2, len(data.travel.points)), np.inf if data.travel.moves else 0.0)
+    """(tasks + robots,) the least distance into each place, and out of each."""
+    inward, outward = np.full((2, sum(data.duration.shape)), np.inf if data.travel.moves else 0.0)
     if data.travel.moves:
-        nearest_legs(data.travel, inward, outward)
+        nearest_legs(data.travel.by_any_chargers(), inward, outward)
     return inward, outward

@@ -76,7 +76,7 @@ class _Ways:
         # One leg into each task, that of its first robot to set out, makes a tree with the homes.
         tree = 0.0
         if done.all() and not deadline.passed:
-            tree = _spanning_tree(data.travel, np.full(tasks, np.inf), np.arange(tasks))
+            tree = _spanning_tree(data.travel.by_any_chargers(), np.full(tasks, np.inf), np.arange(tasks))
             tree += float((size - 1) @ self.inward)
         arriving = max(tree, size @ self.inward[done]) + way_back
         leaving = size @ outward[:tasks][done] + outward[tasks:].min() * size.max()
@@ -88,7 +88,7 @@ def _spanning_tree(travel: Travel, nearest: FloatArray, outside: IntArray) -> fl
     """Prim's algorithm, with all homes as one place, and the shorter direction of each leg."""
     tasks = len(outside)
     for task in range(tasks):
-        for home in range(tasks, len(travel.points)):
+        for home in range(tasks, tasks + len(travel.pace)):
             nearest[task] = min(nearest[task], distance(travel, home, task))
     total = 0.0
     for count in range(tasks, 0, -1):

@@ -8,10 +8,12 @@ import numpy as np
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.constraints.grid import Grid
+from lightning_magnet.scheduling.data.batteries import NO_STOPS
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
@@ -38,6 +40,7 @@ _MOST_ORDERED = 20  # tasks, past which a variable for the order of each pair sl
 class Answer:
     order: IntArray | None = None  # the tasks that are done, if a schedule was found
     robot: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))  # (visits,)
+    stops: Records = field(default_factory=lambda: NO_STOPS)  # at chargers
     bound: float = 0.0  # infinite if there is no schedule of the kind that was asked for
     effort: float = 0.0  # in CP-SAT's deterministic seconds
     crept: bool = False  # whether it was stopped for that, and should be asked again
