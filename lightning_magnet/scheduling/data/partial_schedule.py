@@ -254,17 +254,17 @@ def place_first(
                 place_stop(data, partial, row, stops[at].robot, stops[at].charger, stops[at].length)
                 at += 1
             if turn < counts[row]:
-                place(data, partial, row, order[turn], team_in(data, robot, order[turn]))
+                place(data, partial, row, order[turn], robot[filled_visits(data, robot, order[turn])])
 
 
 @inlined
-def team_in(data: ProblemData, robot: IntArray, task: int) -> IntArray:
-    """The robots in the task's visits, without those that are empty."""
+def filled_visits(data: ProblemData, robot: IntArray, task: int) -> slice:
+    """The task's visits, without those that are empty."""
     first = data.teams.first_visit[task]
     end = data.teams.first_visit[task + 1]
     while end > first and robot[end - 1] == NOBODY:
         end -= 1
-    return robot[first:end]
+    return slice(first, end)
 
 
 @inlined
@@ -442,7 +442,7 @@ def _rank(
             if partial.robot[row, data.teams.first_visit[task]] == NOBODY:
                 dropped_value[row] += data.objective.value[task]
             else:
-                length = team_length(data, task, team_in(data, partial.robot[row], task))
+                length = team_length(data, task, partial.robot[row][filled_visits(data, partial.robot[row], task)])
                 costs += finish_cost(data.objective, task, partial.start[row, task] + length)
             if data.loads.of[task].is_pickup and _carrier(data, partial, row, task) != _carrier(
                 data, partial, row, data.loads.of[task].partner

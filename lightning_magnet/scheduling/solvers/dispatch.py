@@ -215,16 +215,10 @@ def team_priority(
 
 
 @inlined
-def _soonest_team(data: ProblemData, partial: PartialSchedule, row: int, task: int, scratch: _Scratch) -> IntArray:
-    """Empty if the task has been dropped."""
-    return scratch.staffing.team[: soonest_team_or_drop(data, partial, row, task, scratch.staffing)]
-
-
-@inlined
 def _place_or_drop(data: ProblemData, partial: PartialSchedule, row: int, task: int, scratch: _Scratch) -> None:
-    team = _soonest_team(data, partial, row, task, scratch)
-    if len(team):
-        place(data, partial, row, task, team)
+    size = soonest_team_or_drop(data, partial, row, task, scratch.staffing)
+    if size:
+        place(data, partial, row, task, scratch.staffing.team[:size])
 
 
 @kernel
@@ -256,8 +250,9 @@ def _dispatch_teams(
             least = np.inf
             best = -1
             for task in scratch.shortlist[:count]:
-                team = _soonest_team(data, partial, row, task, scratch)
-                if len(team):
+                size = soonest_team_or_drop(data, partial, row, task, scratch.staffing)
+                if size:
+                    team = scratch.staffing.team[:size]
                     start = team_times(data, partial, row, task, team)[0]
                     cost = team_cost(data, partial, row, task, team)
                     cost -= team_priority(data, partial, row, task, start, largest, haste)
