@@ -17,7 +17,7 @@ from lightning_magnet.scheduling.solvers.bounds.lower_bounds import lower_bound
 from lightning_magnet.scheduling.solvers.local_search import LocalSearch
 from lightning_magnet.scheduling.solvers.relocate import RelocateSearch
 from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
-from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate, no_schedule
 from lightning_magnet.scheduling.solvers.tabu.search import TabuSearch
 
 
@@ -30,8 +30,7 @@ def drawn(kind: str) -> tuple[SchedulingProblem, ProblemData]:
 
 def _ruin_and_recreate() -> None:
     _, data = drawn("tours")
-    nothing = Solution(np.inf, np.inf, np.inf, data.topological, data.topological, data.head)
-    RuinAndRecreate(data, neighbours_of(data, Deadline()), nothing)
+    RuinAndRecreate(data, neighbours_of(data, Deadline()), no_schedule(data)).current()
 
 
 def _search(kind: str, begin: Callable[[ProblemData, Solution], LocalSearch]) -> None:

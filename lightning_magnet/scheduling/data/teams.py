@@ -107,10 +107,15 @@ def skills_held(teams: Teams, task: int, robot: int) -> int:
 
 
 @inlined
+def count_skills(teams: Teams, task: int) -> int:
+    return teams.needs.first[task + 1] - teams.needs.first[task] if teams.most_held[task] else 0
+
+
+@inlined
 def begin_team(teams: Teams, task: int, unmet: IntArray) -> int:
     """Set `unmet` to the task's needs, and return how many skills it has."""
     first = teams.needs.first[task]
-    skills = teams.needs.first[task + 1] - first if teams.most_held[task] else 0
+    skills = count_skills(teams, task)
     for bit in range(skills):
         unmet[bit] = teams.needs.item[first + bit]
     return skills

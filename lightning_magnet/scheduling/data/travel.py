@@ -57,6 +57,14 @@ class Travel(NamedTuple):
             np.minimum(table, table[:, charger, None] + table[charger], out=table)
         return self._replace(matrix=read_only(table), tabulated=True)
 
+    def to_chargers(self) -> FloatArray:
+        """(places, chargers) the distances."""
+        first = self.tasks + len(self.pace)
+        if len(self.matrix):
+            return self.matrix[:, first:] * self.leaves[:, None]
+        away = np.linalg.norm(self.points[:, None] - self.points[first:], axis=-1)
+        return np.where(self.leaves[:, None], away, 0.0)
+
     def table(self) -> FloatArray:
         """(places, places) every distance."""
         table = np.empty((len(self.points), len(self.points)))

@@ -1,4 +1,8 @@
-"""The two dispatching rules: load-aware, and earliest deadline first."""
+"""The two dispatching rules: load-aware, and earliest deadline first.
+
+They append one task at a time. Loads and stops at chargers change what comes before them, so with those `dispatch`
+inserts each task where it costs least.
+"""
 
 from typing import NamedTuple
 
@@ -24,9 +28,11 @@ from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
 from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.ruin_recreate import search as ruin_and_recreate
 from lightning_magnet.scheduling.solvers.staffing import Staffing, soonest_team_or_drop
 
-SUPPORTED = BASIC | ROUTING | COSTS | {Feature.ANY_TEAMS}
+OF_THE_RULES = BASIC | ROUTING | COSTS | {Feature.ANY_TEAMS}
+SUPPORTED = OF_THE_RULES | ruin_and_recreate.SUPPORTED
 
 # The rule's weights. The last three are in the problem's time units.
 _SLOWNESS = 1.5
@@ -72,11 +78,12 @@ def dispatch(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[
     if (data := ProblemData.of(problem)) is None:
         return Outcome()
     deadline = options.deadline
-    best = complete(data, PartialSchedule.empty(data), deadline)
+    best = first_schedule(data, deadline)
     report(data, best, deadline)
     seed_kernels(options.seed % 2**32)
     left = 10**9 if deadline.limited and options.samples == 1 else options.samples - 1
     together = min(_MOST_RUNS_TOGETHER, 1 + _WORK_UNITS_BETWEEN_CLOCKS // (1 + 4 * len(data.site) * data.duration.size))
+    together = 1 if _needs_insertion(data) else together
     while left > 0 and not deadline.passed:
         best = min(best, randomised(data, min(left, together), deadline), key=lambda solution: solution.rank)
         report(data, best, deadline)
@@ -84,7 +91,21 @@ def dispatch(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[
     return outcome_of(data, best)
 
 
+def first_schedule(data: ProblemData, deadline: Deadline) -> Solution:
+    """The same for every seed."""
+    if not _needs_insertion(data):
+        return complete(data, PartialSchedule.empty(data), deadline)
+    seed_kernels(0)
+    return ruin_and_recreate.by_insertion(data)
+
+
+def _needs_insertion(data: ProblemData) -> bool:
+    return (data.loads.apply or data.batteries.apply) and bool(data.objective.possible.any())
+
+
 def randomised(data: ProblemData, runs: int, deadline: Deadline) -> Solution:
+    if _needs_insertion(data):
+        return min((ruin_and_recreate.by_insertion(data) for _ in range(runs)), key=lambda solution: solution.rank)
     return complete(data, PartialSchedule.empty(data, runs), deadline, _NOISE)
 
 

@@ -12,6 +12,6 @@ SOLVERS = {
     "auto": Solver(portfolio.auto, supports=_OF_THE_PORTFOLIO),
     "exact": Solver(portfolio.exact, supports=_OF_THE_PORTFOLIO),
     "dispatch": Solver(dispatch_rules.dispatch, supports=dispatch_rules.SUPPORTED),
-    "edf": Solver(dispatch_rules.edf, supports=dispatch_rules.SUPPORTED),
+    "edf": Solver(dispatch_rules.edf, supports=dispatch_rules.OF_THE_RULES),
     "cp-sat": Solver(portfolio.cp_sat_alone, supports=cp_sat.SUPPORTED),
 }

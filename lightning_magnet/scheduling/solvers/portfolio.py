@@ -25,7 +25,7 @@ from lightning_magnet.scheduling.solvers.cp_sat.infeasibility import smallest_co
 from lightning_magnet.scheduling.solvers.local_search import LocalSearch, Stage, improve
 from lightning_magnet.scheduling.solvers.relocate import RelocateSearch, work_units_per_move
 from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
-from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate, no_schedule
 from lightning_magnet.scheduling.solvers.tabu import search as tabu
 
 # The usual amount of search, where no clock decides it.
@@ -60,7 +60,7 @@ class _Run:
         self.problem = problem
         self.data = data
         self.options = options
-        self.best = Solution(np.inf, np.inf, np.inf, data.topological, data.topological, data.head)
+        self.best = no_schedule(data)
         self.least_dropped = 0.0
         self.infeasible = False
         self.conflict: tuple[str, ...] = ()
@@ -237,7 +237,7 @@ class _Run:
 def _begin(problem: SchedulingProblem, data: ProblemData, options: Options[Schedule]) -> _Run:
     """A first schedule and bound, and the quick ways to meet the deadlines or to show that nothing can."""
     run = _Run(problem, data, options)
-    run.offer(dispatch_rules.complete(data, PartialSchedule.empty(data), options.deadline.share(0.4)))
+    run.offer(dispatch_rules.first_schedule(data, options.deadline.share(0.4)))
     run.weigh_the_load(most_loads=1)
     if run.infeasible:
         return run

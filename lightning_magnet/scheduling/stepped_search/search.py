@@ -18,7 +18,7 @@ from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result
 from lightning_magnet.planning.solving import feasible_start
 from lightning_magnet.scheduling.arguments import switch
-from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution
+from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import features
 from lightning_magnet.scheduling.plan import Schedule
@@ -33,6 +33,7 @@ from lightning_magnet.scheduling.stepped_search.trace import SchedulingResult, T
 
 _METHOD = "ruin-and-recreate"
 _COOLING_STEPS = 50
+_NUMBERS_PER_STOP = 3  # times those of a visit
 _MOST_TRACED = 200_000_000  # iterations times visits, at 20 bytes each
 
 
@@ -72,7 +73,7 @@ class Search:
         self._earlier_best: list[Solution] = []  # from before the last `go_to`
         with self._working():
             if start is None:
-                by_rule = dispatch.complete(data, PartialSchedule.empty(data), Deadline())
+                by_rule = dispatch.first_schedule(data, Deadline())
                 self._annealer = RuinAndRecreate(data, self._neighbours, by_rule)
                 self._annealer.build()
             else:
@@ -154,11 +155,13 @@ class Search:
 
     def _transcript(self, rows: int) -> Transcript:
         visits = int(self._data.teams.first_visit[-1])
-        if rows * visits > _MOST_TRACED:
+        stops = self._annealer.room_for_stops
+        size = visits + _NUMBERS_PER_STOP * stops
+        if rows * size > _MOST_TRACED:
             raise InputError(
-                f"the plans of {rows:,} iterations are too many to hold. Ask for {_MOST_TRACED // visits:,} at most."
+                f"the plans of {rows:,} iterations are too many to hold. Ask for {_MOST_TRACED // size:,} at most."
             )
-        return Transcript.sized(rows, self._problem.shape[0], visits)
+        return Transcript.sized(rows, self._problem.shape[0], visits, stops)
 
     def _iterate(
         self,

@@ -64,4 +64,7 @@ class Trace:
         row = Names("iteration", None, len(self)).index(iteration)
         if self._transcript.judgements["objective"][row] == np.inf:
             return self._checked(None)
-        return self._checked(solution_of(self._data, self._transcript.start[row], self._transcript.robot[row]))
+        transcript = self._transcript
+        return self._checked(
+            solution_of(self._data, transcript.start[row], transcript.robot[row], transcript.stops[row])
+        )

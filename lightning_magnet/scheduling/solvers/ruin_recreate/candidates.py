@@ -10,27 +10,33 @@ from lightning_magnet.core.jit.helpers import draw
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import team_size
-from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Indices, Routes, home_visit
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Indices, Routes, has_tasks, home_visit
 
 _TASKS_ALL_TRIED = 70
 _NEIGHBOURS_TRIED = 24  # for each robot of the team
 _HOMES_TRIED = 8
+_NEIGHBOURS_OF_AN_END = 12  # of a shipment, whose routes are tried
+_ROUTES_ALL_TRIED = 6
 
 
 class CandidatePositions(NamedTuple):
     neighbours: IntArray  # (tasks, neighbours)
-    every: Indices  # (visits + robots,)
-    likely: Indices  # (visits + robots + 1,)
-    listed: BoolArray  # (visits + robots,) whether it is in `likely`
+    every: Indices  # the robots' visits, with those of the stops last
+    likely: Indices  # (visits + 1,)
+    listed: BoolArray  # (visits,) whether it is in `likely`
+    robots: IntArray  # (robots + 1,) whose routes a shipment is tried on
     tries_all: bool
 
     @classmethod
     def sized(cls, data: ProblemData, routes: Routes, neighbours: IntArray) -> "CandidatePositions":
         return cls(
             neighbours=neighbours,
-            every=np.arange(len(routes.visits), dtype=np.uint32),
+            every=np.append(
+                np.arange(routes.first_slot_visit), routes.nodes["first_visit"][routes.first_stop :]
+            ).astype(np.uint32),
             likely=np.zeros(len(routes.visits) + 1, np.uint32),
             listed=np.zeros(len(routes.visits), bool),
+            robots=np.zeros(len(data.available) + 1, np.int64),
             tries_all=not data.travel.moves or len(data.site) <= _TASKS_ALL_TRIED,
         )
 
@@ -72,4 +78,43 @@ def list_likely(data: ProblemData, routes: Routes, candidates: CandidatePosition
         count = _list(candidates, count, routes.visits[home].previous)
     for listed in candidates.likely[:count]:
         candidates.listed[listed] = False
+    return count
+
+
+@inlined
+def count_every(routes: Routes) -> int:
+    """How many of `every` have ever been on a route."""
+    return routes.first_slot_visit + routes.counts[0].stops
+
+
+@inlined
+def _list_robot(data: ProblemData, candidates: CandidatePositions, count: int, robot: int) -> int:
+    if robot == NOBODY or candidates.listed[home_visit(data, robot)]:
+        return count
+    candidates.listed[home_visit(data, robot)] = True
+    candidates.robots[count] = robot
+    return count + 1
+
+
+@subroutine
+def list_robots(data: ProblemData, routes: Routes, candidates: CandidatePositions, pickup: int, anywhere: bool) -> int:
+    """List all robots, or else those that are beside a shipment's ends, the one that had it, and two more."""
+    robots = len(data.available)
+    first = draw(robots)
+    if anywhere or robots <= _ROUTES_ALL_TRIED:
+        for step in range(robots):
+            candidates.robots[step] = first + step - (first + step >= robots) * robots
+        return robots
+    count = _list_robot(data, candidates, 0, routes.journal.visits[routes.nodes[pickup].first_visit].robot)
+    for end in (pickup, np.int64(data.loads.of[pickup].partner)):
+        for other in candidates.neighbours[end, 1 : 1 + _NEIGHBOURS_OF_AN_END]:
+            count = _list_robot(data, candidates, count, routes.visits[routes.nodes[other].first_visit].robot)
+    count = _list_robot(data, candidates, count, first)
+    for step in range(robots):
+        robot = first + step - (first + step >= robots) * robots
+        if not has_tasks(data, routes, robot) and data.duration[pickup, robot] < np.inf:
+            count = _list_robot(data, candidates, count, robot)
+            break
+    for robot in candidates.robots[:count]:
+        candidates.listed[home_visit(data, robot)] = False
     return count

@@ -5,14 +5,13 @@ So a route is taken out whole, and a search looks for room for its tasks on the 
 been left out. These are the absence counts of Christiaens and Vanden Berghe, "Slack induction by string removals".
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped, least_robots
+from lightning_magnet.scheduling.solvers.ruin_recreate.starts import without_tasks
 
 _LEAST_SHARE = 0.3  # of the rest of the objective per route, that a robot must cost for this to be worth the time
 
@@ -22,7 +21,6 @@ def without_a_route(data: ProblemData, best: Solution, tried: set[int]) -> tuple
     tasks, robots = data.duration.shape
     done = np.zeros(tasks, bool)
     done[best.order] = True
-    task_of = np.repeat(np.arange(tasks), data.team_size)
     visits = np.bincount(best.robot[best.robot != NOBODY], minlength=robots)
     costs = data.objective.route_costs()
     usable = (visits > 0) | (costs == 0)
@@ -37,6 +35,6 @@ def without_a_route(data: ProblemData, best: Solution, tried: set[int]) -> tuple
         if (np.count_nonzero(duration < np.inf, axis=1) >= data.team_size)[done].all():
             objective = data.objective._replace(value=np.where(done, np.inf, 0.0), possible=done)
             order = data.topological[done[data.topological]]
-            others = best.order[~np.isin(best.order, task_of[best.robot == robot])]
-            return data._replace(duration=duration, objective=objective, topological=order), replace(best, order=others)
+            smaller = data._replace(duration=duration, objective=objective, topological=order)
+            return smaller, without_tasks(smaller, best, np.array([robot]))
     return None

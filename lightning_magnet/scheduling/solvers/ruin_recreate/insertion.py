@@ -4,12 +4,15 @@ import numpy as np
 
 from lightning_magnet.core.jit.decorators import inlined
 from lightning_magnet.core.jit.heap import heap_push
-from lightning_magnet.scheduling.data.objective import route_cost
+from lightning_magnet.scheduling.data.loads import NO_PARTNER
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.teams import skills_held, team_size
+from lightning_magnet.scheduling.data.teams import count_skills, skills_held, takes_any_team, visit_count
+from lightning_magnet.scheduling.solvers.ruin_recreate.charge_segments import Window
+from lightning_magnet.scheduling.solvers.ruin_recreate.charging import charging_cost
+from lightning_magnet.scheduling.solvers.ruin_recreate.load_segments import has_room
 from lightning_magnet.scheduling.solvers.ruin_recreate.partners import best_team
-from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties, position_penalty
+from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import position_penalty
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
     BLINK,
     InsertionWeights,
@@ -19,16 +22,18 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
     cost_to_followers,
     insertion_cost,
     list_turns,
+    opening_cost,
     own_cost,
     store,
+    with_charging,
     with_penalty,
 )
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
     PLACED,
     Indices,
     Routes,
+    enter_route,
     finish_of,
-    join,
     mark_waits,
     note_node,
     set_tail,
@@ -36,23 +41,35 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
     tail_is_stale,
     update_times,
 )
+from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
+
+
+@inlined
+def _may_carry(data: ProblemData, routes: Routes, scratch: Scratch, task: int, visit: int) -> bool:
+    """Whether the robot could handle the task's load after this visit."""
+    handling = data.loads.of[task]
+    if handling.partner != NO_PARTNER:
+        return bool(scratch.may_carry[visit])
+    return has_room(data, routes, int(np.int64(routes.visits[visit].robot)), visit, handling.delivered)
 
 
 @inlined
 def insert(
-    data: ProblemData,
-    routes: Routes,
-    scratch: Scratch,
-    penalties: Penalties,
-    task: int,
-    visits: Indices,
-    insertion_weights: InsertionWeights,
+    data: ProblemData, work: Workspace, task: int, visits: Indices, insertion_weights: InsertionWeights, hopes: bool
 ) -> bool:
-    """Put the task at the cheapest positions after some of these visits. Returns whether it fits anywhere."""
+    """Put the task at the cheapest positions after some of these visits. Returns whether it fits anywhere.
+
+    The routes of robots with batteries must then be recharged, which may fail. See `charging_cost` for `hopes`.
+    """
+    routes, scratch, penalties = work.routes, work.scratch, work.evaluations.penalties
     waits = between_waits(data, routes, task, insertion_weights.blend)
     conflicts = list_turns(data, routes, scratch, task, insertion_weights.blend)
     own = own_cost(data, task)
-    alone = conflicts == 0 and team_size(data.teams, task) == 1
+    is_for_one = visit_count(data.teams, task) == 1
+    alone = conflicts == 0 and is_for_one
+    carries = data.loads.of[task].carries
+    carrying = 1 << count_skills(data.teams, task)  # it counts as one more skill
+    needs_a_skill = takes_any_team(data.teams, task) and (carries or carrying > 1)
     least = np.inf
     best = waits
     turn = positions = 0
@@ -62,14 +79,29 @@ def insert(
     costs_more = penalties.apply or insertion_weights.opening > 0 or insertion_weights.followers > 0
     for visit in visits:
         robot = routes.visits[visit].robot
-        if robot == NOBODY or data.duration[task, robot] == np.inf:
+        if robot == NOBODY or data.duration[task, robot] == np.inf or scratch.excluded[robot]:
             continue
-        if finish_of(routes, routes.visits[visit].node) > last_start:
+        # With a battery, times are not yet fixed: the robot could charge for less long, or must for longer.
+        has_battery = data.batteries.apply and data.batteries.of[robot].limits
+        if finish_of(routes, routes.visits[visit].node) > last_start and not has_battery:
+            continue
+        may_carry = carries and _may_carry(data, routes, scratch, task, visit)
+        if carries and is_for_one and not may_carry:
             continue
         insertion = at_position(data, routes, task, visit, waits, insertion_weights.blend)
         if insertion_weights.detour * insertion.detour >= least:
             continue
+        if has_battery and is_for_one:
+            insertion = with_charging(insertion, 0.0, 0.0, np.inf)
         cost = insertion_cost(insertion, insertion_weights, own)
+        if cost < least and has_battery:
+            window = Window(waits.start, waits.backward.latest - insertion.length, insertion.length)
+            most_detour = (least - cost) / insertion_weights.detour
+            charging = charging_cost(data, routes, work.labelling, task, visit, window, most_detour, hopes)
+            if charging.detour == np.inf:
+                continue
+            insertion = with_charging(insertion, charging.detour, charging.time, insertion.backward.latest)
+            cost = insertion_cost(insertion, insertion_weights, own)
         if cost >= least:
             continue
         if costs_more:
@@ -81,7 +113,7 @@ def insert(
                     continue
                 more = insertion_weights.penalty * penalty
             if routes.visits[visit].following == visit:
-                more += insertion_weights.opening * route_cost(data.objective, robot)
+                more += opening_cost(data, routes, visit, insertion_weights)
             elif insertion_weights.followers > 0:
                 delay = insertion.start + insertion.length - insertion.room
                 most = (least - cost - more) / insertion_weights.followers
@@ -91,9 +123,12 @@ def insert(
                 continue
             insertion = with_penalty(insertion, more)
         if not alone:
+            skills = skills_held(data.teams, task, robot) | (carrying if may_carry else 0)
+            if needs_a_skill and not skills:
+                continue
             store(scratch.positions, positions, insertion)
             scratch.positions[positions].visit = visit
-            scratch.positions[positions].skills = skills_held(data.teams, task, robot)
+            scratch.positions[positions].skills = skills
             heap_push(routes.heap, positions, cost)
             positions += 1
         elif least == np.inf or np.random.random() >= BLINK:
@@ -111,20 +146,17 @@ def insert(
     node.status = PLACED
     node.start = best.start
     node.length = best.length
+    node.end_visit = node.first_visit + best.robots
     set_tail(data, routes, task, best.backward)
+    if data.batteries.apply:
+        tail_is_stale(routes, task)
     for member in range(best.robots):
-        visit = data.teams.first_visit[task] + member
-        previous = scratch.best_team[member]
-        following = routes.visits[previous].following
-        join(data, routes, previous, visit)
-        join(data, routes, visit, following)
-        tail_is_stale(routes, routes.visits[previous].node)
-        start_is_stale(routes, routes.visits[following].node)
+        enter_route(data, routes, data.teams.first_visit[task] + member, scratch.best_team[member])
     mark_waits(data, routes, task)
     for at in range(conflicts):
         if at < turn:
             tail_is_stale(routes, scratch.conflicts[at])
         else:
             start_is_stale(routes, scratch.conflicts[at])
-    update_times(data, routes, scratch.conflicts)
+    update_times(data, routes)
     return True

@@ -1,7 +1,5 @@
 """One iteration: take some related tasks out of the routes, put them back one at a time, and judge that."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
@@ -10,49 +8,48 @@ from lightning_magnet.core.jit.helpers import draw
 from lightning_magnet.core.jit.references import by_reference
 from lightning_magnet.scheduling.data.objective import MAKESPAN
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.teams import team_size
-from lightning_magnet.scheduling.solvers.ruin_recreate.candidates import CandidatePositions, list_likely, visit_left
-from lightning_magnet.scheduling.solvers.ruin_recreate.insertion import insert
-from lightning_magnet.scheduling.solvers.ruin_recreate.positions import InsertionWeights, Scratch
+from lightning_magnet.scheduling.solvers.ruin_recreate.candidates import count_every, list_likely, visit_left
+from lightning_magnet.scheduling.solvers.ruin_recreate.charging import detours, improve_stops
+from lightning_magnet.scheduling.solvers.ruin_recreate.labelling import StopWeights
+from lightning_magnet.scheduling.solvers.ruin_recreate.positions import InsertionWeights
+from lightning_magnet.scheduling.solvers.ruin_recreate.recreate import put_back, recharge_all, remove
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
-    DROPPED,
     PENDING,
     PLACED,
-    Routes,
     commit_or_undo,
-    take_out,
     update_times,
 )
-from lightning_magnet.scheduling.solvers.ruin_recreate.ruin import Ruin, choose_tasks, order_tasks
+from lightning_magnet.scheduling.solvers.ruin_recreate.ruin import any_visit, choose_tasks, order_tasks
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import (
     CURRENT,
     TRIAL,
-    Evaluations,
     accepts,
     note_best,
     score_trial,
 )
 from lightning_magnet.scheduling.solvers.ruin_recreate.script import Script, write_down
+from lightning_magnet.scheduling.solvers.ruin_recreate.stops import has_charge
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import two_opt_star
+from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
 
 _MOST_WORK_UNITS_PER_ITERATION = 2_000_000  # past which it is given up, so that the clock is read in time
 _TWO_OPT_STAR = 0.3  # the share of iterations that also make a 2-opt* move
 _FULL_OPENING = 0.7  # the share of iterations in which the first task on a route bears all its fixed cost
+_HOPEFUL = 0.2  # the share of iterations that try positions which need other stops at chargers
+_CHAINS = 0.05  # the share in which a robot may go from charger to charger even if it need not
+_STOPS_GAIN = 0.5  # the share of their detours that a new choice of stops is hoped to save
 _ROBOTS_WATCHED = 50  # with more, scoring in the middle of an iteration costs more than it saves
 _MOST_OVERSTATED = 30.0  # how far the prices of positions can exceed the true effects, beside which penalties are set
 
 
-class Workspace(NamedTuple):
-    routes: Routes
-    evaluations: Evaluations
-    ruin: Ruin
-    candidates: CandidatePositions
-    scratch: Scratch
-    kinds: IntArray  # (robots,)
-    stack: IntArray  # (tasks,)
-    mean_team: float
-    finish_rate: float  # what a usual task costs per unit of time, once it costs anything
-    follows_routes: bool  # whether insertions work out what they cost the tasks after them, and do not just estimate it
+@inlined
+def _draw_stop_weights(data: ProblemData, time: float) -> StopWeights:
+    """`time` is what a unit of a robot's time is worth."""
+    if not data.batteries.apply:
+        return StopWeights(0.0, 0.0, np.inf, False, False)
+    weights = data.objective.weights
+    detour = weights.travel + 0.01 * time
+    return StopWeights(detour, weights.makespan, np.inf, np.random.random() < 0.5, np.random.random() < _CHAINS)
 
 
 @inlined
@@ -96,61 +93,9 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         tolerance=work.evaluations.tolerance,
         penalty=penalty,
         most_penalty=most_penalty,
+        hopes=data.batteries.apply and np.random.random() < _HOPEFUL,
+        stops=_draw_stop_weights(data, time),
     )
-
-
-@subroutine
-def _drop(data: ProblemData, work: Workspace, task: int) -> None:
-    """Drop the task, and all that wait for it."""
-    routes = work.routes
-    take_out(data, routes, task, int(np.int64(DROPPED)), work.scratch.conflicts)
-    work.stack[0] = task
-    count = 1
-    while count:
-        count -= 1
-        dropped = work.stack[count]
-        for successor in data.successors.task[data.successors.first[dropped] : data.successors.first[dropped + 1]]:
-            if routes.nodes[successor].status != DROPPED:
-                take_out(data, routes, successor, int(np.int64(DROPPED)), work.scratch.conflicts)
-                work.stack[count] = successor
-                count += 1
-    update_times(data, routes, work.scratch.conflicts)
-
-
-@subroutine
-def _put_back(
-    data: ProblemData, work: Workspace, task: int, insertion_weights: InsertionWeights, anywhere: bool
-) -> None:
-    """Insert the task, or drop it if it is optional and does not fit. One of no value is dropped half the time."""
-    candidates = work.candidates
-    value = data.objective.value[task]
-    wanted = value > 0 or np.random.random() < 0.5
-    while wanted:
-        visits = candidates.every if anywhere else candidates.likely[: list_likely(data, work.routes, candidates, task)]
-        if insert(data, work.routes, work.scratch, work.evaluations.penalties, task, visits, insertion_weights):
-            return
-        wanted = not anywhere and (value == np.inf or np.random.random() < 0.1)
-        anywhere = True
-    if value < np.inf and work.routes.nodes[task].status != DROPPED:
-        _drop(data, work, task)
-
-
-@inlined
-def _has_successor(data: ProblemData, routes: Routes, task: int) -> bool:
-    found = False
-    for successor in data.successors.task[data.successors.first[task] : data.successors.first[task + 1]]:
-        found |= routes.nodes[successor].status != DROPPED
-    return found
-
-
-@subroutine
-def _remove(data: ProblemData, work: Workspace, tasks: IntArray) -> None:
-    routes = work.routes
-    for task in tasks:
-        if routes.nodes[task].status == PLACED:
-            bound = data.objective.value[task] == np.inf or _has_successor(data, routes, task)
-            take_out(data, routes, task, PENDING if bound else DROPPED, work.scratch.conflicts)
-    update_times(data, routes, work.scratch.conflicts)
 
 
 @inlined
@@ -165,15 +110,45 @@ def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: Inse
     first = work.ruin.tasks[0]
     cross &= count > 0 and routes.nodes[first].status == PLACED
     order_tasks(data, routes, work.ruin, count, current.left_out > 0)
-    _remove(data, work, work.ruin.tasks[:count])
+    remove(data, routes, work.ruin.tasks[:count])
     if cross:
-        visit = visit_left(routes, data.teams.first_visit[first] + draw(team_size(data.teams, first)))
-        others = candidates.every
+        visit = visit_left(routes, any_visit(routes, first))
+        others = candidates.every[: count_every(routes)]
         if not candidates.tries_all:
             others = candidates.likely[: list_likely(data, routes, candidates, first)]
         two_opt_star(data, routes, work.kinds, visit, others, insertion_weights)
-        update_times(data, routes, work.scratch.conflicts)
+        update_times(data, routes)
     return count
+
+
+@subroutine
+def _charge_the_start(data: ProblemData, work: Workspace) -> None:
+    """Routes that have their charge keep their stops as they are."""
+    routes = work.routes
+    for robot in range(len(data.available)):
+        routes.states[robot].is_charged = has_charge(data, routes, robot)
+    recharge_all(data, work, _draw_weights(data, work))
+
+
+@subroutine
+def _finish_charging(data: ProblemData, work: Workspace, weights: InsertionWeights, most_energy: float) -> bool:
+    """Choose the stops of the changed routes afresh, if that could get them accepted. Returns whether all fit."""
+    routes = work.routes
+    if not recharge_all(data, work, weights):
+        return False
+    gain = 0.0
+    for robot in range(len(data.available)):
+        if not routes.states[robot].has_best_stops:
+            gain += _STOPS_GAIN * data.objective.weights.travel * detours(data, routes, robot)
+    score_trial(data, routes, work.evaluations)
+    if work.evaluations.of[TRIAL].energy - gain > most_energy or np.random.random() < 0.3:
+        return True
+    for robot in range(len(data.available)):
+        if data.batteries.of[robot].charges and not routes.states[robot].has_best_stops:
+            improve_stops(data, routes, work.labelling, robot, weights.stops)
+            if not routes.states[robot].is_charged:
+                return False
+    return True
 
 
 @kernel
@@ -203,6 +178,8 @@ def iterate(
     removals = script.removals
     is_given = len(removals.first) > 1  # such a removal is repaired to the end, however badly that goes
     if counts.nodes or not work_units:  # the routes have just been laid out
+        if data.batteries.apply:
+            _charge_the_start(data, work)
         score_trial(data, routes, evaluations)
         commit_or_undo(routes, True)
         evaluations.of[CURRENT] = evaluations.of[TRIAL]
@@ -219,13 +196,13 @@ def iterate(
             tasks = unbuilt[built : built + 1]
         elif is_given:
             tasks = removals.item[removals.first[row] : removals.first[row + 1]]
-            _remove(data, work, tasks)
+            remove(data, routes, tasks)
         else:
             tasks = work.ruin.tasks[: _ruin(data, work, most, insertion_weights)]
         built += building
-        hopeful = True
-        for position, task in enumerate(tasks):
-            _put_back(data, work, task, insertion_weights, building or work.candidates.tries_all)
+        hopeful = not data.batteries.apply or recharge_all(data, work, insertion_weights)
+        for position, task in enumerate(tasks[: len(tasks) if hopeful else 0]):
+            put_back(data, work, task, insertion_weights, building)
             if is_given:
                 continue
             node = routes.nodes[task]
@@ -237,21 +214,23 @@ def iterate(
                     hopeful = evaluations.of[TRIAL].energy <= most_energy
             if not hopeful:
                 break
+        if hopeful and data.batteries.apply:
+            hopeful = _finish_charging(data, work, insertion_weights, most_energy)
         rise = score_trial(data, routes, evaluations) if hopeful else np.inf
         keep = accepts(evaluations, rise, most_energy, value_temperature)
         if len(script.transcript.judgements):
-            write_down(script.transcript, row, routes, evaluations, tasks, rise < np.inf)
+            write_down(data, script.transcript, row, routes, evaluations, tasks, rise < np.inf)
             script.transcript.judgements[row].accepted = keep
         keep &= script.keeps
         commit_or_undo(routes, keep)
         if keep:
             evaluations.of[CURRENT] = evaluations.of[TRIAL]
             if not building:
-                note_best(routes, evaluations)
+                note_best(data, routes, evaluations)
         if current.missing and script.keeps:
             for task in tasks:
                 evaluations.absences[task] += routes.nodes[task].status == PENDING
         counts.work_units += 20
         counts.iterations += 1
-    note_best(routes, evaluations)
+    note_best(data, routes, evaluations)
     return built

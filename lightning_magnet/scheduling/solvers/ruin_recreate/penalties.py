@@ -83,7 +83,8 @@ def total_penalty(data: ProblemData, routes: Routes, penalties: Penalties) -> fl
         while visit != home:
             task = routes.visits[visit].node
             busy = routes.visits[visit].leg + routes.nodes[task].length
-            total += _visit_penalty(data, penalties, task, robot, routes.nodes[task].start, busy)
+            if task < routes.tasks:
+                total += _visit_penalty(data, penalties, task, robot, routes.nodes[task].start, busy)
             turn = _turn(penalties, task, robot)
             if turn != OFF_ROUTE:
                 length = longest
@@ -94,5 +95,5 @@ def total_penalty(data: ProblemData, routes: Routes, penalties: Penalties) -> fl
                 stayed += 1
             visit = routes.visits[visit].following
         total += penalties.change * (stayed - longest)
-    routes.counts[0].work_units += len(routes.visits) // 2
+    routes.counts[0].work_units += routes.first_slot_visit // 2
     return total

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.heap import heap_pop, heap_push
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
-from lightning_magnet.scheduling.data.objective import finish_cost
+from lightning_magnet.scheduling.data.objective import finish_cost, route_cost
 from lightning_magnet.scheduling.data.partial_schedule import travel_time
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.solvers.ruin_recreate.labelling import StopWeights
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
     DROPPED,
     BackwardSegment,
@@ -24,6 +25,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
     after_waits,
     backward_of_waits,
     finish_of,
+    is_home,
     list_conflicts,
     through,
 )
@@ -72,6 +74,8 @@ class InsertionWeights(NamedTuple):
     tolerance: float  # by which a finish may pass its latest
     penalty: float  # per unit of the search's penalties
     most_penalty: float  # as a share of the task's value, where that is traded
+    hopes: bool  # whether to try positions that only a new choice of the route's stops could make fit
+    stops: StopWeights
 
 
 class OwnCost(NamedTuple):
@@ -84,19 +88,22 @@ class OwnCost(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    positions: Records  # (visits + robots,)
+    positions: Records  # (visits,)
     turns: Records  # (tasks + 1,) before each conflicting task, and after the last
     conflicts: IntArray  # (tasks,) in order of key
-    taken: Indices  # (visits + robots,) the positions that have come off the heap
-    partners: IntArray  # (visits + robots,) those of them that overlap the last one
+    taken: Indices  # (visits,) the positions that have come off the heap
+    partners: IntArray  # (visits,) those of them that overlap the last one
     team: IntArray  # (robots,) positions
     best_team: IntArray  # (robots,) visits
-    unmet: IntArray  # (MOST_NEEDS,)
+    unmet: IntArray  # (MOST_NEEDS + 1,) the last is for carrying a load
+    carrying: Indices  # (visits,) the positions at which an end of a shipment may meet its carrier
+    may_carry: BoolArray  # (visits,) whether it is one of those
+    excluded: BoolArray  # (robots,) those that the task is not tried on again
 
     @classmethod
-    def sized(cls, data: ProblemData) -> "Scratch":
+    def sized(cls, data: ProblemData, routes: Routes) -> "Scratch":
         tasks, robots = data.duration.shape
-        visits = data.teams.first_visit[-1] + robots
+        visits = len(routes.visits)
         return cls(
             positions=np.zeros(visits, POSITION),
             turns=np.zeros(tasks + 1, POSITION),
@@ -105,7 +112,10 @@ class Scratch(NamedTuple):
             partners=np.zeros(visits, np.int64),
             team=np.zeros(robots, np.int64),
             best_team=np.zeros(robots, np.int64),
-            unmet=np.zeros(MOST_NEEDS, np.int64),
+            unmet=np.zeros(MOST_NEEDS + 1, np.int64),
+            carrying=np.zeros(visits, np.uint32),
+            may_carry=np.zeros(visits, bool),
+            excluded=np.zeros(robots, bool),
         )
 
 
@@ -113,6 +123,23 @@ class Scratch(NamedTuple):
 def key_of(routes: Routes, task: int, blend: float) -> float:
     node = routes.nodes[task]
     return (1 - blend) * (node.start + node.length / 2) - blend * (node.tail - node.length / 2)
+
+
+@inlined
+def keys_around(routes: Routes, visit: int, blend: float) -> tuple[float, float]:
+    """Of the nodes on either side of the position after a visit."""
+    previous = routes.visits[visit].node
+    following = routes.visits[routes.visits[visit].following].node
+    low = -np.inf if is_home(routes, previous) else key_of(routes, previous, blend)
+    return low, np.inf if is_home(routes, following) else key_of(routes, following, blend)
+
+
+@inlined
+def opening_cost(data: ProblemData, routes: Routes, visit: int, insertion_weights: InsertionWeights) -> float:
+    """Of a task after this visit, if that is its robot's first."""
+    if routes.visits[visit].following != visit:
+        return 0.0
+    return insertion_weights.opening * route_cost(data.objective, routes.visits[visit].robot)
 
 
 @inlined
@@ -188,10 +215,11 @@ def cost_to_followers(data: ProblemData, routes: Routes, visit: int, delay: floa
     first = following = routes.visits[visit].following
     for _ in range(_FOLLOWERS):
         task = routes.visits[following].node
-        if task >= routes.tasks or delay <= 0 or cost >= most:
+        if is_home(routes, task) or delay <= 0 or cost >= most:
             return cost
         finish = finish_of(routes, task)
-        cost += finish_cost(data.objective, task, finish + delay) - finish_cost(data.objective, task, finish)
+        if task < routes.tasks:
+            cost += finish_cost(data.objective, task, finish + delay) - finish_cost(data.objective, task, finish)
         following = routes.visits[following].following
         delay -= routes.nodes[routes.visits[following].node].start - finish - routes.visits[following].leg
         routes.counts[0].work_units += 1
@@ -203,10 +231,11 @@ def cost_to_followers(data: ProblemData, routes: Routes, visit: int, delay: floa
 def between_waits(data: ProblemData, routes: Routes, task: int, blend: float) -> Insertion:
     low = -np.inf
     high = np.inf
-    for at in range(data.predecessors.first[task], data.predecessors.first[task + 1]):
+    linked = routes.nodes[task].linked
+    for at in range(data.predecessors.first[task], data.predecessors.first[task + 1] if linked else 0):
         predecessor = data.predecessors.task[at]
         low = max(low, np.inf if routes.nodes[predecessor].status == DROPPED else key_of(routes, predecessor, blend))
-    for at in range(data.successors.first[task], data.successors.first[task + 1]):
+    for at in range(data.successors.first[task], data.successors.first[task + 1] if linked else 0):
         if routes.nodes[data.successors.task[at]].status != DROPPED:
             high = min(high, key_of(routes, data.successors.task[at], blend))
     start = after_waits(data, routes, task)
@@ -220,13 +249,13 @@ def at_position(data: ProblemData, routes: Routes, task: int, visit: int, waits:
     previous = routes.visits[visit].node
     following = routes.visits[routes.visits[visit].following]
     free = finish_of(routes, previous)
-    inward = travel_time(data, robot, previous, task)
-    outward = travel_time(data, robot, task, following.node)
-    first = previous >= len(data.site)
-    last = following.node >= len(data.site)
+    inward = travel_time(data, robot, routes.visits[visit].place, task)
+    outward = travel_time(data, robot, task, following.place)
+    last = is_home(routes, following.node)
+    low, high = keys_around(routes, visit, blend)
     return Insertion(
-        waits.low if first else max(waits.low, key_of(routes, previous, blend)),
-        waits.high if last else min(waits.high, key_of(routes, following.node, blend)),
+        max(waits.low, low),
+        min(waits.high, high),
         max(waits.start, free + inward),
         max(waits.length, data.duration[task, robot]),
         through(waits.backward, routes, following.node, outward),
@@ -249,6 +278,23 @@ def with_penalty(insertion: Insertion, penalty: float) -> Insertion:
         insertion.room,
         insertion.robots,
         penalty,
+    )
+
+
+@inlined
+def with_charging(insertion: Insertion, detour: float, time: float, latest: float) -> Insertion:
+    """The insertion with a stop's detour, so much more time at chargers, and another latest finish."""
+    backward = insertion.backward
+    return Insertion(
+        insertion.low,
+        insertion.high,
+        insertion.start,
+        insertion.length,
+        BackwardSegment(backward.needed + time, latest, backward.soft_latest),
+        insertion.detour + detour,
+        insertion.room,
+        insertion.robots,
+        insertion.penalty,
     )
 
 

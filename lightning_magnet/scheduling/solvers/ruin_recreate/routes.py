@@ -3,6 +3,8 @@
 Every task knows its earliest start, and what must follow it. A change is passed on only as far as it alters those,
 and can be undone. Starts rise and tails fall along every arc, so the one gives the order of conflicting tasks while the
 other is being brought up to date.
+
+The nodes are the tasks, the robots' homes, one home for all slots, and then room for stops at chargers.
 """
 
 from typing import NamedTuple
@@ -10,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 from lightning_magnet.core.jit.heap import Heap, heap_pop, heap_push
 from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.core.jit.ragged_lists import RaggedList
 from lightning_magnet.core.jit.references import by_reference
-from lightning_magnet.scheduling.data.partial_schedule import NOBODY, travel_time
+from lightning_magnet.scheduling.data.loads import NO_PARTNER
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY, filled_visits, travel_time
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 
 Indices = NDArray[np.uint32]  # unsigned, which spares kernels the test for negative ones
@@ -24,7 +27,7 @@ Indices = NDArray[np.uint32]  # unsigned, which spares kernels the test for nega
 # A task with no team that is still bound by its waits is PENDING. Those that wait for a DROPPED one are dropped too.
 DROPPED, PENDING, PLACED = 0, 1, 2
 
-NODE = np.dtype(  # a task, or a home, where a route both begins and ends
+NODE = np.dtype(  # a task, a stop, or a home, where a route both begins and ends
     [
         ("start", "f8"),
         ("length", "f8"),
@@ -33,68 +36,118 @@ NODE = np.dtype(  # a task, or a home, where a route both begins and ends
         ("soft_latest", "f8"),  # the last start that adds no lateness
         ("status", "u1"),
         ("changed", "?"),  # since the graph was last kept
-        ("queued", "?"),
-        ("linked", "?"),  # by a wait, either way
+        ("queued", "?"),  # a home always counts as that, since it is never timed again
+        ("linked", "?"),  # by a wait, either way. That of a shipment counts only beside others, as its route keeps it
         ("first_visit", "u4"),
-        ("end_visit", "u4"),
+        ("end_visit", "u4"),  # of those that are filled
         ("has_conflicts", "u4"),  # whether another task conflicts with it
     ]
 )
-VISIT = np.dtype(  # of a robot in a task's team, or at its home
+VISIT = np.dtype(  # of a robot at a node, or of a slot at a stop
     [
         ("node", "u4"),
         ("robot", "i4"),
         ("previous", "u4"),  # the visits next to it on the robot's route
         ("following", "u4"),
         ("leg", "f8"),  # the time of the way to it
+        ("place", "u4"),
+        ("carries", "u4"),  # whether the task has a load, which this robot handles
     ]
 )
-COUNTS = np.dtype([(name, "i8") for name in ("nodes", "visits", "stale", "work_units", "iterations")])
+LOAD_SEGMENT = np.dtype(  # up to the end of a visit
+    [
+        ("change", "f8"),  # of the load since home
+        ("peak", "f8"),  # the highest that that has been
+        ("shipments", "i8"),  # on board
+    ]
+)
+CHARGE_SEGMENT = np.dtype(  # a visit's `Prefix`, `Suffix` and `Window`, and the charge that is used up to its end
+    [
+        *((name, "f8") for name in ("time", "charge", "most", "latest", "enough", "least")),
+        *((name, "f8") for name in ("window_start", "window_end", "work", "used")),
+    ]
+)
+ROUTE_STATE = np.dtype(
+    [
+        ("room", "f8"),  # the payload, less the deliveries
+        ("used", "f8"),  # of the charge, in all
+        ("stops", "i4"),
+        ("has_loads", "?"),  # whether its load segments and `room` are up to date
+        ("has_charges", "?"),  # likewise its charge segments, `used`, `stops` and `fits`
+        ("fits", "?"),  # whether some lengths of its stops would do
+        ("is_charged", "?"),  # whether the lengths that they have do
+        ("has_best_stops", "?"),  # whether they have been chosen afresh since the route last changed
+    ]
+)
+COUNTS = np.dtype([(name, "i8") for name in ("nodes", "visits", "stale", "work_units", "iterations", "stops")])
 
 
 class UndoLog(NamedTuple):
     """The graph as it was last kept, and what has changed since."""
 
-    nodes: Records  # (places,)
-    visits: Records  # (visits + robots,)
+    nodes: Records
+    visits: Records
     changed_nodes: Indices
     changed_visits: Indices
     visit_changed: BoolArray
 
 
 class Routes(NamedTuple):
-    nodes: Records  # (places,)
-    visits: Records  # (visits + robots,)
-    counts: Records  # (1,) the lengths of the journal's lists and of `stale`, and the work done
+    nodes: Records
+    visits: Records  # of the tasks, the homes and the slots' homes, and then two for each stop
+    counts: Records  # (1,) the lengths of the journal's lists and of `stale`, the work done, and the most stops so far
     journal: UndoLog
-    heap: Heap  # the tasks to time again
-    stale: Indices  # (tasks,) those whose tails are stale
-    is_stale: BoolArray  # (tasks,)
+    heap: Heap  # the nodes to time again
+    stale: Indices  # (nodes,) those whose tails are stale
+    is_stale: BoolArray  # (nodes,)
+    release: FloatArray  # (nodes,)
+    deadline: FloatArray  # (nodes,)
+    soft_deadline: FloatArray  # (nodes,)
+    states: Records  # (robots,)
+    loads: Records  # (visits,) or empty
+    charges: Records  # (visits,) or empty
     site_tasks: RaggedList
+    conflicts: IntArray  # (tasks,) scratch
     tasks: int
+    first_stop: int  # among the nodes
+    first_slot_visit: int
     instant: float  # the length of a task that takes no time, so that no two on a path start together
 
     @classmethod
-    def empty(cls, data: ProblemData) -> "Routes":
+    def empty(cls, data: ProblemData, stops: int = 0) -> "Routes":
+        """With room for at least so many stops."""
         tasks, robots = data.duration.shape
+        first_home_visit = int(data.teams.first_visit[-1])
+        if data.batteries.of["charges"].any():
+            stops += 2 * (first_home_visit + robots) + 4 * data.batteries.chargers
         instant = 1e-12 * tasks * data.unit + 4e-15 * data.head.max(initial=0)
-        nodes = np.zeros(tasks + robots, NODE)
-        nodes["start"][tasks:] = data.available
+        first_stop = tasks + robots + 1
+        of_visits = [data.visit_count, np.ones(robots, int), data.batteries.first_slot[-1:], np.full(stops, 2)]
+        visit_counts = np.concatenate(of_visits)
+        others = np.full(robots + 1 + stops, np.inf)
+
+        nodes = np.zeros(first_stop + stops, NODE)
+        nodes["start"][tasks : tasks + robots] = data.available
         nodes["length"][:tasks] = np.maximum(data.shortest, instant)
-        nodes["latest"] = np.concatenate([data.deadline, data.shift_end])
+        nodes["latest"] = np.concatenate([data.deadline, data.shift_end, others[robots:]])
         nodes["soft_latest"] = np.inf
-        nodes["status"] = np.concatenate([np.where(data.required, PENDING, DROPPED), np.full(robots, PLACED)])
-        visits = np.zeros(data.teams.first_visit[-1] + robots, VISIT)
-        visits["node"] = np.repeat(np.arange(tasks + robots), np.concatenate([data.team_size, np.ones(robots, int)]))
-        visits["robot"] = NOBODY
-        visits["robot"][len(visits) - robots :] = np.arange(robots)
-        visits["previous"] = visits["following"] = np.arange(len(visits))
+        nodes["status"][:tasks] = np.where(data.required, PENDING, DROPPED)
+        nodes["status"][tasks:first_stop] = PLACED
+        nodes["queued"][tasks:first_stop] = True
+        nodes["end_visit"] = np.cumsum(visit_counts)
+        nodes["first_visit"] = nodes["end_visit"] - visit_counts
         site_tasks = RaggedList.grouped(data.site, len(data.sites.first_conflict) - 1, np.arange(tasks))
         conflicting_sites = np.diff(data.sites.first_conflict)
         nodes["has_conflicts"][:tasks] = (conflicting_sites * np.diff(site_tasks.first) > 1)[data.site]
-        nodes["linked"][:tasks] = np.diff(data.predecessors.first) + np.diff(data.successors.first) > 0
-        nodes["first_visit"][:tasks] = data.teams.first_visit[:-1]
-        nodes["end_visit"][:tasks] = data.teams.first_visit[1:]
+        links = np.diff(data.predecessors.first) + np.diff(data.successors.first)
+        nodes["linked"][:tasks] = data.loads.with_both_ends(links > (data.loads.of["partner"] != NO_PARTNER))
+
+        visits = np.zeros(visit_counts.sum(), VISIT)
+        visits["node"] = visits["place"] = np.repeat(np.arange(len(nodes)), visit_counts)
+        visits["robot"] = NOBODY
+        visits["robot"][first_home_visit : first_home_visit + robots] = np.arange(robots)
+        visits["previous"] = visits["following"] = np.arange(len(visits))
+        visits["carries"][data.teams.first_visit[:-1]] = data.loads.of["carries"]
         return cls(
             nodes=nodes,
             visits=visits,
@@ -107,12 +160,31 @@ class Routes(NamedTuple):
                 visit_changed=np.zeros(len(visits), bool),
             ),
             heap=Heap.empty(len(visits)),
-            stale=np.empty(tasks, np.uint32),
-            is_stale=np.zeros(tasks, bool),
+            stale=np.empty(len(nodes), np.uint32),
+            is_stale=nodes["queued"].copy(),
+            release=np.append(data.release, np.zeros(len(others))),
+            deadline=np.append(data.deadline, others),
+            soft_deadline=np.append(data.objective.soft_deadline, others),
+            states=np.zeros(robots, ROUTE_STATE),
+            loads=np.zeros(len(visits) * data.loads.apply, LOAD_SEGMENT),
+            charges=np.zeros(len(visits) * data.batteries.apply, CHARGE_SEGMENT),
             site_tasks=site_tasks,
+            conflicts=np.zeros(tasks + 1, np.int64),
             tasks=tasks,
+            first_stop=first_stop,
+            first_slot_visit=first_home_visit + robots,
             instant=float(instant),
         )
+
+
+@inlined
+def is_stop(routes: Routes, node: int) -> bool:
+    return node >= routes.first_stop
+
+
+@inlined
+def is_home(routes: Routes, node: int) -> bool:
+    return routes.tasks <= node < routes.first_stop
 
 
 @inlined
@@ -172,13 +244,17 @@ def commit_or_undo(routes: Routes, keep: bool) -> None:
             journal.visits[visit] = routes.visits[visit]
         else:
             routes.visits[visit] = journal.visits[visit]
+            if routes.visits[visit].robot != NOBODY:
+                state = routes.states[routes.visits[visit].robot]
+                state.has_loads = state.has_charges = False
+                state.is_charged = state.has_best_stops = True
     routes.counts[0].nodes = 0
     routes.counts[0].visits = 0
 
 
 @inlined
 def _enqueue(routes: Routes, node: int, key: float) -> None:
-    if node < routes.tasks and not routes.nodes[node].queued and routes.nodes[node].status != DROPPED:
+    if not routes.nodes[node].queued and routes.nodes[node].status != DROPPED:
         routes.nodes[node].queued = True
         heap_push(routes.heap, node, key)
 
@@ -190,7 +266,7 @@ def start_is_stale(routes: Routes, node: int) -> None:
 
 @inlined
 def tail_is_stale(routes: Routes, node: int) -> None:
-    if node < routes.tasks and not routes.is_stale[node]:
+    if not routes.is_stale[node]:
         routes.is_stale[node] = True
         routes.stale[routes.counts[0].stale] = node
         routes.counts[0].stale += 1
@@ -214,20 +290,91 @@ def list_conflicts(data: ProblemData, routes: Routes, task: int, conflicts: IntA
 
 
 @inlined
-def join(data: ProblemData, routes: Routes, first: int, second: int) -> None:
-    """Make the second visit follow the first on the first one's route."""
-    visits = routes.visits
+def link(routes: Routes, first: int, second: int) -> None:
     _note_visit(routes, first)
     _note_visit(routes, second)
-    visits[first].following = second
-    visits[second].previous = first
-    visits[second].robot = visits[first].robot
-    visits[second].leg = travel_time(data, visits[first].robot, visits[first].node, visits[second].node)
+    routes.visits[first].following = second
+    routes.visits[second].previous = first
+
+
+@inlined
+def join(data: ProblemData, routes: Routes, first: int, second: int) -> None:
+    """Make the second visit follow the first on the first one's route."""
+    link(routes, first, second)
+    visits = routes.visits
+    robot = visits[first].robot
+    visits[second].robot = robot
+    visits[second].leg = travel_time(data, robot, visits[first].place, visits[second].place)
+    state = routes.states[np.uint32(robot)]
+    state.has_loads = state.has_charges = state.is_charged = state.has_best_stops = False
+
+
+@inlined
+def enter_route(data: ProblemData, routes: Routes, visit: int, previous: int) -> None:
+    """Put the visit straight after another."""
+    following = routes.visits[previous].following
+    join(data, routes, previous, visit)
+    join(data, routes, visit, following)
+    tail_is_stale(routes, routes.visits[previous].node)
+    start_is_stale(routes, routes.visits[following].node)
+
+
+@inlined
+def leave_route(data: ProblemData, routes: Routes, visit: int) -> None:
+    previous = routes.visits[visit].previous
+    following = routes.visits[visit].following
+    join(data, routes, previous, following)
+    _note_visit(routes, visit)
+    routes.visits[visit].robot = NOBODY
+    routes.visits[visit].leg = 0.0
+    tail_is_stale(routes, routes.visits[previous].node)
+    start_is_stale(routes, routes.visits[following].node)
+
+
+@subroutine
+def add_stop(data: ProblemData, routes: Routes, previous: int, charger: int) -> int:
+    """Put a stop of no length and with no slot after a visit. Returns its node, or -1 if there is no room."""
+    stop = routes.first_stop
+    while stop < len(routes.nodes) and routes.nodes[stop].status != DROPPED:
+        stop += 1
+    if stop == len(routes.nodes):
+        return -1
+    routes.counts[0].stops = max(routes.counts[0].stops, stop + 1 - routes.first_stop)
+    note_node(routes, stop)
+    node = routes.nodes[stop]
+    node.status = PLACED
+    node.start = -np.inf
+    node.length = routes.instant
+    node.tail = routes.nodes[routes.visits[routes.visits[previous].following].node].tail + routes.instant
+    node.end_visit = node.first_visit + 1
+    _note_visit(routes, node.first_visit)
+    routes.visits[node.first_visit].place = data.batteries.first_charger + charger
+    enter_route(data, routes, node.first_visit, previous)
+    start_is_stale(routes, stop)
+    tail_is_stale(routes, stop)
+    return stop
+
+
+@subroutine
+def join_slot(routes: Routes, stop: int, previous: int) -> None:
+    """Give a stop the turn after this visit of a slot."""
+    note_node(routes, stop)
+    node = routes.nodes[stop]
+    visit = node.end_visit
+    node.end_visit = visit + 1
+    following = routes.visits[previous].following
+    link(routes, previous, visit)
+    link(routes, visit, following)
+    for other in (routes.visits[previous].node, routes.visits[visit].node, routes.visits[following].node):
+        start_is_stale(routes, other)
+        tail_is_stale(routes, other)
 
 
 @inlined
 def mark_waits(data: ProblemData, routes: Routes, task: int) -> None:
     """Mark what the task's waits link it to, after a change to the task itself."""
+    if not routes.nodes[task].linked:
+        return
     for at in range(data.successors.first[task], data.successors.first[task + 1]):
         start_is_stale(routes, data.successors.task[at])
     for at in range(data.predecessors.first[task], data.predecessors.first[task + 1]):
@@ -235,20 +382,13 @@ def mark_waits(data: ProblemData, routes: Routes, task: int) -> None:
 
 
 @subroutine
-def take_out(data: ProblemData, routes: Routes, task: int, status: int, conflicts: IntArray) -> None:
+def take_out(data: ProblemData, routes: Routes, task: int, status: int) -> None:
     """Take the task off any routes, and make it pending or dropped."""
     node = routes.nodes[task]
     if node.status == PLACED:
-        for visit in range(data.teams.first_visit[task], data.teams.first_visit[task + 1]):
-            previous = routes.visits[visit].previous
-            following = routes.visits[visit].following
-            join(data, routes, previous, following)
-            _note_visit(routes, visit)
-            routes.visits[visit].robot = NOBODY
-            routes.visits[visit].leg = 0.0
-            tail_is_stale(routes, routes.visits[previous].node)
-            start_is_stale(routes, routes.visits[following].node)
-        for other in conflicts[: list_conflicts(data, routes, task, conflicts)]:
+        for visit in visits_on_routes(routes, task):
+            leave_route(data, routes, visit)
+        for other in routes.conflicts[: list_conflicts(data, routes, task, routes.conflicts)]:
             if routes.nodes[other].start < node.start:
                 tail_is_stale(routes, other)
             else:
@@ -263,7 +403,7 @@ def take_out(data: ProblemData, routes: Routes, task: int, status: int, conflict
 
 @inlined
 def after_waits(data: ProblemData, routes: Routes, task: int) -> float:
-    start = data.release[task]
+    start = routes.release[task]
     if not routes.nodes[task].linked:
         return start
     for at in range(data.predecessors.first[task], data.predecessors.first[task + 1]):
@@ -292,7 +432,7 @@ def through(backward: BackwardSegment, routes: Routes, node: int, lag: float) ->
 
 @inlined
 def backward_of_waits(data: ProblemData, routes: Routes, task: int) -> BackwardSegment:
-    backward = BackwardSegment(0.0, data.deadline[task], np.inf)
+    backward = BackwardSegment(0.0, routes.deadline[task], np.inf)
     if not routes.nodes[task].linked:
         return backward
     for at in range(data.successors.first[task], data.successors.first[task + 1]):
@@ -307,7 +447,7 @@ def set_tail(data: ProblemData, routes: Routes, task: int, backward: BackwardSeg
     node = routes.nodes[task]
     tail = backward.needed + node.length
     latest = backward.latest - node.length
-    soft_latest = min(backward.soft_latest, data.objective.soft_deadline[task]) - node.length
+    soft_latest = min(backward.soft_latest, routes.soft_deadline[task]) - node.length
     if tail == node.tail and latest == node.latest and soft_latest == node.soft_latest:
         return False
     note_node(routes, task)
@@ -318,7 +458,7 @@ def set_tail(data: ProblemData, routes: Routes, task: int, backward: BackwardSeg
 
 
 @inlined
-def _visits_on_routes(routes: Routes, task: int) -> range:
+def visits_on_routes(routes: Routes, task: int) -> range:
     node = routes.nodes[task]
     return range(np.uint64(node.first_visit), np.uint64(node.end_visit if node.status == PLACED else 0))
 
@@ -327,7 +467,7 @@ def _visits_on_routes(routes: Routes, task: int) -> range:
 def _update_start(data: ProblemData, routes: Routes, task: int, conflicts: IntArray) -> None:
     node = routes.nodes[task]
     start = after_waits(data, routes, task)
-    for visit in _visits_on_routes(routes, task):
+    for visit in visits_on_routes(routes, task):
         previous = routes.visits[routes.visits[visit].previous].node
         start = max(start, finish_of(routes, previous) + routes.visits[visit].leg)
     count = list_conflicts(data, routes, task, conflicts) if node.status == PLACED else 0
@@ -338,7 +478,7 @@ def _update_start(data: ProblemData, routes: Routes, task: int, conflicts: IntAr
         return
     note_node(routes, task)
     node.start = start
-    for visit in _visits_on_routes(routes, task):
+    for visit in visits_on_routes(routes, task):
         start_is_stale(routes, routes.visits[routes.visits[visit].following].node)
     if node.linked:
         routes.counts[0].work_units += data.successors.first[task + 1] - data.successors.first[task]
@@ -353,7 +493,7 @@ def _update_start(data: ProblemData, routes: Routes, task: int, conflicts: IntAr
 def _update_tail(data: ProblemData, routes: Routes, task: int, conflicts: IntArray) -> None:
     node = routes.nodes[task]
     backward = backward_of_waits(data, routes, task)
-    for visit in _visits_on_routes(routes, task):
+    for visit in visits_on_routes(routes, task):
         following = routes.visits[routes.visits[visit].following]
         backward = through(backward, routes, following.node, following.leg)
     count = list_conflicts(data, routes, task, conflicts) if node.status == PLACED else 0
@@ -362,7 +502,7 @@ def _update_tail(data: ProblemData, routes: Routes, task: int, conflicts: IntArr
             backward = through(backward, routes, conflicts[at], 0.0)
     if not set_tail(data, routes, task, backward):
         return
-    for visit in _visits_on_routes(routes, task):
+    for visit in visits_on_routes(routes, task):
         previous = routes.visits[routes.visits[visit].previous].node
         _enqueue(routes, previous, -routes.nodes[previous].start)
     if node.linked:
@@ -375,9 +515,10 @@ def _update_tail(data: ProblemData, routes: Routes, task: int, conflicts: IntArr
 
 
 @subroutine
-def update_times(data: ProblemData, routes: Routes, conflicts: IntArray) -> None:
+def update_times(data: ProblemData, routes: Routes) -> None:
     """Bring every stale start up to date, and then every stale tail."""
     counts = routes.counts[0]
+    conflicts = routes.conflicts
     work_units = 0
     while routes.heap.size[0]:
         task = heap_pop(routes.heap)
@@ -398,22 +539,45 @@ def update_times(data: ProblemData, routes: Routes, conflicts: IntArray) -> None
 
 @kernel
 def lay_out(
-    data: ProblemData, routes: Routes, order: IntArray, robot: IntArray, placed: BoolArray, conflicts: IntArray
+    data: ProblemData,
+    routes: Routes,
+    order: IntArray,
+    robot: IntArray,
+    placed: BoolArray,
+    stops: Records,
+    slots: IntArray,
 ) -> None:
-    """Fill empty routes with the tasks of this order that are to be placed. The order's other tasks are pending."""
+    """Fill empty routes with the tasks of this order that are to be placed. The order's other tasks are pending.
+
+    Each of the stops goes between them in its turn, and at its slot unless that is -1.
+    """
     data = by_reference(data)
     routes = by_reference(routes)
-    for position, task in enumerate(order):
+    at = 0
+    for position in range(len(order) + 1):
+        while at < len(stops) and stops[at].turn <= position:
+            last = routes.visits[home_visit(data, stops[at].robot)].previous
+            stop = add_stop(data, routes, int(np.int64(last)), stops[at].charger)
+            routes.nodes[stop].length = max(stops[at].length, routes.instant)
+            routes.nodes[stop].tail = len(order) - position + 1 - (at + 1) / (len(stops) + 1)
+            if slots[at] >= 0:
+                join_slot(routes, stop, int(np.int64(routes.visits[routes.first_slot_visit + slots[at]].previous)))
+            at += 1
+        if position == len(order):
+            break
+        task = order[position]
         node = routes.nodes[task]
         note_node(routes, task)
         node.status = PLACED if placed[task] else PENDING
         node.start = -np.inf
         node.tail = len(order) - position  # orders the conflicting tasks until the true tails are known
-        for visit in _visits_on_routes(routes, task):
+        if placed[task]:
+            node.end_visit = filled_visits(data, robot, task).stop
+        for visit in visits_on_routes(routes, task):
             home = home_visit(data, robot[visit])
             join(data, routes, int(routes.visits[home].previous), int(np.int64(visit)))
             join(data, routes, int(np.int64(visit)), home)
             node.length = max(node.length, data.duration[task, robot[visit]])
         start_is_stale(routes, task)
         tail_is_stale(routes, task)
-    update_times(data, routes, conflicts)
+    update_times(data, routes)

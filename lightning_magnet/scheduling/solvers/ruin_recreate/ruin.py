@@ -7,9 +7,10 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.helpers import draw, insert_sorted
+from lightning_magnet.scheduling.data.loads import NO_PARTNER
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import team_size
-from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, home_visit, route_end
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, home_visit, is_home, route_end
 
 # Shares of the iterations: that begin on the route that ends last, and of each kind. The rest follow links.
 _CRITICAL = 0.2
@@ -43,6 +44,9 @@ class Ruin(NamedTuple):
 
 @inlined
 def _choose(data: ProblemData, routes: Routes, ruin: Ruin, count: int, task: int) -> int:
+    """A shipment is chosen by its pickup."""
+    if task < len(ruin.tasks) and data.loads.of[task].is_dropoff:
+        task = data.loads.of[task].partner
     if task >= len(ruin.tasks) or ruin.chosen[task] or not data.objective.possible[task]:
         return count
     if routes.nodes[task].status != PLACED:
@@ -55,8 +59,9 @@ def _choose(data: ProblemData, routes: Routes, ruin: Ruin, count: int, task: int
 
 
 @inlined
-def _any_visit(data: ProblemData, task: int) -> int:
-    return data.teams.first_visit[task] + draw(team_size(data.teams, task))
+def any_visit(routes: Routes, task: int) -> int:
+    first = np.int64(routes.nodes[task].first_visit)
+    return first + draw(routes.nodes[task].end_visit - first)
 
 
 @inlined
@@ -79,7 +84,7 @@ def _first_task(data: ProblemData, routes: Routes, left_out: bool, critical: boo
             if route_end(data, routes, robot) > route_end(data, routes, last):
                 last = robot
         visit = routes.visits[home_visit(data, last)].previous
-        for _ in range(draw(1 + 3 * len(routes.visits) // robots)):
+        for _ in range(draw(1 + 3 * routes.first_slot_visit // robots)):
             visit = routes.visits[visit].previous
         if routes.visits[visit].node < tasks:
             return routes.visits[visit].node
@@ -93,10 +98,10 @@ def _string(data: ProblemData, routes: Routes, ruin: Ruin, count: int, visit: in
     spared = 1 + draw(longest) if length > 1 and np.random.random() < 0.5 else 0
     first_spared = 1 + draw(length - 1)
     for _ in range(draw(length + spared)):
-        if routes.visits[routes.visits[visit].previous].node < len(ruin.tasks):
+        if not is_home(routes, routes.visits[routes.visits[visit].previous].node):
             visit = routes.visits[visit].previous
     for step in range(length + spared):
-        if routes.visits[visit].node >= len(ruin.tasks):
+        if is_home(routes, routes.visits[visit].node):
             break
         if not first_spared <= step < first_spared + spared:
             count = _choose(data, routes, ruin, count, routes.visits[visit].node)
@@ -117,7 +122,7 @@ def _linked(data: ProblemData, routes: Routes, task: int, neighbours: IntArray) 
     link -= predecessors + successors
     if link == 2 or routes.nodes[task].status != PLACED:
         return neighbours[task, draw(min(10, neighbours.shape[1]))]
-    visit = routes.visits[_any_visit(data, task)]
+    visit = routes.visits[any_visit(routes, task)]
     return routes.visits[visit.previous if link else visit.following].node
 
 
@@ -125,10 +130,10 @@ def _linked(data: ProblemData, routes: Routes, task: int, neighbours: IntArray) 
 def _strings(data: ProblemData, routes: Routes, ruin: Ruin, count: int, neighbours: IntArray, wanted: int) -> int:
     """A string around each neighbour in turn, each from another route unless there are few."""
     robots = len(ruin.cut)
-    longest = min(_LONGEST_STRING, wanted, max(2, len(routes.visits) // robots))
+    longest = min(_LONGEST_STRING, wanted, max(2, routes.first_slot_visit // robots))
     ruin.cut[:] = False
     for task in neighbours:
-        visit = _any_visit(data, task)
+        visit = any_visit(routes, task)
         if routes.nodes[task].status != PLACED:
             count = _choose(data, routes, ruin, count, task)
         elif not ruin.cut[routes.visits[visit].robot] or (robots < 5 and not ruin.chosen[task]):
@@ -142,7 +147,7 @@ def _strings(data: ProblemData, routes: Routes, ruin: Ruin, count: int, neighbou
 @inlined
 def _whole_route(data: ProblemData, routes: Routes, ruin: Ruin, count: int, task: int, longest: int) -> int:
     """Choose every task on a route of this one, unless it is too long."""
-    home = home_visit(data, routes.visits[_any_visit(data, task)].robot)
+    home = home_visit(data, routes.visits[any_visit(routes, task)].robot)
     visit = routes.visits[home].following
     while visit != home and longest:
         visit = routes.visits[visit].following
@@ -199,9 +204,12 @@ def choose_tasks(
     # A task that was dropped with another can come back only after it.
     at = 0
     while at < count:
-        for link in range(data.successors.first[ruin.tasks[at]], data.successors.first[ruin.tasks[at] + 1]):
-            if routes.nodes[data.successors.task[link]].status != PLACED:
-                count = _choose(data, routes, ruin, count, data.successors.task[link])
+        task = ruin.tasks[at]
+        while task != NO_PARTNER and routes.nodes[task].linked:
+            for link in range(data.successors.first[task], data.successors.first[task + 1]):
+                if routes.nodes[data.successors.task[link]].status != PLACED:
+                    count = _choose(data, routes, ruin, count, data.successors.task[link])
+            task = data.loads.of[task].partner if data.loads.of[task].is_pickup else NO_PARTNER
         at += 1
     for task in ruin.tasks[:count]:
         ruin.chosen[task] = False

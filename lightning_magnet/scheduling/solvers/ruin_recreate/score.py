@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
-from lightning_magnet.core.jit.decorators import inlined, subroutine
+from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 from lightning_magnet.core.jit.helpers import Records
+from lightning_magnet.core.jit.references import by_reference
 from lightning_magnet.scheduling.arguments import Weights
+from lightning_magnet.scheduling.data.batteries import STOP
 from lightning_magnet.scheduling.data.objective import MAKESPAN, TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
@@ -34,6 +36,7 @@ class Evaluations(NamedTuple):
     absences: FloatArray  # (tasks,) iterations after which a required task was still left out, which is its weight
     best_start: FloatArray  # (tasks,)
     best_robot: IntArray  # (visits,)
+    best_stops: Records  # as many as the routes have room for
     never_done: float  # the value of the tasks that are not possible
     tolerance: float  # by which tasks that take no time can seem to make others late
     penalties: Penalties
@@ -45,11 +48,14 @@ class Evaluations(NamedTuple):
         evaluations["left_out"] = data.objective.possible.sum()
         evaluations["dropped_value"] = data.objective.value[~data.required].sum()
         evaluations["objective"] = np.inf
+        stops = np.zeros(len(routes.nodes) - routes.first_stop, STOP)
+        stops["robot"] = NOBODY
         return cls(
             of=evaluations,
             absences=np.ones(len(data.site)),
             best_start=np.zeros(len(data.site)),
             best_robot=np.full(data.teams.first_visit[-1], NOBODY),
+            best_stops=stops,
             never_done=float(data.objective.value[~data.objective.possible].sum()),
             tolerance=float(routes.instant * np.count_nonzero(data.shortest < routes.instant)),
             penalties=penalties,
@@ -86,6 +92,10 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
     rise = 0.0
     for task in journal.changed_nodes[: routes.counts[0].nodes]:
         node = routes.nodes[task]
+        if node.status == PLACED and node.start > node.latest + 2 * evaluations.tolerance + routes.instant:
+            rise = np.inf
+        if task >= routes.tasks:
+            continue
         moved = int(node.status == PLACED) - int(journal.nodes[task].status == PLACED)
         if moved:
             _count_task(data, evaluations, task, moved)
@@ -95,8 +105,6 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
             ramp = objective.ramps[task, at]
             terms[ramp.term] -= ramp.amount * _time_past(journal.nodes, task, ramp.due)
             terms[ramp.term] += ramp.amount * _time_past(routes.nodes, task, ramp.due)
-        if node.status == PLACED and node.start > node.latest + 2 * evaluations.tolerance + routes.instant:
-            rise = np.inf
     for visit in journal.changed_visits[: routes.counts[0].visits]:
         terms[TRAVEL] += routes.visits[visit].leg - journal.visits[visit].leg
     if trial.left_out == 0:
@@ -149,18 +157,30 @@ def accepts(evaluations: Evaluations, rise: float, most_energy: float, value_tem
 
 
 @inlined
-def copy_schedule(routes: Routes, start: FloatArray, robot: IntArray) -> None:
+def copy_schedule(data: ProblemData, routes: Routes, start: FloatArray, robot: IntArray, stops: Records) -> None:
+    """The robot of a stop that is not made is `NOBODY`. Turns are left to follow from the starts."""
+    for at in range(len(stops)):
+        node = routes.nodes[routes.first_stop + at]
+        stops[at].robot = routes.visits[node.first_visit].robot
+        stops[at].charger = routes.visits[node.first_visit].place - data.batteries.first_charger
+        stops[at].start = node.start
+        stops[at].length = node.length if node.length > routes.instant else 0.0
     for task in range(len(start)):
         start[task] = routes.nodes[task].start
     for visit in range(len(robot)):
         robot[visit] = routes.visits[visit].robot
 
 
+@kernel
+def copy_routes(data: ProblemData, routes: Routes, start: FloatArray, robot: IntArray, stops: Records) -> None:
+    copy_schedule(by_reference(data), by_reference(routes), start, robot, stops)
+
+
 @inlined
-def note_best(routes: Routes, evaluations: Evaluations) -> None:
+def note_best(data: ProblemData, routes: Routes, evaluations: Evaluations) -> None:
     current = evaluations.of[CURRENT]
     best = evaluations.of[BEST]
     change = _value_change(evaluations, current.dropped_value, best.dropped_value)
     if (current.missing, change, current.objective) < (best.missing, 0.0, best.objective * (1 - 1e-13)):
         evaluations.of[BEST] = current
-        copy_schedule(routes, evaluations.best_start, evaluations.best_robot)
+        copy_schedule(data, routes, evaluations.best_start, evaluations.best_robot, evaluations.best_stops)

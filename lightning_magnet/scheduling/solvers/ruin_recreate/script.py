@@ -9,6 +9,8 @@ from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.jit.decorators import subroutine
 from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.core.jit.ragged_lists import RaggedList
+from lightning_magnet.scheduling.data.batteries import STOP
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import Routes
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import CURRENT, TRIAL, Evaluations, copy_schedule
 
@@ -27,14 +29,17 @@ class Transcript(NamedTuple):
     turn: NDArray[np.int32]  # (rows, tasks) in which the task went back
     start: FloatArray  # (rows, tasks)
     robot: IntArray  # (rows, visits)
+    stops: Records  # (rows, stops)
 
     @classmethod
-    def sized(cls, rows: int, tasks: int, visits: int) -> "Transcript":
+    def sized(cls, rows: int, tasks: int, visits: int, stops: int) -> "Transcript":
         judgements = np.zeros(rows, JUDGEMENT)
         judgements["dropped_value"] = judgements["objective"] = np.inf
         judgements["gain"] = -np.inf
         turn = np.full((rows, tasks), NOT_REMOVED, np.int32)
-        return cls(judgements, turn, np.zeros((rows, tasks)), np.zeros((rows, visits), np.int64))
+        return cls(
+            judgements, turn, np.zeros((rows, tasks)), np.zeros((rows, visits), np.int64), np.zeros((rows, stops), STOP)
+        )
 
 
 class Script(NamedTuple):
@@ -45,12 +50,18 @@ class Script(NamedTuple):
     transcript: Transcript
 
 
-UNSCRIPTED = Script(0, np.iinfo(np.int64).max, OWN_REMOVALS, True, Transcript.sized(0, 0, 0))
+UNSCRIPTED = Script(0, np.iinfo(np.int64).max, OWN_REMOVALS, True, Transcript.sized(0, 0, 0, 0))
 
 
 @subroutine
 def write_down(
-    transcript: Transcript, row: int, routes: Routes, evaluations: Evaluations, tasks: IntArray, scored: bool
+    data: ProblemData,
+    transcript: Transcript,
+    row: int,
+    routes: Routes,
+    evaluations: Evaluations,
+    tasks: IntArray,
+    scored: bool,
 ) -> None:
     """The removal and, if it led to a schedule that breaks no limit, that schedule and its score."""
     for turn, task in enumerate(tasks):
@@ -62,4 +73,4 @@ def write_down(
         judgement.dropped_value = trial.dropped_value
         judgement.objective = trial.objective
         judgement.gain = evaluations.of[CURRENT].energy - trial.energy
-        copy_schedule(routes, transcript.start[row], transcript.robot[row])
+        copy_schedule(data, routes, transcript.start[row], transcript.robot[row], transcript.stops[row])

@@ -6,22 +6,26 @@ No deadline or shift is ever broken: a task that fits nowhere is left out.
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.data.objective import TRAVEL
-from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits, visits_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
+from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, ROUTING
 from lightning_magnet.scheduling.solvers.ruin_recreate.candidates import CandidatePositions
 from lightning_magnet.scheduling.solvers.ruin_recreate.fewer_robots import without_a_route
-from lightning_magnet.scheduling.solvers.ruin_recreate.iteration import Workspace, iterate
+from lightning_magnet.scheduling.solvers.ruin_recreate.iteration import iterate
+from lightning_magnet.scheduling.solvers.ruin_recreate.labelling import Labelling
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import Scratch
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, lay_out
 from lightning_magnet.scheduling.solvers.ruin_recreate.ruin import Ruin
-from lightning_magnet.scheduling.solvers.ruin_recreate.score import BEST, CURRENT, Evaluations
+from lightning_magnet.scheduling.solvers.ruin_recreate.score import BEST, CURRENT, Evaluations, copy_routes
 from lightning_magnet.scheduling.solvers.ruin_recreate.script import UNSCRIPTED, Script
+from lightning_magnet.scheduling.solvers.ruin_recreate.starts import slots_of, without_tasks
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import robot_kinds
+from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
 
-SUPPORTED = BASIC | ROUTING | COSTS
+SUPPORTED = BASIC | ROUTING | COSTS | FLEET
 
 _WORK_UNITS_PER_STEP = 50_000
 _WORK_UNITS_PER_SCRIPTED_STEP = 2_000_000
@@ -43,11 +47,15 @@ def _follows_routes(data: ProblemData) -> bool:
     return bool((ramps["due"] != data.objective.soft_deadline[:, None]).any() or (rates != rates[:1]).any())
 
 
-def solution_of(data: ProblemData, start: FloatArray, robot: IntArray) -> Solution:
-    """The schedule of some routes, from each task's start and each visit's robot."""
+def solution_of(data: ProblemData, start: FloatArray, robot: IntArray, stops: Records) -> Solution:
+    """The schedule of some routes, as `copy_schedule` gives it."""
     done = np.flatnonzero(robot[data.teams.first_visit[:-1]] != NOBODY)
     order = done[np.argsort(start[done], kind="stable")]
-    return Solution.of(data, respecting_waits(data, order), robot)
+    if len(stops):
+        stops = stops[stops["robot"] != NOBODY]
+        stops = stops[np.argsort(stops["start"], kind="stable")]
+        stops["turn"] = np.searchsorted(start[order], stops["start"])
+    return Solution.of(data, respecting_waits(data, order), robot, stops)
 
 
 class RuinAndRecreate:
@@ -74,13 +82,14 @@ class RuinAndRecreate:
     def _begin(self, start: Solution) -> None:
         data = self._data
         self._start = start
-        routes = Routes.empty(data)
+        routes = Routes.empty(data, len(start.stops))
         self._work = Workspace(
             routes=routes,
             evaluations=Evaluations.of_nothing(data, routes, self._penalties),
             ruin=Ruin.sized(data),
             candidates=CandidatePositions.sized(data, routes, self._neighbours),
-            scratch=Scratch.sized(data),
+            scratch=Scratch.sized(data, routes),
+            labelling=Labelling.sized(data),
             kinds=robot_kinds(data),
             stack=np.zeros(len(data.site), np.int64),
             mean_team=float(data.team_size.mean()),
@@ -88,14 +97,23 @@ class RuinAndRecreate:
             follows_routes=_follows_routes(data),
         )
         # A start that misses deadlines is of no use, so the routes are then built from nothing.
-        order = start.order[:0] if start.overdue else start.order
+        order, stops = (start.order[:0], start.stops[:0]) if start.overdue else (start.order, start.stops)
+        stops = stops[np.isin(stops["robot"], start.robot[visits_of(data, order)])] if len(stops) else stops
         placed = np.zeros(len(data.site), bool)
         placed[order] = True
         pending = data.topological[(data.required & ~placed)[data.topological]]
-        lay_out(data, routes, np.concatenate([order, pending]), start.robot, placed, self._work.scratch.conflicts)
+        lay_out(data, routes, np.concatenate([order, pending]), start.robot, placed, stops, slots_of(data, stops))
         urgent_first = np.lexsort((-data.head, data.latest, -data.objective.value))
-        self._unbuilt = respecting_waits(data, urgent_first[(data.objective.possible & ~placed)[urgent_first]])
+        unbuilt = respecting_waits(data, urgent_first[(data.objective.possible & ~placed)[urgent_first]])
+        self._unbuilt = unbuilt[~data.loads.of["is_dropoff"][unbuilt]]
         self.run(0, self._most_removed, 0.0)
+        if len(order) and (flat := data.batteries.of["limits"] & ~routes.states["is_charged"]).any():
+            self._begin(without_tasks(data, start, np.flatnonzero(flat)))
+            self._start = start
+
+    @property
+    def room_for_stops(self) -> int:
+        return len(self._work.evaluations.best_stops)
 
     @property
     def work(self) -> int:
@@ -144,7 +162,7 @@ class RuinAndRecreate:
         filled = self._work.routes.visits["robot"][: data.teams.first_visit[-1]] != NOBODY
         visits = max(1, filled.sum())
         leg = self._work.evaluations.of["terms"][CURRENT, TRAVEL] / visits
-        length = np.repeat(data.shortest, data.team_size)[filled].sum() / visits
+        length = np.repeat(data.shortest, data.visit_count)[filled].sum() / visits
         step = (leg + 0.3 * length) or data.unit
         robots = min(len(data.available), visits) * self._team**0.55
         rate = self._work.finish_rate
@@ -204,14 +222,26 @@ class RuinAndRecreate:
         evaluations = self._work.evaluations
         if evaluations.of["missing"][BEST]:
             return self._start
-        return solution_of(data, evaluations.best_start, evaluations.best_robot)
+        return solution_of(data, evaluations.best_start, evaluations.best_robot, evaluations.best_stops)
 
     def current(self) -> Solution:
-        routes = self._work.routes
-        robot = routes.visits["robot"][: self._data.teams.first_visit[-1]].astype(np.int64)
-        return solution_of(self._data, routes.nodes["start"], robot)
+        evaluations = self._work.evaluations
+        copies = evaluations.best_start.copy(), evaluations.best_robot.copy(), evaluations.best_stops.copy()
+        copy_routes(self._data, self._work.routes, *copies)
+        return solution_of(self._data, *copies)
 
     @property
     def placed(self) -> BoolArray:
         """(tasks,) which are on the current routes."""
         return np.equal(self._work.routes.nodes["status"][: len(self._data.site)], PLACED)
+
+
+def no_schedule(data: ProblemData) -> Solution:
+    return Solution(np.inf, np.inf, np.inf, data.topological, data.topological, data.head)
+
+
+def by_insertion(data: ProblemData) -> Solution:
+    """Each task in order of urgency at its cheapest position, by weights that are drawn at random."""
+    search = RuinAndRecreate(data, np.arange(len(data.site))[:, None].copy(), no_schedule(data))
+    search.build()
+    return search.best()

@@ -7,12 +7,14 @@ from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.scheduling.data.objective import route_cost
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, travel_time
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.solvers.ruin_recreate.positions import InsertionWeights, key_of
+from lightning_magnet.scheduling.solvers.ruin_recreate.load_segments import can_exchange_ends
+from lightning_magnet.scheduling.solvers.ruin_recreate.positions import InsertionWeights, keys_around
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
     Indices,
     Routes,
     finish_of,
     home_visit,
+    is_home,
     join,
     start_is_stale,
     tail_is_stale,
@@ -21,18 +23,10 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
 
 def robot_kinds(data: ProblemData) -> IntArray:
     """(robots,) the same number for robots that can take each other's place in every team."""
-    kinds: dict[tuple[bytes, bytes], int] = {}
-    columns = zip(np.ascontiguousarray(data.duration.T), np.ascontiguousarray(data.teams.holds.T))
-    return np.array([kinds.setdefault((times.tobytes(), held.tobytes()), len(kinds)) for times, held in columns])
-
-
-@inlined
-def _keys(routes: Routes, visit: int, blend: float) -> tuple[float, float]:
-    """Of the tasks on either side of the position after a visit."""
-    previous = routes.visits[visit].node
-    following = routes.visits[routes.visits[visit].following].node
-    low = key_of(routes, previous, blend) if previous < routes.tasks else -np.inf
-    return low, key_of(routes, following, blend) if following < routes.tasks else np.inf
+    kinds: dict[tuple[bytes, ...], int] = {}
+    columns = data.duration.T, data.teams.holds.T, data.loads.payload, data.batteries.of["charges"]
+    traits = (tuple(each.tobytes() for each in robot) for robot in zip(*map(np.ascontiguousarray, columns)))
+    return np.array([kinds.setdefault(robot, len(kinds)) for robot in traits])
 
 
 @inlined
@@ -40,15 +34,16 @@ def _cost(data: ProblemData, routes: Routes, visit: int, other: int, insertion_w
     """Of going on from one visit to what follows the other."""
     robot = routes.visits[visit].robot
     following = routes.visits[routes.visits[other].following]
-    target = following.node if following.node < routes.tasks else routes.tasks + robot
-    leg = travel_time(data, robot, routes.visits[visit].node, target)
+    goes_home = is_home(routes, following.node)
+    target = routes.tasks + robot if goes_home else following.node
+    leg = travel_time(data, robot, routes.visits[visit].place, target if goes_home else following.place)
     arrive = finish_of(routes, routes.visits[visit].node) + leg
     if arrive > routes.nodes[target].latest + insertion_weights.tolerance:
         return np.inf
     overrun = max(0.0, arrive + routes.nodes[target].tail - insertion_weights.target)
     cost = insertion_weights.detour * (leg - following.leg) + insertion_weights.overrun * overrun
-    if insertion_weights.opening > 0 and routes.visits[visit].node >= routes.tasks:
-        opened = int(target < routes.tasks) - int(routes.visits[visit].following != visit)
+    if insertion_weights.opening > 0 and is_home(routes, routes.visits[visit].node):
+        opened = int(not goes_home) - int(routes.visits[visit].following != visit)
         cost += insertion_weights.opening * opened * route_cost(data.objective, robot)
     return cost
 
@@ -59,7 +54,7 @@ def _append(data: ProblemData, routes: Routes, end: int, first: int) -> None:
     home = home_visit(data, routes.visits[end].robot)
     visit = first
     while True:
-        last = routes.visits[visit].node >= routes.tasks
+        last = is_home(routes, routes.visits[visit].node)
         following = int(routes.visits[visit].following)
         join(data, routes, end, home if last else visit)
         tail_is_stale(routes, routes.visits[end].node)
@@ -76,19 +71,21 @@ def two_opt_star(
 ) -> None:
     """Cut one route after this visit and another after the best of the others, and exchange what follows."""
     robot = routes.visits[visit].robot
-    low, high = _keys(routes, visit, insertion_weights.blend)
+    low, high = keys_around(routes, visit, insertion_weights.blend)
     least = np.inf
     best = visit
     for other in others:
         partner = routes.visits[other].robot
         if partner <= NOBODY or partner == robot or kinds[partner] != kinds[robot]:
             continue
-        other_low, other_high = _keys(routes, other, insertion_weights.blend)
+        other_low, other_high = keys_around(routes, other, insertion_weights.blend)
         # Routes that meet at the cut, or both end there, would only change names.
         if max(low, other_low) < min(high, other_high) and low != other_low and high != other_high:
             cost = _cost(data, routes, visit, other, insertion_weights) + _cost(
                 data, routes, other, visit, insertion_weights
             )
+            if cost < least and data.loads.apply and not can_exchange_ends(data, routes, visit, other):
+                continue
             if cost < least and np.random.random() < 0.8:
                 least = cost
                 best = other
