@@ -49,6 +49,7 @@ class Formats(Generic[ProblemT, PlanT]):
         table: The problem as a spreadsheet.
         to_tables: Gives a problem's sheets, in the plainest form that `table` reads.
         from_text: Reads a file of bare numbers, or gives None if it is in another family's layout.
+        from_keywords: Reads a text whose own words mark its format, or gives None if they are not there.
         dataset_readers: By file ending, the readers of files that hold many problems.
         draw: Makes a picture of a plan.
         presentation: How plans are put in the user's own terms, in tables, workbooks and pages.
@@ -64,6 +65,7 @@ class Formats(Generic[ProblemT, PlanT]):
     table: TableFormat[ProblemT] | None = None
     to_tables: Callable[[ProblemT], list[ReportTable]] | None = None
     from_text: Callable[[NumberLines], ProblemT | None] | None = None
+    from_keywords: Callable[[str], ProblemT | None] | None = None
     dataset_readers: Mapping[str, DatasetReader[ProblemT, PlanT]] = field(default_factory=dict)
     draw: "Callable[[ProblemT, PlanT], Figure] | None" = None
     presentation: Presentation[ProblemT, PlanT] = field(default_factory=Presentation)

@@ -30,7 +30,7 @@ class NumberLines:
                 continue
             started = True
             try:
-                values = [_number(word) for word in words]
+                values = [read_number(word) for word in words]
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
             yield number, values
@@ -41,7 +41,7 @@ class NumberLines:
         return dict(iter(self))
 
 
-def _number(word: str) -> float:
+def read_number(word: str) -> float:
     try:
         return float(word)
     except ValueError:

@@ -15,7 +15,7 @@ from lightning_magnet.scheduling import generators, plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.features import features
-from lightning_magnet.scheduling.formats import clock_rows, json_form, text
+from lightning_magnet.scheduling.formats import clock_rows, json_form, routing, text
 from lightning_magnet.scheduling.formats.tables import problem as table
 from lightning_magnet.scheduling.formats.written import sheets
 from lightning_magnet.scheduling.online.replanning import cancelling
@@ -97,6 +97,7 @@ SCHEDULING = Family(
         table=table.FORMAT,
         to_tables=sheets.to_tables,
         from_text=text.from_text,
+        from_keywords=routing.from_keywords,
         draw=_draw,
         presentation=Presentation(
             restate=clock_rows.restate,

@@ -4,6 +4,7 @@ import numpy as np
 
 from lightning_magnet.core import limits
 from lightning_magnet.core.generator import Generator, Shape
+from lightning_magnet.scheduling import fleets
 from lightning_magnet.scheduling.arrivals import usual_day, varied_day
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -11,6 +12,7 @@ _CONSTRAINED = 0.25  # the share of tasks with a deadline, and the waits per tas
 _LIKE_ROBOTS_PLACES = 5
 _TEAM_SPEED = 0.2  # in the unit square, in both published team settings
 _MOST_IN_A_TEAM = 5
+_COALITION_SKILLS = 5
 _PLANT_SKILLS = ("camera", "gas", "lift")
 
 
@@ -190,6 +192,49 @@ def tours(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
     )
 
 
+def coalitions(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """HeteroMRTA's larger setting: each kind of robot has several of five skills, and any covering team will do."""
+    tasks, robots = _within_limits(shape)
+    kinds = min(robots, 5 if robots < 100 else 10)
+    kind = np.arange(robots) * kinds // robots
+    holds = rng.random((kinds, _COALITION_SKILLS)) < 0.5
+    while not (holds.any(0).all() and holds.any(1).all()):
+        holds = rng.random((kinds, _COALITION_SKILLS)) < 0.5
+    # A need is 0, 1 or 2 of each skill, and these are the digits of a number that is not 0.
+    digits = rng.integers(1, 3**_COALITION_SKILLS, (tasks, 1)) // 3 ** np.arange(_COALITION_SKILLS) % 3
+    needed = np.minimum(digits, holds[kind].sum(0))
+    return SchedulingProblem(
+        duration=rng.uniform(0, 5, tasks),
+        location=rng.random((tasks, 2)),
+        speed=np.full(robots, _TEAM_SPEED),
+        home=rng.random((kinds, 2))[kind],
+        return_home=True,
+        skills=[[f"skill {skill}" for skill in np.flatnonzero(holds[own])] for own in kind],
+        needs=[{f"skill {skill}": count for skill, count in enumerate(row) if count} for row in needed.tolist()],
+        team_size="any",
+    )
+
+
+def hospital(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """Transport jobs of two tasks each on lanes, with payloads, batteries, and docks that have few slots."""
+    return fleets.hospital(_within_limits(shape), rng)
+
+
+def drones(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """Masts to inspect, by drones that come back to one station to swap their packs."""
+    return fleets.drones(_within_limits(shape), rng)
+
+
+def deliveries(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """Vehicle routing with time windows and payloads: one home, and the least travel."""
+    return fleets.routing(_within_limits(shape), rng, in_pairs=False)
+
+
+def shipments(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """Li and Lim's kind: pickups and drop-offs with time windows. The fewest robots, and then the least travel."""
+    return fleets.routing(_within_limits(shape), rng, in_pairs=True)
+
+
 def _chains(tasks: int, length: int) -> list[dict[str, int]]:
     return [{"task": task, "after": task - 1} for task in range(tasks) if task % length]
 
@@ -251,4 +296,9 @@ GENERATORS = {
     "varied-shop": Generator(varied_shop, (100, 8)),
     "arrivals": Generator(arrivals, (216, 6)),
     "varied-arrivals": Generator(varied_arrivals, (216, 6)),
+    "coalitions": Generator(coalitions, (50, 25)),
+    "hospital": Generator(hospital, (80, 4)),
+    "drones": Generator(drones, (40, 4)),
+    "deliveries": Generator(deliveries, (100, 25)),
+    "shipments": Generator(shipments, (100, 25)),
 }

@@ -8,6 +8,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import as_count, as_number, machine_names
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.number_lines import NumberLines
+from lightning_magnet.scheduling.formats import routing
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _PARTS = {"dur": None, "ddl": "task deadline", "wait": "task after delay", "loc": "x y"}
@@ -23,6 +24,8 @@ def from_text(text: NumberLines) -> SchedulingProblem | None:
     if mark and part.lower() in _PARTS:
         spelling = str.upper if part.isupper() else str.lower
         return _four_files({name: text.path.with_stem(f"{prefix}_{spelling(name)}") for name in _PARTS})
+    if (shipments := routing.from_li_lim(text)) is not None:
+        return shipments
     header = next(iter(text), None)
     return _job_shop(text) if header is not None and len(header[1]) in (2, 3) else None
 
