@@ -155,13 +155,15 @@ def _near(fields, first, second):
     return same_place or math.dist(fields["location"][first], fields["location"][second]) <= radius
 
 
-def _leg(fields, robot, origin, target):
-    if "speed" not in fields:
+def leg_time(fields, robot, origin, target):
+    """Places are the tasks, the homes and the chargers."""
+    if "speed" not in fields or origin == target:
         return 0
     if "distance" in fields:
         return fields["distance"][origin][target] / fields["speed"][robot]
-    points = fields["location"] + fields.get("home", [])
-    return math.dist(points[origin], points[target]) / fields["speed"][robot] if origin < len(points) else 0
+    homes = fields.get("home", [None] * len(fields["speed"]))
+    points = [*fields["location"], *homes, *(charger["location"] for charger in fields.get("chargers", []))]
+    return math.dist(points[origin], points[target]) / fields["speed"][robot] if points[origin] else 0
 
 
 def _objective(fields, steps):
@@ -176,7 +178,7 @@ def _objective(fields, steps):
     for task, team in steps:
         start = time("releases", task, 0)
         for robot in team:
-            leg = _leg(fields, robot, last.get(robot, tasks + robot), task)
+            leg = leg_time(fields, robot, last.get(robot, tasks + robot), task)
             start = max(start, (finish[last[robot]] if robot in last else time("available", robot, 0)) + leg)
             travel += leg
             last[robot] = task
@@ -191,7 +193,7 @@ def _objective(fields, steps):
             if entry["task"] == task:
                 lateness += entry.get("weight", 1) * max(0, finish[task] - entry["time"])
     for robot, task in last.items():
-        leg = _leg(fields, robot, task, tasks + robot) if fields.get("return_home") else 0
+        leg = leg_time(fields, robot, task, tasks + robot) if fields.get("return_home") else 0
         if finish[task] + leg > time("shift_ends", robot, math.inf) + 1e-11:
             return None
         travel += leg
