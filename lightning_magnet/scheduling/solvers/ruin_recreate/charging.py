@@ -97,7 +97,8 @@ def charging_cost(
         there, back = travel_time(data, robot, task, place), travel_time(data, robot, place, target)
         guess = min(guess, there + back - outward)
         if there + back - outward < least:
-            if fits(data, robot, after_stop(data, routes, robot, done, there, any_time), back, suffix):
+            charged = after_stop(data, routes, robot, done, there, any_time)
+            if fits(data, robot, charged, back, suffix):
                 least = there + back - outward
     if least == most_detour:
         place = data.batteries.first_charger + labelling.nearest[task, 0]

@@ -118,7 +118,7 @@ def _write(labels: Records, at: int, cost: float, prefix: Prefix, parent: int, v
 
 @subroutine
 def _offer(labelling: Labelling, rate: float, cost: float, prefix: Prefix, parent: int, visit: int) -> bool:
-    """Put a label in the front unless it is dominated. Where there is no room, the dearest goes, but not the fullest."""
+    """Put a label in the front unless it is dominated. For want of room, the dearest goes, but not the fullest."""
     front = labelling.front
     count = labelling.count[1]
     empty_at = prefix.time - prefix.charge / rate

@@ -98,7 +98,9 @@ def _form_cover(
     skills = _begin_with_carrier(data, task, scratch.unmet)
     count_member(scratch.unmet, skills, scratch.positions[scratch.team[0]].skills, 1)
     insertion = combined(waits, scratch.positions, scratch.team[0], 1)
-    while short := still_needed(scratch.unmet, skills, 1)[0]:
+    size = 1
+    short = still_needed(scratch.unmet, skills, 1)[0]
+    while short:
         so_far = insertion_cost(insertion, insertion_weights, own)
         least = np.inf
         chosen = 0
@@ -112,18 +114,22 @@ def _form_cover(
                     chosen = at
         if least == np.inf:
             return waits
-        position = scratch.team[insertion.robots] = scratch.partners[chosen]
+        position = scratch.partners[chosen]
+        scratch.team[size] = position
+        size += 1
         scratch.partners[chosen] = -1
         insertion = combined(insertion, scratch.positions, position, 1)
         count_member(scratch.unmet, skills, scratch.positions[position].skills, 1)
-    size = insertion.robots
+        short = still_needed(scratch.unmet, skills, 1)[0]
     insertion = waits
+    kept = 0
     for member in range(size):
         position = scratch.team[member]
         if member < size - 1 and can_be_spared(scratch.unmet, skills, scratch.positions[position].skills):
             count_member(scratch.unmet, skills, scratch.positions[position].skills, -1)
         else:
-            scratch.team[insertion.robots] = position
+            scratch.team[kept] = position
+            kept += 1
             insertion = combined(insertion, scratch.positions, position, 1)
     return insertion
 

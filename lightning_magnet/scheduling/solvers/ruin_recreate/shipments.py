@@ -122,10 +122,12 @@ def best_pickup(
                             delay = start + unloading - ends.room
                             most = (least - cost) / weights.followers
                             cost += weights.followers * cost_to_followers(data, routes, visit, delay, most)
-                        if cost < least and (not linked or _keeps_order(routes, visit, last_waits, weights.blend)):
-                            if least == np.inf or np.random.random() >= BLINK:
-                                least = cost
-                                best = position
+                        is_best = cost < least and (
+                            not linked or _keeps_order(routes, visit, last_waits, weights.blend)
+                        )
+                        if is_best and (least == np.inf or np.random.random() >= BLINK):
+                            least = cost
+                            best = position
                     visit = routes.visits[visit].following
                     if visit == home or time + onward > node.latest + weights.tolerance:
                         break
