@@ -32,33 +32,62 @@ def timed_routes(problem: lm.SchedulingProblem, routes: list[list[int]]) -> list
 
 
 def with_pyvrp(problem: lm.SchedulingProblem, options: lm.Options) -> list[Row] | None:
-    """For the generator `time-windows`."""
+    """For like robots with one home and whole loads, and travel alone."""
     import pyvrp
 
     tasks, robots = problem.shape
-    scale = 1000
+    # Its penalties are tuned to the usual scales, so whole legs and tenths are left so.
+    scale = next(
+        (each for each in (1, 10) if (leg_times(problem, 0, each) * 100 == leg_times(problem, 0, 100 * each)).all()),
+        1000,
+    )
     legs = leg_times(problem, 0, scale)
     service = problem.duration[:, 0]
-    clients = [
-        pyvrp.Client(
-            location=task,
-            service_duration=round(scale * service[task]),
-            tw_early=round(scale * problem.release[task]),
-            tw_late=round(scale * (problem.deadline[task] - service[task])),
+
+    def whole(time: float) -> int:
+        return round(scale * time) if time < np.inf else np.iinfo(np.int64).max
+
+    def timing(task: int, prefix: str = "") -> dict[str, int]:
+        times = {
+            "service_duration": service[task],
+            "tw_early": problem.release[task],
+            "tw_late": problem.deadline[task] - service[task],
+        }
+        return {prefix + name: whole(time) for name, time in times.items()}
+
+    single = np.flatnonzero(problem.partner < 0).tolist()
+    has_loads = problem.payload is not None
+    delivered = [[round(load)] * has_loads for load in problem.cells("delivery")]
+    shipments = [
+        pyvrp.Shipment(
+            pickup,
+            dropoff,
+            amount=[round(load)] * has_loads,
+            **timing(pickup, "pickup_"),
+            **timing(dropoff, "delivery_"),
         )
-        for task in range(tasks)
+        for pickup, dropoff, load in problem.shipments
     ]
+    capacity = [round(problem.payload[0])] if has_loads else []
     data = pyvrp.ProblemData(
         locations=[pyvrp.Location(x, y) for x, y, _ in problem.points[: tasks + 1]],
-        clients=clients,
+        clients=[pyvrp.Client(location=task, delivery=delivered[task], **timing(task)) for task in single],
         depots=[pyvrp.Depot(location=tasks)],
-        vehicle_types=[pyvrp.VehicleType(robots, tw_late=round(scale * problem.shift_end[0]))],
+        vehicle_types=[pyvrp.VehicleType(robots, capacity=capacity, tw_late=whole(problem.shift_end[0]))],
         distance_matrices=[legs],
         duration_matrices=[legs],
+        shipments=shipments,
     )
     deadline = options.deadline
     best = pyvrp.solve(data, lambda _: deadline.passed, collect_stats=False, display=False).best
-    routes = [[visit.idx for visit in route if visit.is_client()] for route in best.routes()]
+    routes = [
+        [
+            single[visit.idx] if visit.is_client() else problem.shipments[visit.idx][visit.is_delivery()]
+            for visit in route
+            if not visit.is_depot()
+        ]
+        for route in best.routes()
+    ]
     return timed_routes(problem, routes) if best.is_feasible() else None
 
 
