@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.data.batteries import NO_STOPS, STOP
 from lightning_magnet.scheduling.data.objective import finish_cost, route_cost
 from lightning_magnet.scheduling.data.precedence import Links, push
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.travel import distance
+from lightning_magnet.scheduling.data.travel import distance, distance_to
 from lightning_magnet.scheduling.plan import NO_CHARGING, Charging, Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -36,6 +36,11 @@ ON_BOARD = np.dtype(
 @inlined
 def travel_time(data: ProblemData, robot: int, origin: int, target: int) -> float:
     return distance(data.travel, origin, target) * data.travel.pace[np.uint32(robot)]
+
+
+@inlined
+def travel_time_to(data: ProblemData, robot: int, target: int, origin: int) -> float:
+    return distance_to(data.travel, target, origin) * data.travel.pace[np.uint32(robot)]
 
 
 @inlined

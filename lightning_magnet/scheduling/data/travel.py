@@ -10,11 +10,13 @@ from lightning_magnet.scheduling.arguments import read_only
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _MOST_TABULATED = 700  # places, past which a straight line is quicker to work out than to look up
+_MOST_COPIED = 1500  # places of a matrix that is given
 
 
 class Travel(NamedTuple):
     points: FloatArray  # (places, 3)
     matrix: FloatArray  # (places, places), or empty for straight lines
+    transposed: FloatArray  # if it is tabulated. A search reads the legs to one task from one row
     leaves: BoolArray  # (places,) whether a leg from there takes time
     reaches: BoolArray  # (places,) whether a leg to there takes time
     pace: FloatArray  # (robots,) time per distance
@@ -22,6 +24,7 @@ class Travel(NamedTuple):
     tabulated: bool  # whether the matrix also has the legs that take no time as 0
     moves: bool  # whether any leg takes time
     straight: bool  # if so, no detour is ever a short cut
+    on_lanes: bool  # likewise
 
     @classmethod
     def of(cls, problem: SchedulingProblem) -> "Travel":
@@ -31,6 +34,7 @@ class Travel(NamedTuple):
         travel = cls(
             points=problem.points,
             matrix=read_only(np.zeros((0, 0))),
+            transposed=read_only(np.zeros((0, 0))),
             leaves=problem.is_placed & problem.travels,
             reaches=reaches,
             pace=np.zeros(robots) if problem.speed is None else 1 / problem.speed,
@@ -38,24 +42,29 @@ class Travel(NamedTuple):
             tabulated=False,
             moves=problem.travels,
             straight=problem.distance is None or not problem.travels,
+            on_lanes=problem.lanes is not None,
         )
         if not problem.travels:
             return travel
         if problem.place_distance is not None:
             travel = travel._replace(matrix=read_only(np.ascontiguousarray(problem.place_distance)))
-        if len(travel.points) <= _MOST_TABULATED:
-            return travel._replace(matrix=read_only(travel.table()), tabulated=True)
+        if len(travel.points) <= (_MOST_TABULATED if travel.straight else _MOST_COPIED):
+            return travel._with_table(travel.table())
         return travel
+
+    def _with_table(self, table: FloatArray) -> "Travel":
+        transposed = table if np.array_equal(table, table.T) else np.ascontiguousarray(table.T)
+        return self._replace(matrix=read_only(table), transposed=read_only(transposed), tabulated=True)
 
     def by_any_chargers(self) -> "Travel":
         """For bounds: in a matrix, the way through chargers may be shorter than the direct one."""
         chargers = range(self.tasks + len(self.pace), len(self.points))
-        if self.straight or not chargers:
+        if self.straight or self.on_lanes or not chargers:
             return self
         table = self.table()
         for charger in chargers:
             np.minimum(table, table[:, charger, None] + table[charger], out=table)
-        return self._replace(matrix=read_only(table), tabulated=True)
+        return self._with_table(table)
 
     def to_chargers(self) -> FloatArray:
         """(places, chargers) the distances."""
@@ -84,6 +93,14 @@ def distance(travel: Travel, origin: int, target: int) -> float:
     y = travel.points[origin, 1] - travel.points[target, 1]
     z = travel.points[origin, 2] - travel.points[target, 2]
     return np.sqrt(x * x + y * y + z * z)
+
+
+@inlined
+def distance_to(travel: Travel, target: int, origin: int) -> float:
+    """The same, but quicker for many origins of one target."""
+    if travel.tabulated:
+        return travel.transposed[np.uint32(target), np.uint32(origin)]
+    return distance(travel, origin, target)
 
 
 @kernel

@@ -14,6 +14,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Ind
 
 _TASKS_ALL_TRIED = 70
 _NEIGHBOURS_TRIED = 24  # for each robot of the team
+_FEWER_NEIGHBOURS = 16  # where only the lengths of routes count, or where any team will do
 _HOMES_TRIED = 8
 _NEIGHBOURS_OF_AN_END = 12  # of a shipment, whose routes are tried
 _ROUTES_ALL_TRIED = 6
@@ -25,10 +26,12 @@ class CandidatePositions(NamedTuple):
     likely: Indices  # (visits + 1,)
     listed: BoolArray  # (visits,) whether it is in `likely`
     robots: IntArray  # (robots + 1,) whose routes a shipment is tried on
+    neighbours_tried: int
     tries_all: bool
 
     @classmethod
     def sized(cls, data: ProblemData, routes: Routes, neighbours: IntArray) -> "CandidatePositions":
+        has_many_partners = (data.visit_count > data.team_size).mean() > 0.5
         return cls(
             neighbours=neighbours,
             every=np.append(
@@ -37,6 +40,7 @@ class CandidatePositions(NamedTuple):
             likely=np.zeros(len(routes.visits) + 1, np.uint32),
             listed=np.zeros(len(routes.visits), bool),
             robots=np.zeros(len(data.available) + 1, np.int64),
+            neighbours_tried=_FEWER_NEIGHBOURS if has_many_partners or not routes.has_tails else _NEIGHBOURS_TRIED,
             tries_all=not data.travel.moves or len(data.site) <= _TASKS_ALL_TRIED,
         )
 
@@ -57,13 +61,24 @@ def _list(candidates: CandidatePositions, count: int, visit: int) -> int:
     return count
 
 
+@inlined
+def _idle_robot(data: ProblemData, routes: Routes, task: int, first: int) -> int:
+    """The next from `first` on that has no task and can do this one, or else `first`."""
+    robots = len(data.available)
+    for step in range(robots):
+        robot = first + step - (first + step >= robots) * robots
+        if data.duration[task, robot] < np.inf and not has_tasks(data, routes, robot):
+            return robot
+    return first
+
+
 @subroutine
 def list_likely(data: ProblemData, routes: Routes, candidates: CandidatePositions, task: int) -> int:
     """List the visits beside the task's neighbours, where it was before, and at the ends of some routes."""
     robots = len(data.available)
     size = team_size(data.teams, task)
     count = 0
-    for other in candidates.neighbours[task, 1 : _NEIGHBOURS_TRIED * size]:
+    for other in candidates.neighbours[task, 1 : candidates.neighbours_tried * size]:
         node = routes.nodes[other]
         if node.status == PLACED:
             for visit in range(node.first_visit, node.end_visit):
@@ -72,10 +87,12 @@ def list_likely(data: ProblemData, routes: Routes, candidates: CandidatePosition
     for visit in range(data.teams.first_visit[task], data.teams.first_visit[task + 1]):
         count = _list(candidates, count, visit_left(routes, visit))
     first = draw(robots)
-    for step in range(min(robots, _HOMES_TRIED * size)):
+    for step in range(min(robots, _HOMES_TRIED * size if routes.has_tails else 1)):
         home = home_visit(data, first + step - (first + step >= robots) * robots)
         count = _list(candidates, count, home)
         count = _list(candidates, count, routes.visits[home].previous)
+    if data.loads.apply or data.batteries.apply or not routes.has_tails:
+        count = _list(candidates, count, home_visit(data, _idle_robot(data, routes, task, first)))
     for listed in candidates.likely[:count]:
         candidates.listed[listed] = False
     return count
@@ -110,11 +127,7 @@ def list_robots(data: ProblemData, routes: Routes, candidates: CandidatePosition
         for other in candidates.neighbours[end, 1 : 1 + _NEIGHBOURS_OF_AN_END]:
             count = _list_robot(data, candidates, count, routes.visits[routes.nodes[other].first_visit].robot)
     count = _list_robot(data, candidates, count, first)
-    for step in range(robots):
-        robot = first + step - (first + step >= robots) * robots
-        if not has_tasks(data, routes, robot) and data.duration[pickup, robot] < np.inf:
-            count = _list_robot(data, candidates, count, robot)
-            break
+    count = _list_robot(data, candidates, count, _idle_robot(data, routes, pickup, first))
     for robot in candidates.robots[:count]:
         candidates.listed[home_visit(data, robot)] = False
     return count

@@ -27,12 +27,14 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
 )
 from lightning_magnet.scheduling.solvers.ruin_recreate.stops import (
     book_slots,
+    first_gap,
     remove_stop,
     set_lengths,
     tidy_stops,
 )
 
-_CHARGERS_TRIED = 8  # beside a task that is inserted
+_CHARGERS_TRIED = 8  # near a place, for a single new stop
+_SINGLE_STOPS = 0.9  # the share of repairs that first try one more stop, which is far quicker than labelling
 
 
 class ChargingCost(NamedTuple):
@@ -131,6 +133,15 @@ def detours(data: ProblemData, routes: Routes, robot: int) -> float:
 
 
 @subroutine
+def _time_new_stops(data: ProblemData, routes: Routes, robot: int, pushes: bool) -> None:
+    update_times(data, routes)
+    sum_charges(data, routes, robot)
+    if routes.states[robot].fits:
+        set_lengths(data, routes, robot)
+    book_slots(data, routes, robot, pushes)
+
+
+@subroutine
 def _choose_stops(data: ProblemData, routes: Routes, labelling: Labelling, robot: int, weights: StopWeights) -> bool:
     """Put the best stops in place of the route's own. Returns False, and changes nothing, if none are found."""
     label = best_stops(data, routes, labelling, robot, weights)
@@ -149,13 +160,47 @@ def _choose_stops(data: ProblemData, routes: Routes, labelling: Labelling, robot
         if way.charger != NO_CHARGER:
             add_stop(data, routes, way.visit, way.charger)
         label = way.parent
-    update_times(data, routes)
-    sum_charges(data, routes, robot)
-    if routes.states[robot].fits:
-        set_lengths(data, routes, robot)
-    book_slots(data, routes, robot, weights.pushes)
+    _time_new_stops(data, routes, robot, weights.pushes)
     routes.states[robot].has_best_stops = True
     return True
+
+
+@subroutine
+def _add_best_stop(data: ProblemData, routes: Routes, labelling: Labelling, robot: int, weights: StopWeights) -> bool:
+    """Add the one stop that makes the route fit at the least cost, if there is any. The segments must be up to date."""
+    battery = data.batteries.of[robot]
+    home = home_visit(data, robot)
+    least = np.inf
+    best = home, 0
+    visit = home
+    while routes.charges[visit].time < np.inf:
+        here = routes.visits[visit]
+        prefix, suffix = prefix_at(routes, visit), suffix_at(routes, here.following)
+        following = routes.visits[here.following]
+        for charger in labelling.nearest[here.place, : _CHARGERS_TRIED if suffix.least < np.inf else 0]:
+            inward = travel_time(data, robot, here.place, data.batteries.first_charger + charger)
+            onward = travel_time(data, robot, data.batteries.first_charger + charger, following.place)
+            cost = (weights.detour + weights.wait) * (inward + onward - following.leg)
+            if cost >= least:
+                continue
+            charged = after_stop(data, routes, robot, prefix, inward, Window(0.0, np.inf, 0.0))
+            has_slots = data.batteries.first_slot[charger] < data.batteries.first_slot[charger + 1]
+            if has_slots and charged.time < np.inf:
+                length = (suffix.least + battery.travel_use * onward - charged.charge) / battery.rate
+                free = first_gap(data, routes, robot, charger, charged.time, max(0.0, length), weights.pushes)[0]
+                cost += weights.wait * (free - charged.time)
+                charged = after_stop(data, routes, robot, prefix, inward, Window(free, np.inf, 0.0))
+            if cost < least and fits(data, robot, charged, onward, suffix):
+                least = cost
+                best = visit, charger
+        routes.counts[0].work_units += 2
+        visit = here.following
+        if visit == home:
+            break
+    if least < np.inf:
+        add_stop(data, routes, best[0], best[1])
+        _time_new_stops(data, routes, robot, weights.pushes)
+    return least < np.inf
 
 
 @inlined
@@ -180,9 +225,10 @@ def recharge(data: ProblemData, routes: Routes, labelling: Labelling, robot: int
     if state.fits:
         set_lengths(data, routes, robot)
     elif data.batteries.of[robot].charges:
-        found = _choose_stops(data, routes, labelling, robot, weights)
+        found = np.random.random() < _SINGLE_STOPS and _add_best_stop(data, routes, labelling, robot, weights)
+        found = found or _choose_stops(data, routes, labelling, robot, weights)
         if not (found or weights.chains) and _may_need_a_chain(data, labelling, robot):
-            chained = StopWeights(weights.detour, weights.end, np.inf, weights.pushes, True)
+            chained = StopWeights(weights.detour, weights.wait, weights.end, np.inf, weights.pushes, True)
             _choose_stops(data, routes, labelling, robot, chained)
     state.is_charged = state.fits and _is_in_time(data, routes, robot)
     return state.is_charged
@@ -211,6 +257,6 @@ def improve_stops(data: ProblemData, routes: Routes, labelling: Labelling, robot
         return
     if weights.end == 0 and not data.objective.ramps.shape[1]:
         most_cost = weights.detour * detours(data, routes, robot)
-        weights = StopWeights(weights.detour, weights.end, most_cost, weights.pushes, weights.chains)
+        weights = StopWeights(weights.detour, weights.wait, weights.end, most_cost, weights.pushes, weights.chains)
     if _choose_stops(data, routes, labelling, robot, weights):
         state.is_charged = state.fits and _is_in_time(data, routes, robot)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from lightning_magnet.core.jit.decorators import inlined
+from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.heap import heap_push
 from lightning_magnet.scheduling.data.loads import NO_PARTNER
+from lightning_magnet.scheduling.data.objective import route_cost
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import count_skills, skills_held, takes_any_team, visit_count
@@ -14,7 +15,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.load_segments import has_
 from lightning_magnet.scheduling.solvers.ruin_recreate.partners import best_team
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import position_penalty
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
-    BLINK,
+    Insertion,
     InsertionWeights,
     Scratch,
     at_position,
@@ -51,6 +52,25 @@ def _may_carry(data: ProblemData, routes: Routes, scratch: Scratch, task: int, v
     if handling.partner != NO_PARTNER:
         return bool(scratch.may_carry[visit])
     return has_room(data, routes, int(np.int64(routes.visits[visit].robot)), visit, handling.delivered)
+
+
+@subroutine
+def _put_on_routes(data: ProblemData, routes: Routes, scratch: Scratch, task: int, insertion: Insertion) -> None:
+    """After the visits in `scratch.best_team`."""
+    note_node(routes, task)
+    node = routes.nodes[task]
+    node.status = PLACED
+    node.start = insertion.start
+    node.length = insertion.length
+    node.end_visit = node.first_visit + insertion.robots
+    set_tail(data, routes, task, insertion.backward)
+    if data.batteries.apply:
+        tail_is_stale(routes, task)
+    routes.counts[0].spent += data.objective.weights.travel * insertion.detour
+    for member, previous in enumerate(scratch.best_team[: insertion.robots]):
+        if routes.visits[previous].following == previous:
+            routes.counts[0].spent += route_cost(data.objective, routes.visits[previous].robot)
+        enter_route(data, routes, data.teams.first_visit[task] + member, previous)
 
 
 @inlined
@@ -131,7 +151,7 @@ def insert(
             scratch.positions[positions].skills = skills
             heap_push(routes.heap, positions, cost)
             positions += 1
-        elif least == np.inf or np.random.random() >= BLINK:
+        elif least == np.inf or np.random.random() >= insertion_weights.blink:
             least = cost
             best = insertion
             scratch.best_team[0] = visit
@@ -141,17 +161,7 @@ def insert(
     if least == np.inf:
         return False
 
-    note_node(routes, task)
-    node = routes.nodes[task]
-    node.status = PLACED
-    node.start = best.start
-    node.length = best.length
-    node.end_visit = node.first_visit + best.robots
-    set_tail(data, routes, task, best.backward)
-    if data.batteries.apply:
-        tail_is_stale(routes, task)
-    for member in range(best.robots):
-        enter_route(data, routes, data.teams.first_visit[task] + member, scratch.best_team[member])
+    _put_on_routes(data, routes, scratch, task, best)
     mark_waits(data, routes, task)
     for at in range(conflicts):
         if at < turn:

@@ -34,10 +34,14 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspac
 
 _MOST_WORK_UNITS_PER_ITERATION = 2_000_000  # past which it is given up, so that the clock is read in time
 _TWO_OPT_STAR = 0.3  # the share of iterations that also make a 2-opt* move
+_BLINK = 0.005
+_TWO_OPT_STAR_IN_ROUTING, _BLINK_IN_ROUTING = 0.5, 0.015  # where only the lengths of routes count
 _FULL_OPENING = 0.7  # the share of iterations in which the first task on a route bears all its fixed cost
 _HOPEFUL = 0.2  # the share of iterations that try positions which need other stops at chargers
 _CHAINS = 0.05  # the share in which a robot may go from charger to charger even if it need not
 _STOPS_GAIN = 0.5  # the share of their detours that a new choice of stops is hoped to save
+_STOPS_KEPT = 0.3  # the share of promising iterations in which there is no such choice
+_OVERSPENT = 1.3  # how far the detours that insertions expect may exceed those that the stops then make
 _ROBOTS_WATCHED = 50  # with more, scoring in the middle of an iteration costs more than it saves
 _MOST_OVERSTATED = 30.0  # how far the prices of positions can exceed the true effects, beside which penalties are set
 
@@ -46,10 +50,10 @@ _MOST_OVERSTATED = 30.0  # how far the prices of positions can exceed the true e
 def _draw_stop_weights(data: ProblemData, time: float) -> StopWeights:
     """`time` is what a unit of a robot's time is worth."""
     if not data.batteries.apply:
-        return StopWeights(0.0, 0.0, np.inf, False, False)
+        return StopWeights(0.0, 0.0, 0.0, np.inf, False, False)
     weights = data.objective.weights
     detour = weights.travel + 0.01 * time
-    return StopWeights(detour, weights.makespan, np.inf, np.random.random() < 0.5, np.random.random() < _CHAINS)
+    return StopWeights(detour, time, weights.makespan, np.inf, np.random.random() < 0.5, np.random.random() < _CHAINS)
 
 
 @inlined
@@ -80,7 +84,7 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         lateness *= 1.0 if len(data.successors.task) else 0.1 * np.random.random()
         followers = 0.5 + np.random.random()
     return InsertionWeights(
-        blend=np.random.random(),
+        blend=np.random.random() if work.routes.has_tails else 0.0,
         target=score.terms[MAKESPAN],
         overrun=0.5 * weights.makespan,
         path=0.4 * weights.makespan * min(work.mean_team, 3.0) * np.random.random(),
@@ -93,6 +97,7 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         tolerance=work.evaluations.tolerance,
         penalty=penalty,
         most_penalty=most_penalty,
+        blink=_BLINK if work.routes.has_tails else _BLINK_IN_ROUTING,
         hopes=data.batteries.apply and np.random.random() < _HOPEFUL,
         stops=_draw_stop_weights(data, time),
     )
@@ -105,7 +110,7 @@ def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: Inse
     candidates = work.candidates
     current = work.evaluations.of[CURRENT]
     mend = current.left_out > 0 and np.random.random() < (0.7 if current.missing else 0.3)
-    cross = data.travel.moves and np.random.random() < _TWO_OPT_STAR
+    cross = data.travel.moves and np.random.random() < (_TWO_OPT_STAR if routes.has_tails else _TWO_OPT_STAR_IN_ROUTING)
     count = choose_tasks(data, routes, work.ruin, candidates.neighbours, 1 + draw(most // (1 + cross)), mend)
     first = work.ruin.tasks[0]
     cross &= count > 0 and routes.nodes[first].status == PLACED
@@ -119,6 +124,17 @@ def _ruin(data: ProblemData, work: Workspace, most: int, insertion_weights: Inse
         two_opt_star(data, routes, work.kinds, visit, others, insertion_weights)
         update_times(data, routes)
     return count
+
+
+@inlined
+def _most_to_spend(data: ProblemData, work: Workspace, most_energy: float) -> float:
+    """Begin to count what the insertions spend, and return the sum past which the routes would not be accepted."""
+    work.routes.counts[0].spent = 0.0
+    evaluations = work.evaluations
+    if evaluations.of[CURRENT].left_out or evaluations.penalties.apply or not data.objective.weights.travel:
+        return np.inf
+    score_trial(data, work.routes, evaluations)
+    return (most_energy - evaluations.of[TRIAL].energy) * (_OVERSPENT if data.batteries.apply else 1.0)
 
 
 @subroutine
@@ -141,7 +157,7 @@ def _finish_charging(data: ProblemData, work: Workspace, weights: InsertionWeigh
         if not routes.states[robot].has_best_stops:
             gain += _STOPS_GAIN * data.objective.weights.travel * detours(data, routes, robot)
     score_trial(data, routes, work.evaluations)
-    if work.evaluations.of[TRIAL].energy - gain > most_energy or np.random.random() < 0.3:
+    if work.evaluations.of[TRIAL].energy - gain > most_energy or np.random.random() < _STOPS_KEPT:
         return True
     for robot in range(len(data.available)):
         if data.batteries.of[robot].charges and not routes.states[robot].has_best_stops:
@@ -201,12 +217,14 @@ def iterate(
             tasks = work.ruin.tasks[: _ruin(data, work, most, insertion_weights)]
         built += building
         hopeful = not data.batteries.apply or recharge_all(data, work, insertion_weights)
+        most_spent = _most_to_spend(data, work, most_energy) if hopeful and not (building or is_given) else np.inf
         for position, task in enumerate(tasks[: len(tasks) if hopeful else 0]):
             put_back(data, work, task, insertion_weights, building)
             if is_given:
                 continue
             node = routes.nodes[task]
             hopeful = current.missing > 0 or node.status != PENDING
+            hopeful &= counts.spent <= most_spent
             if position < len(tasks) - 1:
                 hopeful &= counts.work_units < give_up
                 if hopeful and watched and node.start + node.tail > current.terms[MAKESPAN]:

@@ -31,7 +31,8 @@ _PER_STOP = 1e-7  # what a stop costs beside its detour, in time units, so that 
 
 LABEL = np.dtype(
     [
-        *((name, "f8") for name in ("cost", "time", "charge", "most")),
+        ("cost", "f8"),
+        *((name, "f8") for name in Prefix._fields),
         ("parent", "i8"),
         ("visit", "i8"),  # the last task's, or the home
         ("charger", "i8"),  # at which it is, if it has left that task
@@ -72,6 +73,7 @@ class StopWeights(NamedTuple):
     """How stops are chosen."""
 
     detour: float  # per unit of time
+    wait: float  # per unit of time by which a single new stop holds the route up
     end: float  # per unit of time by which the route ends
     most_cost: float  # of detours, past which a label is dropped
     pushes: bool  # whether a stop may hold up those of others at a slot

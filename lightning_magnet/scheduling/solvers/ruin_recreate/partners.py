@@ -18,7 +18,6 @@ from lightning_magnet.scheduling.data.teams import (
     visit_count,
 )
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
-    BLINK,
     Insertion,
     InsertionWeights,
     OwnCost,
@@ -172,7 +171,7 @@ def best_team(
         and (is_for_one or tried < _TEAMS_TRIED)
     ):
         position = heap_pop(routes.heap)
-        if least == np.inf and routes.heap.size[0] > 8 * size and np.random.random() < BLINK:
+        if least == np.inf and routes.heap.size[0] > 8 * size and np.random.random() < insertion_weights.blink:
             continue
         partners = 0
         for at in range(0 if is_for_one else taken):

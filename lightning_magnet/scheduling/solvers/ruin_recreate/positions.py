@@ -13,7 +13,7 @@ from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.heap import heap_pop, heap_push
 from lightning_magnet.scheduling.arguments import MOST_NEEDS
 from lightning_magnet.scheduling.data.objective import finish_cost, route_cost
-from lightning_magnet.scheduling.data.partial_schedule import travel_time
+from lightning_magnet.scheduling.data.partial_schedule import travel_time, travel_time_to
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.labelling import StopWeights
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
@@ -30,7 +30,6 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import (
     through,
 )
 
-BLINK = 0.005  # the share of good positions that are passed over
 _FOLLOWERS = 12  # whose costs are worked out when a route is held up. The rest are taken to be like them
 
 
@@ -74,6 +73,7 @@ class InsertionWeights(NamedTuple):
     tolerance: float  # by which a finish may pass its latest
     penalty: float  # per unit of the search's penalties
     most_penalty: float  # as a share of the task's value, where that is traded
+    blink: float  # the share of good positions that are passed over
     hopes: bool  # whether to try positions that only a new choice of the route's stops could make fit
     stops: StopWeights
 
@@ -249,7 +249,7 @@ def at_position(data: ProblemData, routes: Routes, task: int, visit: int, waits:
     previous = routes.visits[visit].node
     following = routes.visits[routes.visits[visit].following]
     free = finish_of(routes, previous)
-    inward = travel_time(data, robot, routes.visits[visit].place, task)
+    inward = travel_time_to(data, robot, task, routes.visits[visit].place)
     outward = travel_time(data, robot, task, following.place)
     last = is_home(routes, following.node)
     low, high = keys_around(routes, visit, blend)

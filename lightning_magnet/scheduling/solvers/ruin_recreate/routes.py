@@ -79,7 +79,15 @@ ROUTE_STATE = np.dtype(
         ("has_best_stops", "?"),  # whether they have been chosen afresh since the route last changed
     ]
 )
-COUNTS = np.dtype([(name, "i8") for name in ("nodes", "visits", "stale", "work_units", "iterations", "stops")])
+COUNTS = np.dtype(
+    [
+        *((name, "i8") for name in ("nodes", "visits", "stale")),  # the lengths of the journal's lists and of `stale`
+        ("work_units", "i8"),
+        ("iterations", "i8"),
+        ("stops", "i8"),  # the most that there have been
+        ("spent", "f8"),  # on the detours and the new routes of insertions, in the objective's terms
+    ]
+)
 
 
 class UndoLog(NamedTuple):
@@ -95,7 +103,7 @@ class UndoLog(NamedTuple):
 class Routes(NamedTuple):
     nodes: Records
     visits: Records  # of the tasks, the homes and the slots' homes, and then two for each stop
-    counts: Records  # (1,) the lengths of the journal's lists and of `stale`, the work done, and the most stops so far
+    counts: Records  # (1,)
     journal: UndoLog
     heap: Heap  # the nodes to time again
     stale: Indices  # (nodes,) those whose tails are stale
@@ -108,6 +116,7 @@ class Routes(NamedTuple):
     charges: Records  # (visits,) or empty
     site_tasks: RaggedList
     conflicts: IntArray  # (tasks,) scratch
+    has_tails: bool  # if not, all are 0, which spares the work of passing them on
     tasks: int
     first_stop: int  # among the nodes
     first_slot_visit: int
@@ -170,11 +179,18 @@ class Routes(NamedTuple):
             charges=np.zeros(len(visits) * data.batteries.apply, CHARGE_SEGMENT),
             site_tasks=site_tasks,
             conflicts=np.zeros(tasks + 1, np.int64),
+            has_tails=_needs_tails(data, nodes),
             tasks=tasks,
             first_stop=first_stop,
             first_slot_visit=first_home_visit + robots,
             instant=float(instant),
         )
+
+
+def _needs_tails(data: ProblemData, nodes: Records) -> bool:
+    """They tell what a delay costs, and order the tasks of routes that are tied to each other."""
+    are_tied = nodes["linked"].any() or nodes["has_conflicts"].any() or (data.visit_count > 1).any()
+    return bool(are_tied or data.objective.weights.makespan or data.objective.ramps.size)
 
 
 @inlined
@@ -261,7 +277,7 @@ def _enqueue(routes: Routes, node: int, key: float) -> None:
 
 @inlined
 def start_is_stale(routes: Routes, node: int) -> None:
-    _enqueue(routes, node, -routes.nodes[node].tail)
+    _enqueue(routes, node, -routes.nodes[node].tail if routes.has_tails else routes.nodes[node].start)
 
 
 @inlined
@@ -445,7 +461,7 @@ def backward_of_waits(data: ProblemData, routes: Routes, task: int) -> BackwardS
 def set_tail(data: ProblemData, routes: Routes, task: int, backward: BackwardSegment) -> bool:
     """Returns whether anything changed."""
     node = routes.nodes[task]
-    tail = backward.needed + node.length
+    tail = backward.needed + node.length if routes.has_tails else 0.0
     latest = backward.latest - node.length
     soft_latest = min(backward.soft_latest, routes.soft_deadline[task]) - node.length
     if tail == node.tail and latest == node.latest and soft_latest == node.soft_latest:

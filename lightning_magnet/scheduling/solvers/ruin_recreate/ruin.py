@@ -18,6 +18,7 @@ _STRINGS, _PLACE, _TIME = 0.5, 0.15, 0.2
 _WHOLE_ROUTE = 0.1  # the share that takes out a route, where routes have a cost
 _LONGEST_ROUTE = 3  # that is so taken out, in times the tasks wanted
 _ORDERS = 8  # of putting tasks back. Those not named here are random
+_ORDERS_BY_LOAD = 5  # more, which put the heaviest first
 _LARGEST, _MOST_URGENT, _FURTHEST, _MOST_VALUABLE = range(4)
 _LONGEST_STRING = 10
 _LEFT_OUT_PER_ITERATION = 4  # tasks that were on no route, and are tried along with those taken out
@@ -60,7 +61,7 @@ def _choose(data: ProblemData, routes: Routes, ruin: Ruin, count: int, task: int
 
 @inlined
 def any_visit(routes: Routes, task: int) -> int:
-    first = np.int64(routes.nodes[task].first_visit)
+    first = int(np.int64(routes.nodes[task].first_visit))
     return first + draw(routes.nodes[task].end_visit - first)
 
 
@@ -218,12 +219,15 @@ def choose_tasks(
 
 @inlined
 def order_tasks(data: ProblemData, routes: Routes, ruin: Ruin, count: int, required_first: bool) -> None:
-    """Mostly at random, but at times the largest, the most urgent, the furthest or the most valuable first."""
-    rule = draw(_ORDERS)
+    """Mostly at random, but at times the heaviest, largest, most urgent, furthest or most valuable first."""
+    rule = draw(_ORDERS + _ORDERS_BY_LOAD * int(data.loads.apply))
     for position in range(count):
         task = ruin.tasks[position]
         key = np.random.random()
-        if rule == _LARGEST:
+        load = data.loads.of[task].delivered + data.loads.of[task].change
+        if rule >= _ORDERS:
+            key = -load
+        elif rule == _LARGEST:
             key = -(1 + key) * data.shortest[task] * team_size(data.teams, task)
         elif rule == _MOST_URGENT and data.latest[task] < np.inf:
             key = -1 / (data.unit + abs(data.latest[task] - data.head[task]))

@@ -14,7 +14,7 @@ from lightning_magnet.scheduling.data.objective import MAKESPAN, TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties, total_penalty
-from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, has_tasks, route_end
+from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Routes, route_end
 
 _LAST_END = 0.75  # its share in the energy, beside the mean end of a route. The makespan alone is too flat
 
@@ -23,7 +23,7 @@ SCORE = np.dtype(
         ("missing", "i8"),  # required tasks that are left out
         ("left_out", "i8"),  # possible tasks of any kind
         ("dropped_value", "f8"),
-        ("terms", "f8", len(Weights._fields)),  # those of a task or a route only if they have a weight
+        ("terms", "f8", len(Weights._fields)),  # all but the travel only if they have a weight
         ("objective", "f8"),  # with any penalties
         ("energy", "f8"),  # the objective, smoothed so that every route's end counts
     ]
@@ -107,21 +107,20 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
             terms[ramp.term] += ramp.amount * _time_past(routes.nodes, task, ramp.due)
     for visit in journal.changed_visits[: routes.counts[0].visits]:
         terms[TRAVEL] += routes.visits[visit].leg - journal.visits[visit].leg
+        opened = int(routes.visits[visit].following != visit) - int(journal.visits[visit].following != visit)
+        if opened and routes.tasks <= routes.visits[visit].node < routes.first_stop - 1:
+            for fixed in objective.fixed_costs[routes.visits[visit].robot]:
+                terms[fixed.term] += opened * fixed.amount
     if trial.left_out == 0:
         trial.dropped_value = evaluations.never_done
 
     robots = len(data.available)
     makespan = ends = 0.0
-    for robot in range(robots):
+    for robot in range(robots if objective.weights.makespan else 0):
         end = route_end(data, routes, robot)
         makespan = max(makespan, end)
         ends += max(end, data.available[robot])
     terms[MAKESPAN] = makespan
-    for at in range(objective.fixed_costs.shape[1]):
-        fixed = 0.0
-        for robot in range(robots):
-            fixed += objective.fixed_costs[robot, at].amount * has_tasks(data, routes, robot)
-        terms[objective.fixed_costs[0, at].term] = fixed
     weights = objective.weights
     rest = 0.0  # the dot product, but for the makespan
     for term in range(MAKESPAN + 1, len(terms)):

@@ -28,16 +28,24 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspac
 SUPPORTED = BASIC | ROUTING | COSTS | FLEET
 
 _WORK_UNITS_PER_STEP = 50_000
+_MOST_WORK_UNITS_PER_STEP = 400_000
 _WORK_UNITS_PER_SCRIPTED_STEP = 2_000_000
 _VISITS_REMOVED = 15  # at most, in an iteration
 _FEWEST_REMOVED = 5
 _COOLING = 0.06  # the last temperature over the first, for robots that work alone
+_ROUTING_HEAT, _ROUTING_COOLING = 1.5, 0.03  # where routes are not tied to each other, and only their lengths count
+# Where any team will do for most of many tasks, each insertion is dear and moves much, so iterations are small and hot.
+_FEW_COALITIONS = 50
+_COALITIONS_REMOVED = 3
+_MOST_COALITION_HEAT = 6.0
 _LARGEST_TEAM = 3.0  # teams want a cooler start and a warmer end, up to this mean size
 _VALUE_TEMPERATURE = 0.3  # at first, as a share of the mean value
 _FOLLOWER_HEAT = 1.5  # times the rates of a route's tasks, for what it costs to hold that route up
 # Where robots have a cost, the search tries to do without some between these shares of its work.
-_FEWER_ROBOTS_FROM, _FEWER_ROBOTS_UNTIL = 0.1, 0.6
-_FOR_ONE_ROBOT = 0.25  # the share after which it tries another robot
+_FEWER_ROBOTS_FROM, _FEWER_ROBOTS_UNTIL = 0.03, 0.6
+# It gives up on a robot after this share with no gain, over the square of the jobs that are still left out.
+_PATIENCE = 0.4
+_MOST_ROBOTS_TRIED = 3  # in vain, one after another
 
 
 def _follows_routes(data: ProblemData) -> bool:
@@ -68,6 +76,10 @@ class RuinAndRecreate:
         self._neighbours = neighbours
         self._penalties = penalties or Penalties.none(data)
         self._most_removed = max(_FEWEST_REMOVED, round(_VISITS_REMOVED / data.team_size.mean()))
+        self._heat = 1.0
+        if (data.visit_count > data.team_size).mean() > 0.5 and len(data.site) > _FEW_COALITIONS:
+            self._most_removed = _COALITIONS_REMOVED
+            self._heat = min(len(data.site) / _FEW_COALITIONS, _MOST_COALITION_HEAT)
         values = data.objective.value[~data.required]
         self._value_temperature = _VALUE_TEMPERATURE * float(values.mean()) if len(values) else 0.0
         self._team = min(float(data.team_size.mean()), _LARGEST_TEAM)
@@ -75,9 +87,13 @@ class RuinAndRecreate:
         self._tried: set[int] = set()  # the robots that it has tried to do without, since it last could
         self._with_fewer: RuinAndRecreate | None = None  # the search that is trying
         self._since = 0.0  # the progress at which that began, or after the last of them the cooling
+        self._fewest_missing = 0, 0.0  # that search's, and the progress at which it got there
         self._earlier_work = 0
         self.temperature = 0.0  # at first
         self._begin(start)
+        self._cooling = _COOLING * self._team
+        if not self._work.routes.has_tails:
+            self._heat, self._cooling = _ROUTING_HEAT, _ROUTING_COOLING
 
     def _begin(self, start: Solution) -> None:
         data = self._data
@@ -145,7 +161,7 @@ class RuinAndRecreate:
         self._unbuilt = self._unbuilt[:0]
 
     def cooling_at(self, progress: float) -> float:
-        return float((_COOLING * self._team) ** progress)
+        return float(self._cooling**progress)
 
     @property
     def built(self) -> bool:
@@ -172,7 +188,9 @@ class RuinAndRecreate:
             running = (nodes["start"] + nodes["length"])[:, None] > data.objective.ramps["due"]
             rates = data.objective.weighted(data.objective.ramps)[running & (nodes["status"] == PLACED)[:, None]]
             rate = max(rate, _FOLLOWER_HEAT * rates.sum() / robots)
-        return float(2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * rate * step)
+        return self._heat * float(
+            2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * rate * step
+        )
 
     def advance(self, progress: float, bound: float) -> None:
         if not self.built:
@@ -184,18 +202,22 @@ class RuinAndRecreate:
 
     def _anneal(self, progress: float) -> None:
         self.temperature = self.temperature or self.first_temperature()
-        work_units = min(_WORK_UNITS_PER_STEP, 100 * len(self._data.site) ** 2)
+        # Calling the kernel takes as long as a tenth of a short step, so the steps of a long search grow.
+        longer = min(self.work // 200, _MOST_WORK_UNITS_PER_STEP)
+        work_units = max(min(_WORK_UNITS_PER_STEP, 100 * len(self._data.site) ** 2), longer)
         self.run(work_units, self._most_removed, self.cooling_at(progress))
 
     def _spare_a_robot(self, progress: float) -> None:
         """Take a step towards the best schedule's tasks on one robot fewer, and go on from there if that is better."""
         if self._with_fewer is None:
             self._since = min(progress, _FEWER_ROBOTS_UNTIL)
-            smaller = without_a_route(self._data, self.best(), self._tried) if progress < _FEWER_ROBOTS_UNTIL else None
+            may_try = progress < _FEWER_ROBOTS_UNTIL and len(self._tried) < _MOST_ROBOTS_TRIED
+            smaller = without_a_route(self._data, self.best(), self._tried) if may_try else None
             if smaller is None:
                 self._spares_robots = False
                 return
             self._with_fewer = RuinAndRecreate(smaller[0], self._neighbours, smaller[1])
+            self._fewest_missing = len(self._data.site) + 1, progress
         search = self._with_fewer
         before = search.work
         if search.built:
@@ -209,7 +231,12 @@ class RuinAndRecreate:
             self._with_fewer = None
             self.temperature = 0.0
             self._begin(better)
-        elif progress > min(self._since + _FOR_ONE_ROBOT, _FEWER_ROBOTS_UNTIL):
+            return
+        missing = int(search._work.evaluations.of["missing"][BEST])
+        if missing < self._fewest_missing[0]:
+            self._fewest_missing = missing, progress
+        jobs = max(1.0, missing * (1 - self._data.loads.of["is_dropoff"].mean())) if missing else 2.0
+        if progress > min(self._fewest_missing[1] + _PATIENCE / jobs**2, _FEWER_ROBOTS_UNTIL):
             self._with_fewer = None
 
     @property

@@ -5,13 +5,12 @@ import numpy as np
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.scheduling.data.objective import finish_cost
-from lightning_magnet.scheduling.data.partial_schedule import travel_time
+from lightning_magnet.scheduling.data.partial_schedule import travel_time, travel_time_to
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.charging import more_charging
 from lightning_magnet.scheduling.solvers.ruin_recreate.load_segments import room_from_home
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties, position_penalty
 from lightning_magnet.scheduling.solvers.ruin_recreate.positions import (
-    BLINK,
     Insertion,
     InsertionWeights,
     Scratch,
@@ -80,10 +79,12 @@ def best_pickup(
         while True:
             here = routes.visits[position]
             free = finish_of(routes, here.node)
-            if free + loading > first_finish or delivered > room - routes.loads[position].peak or fixed >= least:
+            if free + loading > first_finish or delivered > room - routes.loads[position].peak:
+                break
+            if fixed + own.last_rate * max(0.0, free - own.last_due) >= least:
                 break
             steps += 1
-            inward = travel_time(data, robot, here.place, pickup)
+            inward = travel_time_to(data, robot, pickup, here.place)
             time = max(first_waits.start, free + inward) + loading
             onward = travel_time(data, robot, pickup, routes.visits[here.following].place)
             detour = inward + onward - routes.visits[here.following].leg
@@ -100,10 +101,12 @@ def best_pickup(
                 for _ in range(_LONGEST_RIDE):
                     if riding > room - routes.loads[visit].change or time + unloading > last_finish:
                         break
+                    if so_far + weights.detour * detour >= least:
+                        break
                     steps += 1
                     following = routes.visits[routes.visits[visit].following]
                     node = routes.nodes[following.node]
-                    to_end = travel_time(data, robot, place, dropoff)
+                    to_end = travel_time_to(data, robot, dropoff, place)
                     outward = travel_time(data, robot, dropoff, following.place)
                     whole = detour + to_end + outward - onward
                     start = max(last_waits.start, time + to_end)
@@ -125,7 +128,7 @@ def best_pickup(
                         is_best = cost < least and (
                             not linked or _keeps_order(routes, visit, last_waits, weights.blend)
                         )
-                        if is_best and (least == np.inf or np.random.random() >= BLINK):
+                        if is_best and (least == np.inf or np.random.random() >= weights.blink):
                             least = cost
                             best = position
                     visit = routes.visits[visit].following

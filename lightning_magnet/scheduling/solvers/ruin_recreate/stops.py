@@ -157,13 +157,14 @@ def first_gap(
 
 @subroutine
 def book_slots(data: ProblemData, routes: Routes, robot: int, pushes: bool) -> None:
-    """Give a turn to each of the robot's stops at a charger with slots. They have none yet."""
+    """Give a turn to each of the robot's stops at a charger with slots that has none yet."""
     home = home_visit(data, robot)
     visit = routes.visits[home].following
     while visit != home:
         stop = routes.visits[visit].node
         charger = routes.visits[visit].place - data.batteries.first_charger
-        if is_stop(routes, stop) and data.batteries.first_slot[charger] < data.batteries.first_slot[charger + 1]:
+        is_new = is_stop(routes, stop) and routes.nodes[stop].end_visit == visit + 1
+        if is_new and data.batteries.first_slot[charger] < data.batteries.first_slot[charger + 1]:
             node = routes.nodes[stop]
             start, slot = first_gap(data, routes, robot, charger, node.start, node.length, pushes)
             # The stop is first held until then, since a turn that agrees with the starts makes no cycle.
