@@ -2,7 +2,8 @@
 
 import math
 import random
-from itertools import combinations, permutations, product
+from functools import partial
+from itertools import chain, combinations, permutations, product
 
 from hypothesis import strategies as st
 
@@ -122,37 +123,47 @@ def with_term(fields, seed, term):
 
 def best_of_fields(fields):
     """The least dropped value and then the least objective, or None. It reads the JSON form and nothing of ours."""
+    for dropped, choices in by_dropped_value(fields):
+        objectives = [each for steps in choices if (each := objective_of(fields, steps)) is not None]
+        if objectives:
+            return dropped, min(objectives)
+    return None
+
+
+def by_dropped_value(fields):
+    """Each value that may be dropped, from the least, with every list of tasks and their teams that drops so much."""
     tasks = len(fields["duration"])
     values = {entry["task"]: entry["value"] for entry in fields.get("values", [])}
     teams = [list(_teams(fields, task)) for task in range(tasks)]
-    best = None
-    for count in range(tasks + 1):
-        for order in permutations(range(tasks), count):
-            dropped = round(sum(values.get(task, math.inf) for task in range(tasks) if task not in order), 9)
-            if dropped == math.inf or (best and dropped > best[0]):
-                continue
-            for chosen in product(*(teams[task] for task in order)):
-                objective = _objective(fields, list(zip(order, chosen)))
-                if objective is not None and (best is None or (dropped, objective) < best):
-                    best = dropped, objective
-    return best
+    orders = {}
+    for order in chain(*(permutations(range(tasks), count) for count in range(tasks + 1))):
+        dropped = round(sum(values.get(task, math.inf) for task in range(tasks) if task not in order), 9)
+        orders.setdefault(dropped, []).append(order)
+    for dropped in sorted(set(orders) - {math.inf}):
+        yield (
+            dropped,
+            [list(zip(order, each)) for order in orders[dropped] for each in product(*(teams[task] for task in order))],
+        )
 
 
 def _teams(fields, task):
     needs = fields["needs"][task] if "needs" in fields else {}
-    size = fields["team_size"][task] if "team_size" in fields else max(needs.values(), default=1)
+    stated = fields.get("team_size")
+    size = (stated[task] if isinstance(stated, list) else stated) or max(needs.values(), default=1)
     able = [robot for robot, time in enumerate(fields["duration"][task]) if time is not None]
-    for team in combinations(able, size):
+    sizes = range(1, len(able) + 1) if size == "any" else [size]
+    for team in chain(*(combinations(able, size) for size in sizes)):
         if all(sum(skill in fields["skills"][robot] for robot in team) >= count for skill, count in needs.items()):
             yield team
 
 
-def _near(fields, first, second):
+def near(fields, first, second):
     radius = fields.get("safety_radius", 0)
     radius = max(radius[first], radius[second]) if isinstance(radius, list) else radius
     places = fields.get("places")
     same_place = places and places[first] and places[first] == places[second]
-    return same_place or math.dist(fields["location"][first], fields["location"][second]) <= radius
+    close = math.dist(fields["location"][first], fields["location"][second]) <= radius
+    return same_place or (close and not fields.get("share_locations"))
 
 
 def leg_time(fields, robot, origin, target):
@@ -166,12 +177,14 @@ def leg_time(fields, robot, origin, target):
     return math.dist(points[origin], points[target]) / fields["speed"][robot] if points[origin] else 0
 
 
-def _objective(fields, steps):
-    def time(key, at, absent):
-        return next(
-            (entry["time"] for entry in fields.get(key, []) if entry.get("task", entry.get("robot")) == at), absent
-        )
+def stated_time(fields, key, at, absent):
+    """A task's or a robot's time under a key such as "deadlines"."""
+    return next((entry["time"] for entry in fields.get(key, []) if entry.get("task", entry.get("robot")) == at), absent)
 
+
+def objective_of(fields, steps, leg_time=leg_time):
+    """Of these tasks and teams in this order, each as early as it can be. None if that breaks a limit of time."""
+    time = partial(stated_time, fields)
     tasks = len(fields["duration"])
     finish, last = {}, {}
     travel = lateness = makespan = 0
@@ -185,7 +198,7 @@ def _objective(fields, steps):
         for wait in fields.get("waits", []):
             if wait["task"] == task:
                 start = max(start, finish.get(wait["after"], math.inf) + wait["delay"])
-        start = max([start, *(end for other, end in finish.items() if _near(fields, task, other))])
+        start = max([start, *(end for other, end in finish.items() if near(fields, task, other))])
         finish[task] = start + max(fields["duration"][task][robot] for robot in team)
         if finish[task] == math.inf or finish[task] > time("deadlines", task, math.inf) + 1e-11:
             return None
