@@ -16,7 +16,7 @@ from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.family import SCHEDULING
 from lightning_magnet.scheduling.online.policies.learned_prices import require_dispatchable
-from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_robots
+from lightning_magnet.scheduling.solvers.bounds.robots import least_robots
 from lightning_magnet.scheduling.solvers.dispatch import randomised
 from lightning_magnet.scheduling.terms import TERMS
 from lightning_magnet.scheduling.views.report import report
@@ -142,7 +142,7 @@ def test_the_bound_on_robots_counts_work_and_tasks_that_must_overlap():
     shifts = [{"robot": robot, "time": 10} for robot in range(6)]
     work = lm.SchedulingProblem([[3] * 6] * 11, shift_ends=shifts)
     rush = replace(work, deadlines=[{"task": task, "time": 5} for task in range(5)])
-    assert [least_robots(ProblemData.of(problem), np.ones(11, bool)) for problem in (work, rush)] == [4, 5]
+    assert [least_robots(ProblemData.of(problem), np.ones(11, bool)).robots for problem in (work, rush)] == [4, 5]
 
 
 def test_the_search_needs_fewer_robots_when_they_cost():

@@ -1,7 +1,7 @@
-"""A battery never falls under its reserve, and no more robots charge at once than a charger has slots."""
+"""A battery never falls under its reserve, and a stop at a charger takes its place in the route."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 def violations(seen: Inspection) -> Iterator[str]:
     yield from _stops(seen)
-    yield from _slots(seen)
     yield from _reserves(seen)
 
 
@@ -37,19 +36,6 @@ def _stops(seen: Inspection) -> Iterator[str]:
     for at in np.flatnonzero(at_charger & too_soon & seen.judged[legs.target]):
         start = f"{seen.robot(legs.robot[at])} starts at {problem.describe_place(legs.target[at])}"
         yield f"{start} at {seen.time(legs.due[at])}, but is not free until {seen.time(legs.leave[at])}"
-
-
-def _slots(seen: Inspection) -> Iterator[str]:
-    stops = seen.plan.charging
-    for number, charger in enumerate(seen.problem.chargers):
-        if charger.slots is None:
-            continue
-        here = stops.select((stops.charger == number) & (stops.finish > stops.start + seen.slack))
-        starts = np.sort(here.start)
-        left = np.searchsorted(np.sort(here.finish), starts + seen.slack, side="right")
-        at_once = np.arange(1, len(starts) + 1) - left
-        for at in np.flatnonzero(at_once > charger.slots)[:1]:
-            yield f"{seen.problem.describe_slots(number)}, but has {at_once[at]} at {seen.time(starts[at])}"
 
 
 def _reserves(seen: Inspection) -> Iterator[str]:
@@ -74,8 +60,36 @@ def _reserves(seen: Inspection) -> Iterator[str]:
 
 
 def constrain(variables: "Variables") -> None:
-    pass
+    from lightning_magnet.scheduling.constraints.charge_flow import ChargeFlow
+
+    travel, batteries = variables.data.travel, variables.data.batteries
+    if batteries.apply:
+        direct, least = travel.table(), travel.by_any_chargers().table()
+        for robot in np.flatnonzero(batteries.of["limits"]).tolist():
+            ChargeFlow(variables, robot, direct * travel.pace[robot], least * travel.pace[robot]).constrain()
+
+
+def describe_battery(problem: SchedulingProblem, robot: int) -> str:
+    battery = problem.cells("battery")[robot]
+    text = f"{problem.robot_names.describe(robot)} starts with a charge of {battery.charge:.12g}"
+    if battery.reserve:
+        text += f", must keep {battery.reserve:.12g}"
+    if not (problem.chargers and battery.charge_rate):
+        return f"{text} and cannot charge"
+    return f"{text} and charges at a rate of {battery.charge_rate:.12g}, up to {battery.capacity:.12g}"
 
 
 def suspects(problem: SchedulingProblem) -> list[Suspects]:
-    return []
+    """In a matrix a battery that is given up stays and is never used, since a charger may be a short cut."""
+    has_short_cuts = bool(problem.chargers) and problem.distance is not None and problem.lanes is None
+
+    def keeping(kept: Sequence[int]) -> dict[str, Any]:
+        batteries = [each for each in problem.batteries if each.robot in kept or has_short_cuts]
+        return {
+            "batteries": [
+                each if each.robot in kept else each._replace(per_distance=0, per_time=0) for each in batteries
+            ]
+        }
+
+    robots = [battery.robot for battery in problem.batteries]
+    return [Suspects(0.6, robots, keeping, lambda kept: [describe_battery(problem, robot) for robot in kept])]

@@ -11,10 +11,11 @@ from lightning_magnet.scheduling.data.ticks import common_tick
 
 _TIME_BITS = 44
 _TIME_BITS_WITH_TRAVEL = 40
+_TIME_BITS_WITH_BATTERIES = 38
 _SUM_BITS = 60  # so that CP-SAT's sums stay in 64 bits
 _FIXED_COST_BITS = 59
 _WEIGHT_BITS = 27
-_VALUE_BITS = 40
+_VALUE_BITS = _LOAD_BITS = 40
 _FINE = 50
 _ROUNDING = 1e-12
 
@@ -31,10 +32,18 @@ class Resolution:
         tick = common_tick(numbers)
         if tick is not None and largest / tick <= 2**bits:
             return cls(float(tick), exact=True)
+        return cls.fine(largest, bits)
+
+    @classmethod
+    def fine(cls, largest: float, bits: int) -> "Resolution":
         return cls(2.0 ** math.ceil(math.log2((largest or 1.0) / 2**bits)), exact=False)
 
     def down(self, number: float) -> int:
         return round(number / self.step) if self.exact else math.floor(number / self.step)
+
+    def at_most(self, limit: float) -> int:
+        """For a limit that need not be a multiple."""
+        return math.floor(limit / self.step * (1 + _ROUNDING))
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ class Grid:
     times: Resolution
     weights: Resolution
     values: Resolution
+    loads: Resolution
 
     @classmethod
     def of(cls, data: ProblemData, end: float) -> "Grid":
@@ -58,6 +68,10 @@ class Grid:
         terms = max(1, steps_per_time) * max(data.duration.shape)
         bits = min(_TIME_BITS_WITH_TRAVEL if data.travel.moves else _TIME_BITS, _SUM_BITS - math.ceil(math.log2(terms)))
         origin = first_start(data)
+        is_continuous = data.batteries.of["charges"].any()  # since a stop may last for any time
+        if is_continuous:
+            bits = min(bits, _TIME_BITS_WITH_BATTERIES)
+            origin = max(origin - _time_to_get_ready(data), min(origin, data.available.min()))
         times = [
             data.duration.ravel(),
             data.predecessors.delay,
@@ -66,7 +80,7 @@ class Grid:
             objective.ramps["due"].ravel(),
         ]
         if data.travel.moves:
-            table = data.travel.table().ravel()
+            table = np.append(data.travel.table(), data.travel.by_any_chargers().matrix if data.batteries.apply else ())
             times += [table * pace for pace in np.unique(data.travel.pace)]
         numbers = np.concatenate([*times, [origin]])
         # A route's cost counts as so much time at one step of weight, so the grid of times must hold that too.
@@ -74,12 +88,14 @@ class Grid:
         numbers = np.append(numbers[numbers <= end * (1 + _ROUNDING)], fixed)
         largest = max(0.0, end - origin, fixed.sum() * 2.0 ** (bits - _FIXED_COST_BITS))
         optional = objective.value[~data.required]
+        loads = np.append(data.loads.of["delivered"], np.abs(data.loads.of["change"]))
         return cls(
             origin=origin,
             end=end,
-            times=Resolution.of(numbers, largest, bits),
+            times=Resolution.fine(largest, bits) if is_continuous else Resolution.of(numbers, largest, bits),
             weights=weight_steps,
             values=Resolution.of(optional, optional.sum(), _VALUE_BITS),
+            loads=Resolution.of(loads, loads.sum(), _LOAD_BITS),
         )
 
     def is_fine(self, data: ProblemData) -> bool:
@@ -107,6 +123,14 @@ class Grid:
     def latest(self, time: float) -> int:
         steps = (max(min(time, self.end) - self.origin, -self.times.step)) / self.times.step
         return math.floor(steps + 1e-6) if self.times.exact else math.ceil(steps)
+
+
+def _time_to_get_ready(data: ProblemData) -> float:
+    """In so long the robots could, one after another, each come by way of chargers to any place with any charge."""
+    batteries = data.batteries.of
+    leg = data.travel.table().max() * data.travel.pace
+    fill = batteries["capacity"] / np.where(batteries["charges"], batteries["rate"], np.inf)
+    return float((data.batteries.chargers + 1) * (leg + fill).sum())
 
 
 def first_start(data: ProblemData) -> float:

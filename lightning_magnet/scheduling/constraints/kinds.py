@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from lightning_magnet.scheduling.constraints import battery, conflicts, load, precedence, teams, travel, windows
+from lightning_magnet.scheduling.constraints import battery, conflicts, load, precedence, slots, teams, travel, windows
 from lightning_magnet.scheduling.constraints.inspection import Inspection
 from lightning_magnet.scheduling.constraints.suspects import Suspects
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -25,4 +25,4 @@ class Constraint(Protocol):
         """The requirements that could be given up, if the problem is infeasible."""
 
 
-CONSTRAINTS: tuple[Constraint, ...] = (windows, teams, precedence, travel, conflicts, load, battery)
+CONSTRAINTS: tuple[Constraint, ...] = (windows, teams, precedence, travel, conflicts, load, battery, slots)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 class Suspects(NamedTuple):
     """Requirements of one sort, any of which can be given up."""
 
-    turn: int  # the sorts are thinned out in this order. One that makes the model large goes early
+    turn: float  # the sorts are thinned out in this order. One that makes the model large goes early
     requirements: Sequence[Any]  # the least likely to matter first
     keeping: Callable[[Sequence[Any]], dict[str, Any]]  # the arguments of the problem that has only these of them
     explain: Callable[[Sequence[Any]], list[str]]  # a sentence for each of these

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lightning_magnet.scheduling.arguments import ANY_TEAM
 from lightning_magnet.scheduling.constraints.inspection import Inspection
 from lightning_magnet.scheduling.constraints.suspects import Suspects
 from lightning_magnet.scheduling.plan import per_task, team_durations
@@ -62,9 +63,14 @@ def _durations(seen: Inspection) -> Iterator[str]:
 def constrain(variables: "Variables") -> None:
     model, teams = variables.model, variables.data.teams
     for task, each in variables.each_task():
-        model.add(sum(each.robots.values()) == each.size * each.done)
+        members = sum(each.robots.values())
+        if each.size == each.most:
+            model.add(members == each.size * each.done)
+        else:
+            model.add(members >= each.size * each.done)
+            model.add(members <= each.most * each.done)
         times = [time * each.robots[robot] for robot, time in each.durations.items()]
-        if each.size == 1:
+        if each.most == 1:
             model.add(each.length == sum(times))
         elif times:
             model.add_max_equality(each.length, times)
@@ -75,13 +81,15 @@ def constrain(variables: "Variables") -> None:
 
 
 def suspects(problem: SchedulingProblem) -> list[Suspects]:
+    """A task whose team is given up takes any team, since a member may be needed for a load or gain a short cut."""
     tasks = range(problem.shape[0])
+    plain = [ANY_TEAM if is_for_a_team else 1 for is_for_a_team in problem.is_for_a_team]
 
     def keeping(teamed: Sequence[int]) -> dict[str, Any]:
         kept = set(teamed)
         return {
             "needs": tuple(problem.needs_of(task) if task in kept else {} for task in tasks),
-            "team_size": tuple(problem.cells("team_size")[task] if task in kept else 1 for task in tasks),
+            "team_size": tuple(problem.cells("team_size")[task] if task in kept else plain[task] for task in tasks),
         }
 
     demanding = [task for task in tasks if problem.robots_needed[task] > 1 or problem.needs_of(task)]

@@ -1,7 +1,7 @@
 """A robot needs the time of the leg between one task and its next."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.constraints.variables import Variables
+    from lightning_magnet.scheduling.data.problem_data import ProblemData
 
 HOME = -1  # in place of a task, at either end of an arc
 
@@ -26,12 +27,18 @@ def violations(seen: Inspection) -> Iterator[str]:
         yield f"{trip} before {seen.time(arrive[at])}, but starts it at {seen.time(legs.due[at])}"
 
 
+def has_routes(data: "ProblemData") -> bool:
+    """Whether the model needs each robot's order of tasks, and not only their times."""
+    return data.travel.moves or data.batteries.apply or data.loads.has_shipments
+
+
 def constrain(variables: "Variables") -> None:
-    travel = variables.data.travel
-    if travel.moves:
-        distances = travel.table()
-        for robot, pace in enumerate(travel.pace):
-            _add_circuit(variables, robot, distances * pace)
+    """A robot with a battery gets the least time by way of any chargers, to which `battery` adds its detours."""
+    data = variables.data
+    if has_routes(data):
+        distances = data.travel.table(), data.travel.by_any_chargers().table()
+        for robot, pace in enumerate(data.travel.pace):
+            _add_circuit(variables, robot, distances[int(data.batteries.of["limits"][robot])] * pace)
 
 
 def _add_circuit(variables: "Variables", robot: int, legs: FloatArray) -> None:
@@ -71,5 +78,11 @@ def _add_circuit(variables: "Variables", robot: int, legs: FloatArray) -> None:
 
 def suspects(problem: SchedulingProblem) -> list[Suspects]:
     """Travel is given up as a whole."""
+
+    def keeping(kept: Sequence[str]) -> dict[str, Any]:
+        return (
+            {} if kept else {"speed": None, "batteries": [each._replace(per_distance=0) for each in problem.batteries]}
+        )
+
     whole = ["the robots must travel between the tasks, at their speeds"] if problem.travels else []
-    return [Suspects(0, whole, lambda kept: {"speed": problem.speed if kept else None}, list)]
+    return [Suspects(0, whole, keeping, list)]

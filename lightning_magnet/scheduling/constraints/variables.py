@@ -1,7 +1,8 @@
 """The CP-SAT variables on which the constraints and the objective are written. Importing this loads OR-Tools."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from ortools.sat.python.cp_model import CpModel, Domain, IntervalVar, IntVar, LinearExprT
@@ -9,6 +10,8 @@ from ortools.sat.python.cp_model import CpModel, Domain, IntervalVar, IntVar, Li
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.constraints.grid import Grid
+from lightning_magnet.scheduling.constraints.slots import Slots
+from lightning_magnet.scheduling.constraints.ways import Station, Way, stations_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 
 
@@ -26,7 +29,39 @@ class TaskVariables:
     when_done: list[IntVar]  # the condition of its constraints, which is empty if it is required
     robots: dict[int, IntVar]  # whether each that can is in its team
     durations: dict[int, int]  # on each of those
-    size: int  # of its team
+    size: int  # of its team, at least
+    most: int  # which is more only where any team will do
+
+
+@dataclass(eq=False)
+class Halt:
+    """When a robot with a battery comes to a place and goes, and its charge at those times."""
+
+    come: IntVar
+    go: IntVar
+    arriving: IntVar
+    charge: IntVar
+
+
+@dataclass(eq=False)
+class Stay(Halt):
+    """At a station on one leg. The robot need not have a slot for all of it."""
+
+    robot: int
+    station: Station
+    made: IntVar
+    plugged: IntVar  # the time for which it has one
+    shares: list[tuple[IntVar, IntVar, IntVar]] = field(default_factory=list)  # a period's start and length, and that
+
+
+class LegsFrom(NamedTuple):
+    """How a robot with a battery could go on from one task, or from home."""
+
+    leave: IntVar
+    charging: IntVar  # the time at chargers
+    gain: int  # the units of charge in a step of that
+    ways: list[tuple[int, Way, IntVar]]  # each with its target, and whether it is taken
+    stays: dict[Station, Stay]  # none where slots are ignored
 
 
 class Variables:
@@ -38,9 +73,12 @@ class Variables:
         cliques: Tasks that may not overlap, once `conflicts` has found them.
         arcs: For each robot, whether it takes each leg, once `travel` has made them.
         legs: The time of each of those, if it is taken.
+        carriers: For each task with a load, whether each robot carries it, once `load` has made them.
+        legs_from: For each robot with a battery and each origin, once `battery` has made them.
+        stays: All that those have.
     """
 
-    def __init__(self, data: ProblemData, tasks: IntArray, grid: Grid, deadline: Deadline) -> None:
+    def __init__(self, data: ProblemData, tasks: IntArray, grid: Grid, deadline: Deadline, slots: Slots) -> None:
         self.data = data
         self.grid = grid
         self.model = CpModel()
@@ -52,8 +90,13 @@ class Variables:
         self.cliques: list[list[TaskVariables]] = []
         self.arcs: list[dict[tuple[int, int], IntVar]] = []
         self.legs: list[LinearExprT] = []
-        sizes = data.team_size.tolist()
-        self.tasks = {task: self._add_task(task, sizes[task]) for task in tasks.tolist()}
+        self.slots = slots
+        self.stations = stations_of(data)
+        self.carriers: dict[int, dict[int, IntVar]] = {}
+        self.legs_from: dict[tuple[int, int], LegsFrom] = {}
+        self.stays: list[Stay] = []
+        sizes, most = data.team_size.tolist(), data.visit_count.tolist()
+        self.tasks = {task: self._add_task(task, sizes[task], most[task]) for task in tasks.tolist()}
 
     def watch_the_clock(self) -> None:
         if self._deadline.passed:
@@ -65,7 +108,7 @@ class Variables:
             self.watch_the_clock()
             yield item
 
-    def _add_task(self, task: int, size: int) -> TaskVariables:
+    def _add_task(self, task: int, size: int, most: int) -> TaskVariables:
         self.watch_the_clock()
         model, data, grid = self.model, self.data, self.grid
         usable = np.flatnonzero(data.duration[task] <= (grid.end - grid.origin) * (1 + 1e-12) + grid.times.step)
@@ -79,10 +122,10 @@ class Variables:
         robots = {robot: model.new_bool_var("") for robot in durations}
         for robot, time in durations.items():
             chosen = robots[robot]
-            if size == 1 or time == max(lengths):
+            if most == 1 or time == max(lengths):
                 self.spans[robot].append(model.new_optional_fixed_size_interval_var(start, time, chosen, ""))
             else:
                 self.spans[robot].append(model.new_optional_interval_var(start, length, end, chosen, ""))
             self.busy[robot].append(time * chosen)
         span = model.new_optional_interval_var(start, length, end, done, "")
-        return TaskVariables(start, length, end, span, done, [] if required else [done], robots, durations, size)
+        return TaskVariables(start, length, end, span, done, [] if required else [done], robots, durations, size, most)

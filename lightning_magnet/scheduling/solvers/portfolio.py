@@ -1,25 +1,28 @@
 """`auto` and `exact`: the rule, the local search and CP-SAT in turn, until the bound is met or time is up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.decorators import seed_kernels
 from lightning_magnet.core.jit.interpreter import compiled_only, quick_when_small
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.constraints.grid import first_start
-from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution, appended
+from lightning_magnet.scheduling.constraints.slots import Slots
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY, PartialSchedule, Solution, appended
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 from lightning_magnet.scheduling.solvers import dispatch as dispatch_rules
-from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped, lower_bound
-from lightning_magnet.scheduling.solvers.bounds.overload import impossible_task, overload
+from lightning_magnet.scheduling.solvers.bounds.impossible import impossible_task
+from lightning_magnet.scheduling.solvers.bounds.lower_bounds import bounds_of, least_dropped
+from lightning_magnet.scheduling.solvers.bounds.overload import overload
+from lightning_magnet.scheduling.solvers.bounds.robots import Need, robots_implied
 from lightning_magnet.scheduling.solvers.cp_sat import queries as cp_sat
 from lightning_magnet.scheduling.solvers.cp_sat.infeasibility import smallest_conflict
 from lightning_magnet.scheduling.solvers.local_search import LocalSearch, Stage, improve
@@ -66,6 +69,7 @@ class _Run:
         self.conflict: tuple[str, ...] = ()
         self.notes: tuple[str, ...] = ()
         self._bounds: dict[float, float] = {}  # on the objective of the schedules that drop at most so much
+        self._needs: dict[float, Need] = {}  # likewise on their robots
         self._searches = 0
         self.suits_tabu = tabu.suits(data)
         self.has_few_tasks = len(data.site) <= _FEW_TASKS
@@ -93,12 +97,29 @@ class _Run:
         """If no search follows, only the bound that holds for the best schedule is of use."""
         data = self.data
         deadline = self.options.deadline.share(0.3) if len(data.site) > 300 else Deadline()
-        self.least_dropped = least_dropped(data)
+        self.least_dropped = least_dropped(data, deadline)
         may_drop_nothing = not data.required.all() and not self.least_dropped
         if searches or not may_drop_nothing or self.best.dropped_value:
-            self._raise_bound(np.inf, lower_bound(self.problem, data, data.required, deadline))
+            self._bound_for(np.inf, data.required, deadline)
         if may_drop_nothing and (searches or not self.best.dropped_value):
-            self._raise_bound(0.0, lower_bound(self.problem, data, data.objective.value > 0, deadline))
+            self._bound_for(0.0, data.objective.value > 0, deadline)
+
+    def _bound_for(self, most_dropped: float, done: BoolArray, deadline: Deadline) -> None:
+        objective, robots = bounds_of(self.problem, self.data, done, deadline)
+        self._raise_bound(most_dropped, objective)
+        if robots is not None:
+            self._needs[most_dropped] = robots
+
+    def _note_on_robots(self) -> tuple[str, ...]:
+        """Where robots have a cost, how many any schedule needs that drops no more than the best one."""
+        if self.best.overdue or not self.data.objective.route_costs().any():
+            return ()
+        needs = [need for most, need in self._needs.items() if most >= self.best.dropped_value]
+        need = max([*needs, robots_implied(self.data, self.bound)], key=lambda need: need.robots)
+        used = len(set(self.best.robot.tolist()) - {NOBODY})
+        if need.robots <= 1:
+            return (f"at least 1 robot is needed, and this plan uses {used}",) if need.robots else ()
+        return (f"at least {need.robots} robots are needed, since {need.reason(self.problem)}. This plan uses {used}",)
 
     def tolerance(self, objective: float) -> float:
         """How far a bound may lie under an objective and still prove it."""
@@ -170,36 +191,52 @@ class _Run:
             self.infeasible = bool(self.conflict)
 
     def meet_deadlines(self, share: float, effort: float | None = None) -> None:
-        if not (self.open and self.best.overdue):
-            return
         data = self.data
-        if effort is not None and cp_sat.model_size(data, cp_sat.deadline_tasks(data)) > _DEADLINE_SIZE:
-            return
-        answer = cp_sat.meet_deadlines(data, replace(self.options, deadline=self.options.deadline.share(share)), effort)
-        self.infeasible = answer.bound == np.inf
-        if answer.order is not None:
-            begun = appended(data, answer.order, answer.robot, answer.stops)
-            self.offer(dispatch_rules.complete(data, begun, self.options.deadline) if data.basic else begun.best(data))
+        options = replace(self.options, deadline=self.options.deadline.share(share))
+        for slots, turn in self._models(options):
+            if not (self.open and self.best.overdue):
+                return
+            if effort is not None and cp_sat.model_size(data, cp_sat.deadline_tasks(data), slots) > _DEADLINE_SIZE:
+                return
+            answer = cp_sat.meet_deadlines(data, turn, effort, slots)
+            self.infeasible = answer.bound == np.inf
+            if answer.order is not None:
+                begun = appended(data, answer.order, answer.robot, answer.stops)
+                self.offer(
+                    dispatch_rules.complete(data, begun, self.options.deadline) if data.basic else begun.best(data)
+                )
+
+    def _models(self, options: Options[Schedule]) -> Iterator[tuple[Slots, Options[Schedule]]]:
+        """Each way for CP-SAT to see the chargers' slots, with its share of the time."""
+        *first, last = cp_sat.views_of_slots(self.data)
+        for slots in first:
+            yield slots, replace(options, deadline=options.deadline.share(0.5))
+        yield last, options
 
     def prove(self, deadline: Deadline, effort: float | None = None) -> None:
         """Ask CP-SAT for the least dropped value, and then for the best objective."""
-        options = replace(self.options, deadline=deadline)
-        while self.open and (effort is None or effort > 0):
-            for_value = not (self.drops_least or self.data.required.all())
-            answer = self._drop_less(options, effort) if for_value else self._minimise(options, effort)
-            if effort is not None:
-                effort -= answer.effort + _EFFORT_PER_QUESTION
-            if not (answer.crept or (for_value and self.drops_least)):
-                break
+        for for_value in (True, False):
+            for slots, options in self._models(replace(self.options, deadline=deadline)):
+                while self.open and (effort is None or effort > 0) and for_value == self._may_drop_less:
+                    before = self.best
+                    answer = (self._drop_less if for_value else self._minimise)(options, effort, slots)
+                    if effort is not None:
+                        effort -= answer.effort + _EFFORT_PER_QUESTION
+                    if not answer.crept or self.best is before or self.best.overdue:
+                        break
 
-    def _drop_less(self, options: Options[Schedule], effort: float | None) -> cp_sat.Answer:
+    @property
+    def _may_drop_less(self) -> bool:
+        return not (self.drops_least or self.data.required.all())
+
+    def _drop_less(self, options: Options[Schedule], effort: float | None, slots: Slots) -> cp_sat.Answer:
         known = None if self.best.overdue else self.best
-        answer = cp_sat.drop_less(self.data, options, known, effort)
+        answer = cp_sat.drop_less(self.data, options, known, effort, slots)
         self._take(answer, known)
         self.least_dropped = max(self.least_dropped, min(answer.bound, self.best.dropped_value))
         return answer
 
-    def _minimise(self, options: Options[Schedule], effort: float | None) -> cp_sat.Answer:
+    def _minimise(self, options: Options[Schedule], effort: float | None, slots: Slots) -> cp_sat.Answer:
         known = None if self.best.overdue else self.best
         most_dropped = np.inf if known is None else known.dropped_value
         answer = cp_sat.minimise(
@@ -210,6 +247,7 @@ class _Run:
             known=known,
             tolerance=0.0 if known is None else self.tolerance(known.objective),
             effort=effort,
+            slots=slots,
         )
         self._take(answer, known)
         if not self.infeasible:
@@ -230,7 +268,7 @@ class _Run:
             bound=float(self.data.scale.to_time(self.best.objective if self.meets_bound else self.bound)),
             dropped_bound=self.best.dropped_value if self.drops_least else self.least_dropped,
             solver=solver,
-            notes=self.notes,
+            notes=(*self.notes, *self._note_on_robots()),
         )
 
 

@@ -1,5 +1,7 @@
 """Quick lower bounds on the objective and on the value that is dropped, in ticks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
@@ -10,54 +12,50 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData, for_the_t
 from lightning_magnet.scheduling.data.travel import Travel, distance
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.bounds.loads import Load, loads, shortest_legs
+from lightning_magnet.scheduling.solvers.bounds.reach import reach_of
+from lightning_magnet.scheduling.solvers.bounds.robots import Need, least_robots
 
 _ROUNDING = 1e-13
 
 
-def least_dropped(data: ProblemData) -> float:
+def least_dropped(data: ProblemData, deadline: Deadline | None = None) -> float:
     """The value of the optional tasks that cannot be done, whatever else is."""
-    hopeless = np.where(data.objective.possible & (data.head + data.shortest <= data.deadline), -np.inf, 0.0)
-    push(data.successors, data.topological, data.shortest, hopeless)
-    return float(data.objective.value[(hopeless >= 0) & ~data.required].sum())
+    hopeless = ~data.objective.possible | (data.head + data.shortest > data.deadline)
+    if data.batteries.apply and not data.required.all():
+        hopeless |= reach_of(data, deadline or Deadline()).beyond
+    while True:
+        marks = np.where(hopeless, 0.0, -np.inf)
+        push(data.successors, data.topological, data.shortest, marks)
+        if np.array_equal(hopeless := data.loads.with_both_ends(marks >= 0), marks >= 0):
+            return float(data.objective.value[hopeless & ~data.required].sum())
+
+
+class Bound(NamedTuple):
+    objective: float
+    robots: Need | None = None  # where robots have a cost
 
 
 def lower_bound(problem: SchedulingProblem, data: ProblemData, done: BoolArray, deadline: Deadline) -> float:
     """No schedule that has at least these tasks has a lower objective. When time is up, it is a weaker one."""
+    return bounds_of(problem, data, done, deadline).objective
+
+
+def bounds_of(problem: SchedulingProblem, data: ProblemData, done: BoolArray, deadline: Deadline) -> Bound:
+    """That, with the number of robots that it counts."""
     if not done.any():
-        return 0.0
+        return Bound(0.0)
     weights = data.objective.weights
     ways = _Ways(data, done, deadline)
     of_tasks = data.objective.finish_costs(data.head + data.shortest)[done].sum()
     costs = data.objective.route_costs()
-    of_routes = np.sort(costs)[: least_robots(data, done, ways.total)].sum() if costs.any() else 0.0
+    need = least_robots(data, done, ways.total, deadline) if costs.any() else None
+    of_routes = 0.0 if need is None else np.sort(costs)[: need.robots].sum()
     makespan = _makespan(problem, data, done, ways, deadline) if weights.makespan else 0.0
-    return float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes)
+    return Bound(float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes), need)
 
 
-def least_robots(data: ProblemData, done: BoolArray, travel: float = 0.0) -> int:
-    """How many robots these tasks need, if they take at least so much travel.
-
-    That is the largest team, the teams that must be at work at one moment, or the robots that have time for the work.
-    """
-    if not done.any():
-        return 0
-    size, shortest, head = data.team_size[done], data.shortest[done], data.head[done]
-    latest = data.looking_back(done)[1][done]
-    # Wherever in its window it is put, a task runs from its last start to its first finish.
-    last_start, first_finish = latest - shortest, (head + shortest) * (1 - _ROUNDING)
-    bound = last_start < first_finish
-    moments = np.argsort(np.append(first_finish[bound], last_start[bound]), kind="stable")
-    at_once = np.append(-size[bound], size[bound])[moments].cumsum().max(initial=size.max())
-    work = float(size @ shortest)
-    working_hours = np.minimum(data.shift_end, latest.max()) - np.maximum(data.available, head.min())
-    shifts = data.shift_end - data.available
-    return int(max(at_once, _robots_for(work, working_hours), _robots_for(work + travel, shifts)))
-
-
-def _robots_for(busy: float, hours: FloatArray) -> int:
-    """The fewest robots whose hours add up to so much."""
-    most = np.cumsum(np.sort(np.maximum(hours, 0))[::-1])
-    return 1 + int(np.count_nonzero(most < busy * (1 - 1e-9)))
+def least_travel(data: ProblemData, done: BoolArray, deadline: Deadline) -> float:
+    return _Ways(data, done, deadline).total
 
 
 class _Ways:

@@ -1,4 +1,4 @@
-"""Infeasibility that takes no search to prove: a task that nobody can do, one that is late anyway, too much work."""
+"""Infeasibility that takes no search to prove: a task that is late anyway or out of reach, or too much work."""
 
 from itertools import islice
 
@@ -7,59 +7,28 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.arguments import Wait
-from lightning_magnet.scheduling.data import precedence
+from lightning_magnet.scheduling.constraints.battery import describe_battery
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.teams import teams_of
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.bounds.impossible import out_of_reach
 from lightning_magnet.scheduling.solvers.bounds.loads import Load, loads, shortest_legs
+from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_travel
+from lightning_magnet.scheduling.solvers.bounds.robots import least_robots
 
 _MOST_BEGINNINGS = 8  # of the spans of time in which a load is weighed
 _MOST_NAMED = 6
 _ROUNDING = 1e-12
 
 
-def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
-    """Why `ProblemData.of` gave None: a required task, or one it waits for, lacks robots or is in a cycle of waits."""
-    waits = problem.wait_columns
-    staffed = teams_of(problem, problem.duration.copy())[1]
-    stuck = np.ones(problem.shape[0], bool)
-    stuck[precedence.ordered(waits, staffed)] = False
-    required = stuck & (problem.value == np.inf)
-    for task in np.flatnonzero(required & ~staffed).tolist():
-        return (_understaffed(problem, task),)
-    if loop := precedence.cycle(waits, required):
-        return tuple(problem.describe_wait(problem.waits[at]) for at in loop)
-    wait_of = np.zeros(len(stuck), np.int64)
-    wait_of[waits.task[stuck[waits.after]]] = np.flatnonzero(stuck[waits.after])
-    task = int(required.argmax())
-    chain = []
-    while staffed[task]:
-        chain.append(problem.waits[wait_of[task]])
-        task = chain[-1].after
-    return (_understaffed(problem, task), *map(problem.describe_wait, reversed(chain)))
-
-
-def _understaffed(problem: SchedulingProblem, task: int) -> str:
-    able = problem.duration[task] < np.inf
-    if not able.any():
-        return f"no robot can do {problem.task_names.describe(task)}"
-    for skill, count in problem.needs_of(task).items():
-        held = np.count_nonzero(able & problem.holders(skill))
-        if held < count:
-            having = f"only {held} {'have' if held > 1 else 'has'}" if held else "none has"
-            return f"{problem.describe_team(task)}, but of the robots that can do it {having} {skill!r}"
-    if able.sum() < problem.robots_needed[task]:
-        return f"{problem.describe_team(task)}, but only {able.sum()} can do it"
-    return f"{problem.describe_team(task)}, but no team of that size holds them all"
-
-
 def overload(
     problem: SchedulingProblem, data: ProblemData, deadline: Deadline, most_loads: int | None = None
 ) -> tuple[str, ...]:
-    """A conflict, if a required task is late by itself or some of them are too much work. Otherwise empty."""
+    """A conflict, if a required task is late or out of reach by itself, or some of them are too much work. Otherwise empty."""
     late = np.flatnonzero(data.required & (data.head + data.shortest > data.deadline))
     if len(late):
         return _late_anyway(problem, data, int(late[data.deadline[late].argmin()]))
+    if conflict := out_of_reach(problem, data, deadline) or _too_heavy(problem, data):
+        return conflict
     # Rounding deadlines down to whole ticks proves more, but the user's own times explain it better.
     unrounded = data.scale._replace(whole=False)
     as_given = data._replace(
@@ -75,7 +44,42 @@ def overload(
             return _too_much(problem, as_given, load, as_given.looking_back(data.required)[1], inward) or rounded
         if deadline.passed:
             break
-    return ()
+    return _too_few_robots(problem, data, deadline) if most_loads is None else ()
+
+
+def _too_heavy(problem: SchedulingProblem, data: ProblemData) -> tuple[str, ...]:
+    """All deliveries are on board as the robots leave home."""
+    tasks = np.flatnonzero(data.required & (data.loads.of["delivered"] > 0))
+    robots = np.flatnonzero((data.duration[tasks] < np.inf).any(0))
+    total = data.loads.of["delivered"][tasks].sum()
+    if total <= data.loads.payload[robots].sum():
+        return ()
+    who = f"the payloads of the {len(robots)} robots{' that can do them' * (len(robots) < problem.shape[1])} add up to"
+    room = (
+        f"{who} {problem.numbers('payload')[robots].sum():.12g}"
+        if len(robots) > 1
+        else problem.describe_payload(robots[0])
+    )
+    return (f"the {len(tasks):,} deliveries are on board from home and add up to {total:.12g}, but {room}",)
+
+
+def _too_few_robots(problem: SchedulingProblem, data: ProblemData, deadline: Deadline) -> tuple[str, ...]:
+    """Only with loads or batteries. Without them, CP-SAT's conflict names more of what could be changed."""
+    if not (data.loads.apply or data.batteries.apply) or not data.required.any():
+        return ()
+    need = least_robots(data, data.required, least_travel(data, data.required, deadline), deadline)
+    if need.robots <= problem.shape[1]:
+        return ()
+    there_are = "there is only one" if problem.shape[1] == 1 else f"there are only {problem.shape[1]}"
+    conflict = [f"at least {need.robots} robots are needed, since {need.reason(problem)}, but {there_are}"]
+    if need.tasks is not None:
+        conflict += _deadlines(
+            problem, np.flatnonzero(data.loads.with_both_ends(np.isin(np.arange(len(data.site)), need.tasks)))
+        )
+    robots = np.arange(min(problem.shape[1], _MOST_NAMED // 2))
+    conflict += [problem.describe_payload(robot) for robot in robots if data.loads.payload[robot] < np.inf]
+    conflict += [describe_battery(problem, robot) for robot in robots if data.batteries.of["limits"][robot]]
+    return (*conflict, *(problem.describe_shift(robot) for robot in robots if problem.shift_end[robot] < np.inf))
 
 
 def _late_anyway(problem: SchedulingProblem, data: ProblemData, late: int) -> tuple[str, ...]:
@@ -91,7 +95,9 @@ def _late_anyway(problem: SchedulingProblem, data: ProblemData, late: int) -> tu
         if not len(binding):
             break
         delay = float(data.scale.to_time(data.predecessors.delay[links][binding[0]]))
-        chain.append(problem.describe_wait(Wait(task, int(before[binding[0]]), delay)))
+        wait = Wait(task, int(before[binding[0]]), delay)
+        shipments = [each for each in problem.shipments if each[:2] == (wait.after, task) and not delay]
+        chain.append(problem.describe_shipment(shipments[0]) if shipments else problem.describe_wait(wait))
         task = int(before[binding[0]])
     name = problem.task_names.describe(task)
     head = float(data.scale.to_time(data.head[task]))

@@ -11,13 +11,12 @@ import numpy as np
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.constraints.kinds import CONSTRAINTS
 from lightning_magnet.scheduling.constraints.suspects import Suspects
-from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.bounds.overload import overload
 from lightning_magnet.scheduling.solvers.cp_sat import queries as cp_sat
-from lightning_magnet.scheduling.solvers.dispatch import complete
+from lightning_magnet.scheduling.solvers.dispatch import first_schedule
 
 Item = TypeVar("Item")
 # In CP-SAT's deterministic seconds. A constraint that is still in doubt when they are spent stays in the set.
@@ -30,33 +29,41 @@ _MOST_QUESTIONS = 300
 def smallest_conflict(problem: SchedulingProblem, options: Options[Schedule]) -> tuple[str, ...]:
     """Drop constraints for as long as what is left is still proved infeasible."""
     effort_left = min(_MOST_EFFORT, _EFFORT_PER_TASK * problem.shape[0] + 0.05)
-    sorts = [suspects for constraint in CONSTRAINTS for suspects in constraint.suspects(problem)]
-    sorts.sort(key=lambda suspects: suspects.turn)
-    kept: dict[str, Any] = {}  # the arguments that have been thinned out
 
     def infeasible(suspects: Suspects, rest: Sequence[Any]) -> bool:
         nonlocal effort_left
         if effort_left <= 0 or options.deadline.passed:
             return False
-        relaxed = replace(problem, **(kept | suspects.keeping(rest)))
+        relaxed = replace(problem, **suspects.keeping(rest))
         if (data := ProblemData.of(relaxed)) is None:
             return True
         effort_left -= _EFFORT_PER_PART * cp_sat.model_size(data, cp_sat.deadline_tasks(data))
-        if not complete(data, PartialSchedule.empty(data), options.deadline).overdue:
+        if not first_schedule(data, options.deadline).overdue:
             return False
         if overload(relaxed, data, options.deadline, most_loads=1):
             return True
-        answer = cp_sat.meet_deadlines(data, options, max(effort_left / 3, 0.001))
-        effort_left -= answer.effort
+        for slots in cp_sat.views_of_slots(data):
+            answer = cp_sat.meet_deadlines(data, options, max(effort_left / 3, 0.001), slots)
+            effort_left -= answer.effort
+            if answer.bound == np.inf or answer.order is not None:
+                break
         return answer.bound == np.inf
 
+    # Each sort is taken from the problem as it has been thinned out, since two may change the same argument.
     explained = []
-    for suspects in sorts:
+    for turn in range(len(_sorts(problem))):
+        suspects = _sorts(problem)[turn]
         needed = _shrink(suspects.requirements, partial(infeasible, suspects))
-        kept |= suspects.keeping(needed)
         explained.append(suspects.explain(needed))
+        if len(needed) < len(suspects.requirements):
+            problem = replace(problem, **suspects.keeping(needed))
     # The first to be tried is the most general, and so is named last.
     return tuple(chain(*explained[1:], explained[0]))
+
+
+def _sorts(problem: SchedulingProblem) -> list[Suspects]:
+    sorts = [suspects for constraint in CONSTRAINTS for suspects in constraint.suspects(problem)]
+    return sorted(sorts, key=lambda suspects: suspects.turn)
 
 
 def _shrink(given: Sequence[Item], still_holds: Callable[[list[Item]], bool]) -> list[Item]:

@@ -5,18 +5,22 @@ from ortools.sat.python.cp_model import CpSolver
 
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.constraints import objective
 from lightning_magnet.scheduling.constraints.grid import Grid
 from lightning_magnet.scheduling.constraints.kinds import CONSTRAINTS
-from lightning_magnet.scheduling.constraints.travel import HOME
+from lightning_magnet.scheduling.constraints.slots import Slots
 from lightning_magnet.scheduling.constraints.variables import Variables
-from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits
+from lightning_magnet.scheduling.data.batteries import NO_STOPS
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.solvers.cp_sat.amounts import timed_stops
+from lightning_magnet.scheduling.solvers.cp_sat.steps import read_steps
 
 
 class CpSatModel(Variables):
-    def __init__(self, data: ProblemData, tasks: IntArray, grid: Grid, deadline: Deadline) -> None:
-        super().__init__(data, tasks, grid, deadline)
+    def __init__(self, data: ProblemData, tasks: IntArray, grid: Grid, deadline: Deadline, slots: Slots) -> None:
+        super().__init__(data, tasks, grid, deadline, slots)
         for constraint in CONSTRAINTS:
             constraint.constrain(self)
 
@@ -28,26 +32,21 @@ class CpSatModel(Variables):
         visits = self.data.teams.first_visit
         for task, variables in self.tasks.items():
             team = solution.robot[visits[task] : visits[task + 1]].tolist()
-            if NOBODY not in team:
+            if team[0] != NOBODY:
                 self.model.add_hint(variables.start, self.grid.earliest(solution.start[task]))
             for robot, chosen in variables.robots.items():
                 self.model.add_hint(chosen, robot in team)
 
-    def read(self, solver: CpSolver) -> tuple[IntArray, IntArray]:
-        """The order of the tasks that are done, and the robot in each visit."""
+    def read(self, solver: CpSolver) -> tuple[IntArray, IntArray, Records] | None:
+        """The order of the tasks that are done, the robot in each visit, and the stops.
+
+        None if the solution is no schedule, because the model is more lenient than the problem.
+        """
+        steps = read_steps(self, solver)
+        tasks = [step for step in steps if step.station is None]
+        stops = NO_STOPS if len(tasks) == len(steps) else timed_stops(self.data, steps, self.grid.origin)
         visits = self.data.teams.first_visit
         robot = np.full(visits[-1], NOBODY)
-        stop = dict.fromkeys(self.tasks, 0)
-        for arcs in self.arcs:
-            following = dict(ends for ends, taken in arcs.items() if solver.boolean_value(taken))
-            task = following[HOME]
-            for position in range(len(following) - 1):
-                stop[task] = max(stop[task], position)
-                task = following[task]
-        times = {}
-        for task, variables in self.tasks.items():
-            if solver.boolean_value(variables.done):
-                team = [member for member, chosen in variables.robots.items() if solver.boolean_value(chosen)]
-                robot[visits[task] : visits[task + 1]] = team
-                times[task] = solver.value(variables.start), solver.value(variables.end), stop[task]
-        return respecting_waits(self.data, np.array(sorted(times, key=times.__getitem__), np.int64)), robot
+        for step in tasks:
+            robot[visits[step.place] :][: len(step.team)] = step.team
+        return None if stops is None else (np.array([step.place for step in tasks], np.int64), robot, stops)

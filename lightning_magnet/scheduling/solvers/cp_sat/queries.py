@@ -1,7 +1,7 @@
 """What CP-SAT is asked: can the deadlines be met, what must be dropped, and what is the best objective."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,16 +13,19 @@ from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.constraints.grid import Grid
+from lightning_magnet.scheduling.constraints.slots import Slots
+from lightning_magnet.scheduling.constraints.travel import has_routes
+from lightning_magnet.scheduling.constraints.ways import stations_of
 from lightning_magnet.scheduling.data.batteries import NO_STOPS
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING
+from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, ROUTING
 from lightning_magnet.scheduling.plan import Schedule
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.solvers.cp_sat.model import CpSatModel
 
-SUPPORTED = BASIC | ROUTING | COSTS
+SUPPORTED = BASIC | ROUTING | COSTS | FLEET
 
 _PARTS_PER_SECOND = 8_000  # that can be built, loaded and given up again well within so much time
 _MOST_PARTS = 2_000_000
@@ -33,6 +36,7 @@ _MOST_SOLUTIONS = 25
 _CONFLICTS_PER_EFFORT = 40_000
 # With durations past 32 bits, the presolve of constraints that include one another can cut off the optimum (in 9.15).
 _MOST_STEPS_FOR_INCLUSIONS = 2**30
+_MOST_STATIONS_COUNTED = 12  # with more, a model of every way through them is too large anyway
 _MOST_ORDERED = 20  # tasks, past which a variable for the order of each pair slows the search more than it helps
 
 
@@ -46,18 +50,38 @@ class Answer:
     crept: bool = False  # whether it was stopped for that, and should be asked again
 
 
-def model_size(data: ProblemData, tasks: BoolArray) -> int:
+def views_of_slots(data: ProblemData) -> list[Slots]:
+    """The models to ask in turn, until one settles the question."""
+    return list(Slots) if any(station.is_contested for station in stations_of(data)) else [Slots.IGNORED]
+
+
+def model_size(data: ProblemData, tasks: BoolArray, slots: Slots = Slots.IGNORED) -> int:
     """Roughly the number of variables and constraints."""
     able = np.count_nonzero(data.duration[tasks] < np.inf, axis=0)
     cliques = np.diff(data.sites.cliques.first)[data.site[tasks]].sum() // 8
     conflicts = 0 if data.sites.covered else np.diff(data.sites.first_conflict)[data.site[tasks]].sum()
     waits = np.diff(data.predecessors.first)[tasks].sum()
-    return int(able.sum() + data.travel.moves * (able @ able) + cliques + conflicts + waits)
+    arcs = (has_routes(data) + data.loads.has_shipments) * (able @ able)
+    charging = _size_of_charging(data, able[data.batteries.of["limits"]], slots) if data.batteries.apply else 0
+    return int(able.sum() + arcs + cliques + conflicts + waits) + charging
 
 
-def fits(data: ProblemData, tasks: BoolArray, options: Options[Schedule]) -> bool:
+def _size_of_charging(data: ProblemData, able: IntArray, slots: Slots) -> int:
+    """`able` has the number of tasks that each robot with a battery can do."""
+    stations = stations_of(data)
+    count = min(len(stations), _MOST_STATIONS_COUNTED)
+    ways, turns = 1 + min(count, 4), 0
+    if slots is Slots.KEPT:
+        ways = 2 * (1 + len(stations))
+    elif slots is Slots.SHARED:
+        ways = sum(math.perm(count, stops) * (1 + stops) for stops in range(count + 1))
+        turns = 4 * sum(station.is_contested for station in stations) * int((able + 1).sum()) ** 2
+    return 2 * ways * int(able @ (able + 1)) + turns
+
+
+def fits(data: ProblemData, tasks: BoolArray, options: Options[Schedule], slots: Slots = Slots.IGNORED) -> bool:
     seconds = options.deadline.remaining
-    return seconds > 0 and model_size(data, tasks) <= min(_MOST_PARTS, _PARTS_PER_SECOND * (seconds + 0.2))
+    return seconds > 0 and model_size(data, tasks, slots) <= min(_MOST_PARTS, _PARTS_PER_SECOND * (seconds + 0.2))
 
 
 def deadline_tasks(data: ProblemData) -> BoolArray:
@@ -67,15 +91,17 @@ def deadline_tasks(data: ProblemData) -> BoolArray:
     return data.required if data.travel.straight else data.objective.possible  # one may be a short cut
 
 
-def meet_deadlines(data: ProblemData, options: Options[Schedule], effort: float | None) -> Answer:
+def meet_deadlines(data: ProblemData, options: Options[Schedule], effort: float | None, slots: Slots) -> Answer:
     """Any schedule of the `deadline_tasks`."""
-    model = _build(data, deadline_tasks(data), data.horizon, options)
+    model = _build(data, deadline_tasks(data), data.horizon, options, slots)
     return Answer() if model is None else _solve(model, options, effort)
 
 
-def drop_less(data: ProblemData, options: Options[Schedule], known: Solution | None, effort: float | None) -> Answer:
+def drop_less(
+    data: ProblemData, options: Options[Schedule], known: Solution | None, effort: float | None, slots: Slots
+) -> Answer:
     """The schedule that drops the least value, or with `known`, the least that is under its own."""
-    model = _build(data, data.objective.possible, data.horizon, options)
+    model = _build(data, data.objective.possible, data.horizon, options, slots)
     if model is None:
         return Answer()
     values = model.grid.values
@@ -99,13 +125,14 @@ def minimise(
     known: Solution | None,
     tolerance: float,
     effort: float | None,
+    slots: Slots,
 ) -> Answer:
     """The best schedule that drops no more than this, or with `known`, the best that beats it by the tolerance."""
     weights = data.objective.weights
     horizon = data.horizon
     if known is not None and weights.makespan:
         horizon = min(horizon, known.objective / weights.makespan * (1 + 1e-15))
-    model = _build(data, data.objective.possible, horizon, options)
+    model = _build(data, data.objective.possible, horizon, options, slots)
     if model is None:
         return Answer()
     grid = model.grid
@@ -121,13 +148,27 @@ def minimise(
         model.hint(known)
     if grid.times.exact and grid.weights.exact:
         model.model.add(objective >= math.ceil((least * (1 - 1e-14) - offset) / step - 1e-3))
-    model.model.minimize(objective)
-    return _solve(model, options, effort, step, offset)
+    if not data.batteries.of["charges"].any():
+        model.model.minimize(objective)
+        return _solve(model, options, effort, step, offset)
+    # Amounts of charge can trade off in steps far finer than a proof needs, so the objective counts in coarser ones.
+    # Without a known schedule there is no measure for those, and any schedule will do to begin with.
+    if known is None:
+        answer = _solve(model, options, effort)
+    else:
+        coarse = max(1, int(tolerance / 4 / step))
+        counted = model.model.new_int_var(0, max(0, math.ceil((known.objective - offset) / step / coarse)), "")
+        model.model.add(objective < coarse * (counted + 1))
+        model.model.minimize(counted)
+        answer = _solve(model, options, effort, coarse * step, offset)
+    return replace(answer, crept=answer.order is not None)
 
 
-def _build(data: ProblemData, tasks: BoolArray, horizon: float, options: Options[Schedule]) -> "CpSatModel | None":
+def _build(
+    data: ProblemData, tasks: BoolArray, horizon: float, options: Options[Schedule], slots: Slots
+) -> "CpSatModel | None":
     """None if there is no time for it."""
-    if not fits(data, tasks, options):
+    if not fits(data, tasks, options, slots):
         return None
     with clock.loading():
         from lightning_magnet.scheduling.constraints.variables import BuildInterrupted
@@ -136,7 +177,7 @@ def _build(data: ProblemData, tasks: BoolArray, horizon: float, options: Options
     if not data.travel.reaches[len(data.site) :].any():
         last = min(last, data.deadline[tasks].max(initial=0))
     try:
-        return CpSatModel(data, np.flatnonzero(tasks), Grid.of(data, min(horizon, last)), options.deadline)
+        return CpSatModel(data, np.flatnonzero(tasks), Grid.of(data, min(horizon, last)), options.deadline, slots)
     except BuildInterrupted:
         return None
 
@@ -168,6 +209,8 @@ def _solve(
     solver.parameters.use_strong_propagation_in_disjunctive = is_fine and len(model.tasks) <= _MOST_ORDERED
     if model.last >= _MOST_STEPS_FOR_INCLUSIONS:
         solver.parameters.presolve_inclusion_work_limit = 0
+    if model.data.batteries.of["charges"].any():
+        solver.parameters.linearization_level = int(__import__("os").environ.get("LIN", 2))
     if effort is not None:
         solver.parameters.max_deterministic_time = effort
         if is_fine:
@@ -176,10 +219,10 @@ def _solve(
     status = interruptibly(lambda: solver.solve(model.model, counter), solver.stop_search, options.deadline)
     if status == cp_model.MODEL_INVALID:
         raise RuntimeError(f"CP-SAT refused the model, which is a bug: {model.model.validate()}")
-    if status == cp_model.INFEASIBLE:
-        return Answer(bound=np.inf, effort=solver.deterministic_time)
-    bound = max(0.0, solver.best_objective_bound) * step + offset
-    if status == cp_model.UNKNOWN:
+    bound = np.inf if status == cp_model.INFEASIBLE else max(0.0, solver.best_objective_bound) * step + offset
+    if model.slots is Slots.KEPT:
+        bound = 0.0
+    if status in (cp_model.INFEASIBLE, cp_model.UNKNOWN) or (found := model.read(solver)) is None:
         return Answer(bound=bound, effort=solver.deterministic_time)
     crept = status == cp_model.FEASIBLE and counter is not None and counter.solutions >= _MOST_SOLUTIONS
-    return Answer(*model.read(solver), bound=bound, effort=solver.deterministic_time, crept=crept)
+    return Answer(*found, bound=bound, effort=solver.deterministic_time, crept=crept)

@@ -10,7 +10,8 @@ import numpy as np
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped, least_robots
+from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped
+from lightning_magnet.scheduling.solvers.bounds.robots import least_robots
 from lightning_magnet.scheduling.solvers.ruin_recreate.starts import without_tasks
 
 _LEAST_SHARE = 0.3  # of the rest of the objective per route, that a robot must cost for this to be worth the time
@@ -25,7 +26,7 @@ def without_a_route(data: ProblemData, best: Solution, tried: set[int]) -> tuple
     costs = data.objective.route_costs()
     usable = (visits > 0) | (costs == 0)
     is_short_of_robots = usable.all() and best.dropped_value > least_dropped(data) * (1 + VALUE_ROUNDING)
-    if is_short_of_robots or usable.sum() <= least_robots(data, done):
+    if is_short_of_robots or usable.sum() <= least_robots(data, done).robots:
         return None
     rest_per_route = (best.objective - costs[visits > 0].sum()) / max(1, np.count_nonzero(visits))
     worth_it = np.flatnonzero((visits > 0) & (costs > _LEAST_SHARE * max(0.0, rest_per_route)))

@@ -1,0 +1,96 @@
+"""No more robots charge at once than a charger has slots. A robot may give up its slot, and take one again later."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lightning_magnet.scheduling.constraints.inspection import Inspection
+from lightning_magnet.scheduling.constraints.suspects import Suspects
+from lightning_magnet.scheduling.problem import SchedulingProblem
+
+if TYPE_CHECKING:
+    from lightning_magnet.scheduling.constraints.variables import Stay, Variables
+
+
+class Slots(Enum):
+    """How a CP-SAT model sees them. Each is harder to solve than the one before."""
+
+    IGNORED = auto()  # which gives true bounds, and the best schedule too unless it has a queue
+    KEPT = auto()  # a robot keeps its slot for a whole stay, which gives schedules and no bounds
+    SHARED = auto()  # robots may take turns, as they really may, which gives both
+
+
+def violations(seen: Inspection) -> Iterator[str]:
+    stops = seen.plan.charging
+    for number, charger in enumerate(seen.problem.chargers):
+        if charger.slots is None:
+            continue
+        here = stops.select((stops.charger == number) & (stops.finish > stops.start + seen.slack))
+        starts = np.sort(here.start)
+        left = np.searchsorted(np.sort(here.finish), starts + seen.slack, side="right")
+        at_once = np.arange(1, len(starts) + 1) - left
+        for at in np.flatnonzero(at_once > charger.slots)[:1]:
+            yield f"{seen.problem.describe_slots(number)}, but has {at_once[at]} at {seen.time(starts[at])}"
+
+
+def constrain(variables: "Variables") -> None:
+    model = variables.model
+    for station in variables.stations:
+        stays = [stay for stay in variables.stays if stay.station == station]
+        slots = len(station.slots)
+        if not station.is_contested or len({stay.robot for stay in stays}) <= slots:
+            continue
+        model.add(sum(stay.plugged for stay in stays) <= slots * variables.makespan)
+        if variables.slots is Slots.SHARED:
+            _take_turns(variables, stays, slots)
+        else:
+            spans = [model.new_optional_interval_var(each.come, each.plugged, each.go, each.made, "") for each in stays]
+            model.add_cumulative(spans, [1] * len(spans), slots)
+
+
+def _take_turns(variables: "Variables", stays: list["Stay"], slots: int) -> None:
+    """From each arrival or departure to the next, those that are there may share the slots in any amounts.
+
+    McNaughton's rule, in "Scheduling with deadlines and loss functions", turns such amounts into stops.
+    """
+    model = variables.model
+    events = [time for stay in stays for time in (stay.come, stay.go)]
+    periods = [model.new_int_var(0, variables.last, "") for _ in events]
+    precedes: dict[tuple[int, int], Any] = {}
+    for first, second in combinations(range(len(events)), 2):
+        variables.watch_the_clock()
+        precedes[first, second] = in_order = model.new_bool_var("")
+        precedes[second, first] = ~in_order
+        model.add(events[first] + periods[first] <= events[second]).only_enforce_if(in_order)
+        model.add(events[second] + periods[second] <= events[first]).only_enforce_if(~in_order)
+        model.add(events[second] < events[first]).only_enforce_if(~in_order)
+    shares: list[list[Any]] = [[] for _ in events]
+    for number, stay in enumerate(stays):
+        variables.watch_the_clock()
+        come, go = 2 * number, 2 * number + 1
+        model.add_bool_and(precedes[come, go])
+        for event, period in enumerate(periods):
+            if event != come and stays[event // 2].robot == stay.robot:
+                continue
+            share = model.new_int_var(0, variables.last, "")
+            model.add(share <= period)
+            if event != come:
+                for outside in (precedes[event, come], precedes[go, event], ~stays[event // 2].made):
+                    model.add(share == 0).only_enforce_if(outside)
+            shares[event].append(share)
+            stay.shares.append((events[event], period, share))
+        model.add(stay.plugged == sum(share for _, _, share in stay.shares))
+    for period, taken in zip(periods, shares):
+        model.add(sum(taken) <= slots * period)
+
+
+def suspects(problem: SchedulingProblem) -> list[Suspects]:
+    def keeping(kept: Sequence[int]) -> dict[str, Any]:
+        chargers = enumerate(problem.chargers)
+        return {"chargers": [each if at in kept else each._replace(slots=None) for at, each in chargers]}
+
+    limited = [at for at, charger in enumerate(problem.chargers) if charger.slots is not None]
+    return [Suspects(0.5, limited, keeping, lambda kept: list(map(problem.describe_slots, kept)))]
