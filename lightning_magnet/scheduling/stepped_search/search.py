@@ -24,7 +24,7 @@ from lightning_magnet.scheduling.features import features
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers import dispatch
-from lightning_magnet.scheduling.solvers.bounds.overload import impossible_task
+from lightning_magnet.scheduling.solvers.bounds.impossible import impossible_task
 from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
 from lightning_magnet.scheduling.solvers.ruin_recreate.script import OWN_REMOVALS, Script, Transcript
 from lightning_magnet.scheduling.solvers.ruin_recreate.search import SUPPORTED, RuinAndRecreate
