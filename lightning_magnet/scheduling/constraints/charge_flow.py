@@ -12,7 +12,7 @@ from lightning_magnet.scheduling.constraints.travel import HOME
 from lightning_magnet.scheduling.constraints.variables import Halt, LegsFrom, Stay, Variables
 from lightning_magnet.scheduling.constraints.ways import Station, Way, Ways
 
-_FEWEST_UNITS, _MOST_UNITS = 2**26, 2**38  # in a full battery
+_FEWEST_UNITS, _MOST_UNITS = 2**26, 2**40  # in a full battery
 
 
 class ChargeFlow:
@@ -35,7 +35,8 @@ class ChargeFlow:
         self._unit = capacity / min(_MOST_UNITS, self._fill * self._gain or _MOST_UNITS)
         self._full = math.ceil(capacity / self._unit)
         self._has_stays = variables.slots is not Slots.IGNORED and self._gain > 0
-        most_events = 2 * np.count_nonzero(data.batteries.of["charges"]) * (len(variables.tasks) + 1)
+        legs = np.count_nonzero(data.batteries.of["charges"]) * (len(variables.tasks) + 1)
+        most_events = 2 * legs * len(variables.stations) ** 2
         self._free_steps = 1 + int(most_events) * (variables.slots is Slots.SHARED)
         self._ways = Ways(data, robot, variables.stations, times)
         self._empty_times: dict[tuple[int, bool], IntVar] = {}
@@ -193,22 +194,31 @@ class ChargeFlow:
     def _allow_an_outing(self, stay: Stay, length: IntVar, most: int) -> tuple[LinearExprT, LinearExprT]:
         """The time and the charge for leaving a contested station to charge at others, and coming back on one leg.
 
-        Every such loop takes at least the shortest hop out and the shortest back. It is given any slot that it wants
-        elsewhere, so that no schedule is cut off, however many stops it makes.
+        However many such loops a schedule has, they take at least the shortest hop out and the shortest back, and
+        share the other stations' slots between those. So no schedule is cut off, though not all that is left is one.
         """
         variables, model, here = self._variables, self._model, stay.station.place
-        others = [station.place for station in variables.stations if station.place != here]
+        others = [station for station in variables.stations if station.place != here]
         if not (variables.slots is Slots.SHARED and stay.station.is_contested and others):
             return 0, 0
-        out, back = self._times[here, others].min(), self._times[others, here].min()
-        leaves = model.new_bool_var("")
+        places = [station.place for station in others]
+        out, back = self._times[here, places].min(), self._times[places, here].min()
+        leaves, come, go = model.new_bool_var(""), self._new_time(), self._new_time()
         stay.plugged = model.new_int_var(0, most, "")
-        model.add(stay.plugged <= length)
-        model.add(stay.plugged == length).only_enforce_if(~leaves)
+        for station in others:
+            plugged = model.new_int_var(0, most, "")
+            stay.outings.append(Stay(come, go, stay.arriving, stay.charge, self._robot, station, leaves, plugged))
+        away = LinearExpr.sum([outing.plugged for outing in stay.outings])
+        variables.stays += stay.outings
+        model.add(length == stay.plugged + away)
+        model.add(go >= come + away)
+        model.add(go == 0).only_enforce_if(~leaves)
         model.add_implication(leaves, stay.made)
         gained_here = self._gain * (stay.plugged + self._free_steps)
+        model.add(come >= stay.come + variables.grid.span(out)).only_enforce_if(leaves)
+        model.add(stay.go >= go + variables.grid.span(back)).only_enforce_if(leaves)
         model.add(stay.arriving + gained_here >= self._used(out)).only_enforce_if(leaves)
         model.add(stay.charge <= self._full - self._used(back) + gained_here).only_enforce_if(leaves)
-        time = variables.grid.span(out + back)
+        time = variables.grid.span(out) + variables.grid.span(back)
         self._add_travel(time, leaves)
         return time * leaves, (self._used(out) + self._used(back)) * leaves

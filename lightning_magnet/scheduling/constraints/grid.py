@@ -17,6 +17,7 @@ _FIXED_COST_BITS = 59
 _WEIGHT_BITS = 27
 _VALUE_BITS = _LOAD_BITS = 40
 _FINE = 50
+_MOST_FILL = 2**8  # times the length of the schedule
 _ROUNDING = 1e-12
 
 
@@ -87,6 +88,9 @@ class Grid:
         fixed = objective.route_costs() / weight_steps.step
         numbers = np.append(numbers[numbers <= end * (1 + _ROUNDING)], fixed)
         largest = max(0.0, end - origin, fixed.sum() * 2.0 ** (bits - _FIXED_COST_BITS))
+        if is_continuous:
+            # Charge is counted in steps of charging, so the grid must hold a slow charger's whole fill too.
+            largest = max(largest, min(_fill_times(data).max(), _MOST_FILL * largest))
         optional = objective.value[~data.required]
         loads = np.append(data.loads.of["delivered"], np.abs(data.loads.of["change"]))
         return cls(
@@ -125,12 +129,15 @@ class Grid:
         return math.floor(steps + 1e-6) if self.times.exact else math.ceil(steps)
 
 
+def _fill_times(data: ProblemData) -> FloatArray:
+    batteries = data.batteries.of
+    return batteries["capacity"] / np.where(batteries["charges"], batteries["rate"], np.inf)
+
+
 def _time_to_get_ready(data: ProblemData) -> float:
     """In so long the robots could, one after another, each come by way of chargers to any place with any charge."""
-    batteries = data.batteries.of
     leg = data.travel.table().max() * data.travel.pace
-    fill = batteries["capacity"] / np.where(batteries["charges"], batteries["rate"], np.inf)
-    return float((data.batteries.chargers + 1) * (leg + fill).sum())
+    return float((data.batteries.chargers + 1) * (leg + _fill_times(data)).sum())
 
 
 def first_start(data: ProblemData) -> float:

@@ -52,6 +52,7 @@ class Stay(Halt):
     made: IntVar
     plugged: IntVar  # the time for which it has one
     shares: list[tuple[IntVar, IntVar, IntVar]] = field(default_factory=list)  # a period's start and length, and that
+    outings: list["Stay"] = field(default_factory=list)  # at other stations, from which it comes back to this one
 
 
 class LegsFrom(NamedTuple):

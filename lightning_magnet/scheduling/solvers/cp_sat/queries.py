@@ -75,7 +75,7 @@ def _size_of_charging(data: ProblemData, able: IntArray, slots: Slots) -> int:
         ways = 2 * (1 + len(stations))
     elif slots is Slots.SHARED:
         ways = sum(math.perm(count, stops) * (1 + stops) for stops in range(count + 1))
-        turns = 4 * sum(station.is_contested for station in stations) * int((able + 1).sum()) ** 2
+        turns = 4 * sum(station.is_contested for station in stations) * int((able + 1).sum() * len(stations)) ** 2
     return 2 * ways * int(able @ (able + 1)) + turns
 
 
@@ -210,7 +210,8 @@ def _solve(
     if model.last >= _MOST_STEPS_FOR_INCLUSIONS:
         solver.parameters.presolve_inclusion_work_limit = 0
     if model.data.batteries.of["charges"].any():
-        solver.parameters.linearization_level = int(__import__("os").environ.get("LIN", 2))
+        # Once the ways are chosen the amounts are a linear program, which branching alone would never finish.
+        solver.parameters.linearization_level = 2
     if effort is not None:
         solver.parameters.max_deterministic_time = effort
         if is_fine:

@@ -64,8 +64,25 @@ def _stops(
             length = solver.value(stay.plugged)
         time = start + length
         charges = length > 0 or legs.gain > _MOST_FREE_GAIN or (legs.gain > 0 and not station.is_contested)
-        for begin, end in (stay and turns.get(stay)) or [(start, time)]:
-            yield Step(station.place, [robot], begin, end, station, charges)
+        spells = (stay and turns[stay]) or [(start, time)]
+        steps = [Step(station.place, [robot], begin, end, station, charges) for begin, end in spells]
+        yield from steps if stay is None else _with_outings(solver, stay, steps, turns)
+
+
+def _with_outings(
+    solver: CpSolver, stay: Stay, steps: list[Step], turns: dict[Stay, list[tuple[int, int]]]
+) -> list[Step]:
+    away = []
+    for outing in stay.outings:
+        start, length = solver.value(outing.come), solver.value(outing.plugged)
+        spells = turns[outing] or [(start, start + length)] * bool(length)
+        away += [Step(outing.station.place, [stay.robot], *spell, outing.station, True) for spell in spells]
+    if not away:
+        return steps
+    come, go = (
+        Step(stay.station.place, [stay.robot], *[solver.value(time)] * 2, stay.station) for time in (stay.come, stay.go)
+    )
+    return [come, *sorted(steps + away, key=lambda step: step.start), go]
 
 
 def _turns(variables: Variables, solver: CpSolver) -> dict[Stay, list[tuple[int, int]]]:
