@@ -26,3 +26,8 @@ Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the plan as an .
 
 def chosen_method(method: str | None, model: Path | None) -> str:
     return method or (LEARNED if model else "auto")
+
+
+Explain = Annotated[
+    bool, Option("--explain", help="For each task that is dropped or late: what blocks it, and what would let it in.")
+]

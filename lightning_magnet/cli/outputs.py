@@ -28,18 +28,23 @@ def require_writable(output: Path | None, plot: Path | None, inputs: list[Path])
 
 
 def deliver(
-    reading: Reading, solved: Callable[[Watcher], lm.Result], as_json: bool, output: Path | None, plot: Path | None
+    reading: Reading,
+    solved: Callable[[Watcher], lm.Result],
+    as_json: bool,
+    output: Path | None,
+    plot: Path | None,
+    explain: bool = False,
 ) -> None:
     watcher = Watcher(family_of(reading.problem).rules.objective_name, reading.summary())
     with watcher.watching():
         result = solved(watcher)
-    show(result, as_json, output, plot)
+    show(result, as_json, output, plot, explain)
     raise typer.Exit(_INTERRUPTED if watcher.interrupted else 1 if result.plan is None else 0)
 
 
-def show(result: lm.Result, as_json: bool, output: Path | None, plot: Path | None) -> None:
+def show(result: lm.Result, as_json: bool, output: Path | None, plot: Path | None, explain: bool = False) -> None:
     try:
-        print_result(result, as_json)
+        print_result(result, as_json, explain)
     finally:  # the files are wanted even if what reads the output, such as `head`, has gone
         for path in filter(None, (output, plot)):
             _write(result, path)

@@ -18,9 +18,11 @@ def _print_list(lines: Iterable[str]) -> None:
         print(f"  - {printable(line)}")
 
 
-def print_result(result: Result, as_json: bool) -> None:
+def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
+    explain = explain and result.plan is not None
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2))
+        further = {"explanations": [each.to_dict() for each in result.explain()]} if explain else {}
+        print(json.dumps(result.to_dict() | further, indent=2))
         return
     if result.plan is not None:
         headings, rows = _without_context(result, *plan_table(result))
@@ -51,6 +53,21 @@ def print_result(result: Result, as_json: bool) -> None:
         figures = (f"{name.replace('_', ' ')} {number(rounded(figure))}" for name, figure in result.figures.items())
         print(f"The day: {', '.join(figures)}")
     _print_notes(result.notes)
+    if explain:
+        _print_explanations(result)
+
+
+def _print_explanations(result: Result) -> None:
+    """Each as soon as it is found, since that takes a search."""
+    found = None
+    for found in result.family.formats.presentation.explain(result.problem, result.plan, None):
+        name = found.task if isinstance(found.task, str) else f"Task {found.task}"
+        print(printable(f"{name} is {found.what}: {found.reason}."), flush=True)
+        if found.remedies:
+            print(f"Any one of these would {'make it punctual' if found.what == 'late' else 'let it in'}:")
+            _print_list(remedy.text for remedy in found.remedies)
+    if found is None:
+        print("No task is dropped or late.")
 
 
 def _without_context(

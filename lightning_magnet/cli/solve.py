@@ -8,6 +8,7 @@ from lightning_magnet.cli.options import (
     AsJson,
     Device,
     DoWhatFits,
+    Explain,
     Method,
     Output,
     Plot,
@@ -41,6 +42,7 @@ def solve(
     samples: Samples = 1,
     seed: Seed = 0,
     start: Start = None,
+    explain: Explain = False,
     as_json: AsJson = False,
     output: Output = None,
     plot: Plot = None,
@@ -63,7 +65,7 @@ def solve(
             progress=progress,
         )
 
-    deliver(reading, solved, as_json, output, plot)
+    deliver(reading, solved, as_json, output, plot, explain)
 
 
 @with_reading_options

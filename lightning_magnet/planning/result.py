@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic
 
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import VALUE_ROUNDING, Carryover, Chances, Change, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.formats import RESULT_VERSION
 from lightning_magnet.files.plans.carryover import to_fields
+from lightning_magnet.files.plans.presentation import Explanation
 from lightning_magnet.planning.family import Family
 
 # A bound may be passed by this much through rounding alone: a share of its size, and an amount near zero.
@@ -175,6 +177,16 @@ class Result(Generic[ProblemT, PlanT]):
 
     def _rows_by_key(self) -> dict[str, list[Row]]:
         return self.family.formats.rows_by_key(self.all_rows())
+
+    def explain(self, task: str | int | None = None) -> list[Explanation]:
+        """What blocks this task, or each that is dropped or late, and what would let it in. It searches for that.
+
+        Raises:
+            InputError: If there is no plan, or the task is done in time.
+        """
+        if self.plan is None:
+            raise InputError(f"there is no plan to explain: the status is {self.status}.")
+        return list(self.family.formats.presentation.explain(self.problem, self.plan, task))
 
     def plan_fields(self) -> dict[str, Any]:
         """Just as much of the JSON form as is read back."""

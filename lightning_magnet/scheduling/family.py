@@ -21,7 +21,7 @@ from lightning_magnet.scheduling.formats.written import sheets
 from lightning_magnet.scheduling.online.replanning import cancelling
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
-from lightning_magnet.scheduling.views import charts, report
+from lightning_magnet.scheduling.views import charts, explanations, report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,6 +109,7 @@ SCHEDULING = Family(
             report=report.report,
             sheet_names=report.SHEET_NAMES,
             charts=charts.charts,
+            explain=explanations.explain,
         ),
     ),
     generators=generators.GENERATORS,

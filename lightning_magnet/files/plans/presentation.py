@@ -1,12 +1,12 @@
 """A plan as a crew reads it: in their own terms, with tables and charts around it."""
 
 import datetime
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Generic
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.problem import PlanT, ProblemT, Row
+from lightning_magnet.core.problem import PlanT, Problem, ProblemT, Row
 
 
 class Percentage(float):
@@ -41,6 +41,47 @@ class Charts:
 
     figures: Mapping[str, Mapping[str, object]]
     playback: Mapping[str, object] | None = None
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change that would let a task in, with the proof of that.
+
+    Attributes:
+        text: The change, such as "a payload of 40 for Cart 2".
+        problem: The problem with that change.
+        rows: A plan of it that has the task in time, as `check` takes one.
+    """
+
+    text: str
+    problem: Problem = field(repr=False)
+    rows: list[Row] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Of a task that a plan leaves out or has late.
+
+    Attributes:
+        task: Its name.
+        what: "dropped", "cancelled" or "late".
+        reason: What blocks it.
+        remedies: Each would let it in by itself. There may be others, or smaller ones.
+    """
+
+    task: str | int
+    what: str
+    reason: str
+    remedies: tuple[Remedy, ...]
+
+    def to_dict(self) -> dict[str, object]:
+        """Its JSON form, which has only the text of each remedy."""
+        remedies = [remedy.text for remedy in self.remedies]
+        return {"task": self.task, "what": self.what, "reason": self.reason, "remedies": remedies}
+
+
+def _nothing_to_explain(problem: object, plan: object, task: str | int | None) -> Iterable[Explanation]:
+    raise InputError("only the tasks of a schedule can be explained. Leave out explain.")
 
 
 def _as_they_are(problem: object, rows: list[Row]) -> list[Row]:
@@ -89,6 +130,7 @@ class Presentation(Generic[ProblemT, PlanT]):
         report: Gives the further sheets of a workbook, which a page shows too.
         sheet_names: Their names. They are passed over when a plan is read back.
         charts: Gives a page's charts.
+        explain: Tells what blocks this task, or each that is dropped or late, and what would let it in.
     """
 
     restate: Callable[[ProblemT, list[Row]], list[Row]] = _as_they_are
@@ -100,6 +142,7 @@ class Presentation(Generic[ProblemT, PlanT]):
     report: Callable[[ProblemT, PlanT], PlanReport] = _no_report
     sheet_names: Sequence[str] = ()
     charts: Callable[[ProblemT, PlanT], Charts] = _no_charts
+    explain: Callable[[ProblemT, PlanT, str | int | None], Iterable[Explanation]] = _nothing_to_explain
 
 
 def rounded(number: float, digits: int = 4) -> float:

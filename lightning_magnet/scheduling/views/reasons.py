@@ -1,18 +1,22 @@
 """Why a task of a schedule is dropped or late, in a sentence."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray
 from lightning_magnet.scheduling.history import Cause, Drop
+from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.views.day import Day
 
 _MOST_NAMED = 5
+_EQUIPMENT: WeakKeyDictionary[SchedulingProblem, dict[int, str]] = WeakKeyDictionary()
 _SHIFTS = "it does not fit in the shifts of the robots that can do it"
 
 
-def _able(day: Day, task: int) -> BoolArray:
+def able_robots(day: Day, task: int) -> BoolArray:
     """The robots that could be on the task's team."""
     problem = day.problem
     able = problem.duration[task] < np.inf
@@ -26,7 +30,7 @@ def _finishes_alone(day: Day, task: int) -> FloatArray:
     """For each robot, when it would finish the task by going straight there. It is infinite if the robot cannot."""
     problem = day.problem
     finish = np.maximum(day.soonest_arrivals[:, task], problem.release[task]) + problem.duration[task]
-    return np.where(_able(day, task) & ~_ruled_out(day), finish, np.inf)
+    return np.where(able_robots(day, task) & ~_ruled_out(day), finish, np.inf)
 
 
 def _ruled_out(day: Day) -> BoolArray:
@@ -47,7 +51,7 @@ def _shortage(day: Day, task: int, among: BoolArray) -> str | None:
             return (
                 f"it needs {count} with the skill {skill!r}, and {f'only {held}' if held else 'no robot'} can do that"
             )
-    able = np.count_nonzero(among & _able(day, task))
+    able = np.count_nonzero(among & able_robots(day, task))
     needed = problem.robots_needed[task]
     if able < needed:
         return "no robot can do it" if needed == 1 else f"it needs {needed} robots, and only {able} can do it"
@@ -59,6 +63,11 @@ def _names(day: Day, robots: Sequence[int]) -> str:
     names = [given[robot] if given else f"robot {robot}" for robot in robots[:_MOST_NAMED]]
     if len(robots) > _MOST_NAMED:
         names.append(f"{len(robots) - _MOST_NAMED} more")
+    return listed(names)
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
@@ -80,6 +89,32 @@ def _out_of_reach(day: Day, task: int, soonest: float) -> str:
     return f"it is due by {due}, but going straight there would finish it at {day.text(soonest)}"
 
 
+def _lack_of_equipment(problem: SchedulingProblem, task: int) -> str | None:
+    if not (problem.shipments or problem.deliveries or problem.batteries):
+        return None
+    with clock.loading():
+        from lightning_magnet.scheduling.solvers.bounds.impossible import lacks_of_equipment
+
+    if problem not in _EQUIPMENT:
+        _EQUIPMENT[problem] = lacks_of_equipment(problem)
+    return _EQUIPMENT[problem].get(task)
+
+
+def _limits(day: Day, task: int) -> str:
+    """Those within which a task had to fit, after a space."""
+    problem = day.problem
+    partner = problem.partner[task]
+    due = min(problem.deadline[task], problem.deadline[partner] if partner >= 0 else np.inf)
+    has_load = partner >= 0 or problem.cells("delivery")[task] > 0
+    equipment = ["payloads"] * (has_load and problem.payload is not None) + ["batteries"] * bool(problem.batteries)
+    text = f" and {problem.task_names[partner]}" if partner >= 0 else ""
+    if due < np.inf:
+        text += " by their deadlines" if partner >= 0 else f" by {day.text(due)}"
+    elif problem.shift_ends or not equipment:
+        text += " before the shifts end"
+    return text + f" within the {listed(equipment)}" * bool(equipment)
+
+
 def why_dropped(day: Day, task: int) -> str:
     problem = day.problem
     if day.is_cancelled(task):
@@ -91,8 +126,12 @@ def why_dropped(day: Day, task: int) -> str:
     for wait in day.waits_of(task):
         if np.isnan(day.start[wait.after]):
             return _after_dropped(day, wait.after)
+    if day.plan.turn is None and (lack := _lack_of_equipment(problem, task)):
+        return lack
+    if (partner := problem.partner[task]) >= 0 and day.is_cancelled(partner):
+        return f"the other end of its shipment, {problem.task_names[partner]}, is cancelled"
     robots = np.arange(problem.shape[1])
-    lost = np.flatnonzero(_ruled_out(day) & _able(day, task)).tolist()
+    lost = np.flatnonzero(_ruled_out(day) & able_robots(day, task)).tolist()
     if _shortage(day, task, ~_ruled_out(day)):
         return f"{_losses(day, lost)}, and no other robot can take it over"
     back = problem.travel_time(robots, task, problem.shape[0] + robots) if problem.return_home else 0
@@ -103,10 +142,7 @@ def why_dropped(day: Day, task: int) -> str:
     elif np.count_nonzero(in_shift) < problem.robots_needed[task]:
         reason = _SHIFTS
     else:
-        limit = (
-            "before the shifts end" if problem.deadline[task] == np.inf else f"by {day.text(problem.deadline[task])}"
-        )
-        reason = f"no room was found for it {limit} without dropping work of as much value"
+        reason = f"no room was found for it{_limits(day, task)} without dropping work of as much value"
     return f"{_losses(day, lost)}; with the robots that are left, {reason}" if lost else reason
 
 

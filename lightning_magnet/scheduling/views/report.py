@@ -7,7 +7,8 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.terms import TERMS, totals
 from lightning_magnet.scheduling.views.day import Day
-from lightning_magnet.scheduling.views.reasons import why_dropped, why_late
+from lightning_magnet.scheduling.views.explanations import dropped_or_late, explanation, remedied_in_a_report
+from lightning_magnet.scheduling.views.remedies import can_be_remedied
 from lightning_magnet.scheduling.views.visits import Visit
 
 SHEET_NAMES = ("Days", "Robots", "Dropped or late")
@@ -103,17 +104,15 @@ def _robots(day: Day) -> ReportTable:
 
 
 def _dropped_or_late(day: Day) -> ReportTable:
-    problem = day.problem
+    headings = ["Task", "What", "Deadline", "Finish", day.headed("Late by"), "Reason"]
+    has_remedies = can_be_remedied(day)
     rows: list[list[object]] = []
-    for task in range(problem.shape[0]):
-        name = problem.task_names[task]
-        due = day.due(task)
-        if np.isnan(day.start[task]):
-            what = "cancelled" if day.is_cancelled(task) else "dropped"
-            rows.append([name, what, day.cell(due), None, None, why_dropped(day, task)])
-        elif day.is_late(task):
-            finish = day.finish[task]
-            rows.append(
-                [name, "late", day.cell(due), day.cell(finish), day.length(finish - due), why_late(day, task, due)]
-            )
-    return ReportTable(SHEET_NAMES[2], ["Task", "What", "Deadline", "Finish", day.headed("Late by"), "Reason"], rows)
+    for count, task in enumerate(dropped_or_late(day)):
+        is_searched = count < remedied_in_a_report(day)
+        found = explanation(day, task, is_searched)
+        due, finish = day.due(task), day.finish[task]
+        rows.append([found.task, found.what, day.cell(due), day.cell(finish), day.length(finish - due), found.reason])
+        if has_remedies:
+            texts = "; or ".join(remedy.text for remedy in found.remedies) or "no single change was found"
+            rows[-1].append(texts if is_searched else "not looked for: solve with --explain")
+    return ReportTable(SHEET_NAMES[2], headings + ["What would let it in"] * has_remedies, rows)

@@ -1,4 +1,4 @@
-"""Why a task that may not be dropped cannot be done by any robots, whatever else they do."""
+"""Why a task cannot be done by any robots, whatever else they do."""
 
 from collections import deque
 
@@ -92,6 +92,19 @@ def _uncarried(problem: SchedulingProblem, task: int, able: BoolArray) -> str:
     whose = "" if robots.all() else " of those that can do it"
     largest = problem.numbers("payload")[robots].max()
     return f"no robot can carry the load of {load}: the largest payload{whose} is {largest:.12g}"
+
+
+def lacks_of_equipment(problem: SchedulingProblem) -> dict[int, str]:
+    """The optional tasks for which no payload or battery is enough, each with a sentence that says so."""
+    duration = problem.duration.copy()
+    staffed = teams_of(problem, duration)[1]
+    loads = Loads.of_problem(problem)
+    uncarried = ~loads.could_carry(duration).any(1) & ~loads.with_both_ends(~staffed)
+    lacks = {task: _uncarried(problem, task, duration < np.inf) for task in np.flatnonzero(uncarried).tolist()}
+    if problem.batteries and (data := ProblemData.of(problem)) is not None:
+        reach = reach_of(data, Deadline())
+        lacks |= {task: describe_reach(problem, data, reach, task)[0] for task in np.flatnonzero(reach.beyond).tolist()}
+    return lacks
 
 
 def out_of_reach(problem: SchedulingProblem, data: ProblemData, deadline: Deadline) -> tuple[str, ...]:
