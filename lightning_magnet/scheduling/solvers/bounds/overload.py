@@ -23,7 +23,7 @@ _ROUNDING = 1e-12
 def overload(
     problem: SchedulingProblem, data: ProblemData, deadline: Deadline, most_loads: int | None = None
 ) -> tuple[str, ...]:
-    """A conflict, if a required task is late or out of reach by itself, or some of them are too much work. Otherwise empty."""
+    """A conflict, if a required task is late or out of reach by itself, or some are too much work. Otherwise empty."""
     late = np.flatnonzero(data.required & (data.head + data.shortest > data.deadline))
     if len(late):
         return _late_anyway(problem, data, int(late[data.deadline[late].argmin()]))

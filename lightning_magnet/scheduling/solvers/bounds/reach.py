@@ -57,7 +57,7 @@ def _reach(data: ProblemData, doubted: BoolArray | None, deadline: Deadline) -> 
 def _nearest_depots(
     data: ProblemData, robot: int, outward: FloatArray, inward: FloatArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """For each task: the charge at the best place to come from, the distance from there, and that to where it is safe."""
+    """For each task: the charge at the best place to come from, the distance from there, and on to a safe place."""
     tasks, robots = data.duration.shape
     battery = data.batteries.of[robot]
     charge, way_there, way_on = np.full(tasks, battery["charge"]), outward[robot, :tasks], inward[robot, :tasks]
