@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,8 +47,24 @@ def constrain(variables: "Variables") -> None:
         if variables.slots is Slots.SHARED:
             _take_turns(variables, stays, slots)
         else:
-            spans = [model.new_optional_interval_var(each.come, each.plugged, each.go, each.made, "") for each in stays]
-            model.add_cumulative(spans, [1] * len(spans), slots)
+            _keep_slots(variables, stays, slots)
+
+
+def _keep_slots(variables: "Variables", stays: list["Stay"], slots: int) -> None:
+    """A variable for the order of each pair leaves CP-SAT a linear program, where intervals would not."""
+    model = variables.model
+    holds = [[model.new_bool_var("") for _ in range(slots)] for _ in stays]
+    for stay, held in zip(stays, holds):
+        model.add(sum(held) <= stay.made)
+        model.add(stay.plugged == 0).only_enforce_if([~each for each in held])
+    for (stay, held), (other, also_held) in combinations(zip(stays, holds), 2):
+        variables.watch_the_clock()
+        if stay.robot != other.robot:
+            before, after = model.new_bool_var(""), model.new_bool_var("")
+            model.add(stay.go <= other.come).only_enforce_if(before)
+            model.add(other.go <= stay.come).only_enforce_if(after)
+            for mine, theirs in zip(held, also_held):
+                model.add_bool_or([~mine, ~theirs, before, after])
 
 
 def _take_turns(variables: "Variables", stays: list["Stay"], slots: int) -> None:
@@ -59,6 +75,7 @@ def _take_turns(variables: "Variables", stays: list["Stay"], slots: int) -> None
     model = variables.model
     events = [time for stay in stays for time in (stay.come, stay.go)]
     periods = [model.new_int_var(0, variables.last, "") for _ in events]
+    turns = [model.new_int_var(1, len(events), "") for _ in events]  # which order those at one instant
     precedes: dict[tuple[int, int], Any] = {}
     for first, second in combinations(range(len(events)), 2):
         variables.watch_the_clock()
@@ -66,7 +83,9 @@ def _take_turns(variables: "Variables", stays: list["Stay"], slots: int) -> None
         precedes[second, first] = ~in_order
         model.add(events[first] + periods[first] <= events[second]).only_enforce_if(in_order)
         model.add(events[second] + periods[second] <= events[first]).only_enforce_if(~in_order)
-        model.add(events[second] < events[first]).only_enforce_if(~in_order)
+        model.add(turns[first] < turns[second]).only_enforce_if(in_order)
+        model.add(turns[second] < turns[first]).only_enforce_if(~in_order)
+    _leave_out_needless_orders(variables, stays, slots, precedes)
     shares: list[list[Any]] = [[] for _ in events]
     for number, stay in enumerate(stays):
         variables.watch_the_clock()
@@ -85,6 +104,23 @@ def _take_turns(variables: "Variables", stays: list["Stay"], slots: int) -> None
         model.add(stay.plugged == sum(share for _, _, share in stay.shares))
     for period, taken in zip(periods, shares):
         model.add(sum(taken) <= slots * period)
+
+
+def _leave_out_needless_orders(
+    variables: "Variables", stays: list["Stay"], slots: int, precedes: dict[tuple[int, int], Any]
+) -> None:
+    """Stays that are not made come first. At a lone slot, whoever must leave first can have it, so stays nest."""
+    model = variables.model
+    for (first, stay), (second, other) in permutations(enumerate(stays), 2):
+        variables.watch_the_clock()
+        come, go, other_comes, other_goes = 2 * first, 2 * first + 1, 2 * second, 2 * second + 1
+        model.add_bool_or([stay.made, precedes[go, other_comes], *[~other.made] * (first > second)])
+        interrupted = [precedes[come, other_comes], precedes[other_comes, go]]
+        if stay.robot == other.robot:
+            model.add_bool_or([~each for each in interrupted])
+        elif slots == 1 and len(variables.stations) == 1:
+            model.add_bool_and(precedes[other_goes, go]).only_enforce_if(interrupted)
+            model.add(stay.go >= stay.come + stay.plugged + other.plugged).only_enforce_if(interrupted)
 
 
 def suspects(problem: SchedulingProblem) -> list[Suspects]:

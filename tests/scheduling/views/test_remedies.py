@@ -71,11 +71,11 @@ def test_a_task_that_is_done_in_time_is_refused():
         lm.solve(SHORT_DAY).explain("weld")
 
 
-def test_the_command_the_workbook_and_the_page_give_the_remedies(tmp_path):
+def test_the_command_the_workbook_and_the_page_give_the_remedies(magnet, tmp_path):
     lm.save(SHORT_DAY, tmp_path / "day.json")
     files = "--output", tmp_path / "plan.xlsx", "--plot", tmp_path / "plan.html"
-    assert "  - one more robot like Arm\n" in magnet("solve", tmp_path / "day.json", "--explain", *files).stdout
-    found = json.loads(magnet("solve", tmp_path / "day.json", "--explain", "--json").stdout)["explanations"]
+    assert "  - one more robot like Arm\n" in magnet("solve", tmp_path / "day.json", "--explain", *files)[1]
+    found = json.loads(magnet("solve", tmp_path / "day.json", "--explain", "--json")[1])["explanations"]
     cell = "; or ".join(found[0]["remedies"])
     assert list(openpyxl.load_workbook(tmp_path / "plan.xlsx")["Dropped or late"].values)[1][-1] == cell
     assert cell in (tmp_path / "plan.html").read_text()

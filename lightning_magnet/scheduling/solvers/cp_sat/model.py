@@ -16,6 +16,7 @@ from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.cp_sat.amounts import timed_stops
 from lightning_magnet.scheduling.solvers.cp_sat.steps import read_steps
+from lightning_magnet.scheduling.solvers.cp_sat.symmetry import order_alike_robots
 
 
 class CpSatModel(Variables):
@@ -23,6 +24,7 @@ class CpSatModel(Variables):
         super().__init__(data, tasks, grid, deadline, slots)
         for constraint in CONSTRAINTS:
             constraint.constrain(self)
+        order_alike_robots(self)
 
     bound_the_makespan = objective.bound_the_makespan
     dropped_value = objective.dropped_value

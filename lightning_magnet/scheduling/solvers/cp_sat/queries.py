@@ -21,6 +21,7 @@ from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, ROUTING
 from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.solvers.cp_sat.symmetry import without_dear_robots
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.solvers.cp_sat.model import CpSatModel
@@ -70,12 +71,14 @@ def _size_of_charging(data: ProblemData, able: IntArray, slots: Slots) -> int:
     """`able` has the number of tasks that each robot with a battery can do."""
     stations = stations_of(data)
     count = min(len(stations), _MOST_STATIONS_COUNTED)
+    contested = sum(station.is_contested for station in stations)
     ways, turns = 1 + min(count, 4), 0
     if slots is Slots.KEPT:
         ways = 2 * (1 + len(stations))
+        turns = contested * int((able + 1).sum()) ** 2
     elif slots is Slots.SHARED:
         ways = sum(math.perm(count, stops) * (1 + stops) for stops in range(count + 1))
-        turns = 4 * sum(station.is_contested for station in stations) * int((able + 1).sum() * len(stations)) ** 2
+        turns = 4 * contested * int((able + 1).sum() * len(stations)) ** 2
     return 2 * ways * int(able @ (able + 1)) + turns
 
 
@@ -132,6 +135,8 @@ def minimise(
     horizon = data.horizon
     if known is not None and weights.makespan:
         horizon = min(horizon, known.objective / weights.makespan * (1 + 1e-15))
+    if known is not None:
+        data = without_dear_robots(data, known.objective)
     model = _build(data, data.objective.possible, horizon, options, slots)
     if model is None:
         return Answer()
@@ -216,6 +221,9 @@ def _solve(
         solver.parameters.max_deterministic_time = effort
         if is_fine:
             solver.parameters.max_number_of_conflicts = 100 + int(effort * _CONFLICTS_PER_EFFORT)
+    # Just under a schedule's own objective the linear program cannot tell feasible from not, and only it can see
+    # what a queue costs. So there the schedule is timed afresh, and the next question leaves a clear margin.
+    solver.parameters.stop_after_first_solution = model.slots is not Slots.IGNORED
     counter = Counter() if is_fine else None
     status = interruptibly(lambda: solver.solve(model.model, counter), solver.stop_search, options.deadline)
     if status == cp_model.MODEL_INVALID:
