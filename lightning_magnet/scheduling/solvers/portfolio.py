@@ -111,8 +111,8 @@ class _Run:
             self._needs[most_dropped] = robots
 
     def _note_on_robots(self) -> tuple[str, ...]:
-        """Where robots have a cost, how many any schedule needs that drops no more than the best one."""
-        if self.best.overdue or not self.data.objective.route_costs().any():
+        """Where every robot has a cost, how many any schedule needs that drops no more than the best one."""
+        if self.best.overdue or not self.data.objective.route_costs().all():
             return ()
         needs = [need for most, need in self._needs.items() if most >= self.best.dropped_value]
         need = max([*needs, robots_implied(self.data, self.bound)], key=lambda need: need.robots)

@@ -36,8 +36,13 @@ class _Ends(NamedTuple):
         return cls(task, data.shortest[task] * counts, delivered, loads["change"][task] - delivered, robots)
 
 
-def kept_apart(data: ProblemData, done: BoolArray, latest: FloatArray, deadline: Deadline) -> tuple[IntArray, int]:
-    """Many such tasks and pickups among those that are done by their `latest`, and the robots that they take."""
+def kept_apart(
+    data: ProblemData, done: BoolArray, latest: FloatArray, to_beat: int, deadline: Deadline
+) -> tuple[IntArray, int]:
+    """Many such tasks and pickups among those that are done by their `latest`, and the robots that they take.
+
+    There may be none if they would take no more robots than `to_beat`.
+    """
     first = np.flatnonzero(done & ~data.loads.of["is_dropoff"])
     limited = min(latest.min(), data.shift_end.max(), data.loads.payload.max()) < np.inf
     if deadline.passed or len(first) < 2 or not (limited or data.batteries.of["limits"].all()):
@@ -46,6 +51,8 @@ def kept_apart(data: ProblemData, done: BoolArray, latest: FloatArray, deadline:
     slack = (latest - data.head - data.shortest)[first]
     first = first[np.lexsort((-loads["delivered"] - loads["change"], slack))[:_MOST_ERRANDS]]
     clique = _clique_among(data, first, latest, deadline, is_sure=data.travel.straight)
+    if _Ends.of(data, clique).robots.sum() <= to_beat:
+        return first[:0], 0
     if not data.travel.straight:
         clique = _clique_among(data, clique, latest, deadline, is_sure=True)
     return np.sort(clique), int(_Ends.of(data, clique).robots.sum())

@@ -48,12 +48,14 @@ def least_robots(data: ProblemData, done: BoolArray, travel: float = 0.0, deadli
     """For any schedule that has these tasks and at least so much travel. When time is up, it is a weaker bound."""
     if not done.any():
         return Need(0, Why.AT_ONCE)
-    return max(_needs(data, done, travel, deadline or Deadline()), key=lambda need: need.robots)
-
-
-def _needs(data: ProblemData, done: BoolArray, travel: float, deadline: Deadline) -> Iterator[Need]:
-    size, shortest, head = data.team_size[done], data.shortest[done], data.head[done]
     latest = data.looking_back(done)[1]
+    need = max(_by_sums(data, done, latest, travel), key=lambda need: need.robots)
+    tasks, robots = kept_apart(data, done, latest, need.robots, deadline or Deadline())
+    return Need(robots, Why.APART, tasks) if robots > need.robots else need
+
+
+def _by_sums(data: ProblemData, done: BoolArray, latest: FloatArray, travel: float) -> Iterator[Need]:
+    size, shortest, head = data.team_size[done], data.shortest[done], data.head[done]
     # Wherever in its window it is put, a task runs from its last start to its first finish.
     last_start, first_finish = latest[done] - shortest, (head + shortest) * (1 - _ROUNDING)
     bound = last_start < first_finish
@@ -67,9 +69,6 @@ def _needs(data: ProblemData, done: BoolArray, travel: float, deadline: Deadline
     yield Need(_robots_for(data.loads.of["delivered"][done].sum(), data.loads.payload), Why.PAYLOAD)
     if data.batteries.of["limits"].all():
         yield Need(_robots_for_charge(data, work, travel, shifts), Why.CHARGE)
-    tasks, robots = kept_apart(data, done, latest, deadline)
-    if len(tasks) > 1:
-        yield Need(robots, Why.APART, tasks)
 
 
 def _robots_for(amount: float, shares: FloatArray) -> int:
