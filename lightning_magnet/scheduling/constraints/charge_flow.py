@@ -7,10 +7,9 @@ import numpy as np
 from ortools.sat.python.cp_model import IntVar, LinearExpr, LinearExprT
 
 from lightning_magnet.core.arrays import FloatArray
-from lightning_magnet.scheduling.constraints.slots import Slots
 from lightning_magnet.scheduling.constraints.travel import HOME
 from lightning_magnet.scheduling.constraints.variables import Halt, LegsFrom, Stay, Variables
-from lightning_magnet.scheduling.constraints.ways import Station, Way, Ways
+from lightning_magnet.scheduling.constraints.ways import Slots, Station, Way, Ways
 
 _FEWEST_UNITS, _MOST_UNITS = 2**26, 2**40  # in a full battery
 

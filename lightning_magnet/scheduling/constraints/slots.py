@@ -1,7 +1,6 @@
 """No more robots charge at once than a charger has slots. A robot may give up its slot, and take one again later."""
 
 from collections.abc import Iterator, Sequence
-from enum import Enum, auto
 from itertools import combinations, permutations
 from typing import TYPE_CHECKING, Any
 
@@ -9,18 +8,11 @@ import numpy as np
 
 from lightning_magnet.scheduling.constraints.inspection import Inspection
 from lightning_magnet.scheduling.constraints.suspects import Suspects
+from lightning_magnet.scheduling.constraints.ways import Slots
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.constraints.variables import Stay, Variables
-
-
-class Slots(Enum):
-    """How a CP-SAT model sees them. Each is harder to solve than the one before."""
-
-    IGNORED = auto()  # which gives true bounds, and the best schedule too unless it has a queue
-    KEPT = auto()  # a robot keeps its slot for a whole stay, which gives schedules and no bounds
-    SHARED = auto()  # robots may take turns, as they really may, which gives both
 
 
 def violations(seen: Inspection) -> Iterator[str]:

@@ -10,8 +10,7 @@ from ortools.sat.python.cp_model import CpModel, Domain, IntervalVar, IntVar, Li
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.scheduling.constraints.grid import Grid
-from lightning_magnet.scheduling.constraints.slots import Slots
-from lightning_magnet.scheduling.constraints.ways import Station, Way, stations_of
+from lightning_magnet.scheduling.constraints.ways import Slots, Station, Way, stations_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 
 

@@ -1,6 +1,7 @@
 """The ways through chargers that a robot could take on a leg, of which CP-SAT chooses one."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,6 +10,14 @@ from lightning_magnet.core.arrays import FloatArray
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.data.problem_data import ProblemData
+
+
+class Slots(Enum):
+    """How a CP-SAT model sees the chargers' slots. Each is harder to solve than the one before."""
+
+    IGNORED = auto()  # which gives true bounds, and the best schedule too unless it has a queue
+    KEPT = auto()  # a robot keeps its slot for a whole stay, which gives schedules and no bounds
+    SHARED = auto()  # robots may take turns, as they really may, which gives both
 
 
 class Station(NamedTuple):

@@ -13,7 +13,7 @@ from lightning_magnet.core.jit.interpreter import compiled_only, quick_when_smal
 from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.solver import Options, Outcome
 from lightning_magnet.scheduling.constraints.grid import first_start
-from lightning_magnet.scheduling.constraints.slots import Slots
+from lightning_magnet.scheduling.constraints.ways import Slots
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, PartialSchedule, Solution, appended
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.plan import Schedule

@@ -9,8 +9,8 @@ from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.constraints import objective
 from lightning_magnet.scheduling.constraints.grid import Grid
 from lightning_magnet.scheduling.constraints.kinds import CONSTRAINTS
-from lightning_magnet.scheduling.constraints.slots import Slots
 from lightning_magnet.scheduling.constraints.variables import Variables
+from lightning_magnet.scheduling.constraints.ways import Slots
 from lightning_magnet.scheduling.data.batteries import NO_STOPS
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData

@@ -13,9 +13,8 @@ from lightning_magnet.core.problem import VALUE_ROUNDING
 from lightning_magnet.core.processes import interruptibly
 from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.constraints.grid import Grid
-from lightning_magnet.scheduling.constraints.slots import Slots
 from lightning_magnet.scheduling.constraints.travel import has_routes
-from lightning_magnet.scheduling.constraints.ways import stations_of
+from lightning_magnet.scheduling.constraints.ways import Slots, stations_of
 from lightning_magnet.scheduling.data.batteries import NO_STOPS
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
