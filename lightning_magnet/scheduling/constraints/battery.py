@@ -34,8 +34,8 @@ def _stops(seen: Inspection) -> Iterator[str]:
     at_charger = np.maximum(legs.origin, legs.target) >= sum(problem.shape)
     too_soon = (legs.time == 0) & (legs.due < legs.leave - seen.slack)
     for at in np.flatnonzero(at_charger & too_soon & seen.judged[legs.target]):
-        start = f"{seen.robot(legs.robot[at])} starts at {problem.describe_place(legs.target[at])}"
-        yield f"{start} at {seen.time(legs.due[at])}, but is not free until {seen.time(legs.leave[at])}"
+        starts = f"{seen.robot(legs.robot[at])} starts at {problem.describe_place(legs.target[at])}"
+        yield f"{starts} at {seen.time(legs.due[at])}, but is not free until {seen.time(legs.leave[at])}"
 
 
 def _reserves(seen: Inspection) -> Iterator[str]:

@@ -190,7 +190,7 @@ class ChargeFlow:
         self._variables.stays += stays.values()
         return stays
 
-    def _allow_an_outing(self, stay: Stay, length: IntVar, most: int) -> tuple[LinearExprT, LinearExprT]:
+    def _allow_an_outing(self, stay: Stay, length: IntVar, most: int) -> tuple[LinearExpr | int, LinearExpr | int]:
         """The time and the charge for leaving a contested station to charge at others, and coming back on one leg.
 
         However many such loops a schedule has, they take at least the shortest hop out and the shortest back, and

@@ -41,7 +41,7 @@ def stations_of(data: "ProblemData") -> list[Station]:
         place = batteries.first_charger + charger
         spot = np.append(travel.matrix[place], travel.matrix[:, place]) if len(travel.matrix) else travel.points[place]
         spots.setdefault(spot.tobytes() if travel.moves else b"", []).append(charger)
-    users = np.count_nonzero(batteries.of["charges"])
+    users = int(np.count_nonzero(batteries.of["charges"]))
     stations = []
     for chargers in spots.values():
         charger = min(chargers, key=lambda charger: slots[charger] > 0)
@@ -61,7 +61,8 @@ class Ways:
         self._times = times
         # The longest hops that it can make when it is full, and as it starts.
         charges = np.array([battery["capacity"], battery["charge"]]) + 100 * battery["rounding"]
-        self._range, self._first_range = charges / battery["travel_use"] if battery["travel_use"] else (np.inf, np.inf)
+        ranges = charges / battery["travel_use"] if battery["travel_use"] else np.full(2, np.inf)
+        self._range, self._first_range = float(ranges[0]), float(ranges[1])
         self._between, self._following = self._shortest_paths()
 
     def _shortest_paths(self) -> tuple[FloatArray, np.ndarray]:
@@ -108,7 +109,7 @@ class Ways:
         return self._with_the_direct_one(origin, target, longest, list(extensions([], origin, 0.0)))
 
     def _range_from(self, place: int) -> float:
-        return float(self._first_range if place == self._home else self._range)
+        return self._first_range if place == self._home else self._range
 
     def _with_the_direct_one(self, origin: int, target: int, longest: float, paths: list[list[int]]) -> list[Way]:
         """That, and the ways along these paths which it does not beat."""

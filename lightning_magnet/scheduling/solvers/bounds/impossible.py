@@ -20,7 +20,7 @@ def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
     """Why `ProblemData.of` gave None: a required task, or one that it needs, lacks robots or is in a cycle of waits."""
     duration = problem.duration.copy()
     staffed = teams_of(problem, duration)[1]
-    carried = Loads.of_problem(problem).could_carry(duration).any(1)
+    carried = np.asarray(Loads.of_problem(problem).could_carry(duration).any(1))
     needed_by = _needed_by(problem)
     for lacking in (~staffed, ~carried):
         for task in (task for task in needed_by if lacking[task]):

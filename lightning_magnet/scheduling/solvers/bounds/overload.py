@@ -76,7 +76,7 @@ def _too_few_robots(problem: SchedulingProblem, data: ProblemData, deadline: Dea
         conflict += _deadlines(
             problem, np.flatnonzero(data.loads.with_both_ends(np.isin(np.arange(len(data.site)), need.tasks)))
         )
-    robots = np.arange(min(problem.shape[1], _MOST_NAMED // 2))
+    robots = range(min(problem.shape[1], _MOST_NAMED // 2))
     conflict += [problem.describe_payload(robot) for robot in robots if data.loads.payload[robot] < np.inf]
     conflict += [describe_battery(problem, robot) for robot in robots if data.batteries.of["limits"][robot]]
     return (*conflict, *(problem.describe_shift(robot) for robot in robots if problem.shift_end[robot] < np.inf))

@@ -80,7 +80,8 @@ def _with_outings(
     if not away:
         return steps
     come, go = (
-        Step(stay.station.place, [stay.robot], *[solver.value(time)] * 2, stay.station) for time in (stay.come, stay.go)
+        Step(stay.station.place, [stay.robot], time, time, stay.station)
+        for time in map(solver.value, (stay.come, stay.go))
     )
     return [come, *sorted(steps + away, key=lambda step: step.start), go]
 

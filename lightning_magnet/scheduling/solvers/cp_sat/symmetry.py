@@ -8,6 +8,8 @@ import numpy as np
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 
 if TYPE_CHECKING:
+    from ortools.sat.python.cp_model import IntVar
+
     from lightning_magnet.scheduling.constraints.variables import Variables
 
 
@@ -22,7 +24,14 @@ def alike_robots(data: ProblemData) -> list[list[int]]:
     ways = (
         [travel.matrix[homes, others], travel.matrix.T[homes, others]] if len(travel.matrix) else [travel.points[homes]]
     )
-    traits = [data.duration.T, data.teams.holds.T, data.available, data.shift_end, data.loads.payload, travel.pace]
+    traits: list[np.ndarray] = [
+        data.duration.T,
+        data.teams.holds.T,
+        data.available,
+        data.shift_end,
+        data.loads.payload,
+        travel.pace,
+    ]
     traits += [travel.leaves[homes], data.objective.route_costs(), *ways]
     groups: dict[tuple[object, ...], list[int]] = {}
     for robot, battery in enumerate(data.batteries.of.tolist()):
@@ -44,7 +53,7 @@ def order_alike_robots(variables: "Variables") -> None:
     for group in alike_robots(variables.data):
         for robot, following in pairwise(group):
             variables.watch_the_clock()
-            earlier = []
+            earlier: list[IntVar] = []
             for each in variables.tasks.values():
                 if robot in each.robots:
                     variables.model.add_bool_or(
