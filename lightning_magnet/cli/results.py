@@ -27,7 +27,8 @@ def print_result(result: Result, as_json: bool) -> None:
         cells = [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in map(_tidy, row)] for row in rows]
         names = result.family.formats.plan_layout.text
         to_the_right = [
-            heading not in names and not (rows and isinstance(rows[0][at], str)) for at, heading in enumerate(headings)
+            heading not in names and not any(isinstance(row[at], str) for row in rows)
+            for at, heading in enumerate(headings)
         ]
         print_table(_headline(result), headings, cells, to_the_right)
         _print_terms_and_dropped(result)

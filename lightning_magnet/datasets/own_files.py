@@ -133,12 +133,13 @@ def _read_file(family: Family, path: Path) -> list[_Entry]:
 
 
 def _read_lines(family: Family, path: Path) -> Iterator[_Entry]:
-    """A problem a line, with its plan, if any, under the key that a result has it."""
+    """A problem a line, with its plan, if any, under the keys that a result has it."""
+    plan_keys = [family.formats.plan_key, *family.formats.side_rows]
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
             with located(f"line {number}"):
-                fields = spell_keys_as(as_object(parse_json(line)), [family.formats.plan_key])
-                rows = fields.pop(family.formats.plan_key, None)
+                fields = spell_keys_as(as_object(parse_json(line)), plan_keys)
+                rows = {key: given for key in plan_keys if (given := fields.pop(key, None)) is not None}
                 problem = problem_from_dict(fields)
-                plan = None if rows is None else family.formats.read_plan(problem, rows)
+                plan = family.formats.read_plan(problem, rows) if rows else None
             yield f"line {number}", problem, plan

@@ -68,6 +68,11 @@ class Formats(Generic[ProblemT, PlanT]):
     draw: "Callable[[ProblemT, PlanT], Figure] | None" = None
     presentation: Presentation[ProblemT, PlanT] = field(default_factory=Presentation)
 
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        """Those that a plan's table may have beside its layout's."""
+        return *self.side_rows.values(), *self.presentation.context_keys
+
     def rows_by_key(self, rows: list[Row]) -> dict[str, list[Row]]:
         """A plan's rows as a result lists them. A key of `side_rows` is there only if it has any."""
         listed = {self.plan_key: rows}
@@ -97,7 +102,7 @@ class Formats(Generic[ProblemT, PlanT]):
         with located(source.path):
             if source.path.suffix.lower() in SUFFIXES:
                 shown = self.presentation
-                context = (*self.side_rows.values(), *shown.context_keys, *carryover.COLUMNS)
+                context = (*self.further_columns, *carryover.COLUMNS)
                 table = read_plan_table(source, self.plan_layout, shown.sheet_names, context)
                 placed = PlacedRows(*carryover.from_columns(table))
             else:
@@ -108,7 +113,7 @@ class Formats(Generic[ProblemT, PlanT]):
         context_keys = self.presentation.context_keys
 
         def placed(name: str, rows: object) -> dict[str, Row]:
-            known = {*self.plan_layout.known, *self.side_rows.values(), *context_keys}
+            known = {*self.plan_layout.known, *self.further_columns}
             listed = as_rows(name, rows)
             if known.issuperset(chain.from_iterable(listed.values())):
                 return listed

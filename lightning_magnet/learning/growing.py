@@ -10,6 +10,13 @@ class GrowingLinear(nn.Linear):
         super().__init__(features, width, bias=bias)
         self.register_load_state_dict_pre_hook(GrowingLinear._widen)
 
+    def forward(self, input: Tensor) -> Tensor:
+        """The last features may be left out, where they would all be 0."""
+        given = input.shape[-1]
+        return nn.functional.linear(
+            input, self.weight[:, :given] if given < self.in_features else self.weight, self.bias
+        )
+
     def _widen(self, stored: dict[str, Tensor], prefix: str, *_: object) -> None:
         weight = stored.get(f"{prefix}weight")
         if weight is not None and weight.ndim == 2 and weight.shape[1] < self.in_features:

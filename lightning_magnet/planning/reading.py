@@ -148,7 +148,7 @@ def _are_a_saved_plan(sheets: Sheets, family: Family) -> bool:
     tables = [sheet for _, sheet in sheets if sheet.name not in (SUMMARY_SHEET, *shown.sheet_names)]
     if len(tables) != 1 or not tables[0].top:
         return False
-    return set(tables[0].top[0]).difference([KEPT, *shown.context_keys, *carryover.COLUMNS]) == known
+    return set(tables[0].top[0]).difference([KEPT, *family.formats.further_columns, *carryover.COLUMNS]) == known
 
 
 def _refuse_table_hints(hints: Hints) -> None:

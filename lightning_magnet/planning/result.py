@@ -184,6 +184,7 @@ class Result(Generic[ProblemT, PlanT]):
 
     def to_dict(self) -> dict[str, Any]:
         """The result's JSON form."""
+        rows = self.all_rows()
         fields: dict[str, Any] = {
             "version": RESULT_VERSION,
             "status": self.status.value,
@@ -193,7 +194,7 @@ class Result(Generic[ProblemT, PlanT]):
             "method": self.method,
             "solver": self.solver,
             "seconds": self.seconds,
-            **self._rows_by_key(),
+            **self.family.formats.rows_by_key(rows),
         }
         if self.missed is not None:
             fields |= {"missed": self.missed, "missed_bound": self.missed_bound, "missed_gap": self.missed_gap}
@@ -204,7 +205,7 @@ class Result(Generic[ProblemT, PlanT]):
             fields["dropped_value"] = self.dropped_value
         if self.terms:
             fields["terms"] = dict(self.terms)
-        fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
+        fields |= self.family.formats.presentation.result_fields(self.problem, rows)
         if self.kept:
             fields["kept"] = list(self.kept)
         fields |= to_fields(self.carryover)

@@ -30,10 +30,10 @@ def plan_table(result: Result[ProblemT, PlanT]) -> tuple[tuple[str, ...], list[l
 
 def _plan_sheet(result: Result[ProblemT, PlanT]) -> ReportTable:
     formats = result.family.formats
-    restated = formats.presentation.restate(result.problem, [*result.kept, *result.rows])
-    context = [key for key in formats.presentation.context_keys if restated and key in restated[0]]
-    headings = (*formats.plan_layout.known, *context)
-    rows = [[row[heading] for heading in headings] for row in restated]
+    restated = formats.presentation.restate(result.problem, [*result.kept, *result.all_rows()])
+    further = [key for key in formats.further_columns if any(key in row for row in restated)]
+    headings = (*formats.plan_layout.known, *further)
+    rows = [[row.get(heading) for heading in headings] for row in restated]
     if not result.kept:
         return ReportTable(PLAN_SHEET, headings, rows)
     marked = [[*row, "yes" if at < len(result.kept) else "no"] for at, row in enumerate(rows)]

@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 
 from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.core.jit.reference_lists import References
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule, Solution
-from lightning_magnet.scheduling.envs.moves import EpisodeRows, Tally, begin_rows, step_rows, store_rows, store_rules
+from lightning_magnet.scheduling.envs.episodes import EpisodeRows, Tally
+from lightning_magnet.scheduling.envs.moves import begin_rows, step_rows, store_rows, store_rules
 from lightning_magnet.scheduling.envs.observation import (
     Array,
     Problems,
@@ -43,6 +45,8 @@ class Endings(NamedTuple):
     order: IntArray  # (rows, tasks)
     placed: IntArray  # (rows,)
     robot: IntArray  # (rows, visits)
+    stops: Records  # (rows, the most that any has)
+    stop_count: IntArray  # (rows,)
     failed: BoolArray  # (rows,)
 
     def outcome(self, row: int) -> Outcome[Schedule]:
@@ -51,7 +55,7 @@ class Endings(NamedTuple):
             return Outcome(notes=(_why_failed(prepared.problem, order),))
         data = prepared.rules.data
         robot = self.robot[row, : data.teams.first_visit[-1]]
-        return Outcome(Solution.of(data, order, robot).schedule(data))
+        return Outcome(Solution.of(data, order, robot, self.stops[row, : self.stop_count[row]]).schedule(data))
 
     def result(self, row: int) -> Result[SchedulingProblem, Schedule]:
         problem = self.problems[self.problem[row]].problem
@@ -62,6 +66,11 @@ class Endings(NamedTuple):
 def _why_failed(problem: SchedulingProblem, placed: IntArray) -> str:
     left_out = np.setdiff1d(np.flatnonzero(problem.value == np.inf), placed)
     if not len(left_out):
+        for pickup, dropoff, _ in problem.shipments:
+            if pickup in placed and dropoff not in placed:
+                return f"the load of {problem.task_names.describe(pickup)} was picked up, but not dropped off"
+        if problem.batteries:
+            return "a robot charged for too long to keep a deadline, or to be home by the end of its shift"
         return "a robot could not be home by the end of its shift"
     others = f", with {len(left_out) - 1} more" if len(left_out) > 1 else ""
     return f"{problem.task_names.describe(int(left_out[0]))} is required, but was left out{others}"
@@ -96,7 +105,7 @@ class ScheduleBatch:
         self.slots = state_slots(len(problem), tasks, robots)
         self.buffer = np.zeros(self.slots[-1].end, np.uint8)
         self._partial = mapped(lambda field: field[problem], self._empty)
-        self._tally = Tally.blank(problem, robots)
+        self._tally = Tally.blank(problem, tasks, robots, _most_chargers(prepared))
         self._link()
         begin_rows(self._rules, self._stored, np.arange(len(problem)))
 
@@ -112,7 +121,7 @@ class ScheduleBatch:
             fields = [getattr(self.prepared[at].empty, name) for at in which]
             batch = _widened(getattr(self._empty, name), max(field.shape for field in fields))
             self._empty = self._empty._replace(**{name: batch})
-            for at, field in zip(which, fields):
+            for at, field in zip(which, fields if batch.size else ()):
                 _write_row(batch, at, field)
 
     def _link(self) -> None:
@@ -181,7 +190,8 @@ class ScheduleBatch:
         is_whole = len(rows) == len(self) == len(self.prepared)
         own, problem = (slice(None), slice(None)) if is_whole else (rows, self._tally.problem[rows])
         for field, empty in zip(self._partial, self._empty):
-            field[own] = empty[problem]
+            if field.size:
+                field[own] = empty[problem]
         begin_rows(self._rules, self._stored, rows)
 
     def replace(self, which: Sequence[int], prepared: Sequence[PreparedProblem]) -> None:
@@ -197,11 +207,15 @@ class ScheduleBatch:
         if any(field.shape[1:] != empty.shape[1:] for field, empty in zip(self._partial, self._empty)):
             self._partial = PartialSchedule(*map(_widened, self._partial, (empty.shape for empty in self._empty)))
             self._link()
+        if (more := _most_chargers(prepared) - self._tally.approaches.shape[2]) > 0:
+            self._tally = self._tally._replace(approaches=np.pad(self._tally.approaches, ((0, 0), (0, 0), (0, more))))
+            self._link()
 
     def endings(self) -> Endings:
         partial, tally = self._partial, self._tally
         plans = partial.order.copy(), partial.placed.copy(), partial.robot.copy()
-        return Endings(self.prepared, tally.problem, *plans, tally.failed.copy())
+        stops = partial.stops[:, : partial.stop_count.max()].copy(), partial.stop_count.copy()
+        return Endings(self.prepared, tally.problem, *plans, *stops, tally.failed.copy())
 
     def best_rows(self) -> IntArray:
         """(problems,) the row of each one's best plan: the least dropped value, and then the least objective."""
@@ -217,6 +231,10 @@ def widest(shapes: Sequence[tuple[int, int]]) -> tuple[int, int]:
     return tasks, robots
 
 
+def _most_chargers(prepared: Sequence[PreparedProblem]) -> int:
+    return max(len(each.problem.chargers) for each in prepared)
+
+
 def _widened(field: Array, shape: tuple[int, ...]) -> Array:
     if field.shape[1:] >= shape[1:]:
         return field
@@ -230,7 +248,10 @@ def _write_problem(batch: Problems[Array], at: int, single: Problems[Array]) -> 
         spread = blank_problems(1, padded, robots)
         spread.location[0, places] = single.location[0]
         spread.distance[0][np.ix_(places, places)] = single.distance[0]
-        single = single._replace(location=spread.location, distance=spread.distance)
+        spread.charger_distance[0, places] = single.charger_distance[0]
+        single = single._replace(
+            location=spread.location, distance=spread.distance, charger_distance=spread.charger_distance
+        )
     for field, own in zip(batch, single):
         _write_row(field, at, own)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core.arrays import BoolArray, FloatArray
 from lightning_magnet.core.jit.ragged_lists import RaggedList
 from lightning_magnet.scheduling.data.problem_data import USUAL_DURATION, ProblemData
-from lightning_magnet.scheduling.envs.moves import MoveRules
+from lightning_magnet.scheduling.envs.episodes import MoveRules
 from lightning_magnet.scheduling.envs.observation import (
     OVERALL_COLUMNS,
     ROBOT_COLUMNS,
@@ -31,7 +31,9 @@ def describe(problem: SchedulingProblem, rules: MoveRules) -> Problems[Array]:
     seen = mapped(lambda field: field[0], batch)
     able = rules.latest_finish > -np.inf
     seen.is_task[:] = seen.is_robot[:] = True
-    seen.location[:] = _locations(problem)
+    places = sum(problem.shape)
+    seen.location[:] = _locations(problem)[:places]
+    seen.partner[:] = np.where(problem.partner < 0, np.arange(problem.shape[0]), problem.partner)
     seen.able[:] = able.T
     seen.duration[:] = np.minimum(np.where(able, data.duration / span, 0.0), _LONGEST).T
     seen.team_size[:] = data.team_size
@@ -41,7 +43,10 @@ def describe(problem: SchedulingProblem, rules: MoveRules) -> Problems[Array]:
         usual_pace = data.travel.pace.mean()
         seen.pace[:] = data.travel.pace / usual_pace
         distance = data.travel.matrix if data.travel.tabulated else data.travel.table()
-        seen.distance[:] = np.minimum(distance * (usual_pace / span), _LONGEST)
+        distance = np.minimum(distance[:places] * (usual_pace / span), _LONGEST)
+        seen.distance[:] = distance[:, :places]
+        if problem.chargers:
+            seen.charger_distance[:] = distance[:, places:].min(1)
     for task, needs in enumerate(problem.needs or ()):
         for skill in needs:
             seen.skills[:, task] += problem.holders(skill) / len(needs)
@@ -54,12 +59,47 @@ def describe(problem: SchedulingProblem, rules: MoveRules) -> Problems[Array]:
     _fill(seen.tasks, TASK_COLUMNS, _task_columns(rules, seen))
     _fill(seen.robots, ROBOT_COLUMNS, _robot_columns(rules, seen))
     _fill(seen.overall, OVERALL_COLUMNS, _overall_columns(problem, rules))
+    if rules.equipped:
+        _describe_equipment(problem, rules, seen)
     return batch
 
 
+def _describe_equipment(problem: SchedulingProblem, rules: MoveRules, seen: Problems[Array]) -> None:
+    loads, batteries = rules.data.loads, rules.data.batteries.of
+
+    def time_for_all(rate: FloatArray, applies: BoolArray) -> FloatArray:
+        """In which a whole charge is used or gained."""
+        time = np.divide(batteries["capacity"], rate * rules.span, out=np.full(len(rate), _FAR), where=rate > 0)
+        return np.minimum(time, _FAR) * applies
+
+    of_tasks = {
+        "is_pickup": loads.of["is_pickup"],
+        "is_dropoff": loads.of["is_dropoff"],
+        "shipment": loads.of["change"] / rules.usual_load,
+        "delivery": loads.of["delivered"] / rules.usual_load,
+        "charger_distance": seen.charger_distance[: problem.shape[0]],
+    }
+    of_robots = {
+        "has_payload": loads.payload < np.inf,
+        "payload": _limit(loads.payload, rules.usual_load),
+        "has_battery": batteries["limits"],
+        "travel_range": time_for_all(batteries["travel_use"], batteries["limits"]),
+        "work_range": time_for_all(batteries["work_use"], batteries["limits"]),
+        "fill_time": time_for_all(batteries["rate"], batteries["charges"]),
+    }
+    users = max(1, len(problem.batteries))
+    slots = sum(charger.slots or users for charger in problem.chargers)
+    overall = {"log_chargers": np.log10(1 + len(problem.chargers)), "slots": min(1.0, slots / users)}
+    _fill(seen.tasks, TASK_COLUMNS, of_tasks)
+    _fill(seen.robots, ROBOT_COLUMNS, of_robots)
+    _fill(seen.overall, OVERALL_COLUMNS, overall)
+
+
 def _fill(table: Array, names: Sequence[str], columns: Mapping[str, ArrayLike]) -> None:
+    """A column that is not given stays 0."""
     for at, name in enumerate(names):
-        table[..., at] = columns[name]
+        if name in columns:
+            table[..., at] = columns[name]
 
 
 def _locations(problem: SchedulingProblem) -> FloatArray:
@@ -105,6 +145,7 @@ def _task_columns(rules: MoveRules, seen: Problems[Array]) -> dict[str, ArrayLik
         "optional": ~rules.required,
         "value": value / (value.max(initial=0) or 1.0),
         "home_distance": seen.distance[tasks:, :tasks].sum(0) / max(1, robots),
+        "any_team": data.visit_count > data.team_size,
     }
 
 
@@ -116,7 +157,7 @@ def _robot_columns(rules: MoveRules, seen: Problems[Array]) -> dict[str, ArrayLi
         "has_shift_end": data.shift_end < np.inf,
         "shift_end": _limit(data.shift_end, span),
         "pace": seen.pace,
-        "has_home": data.travel.leaves[tasks:],
+        "has_home": data.travel.leaves[tasks : tasks + len(data.available)],
         "able_tasks": seen.able.sum(1) / max(1, tasks),
         "work": seen.duration @ (data.team_size / np.maximum(1, seen.able.sum(0))),
         "fixed_cost": data.objective.route_costs() / rules.usual_cost,

@@ -5,17 +5,15 @@ last action stops, and so drops every task that is left. A new constraint joins 
 may take a task now, and makes its problems `limited`.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.core.jit.decorators import inlined, kernel, subroutine
 from lightning_magnet.core.jit.reference_lists import References
 from lightning_magnet.core.jit.references import by_reference
 from lightning_magnet.scheduling.data.objective import finish_cost, route_cost
 from lightning_magnet.scheduling.data.partial_schedule import (
-    PartialSchedule,
+    NOBODY,
     arrival,
     home_of,
     is_open,
@@ -25,68 +23,26 @@ from lightning_magnet.scheduling.data.partial_schedule import (
     travel_time,
 )
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.data.teams import Teams, first_team, team_size
+from lightning_magnet.scheduling.data.teams import (
+    Teams,
+    begin_team,
+    count_member,
+    first_team,
+    skills_held,
+    still_needed,
+    takes_any_team,
+    team_size,
+)
 from lightning_magnet.scheduling.data.travel import distance
-from lightning_magnet.scheduling.envs.observation import NO_TASK, Array, State
-
-MOST_SKILLS = 64  # of one task, as the bits of a number
-
-
-class MoveRules(NamedTuple):
-    """One problem. Times and costs are in ticks."""
-
-    data: ProblemData
-    latest_finish: FloatArray  # (tasks, robots) by the deadline and the shift; minus infinity where the robot cannot
-    required: BoolArray  # (tasks,)
-    drop_cost: FloatArray  # (tasks,)
-    failure_cost: float  # of a required task that is left out, or of a robot that is home too late
-    span: float
-    usual_cost: float
-    limited: bool  # whether a move can come too late
-    local: bool  # whether a move changes what is offered only for its own task, and for those that wait for it
-
-
-class Tally(NamedTuple):
-    """What an episode keeps beside its partial schedule, a row each."""
-
-    problem: IntArray  # (rows,) its number in the batch
-    team: IntArray  # (rows, robots) the members so far
-    members: IntArray  # (rows,) how many those are
-    way_home: FloatArray  # (rows, robots) from the last task
-    paid: FloatArray  # (rows,) the costs of the tasks and the routes
-    required_left: IntArray  # (rows,)
-    cost: FloatArray  # (rows,) in the objective's own unit, if the robots went home now
-    reward: FloatArray  # (rows,) likewise, of the last step
-    dropped_value: FloatArray  # (rows,) of the optional tasks, once it is done
-    failed: BoolArray  # (rows,) whether it ended with no plan
-    illegal: BoolArray  # (rows,) whether an illegal action ended it
-    scratch: IntArray  # (rows, 3, robots or skills)
-
-    @classmethod
-    def blank(cls, problem: IntArray, robots: int) -> "Tally":
-        rows = len(problem)
-        return cls(
-            problem=problem,
-            team=np.zeros((rows, robots), np.int64),
-            members=np.zeros(rows, np.int64),
-            way_home=np.zeros((rows, robots)),
-            paid=np.zeros(rows),
-            required_left=np.zeros(rows, np.int64),
-            cost=np.zeros(rows),
-            reward=np.zeros(rows),
-            dropped_value=np.zeros(rows),
-            failed=np.zeros(rows, bool),
-            illegal=np.zeros(rows, bool),
-            scratch=np.zeros((rows, 3, max(robots, MOST_SKILLS)), np.int64),
-        )
-
-
-class EpisodeRows(NamedTuple):
-    """The episodes of a batch, padded to the widest."""
-
-    partial: PartialSchedule
-    tally: Tally
-    state: State[Array]
+from lightning_magnet.scheduling.envs.episodes import EpisodeRows, MoveRules
+from lightning_magnet.scheduling.envs.equipped import (
+    carrier_of,
+    charge_for_home,
+    charge_for_task,
+    fits_equipped,
+    survey,
+)
+from lightning_magnet.scheduling.envs.observation import NO_TASK
 
 
 @kernel
@@ -129,6 +85,7 @@ def _clear(rows: EpisodeRows, row: int) -> None:
     state.ready[row] = 0.0
     state.free[row] = 0.0
     state.place[row] = 0
+    state.load[row] = state.charge[row] = 0.0
     state.in_team[row] = False
     state.forming[row, 0] = state.last_task[row, 0] = NO_TASK
     state.makespan[row, 0] = state.reward[row, 0] = 0.0
@@ -183,7 +140,7 @@ def _join(rules: MoveRules, rows: EpisodeRows, row: int, action: int) -> bool:
     robot, task = _robot_and_task(rows, action)
     tally.team[row, tally.members[row]] = robot
     tally.members[row] += 1
-    if rules.local or tally.members[row] == team_size(data.teams, task):
+    if rules.local or _is_whole(data.teams, task, tally.team[row, : tally.members[row]], tally.scratch[row]):
         _append(rules, rows, row, task)
     elif _offer_members(rules, rows, row, task):
         return True
@@ -210,6 +167,8 @@ def _append(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> None:
     for robot in team:
         if partial.robot_place[row, robot] == home_of(data, robot):
             tally.paid[row] += route_cost(data.objective, robot)
+    if rules.equipped:
+        _prepare_equipment(rules, rows, row, task)
     place(data, partial, row, task, team)
     finish = partial.robot_free[row, team[0]]
     tally.paid[row] += finish_cost(data.objective, task, finish)
@@ -221,10 +180,28 @@ def _append(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> None:
         tally.way_home[row, robot] = travel_time(data, robot, task, home_of(data, robot))
         state.free[row, robot] = finish / rules.span
         state.place[row, robot] = task
+    _count_cost(rules, rows, row)
 
+
+@subroutine
+def _prepare_equipment(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> None:
+    """A drop-off is required from when its load is picked up."""
+    handling = rules.data.loads.of[task]
+    if handling.is_pickup and not rules.required[handling.partner]:
+        rows.tally.required_left[row] += 1
+    if handling.is_dropoff and not rules.required[task]:
+        rows.tally.required_left[row] -= 1
+    if rules.data.batteries.apply:
+        charge_for_task(rules, rows, row, task)
+
+
+@inlined
+def _count_cost(rules: MoveRules, rows: EpisodeRows, row: int) -> None:
+    """As if the robots went straight home now."""
+    data, partial, tally, state = rules.data, rows.partial, rows.tally, rows.state
     makespan, travel = partial.makespan[row], partial.travel[row]
     for robot in range(len(data.available)):
-        if tally.way_home[row, robot]:
+        if tally.way_home[row, robot] or partial.robot_place[row, robot] >= data.batteries.first_charger:
             makespan = max(makespan, partial.robot_free[row, robot] + tally.way_home[row, robot])
             travel += tally.way_home[row, robot]
     weights = data.objective.weights
@@ -236,12 +213,18 @@ def _append(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> None:
 def _stop(rules: MoveRules, rows: EpisodeRows, row: int) -> None:
     """End the episode, and pay for the tasks that are not placed, and for robots that are home too late."""
     data, partial, tally, state = rules.data, rows.partial, rows.tally, rows.state
-    penalty = 0.0
+    if data.batteries.apply:
+        charge_for_home(rules, rows, row)
+        _count_cost(rules, rows, row)
+    # The members of a team may queue for one slot, which the mask does not foresee.
+    is_late = rules.equipped and partial.overdue[row] > 0
+    penalty = rules.failure_cost if is_late else 0.0
     for task in range(len(data.site) if partial.placed[row] < len(data.site) else 0):
         if partial.robot[row, data.teams.first_visit[task]] < 0:
-            penalty += rules.drop_cost[task]
+            is_on_board = rules.equipped and carrier_of(rules, rows, row, task) != NOBODY
+            penalty += rules.failure_cost if is_on_board else rules.drop_cost[task]
             tally.dropped_value[row] += 0.0 if rules.required[task] else data.objective.value[task]
-    tally.failed[row] = tally.required_left[row] > 0
+    tally.failed[row] = tally.required_left[row] > 0 or is_late
     for robot in range(len(data.available) if rules.limited else 0):
         back = partial.robot_free[row, robot] + tally.way_home[row, robot]
         if partial.robot_place[row, robot] != home_of(data, robot) and back > data.shift_end[robot]:
@@ -261,6 +244,8 @@ def _fits(rules: MoveRules, rows: EpisodeRows, row: int, task: int, robot: int, 
     latest = rules.latest_finish[task, robot]
     if not rules.limited or latest == -np.inf:
         return latest > -np.inf
+    if rules.equipped:
+        return fits_equipped(rules, rows, row, task, robot, start, length, False)
     finish = max(start, arrival(rules.data, rows.partial, row, task, robot))
     finish += max(length, rules.data.duration[task, robot])
     for member in rows.tally.team[row, : rows.tally.members[row]]:
@@ -270,6 +255,8 @@ def _fits(rules: MoveRules, rows: EpisodeRows, row: int, task: int, robot: int, 
 
 @subroutine
 def _offer_tasks(rules: MoveRules, rows: EpisodeRows, row: int) -> bool:
+    if rules.equipped:
+        survey(rules, rows, row)
     anything = False
     for task in range(len(rules.data.site)):
         anything |= _offer_task(rules, rows, row, task)
@@ -293,9 +280,22 @@ def _offer_task(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> boo
         return False
     if rules.limited and not _can_complete(data.teams, task, ranked[:count], 0, rows.tally.scratch[row]):
         return False
+    if rules.equipped and data.loads.of[task].carries:
+        return _offer_load(rules, rows, row, task, ranked[:count], ready)
     for robot in ranked[:count]:
         state.mask[row, robot * state.left.shape[1] + task] = True
     return True
+
+
+@subroutine
+def _offer_load(rules: MoveRules, rows: EpisodeRows, row: int, task: int, fitting: IntArray, ready: float) -> bool:
+    """Offer the task to those of these robots that can carry its load."""
+    anyone = False
+    for robot in fitting:
+        if fits_equipped(rules, rows, row, task, robot, ready, 0.0, True):
+            rows.state.mask[row, robot * rows.state.left.shape[1] + task] = True
+            anyone = True
+    return anyone
 
 
 @subroutine
@@ -327,10 +327,32 @@ def _offer_members(rules: MoveRules, rows: EpisodeRows, row: int, task: int) -> 
 
 
 @subroutine
+def _short_skills(teams: Teams, task: int, team: IntArray, unmet: IntArray) -> int:
+    """The bits of the task's skills of which these robots hold too few."""
+    skills = begin_team(teams, task, unmet)
+    for robot in team:
+        count_member(unmet, skills, skills_held(teams, task, robot), 1)
+    return still_needed(unmet, skills, 1)[0]
+
+
+@inlined
+def _is_whole(teams: Teams, task: int, team: IntArray, scratch: IntArray) -> bool:
+    if takes_any_team(teams, task):
+        return not _short_skills(teams, task, team, scratch[2])
+    return len(team) == team_size(teams, task)
+
+
+@subroutine
 def _can_complete(teams: Teams, task: int, ranked: IntArray, members: int, scratch: IntArray) -> bool:
     """Whether these robots hold a team with the first `members` of them in it. It would be the first team of all."""
     if not teams.most_held[task]:
         return len(ranked) >= team_size(teams, task)
+    if takes_any_team(teams, task):
+        adds_a_skill = members == 0 or bool(
+            _short_skills(teams, task, ranked[: members - 1], scratch[2])
+            & skills_held(teams, task, ranked[members - 1])
+        )
+        return adds_a_skill and not _short_skills(teams, task, ranked, scratch[2])
     picks = scratch[1]
     return first_team(teams, task, ranked, picks, scratch[2]) and (members == 0 or picks[members - 1] == members - 1)
 

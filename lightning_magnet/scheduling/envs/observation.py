@@ -34,9 +34,40 @@ TASK_COLUMNS = (
     "optional",
     "value",
     "home_distance",
+    "any_team",
+    "is_pickup",
+    "is_dropoff",
+    "shipment",
+    "delivery",
+    "charger_distance",
 )
-ROBOT_COLUMNS = ("available", "has_shift_end", "shift_end", "pace", "has_home", "able_tasks", "work", "fixed_cost")
-OVERALL_COLUMNS = ("usual_task", "log_tasks", "log_robots", "makespan_weight", "travel_weight", "travels", "returns")
+ROBOT_COLUMNS = (
+    "available",
+    "has_shift_end",
+    "shift_end",
+    "pace",
+    "has_home",
+    "able_tasks",
+    "work",
+    "fixed_cost",
+    "has_payload",
+    "payload",
+    "has_battery",
+    "travel_range",
+    "work_range",
+    "fill_time",
+)
+OVERALL_COLUMNS = (
+    "usual_task",
+    "log_tasks",
+    "log_robots",
+    "makespan_weight",
+    "travel_weight",
+    "travels",
+    "returns",
+    "log_chargers",
+    "slots",
+)
 
 
 class Problems(NamedTuple, Generic[ArrayT]):
@@ -45,21 +76,23 @@ class Problems(NamedTuple, Generic[ArrayT]):
     Attributes:
         is_task: (tasks,) False for padding.
         is_robot: (robots,) False for padding.
-        tasks: (tasks, 15) A row of features, named by `lm.TASK_COLUMNS`.
-        robots: (robots, 8) Likewise, by `lm.ROBOT_COLUMNS`.
-        overall: (7,) Likewise, by `lm.OVERALL_COLUMNS`.
+        tasks: (tasks, 21) A row of features, named by `lm.TASK_COLUMNS`.
+        robots: (robots, 14) Likewise, by `lm.ROBOT_COLUMNS`.
+        overall: (9,) Likewise, by `lm.OVERALL_COLUMNS`.
         location: (places, 3) About the tasks' centre, in units of their spread. It is 0 where there is none.
         distance: (places, places) From row to column. A leg takes its distance times the robot's `pace`.
         pace: (robots,) Time per distance, and 0 without travel.
         able: (robots, tasks) Whether the robot can be in the task's team.
         duration: (robots, tasks) 0 where it cannot.
         skills: (robots, tasks) The share of the task's needed skills that the robot holds.
-        team_size: (tasks,) How many robots the task takes.
+        team_size: (tasks,) How many robots the task takes, or where any team will do, a size that none is under.
         waits: (tasks, tasks) Whether the row's task waits for the column's.
         delay: (tasks, tasks) The least time between the two.
         conflicts: (tasks, tasks) Whether the two may not overlap.
         span: (1,) A rough length of the schedule, in the problem's own unit. All times are divided by it.
         usual_cost: (1,) A rough cost of the schedule, in the objective's own unit. The state's costs are divided by it.
+        partner: (tasks,) The other end of the task's shipment, or else its own number.
+        charger_distance: (places,) To the nearest charger, or 0 if there is none.
     """
 
     is_task: ArrayT
@@ -79,6 +112,8 @@ class Problems(NamedTuple, Generic[ArrayT]):
     conflicts: ArrayT
     span: ArrayT
     usual_cost: ArrayT
+    partner: ArrayT
+    charger_distance: ArrayT
 
 
 class State(NamedTuple, Generic[ArrayT]):
@@ -96,6 +131,8 @@ class State(NamedTuple, Generic[ArrayT]):
         makespan: (1,) If every robot went home now.
         reward: (1,) Of the step that led here, divided by `usual_cost`.
         done: (1,) Whether the schedule is finished.
+        load: (robots,) Of the shipments that it has on board, over the problem's largest load.
+        charge: (robots,) Over its reserve, as a share of what it has when full. It is 0 without a battery.
     """
 
     mask: ArrayT
@@ -109,6 +146,8 @@ class State(NamedTuple, Generic[ArrayT]):
     makespan: ArrayT
     reward: ArrayT
     done: ArrayT
+    load: ArrayT
+    charge: ArrayT
 
 
 def mapped(function: Callable[[Any], Any], arrays: Arrays) -> Arrays:
@@ -138,6 +177,8 @@ def blank_problems(count: int, tasks: int, robots: int) -> Problems[Array]:
         conflicts=zeros(tasks, tasks, dtype=bool),
         span=zeros(1),
         usual_cost=zeros(1),
+        partner=zeros(tasks, dtype=np.int64),
+        charger_distance=zeros(tasks + robots),
     )
 
 
@@ -164,6 +205,8 @@ def state_slots(rows: int, tasks: int, robots: int) -> State[Slot]:
         makespan=(1, np.float32),
         reward=(1, np.float32),
         done=(1, bool),
+        load=(robots, np.float32),
+        charge=(robots, np.float32),
     )
     slots, begin = [], 0
     for width, kind in kinds:

@@ -10,11 +10,13 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.scheduling.data.partial_schedule import PartialSchedule
 from lightning_magnet.scheduling.data.problem_data import USUAL_DURATION, ProblemData, least_home_legs
 from lightning_magnet.scheduling.envs.description import describe
-from lightning_magnet.scheduling.envs.moves import MOST_SKILLS, MoveRules, keep_team_members
-from lightning_magnet.scheduling.features import BASIC, COSTS, ROUTING, features
+from lightning_magnet.scheduling.envs.episodes import MOST_SKILLS, MoveRules
+from lightning_magnet.scheduling.envs.moves import keep_team_members
+from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, ROUTING, features
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
+from lightning_magnet.scheduling.solvers.charging import Margins
 
-SUPPORTED = BASIC | ROUTING | COSTS
+SUPPORTED = BASIC | ROUTING | COSTS | FLEET
 _DROP = 2.0  # usual costs of a whole schedule, for dropping a task of the mean value
 _MOST_SHARED_BYTES = 4096
 _KNOWN_ARRAYS: WeakValueDictionary[object, np.ndarray] = WeakValueDictionary()
@@ -37,8 +39,10 @@ class PreparedProblem:
         data = ProblemData.of(problem) or ProblemData.of(all_optional(problem))
         assert data is not None
         required = data.required | (problem.value == np.inf)
-        self.rules: MoveRules = _shared(rules_of(data.without_lone_sites(), required))
-        self.empty = PartialSchedule.empty(self.rules.data)
+        self.rules: MoveRules = _shared(rules_of(data.without_lone_sites(), required, problem.lanes is not None))
+        # On one leg, the rule stops at no charger twice.
+        legs = int(data.teams.first_visit[-1]) + problem.shape[1]
+        self.empty = PartialSchedule.empty(self.rules.data, room_for_stops=legs * data.batteries.chargers)
         self.description = describe(problem, self.rules)
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -80,13 +84,16 @@ def _shared(part: Any) -> Any:
     return part
 
 
-def rules_of(data: ProblemData, required: BoolArray) -> MoveRules:
+def rules_of(data: ProblemData, required: BoolArray, on_lanes: bool = False) -> MoveRules:
     able = data.duration < np.inf
-    has_teams = bool((data.team_size > 1).any())
+    has_teams = bool((data.visit_count > 1).any())
+    equipped = data.loads.apply or data.batteries.apply
     if data.teams.most_held.any():
         keep_team_members(data.teams, able, np.zeros((3, max(MOST_SKILLS, able.shape[1])), np.int64))
+        # Where any team will do, a robot with none of the skills may yet carry the load.
+        able |= (data.duration < np.inf) & (data.loads.of["carries"] & (data.visit_count > data.team_size))[:, None]
     latest_finish = np.minimum(data.deadline[:, None], data.shift_end - _least_ways_home(data))
-    limited = bool((latest_finish < np.inf).any())
+    limited = equipped or bool((latest_finish < np.inf).any())
     span, usual_cost = _scales(data)
     # An optional task weighs its value over the mean value, and a required task 1 more than all of those.
     value = np.where(required, 0.0, data.objective.value)
@@ -100,6 +107,10 @@ def rules_of(data: ProblemData, required: BoolArray) -> MoveRules:
         failure_cost=float(failure_cost),
         span=span,
         usual_cost=usual_cost,
+        usual_load=float(np.abs([data.loads.of["change"], data.loads.of["delivered"]]).max(initial=0)) or 1.0,
+        margins=Margins.of(data),
+        equipped=equipped,
+        no_short_cuts=data.travel.straight or on_lanes,
         limited=limited,
         local=not (limited or has_teams or data.has_conflicts),
     )
@@ -126,7 +137,7 @@ def _least_ways_home(data: ProblemData) -> FloatArray:
 def _scales(data: ProblemData) -> tuple[float, float]:
     """A rough length of a schedule, and a rough cost."""
     usual_task = USUAL_DURATION * data.unit
-    work = usual_task * data.teams.first_visit[-1] / max(1, len(data.available))
+    work = usual_task * data.team_size.sum() / max(1, len(data.available))
     span = float(max(usual_task, work, (data.head + data.shortest + data.tail).max(initial=0)))
     weights, (tasks, robots) = data.objective.weights, data.duration.shape
     per_time = weights.makespan + weights.travel * robots + data.objective.usual_rates().sum() * np.sqrt(tasks)

@@ -31,7 +31,7 @@ class MoveTimes(NamedTuple):
     Attributes:
         legal: The state's mask, without the action that stops.
         travel: The time of the robot's leg to the task.
-        start: When the task would start. Later members of its team may put that off.
+        start: When the task would start. Later members of its team, and stops at chargers, may put that off.
         finish: Likewise.
     """
 

@@ -1,6 +1,7 @@
 """A schedule's rows on the clock, and back in the numbers that the checker takes."""
 
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,24 +24,41 @@ from lightning_magnet.scheduling.online.replanning import remainder as replan
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-CONTEXT_KEYS = ("time_unit", "time_origin")
+# The clock cuts times to whole seconds. A task's length is in the problem, but a stop's is known only to the plan.
+_CHARGING_TIME = "charging_time"
+CONTEXT_KEYS = ("time_unit", "time_origin", _CHARGING_TIME)
 _TIMES = ("start", "finish")
 _PRECISION = 1.001  # seconds, by which a time on the clock may be short of the true one
 
 
 def restate(problem: SchedulingProblem, rows: list[Row]) -> list[Row]:
     """On the clock, or else with the unit, since the problem may be in another by the time that they are read."""
+    if any("charger" in row for row in rows):
+        rows = sorted(rows, key=lambda row: (row["start"], row["finish"], "task" in row))
     if (clock := problem.clock) is not None:
-        return [row | {key: clock.cell(row[key]) for key in _TIMES} for row in rows]
+        return [_on_the_clock(clock, row) for row in rows]
     return rows if problem.time_unit is None else [row | {"time_unit": problem.time_unit} for row in rows]
 
 
+def _on_the_clock(clock: Clock, row: Row) -> Row:
+    restated = row | {key: clock.cell(row[key]) for key in _TIMES}
+    if "charger" in row:
+        length = np.format_float_positional(row["finish"] - row["start"], trim="-")
+        restated[_CHARGING_TIME] = f"{length} {clock.unit}"
+    return restated
+
+
 def result_fields(problem: SchedulingProblem, rows: list[Row]) -> dict[str, object]:
-    """A result's `schedule` has exact numbers for programs. Its `timetable` is the same on the clock."""
+    """A result's `schedule` has exact numbers for programs. Its `timetable` is the same on the clock.
+
+    So is `charging_timetable` for its `charging`.
+    """
     fields: dict[str, object] = {} if problem.time_unit is None else {"time_unit": problem.time_unit}
     if problem.clock is not None:
         timetable = [row | {key: shown(row[key]) for key in _TIMES} for row in restate(problem, rows)]
-        fields |= {"time_origin": problem.time_origin, "timetable": timetable}
+        fields |= {"time_origin": problem.time_origin, "timetable": [row for row in timetable if "task" in row]}
+        if stops := [row for row in timetable if "charger" in row]:
+            fields["charging_timetable"] = stops
     return fields
 
 
@@ -116,11 +134,15 @@ def in_numbers(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Mapping[s
         _restore_fractions(
             problem, [numeric[place] for place, row in rows.items() if isinstance(row.get("start"), str)]
         )
+    for row in numeric.values():
+        row.pop(_CHARGING_TIME, None)
     return numeric
 
 
 def _row_in_numbers(problem: SchedulingProblem, row: Row, day_first: bool | None) -> Row:
     numeric = {key: value for key, value in row.items() if key not in CONTEXT_KEYS}
+    if _CHARGING_TIME in row and problem.clock is not None:
+        numeric[_CHARGING_TIME] = read_span(problem, _CHARGING_TIME, str(row[_CHARGING_TIME]))
     for key in _TIMES:
         if isinstance(row.get(key), str):
             numeric[key] = read_time(problem, key, row[key], day_first)
@@ -145,41 +167,61 @@ def _rebased(problem: SchedulingProblem, row: Row, time: float) -> float:
 
 
 def _restore_fractions(problem: SchedulingProblem, rows: list[Row]) -> None:
-    """Clock times are cut to whole seconds. Move each start, within its second, to when the task can begin.
+    """Clock times are cut to whole seconds. Move each start, within its second, to when the task or stop can begin.
 
     The rows are changed in place. One that names a task or robot which the problem lacks is left as it is.
     """
-    second = _PRECISION / SECONDS[str(problem.time_unit)]
-    teams: defaultdict[tuple[float, int], list[tuple[int, Row]]] = defaultdict(list)
-    for row in rows:
+    teams: defaultdict[tuple[float, int, int | None], list[tuple[int, Row]]] = defaultdict(list)
+    for number, row in enumerate(rows):
         try:
-            task, robot = problem.task_names.index(row.get("task")), problem.robot_names.index(row.get("robot"))
+            robot = problem.robot_names.index(row.get("robot"))
+            if "charger" in row:
+                key = row["start"], sum(problem.shape) + problem.charger_names.index(row["charger"]), number
+            else:
+                key = row["start"], problem.task_names.index(row.get("task")), None
         except InputError:
             continue
-        teams[row["start"], task].append((robot, row))
+        teams[key].append((robot, row))
+    second = _PRECISION / SECONDS[str(problem.time_unit)]
     waits = defaultdict(list)
     for wait in problem.waits:
         waits[wait.task].append(wait)
     finish = np.full(problem.shape[0], -np.inf)
+    stop_finishes: defaultdict[int, list[float]] = defaultdict(list)
     free = problem.available.copy()
     at = problem.shape[0] + np.arange(problem.shape[1])
-    for (written, task), members in sorted(teams.items(), key=lambda team: team[0][0]):
+    for (written, place, stop), members in sorted(teams.items(), key=lambda team: team[0][0]):
         robots = np.array([robot for robot, _ in members])
-        ending = np.flatnonzero((finish > written) & (finish < written + second))
-        earliest = [
-            problem.release[task],
-            *(free[robots] + problem.travel_time(robots, at[robots], task)),
-            *(finish[wait.after] + wait.delay for wait in waits[task]),
-            *finish[ending[problem.near(task, ending)]],
-        ]
+        earliest = list(free[robots] + problem.travel_time(robots, at[robots], place))
+        if stop is None:
+            ending = np.flatnonzero((finish > written) & (finish < written + second))
+            earliest += [problem.release[place], *finish[ending[problem.near(place, ending)]]]
+            earliest += [finish[wait.after] + wait.delay for wait in waits[place]]
+            length = np.nan_to_num(problem.duration[place, robots], posinf=0).max()
+        else:
+            length = _length_of_stop(rows[stop], second)
+            slots = problem.chargers[place - sum(problem.shape)].slots
+            if slots is not None and length > 0 and len(stop_finishes[place]) >= slots:
+                earliest.append(stop_finishes[place][-slots])
         start = float(max([written, *(time for time in earliest if time < written + second)]))
-        finish[task] = start + np.nan_to_num(problem.duration[task, robots], posinf=0).max()
-        free[robots] = finish[task]
-        at[robots] = task
+        end = float(start + length)
+        if stop is None:
+            finish[place] = end
+        elif length > 0:
+            insort(stop_finishes[place], end)
+        free[robots] = end
+        at[robots] = place
         for _, row in members:
             row["start"] = start
-            if isinstance(row.get("finish"), float) and abs(row["finish"] - finish[task]) < 2 * second:
-                row["finish"] = float(finish[task])
+            if isinstance(row.get("finish"), float) and abs(row["finish"] - end) < 2 * second:
+                row["finish"] = end
+
+
+def _length_of_stop(row: Row, second: float) -> float:
+    """The exact one, unless the times have been changed since it was written."""
+    written = row["finish"] - row["start"] if isinstance(row.get("finish"), float) else 0.0
+    exact = row.get(_CHARGING_TIME, written)
+    return float(exact if abs(exact - written) < second else written)
 
 
 def from_rows(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:

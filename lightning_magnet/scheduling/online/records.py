@@ -73,6 +73,8 @@ class Task:
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)
         with located(_checked(self, "task").describe(0)):
+            if isinstance(self.team_size, str):
+                raise InputError(f"a live fleet does not support {fields.Feature.ANY_TEAMS}. Give team_size a number.")
             if isinstance(self.duration, Mapping):
                 set_field("duration", _amounts("duration", self.duration, '{"Rover": 5}'))
             else:

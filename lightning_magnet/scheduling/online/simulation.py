@@ -14,6 +14,8 @@ from lightning_magnet.core.solver import Outcome
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_for, family_of
 from lightning_magnet.planning.result import Result
+from lightning_magnet.scheduling.features import FLEET, features
+from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.policies.methods import AUTO, Method, method_name
@@ -142,8 +144,17 @@ class Disturbances(NamedTuple):
         return SimulatedWorld(problem, fleet, self.overrun, losses, rng)
 
 
+def require_playable(problem: SchedulingProblem) -> None:
+    used = {*features(problem), *[Feature.ANY_TEAMS] * bool(problem.takes_any_team.any())}
+    if missing := sorted(used & FLEET):
+        raise InputError(
+            f"a live fleet, and so a simulated day, does not support {' or '.join(missing)}. Use solve and replan."
+        )
+
+
 def fleet_for(kind: type[FleetT], problem: SchedulingProblem, method: Method, seed: int, **settings: Any) -> FleetT:
     """The problem's robots and site, and none of its tasks."""
+    require_playable(problem)
     return kind(
         [robot_of(problem, robot) for robot in range(problem.shape[1])],
         method,

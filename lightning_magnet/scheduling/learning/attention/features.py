@@ -12,9 +12,10 @@ from torch import Tensor
 
 from lightning_magnet.scheduling.envs.observation import OVERALL_COLUMNS, ROBOT_COLUMNS, TASK_COLUMNS, Problems, State
 from lightning_magnet.scheduling.envs.tensors import move_times, rows_at
+from lightning_magnet.scheduling.learning.attention.equipment import EQUIPMENT_FEATURES, Equipment
 from lightning_magnet.scheduling.learning.attention.geometry import GEOMETRY_FEATURES, Geometry
 
-MOVE_FEATURES, ROBOT_FEATURES, STATE_FEATURES = 19 + GEOMETRY_FEATURES, 9, 5
+MOVE_FEATURES, ROBOT_FEATURES, STATE_FEATURES = 19 + GEOMETRY_FEATURES + EQUIPMENT_FEATURES, 11, 5
 _NEVER = 1e6  # usual tasks
 _SQUASH = 8.0  # likewise, which no squashed difference exceeds
 
@@ -58,6 +59,7 @@ class Tables(NamedTuple):
     soft_deadline: Limit | None
     shift_end: Limit | None
     has_teams: bool
+    equipment: Equipment | None
 
     @classmethod
     def of(cls, problems: Problems[Tensor]) -> "Tables":
@@ -71,9 +73,10 @@ class Tables(NamedTuple):
         robot_share = (problems.is_robot / problems.is_robot.sum(1, keepdim=True).clamp(min=1))[:, None]
         liking = problems.able / (duration + 0.25).square()  # a quicker robot is likelier to get the task
         share = liking / liking.sum(1, keepdim=True).clamp(min=1e-9) * problems.team_size[:, None]
+        in_usual_tasks = problems._replace(duration=duration, distance=distance)
         return cls(
             usual=usual,
-            problems=problems._replace(duration=duration, distance=distance),
+            problems=in_usual_tasks,
             robot_share=robot_share,
             way_home=way_home,
             after=(way_home + tail)[:, None],
@@ -85,6 +88,7 @@ class Tables(NamedTuple):
             soft_deadline=Limit.of(problems.tasks, TASK_COLUMNS, "soft_deadline", usual),
             shift_end=Limit.of(problems.robots, ROBOT_COLUMNS, "shift_end", usual),
             has_teams=bool((problems.team_size > 1).any()),
+            equipment=Equipment.of(in_usual_tasks, usual),
         )
 
 
@@ -100,18 +104,34 @@ class _Prospects(NamedTuple):
     first_end: Tensor  # likewise, but 0 for a task with no move
     now: Tensor  # (problems, states, 1) the first start of all
     bound: Tensor  # likewise: no schedule that follows is shorter, if it drops nothing
+    of_equipment: list[Tensor]  # the columns of the moves, each like `allowed`
 
     @classmethod
     def of(cls, tables: Tables, state: State[Tensor]) -> "_Prospects":
         legal, travel, start, finish = move_times(tables.problems, state)
         allowed = legal.float()
         barred = (1 - allowed).mul_(_NEVER)
+        of_equipment = []
+        if tables.equipment is not None:
+            delay, of_equipment = tables.equipment.outlook(tables.problems, state, allowed, travel)
+            barred += (state.free[..., None] + travel + delay - start).relu()
         start, finish = start.add_(barred), finish.add_(barred)
         end, first_start = finish + tables.after, start.amin(2)
         first_end = end.amin(2) * (first_start < _NEVER / 2)
         now = first_start.amin(2, keepdim=True)
         bound = torch.maximum(first_end.amax(2, keepdim=True), state.makespan)
-        return cls(allowed, travel, start, end, first_start, finish.amin(2), first_end, now * (now < _NEVER / 2), bound)
+        return cls(
+            allowed,
+            travel,
+            start,
+            end,
+            first_start,
+            finish.amin(2),
+            first_end,
+            now * (now < _NEVER / 2),
+            bound,
+            of_equipment,
+        )
 
 
 class LegalMoves(NamedTuple):
@@ -158,6 +178,7 @@ def step_features(tables: Tables, state: State[Tensor]) -> StepFeatures:
         if tables.geometry is None
         else _geometry_columns(tables.geometry, state, left, legal)
     )
+    of_moves += [_pick(column, legal.move) for column in ahead.of_equipment]
 
     expected = state.free + left @ tables.loads
     mean_expected = (expected * tables.robot_share).sum(2, keepdim=True)
@@ -236,4 +257,5 @@ def _robot_columns(tables: Tables, state: State[Tensor], ahead: _Prospects, exce
         (state.place >= tasks).float(),
         _slack(tables.shift_end, state.free),
         (state.place == state.last_task).float(),
+        *(() if tables.equipment is None else (state.load, state.charge)),
     ]

@@ -11,7 +11,7 @@ from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
-from lightning_magnet.scheduling.data.partial_schedule import Solution, visits_of
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, visits_of
 from lightning_magnet.scheduling.envs.batch import ScheduleBatch
 from lightning_magnet.scheduling.envs.observation import Problems, State
 from lightning_magnet.scheduling.envs.prepared import PreparedProblem
@@ -30,13 +30,16 @@ class ShownSteps(NamedTuple):
 
 
 def actions_of(prepared: PreparedProblem, plan: Schedule, padded_tasks: int, rng: np.random.Generator) -> IntArray:
-    """The moves that build a plan in order of start, with each team's members in a random order."""
+    """The moves that build a plan in order of start, with each team's members in a random order after any carrier."""
     data = prepared.rules.data
     expert = Solution.of_schedule(prepared.problem, data, plan)
     order = expert.order[np.argsort(expert.start[expert.order], kind="stable")]
-    position = np.repeat(np.arange(len(order)), data.team_size[order])
-    actions = expert.robot[visits_of(data, order)] * padded_tasks + order[position]
-    return actions[np.lexsort((rng.random(len(actions)), position))]
+    position = np.repeat(np.arange(len(order)), data.visit_count[order])
+    task, visits = order[position], visits_of(data, order)
+    robot = expert.robot[visits]
+    carries = data.loads.of["carries"][task] & (visits == data.teams.first_visit[task])
+    turns = np.lexsort((rng.random(len(task)), ~carries, position))
+    return (robot * padded_tasks + task)[turns[robot[turns] != NOBODY]]
 
 
 class ActionImitation(Loss[SchedulingProblem, Schedule, ShownSteps]):
