@@ -38,11 +38,11 @@ class Detour(NamedTuple):
     """A time between two tasks for which a robot was not going straight to the second. A plan's rows do not show it."""
 
     robot: Name
-    kind: str  # "trip", "pause", "lost", or "astray" on a trip to a task that has been deleted
+    kind: str  # "trip", "charger" on a trip to one, "pause", "lost", or "astray" on a trip to what has been deleted
     since: float
     until: float
-    after: Name | None = None  # the robot's last task, if it has had one
-    towards: Name | None = None  # the task that a trip was to, or None for home
+    after: Name | None = None  # the task that the robot left; None for its home or its last stop at a charger
+    towards: Name | None = None  # the task or the charger that a trip was to, or None for home
     began: float | None = None  # when it started that task, which a loss then broke off
 
 
@@ -53,6 +53,7 @@ class Replanned(NamedTuple):
     time_unit: str | None = None
     time_origin: str | None = None
     detours: tuple[Detour, ...] = ()
+    undelivered: tuple[tuple[Name, Name], ...] = ()  # the tasks that are not done, and the robots that have their loads
 
 
 class Carryover(NamedTuple):

@@ -58,6 +58,7 @@ class Remainder(Generic[ProblemT, PlanT]):
     join: Callable[[Outcome[PlanT]], Outcome[PlanT]]
     followed: PlanT | None = None  # what the old plan has of `problem`
     left_out: Collection[int] = ()  # the tasks of `whole` that are neither kept nor to be planned
+    otherwise: "Callable[[], Remainder[ProblemT, PlanT]] | None" = None  # what to plan, if `problem` gets no plan
 
 
 @dataclass(frozen=True, kw_only=True)

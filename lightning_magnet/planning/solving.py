@@ -11,9 +11,9 @@ from lightning_magnet.core.arrays import as_count, as_number
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.monitor import Monitor, ProgressCallback
-from lightning_magnet.core.problem import Problem, ProblemT, Verdict
+from lightning_magnet.core.problem import PlanT, Problem, ProblemT, Verdict
 from lightning_magnet.core.processes import available_cores
-from lightning_magnet.core.replanning import Events, Replanning
+from lightning_magnet.core.replanning import Events, Remainder, Replanning
 from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.files.formats import PlanSource
 from lightning_magnet.planning.family import Family
@@ -328,9 +328,18 @@ def replan(
     # Joining the rest to the past and checking the whole takes a part of the time that posing the rest took.
     deadline = options.deadline
     options = replace(options, deadline=deadline.less(_JOINING_SHARE * deadline.elapsed))
-    revise = family.rules.revise
-    outcome = revise(remainder, request, options) if revise else request.solve(remainder.problem, options)
+    revise = family.rules.revise or _afresh
+    outcome = revise(remainder, request, options)
+    if outcome.plan is None and remainder.otherwise is not None:
+        remainder = remainder.otherwise()
+        outcome = revise(remainder, request, options)
     return Result.checked(family, remainder.whole, remainder.join(outcome), method, options.monitor.seconds)
+
+
+def _afresh(
+    remainder: Remainder[ProblemT, PlanT], request: Replanning[ProblemT, PlanT], options: Options[PlanT]
+) -> Outcome[PlanT]:
+    return request.solve(remainder.problem, options)
 
 
 def _listed(names: Collection[str | int]) -> Collection[str | int]:

@@ -8,14 +8,15 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.jit.ragged_lists import RaggedList
-from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.plan import Charging, Schedule
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
 
 class Past(NamedTuple):
-    kept: Schedule  # with the durations as they now stand
+    kept: Schedule  # with the durations as they now stand, and a stop that is under way cut at that time
     held_up: list[int]  # tasks that were due to have started, but for an overrun
     interrupted: Schedule  # tasks that had begun, but that a lost robot did not finish
+    stops_ahead: Charging  # the stops that have not begun, and the rest of those that are under way
 
 
 def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolArray) -> Past:
@@ -25,15 +26,18 @@ def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolAr
     begun if they put its start at `now` or later, or if its own robot has been busy with one for most of the time
     since it was due. One that a lost robot had not finished counts as not begun.
     """
-    tasks = problem.shape[0]
+    stops = plan.charging
+    plan = _with_stops(problem, plan)
+    place = np.append(np.arange(problem.shape[0]), sum(problem.shape) + stops.charger)
+    tasks = len(place)
     slack = problem.tolerance + TIME_ROUNDING * now
     plan = plan.by_start()
-    entries, bounds = _begun(plan, problem.shape, now, slack)
+    entries, bounds = _begun(plan, (tasks, problem.shape[1]), now, slack)
     begun = plan.select(entries)
     order = begun.task[bounds[:-1]]
     start = np.full(tasks, np.inf)
     start[order] = begun.start[bounds[:-1]]
-    length = _lengths(problem, begun)
+    length = np.append(_lengths(problem, begun.select(begun.task < problem.shape[0])), stops.finish - stops.start)
     # By task. The last place stands for "no task", which is what comes before a robot's first.
     planned_finish = np.full(tasks + 1, -np.inf)
     np.maximum.at(planned_finish, begun.task, begun.finish)
@@ -42,7 +46,7 @@ def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolAr
     delayed_finish = np.full(tasks + 1, -np.inf)
 
     before = _previous_tasks(begun)
-    leg = problem.travel_time(begun.robot, np.where(before < 0, begun.task, before), begun.task)
+    leg = problem.travel_time(begun.robot, place[np.where(before < 0, begun.task, before)], place[begun.task])
     leg = np.minimum(leg, np.maximum(0.0, start[begun.task] - planned_finish[before]))
     robot_was_busy = np.bincount(begun.task, finish[before] > start[begun.task] + slack, tasks) > 0
     waits = problem.wait_columns
@@ -54,23 +58,50 @@ def started(problem: SchedulingProblem, plan: Schedule, now: float, lost: BoolAr
     for task, first, last in zip(order.tolist(), bounds.tolist(), bounds[1:].tolist()):
         due = float(start[task])
         delayed = max(due, (delayed_finish[before[first:last]] + leg[first:last]).max())
-        if any_overran:
+        if any_overran and task < problem.shape[0]:
             overrunning = np.flatnonzero((delayed_finish > due + slack) & (planned_finish <= due + slack))
+            overrunning = overrunning[overrunning < problem.shape[0]]
             if len(overrunning):
                 delayed = delayed_finish[overrunning[problem.near(task, overrunning)]].max(initial=delayed)
             if len(own := waits_of.of(task)):
                 delayed = (delayed_finish[waits.after[own]] + waits.delay[own]).max(initial=delayed)
         delayed_finish[task] = delayed + length[task]
         any_overran = any_overran or delayed_finish[task] > planned_finish[task] + slack
-        if delayed > due + slack:
+        if delayed > due + slack and task < problem.shape[0]:
             unfinished = delayed_finish[task] > now + slack
             if delayed >= now or (robot_was_busy[task] and unfinished and delayed - due > now - delayed):
                 held_up.append(task)
 
+    stops_kept, stops_ahead = _split(stops, delayed_finish[problem.shape[0] : tasks], now, slack)
+    entries = entries[begun.task < problem.shape[0]]
+    begun = plan.select(entries)
     cut_short = begun.task[lost[begun.robot] & (finish[begun.task] > now + slack)]
     kept = plan.select(np.sort(entries[~np.isin(begun.task, np.append(cut_short, held_up))]))
-    kept = replace(kept, finish=finish[kept.task], past=frozenset(np.unique(kept.task).tolist()))
-    return Past(kept, held_up, begun.select(np.isin(begun.task, np.setdiff1d(cut_short, held_up))))
+    kept = replace(kept, finish=finish[kept.task], past=frozenset(np.unique(kept.task).tolist()), charging=stops_kept)
+    return Past(kept, held_up, begun.select(np.isin(begun.task, np.setdiff1d(cut_short, held_up))), stops_ahead)
+
+
+def _with_stops(problem: SchedulingProblem, plan: Schedule) -> Schedule:
+    """Each stop as a further task."""
+    stops = plan.charging
+    return Schedule(
+        task=np.append(problem.shape[0] + np.arange(len(stops.robot)), plan.task),
+        robot=np.append(stops.robot, plan.robot),
+        start=np.append(stops.start, plan.start),
+        finish=np.append(stops.finish, plan.finish),
+    )
+
+
+def _split(stops: Charging, delayed_finish: FloatArray, now: float, slack: float) -> tuple[Charging, Charging]:
+    """The stops before `now` and after it. One that is over keeps its planned times, as a task does."""
+    delay = np.maximum(0.0, delayed_finish - stops.finish)
+    delay[delay <= slack] = 0.0
+    has_begun = stops.start + delay < now
+    goes_on = has_begun & (stops.finish + delay > now + slack)
+    delay *= goes_on
+    kept = stops._replace(start=stops.start + delay, finish=np.minimum(stops.finish + delay, now))
+    ahead = stops._replace(start=np.where(goes_on, now, stops.start), finish=stops.finish + delay)
+    return kept.select(has_begun), ahead.select(goes_on | ~has_begun)
 
 
 def _begun(plan: Schedule, shape: tuple[int, int], now: float, slack: float) -> tuple[IntArray, IntArray]:

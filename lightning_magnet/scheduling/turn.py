@@ -1,6 +1,6 @@
 """Where the robots were when a schedule was re-planned. The new plan carries this."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -19,12 +19,12 @@ class Doing(StrEnum):
 
 
 class Stretch(NamedTuple):
-    """A part of a robot's time between two tasks. Places are numbered: the tasks, and then the homes."""
+    """A part of a robot's time between two tasks or stops. Places are numbered: the tasks, the homes, the chargers."""
 
     doing: Doing
     since: float
     until: float
-    origin: int  # the place of its last task, or its home before the first
+    origin: int  # the place of its last task or stop, or its home before the first
     target: int  # of a trip, and otherwise the origin
     began: float | None = None  # when it started the task at the target, which a loss then broke off
 
@@ -46,7 +46,7 @@ class Waypoint(NamedTuple):
 
 def positions(problem: SchedulingProblem, robot: int, origin: int, stretches: Sequence[Stretch]) -> list[Waypoint]:
     """At `origin`, and after each stretch. A robot that went astray needs as long to come back as it has been gone."""
-    nowhere = origin >= problem.shape[0] and not problem.has_home[robot]
+    nowhere = not problem.is_placed[origin]
     found = [Waypoint(origin, np.full(3, np.nan) if nowhere else problem.points[origin])]
     for stretch in stretches:
         here = found[-1]
@@ -67,10 +67,10 @@ def positions(problem: SchedulingProblem, robot: int, origin: int, stretches: Se
 
 
 class RobotLegs(NamedTuple):
-    """Where each robot's stretches since its last task have left it."""
+    """Where each robot's stretches since its last task or stop have left it."""
 
     free: FloatArray  # (robots,) when it can begin something new
-    origin: IntArray  # (robots,) the place of that task, or its home
+    origin: IntArray  # (robots,) the place of that, or its home
     gone_for: FloatArray  # (robots,) the time since it was free to leave there
     points: FloatArray  # (robots, 3) where it is when it is free, if legs are straight lines
     place: IntArray  # (robots,) in a matrix, the end of the leg that it is on
@@ -80,7 +80,7 @@ class RobotLegs(NamedTuple):
         """(robots, places) from where each robot is. In a matrix there is no turning back in the middle of a leg."""
         if problem.distance is None:
             return _straight_lines(self.points, problem.points)
-        places = np.arange(sum(problem.shape))
+        places = np.arange(len(problem.points))
         from_origin, onward = (distances_between(problem, ends, places) for ends in (self.origin, self.place))
         speed = 0.0 if problem.speed is None else problem.speed
         return np.maximum((self.to_go * speed)[:, None] + onward, from_origin - (self.gone_for * speed)[:, None])
@@ -94,20 +94,21 @@ class Turn(NamedTuple):
     detours: Sequence[Sequence[Stretch]]  # by robot and in order, those of earlier re-plans too
     lost: FloatArray  # (robots,) from when it is known to do nothing; infinite unless it is lost
     cancelled: BoolArray  # (tasks,)
+    undelivered: Mapping[int, int]  # from each task that is not done although its load is on board, to that robot
 
     def times_to_places(self, problem: SchedulingProblem) -> FloatArray:
         """(robots, places) how long each needs, once it is free."""
         if problem.speed is None:
-            return np.zeros((problem.shape[1], sum(problem.shape)))
+            return np.zeros((problem.shape[1], len(problem.points)))
         return self.robots.distances(problem) / problem.speed[:, None]
 
 
 def distances_between(problem: SchedulingProblem, origins: IntArray, targets: IntArray) -> FloatArray:
     """(origins, targets) among the places, with 0 to and from a home that is not given."""
-    if problem.distance is None:
+    if problem.place_distance is None:
         return _straight_lines(problem.points[origins], problem.points[targets])
-    given = len(problem.distance)
-    between = problem.distance.take(origins, 0, mode="clip").take(targets, 1, mode="clip")
+    given = len(problem.place_distance)
+    between = problem.place_distance.take(origins, 0, mode="clip").take(targets, 1, mode="clip")
     between[origins >= given] = 0
     between[:, targets >= given] = 0
     between[origins[:, None] == targets] = 0

@@ -9,15 +9,16 @@ from itertools import cycle, islice
 
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located, require_keys, require_known
-from lightning_magnet.core.problem import Carryover, Detour, Replanned, Row
+from lightning_magnet.core.problem import Carryover, Detour, Name, Replanned, Row
 
 # In the order of a carryover's lists. They are not the bare words, since a crew may add its own column "Done".
 _LISTS = ("lost_robots", "cancelled_tasks", "done_tasks")
-_TIME, _DETOURS = "replanned_at", "robot_detours"
-COLUMNS = (*_LISTS, _TIME, _DETOURS)
-_KINDS = ("trip", "pause", "lost", "astray")
+_TIME, _DETOURS, _LOADS = "replanned_at", "robot_detours", "undelivered_loads"
+COLUMNS = (*_LISTS, _TIME, _DETOURS, _LOADS)
+_KINDS = ("trip", "charger", "pause", "lost", "astray")
+_OF_A_LOAD = ("task", "robot")
 _SEPARATOR = ";"
-_PART_SEPARATOR = "|"  # within a detour
+_PART_SEPARATOR = "|"  # within a detour or a load
 _NAMES_IN_A_CELL = 20
 
 
@@ -25,7 +26,9 @@ def to_fields(carryover: Carryover) -> dict[str, object]:
     """For a result's JSON form."""
     fields: dict[str, object] = {key: list(names) for key, names in carryover.lists().items() if names}
     if (replanned := carryover.replanned) is not None:
-        fields["replanned"] = _stated(replanned) | {"detours": list(map(_stated, replanned.detours))}
+        loads = [{"task": task, "robot": robot} for task, robot in replanned.undelivered]
+        stated = _stated(replanned) | {"detours": list(map(_stated, replanned.detours)), "undelivered": loads}
+        fields["replanned"] = {key: value for key, value in stated.items() if loads or key != "undelivered"}
     return fields
 
 
@@ -51,7 +54,16 @@ def _replanned(fields: object) -> Replanned:
         raise InputError("this must hold 'now' and a list of 'detours', as a re-plan wrote them.")
     require_keys(fields, Replanned._fields[:1], Replanned._fields[1:])
     detours = tuple(map(_detour, fields.get("detours", [])))
-    return Replanned(_time(fields, "now"), fields.get("time_unit"), fields.get("time_origin"), detours)
+    loads = _undelivered(fields.get("undelivered", []))
+    return Replanned(_time(fields, "now"), fields.get("time_unit"), fields.get("time_origin"), detours, loads)
+
+
+def _undelivered(loads: object) -> tuple[tuple[Name, Name], ...]:
+    if not isinstance(loads, list) or not all(isinstance(load, Mapping) for load in loads):
+        raise InputError("'undelivered' must list a 'task' and a 'robot' for each load, as a re-plan wrote them.")
+    for load in loads:
+        require_keys(load, _OF_A_LOAD, ())
+    return tuple((load["task"], load["robot"]) for load in loads)
 
 
 def _detour(fields: object) -> Detour:
@@ -78,6 +90,7 @@ def to_columns(carryover: Carryover, rows: int) -> dict[str, list[str]]:
     if (replanned := carryover.replanned) is not None:
         lists[_TIME] = (_time_text(replanned),)
         lists[_DETOURS] = tuple(_line(detour, _PART_SEPARATOR) for detour in replanned.detours)
+        lists[_LOADS] = tuple(_line(load, _PART_SEPARATOR) for load in replanned.undelivered)
     columns = {}
     for heading, names in lists.items():
         if names:
@@ -110,17 +123,22 @@ def from_columns(rows: Mapping[str, Row]) -> tuple[dict[str, Row], Carryover]:
     for heading in COLUMNS:
         cells = dict.fromkeys(row[heading] for row in rows.values() if heading in row)
         parts.append(tuple(dict.fromkeys(name for cell in cells for name in _split(cell, _SEPARATOR) if name.strip())))
-    lost, cancelled, done, times, detours = parts
+    lost, cancelled, done, times, detours, loads = parts
     with located(f"{_TIME} and {_DETOURS}"):
-        carryover = Carryover(lost, cancelled, done, _from_cells(times, detours) if times or detours else None)
+        replanned = _from_cells(times, detours, loads) if times or detours or loads else None
+    carryover = Carryover(lost, cancelled, done, replanned)
     plain = {place: {key: row[key] for key in row if key not in COLUMNS} for place, row in rows.items()}
     # A plan with no tasks has a row that holds its carryover alone.
     return {place: row for place, row in plain.items() if row or not rows[place]}, carryover
 
 
-def _from_cells(times: Sequence[str], detours: Sequence[str]) -> Replanned:
+def _from_cells(times: Sequence[str], detours: Sequence[str], loads: Sequence[str]) -> Replanned:
     time = re.fullmatch(r"at (?P<now>\S+)(?: (?P<time_unit>\S+))?(?: from (?P<time_origin>.+))?", ";".join(times))
     if time is None or len(times) > 1:
         raise InputError("the rows must state one time, as a re-plan wrote it. Restore that, or delete both columns.")
     split = (zip(Detour._fields, _split(detour, _PART_SEPARATOR)) for detour in detours)
-    return _replanned(time.groupdict() | {"detours": [{key: part for key, part in each if part} for each in split]})
+    listed = {
+        "detours": [{key: part for key, part in each if part} for each in split],
+        "undelivered": [dict(zip(_OF_A_LOAD, _split(load, _PART_SEPARATOR))) for load in loads],
+    }
+    return _replanned(time.groupdict() | listed)

@@ -16,6 +16,19 @@ function positionIn(step, time) {
   return step.origin.map((from, axis) => from + share * (step.target[axis] - from));
 }
 
+// A charge or a load moves evenly between the corners of its line.
+function amountAt([times, amounts], time) {
+  const at = Math.max(0, times.findLastIndex((corner) => corner <= time));
+  if (at === times.length - 1 || time <= times[at]) return amounts[at];
+  return amounts[at] + ((time - times[at]) / (times[at + 1] - times[at])) * (amounts[at + 1] - amounts[at]);
+}
+
+function readings(robot, time) {
+  const short = (amount) => Number(Math.abs(amount) >= 100 ? amount.toFixed(0) : Number(amount.toFixed(9)).toPrecision(3));
+  const parts = Object.entries(robot.gauges).map(([name, line]) => `${name} ${short(amountAt(line, time))}`);
+  return parts.length > 0 ? ` (${parts.join(", ")})` : "";
+}
+
 // On the clock, a time is put as Plotly's date axes take it: "2027-03-01 08:30:00".
 function onAxis(time) {
   if (playback.clock === null) return time;
@@ -38,7 +51,8 @@ function currentTime() {
 // The cursor lies over the chart, since redrawing thousands of bars for each move would be slow.
 function placeCursor() {
   const chart = element("gantt");
-  const area = chart.querySelector(".nsewdrag").getBoundingClientRect();
+  const panels = [...chart.querySelectorAll(".nsewdrag")].map((panel) => panel.getBoundingClientRect());
+  const [area] = panels;
   const frame = chart.getBoundingClientRect();
   const asNumber = (value) => (playback.clock === null ? value : Date.parse(`${isoOf(value)}Z`));
   const [low, high] = chart.layout.xaxis.range.map(asNumber);
@@ -47,7 +61,7 @@ function placeCursor() {
     display: share >= 0 && share <= 1 ? "block" : "none",
     left: `${area.left - frame.left + share * area.width - 1}px`,
     top: `${area.top - frame.top}px`,
-    height: `${area.height}px`,
+    height: `${panels.at(-1).bottom - area.top}px`,
   });
 }
 
@@ -97,7 +111,9 @@ function show() {
   const steps = playback.robots.map((robot) => stepAt(robot.steps, time));
   element("time").textContent = label(time);
   element("slider").setAttribute("aria-valuetext", label(time));
-  steps.forEach((step, at) => (element("doing").children[at].lastChild.textContent = ` ${step.doing}`));
+  steps.forEach((step, at) => {
+    element("doing").children[at].lastChild.textContent = ` ${step.doing}${readings(playback.robots[at], time)}`;
+  });
   placeCursor();
   if ("map" in figures) drawMap(time, steps);
 }

@@ -24,7 +24,7 @@ def _stops(seen: Inspection) -> Iterator[str]:
     problem, stops = seen.problem, seen.plan.charging
     if not len(stops.robot):
         return
-    for robot, charger, start, finish in stops.entries():
+    for robot, charger, start, finish in stops.select(stops.start >= seen.judged_since).entries():
         where = problem.charger_names.describe(charger)
         if problem.cells("battery")[robot] is None:
             yield f"{seen.robot(robot)} stops at {where}, but has no battery"
@@ -34,7 +34,7 @@ def _stops(seen: Inspection) -> Iterator[str]:
     legs = seen.legs
     at_charger = np.maximum(legs.origin, legs.target) >= sum(problem.shape)
     too_soon = (legs.time == 0) & (legs.due < legs.leave - seen.slack)
-    for at in np.flatnonzero(at_charger & too_soon & seen.judged[legs.target]):
+    for at in np.flatnonzero(at_charger & too_soon & seen.judged_legs):
         start = f"{seen.robot(legs.robot[at])} starts at {problem.describe_place(legs.target[at])}"
         yield f"{start} at {seen.time(legs.due[at])}, but is not free until {seen.time(legs.leave[at])}"
 
@@ -48,7 +48,7 @@ def _slots(seen: Inspection) -> Iterator[str]:
         starts = np.sort(here.start)
         left = np.searchsorted(np.sort(here.finish), starts + seen.slack, side="right")
         at_once = np.arange(1, len(starts) + 1) - left
-        for at in np.flatnonzero(at_once > charger.slots)[:1]:
+        for at in np.flatnonzero((at_once > charger.slots) & (starts >= seen.judged_since))[:1]:
             yield f"{seen.problem.describe_slots(number)}, but has {at_once[at]} at {seen.time(starts[at])}"
 
 
@@ -60,7 +60,7 @@ def _reserves(seen: Inspection) -> Iterator[str]:
     for charge in charges(problem, seen.legs) if problem.batteries else ():
         robot, target = int(seen.legs.robot[charge.leg]), int(seen.legs.target[charge.leg])
         going_home = seen.legs.due[charge.leg] == np.inf
-        judged = seen.complete and seen.judged[seen.legs.origin[charge.leg]] if going_home else seen.judged[target]
+        judged = seen.judged_legs[charge.leg] and (seen.complete or not going_home)
         battery = problem.cells("battery")[robot]
         rounding = (battery.charge_rate + battery.per_time) * time_rounding
         least = battery.reserve - TOLERANCE * battery.capacity - rounding

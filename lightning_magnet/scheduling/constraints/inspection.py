@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lightning_magnet.core.arrays import IntArray
+from lightning_magnet.core.arrays import BoolArray, IntArray
 from lightning_magnet.scheduling.plan import Legs, Schedule, legs, per_task
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 
@@ -45,6 +45,19 @@ class Inspection:
     @cached_property
     def legs(self) -> Legs:
         return legs(self.problem, self.plan)
+
+    @property
+    def judged_since(self) -> float:
+        """Stops that start before then are past."""
+        return -np.inf if self.plan.turn is None else self.plan.turn.now
+
+    @cached_property
+    def judged_legs(self) -> BoolArray:
+        """(legs,) those to a task or a stop that is judged, and those home from one."""
+        trips = self.legs
+        is_past_stop = (trips.target >= sum(self.problem.shape)) & (trips.due < self.judged_since)
+        judged = self.judged[trips.target] & ~is_past_stop
+        return np.where(trips.due < np.inf, judged, np.roll(judged, 1))
 
     def overlapping(self, plan: Schedule) -> Iterator[tuple[IntArray, IntArray]]:
         """The pairs of tasks that run at once, some at a time. `plan` is in order of start."""

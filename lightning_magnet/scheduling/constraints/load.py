@@ -41,6 +41,8 @@ def _shipments(seen: Inspection, routes: Schedule, carrier: IntArray) -> Iterato
         pickup, dropoff, _ = shipment
         if not (seen.judged[pickup] or seen.judged[dropoff] or (done[pickup] and not done[dropoff])):
             continue
+        if seen.plan.turn is not None and dropoff in seen.plan.turn.undelivered:
+            continue
         if not done[pickup]:
             yield f"{problem.describe_shipment(shipment)}, but the drop-off is done without the pickup"
         elif not done[dropoff]:

@@ -19,7 +19,7 @@ HOME = -1  # in place of a task, at either end of an arc
 def violations(seen: Inspection) -> Iterator[str]:
     legs = seen.legs
     arrive = legs.arrive
-    judged = seen.judged[legs.target] & (legs.due < np.inf)
+    judged = seen.judged_legs & (legs.due < np.inf)
     for at in np.flatnonzero(judged & (arrive > legs.due + seen.slack) & (legs.time > 0)):
         origin, target = map(seen.problem.describe_place, (legs.origin[at], legs.target[at]))
         trip = f"{seen.robot(legs.robot[at])} cannot travel from {origin} to {target}"

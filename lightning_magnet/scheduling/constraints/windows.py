@@ -30,7 +30,7 @@ def violations(seen: Inspection) -> Iterator[str]:
         if late[at]:
             yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {seen.time(plan.finish[at])}"
     legs = seen.legs
-    ends = (legs.due == np.inf) & seen.judged[legs.origin]
+    ends = (legs.due == np.inf) & seen.judged_legs
     done = legs.arrive if seen.complete else legs.leave
     for at in np.flatnonzero(ends & (done > problem.shift_end[legs.robot] + seen.slack)):
         yield f"{problem.describe_shift(legs.robot[at])} (its shift's end), but is not until {seen.time(done[at])}"

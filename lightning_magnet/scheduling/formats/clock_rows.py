@@ -251,4 +251,4 @@ def _in_own_times(problem: SchedulingProblem, replanned: Replanned) -> Replanned
         )
         for detour in replanned.detours
     )
-    return Replanned(rebased(replanned.now), problem.time_unit, problem.time_origin, detours)
+    return Replanned(rebased(replanned.now), problem.time_unit, problem.time_origin, detours, replanned.undelivered)

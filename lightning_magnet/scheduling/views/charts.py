@@ -5,22 +5,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lightning_magnet.files.plans.presentation import Charts
+from lightning_magnet.files.plans.presentation import Charts, rounded
 from lightning_magnet.files.writing import printable
 from lightning_magnet.reports.plans.page import COLOURS, LAYOUT, WARNING, chart_text, hover_text, name_axis
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.views.day import Day, Point
+from lightning_magnet.scheduling.views.day import Day
+from lightning_magnet.scheduling.views.gauges import Gauge, gauges
+from lightning_magnet.scheduling.views.ground import Point
 from lightning_magnet.scheduling.views.reasons import why_dropped
 from lightning_magnet.scheduling.views.report import visit_details
 from lightning_magnet.scheduling.views.statuses import statuses
-from lightning_magnet.scheduling.views.visits import Visit
+from lightning_magnet.scheduling.visits import Visit
 
 Trace = dict[str, object]
 
 _LABELLED = 150  # tasks, past which names on the bars cannot be read
-_GREY = "#9A9A9A"
+_GREY, _CHARGING = "#9A9A9A", "#F0E442"
+_GAUGE_HEIGHT = 130  # pixels
 _LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "itemclick": "toggle"}
 
 
@@ -32,7 +35,7 @@ def charts(problem: SchedulingProblem, plan: Schedule) -> Charts:
     # Times such as Unix ones lie far from 0, where the chart would be all but empty.
     start = start if start > end - start else min(start, 0.0)
     figures = {"gantt": _gantt(day, start, end)}
-    if not np.isnan(problem.location).all():
+    if not np.isnan(day.ground.points[: problem.shape[0]]).all():
         figures["map"] = _map(day)
     return Charts(figures, _playback(day, start, end))
 
@@ -88,6 +91,43 @@ def _work(day: Day, name: str, visits: Sequence[Visit], outline: dict[str, objec
     return bars
 
 
+def _charging(day: Day, stops: Sequence[Visit]) -> list[Trace]:
+    queued = [visit for visit in stops if visit.start > visit.arrive + day.rounding]
+    hatched = {"shape": "/", "fgcolor": "black", "bgcolor": _CHARGING, "size": 6, "solidity": 0.15}
+    return [
+        _bars(day, "charging", stops, [(visit.start, visit.finish) for visit in stops])
+        | {"width": 0.62, "marker": {"color": _CHARGING, "pattern": hatched, "line": {"color": "black", "width": 1}}},
+        _bars(day, "queueing", queued, [(visit.arrive, visit.start) for visit in queued])
+        | {"width": 0.2, "marker": {"color": _CHARGING, "line": {"color": "black", "width": 0.5}}},
+    ]
+
+
+def _gauge(day: Day, gauge: Gauge, axis: str, start: float, end: float) -> list[Trace]:
+    """A line for each colour, in which a gap parts one robot's from the next's; and the limits."""
+    lines: list[list[tuple[object, object, object]]] = [[] for _ in COLOURS]
+    for robot in gauge.levels:
+        for time, amount in zip(*gauge.line(robot, start, end)):
+            details = [("Time", day.cell(time)), (gauge.name.capitalize(), rounded(round(amount, 9)))]
+            point = _on_axis(day, time), amount, hover_text(day.problem.robot_names[robot], details)
+            lines[robot % len(COLOURS)].append(point)
+        lines[robot % len(COLOURS)].append((None, None, None))
+    style = {"type": "scatter", "mode": "lines", "yaxis": axis, "showlegend": False}
+    limits = {
+        "name": gauge.limit_name,
+        "x": [_on_axis(day, start), _on_axis(day, end), None] * len(gauge.limits),
+        "y": [height for limit in gauge.limits for height in (limit, limit, None)],
+        "line": {"color": WARNING, "width": 1, "dash": "dash"},
+        "hoverinfo": "name+y",
+    }
+    of_robots = [
+        dict(zip(("x", "y", "hovertext"), map(list, zip(*line))))
+        | {"name": gauge.name, "line": {"color": colour, "width": 1.5}, "hoverinfo": "text"}
+        for colour, line in zip(COLOURS, lines)
+        if line
+    ]
+    return [style | trace for trace in (limits, *of_robots)]
+
+
 def _marks(day: Day, name: str, marks: Sequence[tuple[float, float, str]], symbol: str, colour: str) -> Trace:
     return {
         "type": "scatter",
@@ -107,6 +147,7 @@ def _gantt(day: Day, start: float, end: float) -> dict[str, object]:
     trips = [visit for visit in visits if visit.arrive > visit.leave]
     tasks = [(visit, visit.task) for visit in visits if visit.task is not None and not visit.broken_off]
     broken = [visit for visit in visits if visit.broken_off and visit.finish > visit.start]
+    stops = [visit for visit in visits if visit.charger is not None]
     losses = [(time, robot, str(problem.robot_names[robot])) for robot, time in enumerate(day.lost)]
     deadlines = [(day.due(task), visit.robot - 0.4, str(problem.task_names[task])) for visit, task in tasks]
     shift_ends = [(time, robot, str(problem.robot_names[robot])) for robot, time in enumerate(problem.shift_end)]
@@ -116,6 +157,7 @@ def _gantt(day: Day, start: float, end: float) -> dict[str, object]:
         _work(day, "broken off", broken, {"color": "black", "width": 1}) | {"opacity": 0.35},
         _bars(day, "travel", trips, [(trip.leave, trip.arrive) for trip in trips])
         | {"width": 0.2, "marker": {"color": _GREY}},
+        *_charging(day, stops),
         _marks(day, "deadline", [mark for mark in deadlines if mark[0] < np.inf], "triangle-down", WARNING),
         _marks(day, "shift end", [mark for mark in shift_ends if mark[0] < np.inf], "square", "black"),
         _marks(day, "lost", [mark for mark in losses if mark[0] < np.inf], "x", "black"),
@@ -125,14 +167,23 @@ def _gantt(day: Day, start: float, end: float) -> dict[str, object]:
         axis |= {"type": "linear", "title": {"text": day.headed("time")}}
     else:
         axis |= {"type": "date"} | ({"tickformat": "%H:%M"} if day.clock.date is None else {})
-    layout = {
-        "height": _height(day),
+    shown = gauges(day)
+    height = _height(day) + _GAUGE_HEIGHT * len(shown)
+    share = _GAUGE_HEIGHT / (height - 120)
+    layout: dict[str, object] = {
+        "height": height,
         "barmode": "overlay",
         "showlegend": True,
         "legend": _LEGEND,
-        "xaxis": axis | {"showgrid": True},
-        "yaxis": name_axis(problem.robot_names, downwards=True) | {"showgrid": False},
+        "xaxis": axis | {"showgrid": True, "anchor": f"y{len(shown) + 1}" if shown else "y"},
+        "yaxis": name_axis(problem.robot_names, downwards=True)
+        | {"showgrid": False, "domain": [share * len(shown), 1]},
     }
+    for number, gauge in enumerate(shown, 2):
+        bottom = share * (len(shown) + 1 - number)
+        domain = [bottom, bottom + 0.88 * share]
+        layout[f"yaxis{number}"] = {"domain": domain, "title": {"text": gauge.name}, "rangemode": "tozero"}
+        traces += _gauge(day, gauge, f"y{number}", start, end)
     if day.plan.turn is not None:
         now = _on_axis(day, day.plan.turn.now)
         line = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot"}}
@@ -159,7 +210,7 @@ def _routes(day: Day) -> list[Trace]:
     routes: list[list[Point]] = [[] for _ in COLOURS]
     for robot in range(day.problem.shape[1]):
         if ways := day.ways(robot):
-            routes[robot % len(COLOURS)] += [ways[0].origin, *(way.target for way in ways), None]
+            routes[robot % len(COLOURS)] += [ways[0].origin, *(point for way in ways for point in way.path[1:]), None]
     style = {"mode": "lines", "legendgroup": "route", "opacity": 0.45}
     return [
         _dots("route", points, {}) | style | {"line": {"color": colour, "width": 1}, "showlegend": at == 0}
@@ -175,7 +226,16 @@ def _map(day: Day) -> dict[str, object]:
     names = [chart_text(name) for name in problem.robot_names.labels()]
     size = 10 if problem.shape[0] <= _LABELLED else 6
     outlines = {"color": [_colour(visit.robot) for visit in planned], "width": 1.5}
+    chargers = range(len(problem.chargers))
+    lanes = [point for ends in day.ground.lanes for point in (*ends, None)]
+    ground = _dots("lane", lanes, {}) | {"mode": "lines", "line": {"color": "#E3E3E3", "width": 6}}
     fixed = [
+        _dots(
+            "charger",
+            [day.ground.point(sum(problem.shape) + charger) for charger in chargers],
+            {"symbol": "triangle-up", "color": _CHARGING, "size": 20, "line": {"color": "black", "width": 1}},
+            [hover_text(day.charger_name(at), [("Slots", problem.chargers[at].slots)]) for at in chargers],
+        ),
         _dots("home", [day.point(robot, None) for robot in robots], {"symbol": "square-open", "color": "black"}, names),
         _dots(
             "task",
@@ -204,14 +264,15 @@ def _map(day: Day) -> dict[str, object]:
         | {"name": "robot", "text": names, "textposition": "top center", "cliponaxis": False}
         | {"mode": "markers+text" if len(names) <= 20 else "markers"},
     ]
-    low, high = np.nanmin(problem.points, axis=0), np.nanmax(problem.points, axis=0)
-    margin = 0.07 * float((high - low)[:2].max()) or 1.0
+    points = np.vstack([day.ground.points, *day.ground.lanes])
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    margin = 0.07 * float((high - low).max()) or 1.0
     style = {"zeroline": False, "constrain": "domain"}
     x_axis = style | {"range": [low[0] - margin, high[0] + margin]}
     y_axis = style | {"range": [low[1] - margin, high[1] + margin], "scaleanchor": "x", "constraintoward": "top"}
     layout = {"height": _height(day), "legend": _LEGEND, "xaxis": x_axis, "yaxis": y_axis}
-    shown = [trace for trace in fixed if trace["x"] not in ([], [None] * len(names))]
-    return {"data": [*_routes(day), *shown, *moving], "layout": LAYOUT | layout}
+    shown = [trace for trace in fixed if trace["x"] not in ([], [None] * len(names), [None] * len(chargers))]
+    return {"data": [*[ground] * bool(lanes), *_routes(day), *shown, *moving], "layout": LAYOUT | layout}
 
 
 def _playback(day: Day, start: float, end: float) -> dict[str, object]:
@@ -220,11 +281,13 @@ def _playback(day: Day, start: float, end: float) -> dict[str, object]:
     if day.clock is not None:
         origin = day.clock.moment_of(0).replace(tzinfo=datetime.UTC).timestamp()
         clock = {"origin": 1000 * origin, "unit": _milliseconds(day), "dated": day.clock.date is not None}
+    shown = gauges(day)
     robots = [
         {
             "name": printable(name),
             "colour": _colour(robot),
             "steps": [each._asdict() for each in statuses(day, robot, start)],
+            "gauges": {each.name: each.line(robot, start, end) for each in shown if robot in each.levels},
         }
         for robot, name in enumerate(problem.robot_names.labels())
     ]
@@ -235,7 +298,7 @@ def _playback(day: Day, start: float, end: float) -> dict[str, object]:
             "finish": day.finish[task],
             "radius": problem.radius[task],
         }
-        for task in np.flatnonzero(~np.isnan(day.start + problem.location[:, 0])).tolist()
+        for task in np.flatnonzero(~np.isnan(day.start + day.ground.points[: problem.shape[0], 0])).tolist()
     ]
     return {
         "start": start,

@@ -1,7 +1,9 @@
-"""A schedule as each robot lives it: trips, waits and tasks, in order."""
+"""A schedule as each robot lives it: trips, waits, tasks and stops, in order."""
 
+import math
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +11,14 @@ import numpy as np
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.files.plans.presentation import rounded, shown
 from lightning_magnet.scheduling.arguments import Wait
+from lightning_magnet.scheduling.levels import charge_levels, load_levels
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.turn import Doing, Stretch
-from lightning_magnet.scheduling.views.visits import Visit, visits_by_robot
+from lightning_magnet.scheduling.views.ground import Ground, Point
+from lightning_magnet.scheduling.visits import Visit, visits_by_robot
 
 _ROUNDING = 1e-6  # of the longest task
-
-
-Point = list[float] | None  # on the map
 
 
 class Way(NamedTuple):
@@ -26,6 +27,23 @@ class Way(NamedTuple):
     visit: Visit
     origin: Point
     target: Point
+    between: list[list[float]]  # the corners of the lanes that it takes
+
+    @property
+    def path(self) -> list[Point]:
+        return [self.origin, *self.between, self.target]
+
+    def shares(self) -> list[float]:
+        """How much of the way is done at each point of the path."""
+        lengths = [math.dist(one, other) if one and other else 0.0 for one, other in pairwise(self.path)]
+        done = np.cumsum([0.0, *lengths])
+        return (done / done[-1] if done[-1] else np.linspace(0, 1, len(done))).tolist()
+
+    def cut(self, share: float) -> "Way":
+        """Its beginning. Both of its ends must be on the map."""
+        shares = self.shares()
+        end = [float(np.interp(share, shares, axis)) for axis in zip(*filter(None, self.path))]
+        return self._replace(target=end, between=[at for at, done in zip(self.between, shares[1:]) if done < share])
 
 
 class Day:
@@ -41,6 +59,9 @@ class Day:
         self.finish[plan.task] = plan.finish
         self.rounding = _ROUNDING * float((plan.finish - plan.start).max(initial=0))
         self.visits = visits_by_robot(problem, plan)
+        self.ground = Ground(problem)
+        self.charge = charge_levels(problem, plan, self.visits)
+        self.load = load_levels(problem, plan, self.visits)
         self._by_task: defaultdict[int | None, list[Visit]] = defaultdict(list)
         self._previous: dict[Visit, Visit] = {}
         for visits in self.visits:
@@ -61,7 +82,7 @@ class Day:
         return self._previous.get(visit)
 
     def wait(self, visit: Visit) -> float:
-        """The time before the task for which the robot neither travels nor works, and is not lost."""
+        """The time before the task or stop for which the robot neither travels nor works, and is not lost."""
         previous = self.previous(visit)
         free = self.problem.available[visit.robot] if previous is None else previous.finish
         return self.idle_time(visit.robot, free, visit.leave) + visit.start - visit.arrive
@@ -81,19 +102,24 @@ class Day:
 
     def point(self, robot: int, task: int | None) -> Point:
         """Where a task is on the map, or for None the robot's home."""
-        point = self.problem.home[robot] if task is None else self.problem.location[task]
-        return None if np.isnan(point[0]) else point[:2].tolist()
+        return self.ground.point(self.problem.shape[0] + robot if task is None else task)
 
     def ways(self, robot: int) -> list[Way]:
-        here = self.point(robot, None)
+        origin = self.problem.shape[0] + robot
+        here = self.ground.point(origin)
         ways = []
         for visit in self.visits[robot]:
-            there = self.point(robot, visit.task) or here
-            if here and there and visit.covered < 1:
-                there = [begin + visit.covered * (end - begin) for begin, end in zip(here, there)]
-            ways.append(Way(visit, here or there, there))
-            here = there
+            target = visit.place(self.problem)
+            there = self.ground.point(target) or here
+            between = self.ground.between(origin, target) if here and visit.arrive > visit.leave else []
+            way = Way(visit, here or there, there, between)
+            ways.append(way.cut(visit.covered) if here and visit.covered < 1 else way)
+            origin, here = target, ways[-1].target
         return ways
+
+    def charger_name(self, charger: int) -> str:
+        names = self.problem.charger_names
+        return str(names[charger]) if names.given else names.describe(charger)
 
     def visits_of(self, task: int) -> list[Visit]:
         """Those of the team that does it."""

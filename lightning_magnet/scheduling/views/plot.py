@@ -1,11 +1,13 @@
-"""A Gantt chart with travel, waiting, teams, deadlines and waits, and a map of the routes where robots travel."""
+"""A Gantt chart with travel, stops, teams, deadlines and waits; the charge and the load; and a map of the routes."""
 
 import textwrap
+from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -19,6 +21,7 @@ from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.terms import TERMS, totals
 from lightning_magnet.scheduling.views.day import Day
+from lightning_magnet.scheduling.views.gauges import Gauge, gauges
 
 _DETAILED = 150  # tasks, past which names, deadlines and waits would cover the bars
 _NAMED_ON_THE_MAP = 40
@@ -26,7 +29,9 @@ _BAR = 0.56
 _PLAIN, _DUE, _LATE, _TRAVEL, _EDGE = "#BBD7EA", "#F6D9A8", "#F0A78A", "#9A9A9A", "#333333"
 _RED, _GREEN, _PURPLE = COLOURS[1], COLOURS[2], COLOURS[8]
 _CHARACTER_INCHES = 0.068
-_MAP_INCHES = 6.0
+_MAP_INCHES, _GAUGE_INCHES = 6.0, 1.8
+_NAMED_ON_A_GAUGE = 6
+_CHARGING, _LANE = "#F0E442", "#E3E3E3"
 _TICKS = 12  # at most, on the clock
 _CLOCK_STEPS = (1, 10, 60, 300, 900, 1800, 3600, 7200, 14400, 43200)  # seconds
 
@@ -36,15 +41,38 @@ def draw(problem: SchedulingProblem, plan: Schedule) -> Figure:
     tasks, robots = problem.shape
     width = float(np.clip(0.45 * tasks, 9, 20))
     height = min(0.85 * robots, 14) + 1.8
-    if not problem.travels or not tasks or np.isnan(problem.location).any():
-        figure = Figure(figsize=(width + 1.5, height))
-        _Gantt(figure.subplots(), day, width).draw()
-        return figure
-    figure = Figure(figsize=(width + 1.5, height + _MAP_INCHES))
-    chart, site = figure.subplots(2, height_ratios=[height, _MAP_INCHES])
+    shown = gauges(day)
+    has_map = problem.travels and tasks > 0 and not np.isnan(day.ground.points[:tasks]).any()
+    heights = [height, *[_GAUGE_INCHES] * len(shown), *[_MAP_INCHES] * has_map]
+    figure = Figure(figsize=(width + 1.5, sum(heights)))
+    chart, *others = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
     _Gantt(chart, day, width).draw()
-    _draw_map(site, day)
+    for axes, gauge in zip(others, shown):
+        axes.sharex(chart)
+        _draw_gauge(axes, day, gauge)
+    if has_map:
+        _draw_map(others[-1], day)
     return figure
+
+
+def _colours(day: Day) -> dict[int, str]:
+    """Of the robots that do anything."""
+    moving = [robot for robot, visits in enumerate(day.visits) if visits]
+    return {robot: COLOURS[position % len(COLOURS)] for position, robot in enumerate(moving)}
+
+
+def _draw_gauge(axes: Axes, day: Day, gauge: Gauge) -> None:
+    colours, keys = _colours(day), []
+    for robot in (robot for robot in colours if robot in gauge.levels):
+        name = " " + shortened(str(day.problem.robot_names[robot]))
+        keys += axes.plot(*gauge.line(robot, *axes.get_xlim()), color=colours[robot], linewidth=1.2, label=name)
+    limits = [
+        axes.axhline(at, color=_EDGE, linestyle="--", linewidth=0.8, label=gauge.limit_name) for at in gauge.limits
+    ]
+    axes.set_ylabel(gauge.name)
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    if keys := [*keys[: len(keys) * (len(keys) <= _NAMED_ON_A_GAUGE)], *limits[:1]]:
+        axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
 
 
 class _Gantt:
@@ -70,6 +98,7 @@ class _Gantt:
         self._frame()
         self._tasks()
         self._travel()
+        self._stops()
         self._losses()
         self._shifts()
         if self.problem.shape[0] <= _DETAILED:
@@ -144,6 +173,10 @@ class _Gantt:
             self.axes.hlines(robot[early], arrive[early], start[early], _EDGE, "dotted", linewidth=1)
             self.keys.append(Line2D([], [], color=_EDGE, linestyle=":", linewidth=1, label="waiting"))
 
+    def _stops(self) -> None:
+        stops = self.plan.charging
+        self._bars(stops.robot, stops.start, stops.finish, _BAR, _CHARGING, "charging")
+
     def _losses(self) -> None:
         broken = [each for visits in self.day.visits for each in visits if each.broken_off and each.finish > each.start]
         robot = np.array([visit.robot for visit in broken], np.int64)
@@ -203,19 +236,22 @@ class _Gantt:
 
 
 def _draw_map(axes: Axes, day: Day) -> None:
-    """Each leg is a straight arrow, even where a matrix gives its length."""
+    """A leg follows any lanes. Otherwise it is a straight arrow, even where a matrix gives its length."""
     problem, plan = day.problem, day.plan
     tasks = problem.shape[0]
-    points = problem.points[:, :2]
-    moving = [robot for robot, visits in enumerate(day.visits) if visits]
+    points = day.ground.points
+    homes, chargers = points[tasks : sum(problem.shape)], points[sum(problem.shape) :]
+    moving = _colours(day)
     keys = []
+    if day.ground.lanes:
+        axes.add_collection(LineCollection(np.array(day.ground.lanes), colors=_LANE, linewidths=14, zorder=0.9))
+        keys.append(Line2D([], [], color=_LANE, linewidth=6, label="lane"))
     # Routes are drawn a little apart, so that the legs that a team makes together all show.
     apart = 0.012 * np.ptp(points[:tasks], axis=0).max() * np.linspace(-1, 1, len(moving))
-    for position, robot in enumerate(moving):
-        ends = np.array([(way.origin, way.target) for way in day.ways(robot) if way.origin != way.target])
+    for position, (robot, colour) in enumerate(moving.items()):
+        ends = np.array([ends for way in day.ways(robot) for ends in pairwise(way.path) if ends[0] != ends[1]])
         origin, target = (ends.reshape(-1, 2, 2) + apart[position]).transpose(1, 0, 2)
         way = target - origin
-        colour = COLOURS[position % len(COLOURS)]
         axes.quiver(
             *origin.T,
             *way.T,
@@ -237,15 +273,22 @@ def _draw_map(axes: Axes, day: Day) -> None:
     marks = (
         (points[:tasks][done], "o", _EDGE, "task"),
         (points[:tasks][~done], "x", _RED, "dropped task"),
-        (points[tasks:][~np.isnan(points[tasks:, 0])], "s", "black", "home"),
+        (homes[~np.isnan(homes[:, 0])], "s", "black", "home"),
     )
     for where, marker, colour, key in marks:
         if len(where):
             size = 8 if key == "home" else 5 if tasks <= _DETAILED else 2
             keys += axes.plot(*where.T, marker, color=colour, markersize=size, fillstyle="none", label=key)
+    if len(chargers):
+        keys += axes.plot(*chargers.T, "^", color=_CHARGING, mec="black", markersize=14, zorder=1.9, label="charger")
+    names = defaultdict(list)
+    for charger, point in enumerate(chargers.tolist() if len(chargers) <= _NAMED_ON_THE_MAP else ()):
+        names[tuple(point)].append(shortened(day.charger_name(charger)))
     for task in range(tasks if tasks <= _NAMED_ON_THE_MAP else 0):
-        name = shortened(str(problem.task_names[task]))
-        axes.annotate(name, tuple(points[task]), (5, 5), textcoords="offset points", size=8)
+        names[tuple(points[task].tolist())].append(shortened(str(problem.task_names[task])))
+    for point, together in names.items():
+        label = "\n".join(together if len(together) <= 3 else [*together[:2], f"and {len(together) - 2} more"])
+        axes.annotate(label, point, (5, 5), textcoords="offset points", size=8)
     axes.set(title="Routes", xlabel="x", ylabel="y")
     axes.set_aspect("equal", adjustable="datalim")
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)

@@ -1,14 +1,17 @@
 """A schedule for its crew: each robot's day with its travel and slack, and what is dropped or late, and why."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from lightning_magnet.files.plans.presentation import PlanReport, ReportTable, rounded
+from lightning_magnet.scheduling.levels import Level
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.terms import TERMS, totals
 from lightning_magnet.scheduling.views.day import Day
 from lightning_magnet.scheduling.views.reasons import why_dropped, why_late
-from lightning_magnet.scheduling.views.visits import Visit
+from lightning_magnet.scheduling.visits import Visit
 
 SHEET_NAMES = ("Days", "Robots", "Dropped or late")
 HOME = "(home)"
@@ -35,6 +38,8 @@ def report(problem: SchedulingProblem, plan: Schedule) -> PlanReport:
     if problem.travels:
         travel = sum(visit.arrive - visit.leave for visits in day.visits for visit in visits)
         summary.append((day.headed("Travel"), day.length(travel)))
+    if problem.batteries:
+        summary.append(("Stops at chargers", len(plan.charging.robot)))
     further = [name for name in problem.objective.stated() if name not in ("makespan", "travel", "lateness")]
     for name in ["lateness"] * bool(problem.soft_deadlines) + further:
         label, total = TERMS[name].label(problem), getattr(terms, name)
@@ -48,11 +53,13 @@ def visit_details(day: Day, visit: Visit) -> dict[str, object]:
     due = np.inf if visit.task is None else day.due(visit.task)
     team = [] if visit.task is None or visit.broken_off else day.visits_of(visit.task)
     others = [str(problem.robot_names[each.robot]) for each in team if each.robot != visit.robot]
-    has_begun = visit.task is not None and (visit.finish > visit.start or not visit.broken_off)
+    has_begun = not visit.goes_home and (visit.finish > visit.start or not visit.broken_off)
     slack = np.inf if visit.broken_off else min(due, problem.shift_end[visit.robot]) - visit.finish
+    what = HOME if visit.task is None else problem.task_names[visit.task]
+    load, charge = (_after(levels, visit) for levels in (day.load, day.charge))
     return {
         "Robot": problem.robot_names[visit.robot],
-        "Task": HOME if visit.task is None else problem.task_names[visit.task],
+        "Task": what if visit.charger is None else f"(charge at {day.charger_name(visit.charger)})",
         "Place": problem.places[visit.task] if problem.places and visit.task is not None else None,
         "Leave": day.cell(visit.leave) if problem.travels else None,
         day.headed("Travel"): day.length(visit.arrive - visit.leave),
@@ -63,12 +70,27 @@ def visit_details(day: Day, visit: Visit) -> dict[str, object]:
         "Deadline": day.cell(due),
         day.headed("Slack"): day.length(slack),
         "With": "; ".join(others) or None,
+        "Load after": load,
+        "Charge after": charge,
     }
+
+
+def _after(levels: Mapping[int, Level], visit: Visit) -> float | None:
+    return _amount(levels[visit.robot].after[visit]) if visit.robot in levels else None
+
+
+def _amount(amount: float) -> float:
+    """A charge or a load, without what rounding has left of one that is used up."""
+    return rounded(round(amount, 9) + 0.0)
 
 
 def _days(day: Day) -> ReportTable:
     rows = [visit_details(day, visit) for visits in day.visits for visit in visits]
-    spare = [name for name in ("Place", "Leave", "Broken off", "With") if all(row[name] is None for row in rows)]
+    spare = [
+        name
+        for name in ("Place", "Leave", "Broken off", "With", "Load after", "Charge after")
+        if all(row[name] is None for row in rows)
+    ]
     headings = [name for name in rows[0] if name not in spare] if rows else ["Robot", "Task"]
     return ReportTable(SHEET_NAMES[0], headings, [[row[name] for name in headings] for row in rows])
 
@@ -83,7 +105,7 @@ def _robots(day: Day) -> ReportTable:
             [
                 problem.robot_names[robot],
                 sum(visit.task is not None and not visit.broken_off for visit in visits),
-                day.length(sum(visit.finish - visit.start for visit in visits)),
+                day.length(sum(visit.finish - visit.start for visit in visits if visit.charger is None)),
                 day.length(sum(visit.arrive - visit.leave for visit in visits)),
                 day.length(
                     sum(map(day.wait, visits)) + (day.idle_time(robot, done, day.lost[robot]) if is_lost else 0.0)
@@ -96,10 +118,26 @@ def _robots(day: Day) -> ReportTable:
         )
     lengths = [day.headed(name) for name in ("Work", "Travel", "Wait")]
     headings = ["Robot", "Tasks", *lengths, "From", "Done", "Shift end", day.headed("Slack")]
+    further = _further_columns(day)
+    rows = [[*row, *cells] for row, *cells in zip(rows, *further.values())]
+    return ReportTable(SHEET_NAMES[1], [*headings, *further], rows)
+
+
+def _further_columns(day: Day) -> dict[str, Sequence[object]]:
+    robots = range(day.problem.shape[1])
+    columns: dict[str, Sequence[object]] = {}
+    if day.load:
+        columns["Most load"] = [_amount(max(day.load[robot].amounts)) for robot in robots]
+    if day.charge:
+        stops = [[each for each in visits if each.charger is not None and not each.broken_off] for visits in day.visits]
+        columns["Stops"] = list(map(len, stops))
+        columns[day.headed("Charging")] = [day.length(sum(each.finish - each.start for each in own)) for own in stops]
+        columns["Least charge"] = [
+            _amount(min(day.charge[robot].amounts)) if robot in day.charge else None for robot in robots
+        ]
     if (day.lost < np.inf).any():
-        headings.append("Lost")
-        rows = [[*row, day.cell(time)] for row, time in zip(rows, day.lost.tolist())]
-    return ReportTable(SHEET_NAMES[1], headings, rows)
+        columns["Lost"] = list(map(day.cell, day.lost.tolist()))
+    return columns
 
 
 def _dropped_or_late(day: Day) -> ReportTable:

@@ -1,12 +1,14 @@
 """What each robot is doing at each time, in words, and where it is."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from lightning_magnet.files.writing import printable
 from lightning_magnet.scheduling.turn import Doing
-from lightning_magnet.scheduling.views.day import Day, Point
+from lightning_magnet.scheduling.views.day import Day
+from lightning_magnet.scheduling.views.ground import Point
 
 
 class RobotStatus(NamedTuple):
@@ -40,18 +42,24 @@ def statuses(day: Day, robot: int, start: float) -> list[RobotStatus]:
         if until > since + day.rounding:
             stay(since, "is idle")
 
-    for visit, origin, target in ways:
+    for way in ways:
+        visit, target = way.visit, way.target
         pause(free, visit.leave)
         name = "home" if visit.task is None else printable(str(problem.task_names[visit.task]))
+        waits, works = f"waits to start {name}", f"works on {name}"
+        if visit.charger is not None:
+            name = printable(day.charger_name(visit.charger))
+            waits, works = f"queues at {name}", f"charges at {name}"
         if visit.arrive > visit.leave:
-            doing = "goes home" if visit.task is None else f"goes to {name}"
-            found.append(RobotStatus(visit.leave, visit.arrive, origin, target, doing))
+            doing = "goes home" if visit.goes_home else f"goes to {name}"
+            times = np.interp(way.shares(), [0, 1], [visit.leave, visit.arrive]).tolist()
+            found += [RobotStatus(*span, *ends, doing) for span, ends in zip(pairwise(times), pairwise(way.path))]
         here = target if problem.travels else here
         if visit.start > visit.arrive + day.rounding:
-            stay(visit.arrive, f"waits to start {name}")
+            stay(visit.arrive, waits)
         here = target
         if visit.finish > visit.start:
-            stay(visit.start, f"works on {name}")
+            stay(visit.start, works)
         free = visit.finish
     if lost < np.inf:
         pause(free, lost)

@@ -1,14 +1,19 @@
 """Where the robots have gone since their last tasks, and what of that the new plan must record for the next re-plan."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray, IntArray
+from lightning_magnet.core.arrays import BoolArray, IntArray, Names
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Detour, Name, Replanned
 from lightning_magnet.scheduling.past import Past
-from lightning_magnet.scheduling.plan import Schedule
+from lightning_magnet.scheduling.plan import Schedule, legs
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, SchedulingProblem
 from lightning_magnet.scheduling.turn import Doing, RobotLegs, Stretch, positions
+
+_TO_A_CHARGER = "charger"  # the kind under which a plan records such a trip
 
 
 def require_no_earlier(problem: SchedulingProblem, now: float, earlier: Replanned | None) -> None:
@@ -19,8 +24,13 @@ def require_no_earlier(problem: SchedulingProblem, now: float, earlier: Replanne
         )
 
 
+def is_deleted(names: Names, reference: object) -> bool:
+    """As `Names.has_left`, and also where a problem has none of them any more."""
+    return names.has_left(reference) or (not names.count and reference is not None)
+
+
 class Courses:
-    """Each robot sets out for its next task as soon as it is free, and for home after its last.
+    """Each robot sets out for its next task or stop as soon as it is free, and for home after its last.
 
     A robot is `parked` if it has been lost since an earlier re-plan, and `unknown` if its next task has been deleted.
     """
@@ -44,10 +54,16 @@ class Courses:
         self._origin[past.kept.robot] = past.kept.task
         self._finish = np.full(robots, -np.inf)
         np.maximum.at(self._finish, past.kept.robot, past.kept.finish)
+        self._stops = past.kept.charging.by_start()
+        if len(self._stops.robot):
+            trips = legs(problem, past.kept)
+            self._origin[trips.robot[trips.due == np.inf]] = trips.origin[trips.due == np.inf]
+            np.maximum.at(self._finish, self._stops.robot, self._stops.finish)
         self._ready = np.where(self._origin == self._home, problem.available, self._finish)
-        self._targets = self._next_places(plan.select(~np.isin(plan.task, past.kept.task)))
+        ahead = plan.select(~np.isin(plan.task, past.kept.task))
+        self._targets = self._next_places(replace(ahead, charging=past.stops_ahead))
         self._began = {robot: (task, start) for task, robot, start, _ in past.interrupted.entries()}
-        self._older: list[list[Stretch]] = [[] for _ in range(robots)]  # before each one's last task
+        self._older: list[list[Stretch]] = [[] for _ in range(robots)]  # before each one's last task or stop
         self._recent: list[list[Stretch]] = [[] for _ in range(robots)]  # since then
         self._under_way: dict[int, Stretch] = {}  # the last of those, where the plan alone accounts for it
         self.astray = unknown & problem.travels
@@ -63,8 +79,10 @@ class Courses:
     def _next_places(self, ahead: Schedule) -> IntArray:
         """(robots,) where each goes next by these entries, or -1."""
         places = np.where(self._problem.return_home & self._problem.has_home, self._home, -1)
-        ahead = ahead.by_start()
-        places[ahead.robot[::-1]] = ahead.task[::-1]
+        stops = ahead.charging
+        backwards = np.lexsort((np.append(stops.finish, ahead.finish), np.append(stops.start, ahead.start)))[::-1]
+        targets = np.append(sum(self._problem.shape) + stops.charger, ahead.task)
+        places[np.append(stops.robot, ahead.robot)[backwards]] = targets[backwards]
         return places
 
     def _take_in(self, detour: Detour) -> None:
@@ -73,15 +91,22 @@ class Courses:
             return
         robot = robots.index(detour.robot)
         home = int(self._home[robot])
-        origin = home if detour.after is None else tasks.index(detour.after)
-        stretch = Stretch(Doing(detour.kind), detour.since, detour.until, origin, origin)
-        deleted = tasks.has_left(detour.towards)
+        first_charger, stops = sum(self._problem.shape), self._stops.select(self._stops.robot == robot)
+        is_before = stops.finish <= detour.since + self._problem.tolerance + TIME_ROUNDING * abs(detour.since)
+        origin = first_charger + int(stops.charger[is_before][-1]) if is_before.any() else home
+        origin = origin if detour.after is None else tasks.index(detour.after)
+        to_a_charger = detour.kind == _TO_A_CHARGER
+        targets = self._problem.charger_names if to_a_charger else tasks
+        stretch = Stretch(
+            Doing.TRIP if to_a_charger else Doing(detour.kind), detour.since, detour.until, origin, origin
+        )
+        deleted = is_deleted(targets, detour.towards)
         if deleted:
             stretch = stretch._replace(doing=Doing.ASTRAY)
         elif stretch.doing is Doing.TRIP:
-            target = home if detour.towards is None else tasks.index(detour.towards)
+            target = home if detour.towards is None else targets.index(detour.towards) + first_charger * to_a_charger
             stretch = stretch._replace(target=target, began=detour.began)
-        if origin != self._origin[robot]:
+        if origin != self._origin[robot] or (origin >= first_charger and not is_before.all()):
             self._older[robot].append(stretch)
             return
         # Its last task may have turned out longer, and a pause may have been due to last beyond now.
@@ -128,6 +153,11 @@ class Courses:
             to_go=to_go,
         )
 
+    @property
+    def stretches(self) -> list[list[Stretch]]:
+        """By robot, all that it has done between its tasks and stops and is not in the rows, up to now."""
+        return [[*older, *recent] for older, recent in zip(self._older, self._recent)]
+
     def detours(self, planned: Schedule) -> list[list[Stretch]]:
         """By robot, the stretches that do not follow from a plan in which `planned` comes next."""
         problem = self._problem
@@ -147,21 +177,30 @@ class Courses:
         return detours
 
 
-def as_recorded(problem: SchedulingProblem, now: float, detours: list[list[Stretch]]) -> Replanned:
+def as_recorded(
+    problem: SchedulingProblem, now: float, detours: list[list[Stretch]], undelivered: Mapping[int, int]
+) -> Replanned:
+    first_charger = sum(problem.shape)
+
     def name(place: int) -> Name | None:
+        if place >= first_charger:
+            return problem.charger_names[place - first_charger]
         return problem.task_names[place] if place < problem.shape[0] else None
 
     named = tuple(
         Detour(
             robot=problem.robot_names[robot],
-            kind=stretch.doing.value,
+            kind=_TO_A_CHARGER
+            if stretch.doing is Doing.TRIP and stretch.target >= first_charger
+            else stretch.doing.value,
             since=stretch.since,
             until=stretch.until,
-            after=name(stretch.origin),
+            after=name(stretch.origin) if stretch.origin < first_charger else None,
             towards=name(stretch.target) if stretch.doing is Doing.TRIP else None,
             began=stretch.began,
         )
         for robot, stretches in enumerate(detours)
         for stretch in stretches
     )
-    return Replanned(now, problem.time_unit, problem.time_origin, named)
+    loads = tuple((problem.task_names[task], problem.robot_names[robot]) for task, robot in undelivered.items())
+    return Replanned(now, problem.time_unit, problem.time_origin, named, loads)

@@ -10,6 +10,7 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.replanning import Remainder
 from lightning_magnet.scheduling.arguments import TaskTime
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.online.revision.fitting import is_for_a_fleet, what_fits_the_fleet
 from lightning_magnet.scheduling.online.revision.short_search import what_fits
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
@@ -37,7 +38,7 @@ def held(
     due = plan.select(np.isfinite(plan.start) & (plan.start < until))
     if not len(pins.task) and not len(due.task):
         return Held(problem, (), (), {})
-    frozen = _as_due(problem, due)
+    frozen = _as_due(problem, plan, due)
     duration = problem.duration.copy()
     for kept in (pins, frozen):
         duration[kept.task] = np.inf
@@ -81,7 +82,8 @@ def _pinned(
         if (task := pending.get(str(names[index]))) is None:
             if index in remainder.left_out:
                 raise InputError(
-                    f"{names.describe(index)} is pinned, but is cancelled or waits for one that is. Unpin it."
+                    f"{names.describe(index)} is pinned, but is cancelled or waits for one that is, "
+                    "or its load cannot be brought. Unpin it."
                 )
             continue
         team = plan.robot[plan.task == task]
@@ -94,9 +96,14 @@ def _pinned(
     return plan.select(np.isin(plan.task, tasks))
 
 
-def _as_due(problem: SchedulingProblem, due: Schedule) -> Schedule:
+def _as_due(problem: SchedulingProblem, plan: Schedule, due: Schedule) -> Schedule:
     """Those that can still be done in their order, each at its planned start or as soon after it as is possible."""
     releases = (*problem.releases, *map(TaskTime, due.task.tolist(), np.maximum(due.start, 0).tolist()))
-    data = ProblemData.of(all_optional(replace(problem, releases=releases)))
+    released = all_optional(replace(problem, releases=releases))
+    data = ProblemData.of(released)
     assert data is not None
-    return what_fits(data, due).schedule(data)
+    if not is_for_a_fleet(data):
+        return what_fits(data, due).schedule(data)
+    # A pickup can be done only if its drop-off can, however much later that is.
+    fitting = what_fits_the_fleet(released, data, plan).schedule(data)
+    return fitting.select(np.isin(fitting.task, due.task))

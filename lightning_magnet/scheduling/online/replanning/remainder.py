@@ -7,25 +7,32 @@ from itertools import compress
 
 import numpy as np
 
-from lightning_magnet.core import clock
-from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_number
+from lightning_magnet.core.arrays import BoolArray, IntArray, Names, as_number
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Row
 from lightning_magnet.core.replanning import Events, Remainder, recorded
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
-from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE, read_only
+from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.constraints.checker import clashes
-from lightning_magnet.scheduling.online.remaining import Snapshot
-from lightning_magnet.scheduling.online.replanning.cancelling import amended, cancellations
+from lightning_magnet.scheduling.online.replanning.cancelling import (
+    cancellations,
+    with_cancelled,
+    with_optional,
+    without_stuck,
+)
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
-from lightning_magnet.scheduling.online.replanning.courses import Courses, as_recorded, require_no_earlier
+from lightning_magnet.scheduling.online.replanning.charge import charge_left, joined_stops
+from lightning_magnet.scheduling.online.replanning.courses import Courses, as_recorded, is_deleted, require_no_earlier
+from lightning_magnet.scheduling.online.replanning.on_board import Cargo, loads_on_board, with_room_for
+from lightning_magnet.scheduling.online.replanning.rest import Rest, stranded_robots
 from lightning_magnet.scheduling.past import started
-from lightning_magnet.scheduling.plan import PLAN_LAYOUT, Schedule, from_rows, stated_finishes
+from lightning_magnet.scheduling.plan import CHARGING_LAYOUT, PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.subset import BLANK, parts_of, subset
-from lightning_magnet.scheduling.terms import route_costs, totals
-from lightning_magnet.scheduling.turn import RobotLegs, Turn, distances_between
+from lightning_magnet.scheduling.subset import BLANK, subset
+from lightning_magnet.scheduling.terms import totals
+from lightning_magnet.scheduling.turn import Turn
+from lightning_magnet.scheduling.visits import visits_by_robot
 
 
 def remainder(
@@ -38,26 +45,57 @@ def remainder(
         raise InputError("a schedule's robots have no capacity to refill. Leave out 'refill'.")
     now = as_number("now", events.now)
     require_no_earlier(problem, now, events.earlier.replanned)
+    stops = {place: row for place, row in rows.items() if "charger" in row}
+    rows = {place: row for place, row in rows.items() if place not in stops} if stops else rows
     require_layout(rows, PLAN_LAYOUT)
+    require_layout(stops, CHARGING_LAYOUT)
     deleted = read_column(rows, "task", problem.task_names.has_left)
     current = {place: row for (place, row), gone in zip(rows.items(), deleted) if not gone} if any(deleted) else rows
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
     whole = _with_departed_robots(problem, current)
     carryover = events.carryover(whole.robot_names, whole.task_names)
-    whole = amended(whole, rows, carryover)
+    whole = with_cancelled(whole, carryover)
     lost = np.arange(whole.shape[1]) >= problem.shape[1]
     lost[[whole.robot_names.index(robot) for robot in carryover.lost]] = True
-    plan = _as_planned(whole, current)
+    usable = _usable_stops(problem, stops, now)
+    plan = _as_planned(whole, current, usable)
     past = started(whole, plan, now, lost)
-    kept, held_up, _ = past
+    kept, held_up = past.kept, past.held_up
+    notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
+    if backwards := [each for each in whole.shipments if each.dropoff in kept.past and each.pickup not in kept.past]:
+        whole = replace(whole, shipments=[each for each in whole.shipments if each not in backwards])
+
+    for_a_charger = _bound_for_deleted_chargers(whole, plan, kept, {p: stops[p] for p in stops if p not in usable}, now)
+    unknown = for_a_charger | _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
+    parked = np.zeros(len(lost), bool)
+    parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
+    courses = Courses(whole, plan, past, now, events.earlier.replanned, lost=lost, parked=parked, unknown=unknown)
+    until_now = Turn(now, courses.legs, courses.stretches, np.full(len(lost), now), np.zeros(whole.shape[0], bool), {})
+    so_far = replace(kept, turn=until_now)
+    is_equipped = whole.shipments or whole.deliveries or whole.batteries
+    visits = visits_by_robot(whole, so_far) if is_equipped else [[] for _ in lost]
+    has_left = np.array(list(map(bool, visits)), bool) | courses.astray
+    has_left[problem.shape[1] :] = now > 0
+    on_board = loads_on_board(whole, plan, kept, has_left, events.earlier.replanned)
+    whole, overloaded = with_room_for(whole, kept, on_board)
+    whole, batteries, robots, flat, run_down = charge_left(whole, so_far, visits, lost)
+
     unstarted = np.bincount(kept.task, minlength=whole.shape[0]) == 0
-    cancelled = cancellations(whole, carryover.cancelled, unstarted)
+    cancelled = cancellations(whole, carryover.cancelled, unstarted, on_board)
+    stranded = stranded_robots(whole, robots, np.flatnonzero(unstarted & ~cancelled.left_out), lost)
+    idle = lost | stranded | flat
+    stuck = [
+        task
+        for task, robot in on_board.items()
+        if idle[robot] or robots.free[robot] > whole.shift_end[robot] or whole.duration[task, robot] == np.inf
+    ]
+    cancelled = without_stuck(whole, cancelled, unstarted, stuck)
+    whole = with_optional(whole, cancelled.left_out)
     wanted = unstarted & ~cancelled.left_out
     pending = np.flatnonzero(wanted)
 
     name = whole.task_names.describe
-    notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
     notes += [f"{name(task)} was held up by an overrun, and is planned again" for task in held_up if wanted[task]]
     notes += cancelled.notes
     notes += [
@@ -75,19 +113,27 @@ def remainder(
     if missed:
         whole = replace(whole, deadlines=tuple(entry for entry in whole.deadlines if entry.task not in missed))
 
-    unknown = _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
-    parked = np.zeros(len(lost), bool)
-    parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
-    courses = Courses(whole, plan, past, now, events.earlier.replanned, lost=lost, parked=parked, unknown=unknown)
-    rest = _Rest(whole, kept, pending, courses.legs, lost, now)
     for robot in np.flatnonzero(courses.astray & ~lost):
+        if for_a_charger[robot]:
+            notes.append(f"{whole.robot_names.describe(robot)} set out for a stop that it cannot make, and comes back")
+            continue
         notes.append(
             f"{whole.robot_names.describe(robot)} set out for a task that is no longer in the problem, and is given "
             "time to come back. To plan from where it is, keep the task and cancel it"
         )
-    notes += [f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in rest.stranded]
+    notes += [
+        f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in np.flatnonzero(stranded)
+    ]
+    notes += [*overloaded, *run_down]
+    notes += [
+        f"the load of {name(task)} is at home, and every robot that could bring it has left"
+        for task, load in whole.deliveries
+        if load and wanted[task] and task not in on_board and (has_left | idle)[whole.duration[task] < np.inf].all()
+    ]
 
-    def join(outcome: Outcome[Schedule]) -> Outcome[Schedule]:
+    def join(rest: Rest, is_exact: bool, outcome: Outcome[Schedule]) -> Outcome[Schedule]:
+        if not is_exact:
+            outcome = replace(outcome, bound=None, dropped_bound=0.0)
         conflict = tuple(line for line in outcome.conflict if line not in rest.anchor_deadlines)
         if outcome.infeasible:
             conflict += tuple(
@@ -100,14 +146,17 @@ def remainder(
         planned = outcome.plan.select(outcome.plan.task < len(pending))
         ahead = replace(planned, task=pending[planned.task])
         detours = courses.detours(ahead)
-        carried = carryover._replace(replanned=as_recorded(whole, now, detours))
+        undelivered = {task: robot for task, robot in on_board.items() if task not in ahead.task}
+        carried = carryover._replace(replanned=as_recorded(whole, now, detours, undelivered))
+        outcome = replace(outcome, notes=(*outcome.notes, *_on_undelivered(whole, undelivered, lost)))
         joined = Schedule(
             task=np.concatenate([kept.task, ahead.task]),
             robot=np.concatenate([kept.robot, planned.robot]),
             start=np.concatenate([kept.start, planned.start]),
             finish=np.concatenate([kept.finish, planned.finish]),
             past=kept.past,
-            turn=Turn(now, courses.legs, detours, courses.lost_since, cancelled.cancelled),
+            turn=Turn(now, robots, detours, courses.lost_since, cancelled.cancelled, undelivered),
+            charging=joined_stops(kept.charging, ahead.charging, now),
         )
         changed = changes_between(whole, plan.select(unstarted[plan.task]), ahead)
         if outcome.bound is None:
@@ -119,13 +168,63 @@ def remainder(
         bound = max(spent, totals(whole, joined).dot(whole.objective) - to_gain)
         return replace(outcome, plan=joined, changes=changed, carryover=carried, bound=bound)
 
-    followed = rest.restated(plan.select(wanted[plan.task]))
-    return Remainder(rest.problem, whole, join, followed, frozenset(np.flatnonzero(cancelled.left_out).tolist()))
+    def posed(insists: bool) -> Remainder[SchedulingProblem, Schedule]:
+        """An optional load that is on board is brought if all such loads can be."""
+        cargo = Cargo.of(whole, plan, kept, wanted, on_board, has_left, insists)
+        rest = Rest(whole, kept, pending, robots, idle, now, cargo, batteries)
+        followed = rest.restated(replace(plan.select(wanted[plan.task]), charging=past.stops_ahead))
+        left_out = frozenset(np.flatnonzero(cancelled.left_out).tolist())
+        has_a_choice = insists and any(wanted[task] and whole.value[task] < np.inf for task in on_board)
+        otherwise = partial(posed, insists=False) if has_a_choice else None
+        return Remainder(rest.problem, whole, partial(join, rest, insists), followed, left_out, otherwise)
+
+    return posed(insists=True)
 
 
-def _as_planned(problem: SchedulingProblem, rows: Mapping[str, Row]) -> Schedule:
+def _on_undelivered(problem: SchedulingProblem, undelivered: Mapping[int, int], lost: BoolArray) -> list[str]:
+    return [
+        f"{problem.task_names.describe(task)} is not done, and its load stays on {problem.robot_names.describe(robot)}"
+        + ", which is lost" * bool(lost[robot])
+        for task, robot in undelivered.items()
+    ]
+
+
+def _usable_stops(problem: SchedulingProblem, stops: Mapping[str, Row], now: float) -> dict[str, Row]:
+    """Less those of robots that are no longer in the problem or have no battery, and those at deleted chargers."""
+    usable = {}
+    for place, row in stops.items():
+        with located(place):
+            if problem.robot_names.has_left(row["robot"]):
+                continue
+            has_begun = as_number("start", row["start"], least=-np.inf) < now
+            if not is_deleted(problem.charger_names, row["charger"]):
+                if has_begun or problem.cells("battery")[problem.robot_names.index(row["robot"])]:
+                    usable[place] = row
+            elif has_begun:
+                raise InputError(
+                    f"charger {row['charger']!r} is no longer in the problem, so the charge and the place of robot "
+                    f"{row['robot']!r} are unknown. Keep that charger in the problem."
+                )
+    return usable
+
+
+def _bound_for_deleted_chargers(
+    problem: SchedulingProblem, plan: Schedule, kept: Schedule, unusable: Mapping[str, Row], now: float
+) -> BoolArray:
+    """(robots,) which were to go next to one of these stops."""
+    unknown = np.zeros(problem.shape[1], bool)
+    for row in unusable.values():
+        if not problem.robot_names.has_left(row["robot"]):
+            robot, stops = problem.robot_names.index(row["robot"]), plan.charging
+            tasks_first = (plan.robot == robot) & (plan.start < row["start"]) & ~np.isin(plan.task, kept.task)
+            stops_first = (stops.robot == robot) & (stops.start < row["start"]) & (stops.finish > now)
+            unknown[robot] |= not (tasks_first.any() or stops_first.any())
+    return unknown
+
+
+def _as_planned(problem: SchedulingProblem, rows: Mapping[str, Row], stops: Mapping[str, Row]) -> Schedule:
     """A finish that neither the plan nor the problem gives is NaN."""
-    plan = from_rows(problem, rows)
+    plan = from_rows(problem, {**rows, **stops} if stops else rows)
     known = stated_finishes(rows) | (problem.duration[plan.task, plan.robot] < np.inf)
     return replace(plan, finish=np.where(known, plan.finish, np.nan))
 
@@ -194,7 +293,7 @@ def _bound_for_deleted_tasks(
 ) -> BoolArray:
     """(robots,) which were to go next to a task whose place is no longer known. One that got there is refused."""
     unknown = np.zeros(problem.shape[1], bool)
-    if not problem.travels or len(rows) == len(current):
+    if not (problem.travels or problem.batteries) or len(rows) == len(current):
         return unknown
     starts = read_column(rows, "start", partial(as_number, "start", least=-np.inf))
     robots = read_column(rows, "robot", partial(_index_if_present, problem.robot_names))
@@ -202,11 +301,16 @@ def _bound_for_deleted_tasks(
     places = list(rows)
     next_row: dict[int, int] = {}
     for at in np.argsort(starts, kind="stable").tolist():
+        if tasks[at] < 0 and robots[at] >= 0 and starts[at] < now and problem.cells("battery")[robots[at]]:
+            raise InputError(
+                f"{places[at]}: task {rows[places[at]]['task']!r} is no longer in the problem, so the charge of "
+                f"{problem.robot_names.describe(robots[at])} is unknown. Keep that task; it is not done twice."
+            )
         if tasks[at] in kept.past:
             next_row.pop(robots[at], None)
         elif robots[at] >= 0:
             next_row.setdefault(robots[at], at)
-    for robot, at in next_row.items():
+    for robot, at in next_row.items() if problem.travels else ():
         place = places[at]
         unknown[robot] = tasks[at] < 0
         if unknown[robot] and starts[at] < now and not lost[robot]:
@@ -219,118 +323,3 @@ def _bound_for_deleted_tasks(
 
 def _index_if_present(names: Names, reference: object) -> int:
     return -1 if names.has_left(reference) else names.index(reference)
-
-
-class _Rest:
-    """The pending tasks as a problem, in which each robot's home is where it is now.
-
-    A robot whose end matters even if it is given no task gets an anchor: a task of no length, there and then.
-    """
-
-    def __init__(
-        self,
-        whole: SchedulingProblem,
-        kept: Schedule,
-        pending: IntArray,
-        robots: RobotLegs,
-        lost: BoolArray,
-        now: float,
-    ) -> None:
-        home = whole.shape[0] + np.arange(whole.shape[1])
-        anchored = (robots.free > now) & (robots.origin != home) & (whole.objective != MAKESPAN_ALONE)
-        stranded = np.zeros(len(lost), bool)
-        if whole.speed is not None:
-            outward = robots.distances(whole)
-            way_home = outward[np.arange(len(home)), home] * (whole.return_home & whole.has_home)
-            stranded = (way_home > 0) & (robots.free + way_home / whole.speed > whole.shift_end) & ~lost
-            for robot in np.flatnonzero(stranded & (whole.distance is not None)).tolist():
-                back = robots.free[robot] + _quickest_way_home(whole, outward[robot], pending, robot)
-                stranded[robot] = back > whole.shift_end[robot] + whole.tolerance
-            anchored |= way_home > 0
-        anchors = np.flatnonzero(anchored & ~lost & ~stranded & (robots.free <= whole.shift_end))
-        self.stranded = np.flatnonzero(stranded).tolist()
-
-        duration = np.full((len(pending) + len(anchors), len(home)), np.inf)
-        duration[: len(pending)] = np.where(lost | stranded, np.inf, whole.duration[pending])
-        duration[len(pending) + np.arange(len(anchors)), anchors] = 0
-        self._pending = pending
-        self._anchors = anchors
-
-        labels = whole.task_names.labels()
-        given = parts_of(
-            whole,
-            np.append(pending, np.full(len(anchors), BLANK)),
-            np.arange(len(home)),
-            tasks=[*(labels[task] for task in pending), *(f"\0{robot}" for robot in anchors)],
-            duration=duration,
-            # Where only anchors are left, the rest has no durations from which to tell its own tolerance.
-            deadline=np.append(whole.deadline[pending], robots.free[anchors] + whole.tolerance),
-            request=np.append(whole.request[pending], robots.free[anchors]),
-            distance=None,
-        )
-        straight = whole.travels and whole.distance is None and not whole.return_home and not len(anchors)
-        self.problem = Snapshot(
-            now,
-            given,
-            earliest=np.append(_earliest(whole, kept, pending, now), robots.free[anchors]),
-            free=robots.free,
-            points=robots.points[:, : whole.location.shape[1]] if straight else [None] * len(home),
-            in_use=(np.isin(np.arange(len(home)), kept.robot) | whole.cells("in_use")).tolist(),
-            straight=straight,
-            distances=lambda: _distances(whole, outward, pending, anchors, home),
-        ).remaining_problem()
-        self.anchor_deadlines = {self.problem.describe_deadline(task) for task in range(len(pending), len(duration))}
-
-    def paid_for_by_anchors(self, planned: Schedule) -> float:
-        """The costs of this plan's routes that no plan of this problem can save, but that a plan of the whole could."""
-        return float(route_costs(self.problem)[np.intersect1d(self._anchors, planned.robot)].sum())
-
-    def restated(self, plan: Schedule) -> Schedule:
-        """Entries of pending tasks as a plan of this problem, with each anchor first on its route."""
-        first = np.full(len(self._anchors), -np.inf)
-        return Schedule(
-            task=np.concatenate(
-                [len(self._pending) + np.arange(len(first)), np.searchsorted(self._pending, plan.task)]
-            ),
-            robot=np.concatenate([self._anchors, plan.robot]),
-            start=np.concatenate([first, plan.start]),
-            finish=np.concatenate([first, plan.finish]),
-        )
-
-
-def _quickest_way_home(problem: SchedulingProblem, outward: FloatArray, pending: IntArray, robot: int) -> float:
-    """In a matrix, the way through some tasks can be quicker than the direct one."""
-    with clock.loading():
-        from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
-    assert problem.speed is not None
-    places = np.append(pending, problem.shape[0] + robot)
-    stay = np.append(problem.duration[pending, robot], 0)
-    legs = distances_between(problem, places, places) / problem.speed[robot] + stay
-    to_home = dijkstra(csgraph_from_dense(legs.T, null_value=np.inf), indices=len(pending))
-    return float((outward[places] / problem.speed[robot] + stay + to_home).min())
-
-
-def _distances(
-    problem: SchedulingProblem, outward: FloatArray, pending: IntArray, anchors: IntArray, home: IntArray
-) -> FloatArray:
-    """Over the pending tasks, the anchors and the homes. Legs from a home begin where the robot is now."""
-    places = np.concatenate([pending, home[anchors], home])
-    distance = distances_between(problem, places, places)
-    distance[len(pending) :] = outward[np.ix_(np.concatenate([anchors, np.arange(len(home))]), places)]
-    anchor = len(pending) + np.arange(len(anchors))
-    distance[: len(pending), anchor] = distance[anchor, : len(pending)].T
-    distance[len(pending) + len(anchors) + anchors, anchor] = 0
-    return read_only(distance)
-
-
-def _earliest(problem: SchedulingProblem, kept: Schedule, pending: IntArray, now: float) -> FloatArray:
-    """(pending,) the start that its release allows, and the kept tasks that it waits for or may not overlap."""
-    release = problem.release.copy()
-    finish = np.full(problem.shape[0], -np.inf)
-    finish[kept.task] = kept.finish
-    for running in np.flatnonzero(finish > now).tolist():
-        near = pending[problem.near(running, pending)]
-        release[near] = np.maximum(release[near], finish[running])
-    task, after, delay = problem.wait_columns
-    np.maximum.at(release, task, finish[after] + delay)
-    return release[pending]

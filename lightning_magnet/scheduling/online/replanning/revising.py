@@ -13,6 +13,7 @@ from lightning_magnet.scheduling.data.partial_schedule import Solution, appended
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.replanning.changes import changes_between, disruptions
 from lightning_magnet.scheduling.online.replanning.holds import held
+from lightning_magnet.scheduling.online.revision.fitting import is_for_a_fleet, what_fits_the_fleet
 from lightning_magnet.scheduling.online.revision.short_search import Revision
 from lightning_magnet.scheduling.online.revision.steady import price_of_a_change, steady, value_of_a_change
 from lightning_magnet.scheduling.plan import Schedule
@@ -47,9 +48,11 @@ def _steadily(
     if data is None or not len(followed.task):
         return request.solve(problem, options)
     deadline = options.deadline
-    revision = Revision(data, followed, options)
+    revision = Revision(
+        data, followed, options, what_fits_the_fleet(problem, data, followed) if is_for_a_fleet(data) else None
+    )
     best = steady(revision, revision.start, deadline.share(0.3))
-    if best is None and deadline.limited:
+    if best is None and deadline.limited and not (data.loads.apply or data.batteries.apply):
         best = _completed(revision, deadline.share(0.3))
     if best is not None and (request.quick or deadline.passed):
         return bounded(problem, data, best, options, "steady search")

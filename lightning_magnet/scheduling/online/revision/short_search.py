@@ -51,7 +51,9 @@ class Revision:
         followed: (tasks,) which it gives to a robot that can still do them.
     """
 
-    def __init__(self, data: ProblemData, plan: Schedule, options: Options[Schedule]) -> None:
+    def __init__(
+        self, data: ProblemData, plan: Schedule, options: Options[Schedule], start: Solution | None = None
+    ) -> None:
         self.data = data
         self._planned = np.bincount(plan.task, minlength=len(data.site)) > 0
         plan = plan.by_start()
@@ -59,7 +61,7 @@ class Revision:
         self._turn = np.full(data.duration.shape, OFF_ROUTE)
         self._turn[plan.task, plan.robot] = np.arange(len(plan.task))
         self.followed = (self._turn != OFF_ROUTE).any(1)
-        self.start = what_fits(data, plan)
+        self.start = start or what_fits(data, plan)
         self._neighbours = neighbours_of(data, options.deadline.share(0.3))
         seed_kernels(options.seed % 2**32)
 
@@ -118,7 +120,7 @@ def _cool(searcher: RuinAndRecreate, work_units: int, deadline: Deadline) -> Non
 
 
 def what_fits(data: ProblemData, plan: Schedule) -> Solution:
-    """As much of the plan as still keeps every constraint, in its own order."""
+    """As much of the plan as still keeps every constraint, in its own order. It has no loads or stops."""
     on_team = np.zeros(data.duration.shape, bool)
     on_team[plan.task, plan.robot] = data.duration[plan.task, plan.robot] < np.inf
     order = np.array(list(dict.fromkeys(plan.by_start().task.tolist())), np.int64)

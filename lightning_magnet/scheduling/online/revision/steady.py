@@ -61,9 +61,11 @@ def arranged(revision: Revision, chosen: Solution, deadline: Deadline) -> Soluti
     data = revision.data
     done = np.zeros(len(data.site), bool)
     done[chosen.order] = True
-    required = np.where(done & (data.objective.value > 0), 0.0, -np.inf)
+    required = np.where(data.loads.with_both_ends(done & (data.objective.value > 0)), 0.0, -np.inf)
     push(data.predecessors, data.topological[::-1].copy(), data.shortest, required)
-    objective = data.objective._replace(value=np.where(required >= 0, np.inf, 0.0), possible=done)
+    objective = data.objective._replace(
+        value=np.where(data.loads.with_both_ends(required >= 0), np.inf, 0.0), possible=done
+    )
     just_these = data._replace(objective=objective, topological=data.topological[done[data.topological]])
     work_units = _WORK_UNITS if (done == data.objective.possible).all() else _WORK_UNITS // 2  # as choosing took little
     return _arranged(revision, just_these, chosen, work_units, deadline) or chosen

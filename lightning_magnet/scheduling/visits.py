@@ -1,4 +1,4 @@
-"""Each robot's trips and tasks in order: as a plan has them, as a re-plan turned them, or as a simulated day went."""
+"""Each robot's trips, tasks and stops in order: as planned, as a re-plan turned them, or as a simulated day went."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -13,9 +13,9 @@ from lightning_magnet.scheduling.turn import Doing, Stretch, Turn, positions
 
 @dataclass(frozen=True)
 class Visit:
-    """One robot's trip and the task at its end. A task of None stands for the robot's home.
+    """One robot's trip and the task or the charger at its end. With neither, it goes home.
 
-    It travels from `leave`, waits from `arrive`, and works from `start` until `finish`.
+    It travels from `leave`, waits from `arrive`, and works or charges from `start` until `finish`.
     """
 
     robot: int
@@ -26,6 +26,26 @@ class Visit:
     finish: float
     broken_off: bool = False  # at `finish`, with the task not done
     covered: float = 1.0  # the share of the leg
+    charger: int | None = None
+    unseen: float = 0.0  # further time of travel, for which the times leave no room
+
+    @property
+    def goes_home(self) -> bool:
+        return self.task is None and self.charger is None
+
+    def place(self, problem: SchedulingProblem) -> int:
+        """Numbered as in the problem."""
+        if self.charger is not None:
+            return sum(problem.shape) + self.charger
+        return problem.shape[0] + self.robot if self.task is None else self.task
+
+
+def _visit(problem: SchedulingProblem, robot: int, place: int, leave: float, arrive: float, start: float) -> Visit:
+    """With no end. Work that a re-plan kept may have begun sooner than the changed problem allows."""
+    task = place if place < problem.shape[0] else None
+    charger = place - sum(problem.shape) if place >= sum(problem.shape) else None
+    times = min(leave, start), min(arrive, start), start, np.inf
+    return Visit(robot, task, *times, charger=charger, unseen=max(0.0, arrive - max(leave, start)))
 
 
 def visits_by_robot(problem: SchedulingProblem, plan: Schedule) -> list[list[Visit]]:
@@ -53,11 +73,11 @@ def _as_planned(problem: SchedulingProblem, plan: Schedule) -> list[list[Visit]]
     finish = dict(zip(plan.task.tolist(), plan.finish.tolist()))
     trips = legs(problem, plan)
     routes: list[list[Visit]] = [[] for _ in range(problem.shape[1])]
-    columns = (trips.robot, trips.target, trips.leave, trips.arrive, trips.due)
-    for robot, target, leave, arrive, due in zip(*(column.tolist() for column in columns)):
+    columns = (trips.robot, trips.target, trips.leave, trips.arrive, trips.due, trips.stay)
+    for robot, target, leave, arrive, due, stay in zip(*(column.tolist() for column in columns)):
         if due < np.inf:
-            # Work that a re-plan kept may have begun sooner than the changed problem allows.
-            routes[robot].append(Visit(robot, target, min(leave, due), min(arrive, due), due, finish[target]))
+            visit = _visit(problem, robot, target, leave, arrive, due)
+            routes[robot].append(replace(visit, finish=finish.get(target, due + stay)))
         elif arrive > leave:
             routes[robot].append(Visit(robot, None, leave, arrive, arrive, arrive))
     return routes
@@ -72,9 +92,13 @@ def _turned(problem: SchedulingProblem, turn: Turn, robot: int, route: list[Visi
     visits: list[Visit] = []
     origin = home
     for visit in route:
-        if visit.task is not None:
-            _add_leg(problem, robot, visits, detours[origin], visit)
-            origin = visit.task
+        if not visit.goes_home:
+            # A robot may leave one charger several times.
+            until = visit.start if origin >= sum(problem.shape) else np.inf
+            before = [stretch for stretch in detours[origin] if stretch.since < until or stretch.until <= until]
+            detours[origin] = [stretch for stretch in detours[origin] if stretch not in before]
+            _add_leg(problem, robot, visits, before, visit)
+            origin = visit.place(problem)
     goes_home = problem.return_home and problem.has_home[robot] and turn.lost[robot] == np.inf
     leave = visits[-1].finish if visits else float(problem.available[robot])
     arrive = leave + float(problem.travel_time(robot, origin, home))
@@ -88,7 +112,7 @@ def _add_leg(
 ) -> None:
     """Add the trips among the detours, and then the planned visit from where they left the robot."""
     if not detours:
-        if planned is not None and (planned.task is not None or planned.arrive > planned.leave):
+        if planned is not None and (not planned.goes_home or planned.arrive > planned.leave):
             visits.append(planned)
         return
     found = positions(problem, robot, detours[0].origin, detours)
@@ -96,13 +120,13 @@ def _add_leg(
 
     def trip(step: int, since: float, target: int, start: float) -> Visit:
         position = found[step]
-        arrive = min(start, since + position.owed + position.time_to(problem, robot, target))
+        arrive = since + position.owed + position.time_to(problem, robot, target)
         leave = since + (position.owed if problem.distance is None else 0.0)
-        leave = min(start, max(leave, visits[-1].finish) if visits else leave)
+        leave = max(leave, visits[-1].finish) if visits else leave
         arrive = max(leave, arrive)
-        if target >= problem.shape[0]:
+        if target == problem.shape[0] + robot:
             return Visit(robot, None, leave, arrive, arrive, arrive)
-        return Visit(robot, target, leave, arrive, start, np.inf)
+        return _visit(problem, robot, target, leave, arrive, start)
 
     for step, stretch in enumerate(detours):
         if stretch.doing is not Doing.TRIP:
@@ -117,7 +141,8 @@ def _add_leg(
             visits.append(visit)
     if planned is None:
         return
-    if planned.task is not None:
-        visits.append(replace(trip(-1, detours[-1].until, planned.task, planned.start), finish=planned.finish))
+    if not planned.goes_home:
+        visit = trip(-1, detours[-1].until, planned.place(problem), planned.start)
+        visits.append(replace(visit, finish=planned.finish))
     elif (visit := trip(-1, detours[-1].until, problem.shape[0] + robot, np.inf)).arrive > visit.leave:
         visits.append(visit)
