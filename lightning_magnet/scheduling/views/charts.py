@@ -105,7 +105,7 @@ def _charging(day: Day, stops: Sequence[Visit]) -> list[Trace]:
 def _gauge(day: Day, gauge: Gauge, axis: str, start: float, end: float) -> list[Trace]:
     """A line for each colour, in which a gap parts one robot's from the next's; and the limits."""
     lines: list[list[tuple[object, object, object]]] = [[] for _ in COLOURS]
-    for robot in gauge.levels:
+    for robot in (robot for robot in gauge.levels if day.visits[robot]):
         for time, amount in zip(*gauge.line(robot, start, end)):
             details = [("Time", day.cell(time)), (gauge.name.capitalize(), rounded(round(amount, 9)))]
             point = _on_axis(day, time), amount, hover_text(day.problem.robot_names[robot], details)
@@ -116,7 +116,7 @@ def _gauge(day: Day, gauge: Gauge, axis: str, start: float, end: float) -> list[
         "name": gauge.limit_name,
         "x": [_on_axis(day, start), _on_axis(day, end), None] * len(gauge.limits),
         "y": [height for limit in gauge.limits for height in (limit, limit, None)],
-        "line": {"color": WARNING, "width": 1, "dash": "dash"},
+        "line": {"color": "black", "width": 1, "dash": "dash"},
         "hoverinfo": "name+y",
     }
     of_robots = [

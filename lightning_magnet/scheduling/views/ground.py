@@ -28,7 +28,7 @@ class Ground:
         if network is None or not self._located:
             return
         at_chargers = charger_nodes(network, problem.chargers, problem.charger_names)
-        self._nodes = [*problem.task_nodes or (), *problem.home_nodes or (), *at_chargers]
+        self._nodes = [*(problem.task_nodes or ()), *(problem.home_nodes or ()), *at_chargers]
         for place, node in enumerate(self._nodes):
             if np.isnan(self.points[place, 0]) and node in self._located:
                 self.points[place] = self._located[node]

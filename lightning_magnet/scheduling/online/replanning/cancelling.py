@@ -25,6 +25,15 @@ class Cancellations(NamedTuple):
 def amended(problem: SchedulingProblem, rows: Mapping[str, Row], carryover: Carryover) -> SchedulingProblem:
     """The problem against which a re-planned schedule is checked. It may leave out what the re-plan had to."""
     problem = with_cancelled(problem, carryover)
+    if problem.batteries and (lost := recorded("lost", carryover.lost, problem.robot_names)):
+        # A lost robot does not make the way home that its rows imply.
+        problem = replace(
+            problem,
+            batteries=[
+                each._replace(per_distance=0.0, per_time=0.0) if each.robot in lost else each
+                for each in problem.batteries
+            ],
+        )
     undelivered = np.isin(np.arange(problem.shape[0]), list(recorded_loads(problem, carryover.replanned)))
     if not undelivered.any():
         return problem

@@ -25,9 +25,12 @@ class ChargeLeft(NamedTuple):
 
 
 def charge_left(
-    problem: SchedulingProblem, so_far: Schedule, visits: Sequence[Sequence[Visit]], lost: BoolArray
+    problem: SchedulingProblem, so_far: Schedule, visits: Sequence[Sequence[Visit]], lost: BoolArray, ahead: Charging
 ) -> ChargeLeft:
-    """`so_far` is the past with its turn. A robot may draw on its reserve, as far as it must to get to a charger."""
+    """A robot may draw on its reserve, as far as it must to get to a charger or home.
+
+    `so_far` is the past with its turn, and `ahead` has the stops that the old plan had yet to make.
+    """
     turn = so_far.turn
     assert turn is not None
     flat = np.zeros(len(lost), bool)
@@ -39,8 +42,8 @@ def charge_left(
     for battery in problem.batteries:
         robot, use = battery.robot, _travel_use(problem, battery)
         # In a matrix, the last trip goes on to the end of its leg, which is a part of the next plan's first.
-        ahead = max(0.0, visits[robot][-1].arrive - turn.now) if visits[robot] else 0.0
-        charge[robot] = min(levels[robot].amounts[-1] + use * ahead, by_the_rows[robot])
+        beyond = max(0.0, visits[robot][-1].arrive - turn.now) if visits[robot] else 0.0
+        charge[robot] = min(levels[robot].amounts[-1] + use * beyond, by_the_rows[robot])
         if use:  # the checker, which sees no detours, must never find less charge than there is
             gone_for[robot] = min(gone_for[robot], (by_the_rows[robot] - charge[robot]) / use)
     turn = turn._replace(robots=turn.robots._replace(gone_for=gone_for))
@@ -51,11 +54,11 @@ def charge_left(
         robot, name = battery.robot, problem.robot_names.describe(battery.robot)
         rounding = TOLERANCE * battery.capacity / 2
         ways = times[robot, sum(problem.shape) :].tolist() if battery.charge_rate else []
-        if problem.return_home and problem.has_home[robot]:
-            ways.append(times[robot, problem.shape[0] + robot])
-        elif charge[robot] >= battery.reserve - rounding:
-            ways.append(0.0)
+        returns = problem.return_home and problem.has_home[robot]
+        ways += [times[robot, problem.shape[0] + robot]] if returns else []
         least = charge[robot] - _travel_use(problem, battery) * min(ways, default=0.0)
+        if not returns and charge[robot] >= battery.reserve - rounding and (least < 0 or robot not in ahead.robot):
+            least = charge[robot]  # it may stay where it is
         if least < battery.reserve - rounding and not lost[robot]:
             flat[robot] = least < 0
             what = f"already missed: {name} has a charge of {charge[robot]:.6g}"

@@ -79,7 +79,7 @@ def remainder(
     has_left[problem.shape[1] :] = now > 0
     on_board = loads_on_board(whole, plan, kept, has_left, events.earlier.replanned)
     whole, overloaded = with_room_for(whole, kept, on_board)
-    whole, batteries, robots, flat, run_down = charge_left(whole, so_far, visits, lost)
+    whole, batteries, robots, flat, run_down = charge_left(whole, so_far, visits, lost, past.stops_ahead)
 
     unstarted = np.bincount(kept.task, minlength=whole.shape[0]) == 0
     cancelled = cancellations(whole, carryover.cancelled, unstarted, on_board)
