@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray
+from lightning_magnet.core.arrays import BoolArray, FloatArray
 from lightning_magnet.scheduling.energy import charges
 from lightning_magnet.scheduling.equipment import Battery
 from lightning_magnet.scheduling.levels import charge_levels
 from lightning_magnet.scheduling.plan import Charging, Schedule, legs
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, TOLERANCE, SchedulingProblem
-from lightning_magnet.scheduling.turn import RobotLegs
+from lightning_magnet.scheduling.turn import RobotLegs, distances_between
 from lightning_magnet.scheduling.visits import Visit
 
 
@@ -49,6 +49,8 @@ def charge_left(
     turn = turn._replace(robots=turn.robots._replace(gone_for=gone_for))
 
     times = turn.times_to_places(problem)
+    if problem.distance is not None and problem.lanes is None and problem.speed is not None:
+        times = _by_any_tasks(problem, times * problem.speed[:, None], so_far) / problem.speed[:, None]
     whole, rest, notes = [], [], []
     for battery in problem.batteries:
         robot, name = battery.robot, problem.robot_names.describe(battery.robot)
@@ -70,6 +72,18 @@ def charge_left(
         whole.append(battery)
         rest.append(battery._replace(charge=min(max(charge[robot], battery.reserve), battery.capacity)))
     return ChargeLeft(replace(problem, batteries=whole) if notes else problem, rest, turn.robots, flat, notes)
+
+
+def _by_any_tasks(problem: SchedulingProblem, distances: FloatArray, so_far: Schedule) -> FloatArray:
+    """(robots, places) in a matrix, the way through tasks that are left may be shorter than the direct one."""
+    distances = distances.copy()
+    pending = np.setdiff1d(np.arange(problem.shape[0]), so_far.task)
+    onward = distances_between(problem, pending, np.arange(len(problem.points)))
+    for battery in problem.batteries:
+        own = distances[battery.robot]
+        while ((shorter := (own[pending, None] + onward).min(0, initial=np.inf)) < own).any():
+            np.minimum(own, shorter, out=own)
+    return distances
 
 
 def _travel_use(problem: SchedulingProblem, battery: Battery) -> float:

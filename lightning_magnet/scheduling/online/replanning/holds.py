@@ -105,5 +105,5 @@ def _as_due(problem: SchedulingProblem, plan: Schedule, due: Schedule) -> Schedu
     if not is_for_a_fleet(data):
         return what_fits(data, due).schedule(data)
     # A pickup can be done only if its drop-off can, however much later that is.
-    fitting = what_fits_the_fleet(released, data, plan).schedule(data)
+    fitting = what_fits_the_fleet(released, data, plan, charged=True).schedule(data)
     return fitting.select(np.isin(fitting.task, due.task))

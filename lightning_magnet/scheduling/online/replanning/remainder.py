@@ -125,11 +125,7 @@ def remainder(
         f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in np.flatnonzero(stranded)
     ]
     notes += [*overloaded, *run_down]
-    notes += [
-        f"the load of {name(task)} is at home, and every robot that could bring it has left"
-        for task, load in whole.deliveries
-        if load and wanted[task] and task not in on_board and (has_left | idle)[whole.duration[task] < np.inf].all()
-    ]
+    notes += _on_loads_at_home(whole, [task for task in pending.tolist() if task not in on_board], has_left | idle)
 
     def join(rest: Rest, is_exact: bool, outcome: Outcome[Schedule]) -> Outcome[Schedule]:
         if not is_exact:
@@ -179,6 +175,17 @@ def remainder(
         return Remainder(rest.problem, whole, partial(join, rest, insists), followed, left_out, otherwise)
 
     return posed(insists=True)
+
+
+def _on_loads_at_home(problem: SchedulingProblem, tasks: list[int], gone: BoolArray) -> list[str]:
+    able = problem.duration < np.inf
+    delivery = problem.cells("delivery")
+    left = [task for task in tasks if delivery[task] and able[task].any() and gone[able[task]].all()]
+    if not left:
+        return []
+    more = f". So it is with {len(left) - 1} more" if len(left) > 1 else ""
+    name = problem.task_names.describe(left[0])
+    return [f"the load of {name} is at home, and every robot that could bring it has left{more}"]
 
 
 def _on_undelivered(problem: SchedulingProblem, undelivered: Mapping[int, int], lost: BoolArray) -> list[str]:

@@ -9,16 +9,19 @@ from lightning_magnet.scheduling.cargo import NO_CARRIER, carriers, in_route_ord
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.precedence import push
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.energy import charges
 from lightning_magnet.scheduling.plan import Schedule, legs
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.problem import TOLERANCE, SchedulingProblem
 
 
 def is_for_a_fleet(data: ProblemData) -> bool:
     return data.loads.apply or data.batteries.apply or bool((data.visit_count > data.team_size).any())
 
 
-def what_fits_the_fleet(problem: SchedulingProblem, data: ProblemData, plan: Schedule) -> Solution:
-    """The stops stay as they are. A route may lack charge, which the search mends."""
+def what_fits_the_fleet(
+    problem: SchedulingProblem, data: ProblemData, plan: Schedule, charged: bool = False
+) -> Solution:
+    """The stops stay as they are. Unless it is to be `charged`, a route may lack charge, which the search mends."""
     once = np.unique(plan.task * problem.shape[1] + plan.robot, return_index=True)[1]
     plan = plan.select(np.sort(once))
     plan = plan.select(data.duration[plan.task, plan.robot] < np.inf)
@@ -28,7 +31,10 @@ def what_fits_the_fleet(problem: SchedulingProblem, data: ProblemData, plan: Sch
         part = plan.select(kept[plan.task])
         part = replace(part, charging=part.charging.select(np.isin(part.charging.robot, part.robot)))
         solution = Solution.of_schedule(problem, data, part)
-        faults = _first_faults(problem, data, solution.schedule(data))
+        timed = in_route_order(solution.schedule(data))
+        faults = _first_faults(problem, data, timed)
+        if charged and not len(faults):
+            faults = _first_without_charge(problem, timed)
         if not len(faults):
             return solution
         kept[faults] = False
@@ -56,7 +62,6 @@ def _whole(data: ProblemData, kept: BoolArray) -> BoolArray:
 
 def _first_faults(problem: SchedulingProblem, data: ProblemData, plan: Schedule) -> IntArray:
     """On each route, the first task that is late or has too much on board; or the last, if the shift is overrun."""
-    plan = in_route_order(plan)
     faulty = plan.finish > data.scale.to_time(data.deadline)[plan.task]
     too_much = overloads(problem, on_board(problem, plan, carriers(problem, plan)))
     faulty[too_much] |= data.loads.of["carries"][plan.task[too_much]]
@@ -65,3 +70,17 @@ def _first_faults(problem: SchedulingProblem, data: ProblemData, plan: Schedule)
         too_late = trips.robot[(trips.due == np.inf) & (trips.arrive > data.scale.to_time(data.shift_end)[trips.robot])]
         faulty = np.isin(plan.robot, too_late) & (np.diff(plan.robot, append=-1) != 0)
     return plan.task[faulty][np.unique(plan.robot[faulty], return_index=True)[1]]
+
+
+def _first_without_charge(problem: SchedulingProblem, plan: Schedule) -> IntArray:
+    """On each route that runs low, the task at which it does, or else the last one before."""
+    trips = legs(problem, plan)
+    faults: dict[int, int] = {}
+    for charge in charges(problem, trips):
+        robot = int(trips.robot[charge.leg])
+        battery = problem.cells("battery")[robot]
+        if min(charge.on_arrival, charge.when_done) < battery.reserve - TOLERANCE * battery.capacity:
+            route = np.flatnonzero(plan.robot == robot)
+            begun = np.count_nonzero(plan.start[route] <= trips.due[charge.leg])
+            faults.setdefault(robot, int(plan.task[route[max(0, begun - 1)]]))
+    return np.array(list(faults.values()), np.int64)
