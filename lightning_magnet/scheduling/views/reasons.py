@@ -86,6 +86,9 @@ def why_dropped(day: Day, task: int) -> str:
         return "it is no longer wanted"
     if shortage := _shortage(day, task, np.ones(problem.shape[1], bool)):
         return shortage
+    if day.plan.turn is not None and (robot := day.plan.turn.undelivered.get(task)) is not None:
+        fate = "was lost" if day.lost[robot] < np.inf else "cannot bring it"
+        return f"its load is on {_names(day, [robot])}, which {fate}"
     if day.plan.history is not None:
         return _as_it_went(day, task, day.plan.history.drops[task])
     for wait in day.waits_of(task):
