@@ -150,7 +150,9 @@ def _distances(
     here = len(pending) + np.arange(len(owners))
     distance[here] = outward[np.ix_(owners, places)]
     anchor, fixed = here[: len(anchors)], np.setdiff1d(np.arange(len(places)), here)
-    distance[np.ix_(fixed, anchor)] = distance[np.ix_(anchor, fixed)].T
+    # No task may slip in before an anchor, not even one of no length that is just where the robot is.
+    back = distance[np.ix_(anchor, fixed)].T
+    distance[np.ix_(fixed, anchor)] = np.where(back > 0, back, distance.max(initial=0))
     distance[np.ix_(here, anchor)] *= owners[:, None] != anchors
     return read_only(distance)
 
