@@ -65,7 +65,7 @@ def with_room_for(
     return (replace(problem, payload=np.where(over, carried, payload)) if notes else problem), notes
 
 
-class Held(NamedTuple):
+class TeamLoad(NamedTuple):
     """A load on board for a team's task. The rest of the day has it as a shipment from where its robot is now."""
 
     task: int
@@ -80,7 +80,7 @@ class Cargo(NamedTuple):
     delivery: FloatArray  # (tasks,)
     value: FloatArray  # (tasks,)
     payload: FloatArray  # (robots,)
-    for_teams: list[Held]
+    for_teams: list[TeamLoad]
 
     @classmethod
     def of(
@@ -114,6 +114,6 @@ class Cargo(NamedTuple):
                 able[task] = planned[task]  # a task cannot be in two shipments
             elif wanted[task]:
                 able[task] = True
-                for_teams.append(Held(task, robot, float(delivery[task])))
+                for_teams.append(TeamLoad(task, robot, float(delivery[task])))
                 delivery[task] = 0.0
         return cls(able, delivery, value, np.maximum(payload, 0.0), for_teams)
