@@ -176,12 +176,12 @@ def _restore_fractions(problem: SchedulingProblem, rows: list[Row]) -> None:
         try:
             robot = problem.robot_names.index(row.get("robot"))
             if "charger" in row:
-                key = row["start"], sum(problem.shape) + problem.charger_names.index(row["charger"]), number
+                place = sum(problem.shape) + problem.charger_names.index(row["charger"])
             else:
-                key = row["start"], problem.task_names.index(row.get("task")), None
+                place = problem.task_names.index(row.get("task"))
         except InputError:
             continue
-        teams[key].append((robot, row))
+        teams[row["start"], place, number if "charger" in row else None].append((robot, row))
     second = _PRECISION / SECONDS[str(problem.time_unit)]
     waits = defaultdict(list)
     for wait in problem.waits:

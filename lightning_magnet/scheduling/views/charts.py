@@ -111,15 +111,15 @@ def _gauge(day: Day, gauge: Gauge, axis: str, start: float, end: float) -> list[
             point = _on_axis(day, time), amount, hover_text(day.problem.robot_names[robot], details)
             lines[robot % len(COLOURS)].append(point)
         lines[robot % len(COLOURS)].append((None, None, None))
-    style = {"type": "scatter", "mode": "lines", "yaxis": axis, "showlegend": False}
-    limits = {
+    style: Trace = {"type": "scatter", "mode": "lines", "yaxis": axis, "showlegend": False}
+    limits: Trace = {
         "name": gauge.limit_name,
         "x": [_on_axis(day, start), _on_axis(day, end), None] * len(gauge.limits),
         "y": [height for limit in gauge.limits for height in (limit, limit, None)],
         "line": {"color": "black", "width": 1, "dash": "dash"},
         "hoverinfo": "name+y",
     }
-    of_robots = [
+    of_robots: list[Trace] = [
         dict(zip(("x", "y", "hovertext"), map(list, zip(*line))))
         | {"name": gauge.name, "line": {"color": colour, "width": 1.5}, "hoverinfo": "text"}
         for colour, line in zip(COLOURS, lines)

@@ -244,7 +244,7 @@ def _draw_map(axes: Axes, day: Day) -> None:
     moving = _colours(day)
     keys = []
     if day.ground.lanes:
-        axes.add_collection(LineCollection(np.array(day.ground.lanes), colors=_LANE, linewidths=14, zorder=0.9))
+        axes.add_collection(LineCollection(day.ground.lanes, colors=_LANE, linewidths=14, zorder=0.9))
         keys.append(Line2D([], [], color=_LANE, linewidth=6, label="lane"))
     # Routes are drawn a little apart, so that the legs that a team makes together all show.
     apart = 0.012 * np.ptp(points[:tasks], axis=0).max() * np.linspace(-1, 1, len(moving))

@@ -111,7 +111,7 @@ class _Prospects(NamedTuple):
         legal, travel, start, finish = move_times(tables.problems, state)
         allowed = legal.float()
         barred = (1 - allowed).mul_(_NEVER)
-        of_equipment = []
+        of_equipment: list[Tensor] = []
         if tables.equipment is not None:
             delay, of_equipment = tables.equipment.outlook(tables.problems, state, allowed, travel)
             barred += (state.free[..., None] + travel + delay - start).relu()

@@ -29,15 +29,15 @@ def amended(problem: SchedulingProblem, rows: Mapping[str, Row], carryover: Carr
         # A lost robot does not make the way home that its rows imply.
         problem = replace(
             problem,
-            batteries=[
+            batteries=tuple(
                 each._replace(per_distance=0.0, per_time=0.0) if each.robot in lost else each
                 for each in problem.batteries
-            ],
+            ),
         )
     undelivered = np.isin(np.arange(problem.shape[0]), list(recorded_loads(problem, carryover.replanned)))
     if not undelivered.any():
         return problem
-    problem = replace(problem, shipments=[each for each in problem.shipments if not undelivered[each.dropoff]])
+    problem = replace(problem, shipments=tuple(each for each in problem.shipments if not undelivered[each.dropoff]))
     undelivered[list(_reached(undelivered, *_needs(problem, np.ones(len(undelivered), bool))))] = True
     return with_optional(problem, undelivered)
 

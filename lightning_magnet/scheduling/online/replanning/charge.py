@@ -71,7 +71,7 @@ def charge_left(
                 battery = battery._replace(reserve=least)
         whole.append(battery)
         rest.append(battery._replace(charge=min(max(charge[robot], battery.reserve), battery.capacity)))
-    return ChargeLeft(replace(problem, batteries=whole) if notes else problem, rest, turn.robots, flat, notes)
+    return ChargeLeft(replace(problem, batteries=tuple(whole)) if notes else problem, rest, turn.robots, flat, notes)
 
 
 def _by_any_tasks(problem: SchedulingProblem, distances: FloatArray, so_far: Schedule) -> FloatArray:
@@ -110,4 +110,10 @@ def joined_stops(past: Charging, ahead: Charging, now: float) -> Charging:
         same = (past.robot == ahead.robot[at]) & (past.charger == ahead.charger[at]) & (finish == now)
         for cut in np.flatnonzero(same)[-1:]:
             finish[cut], is_new[at] = ahead.finish[at], False
-    return Charging(*map(np.concatenate, zip(past._replace(finish=finish), ahead.select(is_new))))
+    new = ahead.select(is_new)
+    return Charging(
+        robot=np.append(past.robot, new.robot),
+        charger=np.append(past.charger, new.charger),
+        start=np.append(past.start, new.start),
+        finish=np.append(finish, new.finish),
+    )

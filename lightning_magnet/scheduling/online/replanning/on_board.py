@@ -60,7 +60,7 @@ def with_room_for(
     over = carried > payload * (1 + TOLERANCE / 10)
     notes = [
         f"already missed: {problem.describe_payload(robot)}, but has {carried[robot]:.12g} on board"
-        for robot in np.flatnonzero(over)
+        for robot in np.flatnonzero(over).tolist()
     ]
     return (replace(problem, payload=np.where(over, carried, payload)) if notes else problem), notes
 

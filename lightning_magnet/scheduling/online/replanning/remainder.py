@@ -64,7 +64,7 @@ def remainder(
     kept, held_up = past.kept, past.held_up
     notes = [f"kept as it happened: {clash}" for clash in clashes(whole, kept)]
     if backwards := [each for each in whole.shipments if each.dropoff in kept.past and each.pickup not in kept.past]:
-        whole = replace(whole, shipments=[each for each in whole.shipments if each not in backwards])
+        whole = replace(whole, shipments=tuple(each for each in whole.shipments if each not in backwards))
 
     for_a_charger = _bound_for_deleted_chargers(whole, plan, kept, {p: stops[p] for p in stops if p not in usable}, now)
     unknown = for_a_charger | _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
@@ -122,7 +122,8 @@ def remainder(
             "time to come back. To plan from where it is, keep the task and cancel it"
         )
     notes += [
-        f"already missed: {whole.describe_shift(robot)}, but is too far away" for robot in np.flatnonzero(stranded)
+        f"already missed: {whole.describe_shift(robot)}, but is too far away"
+        for robot in np.flatnonzero(stranded).tolist()
     ]
     notes += [*overloaded, *run_down]
     notes += _on_loads_at_home(whole, [task for task in pending.tolist() if task not in on_board], has_left | idle)
@@ -144,7 +145,6 @@ def remainder(
         detours = courses.detours(ahead)
         undelivered = {task: robot for task, robot in on_board.items() if task not in ahead.task}
         carried = carryover._replace(replanned=as_recorded(whole, now, detours, undelivered))
-        outcome = replace(outcome, notes=(*outcome.notes, *_on_undelivered(whole, undelivered, lost)))
         joined = Schedule(
             task=np.concatenate([kept.task, ahead.task]),
             robot=np.concatenate([kept.robot, planned.robot]),
@@ -155,14 +155,15 @@ def remainder(
             charging=joined_stops(kept.charging, ahead.charging, now),
         )
         changed = changes_between(whole, plan.select(unstarted[plan.task]), ahead)
+        said = (*outcome.notes, *_on_undelivered(whole, undelivered, lost))
         if outcome.bound is None:
-            return replace(outcome, plan=joined, changes=changed, carryover=carried)
+            return replace(outcome, plan=joined, changes=changed, carryover=carried, notes=said)
         # What is left to gain on the whole is at most what is left to gain on the rest.
         to_gain = max(0.0, totals(rest.problem, outcome.plan).dot(whole.objective) - outcome.bound)
         to_gain += rest.paid_for_by_anchors(planned)
         spent = whole.objective.makespan * kept.finish.max(initial=0)
         bound = max(spent, totals(whole, joined).dot(whole.objective) - to_gain)
-        return replace(outcome, plan=joined, changes=changed, carryover=carried, bound=bound)
+        return replace(outcome, plan=joined, changes=changed, carryover=carried, notes=said, bound=bound)
 
     def posed(insists: bool) -> Remainder[SchedulingProblem, Schedule]:
         """An optional load that is on board is brought if all such loads can be."""

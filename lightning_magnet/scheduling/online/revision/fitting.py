@@ -81,6 +81,6 @@ def _first_without_charge(problem: SchedulingProblem, plan: Schedule) -> IntArra
         battery = problem.cells("battery")[robot]
         if min(charge.on_arrival, charge.when_done) < battery.reserve - TOLERANCE * battery.capacity:
             route = np.flatnonzero(plan.robot == robot)
-            begun = np.count_nonzero(plan.start[route] <= trips.due[charge.leg])
+            begun = int(np.count_nonzero(plan.start[route] <= trips.due[charge.leg]))
             faults.setdefault(robot, int(plan.task[route[max(0, begun - 1)]]))
     return np.array(list(faults.values()), np.int64)
