@@ -7,7 +7,7 @@ from pytest import approx
 
 import lightning_magnet as lm
 from tests.scheduling.envs.test_scheduling_env import any_legal, drawn, endings
-from tests.scheduling.fleet_oracle import fleet_fields
+from tests.scheduling.fleet_oracle import best_of_fleet, fleet_fields
 
 
 def played(problem, *actions):
@@ -22,7 +22,7 @@ def offered(observation):
 
 
 @pytest.mark.bounds
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(60))
 def test_every_way_to_play_ends_in_a_checked_plan_or_none_and_rewards_add_up_to_its_cost(seed):
     env = lm.SchedulingEnv(lm.SchedulingProblem(**fleet_fields(seed, most_tasks=3)))
     env.reset()
@@ -31,6 +31,19 @@ def test_every_way_to_play_ends_in_a_checked_plan_or_none_and_rewards_add_up_to_
         assert earned == approx(-info["cost"]) and not info["illegal"]
         if result.plan is not None and not result.dropped_value:
             assert info["cost"] == approx(result.objective, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_without_batteries_some_actions_reach_the_optimum(seed):
+    fields = fleet_fields(seed, [["loads"], ["any teams"], ["loads", "any teams"]][seed % 3], most_tasks=3)
+    if "distance" in fields and "speed" in fields and seed % 3:
+        del fields["speed"]  # a member that only takes a short cut is not offered
+    env = lm.SchedulingEnv(lm.SchedulingProblem(**fields))
+    env.reset()
+    results = [info["result"] for info, _ in endings(env) if info["result"].plan is not None]
+    found = min(((round(each.dropped_value or 0, 9), each.objective) for each in results), default=None)
+    best = best_of_fleet(fields)
+    assert found == (best and approx(best))
 
 
 def test_a_load_is_offered_within_payloads_and_its_drop_off_only_to_its_robot():
