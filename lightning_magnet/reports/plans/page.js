@@ -77,6 +77,7 @@ function circles(tasks) {
 }
 
 // Robots that stand together share one label, since theirs would be printed over each other.
+// A label is never empty, as Plotly would not draw it again.
 function robotLabels(points, names) {
   const [low, high] = element("map").layout.xaxis.range;
   const isNear = (one, other) => Math.hypot(one[0] - other[0], one[1] - other[1]) < 0.05 * Math.abs(high - low);
@@ -86,7 +87,7 @@ function robotLabels(points, names) {
     const first = points.findIndex((other, at) => groups[at].length > 0 && isNear(point, other));
     groups[first < 0 ? robot : first].push(names[robot]);
   });
-  return groups.map((group) => (group.length > 3 ? [...group.slice(0, 2), `and ${group.length - 2} more`] : group).join("<br>"));
+  return groups.map((group) => (group.length > 3 ? [...group.slice(0, 2), `and ${group.length - 2} more`] : group).join("<br>") || " ");
 }
 
 function drawMap(time, steps) {

@@ -117,3 +117,22 @@ class Cargo(NamedTuple):
                 for_teams.append(TeamLoad(task, robot, float(delivery[task])))
                 delivery[task] = 0.0
         return cls(able, delivery, value, np.maximum(payload, 0.0), for_teams)
+
+
+def notes_on_loads_at_home(problem: SchedulingProblem, tasks: list[int], gone: BoolArray) -> list[str]:
+    able = problem.duration < np.inf
+    delivery = problem.cells("delivery")
+    left = [task for task in tasks if delivery[task] and able[task].any() and gone[able[task]].all()]
+    if not left:
+        return []
+    more = f". So it is with {len(left) - 1} more" if len(left) > 1 else ""
+    name = problem.task_names.describe(left[0])
+    return [f"the load of {name} is at home, and every robot that could bring it has left{more}"]
+
+
+def notes_on_undelivered(problem: SchedulingProblem, undelivered: Mapping[int, int], lost: BoolArray) -> list[str]:
+    return [
+        f"{problem.task_names.describe(task)} is not done, and its load stays on {problem.robot_names.describe(robot)}"
+        + ", which is lost" * bool(lost[robot])
+        for task, robot in undelivered.items()
+    ]

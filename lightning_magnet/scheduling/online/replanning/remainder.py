@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
-from lightning_magnet.core.arrays import BoolArray, IntArray, Names, as_number
-from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.arrays import BoolArray, IntArray, as_number
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import Row
 from lightning_magnet.core.replanning import Events, Remainder, recorded
 from lightning_magnet.core.solver import Outcome
@@ -23,13 +22,24 @@ from lightning_magnet.scheduling.online.replanning.cancelling import (
 )
 from lightning_magnet.scheduling.online.replanning.changes import changes_between
 from lightning_magnet.scheduling.online.replanning.charge import charge_left, joined_stops
-from lightning_magnet.scheduling.online.replanning.courses import Courses, as_recorded, is_deleted, require_no_earlier
-from lightning_magnet.scheduling.online.replanning.on_board import Cargo, loads_on_board, with_room_for
+from lightning_magnet.scheduling.online.replanning.courses import Courses, as_recorded, require_no_earlier
+from lightning_magnet.scheduling.online.replanning.deleted import (
+    bound_for_deleted_chargers,
+    bound_for_deleted_tasks,
+    usable_stops,
+    with_departed_robots,
+)
+from lightning_magnet.scheduling.online.replanning.on_board import (
+    Cargo,
+    loads_on_board,
+    notes_on_loads_at_home,
+    notes_on_undelivered,
+    with_room_for,
+)
 from lightning_magnet.scheduling.online.replanning.rest import Rest, stranded_robots
 from lightning_magnet.scheduling.past import started
 from lightning_magnet.scheduling.plan import CHARGING_LAYOUT, PLAN_LAYOUT, Schedule, from_rows, stated_finishes
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.subset import BLANK, subset
 from lightning_magnet.scheduling.terms import totals
 from lightning_magnet.scheduling.turn import Turn
 from lightning_magnet.scheduling.visits import visits_by_robot
@@ -53,12 +63,12 @@ def remainder(
     current = {place: row for (place, row), gone in zip(rows.items(), deleted) if not gone} if any(deleted) else rows
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
-    whole = _with_departed_robots(problem, current)
+    whole = with_departed_robots(problem, current)
     carryover = events.carryover(whole.robot_names, whole.task_names)
     whole = with_cancelled(whole, carryover)
     lost = np.arange(whole.shape[1]) >= problem.shape[1]
     lost[[whole.robot_names.index(robot) for robot in carryover.lost]] = True
-    usable = _usable_stops(problem, stops, now)
+    usable = usable_stops(problem, stops, now)
     plan = _as_planned(whole, current, usable)
     past = started(whole, plan, now, lost)
     kept, held_up = past.kept, past.held_up
@@ -66,8 +76,9 @@ def remainder(
     if backwards := [each for each in whole.shipments if each.dropoff in kept.past and each.pickup not in kept.past]:
         whole = replace(whole, shipments=tuple(each for each in whole.shipments if each not in backwards))
 
-    for_a_charger = _bound_for_deleted_chargers(whole, plan, kept, {p: stops[p] for p in stops if p not in usable}, now)
-    unknown = for_a_charger | _bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
+    unusable = {place: row for place, row in stops.items() if place not in usable}
+    for_a_charger = bound_for_deleted_chargers(whole, plan, kept, unusable, now)
+    unknown = for_a_charger | bound_for_deleted_tasks(whole, rows, current, kept, now, lost)
     parked = np.zeros(len(lost), bool)
     parked[list(recorded("lost", events.earlier.lost, whole.robot_names))] = True
     courses = Courses(whole, plan, past, now, events.earlier.replanned, lost=lost, parked=parked, unknown=unknown)
@@ -126,7 +137,7 @@ def remainder(
         for robot in np.flatnonzero(stranded).tolist()
     ]
     notes += [*overloaded, *run_down]
-    notes += _on_loads_at_home(whole, [task for task in pending.tolist() if task not in on_board], has_left | idle)
+    notes += notes_on_loads_at_home(whole, [task for task in pending.tolist() if task not in on_board], has_left | idle)
 
     def join(rest: Rest, is_exact: bool, outcome: Outcome[Schedule]) -> Outcome[Schedule]:
         if not is_exact:
@@ -155,7 +166,7 @@ def remainder(
             charging=joined_stops(kept.charging, ahead.charging, now),
         )
         changed = changes_between(whole, plan.select(unstarted[plan.task]), ahead)
-        said = (*outcome.notes, *_on_undelivered(whole, undelivered, lost))
+        said = (*outcome.notes, *notes_on_undelivered(whole, undelivered, lost))
         if outcome.bound is None:
             return replace(outcome, plan=joined, changes=changed, carryover=carried, notes=said)
         # What is left to gain on the whole is at most what is left to gain on the rest.
@@ -178,90 +189,11 @@ def remainder(
     return posed(insists=True)
 
 
-def _on_loads_at_home(problem: SchedulingProblem, tasks: list[int], gone: BoolArray) -> list[str]:
-    able = problem.duration < np.inf
-    delivery = problem.cells("delivery")
-    left = [task for task in tasks if delivery[task] and able[task].any() and gone[able[task]].all()]
-    if not left:
-        return []
-    more = f". So it is with {len(left) - 1} more" if len(left) > 1 else ""
-    name = problem.task_names.describe(left[0])
-    return [f"the load of {name} is at home, and every robot that could bring it has left{more}"]
-
-
-def _on_undelivered(problem: SchedulingProblem, undelivered: Mapping[int, int], lost: BoolArray) -> list[str]:
-    return [
-        f"{problem.task_names.describe(task)} is not done, and its load stays on {problem.robot_names.describe(robot)}"
-        + ", which is lost" * bool(lost[robot])
-        for task, robot in undelivered.items()
-    ]
-
-
-def _usable_stops(problem: SchedulingProblem, stops: Mapping[str, Row], now: float) -> dict[str, Row]:
-    """Less those of robots that are no longer in the problem or have no battery, and those at deleted chargers."""
-    usable = {}
-    for place, row in stops.items():
-        with located(place):
-            if problem.robot_names.has_left(row["robot"]):
-                continue
-            has_begun = as_number("start", row["start"], least=-np.inf) < now
-            if not is_deleted(problem.charger_names, row["charger"]):
-                if has_begun or problem.cells("battery")[problem.robot_names.index(row["robot"])]:
-                    usable[place] = row
-            elif has_begun:
-                raise InputError(
-                    f"charger {row['charger']!r} is no longer in the problem, so the charge and the place of robot "
-                    f"{row['robot']!r} are unknown. Keep that charger in the problem."
-                )
-    return usable
-
-
-def _bound_for_deleted_chargers(
-    problem: SchedulingProblem, plan: Schedule, kept: Schedule, unusable: Mapping[str, Row], now: float
-) -> BoolArray:
-    """(robots,) which were to go next to one of these stops."""
-    unknown = np.zeros(problem.shape[1], bool)
-    for row in unusable.values():
-        if not problem.robot_names.has_left(row["robot"]):
-            robot, stops = problem.robot_names.index(row["robot"]), plan.charging
-            tasks_first = (plan.robot == robot) & (plan.start < row["start"]) & ~np.isin(plan.task, kept.task)
-            stops_first = (stops.robot == robot) & (stops.start < row["start"]) & (stops.finish > now)
-            unknown[robot] |= not (tasks_first.any() or stops_first.any())
-    return unknown
-
-
 def _as_planned(problem: SchedulingProblem, rows: Mapping[str, Row], stops: Mapping[str, Row]) -> Schedule:
     """A finish that neither the plan nor the problem gives is NaN."""
     plan = from_rows(problem, {**rows, **stops} if stops else rows)
     known = stated_finishes(rows) | (problem.duration[plan.task, plan.robot] < np.inf)
     return replace(plan, finish=np.where(known, plan.finish, np.nan))
-
-
-def _with_departed_robots(problem: SchedulingProblem, rows: Mapping[str, Row]) -> SchedulingProblem:
-    """The problem with a column for each robot that only the plan knows, so that its finished work counts."""
-    has_left = read_column(rows, "robot", problem.robot_names.has_left)
-    departed = list(dict.fromkeys(row["robot"] for row in compress(rows.values(), has_left)))
-    if not departed:
-        return problem
-    added = len(departed)
-    duration = np.pad(problem.duration, ((0, 0), (0, added)), constant_values=np.inf)
-    skills = {robot: set[str]() for robot in departed}
-    for place, row in rows.items():
-        if row["robot"] in skills:
-            with located(place):
-                task = problem.task_names.index(row["task"])
-                taken = as_number("finish", row.get("finish")) - as_number("start", row["start"])
-            duration[task, problem.shape[1] + departed.index(row["robot"])] = taken
-            skills[row["robot"]].update(problem.needs_of(task))
-    return subset(
-        problem,
-        None,
-        [*range(problem.shape[1]), *[BLANK] * added],
-        duration=duration,
-        robots=(*problem.robot_names.labels(), *departed),
-        speed=None if problem.speed is None else np.pad(problem.speed, (0, added), mode="maximum"),
-        skills=problem.skills and (*problem.skills, *map(sorted, skills.values())),
-    )
 
 
 def _missed(problem: SchedulingProblem, pending: IntArray, now: float) -> list[int]:
@@ -289,45 +221,3 @@ def _changed_finishes(problem: SchedulingProblem, plan: Schedule, kept: Schedule
         f"not at {problem.describe_time(planned[task])} as in the plan"
         for task, finish in finishes.items()
     ]
-
-
-def _bound_for_deleted_tasks(
-    problem: SchedulingProblem,
-    rows: Mapping[str, Row],
-    current: Mapping[str, Row],
-    kept: Schedule,
-    now: float,
-    lost: BoolArray,
-) -> BoolArray:
-    """(robots,) which were to go next to a task whose place is no longer known. One that got there is refused."""
-    unknown = np.zeros(problem.shape[1], bool)
-    if not (problem.travels or problem.batteries) or len(rows) == len(current):
-        return unknown
-    starts = read_column(rows, "start", partial(as_number, "start", least=-np.inf))
-    robots = read_column(rows, "robot", partial(_index_if_present, problem.robot_names))
-    tasks = read_column(rows, "task", partial(_index_if_present, problem.task_names))
-    places = list(rows)
-    next_row: dict[int, int] = {}
-    for at in np.argsort(starts, kind="stable").tolist():
-        if tasks[at] < 0 and robots[at] >= 0 and starts[at] < now and problem.cells("battery")[robots[at]]:
-            raise InputError(
-                f"{places[at]}: task {rows[places[at]]['task']!r} is no longer in the problem, so the charge of "
-                f"{problem.robot_names.describe(robots[at])} is unknown. Keep that task; it is not done twice."
-            )
-        if tasks[at] in kept.past:
-            next_row.pop(robots[at], None)
-        elif robots[at] >= 0:
-            next_row.setdefault(robots[at], at)
-    for robot, at in next_row.items() if problem.travels else ():
-        place = places[at]
-        unknown[robot] = tasks[at] < 0
-        if unknown[robot] and starts[at] < now and not lost[robot]:
-            raise InputError(
-                f"{place}: {problem.robot_names.describe(robot)} was last at task {rows[place]['task']!r}, which is no "
-                "longer in the problem, so its place is unknown. Keep that task in the problem; it is not done twice."
-            )
-    return unknown
-
-
-def _index_if_present(names: Names, reference: object) -> int:
-    return -1 if names.has_left(reference) else names.index(reference)
