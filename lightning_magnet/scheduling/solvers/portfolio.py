@@ -114,6 +114,8 @@ class _Run:
         """Where robots have a cost, how many any schedule needs that drops no more than the best one."""
         if self.best.overdue or not self.data.objective.route_costs().any():
             return ()
+        if self.problem.states("in_use"):  # as in a re-plan, whose past has robots that this problem does not count
+            return ()
         needs = [need for most, need in self._needs.items() if most >= self.best.dropped_value]
         need = max([*needs, robots_implied(self.data, self.bound)], key=lambda need: need.robots)
         used = len(set(self.best.robot.tolist()) - {NOBODY})
