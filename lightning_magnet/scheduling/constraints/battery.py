@@ -23,7 +23,7 @@ def _stops(seen: Inspection) -> Iterator[str]:
     problem, stops = seen.problem, seen.plan.charging
     if not len(stops.robot):
         return
-    for robot, charger, start, finish in stops.entries():
+    for robot, charger, start, finish in stops.select(stops.start >= seen.judged_since).entries():
         where = problem.charger_names.describe(charger)
         if problem.cells("battery")[robot] is None:
             yield f"{seen.robot(robot)} stops at {where}, but has no battery"
@@ -33,7 +33,7 @@ def _stops(seen: Inspection) -> Iterator[str]:
     legs = seen.legs
     at_charger = np.maximum(legs.origin, legs.target) >= sum(problem.shape)
     too_soon = (legs.time == 0) & (legs.due < legs.leave - seen.slack)
-    for at in np.flatnonzero(at_charger & too_soon & seen.judged[legs.target]):
+    for at in np.flatnonzero(at_charger & too_soon & seen.judged_legs):
         starts = f"{seen.robot(legs.robot[at])} starts at {problem.describe_place(legs.target[at])}"
         yield f"{starts} at {seen.time(legs.due[at])}, but is not free until {seen.time(legs.leave[at])}"
 
@@ -46,7 +46,7 @@ def _reserves(seen: Inspection) -> Iterator[str]:
     for charge in charges(problem, seen.legs) if problem.batteries else ():
         robot, target = int(seen.legs.robot[charge.leg]), int(seen.legs.target[charge.leg])
         going_home = seen.legs.due[charge.leg] == np.inf
-        judged = seen.complete and seen.judged[seen.legs.origin[charge.leg]] if going_home else seen.judged[target]
+        judged = seen.judged_legs[charge.leg] and (seen.complete or not going_home)
         battery = problem.cells("battery")[robot]
         rounding = (battery.charge_rate + battery.per_time) * time_rounding
         least = battery.reserve - TOLERANCE * battery.capacity - rounding

@@ -24,7 +24,7 @@ def violations(seen: Inspection) -> Iterator[str]:
         starts = np.sort(here.start)
         left = np.searchsorted(np.sort(here.finish), starts + seen.slack, side="right")
         at_once = np.arange(1, len(starts) + 1) - left
-        for at in np.flatnonzero(at_once > charger.slots)[:1]:
+        for at in np.flatnonzero((at_once > charger.slots) & (starts >= seen.judged_since))[:1]:
             yield f"{seen.problem.describe_slots(number)}, but has {at_once[at]} at {seen.time(starts[at])}"
 
 

@@ -111,7 +111,10 @@ class _Run:
             self._needs[most_dropped] = robots
 
     def _note_on_robots(self) -> tuple[str, ...]:
-        """Where every robot has a cost, how many any schedule needs that drops no more than the best one."""
+        """Where every robot has a cost, how many any schedule needs that drops no more than the best one.
+
+        In a re-plan those that have worked cost nothing, and the tasks that are left tell nothing of the day's need.
+        """
         if self.best.overdue or not self.data.objective.route_costs().all():
             return ()
         needs = [need for most, need in self._needs.items() if most >= self.best.dropped_value]
