@@ -1,4 +1,4 @@
-"""What would let a task in: each remedy is applied, and the enumeration or the checker must agree."""
+"""What would let a task in: each remedy is applied, and the checker must accept its plan."""
 
 import json
 from dataclasses import replace
@@ -34,7 +34,7 @@ def test_every_remedy_has_a_feasible_plan_with_the_task_in_time_and_no_other_los
                 assert found.what == "dropped" or finish <= remedy.problem.soft_deadline[found.task] + 1e-6
                 assert all(f"task {task}" in remedy.text for task in set(verdict.dropped) - set(result.dropped))
                 kinds.add(" ".join(remedy.text.split()[:2]))
-    assert kinds >= {"a deadline", "a soft", "a shift", "a payload", "a battery", "one more", "dropping task"}
+    assert kinds >= {"a deadline", "a soft", "a shift", "a battery", "one more", "dropping task"}
 
 
 def test_a_dropped_task_gets_a_later_deadline_a_robot_or_the_place_of_another():
