@@ -1,6 +1,6 @@
 """`auto` and `exact`: the rule, the local search and CP-SAT in turn, until the bound is met or time is up."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -196,12 +196,12 @@ class _Run:
     def meet_deadlines(self, share: float, effort: float | None = None) -> None:
         data = self.data
         options = replace(self.options, deadline=self.options.deadline.share(share))
-        for slots, turn in self._models(options):
+        for slots in cp_sat.views_of_slots(data):
             if not (self.open and self.best.overdue):
                 return
             if effort is not None and cp_sat.model_size(data, cp_sat.deadline_tasks(data), slots) > _DEADLINE_SIZE:
                 return
-            answer = cp_sat.meet_deadlines(data, turn, effort, slots)
+            answer = cp_sat.meet_deadlines(data, options, effort, slots)
             self.infeasible = answer.bound == np.inf
             if answer.order is not None:
                 begun = appended(data, answer.order, answer.robot, answer.stops)
@@ -209,17 +209,11 @@ class _Run:
                     dispatch_rules.complete(data, begun, self.options.deadline) if data.basic else begun.best(data)
                 )
 
-    def _models(self, options: Options[Schedule]) -> Iterator[tuple[Slots, Options[Schedule]]]:
-        """Each way for CP-SAT to see the chargers' slots, with its share of the time."""
-        *first, last = cp_sat.views_of_slots(self.data)
-        for slots in first:
-            yield slots, replace(options, deadline=options.deadline.share(0.5))
-        yield last, options
-
     def prove(self, deadline: Deadline, effort: float | None = None) -> None:
         """Ask CP-SAT for the least dropped value, and then for the best objective."""
+        options = replace(self.options, deadline=deadline)
         for for_value in (True, False):
-            for slots, options in self._models(replace(self.options, deadline=deadline)):
+            for slots in cp_sat.views_of_slots(self.data):
                 while self.open and (effort is None or effort > 0) and for_value == self._may_drop_less:
                     before = self.best
                     answer = (self._drop_less if for_value else self._minimise)(options, effort, slots)

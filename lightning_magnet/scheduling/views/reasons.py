@@ -107,7 +107,7 @@ def _limits(day: Day, task: int) -> str:
     due = min(problem.deadline[task], problem.deadline[partner] if partner >= 0 else np.inf)
     has_load = partner >= 0 or problem.cells("delivery")[task] > 0
     equipment = ["payloads"] * (has_load and problem.payload is not None) + ["batteries"] * bool(problem.batteries)
-    text = f" and {problem.task_names[partner]}" if partner >= 0 else ""
+    text = f" and {_other_end(problem, task)}" if partner >= 0 else ""
     if due < np.inf:
         text += " by their deadlines" if partner >= 0 else f" by {day.text(due)}"
     elif problem.shift_ends or not equipment:
@@ -116,6 +116,34 @@ def _limits(day: Day, task: int) -> str:
 
 
 def why_dropped(day: Day, task: int) -> str:
+    problem = day.problem
+    if reason := _obstacle(day, task):
+        return reason
+    partner = int(problem.partner[task])
+    waits_for_it = partner >= 0 and any(wait.after == task for wait in day.waits_of(partner))
+    if partner >= 0 and not waits_for_it and np.isnan(day.start[partner]) and (reason := _obstacle(day, partner)):
+        return f"{_other_end(problem, task)} is {'cancelled' if day.is_cancelled(partner) else f'dropped: {reason}'}"
+    return _with_losses(
+        day, task, f"no room was found for it{_limits(day, task)} without dropping work of as much value"
+    )
+
+
+def _other_end(problem: SchedulingProblem, task: int) -> str:
+    is_pickup = any(shipment.pickup == task for shipment in problem.shipments)
+    return f"its {'drop-off' if is_pickup else 'pickup'} {problem.task_names[problem.partner[task]]}"
+
+
+def _lost_for(day: Day, task: int) -> list[int]:
+    return np.flatnonzero(_ruled_out(day) & able_robots(day, task)).tolist()
+
+
+def _with_losses(day: Day, task: int, reason: str) -> str:
+    lost = _lost_for(day, task)
+    return f"{_losses(day, lost)}; with the robots that are left, {reason}" if lost else reason
+
+
+def _obstacle(day: Day, task: int) -> str | None:
+    """What keeps the task out, if that is more than a want of room."""
     problem = day.problem
     if day.is_cancelled(task):
         return "it is no longer wanted"
@@ -131,22 +159,15 @@ def why_dropped(day: Day, task: int) -> str:
             return _after_dropped(day, wait.after)
     if day.plan.turn is None and (lack := _lack_of_equipment(problem, task)):
         return lack
-    if (partner := problem.partner[task]) >= 0 and day.is_cancelled(partner):
-        return f"the other end of its shipment, {problem.task_names[partner]}, is cancelled"
     robots = np.arange(problem.shape[1])
-    lost = np.flatnonzero(_ruled_out(day) & able_robots(day, task)).tolist()
     if _shortage(day, task, ~_ruled_out(day)):
-        return f"{_losses(day, lost)}, and no other robot can take it over"
+        return f"{_losses(day, _lost_for(day, task))}, and no other robot can take it over"
     back = problem.travel_time(robots, task, problem.shape[0] + robots) if problem.return_home else 0
     finish = _finishes_alone(day, task)
     in_shift = (finish < np.inf) & (finish + back <= problem.shift_end + problem.tolerance)
     if (soonest := _soonest(day, task)) > problem.deadline[task] + problem.tolerance:
-        reason = _out_of_reach(day, task, soonest)
-    elif np.count_nonzero(in_shift) < problem.robots_needed[task]:
-        reason = _SHIFTS
-    else:
-        reason = f"no room was found for it{_limits(day, task)} without dropping work of as much value"
-    return f"{_losses(day, lost)}; with the robots that are left, {reason}" if lost else reason
+        return _with_losses(day, task, _out_of_reach(day, task, soonest))
+    return _with_losses(day, task, _SHIFTS) if np.count_nonzero(in_shift) < problem.robots_needed[task] else None
 
 
 def _as_it_went(day: Day, task: int, drop: Drop) -> str:

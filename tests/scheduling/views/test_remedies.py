@@ -79,3 +79,13 @@ def test_the_command_the_workbook_and_the_page_give_the_remedies(magnet, tmp_pat
     cell = "; or ".join(found[0]["remedies"])
     assert list(openpyxl.load_workbook(tmp_path / "plan.xlsx")["Dropped or late"].values)[1][-1] == cell
     assert cell in (tmp_path / "plan.html").read_text()
+
+
+def test_a_pickup_is_dropped_for_the_reason_of_its_drop_off():
+    shipments = [{"pickup": "weld", "dropoff": "paint", "load": 1}]
+    problem = replace(SHORT_DAY, shipments=shipments, deadlines=[{"task": "paint", "time": 4}])
+    found = lm.solve(problem, do_what_fits=True).explain("weld")[0]
+    assert (
+        found.reason == "its drop-off paint is dropped: it is due by 4, but going straight there would finish it at 5"
+    )
+    assert [remedy.text for remedy in found.remedies] == ["a deadline 7 later for paint, at 11"]
