@@ -12,10 +12,14 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.constraints.ways import Slots
+from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_dropped, least_travel, lower_bound
 from lightning_magnet.scheduling.solvers.bounds.overload import overload
 from lightning_magnet.scheduling.solvers.bounds.robots import Why, least_robots
+from lightning_magnet.scheduling.solvers.cp_sat import queries as cp_sat
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import no_schedule
 from tests.scheduling.fleet_oracle import best_of_fleet, can_be_carried, fleet_fields, queue_fields
 from tests.scheduling.oracle import by_dropped_value, leg_time, rows
 
@@ -132,6 +136,27 @@ def test_robots_that_queue_for_a_slot_are_proved_too(method):
     for seed in range(1, 14):
         problem, best = enumerated(queue_fields, seed)
         assert_proved(problem, method, best)
+
+
+def assert_not_cut_off(problem, best):
+    """A model that is too strict can still lead to the best plan, so its own bound is held against the optimum."""
+    data = ProblemData.of(problem)
+    optimum = best[1] / float(data.scale.to_time(1.0))
+    worse = replace(
+        no_schedule(data),
+        objective=2 * optimum + data.objective.usual_cost(10 * data.unit),
+        robot=np.full(data.visit_count.sum(), NOBODY),
+    )
+    for slots in set(cp_sat.views_of_slots(data)) - {Slots.KEPT}:
+        asked = {"dropped_value": best[0] + 1e-8, "least": 0.0, "known": worse, "tolerance": 1e-6 * worse.objective}
+        assert cp_sat.minimise(data, lm.Options(), **asked, effort=None, slots=slots).bound <= optimum + 1e-7
+
+
+def test_no_model_that_gives_a_bound_cuts_off_the_optimum():
+    for draw, seeds in ((fleet_fields, SEEDS), (queue_fields, range(1, 14))):
+        for problem, best in (enumerated(draw, seed) for seed in seeds):
+            if best is not None:
+                assert_not_cut_off(problem, best)
 
 
 def test_three_robots_take_turns_at_two_slots():

@@ -72,6 +72,7 @@ class Grid:
         is_continuous = data.batteries.of["charges"].any()  # since a stop may last for any time
         if is_continuous:
             bits = min(bits, _TIME_BITS_WITH_BATTERIES)
+        if data.batteries.apply:  # a robot's way from home is then timed on the grid too
             origin = max(origin - _time_to_get_ready(data), min(origin, data.available.min()))
         times = [
             data.duration.ravel(),
