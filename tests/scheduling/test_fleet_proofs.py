@@ -23,7 +23,8 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.search import no_schedule
 from tests.scheduling.fleet_oracle import best_of_fleet, can_be_carried, fleet_fields, queue_fields
 from tests.scheduling.oracle import by_dropped_value, leg_time, rows
 
-SEEDS = [seed for seed in range(120) if seed not in (29, 40)]  # those two take seconds to enumerate
+# Two take seconds to enumerate. The last ones have a battery with no charger, and a team's member that carries nothing.
+SEEDS = [seed for seed in range(120) if seed not in (29, 40)] + [827, 833]
 
 
 @cache

@@ -127,7 +127,8 @@ def describe_reach(problem: SchedulingProblem, data: ProblemData, reach: Reach, 
     task = ends[spare[:, robot].argmin()]
     name = problem.task_names.describe
     what = f"{'reach' if problem.travels else 'do'} {name(task)}"
-    if shipment is not None and task == shipment.pickup and not data.batteries.of["charges"][robot]:
+    is_alone = data.visit_count[task] == 1
+    if shipment is not None and task == shipment.pickup and is_alone and not data.batteries.of["charges"][robot]:
         what = f"take the load from {name(task)} to {name(shipment.dropoff)}"
     if data.travel.reaches[len(data.site) + robot]:
         what += " and get back"

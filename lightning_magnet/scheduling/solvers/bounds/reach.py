@@ -19,7 +19,7 @@ class Reach(NamedTuple):
 
 
 def reach_of(data: ProblemData, deadline: Deadline) -> Reach:
-    """A pickup's trip has its drop-off too, if the robot cannot charge between them."""
+    """A pickup's trip has its drop-off too, if the robot does the pickup alone and cannot charge between them."""
     reach = _reach(data, None, deadline)
     return _reach(data, reach.beyond, deadline) if reach.beyond.any() and not data.travel.straight else reach
 
@@ -29,7 +29,9 @@ def _reach(data: ProblemData, doubted: BoolArray | None, deadline: Deadline) -> 
     travel, tasks = data.travel, len(data.site)
     depots = np.arange(tasks, len(travel.points))  # the homes and the chargers
     outward, inward = direct_distances(travel, depots), direct_distances(travel, depots, inward=True)
-    pickups = np.flatnonzero(data.loads.of["is_pickup"] & (True if doubted is None else doubted))
+    pickups = np.flatnonzero(
+        data.loads.of["is_pickup"] & (data.visit_count == 1) & (True if doubted is None else doubted)
+    )
     if data.batteries.of["charges"].all():
         pickups = pickups[:0]
     dropoffs = data.loads.of["partner"][pickups]
