@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ortools.sat.python.cp_model import CpSolver
 
@@ -42,7 +43,7 @@ def read_steps(variables: Variables, solver: CpSolver) -> list[Step]:
                 legs = variables.legs_from.get((robot, origin))
                 stops = [] if legs is None else list(_stops(variables, solver, robot, legs, turns))
                 path = [step for step in (tasks.get(origin), *stops, tasks.get(target)) if step is not None]
-                for earlier, later in zip(path, path[1:]):
+                for earlier, later in pairwise(path):
                     later.before.append(earlier)
                 steps += stops
     return _in_order(variables, steps, tasks)
