@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic
 
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import VALUE_ROUNDING, Carryover, Chances, Change, PlanT, ProblemT, Row, Verdict
 from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.formats import RESULT_VERSION
 from lightning_magnet.files.plans.carryover import to_fields
+from lightning_magnet.files.plans.presentation import Explanation
 from lightning_magnet.planning.family import Family
 
 # A bound may be passed by this much through rounding alone: a share of its size, and an amount near zero.
@@ -176,6 +178,16 @@ class Result(Generic[ProblemT, PlanT]):
     def _rows_by_key(self) -> dict[str, list[Row]]:
         return self.family.formats.rows_by_key(self.all_rows())
 
+    def explain(self, task: str | int | None = None) -> list[Explanation]:
+        """What blocks this task, or each that is dropped or late, and what would let it in. It searches for that.
+
+        Raises:
+            InputError: If there is no plan, or the task is done in time.
+        """
+        if self.plan is None:
+            raise InputError(f"there is no plan to explain: the status is {self.status}.")
+        return list(self.family.formats.presentation.explain(self.problem, self.plan, task))
+
     def plan_fields(self) -> dict[str, Any]:
         """Just as much of the JSON form as is read back."""
         formats = self.family.formats
@@ -184,6 +196,7 @@ class Result(Generic[ProblemT, PlanT]):
 
     def to_dict(self) -> dict[str, Any]:
         """The result's JSON form."""
+        rows = self.all_rows()
         fields: dict[str, Any] = {
             "version": RESULT_VERSION,
             "status": self.status.value,
@@ -193,7 +206,7 @@ class Result(Generic[ProblemT, PlanT]):
             "method": self.method,
             "solver": self.solver,
             "seconds": self.seconds,
-            **self._rows_by_key(),
+            **self.family.formats.rows_by_key(rows),
         }
         if self.missed is not None:
             fields |= {"missed": self.missed, "missed_bound": self.missed_bound, "missed_gap": self.missed_gap}
@@ -204,7 +217,7 @@ class Result(Generic[ProblemT, PlanT]):
             fields["dropped_value"] = self.dropped_value
         if self.terms:
             fields["terms"] = dict(self.terms)
-        fields |= self.family.formats.presentation.result_fields(self.problem, fields[self.family.formats.plan_key])
+        fields |= self.family.formats.presentation.result_fields(self.problem, rows)
         if self.kept:
             fields["kept"] = list(self.kept)
         fields |= to_fields(self.carryover)
