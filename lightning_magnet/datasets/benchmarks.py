@@ -12,7 +12,7 @@ from lightning_magnet.datasets import known_values
 from lightning_magnet.datasets.example import GIVEN, Example, Known
 from lightning_magnet.datasets.known_values import NamedRow, known_of, read_citations, read_rows, table_in
 from lightning_magnet.datasets.own_files import OwnProblem, own_problems, require_feasible
-from lightning_magnet.datasets.public_sets import Citation, PublicSet, public_sets, recognise
+from lightning_magnet.datasets.public_sets import Citation, PublicFile, PublicSet, public_sets, recognise
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.headings import parse_heading
 from lightning_magnet.planning.family import Family
@@ -74,7 +74,7 @@ def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Ben
     examples = []
     for index, problem in enumerate(problems):
         public, file = copies[problem.path] or (None, None)
-        known = None if file is None or file.best is None else Known(file.best)
+        known = file and _known_of_copy(family, file, problem)
         kind = public.name if public else own_kind
         example = Example(problem.problem, index=index, kind=kind, name=problem.name, known=known)
         examples.append(_with_plan(family, example, problem) if with_plans else example)
@@ -92,6 +92,13 @@ def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Ben
     examples = [_with_best_published(family, example, published) for example in examples]
     measures = {public.measure for public in whole_sets}
     return Benchmark(examples, published, measure=measures.pop() if len(measures) == 1 else "gap")
+
+
+def _known_of_copy(family: Family, file: PublicFile, copy: OwnProblem) -> Known | None:
+    if not file.terms:
+        return None if file.best is None else Known(file.best)
+    weights = family.rules.weights(copy.problem)
+    return Known(sum(weights[term] * amount for term, amount in file.terms.items()), terms=file.terms)
 
 
 def _with_plan(family: Family, example: Example, problem: OwnProblem) -> Example:

@@ -19,7 +19,7 @@ from lightning_magnet.planning.reading import family_with_keys, problem_from_dic
 from lightning_magnet.planning.registry import families, family_of
 from lightning_magnet.planning.side_files import is_side_file
 
-_PROBLEM_SUFFIXES = (*SUFFIXES, ".json", ".jsonl", ".txt", ".fjs")
+_PROBLEM_SUFFIXES = (*SUFFIXES, ".json", ".jsonl", ".txt", ".fjs", ".vrp")
 
 _Entry = tuple[str, Problem, object | None]  # where it stands in its file, the problem, and its plan if it has one
 

@@ -27,7 +27,9 @@ class PublicFile(Config):
     name: str  # in its owner's folder
     sha256: str
     problem: str | None = None  # its usual name, where the file's is another
+    folder: str | None = None  # where it is not in that of its set
     best: float | None = None
+    terms: dict[str, float] = {}  # of the best known plan, in place of its objective
 
     @property
     def local_name(self) -> str:
@@ -77,12 +79,12 @@ def _fetched(public: PublicSet, folder: Path) -> Path:
     import pooch
 
     host = os.environ.get("MAGNET_MIRROR", _HOST).rstrip("/")
-    address = f"{host}/{public.repository}/{public.commit}/{public.folder}"
+    address = f"{host}/{public.repository}/{public.commit}"
     store = pooch.Pooch(
         folder,
         address,
         registry={file.local_name: f"sha256:{file.sha256}" for file in public.files},
-        urls={file.local_name: f"{address}/{file.name}" for file in public.files},
+        urls={file.local_name: f"{address}/{file.folder or public.folder}/{file.name}" for file in public.files},
     )
     if not all((folder / file.local_name).exists() for file in public.files):
         say(f"Fetching {public.credit}, from {public.repository}.")

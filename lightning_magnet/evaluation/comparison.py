@@ -37,6 +37,13 @@ def baselines(family: Family, models: Sequence[Model], seeds: Sequence[int]) -> 
     return [ComparedMethod(method, method, seed=seeds[0]) for method in family.baselines] + random_scores(models, seeds)
 
 
+def unfit_rules(family: Family, examples: Sequence[Example]) -> set[str]:
+    """The family's rules that do not support all of these problems. A comparison does not add them."""
+    used = {feature for example in examples for feature in family.rules.features(example.problem)}
+    supported = {rule: family.solvers()[rule].supports for rule in family.baselines}
+    return {rule for rule, features in supported.items() if features is not None and not used <= set(features)}
+
+
 def compare(
     compared_methods: Iterable[ComparedMethod | MethodResults],
     examples: Sequence[Example],
@@ -56,7 +63,7 @@ def compare(
         entered = [entry.compared_method for entry in entries]
         in_use = [*models, *(each.model for each in entered if each.model is not None)]
         added = baselines(family, in_use, seeds)
-        names = {each.name for each in entered}
+        names = {each.name for each in entered} | unfit_rules(family, examples)
         entries += [each.enter(examples, family) for each in added if each.name not in names]
     parts = [method_records(entry) for entry in entries]
     if labelled_by is not None:

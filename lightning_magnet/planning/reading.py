@@ -128,7 +128,7 @@ def _read(paths: Sequence[Path], hints: Hints) -> Problem:
         if "status" in fields and any(family.formats.plan_key in fields for family in families()):
             raise InputError(_IS_A_PLAN)
         return problem_from_dict(fields)
-    if len(paths) == 1 and not suffixes & set(SUFFIXES) and (problem := _from_keywords(read_text(paths[0]))):
+    if len(paths) == 1 and not suffixes & set(SUFFIXES) and (problem := problem_from_keywords(read_text(paths[0]))):
         _refuse_table_hints(hints)
         return problem
     formats = [family.formats.table for family in families() if family.formats.table is not None]
@@ -164,7 +164,8 @@ def _refuse_table_hints(hints: Hints) -> None:
             raise InputError(f"{flag} is for tables, and this file is none. Leave the option out.")
 
 
-def _from_keywords(text: str) -> Problem | None:
+def problem_from_keywords(text: str) -> Problem | None:
+    """The problem, if the text's own words mark it as one of some family's formats."""
     readers = [family.formats.from_keywords for family in families() if family.formats.from_keywords is not None]
     return next((problem for read in readers if (problem := read(text)) is not None), None)
 

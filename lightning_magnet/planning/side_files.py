@@ -11,6 +11,7 @@ from lightning_magnet.files.tables.hints import Hints, nearest
 from lightning_magnet.files.tables.layout import find_header
 from lightning_magnet.files.tables.table import SUFFIXES
 from lightning_magnet.files.text import parse_json, read_text
+from lightning_magnet.planning.reading import problem_from_keywords
 from lightning_magnet.planning.registry import families
 
 
@@ -23,7 +24,9 @@ def is_side_file(path: Path) -> bool:
             return not _has_problem_keys(parse_json(text if suffix == ".json" else text.lstrip().partition("\n")[0]))
         if suffix in SUFFIXES:
             return not _has_problem_header(path)
-        return suffix == ".txt" and not _has_problem_header(path) and not _begins_with_numbers(path)
+        if suffix != ".txt" or problem_from_keywords(read_text(path)):
+            return False
+        return not _has_problem_header(path) and not _begins_with_numbers(path)
     except InputError:
         return False
 

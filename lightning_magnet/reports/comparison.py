@@ -11,7 +11,7 @@ from lightning_magnet.core.rules import Rules
 from lightning_magnet.datasets.example import SEES_FUTURE
 from lightning_magnet.evaluation.measures import MEASURES
 from lightning_magnet.evaluation.statistics import training_seeds
-from lightning_magnet.reports import charts, comparison_charts
+from lightning_magnet.reports import charts, comparison_charts, fleet_tables
 from lightning_magnet.reports.paper_tables import across_table, drops_differ, paired_table, problem_table, with_sources
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import SPREAD, ResultTable
@@ -90,6 +90,7 @@ def comparison_report(
     tables = _summaries(_TITLES[split], findings, has_tests)
     if _are_named(records):
         tables.append(problem_table("by-problem", by_test, maximise))
+    tables += fleet_tables.robots_and_travel(by_test)
     if findings.baseline is not None:
         paired = partial(paired_table, baseline=findings.baseline, measure=measure, maximise=maximise)
         tables.append(paired("paired", records))
@@ -109,7 +110,7 @@ def comparison_report(
         by_test if has_tests else records.assign(test=""), drawn, quoted, findings.rules.size_names
     )
     records = records.drop(columns="incumbents", errors="ignore")
-    return Report(title, tables, [*figures, *extra], config, records, outdates=_SOMETIMES_MADE)
+    return Report(title, tables, [*figures, *extra], config, records, outdates=(*_SOMETIMES_MADE, *fleet_tables.NAMES))
 
 
 def _are_named(records: pd.DataFrame) -> bool:

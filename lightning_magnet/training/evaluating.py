@@ -17,7 +17,7 @@ from lightning_magnet.datasets.benchmarks import PUBLISHED, Benchmark
 from lightning_magnet.datasets.example import SEES_FUTURE, Example
 from lightning_magnet.datasets.scored import benchmark_of
 from lightning_magnet.datasets.splits import without_seen
-from lightning_magnet.evaluation.comparison import compare, enter_all
+from lightning_magnet.evaluation.comparison import compare, enter_all, unfit_rules
 from lightning_magnet.evaluation.methods import ComparedMethod
 from lightning_magnet.evaluation.records import published_means, published_records
 from lightning_magnet.files.settings import shown
@@ -58,6 +58,9 @@ def evaluate(*entrants: object, **settings: object) -> Report:
     baseline = _baseline(config, methods, benchmarks)
 
     family = family_named(config.family)
+    asked_for = {baseline, *config.paces, *(entrant.method for entrant in config.methods)}
+    unfit = unfit_rules(family, [example for each in benchmarks.values() for example in each.examples]) - asked_for
+    methods = [method for method in methods if method.method not in unfit]
     count = len(methods) * sum(len(benchmark.examples) for benchmark in benchmarks.values())
     parts, means = [], []
     with timing(family, config.on_cpu_time), progress("Scoring", count) as advance:
