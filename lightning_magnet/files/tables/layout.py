@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
 
-from lightning_magnet.files.cells.headings import Heading, names_a_robot, parse_heading, words_of
+from lightning_magnet.files.cells.headings import Heading, is_remark, names_a_robot, parse_heading, words_of
 from lightning_magnet.files.cells.values import as_text, is_number
 from lightning_magnet.files.sheets.sheet import Cells
 
@@ -91,7 +91,7 @@ def headings_of(row: Cells) -> list[Heading | None]:
 
 def find_header(rows: Sequence[Cells], layouts: Sequence[Layout], sheet_name: str = "") -> Header | None:
     """The row with the most headings of one of `layouts`. Of layouts that fit alike, the first is taken."""
-    found: list[tuple[tuple[bool, int, int, bool], Header]] = []
+    found: list[tuple[tuple[bool, int, int, bool, int], Header]] = []
     for index, texts in _possible_headers(rows):
         below = rows[index + 1] if index + 1 < len(rows) else ()
         headings = headings_of(rows[index])
@@ -102,11 +102,15 @@ def find_header(rows: Sequence[Cells], layouts: Sequence[Layout], sheet_name: st
                 headings[at] = None
         is_plain = False
         is_figures = 2 * sum(map(is_number, texts)) >= len(texts)  # as a matrix's row for a "Drone" is
+        # A matrix has the same names down as across, and one of them may be "Charger".
+        is_figures |= len({as_text(row[0]) for row in rows[index + 1 :] if row}.intersection(texts[1:])) > 1
         for layout in (layout for layout in layouts if layout.open_ended or not is_figures):
             placed = layout.place_columns(headings)
             if not layout.grid and placed.keys() >= set(layout.required):
                 is_named = not set(layout.sheet_names).isdisjoint(words_of(sheet_name))
-                merit = (len(set(texts)) == len(texts), len(placed), len(texts), is_named)
+                # An "ID" may name the tasks, but beside "From", "To" and "Distance" it only numbers lanes.
+                telling = sum(not is_remark(heading) for at in placed.values() if (heading := headings[at]))
+                merit = (len(set(texts)) == len(texts), len(placed), len(texts), is_named, telling)
                 found.append((merit, Header(index, layout, tuple(placed))))
                 is_plain |= set(layout.required) <= {text.lower() for text in texts}
         if is_plain and 2 * sum(map(is_number, below)) >= sum(cell != "" for cell in below) > 0:

@@ -27,11 +27,23 @@ def _position(*prefixes: str) -> dict[str, str]:
     }
 
 
+def _end_position(end: str, *prefixes: str) -> dict[str, str]:
+    """The headings of the coordinates of one end of a transport job."""
+    axes = {"x": "x", "y": "y", "z": "z", "latitude": "latitude lat", "longitude": "longitude lon long lng"}
+    return {
+        f"{end}_{axis}": " ".join(f"{prefix}_{name}" for prefix in (end, *prefixes) for name in names.split())
+        for axis, names in axes.items()
+    }
+
+
+END = "end"  # the column that holds From or To, once each end of a transport job has a row of its own
 COORDINATES = ("x", "y", "z", "latitude", "longitude")
 _DELAY = "wait_delay lag min_delay minimum_delay min_gap minimum_gap wait_time"
 _RADIUS = "radius safety_distance safe_distance exclusion_radius min_separation minimum_separation"
 _RETURN = "returns_home return_to_home return_to_base return_to_dock return_to_depot return_to_start"
 _START = "shift_start start_time day_start start_of_shift start_of_day"
+_ENDS = _end_position("from", "pickup", "origin") | _end_position("to", "dropoff", "destination")
+_LOAD = "demand load_weight load_size"
 
 TASKS = Layout(
     required=("task",),
@@ -40,13 +52,14 @@ TASKS = Layout(
         *(*_plain("task"), "window", "optional"),
         *("after", "wait", "delay", "before", "job", "step"),
         *("place", "zone", "node", "safety_radius", *COORDINATES),
+        *("from", "to", "load", "loading_time", "unloading_time", "pickup_window", "dropoff_window", *_ENDS),
     ),
     text=(
         *("task", "robot", "allowed_robots", "skills", "optional"),
-        *("after", "wait", "before", "job", "place", "zone", "node"),
+        *("after", "wait", "before", "job", "place", "zone", "node", "from", "to"),
     ),
     aliases={
-        "task": "tasks task_name name activity operation job job_name work_order order task_id job_id id",
+        "task": "tasks task_name name activity operation job job_name work_order order shipment task_id job_id id",
         "duration": "task_duration processing_time service_time work_time estimated_duration time_needed time_required",
         "robot": "assigned_robot assigned_robots assigned_to assigned required_robot robot_name machine",
         "allowed_robots": "eligible_robots capable_robots possible_robots",
@@ -65,6 +78,13 @@ TASKS = Layout(
         "zone": "work_zone exclusion_zone safety_zone",
         "safety_radius": _RADIUS,
         **_position("location", "task"),
+        "from": "origin pickup pickup_location pickup_place from_location",
+        "to": "destination dropoff dropoff_location dropoff_place delivery_location to_location",
+        "load": _LOAD,
+        "loading_time": "loading load_time pickup_duration",
+        "unloading_time": "unloading unload_time dropoff_duration",
+        "dropoff_window": "delivery_window",
+        **_ENDS,
     },
     unused=("priority",),
     open_ended=True,
@@ -72,9 +92,16 @@ TASKS = Layout(
     most_robots=limits.SCHEDULING_ROBOTS,
     sheet_names=("tasks", "jobs", "orders"),
 )
+BATTERY = (
+    *("battery", "run_time", "range", "charge", "reserve"),
+    *("use_per_distance", "use_per_time", "charge_rate", "charge_time"),
+)
 ROBOTS = Layout(
     required=("robot",),
-    optional=("speed", "skills", *_plain("robot"), "shift", "home", "return_home", *COORDINATES),
+    optional=(
+        *("speed", "skills", *_plain("robot"), "shift", "home", "return_home", *COORDINATES),
+        *("payload", *BATTERY),
+    ),
     text=("robot", "skills", "home", "return_home"),
     aliases={
         "robot": "robots robot_name machine vehicle agent amr agv forklift drone technician worker resource "
@@ -86,6 +113,16 @@ ROBOTS = Layout(
         "home": "base dock depot home_location start_location start_place location place",
         "return_home": _RETURN,
         **_position("start", "home", "base", "dock", "depot"),
+        "payload": "max_payload max_load load_capacity payload_capacity capacity",
+        "battery": "battery_capacity battery_size",
+        "run_time": "flight_time max_flight_time endurance battery_life",
+        "range": "max_range",
+        "charge": "start_charge starting_charge initial_charge state_of_charge soc battery_level charge_level",
+        "reserve": "battery_reserve min_charge minimum_charge",
+        "use_per_distance": "energy_per_distance consumption",
+        "use_per_time": "energy_per_time power power_draw",
+        "charge_rate": "charging_rate charge_power charging_power",
+        "charge_time": "charging_time recharge_time full_charge_time",
     },
     most_rows=(limits.SCHEDULING_ROBOTS, "robots"),
     sheet_names=("robots", "fleet", "machines", "vehicles"),
@@ -105,6 +142,25 @@ PLACES = Layout(
     open_ended=True,
     sheet_names=("places", "locations", "stations"),
 )
+CHARGERS = Layout(
+    required=("charger",),
+    optional=("place", "slots", *COORDINATES),
+    text=("charger", "place"),
+    aliases={
+        "charger": "chargers charger_name charging_station charging_point swap_station station name",
+        "place": "location station node",
+        "slots": "number_of_slots bays ports plugs",
+        **_position("location", "charger"),
+    },
+    most_rows=(limits.SCHEDULING_CHARGERS, "chargers"),
+    sheet_names=("chargers", "charging"),
+)
+SHIPMENTS = Layout(
+    required=("pickup_task", "dropoff_task", "load"),
+    text=("pickup_task", "dropoff_task"),
+    aliases={"load": _LOAD},
+    most_rows=(limits.SCHEDULING_TASKS, "shipments"),
+)
 LEGS = Layout(
     required=("from", "to"),
     optional=("distance", "travel_time", "one_way"),
@@ -121,11 +177,15 @@ SETTING_NAMES = Layout(
         "start",
         "safety_radius",
         "return_home",
+        "share_locations",
         *(f"{term}_weight" for term in Weights._fields),
         "as_written",
     ),
     aliases={"start": _START, "safety_radius": _RADIUS, "return_home": _RETURN},
 )
 
-LAYOUTS = (TASKS, ROBOTS, PRECEDENCE, PLACES, LEGS, SETTINGS, DISTANCES)
-MARKS = ("duration", "deadline", "release", "window", "after", "wait", "speed", "available", "value", "setting")
+LAYOUTS = (TASKS, ROBOTS, PRECEDENCE, PLACES, CHARGERS, SHIPMENTS, LEGS, SETTINGS, DISTANCES)
+MARKS = (
+    *("duration", "deadline", "release", "window", "after", "wait", "speed", "available", "value", "setting"),
+    *("load", "loading_time", "unloading_time"),
+)

@@ -16,6 +16,7 @@ from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.tables.remarks import stated_units
 from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
+from lightning_magnet.scheduling.formats.layouts import END
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit
 from lightning_magnet.scheduling.problem import TOLERANCE
 
@@ -147,7 +148,8 @@ def place_names(facts: Facts, column: str) -> list[str | None]:
     def name(cell: Cell) -> str:
         text = as_text(cell)
         if _TWO_NUMBERS.fullmatch(text):
-            raise InputError(f"{column} is {text!r}. Put coordinates in columns of their own, x and y.")
+            axes = "such as 'From X' and 'From Y'" if column == END else "x and y"
+            raise InputError(f"{column} is {text!r}. Put coordinates in columns of their own, {axes}.")
         return spellings.get(fold(text), text)
 
     return facts[column].read(name, NO_GROUP)

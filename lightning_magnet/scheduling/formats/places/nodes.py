@@ -1,4 +1,4 @@
-"""The names in a table of ways, matched with the tasks, the homes and the places."""
+"""The names in a table of ways, matched with the tasks, the homes, the chargers and the places."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.text import fold
 from lightning_magnet.scheduling.formats.facts import Facts
+from lightning_magnet.scheduling.formats.layouts import END
 from lightning_magnet.scheduling.formats.places.distances import Ways
 from lightning_magnet.scheduling.formats.places.geometry import place_names
 from lightning_magnet.scheduling.lanes import look_alikes
@@ -22,19 +23,24 @@ class NodeNames:
         spelling: Each one's name by its folded form: as the other tables spell it, if they have it.
         of_tasks: The one at which each task is.
         of_homes: The one at which each robot's home is, or nothing if the robots have no homes.
+        of_chargers: The one at which each charger is.
     """
 
-    def __init__(self, ways: Ways, tasks: Facts, robots: Facts, places: Facts, has_homes: bool) -> None:
+    def __init__(
+        self, ways: Ways, tasks: Facts, robots: Facts, places: Facts, chargers: Facts, has_homes: bool
+    ) -> None:
         self._ways = ways
-        stated = place_names(tasks, "node")
+        stated = [node or end for node, end in zip(place_names(tasks, "node"), place_names(tasks, END))]
         located = place_names(tasks, "place")
         homes = place_names(robots, "home")
-        known = [*robots.names, *tasks.names, *homes, *stated, *located, *places.names]
+        docks = [place or name for place, name in zip(place_names(chargers, "place"), chargers.names)]
+        known = [*robots.names, *tasks.names, *docks, *homes, *stated, *located, *places.names]
         self._known = {fold(name): name for name in known if name}
         ends = sorted({*ways.down, *ways.across})
         self.spelling = {fold(name): self._known.get(fold(name), name) for name in ends}
         # Where a task or a robot is called as a place is, the table means the place.
-        taken = {fold(name) for name in (*homes, *stated, *located, *places.names) if name}
+        taken = {fold(name) for name in (*docks, *homes, *stated, *located, *places.names) if name}
+        self.of_chargers = [self._node_of(chargers, charger, [dock], "") for charger, dock in enumerate(docks)]
         self.of_tasks = []
         for task, (name, node, place) in enumerate(zip(tasks.names, stated, located)):
             names = (
@@ -52,6 +58,8 @@ class NodeNames:
             for robot, (own_name, home) in enumerate(zip(own, homes)):
                 if home and fold(home) not in self.spelling and (at_task := tasks.find(home)) is not None:
                     home = self.of_tasks[at_task]
+                elif home and fold(home) not in self.spelling and (at_charger := chargers.find(home)) is not None:
+                    home = self.of_chargers[at_charger]
                 self.of_homes.append(self._node_of(robots, robot, [home, own_name], "Keep one of the two."))
         self._doubt_strays()
         if ways.is_list:

@@ -16,6 +16,7 @@ from lightning_magnet.files.tables.columns import Column
 from lightning_magnet.files.tables.hints import listed, option, suggestion
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.text import fold
+from lightning_magnet.scheduling.arguments import ANY_TEAM
 from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.facts import Fact, Facts
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times, is_time_heading
@@ -176,11 +177,11 @@ def duration_amounts(table: Table, columns: Sequence[DurationColumn]) -> list[Am
 def read_durations(
     tasks: Facts, robots: Facts, columns: Sequence[DurationColumn], unit: TimeUnit
 ) -> tuple[FloatArray, FloatArray]:
-    """Tasks by robots, with NaN for "cannot", and each task's team size, with NaN where nothing states it."""
+    """Tasks by robots, with NaN for "cannot", and each task's team size: NaN if unstated, infinite for "any"."""
     table, owners = tasks.tables[0]
     team_size = np.full(len(tasks), np.nan)
     for fact in tasks.among("team_size"):
-        team_size = fact.numbers(fact.amounts.counts())
+        team_size = fact.numbers(_team_sizes(fact))
     times = [unit.column(amounts) for amounts in unit.durations]
     if "duration" in table:
         by_row = np.where(_marked(table, columns, robots), times[0][:, None], np.nan)
@@ -207,6 +208,12 @@ def read_durations(
             f"{tasks.place_of(task)}: the robot named for task {tasks.names[task]!r} has no duration for it."
         )
     return duration, team_size
+
+
+def _team_sizes(fact: Fact) -> FloatArray:
+    is_any = np.array([as_text(cell).lower() == ANY_TEAM for cell in fact.column.values])
+    counted = replace(fact.column, values=["" if said else cell for said, cell in zip(is_any, fact.column.values)])
+    return np.where(is_any[fact.column.codes], np.inf, Amounts.of(fact.table, counted, fact.name).counts())
 
 
 def _doubt_zeros(table: Table, columns: Sequence[Amounts], times: Sequence[FloatArray], takes_time: BoolArray) -> None:
@@ -287,7 +294,7 @@ def _named(fact: Fact, robots: Facts, team_size: FloatArray) -> BoolArray:
         elif joined == "both" and team_size[task] != len(indices):
             raise InputError(
                 f"{fact.table.place(row)}: {as_text(fact.column[row])!r} is a team of {len(indices)}, but the task "
-                f"needs {team_size[task]:g}. Write 'A or B' for a choice of robots."
+                f"needs {_size_in_words(team_size[task])}. Write 'A or B' for a choice of robots."
             )
         elif not joined and len(indices) > 1 and np.isnan(team_size[task]):
             raise InputError(
@@ -295,6 +302,10 @@ def _named(fact: Fact, robots: Facts, team_size: FloatArray) -> BoolArray:
                 "Write 'A + B' for both robots, or 'A or B' for either."
             )
     return allowed
+
+
+def _size_in_words(team_size: float) -> str:
+    return "any team" if team_size == np.inf else f"{team_size:g}"
 
 
 def _by_task(table: Table, by_row: FloatArray, owners: Sequence[int], tasks: Facts, robots: Facts) -> FloatArray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,26 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.values import as_text, as_truth
+from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.collecting import TableFormat, refuse_sheet
 from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import doubt_unnamed_totals, without_totals
-from lightning_magnet.scheduling.arguments import Weights
+from lightning_magnet.scheduling.arguments import ANY_TEAM, Weights
 from lightning_magnet.scheduling.clock import SECONDS
 from lightning_magnet.scheduling.fields import FIELD_NAMED, FIELDS, DetailField, arguments_of
 from lightning_magnet.scheduling.formats import layouts
 from lightning_magnet.scheduling.formats.facts import Fact, Facts, doubt_marks
 from lightning_magnet.scheduling.formats.places.distances import holds_distances
 from lightning_magnet.scheduling.formats.places.site import read_site
-from lightning_magnet.scheduling.formats.tables import durations, operations, waits
+from lightning_magnet.scheduling.formats.tables import durations, operations, transport, waits
+from lightning_magnet.scheduling.formats.tables.batteries import read_batteries
+from lightning_magnet.scheduling.formats.tables.loads import read_loads
 from lightning_magnet.scheduling.formats.tables.robot_rows import doubt_figures, doubt_strays
 from lightning_magnet.scheduling.formats.tables.settings import read_settings
 from lightning_magnet.scheduling.formats.tables.skills import read_skills
 from lightning_magnet.scheduling.formats.times.time_entries import KINDS, WINDOWS
-from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, unit_in_remarks
+from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times, unit_in_remarks
 from lightning_magnet.scheduling.formats.times.timeline import read_timeline
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -53,33 +57,66 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
     limits.require_at_most(len(robots), limits.SCHEDULING_ROBOTS, "robots")
     for fact in tasks.among("job", *(["robot"] if fleet is None else [])):
         fact.doubt_look_alikes()
-    amounts = durations.duration_amounts(main, columns)
-    times = [fact.column for facts in (tasks, robots) for fact in facts.among(*KINDS, *WINDOWS, "delay")]
-    unit = TimeUnit.of(
-        amounts, hints.time_unit or _text(settings, "time_unit") or unit_in_remarks(hints.remarks, amounts, times)
-    )
+    unit = _time_unit(tasks, robots, durations.duration_amounts(main, columns), settings)
     duration, team_size = durations.read_durations(tasks, robots, columns, unit)
-    timeline = read_timeline(tasks, robots, unit, hints.shift_start or _text(settings, "start"), duration)
     skills, needs = read_skills(tasks, robots)
-    plain = _plain_columns(tasks, robots, timeline.times)
+    ends = transport.Ends(tasks)
+    duration = ends.durations(duration, unit)
+    timeline = read_timeline(ends.tasks, robots, unit, hints.shift_start or _text(settings, "start"), duration)
+    plain = _plain_columns(ends.tasks, robots, {**timeline.times, "value": ends.values(_values(tasks))})
+    links = ends.waits(waits.WaitReader(tasks, unit).read(of(layouts.PRECEDENCE)))
+    places, chargers = _listed(of(layouts.PLACES), "place"), _listed(of(layouts.CHARGERS), "charger")
+    site = read_site(ends.tasks, robots, places, chargers, distances, settings, unit)
+    batteries = read_batteries(robots, unit, site["length_unit"], can_charge=chargers is not None)
+    if batteries and places is not None:
+        _doubt_chargers_among(places)
     fields: dict[str, Any] = {
         **plain,
-        "waits": waits.WaitReader(tasks, unit).read(of(layouts.PRECEDENCE)),
+        "waits": links,
         "skills": skills,
-        "needs": needs,
-        "team_size": _team_sizes(team_size),
+        "needs": needs and [needs[task] for task in ends.source],
+        "team_size": _team_sizes(team_size[ends.source]),
         "return_home": _returns_home(robots, settings),
         "objective": _weights(settings, bool(plain["soft_deadlines"])),
         "time_unit": unit.symbol if unit.symbol in SECONDS else None,
         "time_origin": timeline.clock and timeline.clock.origin,
-        **read_site(tasks, robots, _listed(of(layouts.PLACES), "place"), distances, settings, unit),
+        "batteries": batteries,
+        "share_locations": _shares_locations(settings, ends.has_to.any() and not np.any(site["safety_radius"])),
+        **read_loads(tasks, ends, robots, of(layouts.SHIPMENTS)),
+        **site,
     }
     stated: dict[str, Any] = {key: value for key, value in fields.items() if isinstance(value, np.ndarray) or value}
-    return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=tasks.names, robots=robots.names, **stated)
+    return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=ends.tasks.names, robots=robots.names, **stated)
+
+
+def _time_unit(tasks: Facts, robots: Facts, amounts: Sequence[Amounts], settings: Mapping[str, Fact]) -> TimeUnit:
+    hints = amounts[0].table.hints
+    lengths = [*amounts, *(as_times(fact.amounts) for fact in tasks.among(*transport.HANDLING))]
+    times = [
+        fact.column
+        for facts in (tasks, robots)
+        for fact in facts.among(*KINDS, *WINDOWS, *transport.END_WINDOWS, "delay")
+    ]
+    given = hints.time_unit or _text(settings, "time_unit") or unit_in_remarks(hints.remarks, lengths, times)
+    only_travel = tasks.among(*transport.TO) and not any(each.units for each in lengths)
+    if given is None and only_travel and any(any(fact.amounts.units) for fact in robots.among("speed")):
+        return TimeUnit("min", None, amounts)  # any would do, since every time must then state its own
+    return replace(TimeUnit.of(lengths, given), durations=amounts)
+
+
+def _doubt_chargers_among(places: Facts) -> None:
+    for table, _ in places.tables:
+        if any(name in table.origin.name.lower() for name in layouts.CHARGERS.sheet_names):
+            table.doubt_sheet("may list chargers, whose names go under the heading 'Charger'", "it lists only places")
+
+
+def _shares_locations(settings: Mapping[str, Fact], default: bool) -> bool:
+    answer = settings["share_locations"].read(as_truth)[0] if "share_locations" in settings else None
+    return bool(default if answer is None else answer)
 
 
 def _listed(tables: Sequence[Table], key: str) -> Facts | None:
-    """The robots or the places, from the fullest of their tables and any others about the same ones."""
+    """The robots, places or chargers, from the fullest of their tables and any others about the same ones."""
     if not tables:
         return None
     first, *others = sorted(tables, key=lambda table: (not _is_named_so(table), -len(table.columns), -len(table)))
@@ -115,14 +152,22 @@ def _read_tasks(
         raise InputError("there are no rows under the header." if headed else "no table has the column 'task'.")
     named = [*tables[0].hints.robots]
     tables = [durations.with_named_robots(table, named) for table in tables]
-    main, *others = sorted(tables, key=lambda table: -durations.evidence_of_durations(table, fleet))
+    main, *others = sorted(
+        tables, key=lambda table: (-durations.evidence_of_durations(table, fleet), not transport.has_ends(table))
+    )
     for table in others:
         if "duration" in table or durations.evidence_of_durations(table, fleet):
             refuse_sheet(table.origin, f"gives durations, as the {main.origin} does, but all tasks go in one table")
     columns = durations.robot_columns(main, fleet)
+    if transport.has_ends(main):
+        main = transport.with_durations(main, has_robots=bool(columns))
+        columns = durations.robot_columns(main, fleet)
     if not columns and "duration" not in main:
         main.origin.refuse("there is no duration column. Add one called 'duration', or one per robot.")
-    kept = without_totals(main, "task", [main["duration"]] if "duration" in main else main.others, "task")
+    figures = [main[name] for name in ("load", *transport.HANDLING) if name in main]
+    kept = without_totals(
+        main, "task", [*([main["duration"]] if "duration" in main else main.others), *figures], "task"
+    )
     if "duration" not in kept:
         doubt_figures(kept)
     if durations.is_row_per_robot(kept):
@@ -152,9 +197,9 @@ def _text(settings: Mapping[str, Fact], name: str) -> str | None:
     return as_text(settings[name].column[0]) if name in settings else None
 
 
-def _plain_columns(tasks: Facts, robots: Facts, times: Mapping[str, FloatArray]) -> dict[str, Any]:
+def _plain_columns(tasks: Facts, robots: Facts, read: Mapping[str, FloatArray]) -> dict[str, Any]:
     """The arguments that come from the columns of moments and of numbers. An empty cell is the field's default."""
-    numbers = {**times, "value": _values(tasks)}
+    numbers = dict(read)
     for field in FIELDS:
         facts = tasks if field.owner == "task" else robots
         if field.unit == "number" and field.name not in numbers and field.name in facts:
@@ -171,8 +216,10 @@ def _plain_columns(tasks: Facts, robots: Facts, times: Mapping[str, FloatArray])
     return found
 
 
-def _team_sizes(stated: FloatArray) -> list[int | None] | None:
-    return None if np.isnan(stated).all() else [None if np.isnan(size) else int(size) for size in stated]
+def _team_sizes(stated: FloatArray) -> list[int | str | None] | None:
+    if np.isnan(stated).all():
+        return None
+    return [None if np.isnan(size) else ANY_TEAM if size == np.inf else int(size) for size in stated]
 
 
 def _values(tasks: Facts) -> FloatArray:

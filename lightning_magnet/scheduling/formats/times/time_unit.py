@@ -103,7 +103,7 @@ class TimeUnit:
 
     Attributes:
         symbol: That unit, or "" if nothing states it.
-        bare: The unit of a time that states none, or None if the durations are in several.
+        bare: The unit of a time that states none, or None if the durations are in several, or there are none.
     """
 
     symbol: str
@@ -133,6 +133,10 @@ class TimeUnit:
         where = f" under {self.durations[0].column.heading.text!r}" if self.durations else ""
         raise InputError(f"the durations{where} have no unit of time, which matters because {reason}. {ADVICE}")
 
+    @property
+    def _advice_for_bare(self) -> str:
+        return f"The durations are in several. {ADVICE}" if any(each.units for each in self.durations) else ADVICE
+
     def _convert(self, value: float, unit: str, what: str) -> float:
         if unit == self.symbol or not value:
             return value
@@ -144,7 +148,7 @@ class TimeUnit:
     def column(self, times: Amounts) -> FloatArray:
         """Row by row, with NaN for a blank."""
         if self.bare is None and "" in times.units:
-            times.refuse_bare(f"The durations are in several. {ADVICE}")
+            times.refuse_bare(self._advice_for_bare)
         if (
             not self.symbol
             and set(times.units) <= {"", "min"}
@@ -168,7 +172,7 @@ class TimeUnit:
         if unit not in ("", "m", heading, *units.TIME):
             raise InputError(f"{what} is {as_text(cell)!r}, but must be a number or a time.")
         if stated is None and value:
-            raise InputError(f"{what} is {as_text(cell)!r}, with no unit. The durations are in several. {ADVICE}")
+            raise InputError(f"{what} is {as_text(cell)!r}, with no unit. {self._advice_for_bare}")
         if units.is_hours_and_minutes(cell):
             self.require(f"{what} is {as_text(cell)}")
         return as_number(what, self._convert(value, stated or "", what))

@@ -13,13 +13,17 @@ from lightning_magnet.files.sheets.names import SETTINGS_SHEET
 from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.fields import FIELD_NAMED, FIELDS, Owner, fields_of
 from lightning_magnet.scheduling.formats import layouts
+from lightning_magnet.scheduling.formats.places.geometry import UNNAMED_UNIT
 from lightning_magnet.scheduling.formats.times.time_entries import OPENED_BY
 from lightning_magnet.scheduling.formats.written.site_sheets import Columns, SiteSheets, headed, sheet_of
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _CANNOT = "-"
 # The fields that take more than a plain column.
-_WRITTEN_APART = ("location", "safety_radius", "place", "needs", "team_size", "speed", "home", "skills")
+_WRITTEN_APART = (
+    *("location", "safety_radius", "place", "needs", "team_size", "delivery"),
+    *("speed", "home", "skills", "payload", "battery"),
+)
 
 
 def to_tables(problem: SchedulingProblem) -> list[ReportTable]:
@@ -29,6 +33,7 @@ def to_tables(problem: SchedulingProblem) -> list[ReportTable]:
         _tasks(problem, site),
         _robots(problem, site),
         _precedence(problem),
+        _shipments(problem),
         *site.tables(),
         _settings(problem, site),
     ]
@@ -59,6 +64,7 @@ def _tasks(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
     details: Columns = {
         "Skills": ["; ".join(_counted(each)) or None for each in needs],
         "Robots needed": problem.team_size or (),
+        "Load": [load or None for load in problem.cells("delivery")],
         **_plain_columns(problem, "task"),
         **site.task_columns(),
     }
@@ -117,8 +123,31 @@ def _robots(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         "Skills": ["; ".join(held) or None for held in problem.skills or ()],
         **_plain_columns(problem, "robot"),
         **(_times(problem, FIELD_NAMED["available"].heading, problem.available) if has_shifts else {}),
+        "Payload": problem.cells("payload"),
+        **_batteries(problem, site.unit),
     }
     return sheet_of("Robots", columns)
+
+
+def _batteries(problem: SchedulingProblem, length_unit: str | None) -> Columns:
+    """A problem does not know the unit of its charges, but a rate beside other units must state one."""
+
+    def per(unit: str | None) -> str | None:
+        return unit and f"{UNNAMED_UNIT}/{unit}"
+
+    headings = {"capacity": "Battery", "charge": "Charge", "reserve": "Reserve"}
+    if any(battery.per_distance for battery in problem.batteries):
+        headings["per_distance"] = headed("Use per distance", per(length_unit))
+    headings["per_time"] = headed("Use per time", per(problem.time_unit))
+    headings["charge_rate"] = headed("Charge rate", per(problem.time_unit))
+    batteries = problem.cells("battery")
+    return {heading: [battery and getattr(battery, key) for battery in batteries] for key, heading in headings.items()}
+
+
+def _shipments(problem: SchedulingProblem) -> ReportTable:
+    names = problem.task_names.labels()
+    rows = [(names[pickup], names[dropoff], load) for pickup, dropoff, load in problem.shipments]
+    return ReportTable("Shipments", ("Pickup task", "Drop-off task", "Load"), rows)
 
 
 def _precedence(problem: SchedulingProblem) -> ReportTable:
@@ -137,6 +166,8 @@ def _settings(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         rows.append(("Shift start", problem.clock.origin.replace("T", " ")))
     if problem.travels or problem.return_home:
         rows.append(("Return home", "yes" if problem.return_home else "no"))
+    if problem.share_locations:
+        rows.append(("Share locations", "yes"))
     rows += site.settings()
     rows += [(f"{term.capitalize()} weight", weight) for term, weight in problem.objective.stated().items()]
     return ReportTable(SETTINGS_SHEET, ("Setting", "Value"), rows)
