@@ -113,9 +113,11 @@ def _fill_from_places(groups: Sequence[Facts], points: Sequence[FloatArray], has
     known = geometry.known_places(geometry.place_names(tasks, "place"), location)
     known |= geometry.known_places(places.names, listed)
     geometry.fill_from_places(tasks, "place", location, known, strict=not np.isnan(listed).all() and not has_ways)
-    if not has_ways:
-        geometry.fill_from_places(chargers, "place", docks, known, strict="speed" in robots)
-        geometry.fill_from_places(chargers, "charger", docks, known, strict=False)
+    docks = docks.copy() if has_ways else docks  # on ways, a charger has a node and needs no more
+    geometry.fill_from_places(chargers, "place", docks, known, strict="speed" in robots and not has_ways)
+    for charger, name in enumerate(chargers.names):
+        if np.isnan(docks[charger, 0]) and len(known.get(fold(name), ())) == 1:
+            docks[charger] = known[fold(name)][0]
     known = geometry.known_places(chargers.names, docks) | known
     geometry.fill_from_places(tasks, END, location, known, strict=not has_ways)
     at_tasks = geometry.known_places(tasks.names, location)

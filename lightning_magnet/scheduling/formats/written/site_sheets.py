@@ -113,7 +113,9 @@ class SiteSheets:
         if self._home_nodes == problem.robot_names.labels() and problem.lanes is None:
             return columns | self._coordinates("Home ", problem.home)
         # A home with no coordinates takes those of its node, which only a drawing uses.
-        known = known_places(problem.task_names.labels(), problem.location) | self._known
+        known = known_places(problem.task_names.labels(), problem.location)
+        known |= known_places(problem.charger_names.labels(), _points([each.location for each in problem.chargers]))
+        known |= self._known
         points = [point[~np.isnan(point)].tolist() for point in problem.home]
         for robot, node in enumerate(self._home_nodes):
             if not points[robot] and fold(node) in known:
