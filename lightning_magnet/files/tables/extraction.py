@@ -26,6 +26,7 @@ from lightning_magnet.files.text import fold
 _ABOUT_NAMES = re.compile(r"|ids?|names?|tasks?|fs|optional|if any|y(es)? ?/ ?no?|.*separated.*", re.IGNORECASE)
 _ABOUT_THE_FILE = re.compile(r"\b(version|rev|revision|date|week|year|page|report)\b", re.IGNORECASE)
 _PATTERN_OR_CURRENCY = re.compile(r"[hm]+:[ms:]+|[$€£]|EUR|USD|GBP|0-1")
+_LOAD_OR_RATE = re.compile(r"lbs?|k?W|(%|k?Wh|m?Ah)/[a-z]+")
 
 
 def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vocabulary: Sequence[Layout]) -> Table:
@@ -201,7 +202,8 @@ def _with_units_from(row: Cells, headings: Sequence[Heading | None], layout: Lay
     """The headings with the units of the row under them, or None if that is no row of units."""
     stated = [as_text(cell).strip("()[] ") for cell in row]
     stated = ["" if text.lower() in ("unit", "units", *DASHES) else text for text in stated]
-    are_units = all(not text or units.symbol(text) or _PATTERN_OR_CURRENCY.fullmatch(text) for text in stated)
+    others = [text for text in stated if text and not units.symbol(text)]
+    are_units = all(_PATTERN_OR_CURRENCY.fullmatch(text) or _LOAD_OR_RATE.fullmatch(text) for text in others)
     names = layout.place_columns(headings)[layout.required[0]] if layout.required else 0
     is_stated = any(stated) or not set(DASHES).isdisjoint(map(as_text, row))
     if not is_stated or any(stated[names : names + 1]) or not are_units or any(stated[len(headings) :]):

@@ -118,6 +118,7 @@ def test_any_team_may_be_asked_for(read):
             "5000,25,5,6",
             (5000, 5000, 1000, 0, 200, 100),
         ),
+        ("BATTERY (WH),POWER (KW)", "600,0.3", (600, 600, 0, 0, 5, 0)),
         ("Range (km),Charge (%),Charge rate (%/min)", "4,25,5", (4, 1, 0, 0.001, 0, 0.2)),
     ],
 )
@@ -131,7 +132,7 @@ def test_a_battery_in_any_of_its_units(read, headings, cells, expected):
     [
         ({"Chargers": "Charger,Location,Slots\nPlug,Lab,2"}, 30),
         ({"Chargers": "Name,X (m),Y (m),Slots\nPlug,0,10,2"}, 10),
-        ({"Chargers": "Charger,Slots\nLab,2"}, 30),
+        ({"Chargers": "Charger,Slots\nLab,2\nTotal,2"}, 30),
         ({"Chargers": "Charger,Location,Slots\nPlug,Ward,2", "Ways": LANES}, 70),
         ({"Chargers": "Charger,Slots\nCharger,2", "Ways": MATRIX.replace("Lab", "Charger"), "Places": None}, 30),
     ],

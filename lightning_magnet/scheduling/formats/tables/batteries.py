@@ -1,4 +1,4 @@
-"""The robots' batteries, from their columns. docs/cells.md lists the units that each may have."""
+"""The robots' batteries, from their columns. docs/workbooks.md lists the units that each may have."""
 
 import re
 from typing import NamedTuple, NoReturn
@@ -15,7 +15,7 @@ from lightning_magnet.scheduling.formats.places.geometry import UNNAMED_UNIT
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times
 
 _KINDS = (("%",), ("Wh", "kWh"), ("Ah", "mAh"), tuple(units.TIME), tuple(units.LENGTH), ("", UNNAMED_UNIT))
-_POWERS = {"W": "Wh/h", "kW": "kWh/h", "A": "Ah/h", "mA": "mAh/h"}
+_POWERS = {"w": "Wh/h", "kw": "kWh/h", "a": "Ah/h", "ma": "mAh/h"}
 _TIMES = ("run_time", "charge_time")
 
 
@@ -55,7 +55,7 @@ def _quantities(fact: Fact, time: TimeUnit) -> list[Quantity | None]:
 
 def _symbol(spelling: str) -> str:
     """Such as "Wh/km" for "wh per kilometre", and "min" for "minutes of flight"."""
-    parts = re.split(r"\s*/\s*|\s+per\s+", _POWERS.get(spelling, spelling).removesuffix(" of flight"))
+    parts = re.split(r"\s*/\s*|\s+per\s+", _POWERS.get(spelling.lower(), spelling).removesuffix(" of flight"))
     return "/".join(units.symbol(part) or part for part in parts)
 
 

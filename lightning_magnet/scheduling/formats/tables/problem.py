@@ -124,7 +124,7 @@ def _listed(tables: Sequence[Table], key: str) -> Facts | None:
         first.doubt_sheet("is not understood", f"it lists the {key}s")
     first.refuse_columns(first.others)
     figures = [column for name, column in first.columns.items() if name not in first.layout.text]
-    facts = Facts.listed_in(without_totals(first, key, figures, key) if key == "robot" else first, key)
+    facts = Facts.listed_in(without_totals(first, key, figures, key) if key != "place" else first, key)
     for table in others:
         _join(facts, table)
     return facts
