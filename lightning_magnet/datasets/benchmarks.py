@@ -74,7 +74,7 @@ def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Ben
     examples = []
     for index, problem in enumerate(problems):
         public, file = copies[problem.path] or (None, None)
-        known = file and _known_of_copy(family, file, problem)
+        known = None if file is None else _known_of_copy(family, file, problem)
         kind = public.name if public else own_kind
         example = Example(problem.problem, index=index, kind=kind, name=problem.name, known=known)
         examples.append(_with_plan(family, example, problem) if with_plans else example)

@@ -148,7 +148,7 @@ def _wander(location: FloatArray, tasks: IntArray, rng: np.random.Generator) -> 
     here = np.zeros(2)
     for done in range(len(route)):
         way = np.linalg.norm(location[route[done:]] - here, axis=1)
-        chosen = done + np.argmin(way * rng.uniform(1, 3, len(way)))
+        chosen = done + int(np.argmin(way * rng.uniform(1, 3, len(way))))
         route[[done, chosen]] = route[[chosen, done]]
         here = location[route[done]]
     return route

@@ -106,7 +106,7 @@ class _BatteryRow:
 
     def _lasting(self) -> list[str]:
         """The cells that say how long or how far a full battery lasts."""
-        names = [name for name in ("run_time", "range") if name in self._cells]
+        names: list[str] = [name for name in ("run_time", "range") if name in self._cells]
         is_reach = "battery" in self._cells and self._cells["battery"].unit in (*units.TIME, *units.LENGTH)
         return ["battery", *names] if is_reach else names
 

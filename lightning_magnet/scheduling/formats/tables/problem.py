@@ -81,7 +81,7 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         "time_unit": unit.symbol if unit.symbol in SECONDS else None,
         "time_origin": timeline.clock and timeline.clock.origin,
         "batteries": batteries,
-        "share_locations": _shares_locations(settings, ends.has_to.any() and not np.any(site["safety_radius"])),
+        "share_locations": _shares_locations(settings, bool(ends.has_to.any()) and not np.any(site["safety_radius"])),
         **read_loads(tasks, ends, robots, of(layouts.SHIPMENTS)),
         **site,
     }
@@ -112,7 +112,7 @@ def _doubt_chargers_among(places: Facts) -> None:
 
 def _shares_locations(settings: Mapping[str, Fact], default: bool) -> bool:
     answer = settings["share_locations"].read(as_truth)[0] if "share_locations" in settings else None
-    return bool(default if answer is None else answer)
+    return default if answer is None else answer
 
 
 def _listed(tables: Sequence[Table], key: str) -> Facts | None:

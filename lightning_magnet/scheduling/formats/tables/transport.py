@@ -128,7 +128,7 @@ class Ends:
         for name in columns.keys() & _OF_THE_DROPOFF:
             columns[name] = replace(columns[name], codes=np.where(is_pickup, 0, columns[name].codes))
         for name, (of_pickup, of_dropoff) in _AT_THE_ENDS.items():
-            parts = ((name, True), (of_pickup, is_pickup), (of_dropoff, ~is_pickup))
+            parts = ((name, np.ones_like(is_pickup)), (of_pickup, is_pickup), (of_dropoff, ~is_pickup))
             stated = [(columns.pop(key), holds) for key, holds in parts if key in columns]
             if stated := [(column, holds & _states(column)) for column, holds in stated if column.filled.any()]:
                 columns[name] = _merged(table, stated)
