@@ -17,8 +17,13 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.starts import without_tas
 _LEAST_SHARE = 0.3  # of the rest of the objective per route, that a robot must cost for this to be worth the time
 
 
-def without_a_route(data: ProblemData, best: Solution, tried: set[int]) -> tuple[ProblemData, Solution] | None:
-    """That problem and a start for it, for the least busy robot that is not yet in `tried`, to which it is added."""
+def without_a_route(
+    data: ProblemData, best: Solution, tried: set[int], least: dict[bytes, int]
+) -> tuple[ProblemData, Solution] | None:
+    """That problem and a start for it, for the least busy robot that is not yet in `tried`, to which it is added.
+
+    `least` remembers the bound on the robots for each set of tasks, which is slow to work out.
+    """
     tasks, robots = data.duration.shape
     done = np.zeros(tasks, bool)
     done[best.order] = True
@@ -26,7 +31,9 @@ def without_a_route(data: ProblemData, best: Solution, tried: set[int]) -> tuple
     costs = data.objective.route_costs()
     usable = (visits > 0) | (costs == 0)
     is_short_of_robots = usable.all() and best.dropped_value > least_dropped(data) * (1 + VALUE_ROUNDING)
-    if is_short_of_robots or usable.sum() <= least_robots(data, done).robots:
+    if done.tobytes() not in least:
+        least[done.tobytes()] = least_robots(data, done).robots
+    if is_short_of_robots or usable.sum() <= least[done.tobytes()]:
         return None
     rest_per_route = (best.objective - costs[visits > 0].sum()) / max(1, np.count_nonzero(visits))
     worth_it = np.flatnonzero((visits > 0) & (costs > _LEAST_SHARE * max(0.0, rest_per_route)))

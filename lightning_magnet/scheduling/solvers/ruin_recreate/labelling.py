@@ -54,7 +54,7 @@ class Labelling(NamedTuple):
     front: Records  # (_WIDTH,) the labels at the next task
     nearest: IntArray  # (places, chargers) the nearest first
     best_at: FloatArray  # (chargers,) the least time at which a chain of stops on this leg can be empty there
-    count: IntArray  # (2,) of `labels` and of `front`
+    used: IntArray  # (2,) of `labels` and of `front`
 
     @classmethod
     def sized(cls, data: ProblemData) -> "Labelling":
@@ -122,7 +122,7 @@ def _write(labels: Records, at: int, cost: float, prefix: Prefix, parent: int, v
 def _offer(labelling: Labelling, rate: float, cost: float, prefix: Prefix, parent: int, visit: int) -> bool:
     """Put a label in the front unless it is dominated. For want of room, the dearest goes, but not the fullest."""
     front = labelling.front
-    count = labelling.count[1]
+    count = labelling.used[1]
     empty_at = prefix.time - prefix.charge / rate
     at = 0
     while at < count:
@@ -134,7 +134,7 @@ def _offer(labelling: Labelling, rate: float, cost: float, prefix: Prefix, paren
             and other_empty_at <= empty_at
             and other.most >= prefix.most
         ):
-            labelling.count[1] = count
+            labelling.used[1] = count
             return False
         if (
             cost <= other.cost
@@ -156,7 +156,7 @@ def _offer(labelling: Labelling, rate: float, cost: float, prefix: Prefix, paren
         if cost >= front[at].cost and prefix.most <= front[fullest].most:
             return False
     _write(front, at, cost, prefix, parent, visit, NO_CHARGER)
-    labelling.count[1] = max(count, at + 1)
+    labelling.used[1] = max(count, at + 1)
     return True
 
 
@@ -200,7 +200,7 @@ def _by_chargers(
     least_onward = np.inf
     for charger in labelling.nearest[origin]:
         inward = travel_time(data, robot, origin, batteries.first_charger + charger)
-        if battery.travel_use * inward > old.most + battery.rounding or labelling.count[0] == len(labelling.labels):
+        if battery.travel_use * inward > old.most + battery.rounding or labelling.used[0] == len(labelling.labels):
             break
         onward = travel_time(data, robot, batteries.first_charger + charger, target)
         if charger == old.charger or (onward >= least_onward and not weights.chains):
@@ -218,21 +218,21 @@ def _by_chargers(
             prefix = after_stop(data, routes, robot, start, inward, Window(free, step.latest - onward, 0.0))
         if prefix.time == np.inf:
             continue
-        new = labelling.count[0]
+        new = labelling.used[0]
         _write(labelling.labels, new, cost, prefix, label, old.visit, charger)
         is_kept = _go_on(data, routes, labelling, robot, new, at, weights)
         empty_at = prefix.time - prefix.charge / battery.rate
         if weights.chains and empty_at < labelling.best_at[charger]:
             labelling.best_at[charger] = empty_at
             is_kept = True
-        labelling.count[0] += is_kept
+        labelling.used[0] += is_kept
     routes.counts[0].work_units += labelling.nearest.shape[1] // 2
 
 
 @subroutine
 def best_stops(data: ProblemData, routes: Routes, labelling: Labelling, robot: int, weights: StopWeights) -> int:
     """The last label of the best way through the route's tasks, or -1. The route's segments must be up to date."""
-    labels, count = labelling.labels, labelling.count
+    labels, count = labelling.labels, labelling.used
     home = home_visit(data, robot)
     _write(labels, 0, 0.0, prefix_at(routes, home), -1, home, NO_CHARGER)
     first = 0

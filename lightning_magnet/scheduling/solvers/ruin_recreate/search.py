@@ -85,6 +85,7 @@ class RuinAndRecreate:
         self._team = min(float(data.team_size.mean()), _LARGEST_TEAM)
         self._spares_robots = bool(data.objective.route_costs().any())
         self._tried: set[int] = set()  # the robots that it has tried to do without, since it last could
+        self._least_robots: dict[bytes, int] = {}
         self._with_fewer: RuinAndRecreate | None = None  # the search that is trying
         self._since = 0.0  # the progress at which that began, or after the last of them the cooling
         self._fewest_missing = 0, 0.0  # that search's, and the progress at which it got there
@@ -212,7 +213,7 @@ class RuinAndRecreate:
         if self._with_fewer is None:
             self._since = min(progress, _FEWER_ROBOTS_UNTIL)
             may_try = progress < _FEWER_ROBOTS_UNTIL and len(self._tried) < _MOST_ROBOTS_TRIED
-            smaller = without_a_route(self._data, self.best(), self._tried) if may_try else None
+            smaller = without_a_route(self._data, self.best(), self._tried, self._least_robots) if may_try else None
             if smaller is None:
                 self._spares_robots = False
                 return
