@@ -39,7 +39,8 @@ class Result(Generic[ProblemT, PlanT]):
         seconds: The time taken, on the wall clock.
         problem: The problem that the plan is for.
         dropped: The optional tasks that the plan leaves out.
-        dropped_value: What those are worth, or None without a plan or without optional tasks.
+        dropped_value: What those are worth, or None without a plan or without optional tasks. It ranks plans before
+            the objective does. Where the objective trades it, it is None too, and `terms["dropped"]` has it.
         terms: The parts of an objective that is a weighted sum, such as the makespan and the travel.
         conflict: Where the problem is infeasible, constraints that cannot all hold.
         notes: What else there is to know, such as a deadline that was missed before a re-plan.
@@ -212,8 +213,9 @@ class Result(Generic[ProblemT, PlanT]):
             fields |= {"missed": self.missed, "missed_bound": self.missed_bound, "missed_gap": self.missed_gap}
         if self.chances is not None:
             fields["chances"] = self.chances._asdict()
-        if self.dropped_value is not None:
+        if self.dropped_value is not None or self.dropped:
             fields["dropped"] = list(self.dropped)
+        if self.dropped_value is not None:
             fields["dropped_value"] = self.dropped_value
         if self.terms:
             fields["terms"] = dict(self.terms)

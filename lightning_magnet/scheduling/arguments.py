@@ -48,6 +48,9 @@ class Weights(NamedTuple):
     lateness: float = 0.0
     robots: float = 0.0
     response: float = 0.0
+    pair_costs: float = 0.0
+    leg_costs: float = 0.0
+    dropped: float = 0.0
 
     def dot(self, other: "Weights") -> float:
         return sum(first * second for first, second in zip(self, other))
@@ -174,15 +177,21 @@ def describe_stop(tasks: Names, robots: Names, chargers: Names, stop: int) -> st
     return chargers.describe(stop - tasks.count - robots.count)
 
 
-def distances(given: Any, tasks: Names, robots: Names, chargers: Names) -> FloatArray:
+def pair_costs(given: Any, tasks: Names, robots: Names) -> FloatArray:
+    matrix = as_numbers("pair_costs", given, (tasks.count, robots.count), "tasks by robots")
+    require_range(matrix, lambda task, robot: f"the cost of {tasks.describe(task)} on {robots.describe(robot)}")
+    return matrix
+
+
+def distances(given: Any, tasks: Names, robots: Names, chargers: Names, key: str = "distance") -> FloatArray:
     """The homes may be left out."""
     size = tasks.count + chargers.count
     homes = Names("robot", None, 0) if is_list(given) and len(given) == size else robots
     size += homes.count
     layout = "the tasks, the homes and then the chargers" if chargers.count else "the tasks and then the homes"
-    matrix = as_numbers("distance", given, (size, size), f"a square over {layout}")
+    matrix = as_numbers(key, given, (size, size), f"a square over {layout}")
     place = partial(describe_stop, tasks, homes, chargers)
-    require_range(matrix, lambda origin, target: f"the distance from {place(origin)} to {place(target)}")
+    require_range(matrix, lambda origin, target: f"the {key} from {place(origin)} to {place(target)}")
     return matrix
 
 

@@ -21,9 +21,10 @@ BASIC = frozenset(
         Feature.NO_LATENESS_WEIGHT,
     }
 )
-# Three more groups from which solvers make their lists. A new feature joins none, so that each solver has to claim it.
+# More groups from which solvers make their lists. A new feature joins none, so that each solver has to claim it.
 ROUTING = frozenset({Feature.TRAVEL, Feature.TEAMS, Feature.SHIFT_ENDS, Feature.OPTIONAL_TASKS})
 FLEET = frozenset({Feature.ANY_TEAMS, Feature.SHIPMENTS, Feature.DELIVERIES, Feature.BATTERIES})
+GIVEN_COSTS = frozenset({Feature.PAIR_COSTS, Feature.LEG_COSTS, Feature.PRIZES})
 COSTS = frozenset({Feature.WEIGHTED_OBJECTIVE, Feature.SOFT_DEADLINES, Feature.TASK_COSTS, Feature.ROUTE_COSTS})
 
 

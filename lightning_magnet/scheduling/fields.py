@@ -46,6 +46,9 @@ class Feature(StrEnum):
     OPTIONAL_TASKS = "optional tasks"
     WEIGHTED_OBJECTIVE = "a weighted objective"
     TASK_COSTS = "a cost on when every task finishes"
+    PAIR_COSTS = "a cost for each pair of task and robot"
+    LEG_COSTS = "a cost for each leg"
+    PRIZES = "dropped value as a term of the objective"
     ROUTE_COSTS = "a cost for each robot that is used"
 
 

@@ -78,6 +78,7 @@ class SchedulingProblem:
         shift_ends: `{"robot": 0, "time": 480}`: the robot is done by then.
         soft_deadlines: `{"task": 0, "time": 60}`: finishing later costs lateness, times any `"weight"` of its own.
         values: `{"task": 2, "value": 5}`: the task may be dropped, and with it those that wait for it.
+            The least value is dropped, unless the objective has a weight on "dropped", which trades it as a prize.
         objective: Weights on the terms, as in `{"robots": 1000, "travel": 1}`. By default the makespan alone.
         places: A name for each task's place, or None. Tasks in one named place may not overlap.
         time_unit: What the times are in: "s", "min", "h" or "d". It is only for showing them.
@@ -92,6 +93,8 @@ class SchedulingProblem:
             "charge_rate": 4}`. `per_time` is used while the robot travels or works, and waiting is free.
         chargers: `{"name": "Dock", "location": [0, 0], "slots": 1}`, or on lanes with a `"node"`.
         share_locations: Whether tasks at one location may overlap. Those in one named place still may not.
+        pair_costs: Tasks by robots: what it costs to have that robot in that task's team. A term of the objective.
+        leg_costs: A matrix like `distance`: what it costs any robot to make that leg. Likewise.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -140,6 +143,8 @@ class SchedulingProblem:
     batteries: tuple[Battery, ...]
     chargers: tuple[Charger, ...]
     share_locations: bool
+    pair_costs: FloatArray | None  # (tasks, robots)
+    leg_costs: FloatArray | None  # as `distance`
     task_names: Names = field(init=False)
     robot_names: Names = field(init=False)
     charger_names: Names = field(init=False)
@@ -185,6 +190,8 @@ class SchedulingProblem:
         batteries: Entries = None,
         chargers: Entries = None,
         share_locations: bool = False,
+        pair_costs: ArrayLike | None = None,
+        leg_costs: ArrayLike | None = None,
     ) -> None:
         given = dict(locals())
         set_field = partial(object.__setattr__, self)
@@ -239,6 +246,12 @@ class SchedulingProblem:
             stops.refuse_other_distances(distance, self.distance)
         self._require_a_map()
         self._require_ways_to_charge()
+        set_field("pair_costs", None if pair_costs is None else arguments.pair_costs(pair_costs, task, robot))
+        set_field(
+            "leg_costs",
+            None if leg_costs is None else arguments.distances(leg_costs, task, robot, charger, "leg_costs"),
+        )
+        self._require_weighted_costs()
 
     def _require_a_map(self) -> None:
         """Every leg that a robot might make must have a length."""
@@ -254,6 +267,18 @@ class SchedulingProblem:
             raise InputError("one of location and home has heights, and the other has none. Give both or neither.")
         if self.return_home and self.travels and not self.has_home.any():
             raise InputError("return_home is true, but no robot has a home. Add home.")
+
+    def _require_weighted_costs(self) -> None:
+        for key in ("pair_costs", "leg_costs"):
+            is_given, weight = getattr(self, key) is not None, getattr(self.objective, key)
+            if is_given and not weight:
+                raise InputError(f'{key} is given, but would count for nothing. Add "{key}": 1 to objective.')
+            if weight and not is_given:
+                raise InputError(f"objective has a weight on {key}, but there are none. Add {key}.")
+        if self.leg_costs is not None and not self.travels:
+            raise InputError("leg_costs is given, but the robots have no speeds, and so make no legs. Add speed.")
+        if self.leg_costs is not None and self.has_home.any() and len(self.leg_costs) < len(self.points):
+            raise InputError("leg_costs has no homes. Add a row and a column for each robot's home.")
 
     def _require_ways_to_charge(self) -> None:
         for battery in self.batteries:
@@ -435,11 +460,24 @@ class SchedulingProblem:
     @cached_property
     def place_distance(self) -> FloatArray | None:
         """`distance`, with the chargers' rows where `points` has them even if the robots have no homes."""
-        tasks, robots = self.shape
-        if self.distance is None or not self.chargers or len(self.distance) == len(self.points):
-            return self.distance
-        homes = [tasks] * robots
-        return read_only(np.insert(np.insert(self.distance, homes, 0.0, axis=0), homes, 0.0, axis=1))
+        return self.distance if self.distance is None or not self.chargers else self._with_homes(self.distance)
+
+    @cached_property
+    def place_leg_costs(self) -> FloatArray | None:
+        """(places, places) `leg_costs`, with 0 for the legs that no robot makes."""
+        if self.leg_costs is None:
+            return None
+        is_reached = self.is_placed.copy()
+        is_reached[self.shape[0] : sum(self.shape)] &= self.return_home
+        costs = self._with_homes(self.leg_costs) * self.is_placed[:, None] * is_reached
+        np.fill_diagonal(costs, 0.0)
+        return read_only(costs)
+
+    def _with_homes(self, matrix: FloatArray) -> FloatArray:
+        if len(matrix) == len(self.points):
+            return matrix
+        homes = [self.shape[0]] * self.shape[1]
+        return read_only(np.insert(np.insert(matrix, homes, 0.0, axis=0), homes, 0.0, axis=1))
 
     @cached_property
     def is_placed(self) -> BoolArray:
@@ -581,6 +619,8 @@ class SchedulingProblem:
             ],
             "chargers": list(map(_charger_entry, self.chargers)),
             "share_locations": self.share_locations,
+            "pair_costs": None if self.pair_costs is None else self.pair_costs.tolist(),
+            "leg_costs": None if self.leg_costs is None else self.leg_costs.tolist(),
             "return_home": self.return_home,
             **self._ways(),
             "objective": None if self.objective == MAKESPAN_ALONE else self.objective.stated(),

@@ -60,6 +60,7 @@ def parts_of(problem: SchedulingProblem, of_tasks: IntArray, of_robots: IntArray
         taken["waits"] = _waits_among(problem, of_tasks)
     if "shipments" not in changes:
         taken["shipments"] = _shipments_among(problem, of_tasks)
+    taken |= _given_costs(problem, of_tasks, of_robots)
     if "distance" not in changes:
         taken |= _ways(problem, of_tasks, of_robots)
     return taken | changes
@@ -96,6 +97,18 @@ def _shipments_among(problem: SchedulingProblem, tasks: IntArray) -> list[Shipme
     number = {task: at for at, task in enumerate(tasks.tolist())} if problem.shipments else {}
     whole = [each for each in problem.shipments if each.pickup in number and each.dropoff in number]
     return [Shipment(number[pickup], number[dropoff], load) for pickup, dropoff, load in whole]
+
+
+def _given_costs(problem: SchedulingProblem, tasks: IntArray, robots: IntArray) -> Parts:
+    """A blank task or robot costs nothing."""
+    found = {}
+    if problem.pair_costs is not None:
+        found["pair_costs"] = np.pad(problem.pair_costs, (0, 1))[np.ix_(tasks, robots)]
+    if problem.place_leg_costs is not None:
+        homes = np.where(robots == BLANK, BLANK, problem.shape[0] + robots)
+        places = np.concatenate([tasks, homes, np.arange(sum(problem.shape), len(problem.points))])
+        found["leg_costs"] = np.pad(problem.place_leg_costs, (0, 1))[np.ix_(places, places)]
+    return found
 
 
 def _ways(problem: SchedulingProblem, tasks: IntArray, robots: IntArray) -> dict[str, Any]:

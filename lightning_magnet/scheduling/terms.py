@@ -1,8 +1,8 @@
 """The terms of the objective. Each says what the checker measures, and what kind of cost that is to a solver.
 
-The objective is the dot product of the terms and their weights. Solvers know the makespan, the time of the legs, and
-two further kinds of cost, of a task and of a route. No solver names a term of those kinds, so a new one needs only its
-name in `Weights` and its entry here.
+The objective is the dot product of the terms and their weights. Solvers know the makespan, the time of the legs, the
+costs that are given for pairs and legs, the dropped value, and two further kinds of cost, of a task and of a route.
+No solver names a term of those two kinds, so a new one needs only its name in `Weights` and its entry here.
 """
 
 from collections.abc import Callable
@@ -91,6 +91,22 @@ def _response(problem: SchedulingProblem, plan: Schedule) -> float:
     return _time_past(problem, plan, problem.request).sum()
 
 
+def _pair_costs(problem: SchedulingProblem, plan: Schedule) -> float:
+    return 0.0 if problem.pair_costs is None else problem.pair_costs[plan.task, plan.robot].sum()
+
+
+def _leg_costs(problem: SchedulingProblem, plan: Schedule) -> float:
+    if problem.place_leg_costs is None:
+        return 0.0
+    trips = legs(problem, plan)
+    return problem.place_leg_costs[trips.origin, trips.target].sum()
+
+
+def _dropped(problem: SchedulingProblem, plan: Schedule) -> float:
+    is_absent = np.bincount(plan.task, minlength=problem.shape[0]) == 0
+    return problem.value[is_absent & (problem.value < np.inf)].sum() if problem.values else 0.0
+
+
 TERMS: dict[str, Term] = {
     "makespan": Term(measure=_makespan, label=lambda problem: "Makespan"),
     "travel": Term(measure=_travel, label=lambda problem: "Travel"),
@@ -111,6 +127,11 @@ TERMS: dict[str, Term] = {
         label=lambda problem: "Response time",
         due=lambda problem: problem.request,
     ),
+    "pair_costs": Term(
+        measure=_pair_costs, label=lambda problem: "Pair costs", is_time=False, feature=Feature.PAIR_COSTS
+    ),
+    "leg_costs": Term(measure=_leg_costs, label=lambda problem: "Leg costs", is_time=False, feature=Feature.LEG_COSTS),
+    "dropped": Term(measure=_dropped, label=lambda problem: "Dropped value", is_time=False, feature=Feature.PRIZES),
 }
 
 

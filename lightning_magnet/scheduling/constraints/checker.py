@@ -30,7 +30,7 @@ def check(problem: SchedulingProblem, plan: Schedule) -> Verdict:
         objective=terms.dot(problem.objective),
         violations=_the_first(chain(missing, _violations(seen))),
         dropped=tuple(problem.task_names[task] for task in dropped),
-        dropped_value=float(problem.value[dropped].sum()) if problem.values else None,
+        dropped_value=float(problem.value[dropped].sum()) if problem.values and not problem.objective.dropped else None,
         terms={name: getattr(terms, name) for name in shown},
         notes=tuple(_unweighted_lateness(seen)),
     )

@@ -15,7 +15,7 @@ from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.core.jit.references import by_reference
 from lightning_magnet.scheduling.cargo import carriers
 from lightning_magnet.scheduling.data.batteries import NO_STOPS, STOP
-from lightning_magnet.scheduling.data.objective import finish_cost, route_cost
+from lightning_magnet.scheduling.data.objective import finish_cost, leg_cost, pair_cost, route_cost
 from lightning_magnet.scheduling.data.precedence import Links, push
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.travel import distance, distance_to
@@ -85,6 +85,7 @@ class PartialSchedule(NamedTuple):
     placed: IntArray  # (rows,)
     makespan: FloatArray  # (rows,) without the way home
     travel: FloatArray  # (rows,) likewise
+    given: FloatArray  # (rows,) the costs of pairs and legs, with their weights, likewise
     lateness: FloatArray  # (rows,) summed over soft deadlines, with no weights
     overdue: FloatArray  # (rows,) summed over deadlines, with any load and charge past their limits
     on_board: Records  # (rows, robots) or no columns, where there are neither loads nor batteries
@@ -111,6 +112,7 @@ class PartialSchedule(NamedTuple):
             placed=np.zeros(rows, np.int64),
             makespan=np.zeros(rows),
             travel=np.zeros(rows),
+            given=np.zeros(rows),
             lateness=np.zeros(rows),
             overdue=np.zeros(rows),
             on_board=on_board,
@@ -320,6 +322,13 @@ def charge_needed(data: ProblemData, robot: int, origin: int, target: int, work:
 
 
 @inlined
+def _given_cost(data: ProblemData, partial: PartialSchedule, row: int, robot: int, target: int) -> float:
+    objective = data.objective
+    leg = objective.weights.leg_costs * leg_cost(objective, partial.robot_place[row, robot], target)
+    return leg + objective.weights.pair_costs * pair_cost(objective, target, robot)
+
+
+@inlined
 def _drain(data: ProblemData, partial: PartialSchedule, row: int, robot: int, target: int, work: float) -> None:
     on_board = partial.on_board[row, robot]
     on_board.charge -= charge_needed(data, robot, partial.robot_place[row, robot], target, work)
@@ -375,6 +384,7 @@ def place_stop(data: ProblemData, partial: PartialSchedule, row: int, robot: int
     if battery.charges:
         on_board.charge = min(battery.capacity, on_board.charge + battery.rate * length)
     partial.travel[row] += travel_time(data, robot, partial.robot_place[row, robot], target)
+    partial.given[row] += _given_cost(data, partial, row, robot, target)
     partial.robot_free[row, robot] = start + length
     partial.robot_place[row, robot] = target
     stop = partial.stops[row, partial.stop_count[row]]
@@ -395,6 +405,8 @@ def place(data: ProblemData, partial: PartialSchedule, row: int, task: int, team
     for visit, robot in enumerate(team):
         partial.robot[row, data.teams.first_visit[task] + visit] = robot
         partial.travel[row] += travel_time(data, robot, partial.robot_place[row, robot], task)
+        if data.objective.given.apply:
+            partial.given[row] += _given_cost(data, partial, row, robot, task)
         partial.robot_free[row, robot] = finish
         partial.robot_place[row, robot] = task
     partial.start[row, task] = start
@@ -430,7 +442,7 @@ def _rank(
         makespan = partial.makespan[row]
         travel = partial.travel[row]
         overdue[row] = partial.overdue[row]
-        costs = 0.0  # of the routes and the tasks
+        costs = partial.given[row]  # and then those of the routes and the tasks
         for robot in range(len(data.available)):
             last, home = partial.robot_place[row, robot], home_of(data, robot)
             if last != home:
@@ -438,7 +450,7 @@ def _rank(
                 makespan = max(makespan, done)
                 travel += travel_time(data, robot, last, home)
                 overdue[row] += max(0.0, done - data.shift_end[robot])
-                costs += route_cost(data.objective, robot)
+                costs += route_cost(data.objective, robot) + _given_cost(data, partial, row, robot, home)
                 if data.batteries.apply:
                     short = charge_needed(data, robot, last, home, 0.0) - partial.on_board[row, robot].charge
                     overdue[row] += short if short > data.batteries.of[robot].rounding else 0.0
@@ -446,6 +458,7 @@ def _rank(
         for task in range(len(data.site)):
             if partial.robot[row, data.teams.first_visit[task]] == NOBODY:
                 dropped_value[row] += data.objective.value[task]
+                costs += weights.dropped * data.objective.given.prizes[task] if weights.dropped else 0.0
             else:
                 length = team_length(data, task, partial.robot[row][filled_visits(data, partial.robot[row], task)])
                 costs += finish_cost(data.objective, task, partial.start[row, task] + length)

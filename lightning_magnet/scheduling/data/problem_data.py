@@ -11,7 +11,7 @@ from lightning_magnet.scheduling.data import precedence
 from lightning_magnet.scheduling.data.batteries import Batteries
 from lightning_magnet.scheduling.data.conflicts import Sites, sites_of, task_sites
 from lightning_magnet.scheduling.data.loads import Loads, waits_with_shipments
-from lightning_magnet.scheduling.data.objective import Objective, fixed_costs_of, ramps_of
+from lightning_magnet.scheduling.data.objective import GivenCosts, Objective, fixed_costs_of, ramps_of
 from lightning_magnet.scheduling.data.precedence import Links
 from lightning_magnet.scheduling.data.teams import Teams, teams_of
 from lightning_magnet.scheduling.data.ticks import common_tick
@@ -148,8 +148,9 @@ class ProblemData(NamedTuple):
                 weights=problem.objective,
                 ramps=ramps,
                 fixed_costs=fixed_costs_of(problem, scale.ticks / scale.per),
+                given=GivenCosts.of(problem, scale.ticks / scale.per),
                 soft_deadline=scale.to_ticks(problem.soft_deadline),
-                value=np.where(required, np.inf, problem.value),
+                value=np.where(required, np.inf, 0.0 if problem.objective.dropped else problem.value),
                 possible=possible,
             ),
             scale=scale,

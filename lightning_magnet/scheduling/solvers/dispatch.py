@@ -1,7 +1,7 @@
 """The two dispatching rules: load-aware, and earliest deadline first.
 
-They append one task at a time. Loads and stops at chargers change what comes before them, so with those `dispatch`
-inserts each task where it costs least.
+They append one task at a time. Loads and stops at chargers change what comes before them, and the rules know nothing
+of given costs and prizes. With any of those, `dispatch` inserts each task where it costs least.
 """
 
 from typing import NamedTuple
@@ -100,7 +100,9 @@ def first_schedule(data: ProblemData, deadline: Deadline) -> Solution:
 
 
 def _needs_insertion(data: ProblemData) -> bool:
-    return (data.loads.apply or data.batteries.apply) and bool(data.objective.possible.any())
+    given = data.objective.given
+    has_costs = given.apply or len(given.prizes) > 0
+    return (data.loads.apply or data.batteries.apply or has_costs) and bool(data.objective.possible.any())
 
 
 def randomised(data: ProblemData, runs: int, deadline: Deadline) -> Solution:

@@ -5,7 +5,7 @@ import numpy as np
 from lightning_magnet.core.jit.decorators import inlined, subroutine
 from lightning_magnet.core.jit.heap import heap_push
 from lightning_magnet.scheduling.data.loads import NO_PARTNER
-from lightning_magnet.scheduling.data.objective import route_cost
+from lightning_magnet.scheduling.data.objective import finish_cost, given_cost, route_cost
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import count_skills, skills_held, takes_any_team, visit_count
@@ -52,6 +52,21 @@ def _may_carry(data: ProblemData, routes: Routes, scratch: Scratch, task: int, v
     if handling.partner != NO_PARTNER:
         return bool(scratch.may_carry[visit])
     return has_room(data, routes, int(np.int64(routes.visits[visit].robot)), visit, handling.delivered)
+
+
+@subroutine
+def _pays(data: ProblemData, work: Workspace, task: int, insertion: Insertion, weights: InsertionWeights) -> bool:
+    """Whether the task's prize is worth the insertion, or could be along with those of the tasks that it lets in."""
+    objective, handling = data.objective, data.loads.of[task]
+    successors = data.successors.first[task + 1] - data.successors.first[task] - int(handling.is_pickup)
+    opens = work.routes.visits[work.scratch.best_team[0]].following == work.scratch.best_team[0]
+    if objective.value[task] == np.inf or successors or handling.is_dropoff or (opens and weights.opening < 1):
+        return True
+    prize = objective.given.prizes[task] + (objective.given.prizes[handling.partner] if handling.is_pickup else 0.0)
+    finish = insertion.start + insertion.length
+    cost = objective.weights.travel * insertion.detour + insertion.penalty + finish_cost(objective, task, finish)
+    cost += objective.weights.makespan * max(0.0, finish + insertion.backward.needed - weights.target)
+    return cost <= weights.prize * objective.weights.dropped * prize
 
 
 @subroutine
@@ -109,7 +124,12 @@ def insert(
         if carries and is_for_one and not may_carry:
             continue
         insertion = at_position(data, routes, task, visit, waits, insertion_weights.blend)
-        if insertion_weights.detour * insertion.detour >= least:
+        given = 0.0
+        if data.objective.given.apply:
+            here = routes.visits[visit]
+            given = given_cost(data.objective, task, robot, here.place, routes.visits[here.following].place)
+            insertion = with_penalty(insertion, given)
+        if insertion_weights.detour * insertion.detour + given >= least:
             continue
         if has_battery and is_for_one:
             insertion = with_charging(insertion, 0.0, 0.0, np.inf)
@@ -141,7 +161,7 @@ def insert(
             cost += more
             if cost >= least:
                 continue
-            insertion = with_penalty(insertion, more)
+            insertion = with_penalty(insertion, given + more)
         if not alone:
             skills = skills_held(data.teams, task, robot) | (carrying if may_carry else 0)
             if needs_a_skill and not skills:
@@ -158,7 +178,7 @@ def insert(
     routes.counts[0].work_units += 10 + len(visits) + positions
     if not alone:
         least, turn, best = best_team(data, routes, scratch, task, waits, conflicts, insertion_weights, own)
-    if least == np.inf:
+    if least == np.inf or (len(data.objective.given.prizes) and not _pays(data, work, task, best, insertion_weights)):
         return False
 
     _put_on_routes(data, routes, scratch, task, best)

@@ -37,6 +37,7 @@ _TWO_OPT_STAR = 0.3  # the share of iterations that also make a 2-opt* move
 _BLINK = 0.005
 _TWO_OPT_STAR_IN_ROUTING, _BLINK_IN_ROUTING = 0.5, 0.015  # where only the lengths of routes count
 _FULL_OPENING = 0.7  # the share of iterations in which the first task on a route bears all its fixed cost
+_MOST_OVERPAID = 2.0  # how far a task may cost more than its prize, since its neighbours may then pay
 _HOPEFUL = 0.2  # the share of iterations that try positions which need other stops at chargers
 _CHAINS = 0.05  # the share in which a robot may go from charger to charger even if it need not
 _STOPS_GAIN = 0.5  # the share of their detours that a new choice of stops is hoped to save
@@ -63,7 +64,8 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
     score = work.evaluations.of[CURRENT]
     # Time is also worth saving whenever tasks are late or left out for the lack of it.
     time = weights.makespan + 0.1 * work.finish_rate
-    if score.left_out or time + weights.travel == 0:
+    has_prizes = len(data.objective.given.prizes) > 0
+    if (score.missing if has_prizes else score.left_out) or time + weights.travel == 0:
         time = max(time, weights.travel * np.random.random(), 1e-9)
     penalties = work.evaluations.penalties
     penalty = most_penalty = 1.0
@@ -74,7 +76,7 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
     elif penalties.apply:
         penalty = _MOST_OVERSTATED ** np.random.random()
     opening = 0.0
-    if data.objective.fixed_costs.shape[1]:
+    if data.objective.fixed_costs.shape[1] or has_prizes:
         # A robot may pay for itself only with several tasks.
         opening = 1.0 if np.random.random() < _FULL_OPENING else np.random.random() ** 4
     lateness = work.finish_rate if weights.lateness else 0.0
@@ -83,8 +85,11 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         # The estimate is rougher, but only it sees through waits.
         lateness *= 1.0 if len(data.successors.task) else 0.1 * np.random.random()
         followers = 0.5 + np.random.random()
+    blend, blink = (np.random.random(), _BLINK) if work.routes.has_tails else (0.0, _BLINK_IN_ROUTING)
+    prize = 0.9 + _MOST_OVERPAID * np.random.random() ** 2 if has_prizes else 0.0
+    hopes = data.batteries.apply and np.random.random() < _HOPEFUL
     return InsertionWeights(
-        blend=np.random.random() if work.routes.has_tails else 0.0,
+        blend=blend,
         target=score.terms[MAKESPAN],
         overrun=0.5 * weights.makespan,
         path=0.4 * weights.makespan * min(work.mean_team, 3.0) * np.random.random(),
@@ -97,8 +102,9 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         tolerance=work.evaluations.tolerance,
         penalty=penalty,
         most_penalty=most_penalty,
-        blink=_BLINK if work.routes.has_tails else _BLINK_IN_ROUTING,
-        hopes=data.batteries.apply and np.random.random() < _HOPEFUL,
+        prize=prize,
+        blink=blink,
+        hopes=hopes,
         stops=_draw_stop_weights(data, time),
     )
 
@@ -132,6 +138,8 @@ def _most_to_spend(data: ProblemData, work: Workspace, most_energy: float) -> fl
     work.routes.counts[0].spent = 0.0
     evaluations = work.evaluations
     if evaluations.of[CURRENT].left_out or evaluations.penalties.apply or not data.objective.weights.travel:
+        return np.inf
+    if data.objective.given.apply or len(data.objective.given.prizes):  # an insertion can then gain
         return np.inf
     score_trial(data, work.routes, evaluations)
     return (most_energy - evaluations.of[TRIAL].energy) * (_OVERSPENT if data.batteries.apply else 1.0)
@@ -206,7 +214,10 @@ def iterate(
         most_energy = current.energy + temperature * np.random.exponential()
         # Each insertion only adds to the energy, so an iteration can often be given up half way.
         watched = not current.left_out and data.objective.weights.makespan > 0 and len(data.available) < _ROBOTS_WATCHED
-        watched &= not evaluations.penalties.trades_value
+        watched &= not (evaluations.penalties.trades_value or data.objective.given.apply)
+        if len(data.objective.given.prizes):
+            watched = False
+            most_energy = np.inf if building else most_energy
         insertion_weights = _draw_weights(data, work)
         if building:
             tasks = unbuilt[built : built + 1]

@@ -73,6 +73,7 @@ class InsertionWeights(NamedTuple):
     tolerance: float  # by which a finish may pass its latest
     penalty: float  # per unit of the search's penalties
     most_penalty: float  # as a share of the task's value, where that is traded
+    prize: float  # times its prize, that a task may cost
     blink: float  # the share of good positions that are passed over
     hopes: bool  # whether to try positions that only a new choice of the route's stops could make fit
     stops: StopWeights

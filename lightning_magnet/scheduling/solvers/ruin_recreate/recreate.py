@@ -159,7 +159,7 @@ def put_back(data: ProblemData, work: Workspace, task: int, weights: InsertionWe
     value = data.objective.value[task]
     if data.loads.of[task].is_pickup:
         value += data.objective.value[data.loads.of[task].partner]
-    wanted = value > 0 or np.random.random() < 0.5
+    wanted = value > 0 or len(data.objective.given.prizes) > 0 or np.random.random() < 0.5
     anywhere = building or work.candidates.tries_all
     hopes = weights.hopes
     has_hoped = not data.batteries.apply

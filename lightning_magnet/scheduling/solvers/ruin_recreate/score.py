@@ -10,7 +10,15 @@ from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.core.jit.references import by_reference
 from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.data.batteries import STOP
-from lightning_magnet.scheduling.data.objective import MAKESPAN, TRAVEL
+from lightning_magnet.scheduling.data.objective import (
+    DROPPED_VALUE,
+    LEG_COSTS,
+    MAKESPAN,
+    PAIR_COSTS,
+    TRAVEL,
+    leg_cost,
+    pair_cost,
+)
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.penalties import Penalties, total_penalty
@@ -48,6 +56,7 @@ class Evaluations(NamedTuple):
         evaluations["left_out"] = data.objective.possible.sum()
         evaluations["dropped_value"] = data.objective.value[~data.required].sum()
         evaluations["objective"] = np.inf
+        evaluations["terms"][:, DROPPED_VALUE] = data.objective.given.prizes.sum()
         stops = np.zeros(len(routes.nodes) - routes.first_stop, STOP)
         stops["robot"] = NOBODY
         return cls(
@@ -67,10 +76,20 @@ def _count_task(data: ProblemData, evaluations: Evaluations, task: int, sign: in
     """Add to the trial's score that the task is placed, or with a sign of -1 that it no longer is."""
     trial = evaluations.of[TRIAL]
     trial.left_out -= sign
+    if len(data.objective.given.prizes):
+        trial.terms[DROPPED_VALUE] -= sign * data.objective.given.prizes[task]
     if data.objective.value[task] == np.inf:
         trial.missing -= sign
     else:
         trial.dropped_value -= sign * data.objective.value[task]
+
+
+@inlined
+def _count_given_costs(data: ProblemData, terms: FloatArray, visits: Records, visit: int, sign: float) -> None:
+    here = visits[visit]
+    if here.robot != NOBODY:
+        terms[PAIR_COSTS] += sign * pair_cost(data.objective, here.node, here.robot)
+        terms[LEG_COSTS] += sign * leg_cost(data.objective, visits[here.previous].place, here.place)
 
 
 @inlined
@@ -107,6 +126,9 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
             terms[ramp.term] += ramp.amount * _time_past(routes.nodes, task, ramp.due)
     for visit in journal.changed_visits[: routes.counts[0].visits]:
         terms[TRAVEL] += routes.visits[visit].leg - journal.visits[visit].leg
+        if objective.given.apply:
+            _count_given_costs(data, trial.terms, routes.visits, visit, 1.0)
+            _count_given_costs(data, trial.terms, journal.visits, visit, -1.0)
         opened = int(routes.visits[visit].following != visit) - int(journal.visits[visit].following != visit)
         if opened and routes.tasks <= routes.visits[visit].node < routes.first_stop - 1:
             for fixed in objective.fixed_costs[routes.visits[visit].robot]:

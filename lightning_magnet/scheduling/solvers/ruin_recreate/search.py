@@ -10,7 +10,7 @@ from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.data.objective import TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits, visits_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, ROUTING
+from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, GIVEN_COSTS, ROUTING
 from lightning_magnet.scheduling.solvers.ruin_recreate.candidates import CandidatePositions
 from lightning_magnet.scheduling.solvers.ruin_recreate.fewer_robots import without_a_route
 from lightning_magnet.scheduling.solvers.ruin_recreate.iteration import iterate
@@ -25,7 +25,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.starts import slots_of, w
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import robot_kinds
 from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
 
-SUPPORTED = BASIC | ROUTING | COSTS | FLEET
+SUPPORTED = BASIC | ROUTING | COSTS | FLEET | GIVEN_COSTS
 
 _WORK_UNITS_PER_STEP = 50_000
 _MOST_WORK_UNITS_PER_STEP = 400_000
@@ -189,9 +189,13 @@ class RuinAndRecreate:
             running = (nodes["start"] + nodes["length"])[:, None] > data.objective.ramps["due"]
             rates = data.objective.weighted(data.objective.ramps)[running & (nodes["status"] == PLACED)[:, None]]
             rate = max(rate, _FOLLOWER_HEAT * rates.sum() / robots)
-        return self._heat * float(
-            2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * rate * step
+        of_times = 2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * rate * step
+        given = data.objective.given
+        of_costs = 0.5 * given.usual_gain(weights) if given.apply else 0.0
+        of_prizes = (
+            0.1 * weights.dropped * given.prizes.mean() if len(given.prizes) and not of_times + of_costs else 0.0
         )
+        return self._heat * float(of_times + of_costs + of_prizes)
 
     def advance(self, progress: float, bound: float) -> None:
         if not self.built:

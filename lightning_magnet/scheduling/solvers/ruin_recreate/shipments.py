@@ -4,7 +4,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
-from lightning_magnet.scheduling.data.objective import finish_cost
+from lightning_magnet.scheduling.data.objective import finish_cost, given_cost
 from lightning_magnet.scheduling.data.partial_schedule import travel_time, travel_time_to
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.charging import more_charging
@@ -91,6 +91,8 @@ def best_pickup(
             is_open = time <= first_finish and fixed + weights.detour * detour < least
             if is_open and (not linked or _keeps_order(routes, position, first_waits, weights.blend)):
                 so_far = fixed + finish_cost(data.objective, pickup, time)
+                if data.objective.given.apply:
+                    so_far += given_cost(data.objective, pickup, robot, here.place, routes.visits[here.following].place)
                 if penalties.apply:
                     busy = detour + loading
                     so_far += weights.penalty * position_penalty(
@@ -119,7 +121,8 @@ def best_pickup(
                             backward = BackwardSegment(backward.needed + charging, latest, backward.soft_latest)
                         is_last = routes.visits[visit].following == home
                         due = finish_of(routes, routes.visits[visit].node) + following.leg if is_last else node.start
-                        ends = Insertion(0.0, 1.0, start, unloading, backward, whole, due - outward, 1, so_far)
+                        further = so_far + given_cost(data.objective, dropoff, robot, place, following.place)
+                        ends = Insertion(0.0, 1.0, start, unloading, backward, whole, due - outward, 1, further)
                         cost = insertion_cost(ends, weights, own)
                         if cost < least and weights.followers > 0:
                             delay = start + unloading - ends.room

@@ -4,7 +4,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
 from lightning_magnet.core.jit.decorators import inlined, subroutine
-from lightning_magnet.scheduling.data.objective import route_cost
+from lightning_magnet.scheduling.data.objective import leg_cost, route_cost
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, travel_time
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.load_segments import can_exchange_ends
@@ -42,6 +42,10 @@ def _cost(data: ProblemData, routes: Routes, visit: int, other: int, insertion_w
         return np.inf
     overrun = max(0.0, arrive + routes.nodes[target].tail - insertion_weights.target)
     cost = insertion_weights.detour * (leg - following.leg) + insertion_weights.overrun * overrun
+    if data.objective.given.apply:
+        new = leg_cost(data.objective, routes.visits[visit].place, target if goes_home else following.place)
+        old = leg_cost(data.objective, routes.visits[other].place, following.place)
+        cost += data.objective.weights.leg_costs * (new - old)
     if insertion_weights.opening > 0 and is_home(routes, routes.visits[visit].node):
         opened = int(not goes_home) - int(routes.visits[visit].following != visit)
         cost += insertion_weights.opening * opened * route_cost(data.objective, robot)
