@@ -40,7 +40,8 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 def built(name, settings):
     module = lm.PlannerModule(name, seed=0, dropout=0.2, **settings)
     problems = [scheduling((TASKS, 2), seed) if "schedule" in name else assignment(seed=seed) for seed in (1, 2)]
-    examples = [lm.Example(problem, lm.solve(problem).plan) for problem in problems]
+    rule = "dispatch" if "schedule" in name else "greedy"
+    examples = [lm.Example(problem, lm.solve(problem, rule).plan) for problem in problems]
     return module, problems, Batch(examples, module.loss.collate(examples, np.random.default_rng(0)))
 
 
