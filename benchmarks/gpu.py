@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Annotated, Any
 from unittest.mock import patch
 
@@ -44,7 +45,7 @@ class Laps(pl.Callback):
 
     def seconds(self, steps: int) -> list[float]:
         ends = self.ends[_WARM_UP - 1 : _WARM_UP + steps]
-        return [end - begin for begin, end in zip(ends, ends[1:])]
+        return [end - begin for begin, end in pairwise(ends)]
 
 
 def config_of(experiment: str, device: str, *settings: str) -> RunConfig:

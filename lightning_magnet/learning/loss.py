@@ -1,5 +1,6 @@
 """What a scorer is trained on."""
 
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,13 @@ class OnHost(Generic[BatchT]):
 
     def __init__(self, value: BatchT) -> None:
         self.value = value
+
+    def __getstate__(self) -> bytes:
+        """A DataLoader's own protocol makes read-only arrays writable, and every kernel would be compiled again."""
+        return pickle.dumps(self.value, protocol=5)
+
+    def __setstate__(self, state: bytes) -> None:
+        self.value = pickle.loads(state)
 
 
 def _log_nothing(name: str, value: Tensor | float) -> None:

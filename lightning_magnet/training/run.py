@@ -50,6 +50,7 @@ class Extras:
     trained_in: Path | None = None  # a finished run that differs only at inference, whose training is taken over
     patience: float = 0.0  # seconds to wait for another process to let go of the folder
     notify: Callable[[str], None] = say  # is told of a fault that the run has got round
+    in_worker: bool = False  # whether a worker has started the ranks, whatever launched the command
 
 
 @dataclass(eq=False)
@@ -103,7 +104,7 @@ class Training:
         loggers = [*([self.logger] if self.logger else []), *extras.loggers]
         is_watched = bool(loggers or extras.callbacks or listed(config, "logger") or listed(config, "callbacks"))
         with quiet_libraries():
-            self.trainer = build_trainer(config, callbacks, loggers, is_watched)
+            self.trainer = build_trainer(config, callbacks, loggers, is_watched, extras.in_worker)
         self.module.require_suitable(self.trainer)
         # A stand-in for the optimiser, so that wrong settings show now.
         build_schedule(config.optimizer, build_optimizer(config.optimizer, self.module.parameters()), lambda: 1)

@@ -19,6 +19,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins import TorchCheckpointIO
+from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from lightning_magnet.core.arrays import as_number
 from lightning_magnet.core.errors import InputError, located, require_keys, require_known
@@ -130,11 +131,17 @@ def _instances(config: RunConfig, key: str, home: ModuleType, base: type[Base]) 
 
 
 def build_trainer(
-    config: RunConfig, callbacks: Sequence[pl.Callback], loggers: Sequence[Logger], is_watched: bool
+    config: RunConfig,
+    callbacks: Sequence[pl.Callback],
+    loggers: Sequence[Logger],
+    is_watched: bool,
+    in_worker: bool = False,
 ) -> pl.Trainer:
     """A Trainer with these callbacks and loggers, and with those that the config names.
 
     Unless it `is_watched` by a logger or a user's callback, only an epoch's last loss is logged.
+    `in_worker`, Lightning looks for no launcher. Wherever mpi4py is installed that would start MPI, which may end a
+    process that lacks its variables.
     """
     settings = checked_settings(config)
     settings |= {"accelerator": accelerator_of(settings), "strategy": strategy_of(settings)}
@@ -150,7 +157,7 @@ def build_trainer(
     own: Settings = {
         "callbacks": callbacks,
         "logger": [*loggers, *_instances(config, "logger", pl.loggers, cast("type[Logger]", Logger))] or False,
-        "plugins": [_Checkpoints()],
+        "plugins": [_Checkpoints(), *([LightningEnvironment()] if in_worker else [])],
         "default_root_dir": config.output,
         "enable_progress_bar": any(isinstance(each, pl.callbacks.ProgressBar) for each in callbacks),
     }

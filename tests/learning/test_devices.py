@@ -1,7 +1,10 @@
 """Every model's loss and decoder on a GPU: a pretended one anywhere, and a real one where there is one."""
 
+import pickle
 from contextlib import nullcontext
+from multiprocessing.reduction import ForkingPickler
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -14,7 +17,7 @@ from lightning_magnet.learning.fitting.loading import Batch
 from lightning_magnet.learning.stored.models import model_for
 from lightning_magnet.training.run import Training
 from tests.learning.pretend_gpu import GPU, PretendGpu, put_there
-from tests.support import assignment, experiment, scheduling, tiny_config
+from tests.support import assignment, busy_day, experiment, scheduling, tiny_config
 
 TASKS, ROUNDS = 6, 8
 # Each model and loss, with the most reads from the device that one training step may make.
@@ -64,6 +67,15 @@ def test_a_step_and_a_decoding_keep_to_the_device_and_seldom_read_from_it(name, 
         assert there.device == GPU and rows_of(module, problems) == rows
     assert len(reads) <= most_reads, reads
     assert there.isfinite()
+
+
+@pytest.mark.parametrize("name", ["schedulenet-plus", "dispatcher", "pricer", "attention"])
+def test_problems_come_from_a_loaders_worker_with_the_types_that_the_kernels_are_compiled_for(name):
+    def types_in(batch):
+        return [numba.typeof(getattr(each, "rules", each)) for each in batch.value]
+
+    batch = lm.PlannerModule(name).loss.collate([lm.Example(busy_day(0))], np.random.default_rng(0))
+    assert types_in(pickle.loads(ForkingPickler.dumps(batch))) == types_in(batch) != []
 
 
 def test_the_pretence_notices_what_a_gpu_would():

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import lightning_magnet as lm
-from tests.support import ROOT, TINY, assignment, busy_day, finish, scheduling, start, tiny_config, train
+from tests.support import ROOT, TINY, assignment, busy_day, experiment, finish, scheduling, start, tiny_config, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device here")
 EXPERIMENTS = [
@@ -36,6 +36,16 @@ def test_a_run_resumes_to_the_same_weights_and_its_model_plans_alike_on_the_cpu(
     problem = busy_day(0, 20) if name in ("dispatcher", "pricer") else problem
     on_cpu, on_gpu = (lm.solve(problem, "learned", model=tmp_path / "whole", device=each) for each in ("cpu", "cuda"))
     assert on_gpu.objective == pytest.approx(on_cpu.objective, rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["magnet-plus", "schedulenet-plus", "dispatcher", "pricer", "attention-ppo"])
+def test_loader_workers_feed_one_rank_of_ddp(name, tmp_path):
+    settings = [*QUICK, "data.num_workers=2", "trainer.strategy=ddp", "wandb.mode=disabled", "trainer.max_epochs=1"]
+    kind = {"magnet-plus": "continuous:20x20"}.get(name, "arrivals:40x4")
+    data = [f"data.problems=['{kind}']", "data.size=20", "data.split=[0.6,0.2,0.2]", "data.time_limit=null"]
+    data.append("data.solver=greedy" if name == "magnet-plus" else "data.solver=dispatch")
+    _, said = finish(start("train", experiment(name), *settings, *data, f"output={tmp_path}"))
+    assert torch.cuda.get_device_name() in said and "Compiling" not in said
 
 
 @pytest.mark.parametrize("decoding", ["greedy", "sampled", "multi-start", "symmetric"])

@@ -133,9 +133,11 @@ def test_a_bad_setting_is_refused_before_the_folder_is_made(tmp_path, monkeypatc
     "name", ["magnet-fagcn", "magnet-gcnii", "dot-gprgnn", "glan", "magnet-plus", "schedulenet", "schedulenet-plus"]
 )
 def test_mixed_precision_learns_as_full_precision_does(tmp_path, name):
+    steady = ["optimizer.schedule=constant", "model.dropout=0"]  # a GPU draws other masks for another precision
+
     def learned(*settings):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
-        train(tiny_config(name, folder, "test=false", "report=false", "optimizer.schedule=constant", *settings))
+        train(tiny_config(name, folder, "test=false", "report=false", *steady, *settings))
         return torch.cat([weight.flatten() for weight in load_model(folder).parameters()]).detach()
 
     start = learned("optimizer.learning_rate=0")
@@ -238,7 +240,7 @@ def test_a_moved_run_that_is_given_more_epochs_ends_as_one_that_had_them_all_alo
     settings = ["optimizer.learning_rate=0.05", "report=false"]
     train(tiny_config("magnet-gprgnn", tmp_path / "short", "trainer.max_epochs=5", *settings))
     moved = shutil.move(tmp_path / "short", tmp_path / "moved")
-    longer = tiny_config("magnet-gprgnn", moved, "trainer.max_epochs=6", "trainer.accelerator=cpu", *settings)
+    longer = tiny_config("magnet-gprgnn", moved, "trainer.max_epochs=6", "trainer.accelerator=auto", *settings)
     assert train(longer)["epochs"] == 6 and history_of(moved) == history_of(run)
     assert (moved / "model.safetensors").read_bytes() == (run / "model.safetensors").read_bytes()
     with pytest.raises(lm.InputError, match=r"was made with trainer\.max_epochs=6, not 4"):

@@ -51,7 +51,8 @@ class PreparedProblem:
     def __setstate__(self, state: tuple[dict[str, Any], list[bool]]) -> None:
         vars(self).update(state[0])
         for array, writeable in zip(_arrays(self.rules), state[1]):
-            array.flags.writeable = writeable
+            if not writeable:  # NumPy refuses to set the flag of a large unpickled array, though it is set already
+                array.flags.writeable = False
 
 
 def _arrays(part: object) -> list[np.ndarray]:

@@ -141,5 +141,6 @@ def _train(job: TrainingJob, channel: Connection) -> None:
         trained_in=job.trained_in,
         patience=_PATIENCE,
         notify=lambda text: channel.send(Notice(text)),
+        in_worker=True,
     )
     Training(RunConfig.of(job.settings), extras).run()

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sqlite3
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,18 @@ def test_a_worker_with_gpus_forks_before_anything_can_start_cuda(plug_in, tmp_pa
         rank, worker, gpus = line.split()
         assert "libtorch" not in Path(f"/proc/{worker}/maps").read_text()
     assert gpus == "5" and os.getpid() not in (int(rank), int(worker))
+
+
+def test_a_workers_training_does_not_start_mpi(tmp_path, monkeypatch):
+    (tmp_path / "mpi4py").mkdir()
+    (tmp_path / "mpi4py" / "__init__.py").touch()
+    (tmp_path / "mpi4py" / "MPI.py").write_text("import os; os._exit(1)")  # as a real one does if it cannot start
+    (tmp_path / "mpi4py-4.0.dist-info").mkdir()
+    (tmp_path / "mpi4py-4.0.dist-info" / "METADATA").write_text("Name: mpi4py\nVersion: 4.0\n")
+    with monkeypatch.context() as patched:
+        patched.setattr("sys.path", [str(tmp_path), *sys.path])
+        with Runner(divide(1, {}, cores=1, gpus=[])) as runner:
+            assert runner.workers[0].run(tiny_config("magnet-gcn", tmp_path / "run", "report=false"))["epochs"] == 2
 
 
 def test_a_worker_that_forks_from_its_imports_can_see_no_gpu():
