@@ -65,7 +65,7 @@ def fit(config: RunConfig, steps: int, laps: Laps) -> None:
 
 
 @app.command()
-def steps(experiments: Annotated[list[str] | None, typer.Argument()] = None, steps: int = 5) -> None:
+def steps(experiments: Annotated[list[str] | None, typer.Argument()] = None, steps: int = 3) -> None:
     """A training step of each experiment, with its own batch and with a larger one."""
     rows = []
     for experiment in experiments or EXPERIMENTS:
@@ -120,9 +120,9 @@ class Profiled(Laps):
 
 
 def large_row(title: str, config: RunConfig, steps: int) -> dict[str, object]:
-    parts = Parts(steps)
-    torch.cuda.empty_cache()
-    torch.cuda.reset_peak_memory_stats()
+    parts, on_gpu = Parts(steps), config.trainer["accelerator"] == "cuda"
+    if on_gpu:
+        torch.cuda.reset_peak_memory_stats()
     with (
         patch.object(ScheduleBatch, "step", parts.timing("environment", ScheduleBatch.step)),
         patch.object(OwnRollouts, "play", parts.timing("rollout", OwnRollouts.play)),
@@ -136,7 +136,7 @@ def large_row(title: str, config: RunConfig, steps: int) -> dict[str, object]:
         "rollout (%)": 100 * parts.spent["rollout"] / whole,
         "environment (%)": 100 * parts.spent["environment"] / whole,
     }
-    if config.trainer["accelerator"] == "cuda":
+    if on_gpu:
         row["memory (GB)"] = torch.cuda.max_memory_allocated() / 1e9
         fit(config, steps, profiled := Profiled())  # the same batches again
         row["GPU idle (%)"] = 100 * (1 - profiled.busy_seconds / whole)
@@ -144,16 +144,18 @@ def large_row(title: str, config: RunConfig, steps: int) -> dict[str, object]:
 
 
 @app.command()
-def large(settings: Annotated[list[str] | None, typer.Argument()] = None, steps: int = 4) -> None:
+def large(settings: Annotated[list[str] | None, typer.Argument()] = None, steps: int = 3) -> None:
     """One rank of experiments/gpus/attention.yaml."""
+    eighth = ["data.batch_size=8", "model.gradient_batch=2048"]
     variants = {
         "GPU": ("cuda", []),
         "GPU, deterministic=false": ("cuda", ["trainer.deterministic=false"]),
         "GPU, precision=32": ("cuda", ["trainer.precision=32"]),
-        "CPU, precision=32": ("cpu", ["trainer.precision=32"]),
+        "GPU, an eighth of the batch": ("cuda", eighth),
+        "CPU, an eighth of the batch": ("cpu", [*eighth, "trainer.precision=32"]),
     }
     rows = [
-        large_row(title, config_of("gpus/attention", device, *settings or (), *own), steps if device == "cuda" else 1)
+        large_row(title, config_of("gpus/attention", device, *settings or (), *own), steps)
         for title, (device, own) in variants.items()
     ]
     show("One rank of the config for eight GPUs", rows, "gpu-large")
