@@ -125,6 +125,12 @@ def test_a_task_whose_way_home_leads_past_another_is_still_offered():
     assert [info["result"].objective for info, _ in endings(env)] == [5]
 
 
+def test_an_environment_with_large_arrays_survives_a_pickle():
+    env = lm.SchedulingEnv("tours:60x3")
+    env.reset(seed=0)
+    assert pickle.loads(pickle.dumps(env, 4)).step(7)[1] == env.step(7)[1]
+
+
 def test_a_missed_deadline_or_an_illegal_action_ends_with_no_plan_at_a_higher_cost():
     env = lm.SchedulingEnv(lm.SchedulingProblem([[2], [3]], deadlines=[{"task": 1, "time": 3}]))
     env.reset()
