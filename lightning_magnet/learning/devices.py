@@ -3,13 +3,10 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping
 
 import torch
-from torch.overrides import TorchFunctionMode
 
-from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, Outage
 from lightning_magnet.core.terminal import say
 
@@ -89,18 +86,3 @@ def _default_device() -> torch.device:
         say(f"Planning on the CPU, since the GPU cannot be used: {fault}.")
         return torch.device("cpu")
     return torch.device("cuda")
-
-
-class FirstCallsOffTheClock(TorchFunctionMode):
-    """CUDA loads an operation's kernels at its first call. Like our own loading, that counts against no time limit."""
-
-    _called: ClassVar[set[object]] = set()
-
-    def __torch_function__(
-        self, function: Callable[..., Any], types: object, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if function in self._called:
-            return function(*args, **kwargs or {})
-        self._called.add(function)
-        with clock.loading():
-            return function(*args, **kwargs or {})

@@ -17,7 +17,6 @@ from lightning_magnet.core.solver import Options, Outcome, Solver
 from lightning_magnet.learning.architecture import Architecture
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.decoding import GRACE_SECONDS, Draw, best_of_samples
-from lightning_magnet.learning.devices import FirstCallsOffTheClock
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.networks import DecoderTraits
 
@@ -87,7 +86,6 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
         self.decoder.adopt(self.scorer)
         self.register_buffer("anchor", torch.zeros(()), persistent=False)
         self._compiled: Callable[..., object] | None = None
-        self._has_planned_on_gpu = False
 
     @property
     def device(self) -> torch.device:
@@ -111,10 +109,7 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
             self._require_time(problems, options.deadline.seconds)
         # Small tensors gain nothing from threads, and on a busy machine each call waits for the slowest.
         pairs = options.samples * sum(math.prod(problem.shape) for problem in problems)
-        threads = max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))
-        may_load = options.deadline.limited and not (on_cpu or self._has_planned_on_gpu)
-        self._has_planned_on_gpu |= not on_cpu
-        with self.planning(threads), FirstCallsOffTheClock() if may_load else nullcontext():
+        with self.planning(max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))):
             return best_of_samples(
                 problems,
                 options,
