@@ -1,5 +1,5 @@
 # One attention policy for every kind of problem, sized for eight GPUs with about eight cores each.
-# Each rank plays 2,048 schedules at once. Its sizes are chosen by arithmetic: it has not been run on a GPU.
+# Each rank plays 2,048 schedules at once. Its sizes are chosen by arithmetic: it has not taken a step on a GPU.
 family: scheduling
 data:
   size: 1000000
