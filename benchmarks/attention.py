@@ -77,16 +77,17 @@ def train(kind: str, output: Path, changes: Annotated[Path | None, typer.Argumen
 
 
 @app.command()
-def race(kind: str, ours: Path, theirs: Path) -> None:
-    """Both curves, as the percentage by which the mean makespan exceeds that of `auto`."""
+def race(kind: str, ours: Path, theirs: Annotated[Path | None, typer.Argument()] = None, name: str = "") -> None:
+    """The curves, as the percentage by which the mean makespan exceeds that of `auto`."""
     with clock.on_cpu_time():
         best = np.mean([lm.solve(each, time_limit=_AUTO_SECONDS[kind], threads=1).objective for each in scored(kind)])
     rows = [
-        {"trainer": name, "CPU seconds": round(row.seconds), "over auto (%)": 100 * (row.makespan / best - 1)}
-        for name, path in (("attention", ours), ("RL4CO", theirs))
+        {"trainer": trainer, "CPU seconds": round(row.seconds), "over auto (%)": 100 * (row.makespan / best - 1)}
+        for trainer, path in (("attention", ours), ("RL4CO", theirs))
+        if path is not None
         for row in pd.read_csv(path).itertuples()
     ]
-    show(f"Training from scratch on {TITLES[kind]}", rows, f"race-{kind}")
+    show(f"Training from scratch on {TITLES[kind]}", rows, name or f"race-{kind}")
 
 
 def _steps_per_second(source: str, episodes: int) -> tuple[float, float]:

@@ -1,2 +1,2 @@
-# Changes to experiments/attention.yaml, for a training of under ten minutes.
+# Changes to experiments/attention.yaml, for a training of about ten minutes.
 trainer: {max_epochs: 10}
