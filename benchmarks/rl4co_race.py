@@ -87,7 +87,7 @@ def train(given: argparse.Namespace) -> None:
     optimizer = torch.optim.Adam(policy.parameters())
     seconds, reports = 0.0, 0
     print("seconds,makespan")
-    while seconds < min(given.seconds, given.stop):
+    while seconds < given.seconds:
         began = time.process_time()
         optimizer.param_groups[0]["lr"] = given.rate * (0.51 + 0.49 * math.cos(math.pi * seconds / given.seconds))
         drawn = env.generator([given.batch])
@@ -128,7 +128,6 @@ if __name__ == "__main__":
     parser.add_argument("kind", choices=["tours", "shop"])
     parser.add_argument("--policy", choices=POLICIES)
     parser.add_argument("--seconds", type=float, default=1200)
-    parser.add_argument("--stop", type=float, default=math.inf, help="cut a training short after so many seconds")
     parser.add_argument("--reports", type=int, default=20)
     parser.add_argument("--batch", type=int, default=16)
     parser.add_argument("--samples", type=int, default=8)

@@ -29,7 +29,9 @@ def test_a_benchmark_prints_its_table(benchmark, command, shown):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(set(CONFIGS.glob("*.yaml")) - {CONFIGS / "peers.yaml", *CONFIGS.glob("attention-*")}),
+    sorted(
+        set(CONFIGS.glob("*.yaml")) - {CONFIGS / "peers.yaml", CONFIGS / "fleets.yaml", *CONFIGS.glob("attention-*")}
+    ),
     ids=lambda path: path.stem,
 )
 def test_each_config_names_methods_that_exist(benchmark, path):

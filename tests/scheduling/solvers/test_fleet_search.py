@@ -34,7 +34,9 @@ def searched(problem, steps=10):
         return None
     verdict = check(problem, search.best().schedule(data))
     assert verdict.violations == ()
-    assert verdict.objective == approx(data.scale.to_time(search.found[1]), rel=1e-6, abs=1e-6)
+    own = approx(data.scale.to_time(search.found[1]), rel=1e-6, abs=1e-6)
+    has_choice_of_slots = (np.diff(data.batteries.first_slot) > 1).any()  # the final timing may choose better
+    assert verdict.objective == own or (has_choice_of_slots and verdict.objective < own.expected)
     return verdict
 
 
