@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from lightning_magnet.assignment.learning.grid_losses import GridBatch, GridLoss
     from lightning_magnet.core.jit.kernels import compile_solvers
     from lightning_magnet.learning.config import ModelConfig
+    from lightning_magnet.learning.costs.network import CostNetwork
+    from lightning_magnet.learning.costs.search import ProblemColumns
+    from lightning_magnet.learning.costs.tables import CostInputs, Costs
     from lightning_magnet.learning.decoding import Draw
     from lightning_magnet.learning.fitting.callbacks import BestAndLast, History, ProgressLines
     from lightning_magnet.learning.fitting.datamodule import ProblemDataModule
@@ -71,6 +74,9 @@ _LOADED_ON_USE = {
     "learning.fitting.callbacks": ("BestAndLast", "History", "ProgressLines"),
     "learning.config": ("ModelConfig",),
     "learning.fitting.datamodule": ("ProblemDataModule",),
+    "learning.costs.network": ("CostNetwork",),
+    "learning.costs.search": ("ProblemColumns",),
+    "learning.costs.tables": ("CostInputs", "Costs"),
     "learning.decoding": ("Draw",),
     "learning.loss": ("Loss", "OnHost", "Step"),
     "learning.model": ("Decoder", "Model"),
@@ -112,6 +118,9 @@ __all__ = [
     "BestAndLast",
     "Change",
     "ConstructivePolicy",
+    "CostInputs",
+    "CostNetwork",
+    "Costs",
     "Decision",
     "Decoder",
     "Draw",
@@ -139,6 +148,7 @@ __all__ = [
     "PlannerModule",
     "Policy",
     "Problem",
+    "ProblemColumns",
     "ProblemDataModule",
     "Problems",
     "Progress",

@@ -7,6 +7,7 @@ from lightning_magnet.assignment.learning.inputs.masks import draw_mask
 from lightning_magnet.assignment.learning.layers.cliques import sum_over_cliques
 from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.assignment.solvers import greedy
+from lightning_magnet.assignment.solvers.at_costs import CostedPairs, anneal_attempts
 from lightning_magnet.assignment.solvers.exact.columns import Columns
 from lightning_magnet.assignment.solvers.graph import PairGraph
 from lightning_magnet.assignment.solvers.knapsack import Knapsack
@@ -16,6 +17,7 @@ from lightning_magnet.assignment.solvers.lagrangian.subgradient import Team
 from lightning_magnet.assignment.solvers.local_search.annealing import anneal
 from lightning_magnet.assignment.solvers.local_search.response import BestResponses, settle
 from lightning_magnet.assignment.solvers.work import Work
+from lightning_magnet.core.costs import CostTables
 from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.solver import Options
 
@@ -49,6 +51,11 @@ def _rules() -> None:
         greedy.quiz(problem, Options())
 
 
+def _at_costs() -> None:
+    problem = generate("continuous", (2, 2), np.random.default_rng(0))
+    anneal_attempts(CostedPairs.of(problem).at(CostTables()), None, 1, 0, Deadline())
+
+
 def _networks() -> None:
     graph = _graph()
     attempts = graph.no_attempts()
@@ -58,4 +65,4 @@ def _networks() -> None:
     sum_over_cliques(values, np.zeros((1, 1), np.int64), factors, np.zeros((2, 4), np.float32), out)
 
 
-EXERCISES = [_search, _bound, _rules, _networks]
+EXERCISES = [_search, _bound, _rules, _at_costs, _networks]

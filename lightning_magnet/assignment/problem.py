@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, as_numbers, require_range
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.feature_rows import FeatureRows, feature_names, feature_rows, rows_as_json
 
 # A load may pass a capacity by this share of it, so that 0.1 + 0.1 + 0.1 fits in 0.3.
 TOLERANCE = 1e-9
@@ -56,6 +57,10 @@ class AssignmentProblem:
         pairs: In place of the two matrices, four arrays: agent index, task index, probability and cost.
         presence: For a search, the probability that the one thing searched for is at each task. These sum to at
             most 1, and a task is worth `reward * presence`.
+        task_features: A row of numbers for each task, with None where one is not known. Only models read them.
+        agent_features: Likewise for each agent.
+        task_feature_names: What the numbers of a row are called, by which a model matches them and reports them.
+        agent_feature_names: Likewise.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -72,6 +77,10 @@ class AssignmentProblem:
     tasks: tuple[str, ...] | None
     pairs: Pairs
     presence: FloatArray | None  # (tasks,)
+    task_features: FloatArray | None  # (tasks, features) NaN where one is not known
+    agent_features: FloatArray | None  # (agents, features)
+    task_feature_names: tuple[str, ...] | None
+    agent_feature_names: tuple[str, ...] | None
     _origin: _Origin
 
     # The matrices are arguments but not fields, which a generated __init__ cannot express.
@@ -86,6 +95,10 @@ class AssignmentProblem:
         *,
         pairs: Sequence[ArrayLike] | None = None,
         presence: ArrayLike | None = None,
+        task_features: FeatureRows | None = None,
+        agent_features: FeatureRows | None = None,
+        task_feature_names: Sequence[str] | None = None,
+        agent_feature_names: Sequence[str] | None = None,
         _origin: _Origin | None = None,
     ) -> None:
         set_field = partial(object.__setattr__, self)
@@ -98,6 +111,10 @@ class AssignmentProblem:
         require_range(self.capacity, lambda agent: f"the capacity of {self.agent_names.describe(agent)}")
         require_range(self.reward, lambda task: f"the reward of {self.task_names.describe(task)}")
         set_field("presence", None if presence is None else self._valid_presence(presence))
+        set_field("task_features", feature_rows(task_features, self.task_names))
+        set_field("agent_features", feature_rows(agent_features, self.agent_names))
+        set_field("task_feature_names", feature_names(task_feature_names, self.task_features, self.task_names))
+        set_field("agent_feature_names", feature_names(agent_feature_names, self.agent_features, self.agent_names))
         if _origin is not None and (pairs is None or pairs is _origin.pairs):
             listed = self._carried_over(_origin, probability, cost)
         elif pairs is None:
@@ -304,7 +321,13 @@ class AssignmentProblem:
             fields["agents"] = list(self.agents)
         if self.tasks is not None:
             fields["tasks"] = list(self.tasks)
-        return fields
+        features = {
+            "task_features": rows_as_json(self.task_features),
+            "agent_features": rows_as_json(self.agent_features),
+            "task_feature_names": list(self.task_feature_names or ()),
+            "agent_feature_names": list(self.agent_feature_names or ()),
+        }
+        return fields | {key: given for key, given in features.items() if given}
 
     def __repr__(self) -> str:
         return f"AssignmentProblem({len(self.capacity)} agents, {len(self.reward)} tasks)"

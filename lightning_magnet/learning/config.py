@@ -19,6 +19,7 @@ INFERENCE_SETTINGS = (
     "temperature",
     "robot_pickers",
     "decoding",
+    "planning_iterations",
 )
 # Settings that decide what the weights are.
 SHAPE_SETTINGS = ("backbone", "hidden_size", "depth", "heads", "merge", "hops", "near_edges")
@@ -76,6 +77,15 @@ class ModelConfig(Config):
     decoding: Literal["sampled", "multi-start", "symmetric"] = "sampled"
     updates: int = Field(default=4, ge=1, le=1000)  # ppo: the optimiser's steps on each rollout
     clip_range: float = Field(default=0.2, gt=0, lt=1)  # and how far it lets the odds of an action move, as a share
+
+    # A network that sets costs. A search's length is in iterations for each task
+    planning_iterations: int = Field(default=100, ge=1, le=10_000_000)  # where there is no time limit
+    training_iterations: int = Field(default=10, ge=1, le=10_000_000)  # of each solve of the Fenchel-Young loss
+    perturbations: int = Field(default=1, ge=1, le=4096)  # such solves, for each problem in a step
+    noise: float = Field(default=1.0, ge=0, le=1e12)  # the standard deviation that they add to each cost
+    from_shown: bool = True  # whether they start from the shown plan
+    likelihood_epochs: int = Field(default=0, ge=0, le=1_000_000)  # the first, which train a likelihood alone
+
     options: Settings = {}  # for your own scorer or loss
     compile: bool = False  # whether training runs the scorer through torch.compile
 

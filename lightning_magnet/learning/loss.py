@@ -45,11 +45,13 @@ class Step:
         rng: Random numbers that are the same when a run is resumed.
         log: Logs a number as `train/NAME`.
         update: How many updates have been made on this batch, for a loss that asks for several.
+        epoch: How many epochs are over.
     """
 
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
     log: Callable[[str, Tensor | float], None] = _log_nothing
     update: int = 0
+    epoch: int = 0
 
 
 class Loss(nn.Module, LossTraits, ABC, Generic[ProblemT, PlanT, BatchT]):
@@ -58,6 +60,7 @@ class Loss(nn.Module, LossTraits, ABC, Generic[ProblemT, PlanT, BatchT]):
     Attributes:
         needs_labels: If False, no training problem is solved, and generated ones are new in each epoch.
         samples_plans: Whether it learns from the model's own plans. If so it is not computed in validation.
+        learns_any_plan: Whether it takes a shown plan that breaks rules. If not, a dataset with one is refused.
         settings: The `model.*` keys that it reads. `options` is always yours to read.
         updates: How many steps the optimiser takes on each batch. Lightning counts them as one.
         config: The model's settings.

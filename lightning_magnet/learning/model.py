@@ -32,11 +32,13 @@ class Decoder(DecoderTraits, ABC, Generic[ProblemT, PlanT]):
         settings: The `model.*` keys that it reads.
         supports: The family's features that it honours, or None for all.
         live: Whether it plays a problem through time, and so decides without knowing what is still to come.
+        anytime: Whether it has a plan at once and searches until the deadline. It is then given all samples together.
         samples_together: The most samples in one `Draw`.
         cpu_room: The most that a batch's draws times the largest `size` among them may be.
         gpu_room: The same on a GPU.
     """
 
+    anytime: ClassVar[bool] = False
     samples_together: ClassVar[int] = 1
     cpu_room: ClassVar[int] = 20_000
     gpu_room: ClassVar[int] = 1_000_000
@@ -110,6 +112,8 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
         # Small tensors gain nothing from threads, and on a busy machine each call waits for the slowest.
         pairs = options.samples * sum(math.prod(problem.shape) for problem in problems)
         with self.planning(max(1, min(pairs // _PAIRS_PER_THREAD, options.threads, torch.get_num_threads()))):
+            if decoder.anytime:
+                return decoder.decode(self, [Draw(problem, range(options.samples)) for problem in problems], options)
             return best_of_samples(
                 problems,
                 options,

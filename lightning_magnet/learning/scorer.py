@@ -1,10 +1,11 @@
 """The network of a model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from torch import nn
 
+from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.config import ModelConfig
 
 
@@ -28,3 +29,6 @@ class Scorer(nn.Module):
     def settings_used(cls, config: ModelConfig) -> Collection[str]:
         """Override this where one setting decides whether another is read."""
         return cls.settings
+
+    def prepare(self, examples: Sequence[Example], decoder: object) -> None:
+        """Is shown the training problems on every rank, before the optimiser is made and a checkpoint is resumed."""

@@ -37,5 +37,6 @@ class LossTraits:
 
     needs_labels: ClassVar[bool] = True
     samples_plans: ClassVar[bool] = False
+    learns_any_plan: ClassVar[bool] = False
     settings: ClassVar[Collection[str]] = ()
     decoder: DecoderTraits

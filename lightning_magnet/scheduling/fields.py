@@ -15,6 +15,7 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, Names, as_number
 from lightning_magnet.core.errors import InputError, located
+from lightning_magnet.core.feature_rows import feature_rows, rows_as_json
 from lightning_magnet.scheduling import arguments, equipment
 from lightning_magnet.scheduling.arguments import RobotTime, TaskTime, TaskValue
 from lightning_magnet.scheduling.equipment import Battery, Delivery
@@ -296,6 +297,28 @@ class BatteryField(Field):
         found[self.key] = [battery._asdict() | {"robot": names[battery.robot]} for battery in held]
 
 
+@dataclass(frozen=True, kw_only=True)
+class RowField(Field):
+    """A row of numbers for each. A problem holds an array, with NaN for a number that is not known."""
+
+    def held(self, given: Any, names: Names) -> FloatArray | None:
+        return feature_rows(given, names)
+
+    def cells(self, held: FloatArray | None, count: int) -> list[tuple[float | None, ...] | None]:
+        rows = rows_as_json(held)
+        return [None] * count if rows is None else list(map(tuple, rows))
+
+    def is_stated(self, held: FloatArray | None) -> bool:
+        return held is not None
+
+    def add_argument(self, found: dict[str, Any], cells: Sequence[Any]) -> None:
+        unknown = (None,) * max((len(row) for row in cells if row is not None), default=0)
+        found[self.key] = [unknown if row is None else row for row in cells] if unknown else None
+
+    def add_json(self, found: dict[str, Any], held: FloatArray | None, names: Names) -> None:
+        found[self.key] = rows_as_json(held)
+
+
 def _require_one_each(key: str, numbers: Iterable[tuple[int, float]], names: Names, what: str = "") -> None:
     first: dict[int, float] = {}
     for at, number in numbers:
@@ -358,6 +381,8 @@ FIELDS: tuple[Field, ...] = (
         name="shift_end", key="shift_ends", owner="robot", record=RobotTime, feature=Feature.SHIFT_ENDS,
         unit="moment", heading="Shift end", aliases="available_until available_to end_time end_of_shift",
     ),
+    RowField(name="task_features", key="task_features", owner="task"),
+    RowField(name="robot_features", key="robot_features", owner="robot"),
 )
 # fmt: on
 FIELD_NAMED = {field.name: field for field in FIELDS}

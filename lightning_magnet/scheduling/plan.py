@@ -115,6 +115,16 @@ def legs(problem: SchedulingProblem, plan: Schedule) -> Legs:
     return Legs(robot=robot, origin=origin, target=target, leave=leave, time=time, due=due, stay=stay)
 
 
+def route_legs(problem: SchedulingProblem, plan: Schedule) -> tuple[IntArray, IntArray]:
+    """The origin and the target of each leg, if the robots made no stops at chargers. No travel is needed for it."""
+    order = np.lexsort((plan.finish, plan.start, plan.robot))
+    task, robot = plan.task[order], plan.robot[order]
+    home = problem.shape[0] + robot
+    origin = np.where(np.diff(robot, prepend=-1) != 0, home, np.roll(task, 1))
+    returns = (np.diff(robot, append=-1) != 0) & problem.return_home
+    return np.append(origin, task[returns]), np.append(task, home[returns])
+
+
 def _with_stops_as_entries(problem: SchedulingProblem, plan: Schedule) -> Schedule:
     """In place of a task, each has its charger's place."""
     stops = plan.charging

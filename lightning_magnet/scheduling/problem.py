@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
 from lightning_magnet.core.errors import InputError
+from lightning_magnet.core.feature_rows import FeatureRows, feature_names
 from lightning_magnet.scheduling import arguments, equipment, fields, stops
 from lightning_magnet.scheduling.arguments import (
     ANY_TEAM,
@@ -95,6 +96,10 @@ class SchedulingProblem:
         share_locations: Whether tasks at one location may overlap. Those in one named place still may not.
         pair_costs: Tasks by robots: what it costs to have that robot in that task's team. A term of the objective.
         leg_costs: A matrix like `distance`: what it costs any robot to make that leg. Likewise.
+        task_features: A row of numbers for each task, with None where one is not known. Only models read them.
+        robot_features: Likewise for each robot.
+        task_feature_names: What the numbers of a row are called, by which a model matches them and reports them.
+        robot_feature_names: Likewise.
 
     Raises:
         InputError: If a value is out of range, the sizes disagree, or the problem is past a limit.
@@ -145,6 +150,10 @@ class SchedulingProblem:
     share_locations: bool
     pair_costs: FloatArray | None  # (tasks, robots)
     leg_costs: FloatArray | None  # as `distance`
+    task_features: FloatArray | None  # (tasks, features) NaN where one is not known
+    robot_features: FloatArray | None  # (robots, features)
+    task_feature_names: tuple[str, ...] | None
+    robot_feature_names: tuple[str, ...] | None
     task_names: Names = field(init=False)
     robot_names: Names = field(init=False)
     charger_names: Names = field(init=False)
@@ -192,6 +201,10 @@ class SchedulingProblem:
         share_locations: bool = False,
         pair_costs: ArrayLike | None = None,
         leg_costs: ArrayLike | None = None,
+        task_features: FeatureRows | None = None,
+        robot_features: FeatureRows | None = None,
+        task_feature_names: Sequence[str] | None = None,
+        robot_feature_names: Sequence[str] | None = None,
     ) -> None:
         given = dict(locals())
         set_field = partial(object.__setattr__, self)
@@ -216,6 +229,8 @@ class SchedulingProblem:
         for each in fields.FIELDS:
             given[each.key] = each.held(given[each.key], self._owners(each))
             set_field(each.key, given[each.key])
+        set_field("task_feature_names", feature_names(task_feature_names, self.task_features, task))
+        set_field("robot_feature_names", feature_names(robot_feature_names, self.robot_features, robot))
         set_field("waits", arguments.waits(waits, task))
         set_field("wait_columns", _columns(self.waits))
         set_field("shipments", equipment.shipments(shipments, task))
@@ -626,6 +641,8 @@ class SchedulingProblem:
             "objective": None if self.objective == MAKESPAN_ALONE else self.objective.stated(),
             "time_unit": self.time_unit,
             "time_origin": self.time_origin,
+            "task_feature_names": list(self.task_feature_names or ()),
+            "robot_feature_names": list(self.robot_feature_names or ()),
         }
         duration: list[Any]
         counts_robots = optional["speed"] or optional["skills"]

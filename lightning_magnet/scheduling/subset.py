@@ -50,6 +50,8 @@ def parts_of(problem: SchedulingProblem, of_tasks: IntArray, of_robots: IntArray
         "time_unit": problem.time_unit,
         "time_origin": problem.time_origin,
         "length_unit": problem.length_unit,
+        "task_feature_names": problem.task_feature_names,
+        "robot_feature_names": problem.robot_feature_names,
     }
     for field in fields.FIELDS:
         chosen = of_tasks if field.owner == "task" else of_robots

@@ -8,7 +8,8 @@ from lightning_magnet.core.errors import located, require_keys
 from lightning_magnet.files.text import as_rows, lower_keys
 
 REQUIRED = ("capacity",)
-OPTIONAL = ("reward", "presence", "probability", "cost", "agents", "tasks", "pairs")
+OPTIONAL: tuple[str, ...] = ("reward", "presence", "probability", "cost", "agents", "tasks", "pairs")
+OPTIONAL += ("task_features", "agent_features", "task_feature_names", "agent_feature_names")
 
 
 def from_dict(fields: dict[str, Any]) -> AssignmentProblem:

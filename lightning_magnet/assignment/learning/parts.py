@@ -4,11 +4,13 @@ from pathlib import Path
 
 from torch import nn
 
+from lightning_magnet.assignment.learning.costs import AttemptFenchelYoung
 from lightning_magnet.assignment.learning.grid_losses import BalancedBce, ExpectedReward
 from lightning_magnet.assignment.learning.imitation import Imitation, SelfImitation
 from lightning_magnet.assignment.learning.plus import MagnetPlus
 from lightning_magnet.assignment.plan import Assignment
 from lightning_magnet.assignment.problem import AssignmentProblem
+from lightning_magnet.learning.costs.network import CostNetwork
 from lightning_magnet.learning.parts import Learning
 
 
@@ -37,12 +39,20 @@ def _glan() -> type[nn.Module]:
 
 
 LEARNING = Learning[AssignmentProblem, Assignment](
-    scorers={"magnet": _magnet, "dot": _dot, "concat": _concat, "glan": _glan, "magnet-plus": lambda: MagnetPlus},
+    scorers={
+        "magnet": _magnet,
+        "dot": _dot,
+        "concat": _concat,
+        "glan": _glan,
+        "magnet-plus": lambda: MagnetPlus,
+        "costs": lambda: CostNetwork,
+    },
     losses={
         "balanced-bce": BalancedBce,
         "expected-reward": ExpectedReward,
         "imitation": Imitation,
         "self-labelling": SelfImitation,
+        "fenchel-young": AttemptFenchelYoung,
     },
     shipped_model=Path(__file__).parents[2] / "weights" / "magnet-plus",
 )

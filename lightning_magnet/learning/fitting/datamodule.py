@@ -67,6 +67,8 @@ class ProblemDataModule(pl.LightningDataModule):
 
     def setup(self, stage: str | None = None) -> None:
         self._splits = self.splits_for(self._module, fitting=stage == "fit")
+        if stage == "fit" and self._module is not None:
+            self._module.prepare(self._splits.train)
 
     def _require_suitable(self, module: PlannerModule | None) -> None:
         """Tried on a draw of each kind, before any is labelled."""

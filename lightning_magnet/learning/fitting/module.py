@@ -25,6 +25,7 @@ from lightning_magnet.learning.fitting.loading import Batch
 from lightning_magnet.learning.fitting.optimizers import build_optimizer, build_schedule
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.scorer import Scorer
 from lightning_magnet.learning.stored.checkpoints import (
     Checkpoint,
     code_record_in,
@@ -118,6 +119,13 @@ class PlannerModule(pl.LightningModule):
             if self.hparams.get(key, built_with) != built_with:
                 raise InputError(f"hparams.{key} was changed after the network was built. Make a new PlannerModule.")
 
+    def prepare(self, examples: Sequence[Example]) -> None:
+        """Show the training problems to a scorer that takes its sizes or scales from them. Our DataModule does this."""
+        if isinstance(self.model.scorer, Scorer):
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(self._step_seed)
+                self.model.scorer.prepare(examples, self.model.decoder)
+
     def require_suitable(self, trainer: pl.Trainer) -> None:
         if trainer.strategy.root_device.type == "mps":
             raise InputError(f"{NO_MPS} Give the Trainer accelerator='cpu'.")
@@ -149,7 +157,7 @@ class PlannerModule(pl.LightningModule):
         batch = self._with_tensors(batch, rng)
         self.seen.note("train", batch.digests)
         logged: dict[str, Tensor | float] = {}
-        loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__, self._update))
+        loss = self.loss(self.model, batch.tensors, Step(rng, logged.__setitem__, self._update, self.current_epoch))
         if not self._update:
             self._pace.problems += batch.size * self.trainer.world_size
             self._pace.last = {}

@@ -4,11 +4,13 @@ from pathlib import Path
 
 from torch import nn
 
+from lightning_magnet.learning.costs.network import CostNetwork
 from lightning_magnet.learning.parts import Learning
 from lightning_magnet.scheduling.learning.attention.network import AttentionPolicy
 from lightning_magnet.scheduling.learning.constructive.imitation import ActionImitation, ActionSelfLabelling
 from lightning_magnet.scheduling.learning.constructive.ppo import Ppo
 from lightning_magnet.scheduling.learning.constructive.reinforce import Reinforce
+from lightning_magnet.scheduling.learning.costs import ScheduleFenchelYoung
 from lightning_magnet.scheduling.learning.day_gradient import DayGradient
 from lightning_magnet.scheduling.learning.imitation import ValueImitation
 from lightning_magnet.scheduling.learning.move_imitation import MoveImitation
@@ -34,6 +36,7 @@ LEARNING = Learning[SchedulingProblem, Schedule](
         "dispatcher": lambda: Dispatcher,
         "pricer": lambda: Pricer,
         "attention": lambda: AttentionPolicy,
+        "costs": lambda: CostNetwork,
     },
     losses={
         "value-imitation": ValueImitation,
@@ -44,6 +47,7 @@ LEARNING = Learning[SchedulingProblem, Schedule](
         "pricing": PriceGradient,
         "reinforce": Reinforce,
         "ppo": Ppo,
+        "fenchel-young": ScheduleFenchelYoung,
     },
     other_forms={"imitation": ActionImitation, "self-labelling": ActionSelfLabelling},
     shipped_model=Path(__file__).parents[2] / "weights" / "schedulenet-plus",
