@@ -58,6 +58,7 @@ ASSIGNMENT = Family(
         check=plan.check,
         tolerance=plan.proof_tolerance,
         features=_features,
+        agreement=plan.agreement,
         at_stake=plan.total_worth,
         measures=plan.missed_reward,
         remainder=replan.remainder,

@@ -91,6 +91,12 @@ def _chances(problem: AssignmentProblem, effect: Effect) -> Chances | None:
     return Chances(min(1.0, float(problem.presence @ effect.success)), no_find, problem.elsewhere)
 
 
+def agreement(problem: AssignmentProblem, plan: Assignment, shown: Assignment) -> dict[str, float]:
+    """The share of tasks that the same agents attempt in both, however often."""
+    differing = {task for _, task in plan.counts().keys() ^ shown.counts().keys()}
+    return {"agreement": 1 - len(differing) / max(1, len(problem.reward))}
+
+
 def total_worth(problem: AssignmentProblem) -> float:
     return float(problem.worth.sum())
 

@@ -23,6 +23,7 @@ Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns, rows o
 AsWritten = Annotated[
     list[str] | None, Option(metavar="A,B", help="Columns, rows or sheets that are what they seem. Repeatable.")
 ]
+Features = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that a model reads. Repeatable.")]
 TimeUnit = Annotated[str | None, Option(metavar="UNIT", help="Of a table's times that state none: s, min, h or d.")]
 ShiftStart = Annotated[str | None, Option(metavar="TIME", help="When work can begin, such as 08:00, for clock times.")]
 OwnFamily = Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own family, if the problem is of it.")]
@@ -32,10 +33,11 @@ def _hints(
     robots: Robots = None,
     ignore: Ignore = None,
     as_written: AsWritten = None,
+    features: Features = None,
     time_unit: TimeUnit = None,
     shift_start: ShiftStart = None,
 ) -> Hints:
-    return Hints(_names(robots), _names(ignore), time_unit, shift_start, _names(as_written))
+    return Hints(_names(robots), _names(ignore), time_unit, shift_start, _names(as_written), _names(features))
 
 
 def _names(options: list[str] | None) -> list[str]:

@@ -35,6 +35,10 @@ def _no_terms(problem: Problem) -> Mapping[str, float]:
     return {}
 
 
+def _no_agreement(problem: Problem, plan: object, shown: object) -> Mapping[str, float]:
+    return {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules(Generic[ProblemT, PlanT]):
     """What a family's problems are, and what makes one plan better than another.
@@ -55,6 +59,7 @@ class Rules(Generic[ProblemT, PlanT]):
         all_optional: Gives the problem in which every task may be dropped, for "do what fits".
         offered: The value of all tasks, which is infinite if any is required.
         at_stake: The objective if nothing were missed. With it, results also say how much a plan misses.
+        agreement: How like a plan is to a shown one, as shares by name. "agreement" is that of the tasks.
     """
 
     problem_type: type[ProblemT]
@@ -72,6 +77,7 @@ class Rules(Generic[ProblemT, PlanT]):
     all_optional: Callable[[ProblemT], ProblemT] | None = None
     offered: Callable[[ProblemT], float] = _nothing_optional
     at_stake: Callable[[ProblemT], float] | None = None
+    agreement: Callable[[ProblemT, PlanT, PlanT], Mapping[str, float]] = _no_agreement
 
     def beats(self, verdict: Verdict, other: Verdict) -> bool:
         """Whether a plan drops less value than another, or as much with a better objective."""

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.core.solver import Outcome
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import known_values
-from lightning_magnet.datasets.example import GIVEN, Example, Known
+from lightning_magnet.datasets.config import DataConfig
+from lightning_magnet.datasets.example import GIVEN, Example, Known, say_breaches
 from lightning_magnet.datasets.known_values import NamedRow, known_of, read_citations, read_rows, table_in
-from lightning_magnet.datasets.own_files import OwnProblem, own_problems, require_feasible
+from lightning_magnet.datasets.own_files import OwnProblem, own_problems, verdict_of
 from lightning_magnet.datasets.public_sets import Citation, PublicFile, PublicSet, public_sets, recognise
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.headings import parse_heading
 from lightning_magnet.planning.family import Family
-from lightning_magnet.planning.result import Result
+from lightning_magnet.planning.result import Status
 
 PUBLISHED = " (published)"  # how the name of a paper's row in a comparison ends
 
@@ -62,11 +62,12 @@ class Benchmark:
         return replace(self, examples=examples, published=published)
 
 
-def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Benchmark:
+def read_benchmark(family: Family, source: Path, data: DataConfig | None = None) -> Benchmark:
     """A file or folder of problems. Their values are those of the tables beside them, or of the public sets."""
+    data = data or DataConfig()
     folder = source if source.is_dir() else source.parent
     best_known = table_in(folder, known_values.BEST_KNOWN) if source.exists() else None
-    problems = list(own_problems(family, source))
+    problems = list(own_problems(family, source, data))
     if not problems:
         raise InputError(f"{source}: no problems were found.")
     own_kind = source.resolve().stem if source.is_file() else source.resolve().name
@@ -77,7 +78,8 @@ def read_benchmark(family: Family, source: Path, with_plans: bool = True) -> Ben
         known = None if file is None else _known_of_copy(family, file, problem)
         kind = public.name if public else own_kind
         example = Example(problem.problem, index=index, kind=kind, name=problem.name, known=known)
-        examples.append(_with_plan(family, example, problem) if with_plans else example)
+        examples.append(example if data.relabel else _with_plan(family, example, problem, data))
+    say_breaches(examples)
 
     whole = source.is_dir()
     if best_known is not None:
@@ -101,12 +103,12 @@ def _known_of_copy(family: Family, file: PublicFile, copy: OwnProblem) -> Known 
     return Known(sum(weights[term] * amount for term, amount in file.terms.items()), terms=file.terms)
 
 
-def _with_plan(family: Family, example: Example, problem: OwnProblem) -> Example:
+def _with_plan(family: Family, example: Example, problem: OwnProblem, data: DataConfig) -> Example:
     if problem.plan is None:
         return example
-    require_feasible(family, problem)
-    result = Result.checked(family, problem.problem, Outcome(problem.plan), GIVEN)
-    return replace(example, plan=result.plan, objective=result.objective, status=result.status, solver=GIVEN)
+    verdict = verdict_of(family, problem, data)
+    given = replace(example, plan=problem.plan, objective=verdict.objective, solver=GIVEN, breaches=verdict.violations)
+    return replace(given, status=Status.FEASIBLE) if verdict.feasible else given
 
 
 def _matched(path: Path, examples: Sequence[Example], whole: bool) -> tuple[dict[int, NamedRow], bool]:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.settings import Config, PartName, PathName
 from lightning_magnet.files.settings import flatten, merge
+from lightning_magnet.files.tables.hints import Hints
 
 _SECONDS = 60.0
 _IN_EVERY_STORED_CONFIG = {
@@ -21,10 +22,15 @@ class DataConfig(Config):
     problems: list[PartName] = []  # KIND or KIND:SHAPE, taken in turn
     source: PathName | None = None  # your own problems, in place of generated ones
     relabel: bool = False  # solve your problems even where they come with plans
+    allow_breaches: bool = False  # whether those plans may break rules
+    features: list[str] = []  # the columns of your tables that are features
+    ignore: list[str] = []  # and the columns, rows and sheets to pass over
     seed: NonNegativeInt = 0
     solver: PartName = "exact"
     time_limit: NonNegativeFloat | None = None  # seconds per problem
     split: list[NonNegativeFloat] = [0.6, 0.2, 0.2]
+    # With "order" or "date", the first problems are for training and the last for the test.
+    split_by: Literal["random", "order", "date"] = "random"
     batch_size: PositiveInt = 16
     root: PathName = Field(default_factory=lambda: os.environ.get("MAGNET_DATA", "data"))
     workers: PositiveInt | None = None  # labelling processes; all cores by default
@@ -43,7 +49,13 @@ class DataConfig(Config):
     def _require_three_shares(self) -> Self:
         if len(self.split) != 3 or not abs(sum(self.split) - 1) < 1e-6:
             raise InputError(f"data.split is {self.split}, but must be three shares that add up to 1.")
+        if self.split_by == "date" and (self.source is None or self.source.endswith(".parquet")):
+            raise InputError("data.split_by is date, which only your own files can have. Set it to order.")
         return self
+
+    def hints(self) -> Hints:
+        """For reading one file."""
+        return Hints(ignore=self.ignore, features=self.features)
 
     def split_sizes(self, count: int) -> tuple[int, int, int]:
         """How many of `count` problems go to training, validation and test."""

@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic
 
 from lightning_magnet.core.problem import VALUE_ROUNDING, PlanT, ProblemT
+from lightning_magnet.core.terminal import say
 from lightning_magnet.files.text import digest
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Status
@@ -43,6 +44,7 @@ class Example(Generic[ProblemT, PlanT]):
         stored_digest: The digest of the problem as its dataset holds it.
         name: What reports call it, if it came from a file.
         known: The value that gaps are measured against, in place of the label's.
+        breaches: The rules that its plan breaks, if that came with the problem and `data.allow_breaches` is set.
     """
 
     problem: ProblemT
@@ -57,6 +59,7 @@ class Example(Generic[ProblemT, PlanT]):
     stored_digest: str | None = None
     name: str = ""
     known: Known | None = None
+    breaches: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:
@@ -79,6 +82,13 @@ class Example(Generic[ProblemT, PlanT]):
         if self.plan is None or rules.all_optional is None:
             return 0.0
         return rules.check(self.problem, self.plan).dropped_value or 0.0
+
+    def agreement(self, plan: PlanT | None) -> Mapping[str, float]:
+        """How like the label a plan is, as shares by name. Having no plan counts as 0."""
+        if self.plan is None:
+            return {}
+        shares = family_of(self.problem).rules.agreement(self.problem, self.plan if plan is None else plan, self.plan)
+        return dict.fromkeys(shares, 0.0) if plan is None else shares
 
     def gap_of(self, objective: float | None, dropped_value: float | None = None) -> float | None:
         """A plan's gap to the label. Objectives compare only at equal dropped value, so dropping more is a failure.
@@ -107,3 +117,12 @@ class Example(Generic[ProblemT, PlanT]):
         if self.objective is None:
             return self.bound or 0.0, "bound"
         return self.objective, "optimum" if self.status is Status.OPTIMAL else "incumbent"
+
+
+def say_breaches(examples: Sequence[Example]) -> None:
+    if broken := [example for example in examples if example.breaches]:
+        count, first = sum(len(example.breaches) for example in broken), broken[0]
+        say(
+            f"{len(broken)} of {len(examples)} shown plans break rules, with {count} breaches in all. "
+            f"In problem {first.name or first.index}, {first.breaches[0]}."
+        )

@@ -25,7 +25,7 @@ def own_content(family: Family, data: DataConfig) -> dict[str, str]:
         return {}
     if is_stored_dataset(data):
         return {"content": digest([example.digest for example in store.load(Path(data.source), family)])}
-    return {"content": fingerprint(family, source_path(data))}
+    return {"content": fingerprint(family, source_path(data), data)}
 
 
 def plug_ins(family: Family, data: DataConfig) -> list[str]:
@@ -45,7 +45,8 @@ def identity_of(family: Family, data: DataConfig) -> Settings:
     if own_code := plug_ins(family, data):
         identity["code"] = {path: code_digest(path) for path in own_code}
     if data.source is not None:
-        return identity | own_content(family, data) | {"relabel": data.relabel}
+        breaches = {store.BREACHES: True} if data.allow_breaches else {}
+        return identity | own_content(family, data) | {"relabel": data.relabel} | breaches
     recipes = [[recipe.kind, recipe.least, recipe.most] for recipe in recipes_of(family, data.problems)]
     return identity | {"size": data.size, "problems": recipes}
 

@@ -17,9 +17,9 @@ from lightning_magnet.core.solver import Outcome
 from lightning_magnet.core.terminal import progress
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.example import GIVEN, UNLABELLED, Example
+from lightning_magnet.datasets.example import UNLABELLED, Example
 from lightning_magnet.datasets.identity import identity_of, is_stored_dataset, path_for, plug_ins
-from lightning_magnet.datasets.own_files import own_problems, require_feasible
+from lightning_magnet.datasets.own_files import own_problems, verdict_of
 from lightning_magnet.datasets.public_sets import source_path
 from lightning_magnet.datasets.recipes import Recipe, recipes_of
 from lightning_magnet.planning.family import Family
@@ -34,7 +34,8 @@ Job = Callable[[], store.Record]
 
 def split_positions(count: int, data: DataConfig) -> tuple[list[int], list[int], list[int]]:
     """Which of `count` problems are dealt to training, validation and test."""
-    order = np.random.default_rng(data.seed).permutation(count).tolist()
+    is_random = data.split_by == "random"
+    order = np.random.default_rng(data.seed).permutation(count).tolist() if is_random else list(range(count))
     train, val, _ = data.split_sizes(count)
     return order[:train], order[train : train + val], order[train + val :]
 
@@ -49,7 +50,7 @@ def label(family: Family, data: DataConfig, training_labels: bool = True) -> Pat
     identity = identity_of(family, data)
     path = path_for(family, data, identity)
     if not (training_labels or path.exists() or not data.split[0]):
-        identity |= {store.HELD_OUT: data.split}
+        identity |= {store.HELD_OUT: data.split} | ({} if data.split_by == "random" else {store.IN_ORDER: True})
         path = path_for(family, data, identity)
     if path.exists():
         return path
@@ -115,7 +116,7 @@ def _generated(family: Family, data: DataConfig, held_out_only: bool) -> dict[in
 
 
 def _own(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job]:
-    given = list(own_problems(family, source_path(data)))
+    given = list(own_problems(family, source_path(data), data))
     if not given:
         raise InputError(f"{data.source}: no problems were found.")
     if held_out_only:
@@ -125,9 +126,7 @@ def _own(family: Family, data: DataConfig, held_out_only: bool) -> dict[int, Job
     for index, own in enumerate(given):
         problem, plan = own.problem, own.plan
         if plan is not None and not data.relabel:
-            require_feasible(family, own)
-            # Nothing proves a given plan optimal, whatever its file calls it.
-            jobs[index] = partial(store.record_of, index, "own", Result.checked(family, problem, Outcome(plan), GIVEN))
+            jobs[index] = partial(store.given_record, index, family, problem, plan, verdict_of(family, own, data))
         elif index in to_label:
             jobs[index] = partial(_label_given, family, data, index, problem)
         else:

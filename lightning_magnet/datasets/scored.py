@@ -26,7 +26,7 @@ def benchmark_of(family: Family, data: DataConfig, split: str, given: Collection
     if data.source is None or is_stored_dataset(data):
         return Benchmark(_labelled(family, data, split, whole), labelled_by=data.solver)
 
-    brought = read_benchmark(family, source_path(data), with_plans=not data.relabel)
+    brought = read_benchmark(family, source_path(data), data)
     if brought.has_known_values or data.solver == UNLABELLED:
         positions = range(len(brought.examples)) if whole else _positions(len(brought.examples), data, split)
         return brought.part([brought.examples[at] for at in positions])

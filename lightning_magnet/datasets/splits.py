@@ -9,7 +9,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets import store
 from lightning_magnet.datasets.config import DataConfig
-from lightning_magnet.datasets.example import Example
+from lightning_magnet.datasets.example import Example, say_breaches
 from lightning_magnet.datasets.labelling import label, split_positions
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.result import Status
@@ -27,7 +27,9 @@ class Splits(NamedTuple):
 
 @functools.lru_cache(maxsize=2)
 def _load(path: Path, family: Family, modified: int) -> list[Example]:
-    return store.load(path, family)
+    examples = store.load(path, family)
+    say_breaches(examples)
+    return examples
 
 
 def _usable(examples: list[Example]) -> list[Example]:
@@ -46,7 +48,8 @@ def load_splits(family: Family, data: DataConfig, training_labels: bool = True) 
     identity = store.identity_in(path)
     if store.HELD_OUT in identity:
         # The split was made before the labelling, so it goes by the problems' own numbers.
-        data = data.changed(split=identity[store.HELD_OUT], seed=identity["seed"])
+        split_by = "order" if store.IN_ORDER in identity else "random"
+        data = data.changed(split=identity[store.HELD_OUT], seed=identity["seed"], split_by=split_by)
         count = identity.get("size", len(examples))
         at_position = {example.index: example for example in _usable(examples)}
     else:

@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lightning_magnet.core.errors import InputError, located
-from lightning_magnet.datasets.example import Example
+from lightning_magnet.core.problem import Problem, Verdict
+from lightning_magnet.core.solver import Outcome
+from lightning_magnet.datasets.example import GIVEN, Example
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.text import digest, require_version
 from lightning_magnet.planning.family import Family
@@ -21,6 +23,8 @@ from lightning_magnet.planning.result import Result, Status
 VERSION = 1
 FILE_NAME = "dataset.parquet"
 HELD_OUT = "held_out"  # the key of the split, in a dataset whose training problems have no labels
+IN_ORDER = "in_order"  # a key of such a dataset if its split was not at random
+BREACHES = "allow_breaches"  # a key of one whose given plans may break rules
 _JOURNAL = "labels.jsonl"
 _ROWS_PER_GROUP = 512
 _SCHEMA = pa.schema(
@@ -52,6 +56,15 @@ def record_of(index: int, kind: str, result: Result) -> Record:
         "bound": result.bound,
         "seconds": result.seconds,
     }
+
+
+def given_record(index: int, family: Family, problem: Problem, plan: object, verdict: Verdict) -> Record:
+    """Nothing proves a given plan optimal, whatever its file calls it. One that breaks rules is no result."""
+    if verdict.feasible:
+        return record_of(index, "own", Result.checked(family, problem, Outcome(plan), GIVEN))
+    rows = family.formats.plan_to_rows(problem, plan)
+    record = record_of(index, "own", Result.checked(family, problem, Outcome(), GIVEN))
+    return record | {"plan": json.dumps(rows), "objective": float(verdict.objective)}
 
 
 class Journal:
@@ -110,24 +123,27 @@ def identity_in(path: Path) -> dict[str, Any]:
 
 def load(path: Path, family: Family) -> list[Example]:
     """Read a stored dataset, and check every plan in it again. The file never decides what code is run."""
-    stored_family = identity_in(path).get("family")
+    identity = identity_in(path)
+    stored_family = identity.get("family")
     if stored_family != family.name:
         raise InputError(f"{path} holds {stored_family} problems, not {family.name} problems.")
     with located(path):
         batches = pq.ParquetFile(path).iter_batches(_ROWS_PER_GROUP)
-        return [_example(family, record) for batch in batches for record in batch.to_pylist()]
+        return [_example(family, record, BREACHES in identity) for batch in batches for record in batch.to_pylist()]
 
 
-def _example(family: Family, record: Record) -> Example:
+def _example(family: Family, record: Record, allows_breaches: bool) -> Example:
     plan = None
+    breaches: tuple[str, ...] = ()
     with located(f"problem {record['index']}"):
         problem = problem_from_dict(json.loads(record["problem"]), family)
         if record["plan"] is not None:
             plan = family.formats.read_plan(problem, json.loads(record["plan"]))
-            for violation in family.rules.check(problem, plan).violations:
-                raise InputError(f"its plan is infeasible: {violation}.")
+            breaches = family.rules.check(problem, plan).violations
+            if breaches and not (allows_breaches and record["solver"] == GIVEN):
+                raise InputError(f"its plan is infeasible: {breaches[0]}.")
     parsed: Record = {"problem": problem, "plan": plan, "status": Status(record["status"])}
-    return Example(**record | parsed, stored_digest=digest(record["problem"]))
+    return Example(**record | parsed, stored_digest=digest(record["problem"]), breaches=breaches)
 
 
 def content_digest(examples: Iterable[Example]) -> str:

@@ -12,6 +12,8 @@ from lightning_magnet.core.terminal import say
 from lightning_magnet.datasets.example import Example, Known
 from lightning_magnet.evaluation.methods import ComparedMethod, MethodResults, SimulatedMethod, best_of
 from lightning_magnet.evaluation.records import label_records, method_records
+from lightning_magnet.learning.costs.decoder import CostDecoder
+from lightning_magnet.learning.costs.rivals import rivals_of
 from lightning_magnet.learning.model import Model
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_of
@@ -22,13 +24,17 @@ _ROUNDING = 1e-3  # of a published value
 
 
 def random_scores(models: Sequence[Model], seeds: Sequence[int]) -> list[ComparedMethod]:
-    """Each decoder in use, with nothing to go on."""
+    """Each decoder in use, with nothing to go on. For a network that sets costs, that is two rivals."""
     compared_methods = []
     by_decoder = {type(model.decoder): model for model in reversed(models)}
     for model in by_decoder.values():
         name = RANDOM_SCORES + (f" ({model.config.name})" if len(by_decoder) > 1 else "")
         if (random := model.with_random_scores()) is not None:
             compared_methods += [ComparedMethod(name, model=random, seed=seed) for seed in seeds]
+        if isinstance(model.decoder, CostDecoder):
+            compared_methods += [
+                ComparedMethod(name, model=each, seed=seeds[0]) for name, each in rivals_of(model).items()
+            ]
     return compared_methods
 
 

@@ -11,6 +11,8 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "gap": Measure("gap (%)", 100, is_gap=True),
+    "agreement": Measure("agreement (%)", 100),
+    "leg_agreement": Measure("leg agreement (%)", 100),
     "gap_change": Measure("gap change (points)", 100),
     "missed_excess": Measure("excess missed reward (%)", 100, is_gap=True),
     "certified_gap": Measure("certified gap (%)", 100),

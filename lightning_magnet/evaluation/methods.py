@@ -69,7 +69,7 @@ class ComparedMethod:
             with self._located(examples[at]):
                 if times is None:
                     return run(solver, self.method, problems[at], budget)
-                if self.model is not None and not self.is_live:
+                if self.model is not None and not (self.is_live or self.model.decoder.anytime):
                     return _sampled_for(times[at], solver, problems[at], budget)
                 return run(solver, self.method, problems[at], replace(budget, time_limit=times[at]))
 

@@ -41,7 +41,7 @@ def _measured(example: Example, result: Result) -> Record:
         measured["certified_missed"] = result.missed_gap
     if result.dropped_value is not None:
         measured["dropped_tasks"] = len(result.dropped)
-    return {**result.terms, **result.figures, **measured}
+    return {**result.terms, **result.figures, **measured, **example.agreement(result.plan)}
 
 
 def _record(

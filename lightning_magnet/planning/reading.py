@@ -65,6 +65,7 @@ def read(
     time_unit: str | None = None,
     shift_start: str | None = None,
     as_written: Collection[str] = (),
+    features: Collection[str] = (),
 ) -> Problem:
     """Read a problem from JSON, a workbook, a CSV file or one of the text formats.
 
@@ -75,6 +76,7 @@ def read(
         time_unit: The unit of a table's times that state none: "s", "min", "h" or "d".
         shift_start: The clock time at which work can begin, such as "08:00", where a table has no shifts.
         as_written: The columns, rows and sheets that are what they seem, where a refusal asks about them.
+        features: A table's columns that are features of its tasks, robots or agents, for a model to read.
 
     Raises:
         InputError: If anything in the file is not understood, or a name in an option matches nothing.
@@ -84,7 +86,7 @@ def read(
         >>> problem.shape
         (11, 3)
     """
-    hints = Hints(robots, ignore, time_unit, shift_start, as_written)
+    hints = Hints(robots, ignore, time_unit, shift_start, as_written, features)
     problem = read_with(path, hints).problem
     with located(_name_of(path)):
         hints.require_all_matched()
@@ -138,7 +140,9 @@ def _read(paths: Sequence[Path], hints: Hints) -> Problem:
         raise InputError(_IS_A_PLAN)
     if has_table(sheets, layouts):
         chosen = format_of(sheets, formats, hints)
-        return chosen.read(read_tables(sheets, chosen.layouts, hints))
+        tables = read_tables(sheets, chosen.layouts, hints)
+        hints.require_features_found()
+        return chosen.read(tables)
     if len(paths) > 1 or suffixes <= set(SUFFIXES):
         refuse_headless(sheets, [each.layouts[0] for each in formats])
     _refuse_table_hints(hints)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from lightning_magnet.learning.monitored import Monitored
 from lightning_magnet.reports.style import COLOURS, MARKERS, shortened, style
 
 SMALLEST_GAP = 0.01  # percent, under which a gap axis is linear
@@ -48,16 +49,17 @@ def shared_legend(figure: Figure, title: str | None = None) -> None:
 
 
 @style()
-def training_curves(history: pd.DataFrame) -> Figure:
+def training_curves(history: pd.DataFrame, monitor: Monitored) -> Figure:
     figure = Figure(figsize=(7.5, 3))
-    loss, gap = figure.subplots(1, 2)
-    epoch, best = history["epoch"] + 1, history["val/gap"].idxmin()
+    loss, score = figure.subplots(1, 2)
+    epoch, best = history["epoch"] + 1, history[monitor.key].map(monitor.shortfall).idxmin()
+    scores = monitor.factor * history[monitor.key]
     if "step" in history and history["step"].notna().all() and history["step"].max() > 0:
         epoch = history["step"] / history["step"].max() * epoch.max()  # there may be several validations in an epoch
     loss.plot(epoch, history["train/loss"], marker=".")
-    gap.plot(epoch, 100 * history["val/gap"], marker=".")
-    gap.plot(epoch[best], 100 * history["val/gap"][best], markersize=8, **look(1))
-    for axes, label in ((loss, "training loss"), (gap, "validation gap (%)")):
+    score.plot(epoch, scores, marker=".")
+    score.plot(epoch[best], scores[best], markersize=8, **look(1))
+    for axes, label in ((loss, "training loss"), (score, monitor.heading)):
         axes.set(xlabel="epoch", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure

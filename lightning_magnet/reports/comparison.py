@@ -11,7 +11,8 @@ from lightning_magnet.core.rules import Rules
 from lightning_magnet.datasets.example import SEES_FUTURE
 from lightning_magnet.evaluation.measures import MEASURES
 from lightning_magnet.evaluation.statistics import training_seeds
-from lightning_magnet.reports import charts, comparison_charts, fleet_tables
+from lightning_magnet.learning.monitored import Monitored
+from lightning_magnet.reports import agreement, charts, comparison_charts, fleet_tables
 from lightning_magnet.reports.paper_tables import across_table, drops_differ, paired_table, problem_table, with_sources
 from lightning_magnet.reports.report import Chart, Report
 from lightning_magnet.reports.tables import SPREAD, ResultTable
@@ -37,6 +38,8 @@ class Findings:
         measures: The columns of the summaries, if not the usual ones.
         quoted: Papers' mean gaps, by `method` and `test`, with their `source` and `date`.
         note: How the methods were run.
+        leads_with_agreement: Whether the agreement with the problems' own plans comes first.
+        beside_agreement: The tables that follow it.
     """
 
     records: pd.DataFrame
@@ -46,6 +49,8 @@ class Findings:
     measures: Sequence[str] = ()
     quoted: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["method", "test", "gap"]))
     note: str = ""
+    leads_with_agreement: bool = False
+    beside_agreement: Sequence[ResultTable] = ()
 
 
 def summary(
@@ -104,13 +109,16 @@ def comparison_report(
     note = f"{findings.note} {_GAP_WITH_DROPS}" if drops_differ(records) and measure == "gap" else findings.note
     tables = [replace(table, note=f"{table.note} {note}".strip()) for table in tables]
     tables = [marked_for_foresight(table, records) for table in tables]
+    if findings.leads_with_agreement and "agreement" in records:
+        tables = [agreement.agreement_table(records), *findings.beside_agreement, *tables]
 
     drawn = "gap" if measure == "objective" else measure  # raw objectives would show the problems, not the methods
     figures = comparison_charts.figures(
         by_test if has_tests else records.assign(test=""), drawn, quoted, findings.rules.size_names
     )
     records = records.drop(columns="incumbents", errors="ignore")
-    return Report(title, tables, [*figures, *extra], config, records, outdates=(*_SOMETIMES_MADE, *fleet_tables.NAMES))
+    outdates = (*_SOMETIMES_MADE, *fleet_tables.NAMES, *agreement.TITLES)
+    return Report(title, tables, [*figures, *extra], config, records, outdates=outdates)
 
 
 def _are_named(records: pd.DataFrame) -> bool:
@@ -154,20 +162,16 @@ def _summaries(title: str, findings: Findings, has_tests: bool) -> list[ResultTa
 
 
 def stored_results(folder: Path, split: str) -> Report:
-    """The main table of the report that is already in `folder`."""
-    return Report(
-        "",
-        [ResultTable("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)],
-        folder=folder,
-    )
+    """The main tables of the report that is already in `folder`."""
+    results = ResultTable("results", _TITLES[split], pd.read_csv(folder / "report" / "results.csv"), _NOTE)
+    return Report("", [*agreement.stored_tables(folder / "report"), results], folder=folder)
 
 
-def run_report(title: str, split: str, findings: Findings, history: pd.DataFrame, config: str) -> Report:
-    curves = (
-        [Chart("training", "Training", charts.training_curves(history), "The marked validation is the one exported.")]
-        if len(history)
-        else []
-    )
+def run_report(
+    title: str, split: str, findings: Findings, history: pd.DataFrame, monitor: Monitored, config: str
+) -> Report:
+    note = "The marked validation is the one exported."
+    curves = [Chart("training", "Training", charts.training_curves(history, monitor), note)] if len(history) else []
     return comparison_report(title, split, findings, config, curves)
 
 

@@ -38,7 +38,7 @@ def drops_differ(records: pd.DataFrame) -> bool:
 
 
 def _more_is_better(measure: str, maximise: bool) -> bool:
-    return measure == "proved" or (measure == "objective" and maximise)
+    return measure in ("proved", "agreement", "leg_agreement") or (measure == "objective" and maximise)
 
 
 def paired_table(

@@ -84,6 +84,7 @@ SCHEDULING = Family(
         amended=cancelling.amended,
         revise=_revise,
         all_optional=all_optional,
+        agreement=plan.agreement,
         offered=lambda problem: float(problem.value.sum()),
     ),
     formats=Formats(

@@ -125,6 +125,18 @@ def route_legs(problem: SchedulingProblem, plan: Schedule) -> tuple[IntArray, In
     return np.append(origin, task[returns]), np.append(task, home[returns])
 
 
+def agreement(problem: SchedulingProblem, plan: Schedule, shown: Schedule) -> dict[str, float]:
+    """The share of tasks with the same robots in both, and of the shown legs that any robot makes from any home."""
+    tasks = problem.shape[0]
+    pairs = [set(zip(each.task.tolist(), each.robot.tolist())) for each in (plan, shown)]
+    differing = {task for task, _ in pairs[0] ^ pairs[1]}
+    made, wanted = (set(map(tuple, np.minimum(route_legs(problem, each), tasks).T.tolist())) for each in (plan, shown))
+    return {
+        "agreement": 1 - len(differing) / max(1, tasks),
+        "leg_agreement": 1 - len(wanted - made) / max(1, len(wanted)),
+    }
+
+
 def _with_stops_as_entries(problem: SchedulingProblem, plan: Schedule) -> Schedule:
     """In place of a task, each has its charger's place."""
     stops = plan.charging

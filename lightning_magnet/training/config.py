@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -10,7 +11,10 @@ from lightning_magnet.core.errors import require_known
 from lightning_magnet.core.plugins import is_import_path
 from lightning_magnet.core.settings import Config, PartName, PathName, Settings
 from lightning_magnet.datasets.config import DataConfig, refuse_unused_beside_source
-from lightning_magnet.datasets.identity import own_content
+from lightning_magnet.datasets.identity import is_stored_dataset, own_content
+from lightning_magnet.datasets.own_files import family_in
+from lightning_magnet.datasets.public_sets import source_path
+from lightning_magnet.datasets.store import identity_in
 from lightning_magnet.files.settings import (
     ConfigSource,
     Override,
@@ -25,10 +29,12 @@ from lightning_magnet.files.settings import (
 )
 from lightning_magnet.files.text import require_version
 from lightning_magnet.learning.config import SHAPE_SETTINGS, ModelConfig, OptimizerConfig
+from lightning_magnet.learning.monitored import GAP, Monitored, monitored
 from lightning_magnet.learning.stored.settings import stored_settings
-from lightning_magnet.planning.registry import family_named, methods_of
+from lightning_magnet.planning.registry import families, family_named, methods_of, name_of
 
 VERSION = 1
+_OF_THE_SOURCE = "auto"
 # Settings that change neither the weights nor the scores.
 FREE_KEYS = (
     "output",
@@ -89,7 +95,7 @@ class WandbConfig(Config):
 
 class RunConfig(Config):
     version: Version = VERSION
-    family: PartName = "assignment"
+    family: PartName = "assignment"  # with "auto", that of the problems in data.source
     output: PathName = "runs/run"
     seed: Seed = 0
     seeds: Seeds = []  # a run for each, in place of one with `seed`
@@ -98,6 +104,7 @@ class RunConfig(Config):
     report: bool = True  # whether to compare with other methods and draw figures
     compare_with: list[PartName] = []  # methods to add to the report
     baseline: PartName | None = None  # the method that the others are tested against
+    monitor: str = GAP.key  # the figure that chooses the best epoch, and that a sweep tunes
     validate_with: Settings = {}  # inference settings under which the best epoch is chosen, if not the model's own
     data: DataConfig = Field(default_factory=DataConfig)
     model: ModelConfig = ModelConfig()
@@ -109,6 +116,15 @@ class RunConfig(Config):
     @classmethod
     def _with_trainer_defaults(cls, given: Settings) -> Settings:
         return {"max_epochs": 20, "devices": 1} | {key: _unquoted(value) for key, value in given.items()}
+
+    @field_validator("monitor")
+    @classmethod
+    def _known_monitor(cls, key: str) -> str:
+        return monitored(key).key
+
+    @property
+    def monitored(self) -> Monitored:
+        return monitored(self.monitor)
 
     def identity(self) -> Settings:
         """The flat settings that decide the result, with a digest of the user's own problems where it has any."""
@@ -139,11 +155,26 @@ def _unquoted(value: object) -> object:
 def run_config(*layers: Mapping[str, object]) -> RunConfig:
     config = structure(RunConfig, *_with_stored_shape(layers))
     refuse_unused_beside_source(config.data, layers)
+    if config.family == _OF_THE_SOURCE:
+        config = config.model_copy(update={"family": _family_of_source(config.data)})
     family = family_named(config.family)
     for method in config.methods():
         if not is_import_path(method):
             require_known("method", method, methods_of(family))
     return config
+
+
+def _family_of_source(data: DataConfig) -> str:
+    """Generated problems are of the first family."""
+    if data.source is None:
+        return name_of(families()[0])
+    if is_stored_dataset(data):
+        stored = identity_in(Path(data.source)).get("family")
+        found = next((family for family in families() if family.name == stored and family.is_built_in), None)
+    else:
+        found = family_in(source_path(data), data)
+    # Where none of the files can be read, reading them as any family's will say why.
+    return name_of(found or families()[0])
 
 
 def lists_every_key(layer: Mapping[str, object]) -> bool:

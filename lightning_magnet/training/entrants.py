@@ -10,6 +10,7 @@ from lightning_magnet.core.plugins import title_of
 from lightning_magnet.datasets.benchmarks import PUBLISHED
 from lightning_magnet.evaluation.comparison import RANDOM_SCORES, random_scores
 from lightning_magnet.evaluation.methods import ComparedMethod, SimulatedMethod
+from lightning_magnet.learning.costs.rivals import PAST_COUNTS, PLAIN_SEARCH
 from lightning_magnet.learning.model import Model
 from lightning_magnet.learning.stored.code_record import CodeRecord
 from lightning_magnet.learning.stored.models import model_for
@@ -48,7 +49,7 @@ def _entrants(config: EvaluationConfig) -> list[Entrant]:
     entrants = list({entrant.model_dump_json(exclude_unset=True): entrant for entrant in config.methods}.values())
     named = list(config.paces)
     if config.baseline is not None and not (
-        config.baseline.endswith(PUBLISHED) or config.baseline.startswith(RANDOM_SCORES)
+        config.baseline.endswith(PUBLISHED) or config.baseline.startswith((RANDOM_SCORES, PLAIN_SEARCH, PAST_COUNTS))
     ):
         named.append(config.baseline)
     for word in dict.fromkeys([*named, *rules_of(config)]):

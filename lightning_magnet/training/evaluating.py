@@ -21,6 +21,7 @@ from lightning_magnet.evaluation.comparison import compare, enter_all, unfit_rul
 from lightning_magnet.evaluation.methods import ComparedMethod
 from lightning_magnet.evaluation.records import published_means, published_records
 from lightning_magnet.files.settings import shown
+from lightning_magnet.learning.costs.decoder import CostDecoder
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_named
 from lightning_magnet.reports.comparison import Findings, comparison_report
@@ -86,6 +87,7 @@ def evaluate(*entrants: object, **settings: object) -> Report:
         measure=_leading_measure(config, records, benchmarks),
         quoted=pd.concat(means, ignore_index=True),
         note=_note(config),
+        leads_with_agreement=any(each.model and isinstance(each.model.decoder, CostDecoder) for each in methods),
     )
     all_brought = all(data.source and "data.source" in keys for data, keys in config.test_sets(given).values())
     report = comparison_report(config.title, None if all_brought else config.split, findings, shown(config))

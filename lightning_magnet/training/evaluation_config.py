@@ -178,7 +178,7 @@ def _evident_family(config: EvaluationConfig) -> str:
             return public_sets()[source.lower()].family
         if Path(source).suffix == ".parquet":
             return _built_in(identity_in(Path(source)).get("family")) or config.family
-        if (family := family_in(Path(source))) is not None:
+        if (family := family_in(Path(source), config.data)) is not None:
             return name_of(family)
     for path in (model_path(each.model) / DESCRIPTION for each in config.methods if each.model is not None):
         if path.is_file():

@@ -13,6 +13,7 @@ from lightning_magnet.learning.architecture import Architecture
 from lightning_magnet.learning.config import INFERENCE_SETTINGS, SHAPE_SETTINGS, ModelConfig
 from lightning_magnet.learning.fitting.datamodule import ProblemDataModule
 from lightning_magnet.learning.fitting.module import PlannerModule, arguments_for
+from lightning_magnet.learning.monitored import AGREEMENTS
 from lightning_magnet.learning.stored.models import load_model
 from lightning_magnet.learning.stored.paths import WEIGHTS, model_path
 from lightning_magnet.planning.registry import family_named
@@ -66,6 +67,10 @@ def build_module(config: RunConfig) -> PlannerModule:
     architecture = Architecture.of(family_named(config.family), trained)
     arguments = arguments_for(architecture, config.optimizer)
     module = PlannerModule(str(arguments.pop("name")), family=config.family, seed=config.seed, **arguments)
+    module.monitor = config.monitored
+    module.logs_agreement |= config.monitored.measure in AGREEMENTS
+    if config.monitor == "val/loss" and module.loss.samples_plans:
+        raise InputError(f"monitor is val/loss, but {module.model.config.objective} is not computed in validation.")
     if config.start_from is not None:
         _start_from(module, config.start_from)
     return module

@@ -95,7 +95,7 @@ class Training:
         self.code = code_of(config) | {"the list of callbacks": _digest_of(extras.callbacks)}
         mode = resolve_mode(config.wandb)
         self.logger = None if mode == "disabled" else RunLogger(config, mode, extras.notify)
-        self.history = History()
+        self.history = History(config.monitor)
         self._pruner = None if extras.pruner is None else _PruningCallback(self.history, extras.pruner)
         callbacks = [self.history, BestAndLast(self.folder.checkpoints, self.history), EndOnSigterm()]
         if config.trainer.get("enable_progress_bar", True):

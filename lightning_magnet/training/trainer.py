@@ -27,6 +27,7 @@ from lightning_magnet.core.settings import Settings, refusal
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.learning.devices import accelerator_of
 from lightning_magnet.learning.fitting.optimizers import class_named, constructed
+from lightning_magnet.learning.monitored import MONITORED
 from lightning_magnet.learning.stored.checkpoints import Checkpoint, read_checkpoint
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.launching import require_whole_world, strategy_of
@@ -42,7 +43,7 @@ _MANAGED = (
     "limit_predict_batches",
 )
 _NAMED_CLASSES = ("callbacks", "logger")
-_MONITORED = ("val/gap", "val/solved", "val/loss", "train/loss")
+_MONITORED = (*MONITORED, "train/loss")
 _LOGGED_EVERY = 10  # steps
 
 Base = TypeVar("Base")

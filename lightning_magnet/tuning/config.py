@@ -23,7 +23,6 @@ from lightning_magnet.files.settings import (
 from lightning_magnet.training.config import VERSION, RunConfig, Seeds, Version, own_and_passed_on, run_config
 from lightning_magnet.tuning.space import Parameter, parse_space
 
-OBJECTIVES = {"gap": "val_gap", "seconds": "val_seconds"}
 _TUNABLE_DATA = ("data.batch_size", "data.fresh")
 
 
@@ -35,7 +34,7 @@ class SweepConfig(Config):
     trials: int = Field(default=30, ge=1, le=1_000_000)
     workers: int = Field(default=1, ge=1, le=10_000)
     sampler: Literal["tpe", "grid", "random"] = "tpe"
-    objectives: list[str] = ["gap"]  # add seconds for a Pareto front
+    objectives: list[str] = ["gap"]  # "gap" stands for the run's monitor; add seconds for a Pareto front
     stop_early: bool = True  # whether weak trials are stopped; only with one objective
     seeds: Seeds = []  # with each of which the best trials are trained again
     finalists: int = Field(default=3, ge=1, le=1000)  # how many those are
@@ -105,6 +104,8 @@ def _read_sweep(source: ConfigSource) -> Settings:
 def _require_tunable(sweep: Sweep, parameter: Parameter) -> None:
     if parameter.key.startswith("data.") and parameter.key not in _TUNABLE_DATA:
         raise InputError(f"space: {parameter.key} would change the problems that trials are compared on.")
+    if parameter.key == "monitor":
+        raise InputError("space: monitor would change the figure that trials are compared by.")
     for value in parameter.choices or (parameter.low, parameter.high):
         sweep.base.updated({parameter.key: value})
     for key in parameter.when:

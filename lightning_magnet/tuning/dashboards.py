@@ -38,7 +38,8 @@ def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
     def curves(*names: str) -> "list[PanelTypes]":
         return [panels.LinePlot(title=name, x=STEP, y=[name]) for name in names]
 
-    gap, seconds = panels.SummaryMetric("val_gap"), panels.SummaryMetric("val_seconds")
+    monitor = sweep.base.monitored
+    gap, seconds = panels.SummaryMetric(monitor.metric), panels.SummaryMetric("val_seconds")
     shown: list[panels.Config | panels.SummaryMetric] = [
         *(panels.Config(parameter.key) for parameter in sweep.space),
         gap,
@@ -46,7 +47,7 @@ def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
     axes = [panels.ParallelCoordinatesPlotColumn(metric=metric) for metric in shown]
     training: dict[str, list[PanelTypes]] = {
         "Training": curves(*_TRAINING),
-        "Validation": curves(*_VALIDATION),
+        "Validation": curves(*dict.fromkeys([*_VALIDATION, monitor.key])),
         "Test split": [
             *(panels.BarPlot(title=name, metrics=[name]) for name in ("test_gap", "test_seconds")),
             by_size("gap", "Gap by problem size"),
@@ -56,10 +57,13 @@ def workspaces(entity: str, project: str, sweep: Sweep) -> "list[Workspace]":
         ],
     }
     trials: dict[str, list[PanelTypes]] = {
-        "Trials": [*curves("val/gap"), panels.ScatterPlot(title="Gap against inference time", x=seconds, y=gap)],
+        "Trials": [
+            *curves(monitor.key),
+            panels.ScatterPlot(title=f"{monitor.measure.capitalize()} against inference time", x=seconds, y=gap),
+        ],
         "Parameters": [
             panels.ParallelCoordinatesPlot(columns=axes),
-            panels.ParameterImportancePlot(with_respect_to="val_gap"),
+            panels.ParameterImportancePlot(with_respect_to=monitor.metric),
         ],
     }
     of_the_sweep = [

@@ -48,7 +48,7 @@ class Run:
 
     @property
     def model(self) -> Model:
-        """The exported model: the one of least validation gap."""
+        """The exported model: the best in validation, by the run's `monitor`."""
         return load_model(self.folder)
 
 

@@ -93,12 +93,16 @@ def _prepare(loaded: Sweep) -> dict[str, str]:
 def _conclude(queue: TrialQueue, runner: Runner) -> Report:
     from lightning_magnet.reports.sweep import sweep_report
 
-    folder = queue.sweep.folder
+    folder, monitor = queue.sweep.folder, queue.sweep.base.monitored
     ranked = sorted(queue.trials(TrialState.COMPLETE), key=lambda trial: trial.values)
     if not ranked:
         raise InputError("every trial was stopped early or failed. Raise trials, or set stop_early=false.")
-    gaps = _gaps_by_seed(queue, runner, ranked[: queue.sweep.config.finalists])
-    winner = min(ranked[: len(gaps)], key=lambda trial: fmean(gaps[trial.number].values()), default=ranked[0])
+    scores = _scores_by_seed(queue, runner, ranked[: queue.sweep.config.finalists])
+    winner = min(
+        ranked[: len(scores)],
+        key=lambda trial: monitor.shortfall(fmean(scores[trial.number].values())),
+        default=ranked[0],
+    )
     config = _as_trained(queue, winner).updated({"test": True, "report": True})
     try:
         metrics = runner.workers[0].run(config)
@@ -106,7 +110,8 @@ def _conclude(queue: TrialQueue, runner: Runner) -> Report:
         raise InputError(f"the best trial, {winner.number}, could not be tested here: {error}") from None
     alone = {"output": str(folder / f"best-{winner.number:03d}"), "wandb.group": None, "wandb.job_type": "train"}
     write_config(folder / "best.yaml", config.updated(alone))
-    return sweep_report(queue.study, winner.number, metrics, gaps, shown(queue.sweep.identity())).write(folder)
+    report = sweep_report(queue.study, winner.number, metrics, scores, shown(queue.sweep.identity()), monitor)
+    return report.write(folder)
 
 
 def _as_trained(queue: TrialQueue, trial: FrozenTrial) -> RunConfig:
@@ -118,8 +123,8 @@ def _as_trained(queue: TrialQueue, trial: FrozenTrial) -> RunConfig:
     return config.model_copy(update={"model": folder.config().model, "validate_with": folder.config().validate_with})
 
 
-def _gaps_by_seed(queue: TrialQueue, runner: Runner, finalists: list[FrozenTrial]) -> dict[int, dict[int, float]]:
-    """Each finalist's validation gap under each of the sweep's `seeds`."""
+def _scores_by_seed(queue: TrialQueue, runner: Runner, finalists: list[FrozenTrial]) -> dict[int, dict[int, float]]:
+    """Each finalist's monitored figure under each of the sweep's `seeds`."""
     runs: dict[tuple[int, int], RunConfig] = {}
     for trial, seed in itertools.product(finalists, queue.sweep.config.seeds):
         config = _as_trained(queue, trial)
@@ -129,7 +134,7 @@ def _gaps_by_seed(queue: TrialQueue, runner: Runner, finalists: list[FrozenTrial
         runs[trial.number, seed] = config
     if waiting := [config for config in runs.values() if RunFolder(config.output).metrics() is None]:
         runner.run_all("Training the finalists", waiting)
-    gaps: dict[int, dict[int, float]] = {}
+    scores: dict[int, dict[int, float]] = {}
     for (number, seed), config in runs.items():
-        gaps.setdefault(number, {})[seed] = (RunFolder(config.output).metrics() or {})["val_gap"]
-    return gaps
+        scores.setdefault(number, {})[seed] = (RunFolder(config.output).metrics() or {})[config.monitored.metric]
+    return scores

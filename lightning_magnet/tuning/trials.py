@@ -11,7 +11,6 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
 from lightning_magnet.training.config import RunConfig
 from lightning_magnet.training.folder import Metrics, RunFolder
-from lightning_magnet.tuning.config import OBJECTIVES
 from lightning_magnet.tuning.storage import CONNECTION_ERRORS
 from lightning_magnet.tuning.trial_queue import Claim, TrialQueue
 from lightning_magnet.tuning.workers.runner import Runner, Stopped, TrainingFailed, Worker
@@ -82,12 +81,13 @@ class Trials:
             self.failures += 1
             say(f"trial {trial.number} failed: {error}")
             return
+        monitor = config.monitored
         if stopped := metrics.get("stopped_early"):
             trial.study.tell(trial, state=TrialState.PRUNED, skip_if_finished=True)
         else:
-            values = [metrics[OBJECTIVES[objective]] for objective in self.config.objectives]
+            values = [monitor.shortfall(metrics[monitor.metric]), metrics["val_seconds"]][: len(self.config.objectives)]
             trial.study.tell(trial, values, skip_if_finished=True)
-        say(f"trial {trial.number}: validation gap {metrics['val_gap']:.3%}" + (", stopped early" if stopped else ""))
+        say(f"trial {trial.number}: {monitor.text(metrics[monitor.metric])}" + (", stopped early" if stopped else ""))
 
     def _train(self, claim: Claim, config: RunConfig, worker: Worker) -> Metrics:
         trial = claim.trial
@@ -97,7 +97,10 @@ class Trials:
             if len(self.config.objectives) > 1:
                 return False
             # The best so far, since that is the model that the trial would keep.
-            trial.report(min(each["val/gap"] for each in validations), len(validations) - 1)
+            monitor = config.monitored
+            trial.report(
+                monitor.shortfall(validations[monitor.best_of(validations)][monitor.key]), len(validations) - 1
+            )
             return self.config.stop_early and trial.should_prune()
 
         return worker.run(config, should_stop, self._sibling(claim, config), claim.lock.require_held)

@@ -6,6 +6,7 @@ from lightning_magnet.assignment.problem import AssignmentProblem
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.plans.presentation import ReportTable
+from lightning_magnet.files.tables.feature_columns import feature_columns
 
 
 def to_tables(problem: AssignmentProblem) -> list[ReportTable]:
@@ -16,6 +17,10 @@ def to_tables(problem: AssignmentProblem) -> list[ReportTable]:
     worth = {"Reward": problem.reward.tolist()}
     if problem.presence is not None:
         worth["Presence"] = problem.presence.tolist()
+    worth |= feature_columns(problem.task_features, problem.task_feature_names)
+    of_agents = {"Capacity": problem.capacity.tolist()} | feature_columns(
+        problem.agent_features, problem.agent_feature_names
+    )
     pairs = [
         (agents[agent], tasks[task], probability, cost)
         for agent, task, probability, cost in zip(*(column.tolist() for column in problem.pairs))
@@ -25,7 +30,7 @@ def to_tables(problem: AssignmentProblem) -> list[ReportTable]:
     paired = {task for _, task, _, _ in pairs}
     pairs += [(agents[0], task, 0.0, 1.0) for task in tasks if task not in paired]
     return [
-        ReportTable("Agents", ("Agent", "Capacity"), list(zip(agents, problem.capacity.tolist()))),
+        ReportTable("Agents", ("Agent", *of_agents), list(zip(agents, *of_agents.values()))),
         ReportTable("Tasks", ("Task", *worth), list(zip(tasks, *worth.values()))),
         ReportTable("Pairs", ("Agent", "Task", "Probability", "Cost"), pairs),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.values import DASHES, as_text
 from lightning_magnet.files.tables.amounts import Amounts, common_unit, heading_unit
 from lightning_magnet.files.tables.collecting import TableFormat, refuse_sheet
+from lightning_magnet.files.tables.feature_columns import FeatureColumn, features_from
 from lightning_magnet.files.tables.hints import suggestion
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import without_totals
@@ -74,7 +76,26 @@ def from_tables(tables: Sequence[Table]) -> AssignmentProblem:
         blank = [column.heading.text for column in base.table.empty if column.heading.text in roster]
         roster.doubt_unpaired(np.append(paired, np.array([*map(roster.index, blank)], np.int64)))
     pairs = (base.agent, base.task, probability, cost)
-    return AssignmentProblem(capacity, reward, agents=agents.names, tasks=tasks.names, pairs=pairs, presence=presence)
+    features = _features(tables, {"task": tasks, "agent": agents})
+    return AssignmentProblem(
+        capacity, reward, agents=agents.names, tasks=tasks.names, pairs=pairs, presence=presence, **features
+    )
+
+
+def _features(tables: Sequence[Table], rosters: dict[str, Roster]) -> dict[str, Any]:
+    """In a table of pairs, a feature is the tasks' if each task has one value of it, and otherwise the agents'."""
+    columns: dict[str, list[FeatureColumn]] = {what: [] for what in rosters}
+    for table in tables:
+        for column in table.features:
+            keys = [what for what in rosters if what in table]
+            if not keys:
+                table.origin.refuse(f"the feature {column.heading.text!r} needs a column 'Task' or 'Agent' beside it.")
+            cells = {each for each in zip(table[keys[0]].texts(), column.texts()) if each[1]}
+            what = keys[0] if len(cells) == len({name for name, _ in cells}) else keys[-1]
+            owners = [rosters[what].index(name) if name in rosters[what] else -1 for name in table[what].texts()]
+            columns[what].append((table, column, owners))
+    found = [features_from(columns[what], what, len(roster.names)) for what, roster in rosters.items()]
+    return found[0] | found[1]
 
 
 def _read_sources(tables: Sequence[Table], agents: Roster, tasks: Roster) -> dict[str, _Cells]:

@@ -27,6 +27,7 @@ class AttemptSearch(CostSearch[AssignmentProblem, Assignment]):
         self.able = problem.probability.T > 0
         self.optional = np.ones(tasks, bool)
         self.team_size = np.ones(tasks, np.int64)
+        self.load = np.minimum(self.able * problem.cost.T / np.maximum(problem.capacity, 1e-9), 2.0)
         self.has_legs = False
 
     def choices(self, plan: Assignment) -> Choices:
@@ -53,7 +54,6 @@ class AttemptSearch(CostSearch[AssignmentProblem, Assignment]):
         problem, able = self.problem, self.able
         agents, tasks = problem.shape
         probability, cost = problem.probability.T, np.where(able, problem.cost.T, 0.0)
-        load = np.minimum(cost / np.maximum(problem.capacity, 1e-9), 2.0)
         return ProblemColumns(
             tasks={"worth": problem.worth, "best probability": probability.max(1, initial=0.0)},
             robots={"capacity": problem.capacity},
@@ -63,7 +63,7 @@ class AttemptSearch(CostSearch[AssignmentProblem, Assignment]):
                 "expected reward": probability * problem.worth[:, None],
                 "cost": cost,
                 "cost over the least": excess(cost, able, 1),
-                "share of the capacity": load,
+                "share of the capacity": self.load,
             },
             legs={},
             task_keys=problem.task_names.labels(),
@@ -73,7 +73,7 @@ class AttemptSearch(CostSearch[AssignmentProblem, Assignment]):
             duration=cost,
             release=np.zeros(tasks),
             available=np.zeros(agents),
-            load=load,
+            load=self.load,
         )
 
 

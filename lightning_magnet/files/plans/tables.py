@@ -25,6 +25,7 @@ class PlanFile:
 
     path: Path
     hints: Hints = field(default_factory=Hints)
+    only_sheet: str | None = None  # of a workbook that holds the problem too
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def read_plan_table(
     # A crew filters its plan and strikes out what is done, and all of it is still the plan.
     layouts = [replace(layout, optional=(*layout.optional, *added), text=(*layout.text, *added), hidden_counts=True)]
     sheets = open_sheets([source.path], layouts, source.hints, beside_plan=(SUMMARY_SHEET, *reports))
+    sheets = [(origin, sheet) for origin, sheet in sheets if source.only_sheet in (None, sheet.name)]
     table, *others = read_tables(sheets, layouts, source.hints)
     for other in others:
         refuse_sheet(other.origin, f"holds a plan, as the {table.origin} does")

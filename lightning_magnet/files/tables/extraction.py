@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise, repeat
 
@@ -47,6 +47,7 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
     for name in layout.required:
         if name not in placed:
             origin.refuse(f"the column {name!r} is needed, and cannot be ignored.")
+    features = _take_features(columns, placed.values(), hints)
     known = {name: columns.pop(at, found[at]) for name, at in placed.items()}
     rest = _account_for(columns, known, sheet, header, first, origin, hints)
     identifiers = [
@@ -63,6 +64,7 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
         titles=titles,
         separator=sheet.separator,
         comments=sheet.comments,
+        features=features,
     )
     for column in found.values() if hints.as_written else ():
         table.takes_as_written(column.heading.text, *map(as_text, column.values))  # which then match something
@@ -80,6 +82,17 @@ def extract_table(sheet: Sheet, header: Header, origin: Origin, hints: Hints, vo
     if not layout.open_ended:
         table.refuse_columns(table.others, f"The columns that can be used are {', '.join(layout.known)}.")
     return table
+
+
+def _take_features(columns: dict[int, Column], placed: Collection[int], hints: Hints) -> list[Column]:
+    """A column that the layout knows, such as "Deadline", keeps its meaning as well."""
+    features = []
+    for at, column in list(columns.items()):
+        if name := hints.feature_name(column.heading.text, column.heading.name):
+            features.append(replace(column, heading=Heading(name, name, "")))
+            if at not in placed:
+                del columns[at]
+    return features
 
 
 def _require_plain_brackets(table: Table, name: str) -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.text import fold
 
+FEATURE_PREFIX = "Feature:"
+
 
 @dataclass
 class Hints:
@@ -18,6 +20,7 @@ class Hints:
         time_unit: The unit of times that state none.
         shift_start: The clock time at which work can begin.
         as_written: Columns, rows and sheets that are what they seem, though they could be something else.
+        features: Columns that are features of the tasks, robots or agents, beside any headed like "Feature: Weight".
     """
 
     robots: Collection[str] = ()
@@ -25,6 +28,7 @@ class Hints:
     time_unit: str | None = None
     shift_start: str | None = None
     as_written: Collection[str] = ()
+    features: Collection[str] = ()
     passed_over: list[str] = field(default_factory=list, init=False)
     remarks: list[str] = field(default_factory=list, init=False)  # the titles and lines of text among those
     _matched: set[str] = field(default_factory=set, init=False)
@@ -34,6 +38,9 @@ class Hints:
         self.robots = _as_names("robots", self.robots)
         self.ignore = _as_names("ignore", self.ignore)
         self.as_written = _as_names("as_written", self.as_written)
+        self.features = _as_names("features", self.features)
+        self._featured = set(map(fold, self.features))
+        self._found_features: set[str] = set()
         self._ignored = set(map(fold, self.ignore))
         self._vouched = set(map(fold, self.as_written))
 
@@ -44,6 +51,21 @@ class Hints:
     def takes_as_written(self, *names: str) -> bool:
         """Likewise for `as_written`."""
         return self._has(self._vouched, names)
+
+    def feature_name(self, text: str, name: str) -> str | None:
+        """What the feature under a heading is called, if it is one. `name` is the heading less its unit."""
+        if text.casefold().startswith(FEATURE_PREFIX.casefold()):
+            text = name = text.partition(":")[2].strip()
+        elif self._featured.isdisjoint([fold(text), fold(name)]):
+            self._offered.update([text] if self._featured else [])
+            return None
+        self._found_features.update([fold(text), fold(name)])
+        return next((each for each in self.features if fold(each) in (fold(text), fold(name))), text)
+
+    def require_features_found(self) -> None:
+        for name in self.features:
+            if fold(name) not in self._found_features:
+                raise InputError(f"the feature {name!r} matches no column.{suggestion(name, self._offered)}")
 
     def _has(self, given: set[str], names: Sequence[str]) -> bool:
         if not given:

@@ -65,6 +65,7 @@ class Table:
         titles: What stands above the header.
         empty: The other columns that hold nothing, which matter only if they are robots'.
         comments: Those on the cells of its workbook.
+        features: The columns that the user has named as features, each headed by that name.
     """
 
     layout: Layout
@@ -78,6 +79,7 @@ class Table:
     separator: str = ""
     empty: Sequence[Column] = ()
     comments: Collection[str] = ()
+    features: Sequence[Column] = ()
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -96,7 +98,7 @@ class Table:
     @cached_property
     def mark(self) -> str:
         """The decimal mark, or nothing if the table does not show it."""
-        proved = decimal_mark(column.values for column in (*self.numeric_columns, *self.others))
+        proved = decimal_mark(column.values for column in (*self.numeric_columns, *self.others, *self.features))
         return proved or ("." if self.separator == "," else "")
 
     @property
@@ -123,6 +125,7 @@ class Table:
             self,
             columns={name: column.select(rows) for name, column in self.columns.items()},
             others=[column.select(rows) for column in self.others],
+            features=[column.select(rows) for column in self.features],
             empty=[column.select(rows) for column in self.empty],
             identifiers=None if self.identifiers is None else self.identifiers.select(rows),
             row_numbers=self.row_numbers[rows],

@@ -72,10 +72,10 @@ def given_columns(features: GivenFeatures, expected: Sequence[str], what: str) -
         if len(names) != len(expected):
             raise InputError(
                 f"the model learned from {len(expected)} features of each {what} ({', '.join(expected)}), "
-                f"but this problem has {len(names)}. Give it the same."
+                f"but this problem has {len(names)}. Give it the same, or name a table's with --features."
             )
         names = expected
     for name in expected if len(features.rows) else ():
-        if name not in names and not is_category(name):
+        if not is_category(name) and all(each.partition("=")[0] != name for each in names):
             raise InputError(f"the model learned from the feature {name!r} of each {what}, which this problem lacks.")
     return {f"given {name}": column for name, column in zip(names, features.rows.T)}

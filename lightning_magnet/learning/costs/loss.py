@@ -28,8 +28,8 @@ class FenchelYoung(Loss[ProblemT, PlanT, OnHost[Sequence[Example[ProblemT, PlanT
     Its gradient in the costs is what the shown plan uses, less the mean of what the search's plans use. With no noise
     it is the structured perceptron. A shown plan may break rules, and adds nothing once no feasible plan is cheaper.
 
-    The first `likelihood_epochs` solve nothing. They train on the network's `own_loss`, or if it has none, on the plain
-    likelihood of the shown pairs and legs.
+    The first `likelihood_epochs` solve nothing. They train the likelihood of each task's place in the shown plan,
+    among the places that it could be moved to, which finds the costs' rough shape far sooner.
     """
 
     decoder: CostDecoder[ProblemT, PlanT]
@@ -65,14 +65,14 @@ class FenchelYoung(Loss[ProblemT, PlanT, OnHost[Sequence[Example[ProblemT, PlanT
         self, model: Model[ProblemT, PlanT], batch: OnHost[Sequence[Example[ProblemT, PlanT]]], step: Step
     ) -> Tensor:
         searches = cast("list[CostSearch]", [self._search_for(example) for example in batch.value])
-        solves = step.epoch >= self.config.likelihood_epochs
-        inputs = CostInputs(searches, model.device, needs_costs=solves)
+        inputs = CostInputs(searches, model.device)
         costs = cast(Costs, model(inputs))
         tables = inputs.tables(costs)
-        if not solves:
-            return _plain_likelihood(costs, inputs) if costs.own_loss is None else costs.own_loss
-        loss = self._perturbed(costs, tables, inputs, step)
-        step.log("fenchel_young", loss.detach())
+        if step.epoch < self.config.likelihood_epochs:
+            loss = likelihood.relocation_surprise(costs, inputs)
+        else:
+            loss = self._perturbed(costs, tables, inputs, step)
+        step.log("fit", loss.detach())
         return loss if costs.own_loss is None else loss + costs.own_loss
 
     def _perturbed(self, costs: Costs, tables: list[CostTables], inputs: CostInputs, step: Step) -> Tensor:
@@ -111,12 +111,3 @@ def _cost_of(used: Used, costs: Costs, inputs: CostInputs) -> Tensor:
     if costs.legs is not None and used.legs is not None:
         total = total + (used.legs * costs.legs).sum()
     return total
-
-
-def _plain_likelihood(costs: Costs, inputs: CostInputs) -> Tensor:
-    pairs = torch.zeros_like(inputs.shown.pairs) if costs.pairs is None else costs.pairs
-    prizes = torch.zeros_like(inputs.shown.tasks) if costs.prizes is None else costs.prizes
-    loss = likelihood.pair_surprise(likelihood.log_shares(pairs, prizes, inputs.is_able, inputs.is_optional), inputs)
-    if costs.legs is not None:
-        loss = loss + likelihood.leg_surprise(likelihood.leg_log_shares(costs.legs, inputs), inputs)
-    return loss

@@ -18,7 +18,7 @@ from lightning_magnet.learning.costs.columns import ColumnScales, given_columns,
 from lightning_magnet.learning.costs.decoder import CostDecoder
 from lightning_magnet.learning.costs.layers import CellScores
 from lightning_magnet.learning.costs.past_choices import PastChoices, PastPlan
-from lightning_magnet.learning.costs.search import CostSearch, ProblemColumns
+from lightning_magnet.learning.costs.search import CostSearch, ProblemColumns, usual_objective
 from lightning_magnet.learning.costs.tables import CostInputs, Costs, padded
 from lightning_magnet.learning.costs.turns import TURN_COLUMNS, play_turns
 from lightning_magnet.learning.scorer import Scorer
@@ -81,8 +81,8 @@ class CostNetwork(Scorer):
     # What is taken from the data
 
     def _build(self, studied: Studied) -> None:
-        self._studied = studied
-        self._past = PastChoices(studied.past)
+        self.studied = studied
+        self.past = PastChoices(studied.past)
         tasks, robots, pairs, legs, turns = (len(studied.scalings[name].names) for name in _TABLES)
         places = tasks + robots + 1
         sizes = {
@@ -116,7 +116,7 @@ class CostNetwork(Scorer):
         searches = [search_type(example.problem, example.label, example.digest) for example in latest]
         task_features = list(dict.fromkeys(name for each in searches for name in names_of(each.task_features)))
         robot_features = list(dict.fromkeys(name for each in searches for name in names_of(each.robot_features)))
-        self._studied = self._studied._replace(task_features=task_features, robot_features=robot_features)
+        self.studied = self.studied._replace(task_features=task_features, robot_features=robot_features)
         past, sample = [], []
         for at, search in enumerate(searches):
             description = self._description(search)
@@ -131,15 +131,14 @@ class CostNetwork(Scorer):
         scalings["turns"] = ColumnScales.of(
             _shown_turns(search, each, _ordered(each, order)) for search, each in sample
         )
-        objective = float(np.mean([abs(each.shown.objective) / max(1, len(each.able)) for each in searches])) or 1.0
-        studied = Studied(task_features, robot_features, scalings, order, objective, past)
+        studied = Studied(task_features, robot_features, scalings, order, usual_objective(searches), past)
         self.set_extra_state(torch.frombuffer(bytearray(json.dumps(studied).encode()), dtype=torch.uint8))
 
     def _description(self, search: CostSearch) -> ProblemColumns:
         description = search.describe()
-        given = given_columns(search.task_features, self._studied.task_features, "task")
+        given = given_columns(search.task_features, self.studied.task_features, "task")
         description.tasks |= given
-        description.robots |= given_columns(search.robot_features, self._studied.robot_features, "robot or agent")
+        description.robots |= given_columns(search.robot_features, self.studied.robot_features, "robot or agent")
         robots = len(description.robot_keys)
         description.robots |= {f"name={key}": row for key, row in zip(description.robot_keys, np.eye(robots))}
         for name, column in given.items() if description.legs else ():
@@ -149,10 +148,10 @@ class CostNetwork(Scorer):
 
     def _numbers(self, search: CostSearch) -> _Numbers:
         if "numbers" not in search.kept:
-            description, scalings = self._description(search), self._studied.scalings
-            self._past.add_columns(description, search.digest)
+            description, scalings = self._description(search), self.studied.scalings
+            self.past.add_columns(description, search.digest)
             tasks, robots = search.able.shape
-            order = _ordered(description, self._studied.order)
+            order = _ordered(description, self.studied.order)
             turns = None if search.plan is None else _shown_turns(search, description, order)
             search.kept["numbers"] = _Numbers(
                 description,
@@ -198,8 +197,6 @@ class CostNetwork(Scorer):
                 own_loss = own_loss + likelihood.pair_surprise(shares, inputs)
             if likely_legs is not None:
                 own_loss = own_loss + likelihood.leg_surprise(likely_legs, inputs)
-        if not inputs.needs_costs:
-            return Costs(own_loss=own_loss)
 
         in_turns, in_legs, in_objective, in_all = _TRUST_RATE * self.trust
         scale = in_all.exp()
@@ -213,7 +210,7 @@ class CostNetwork(Scorer):
             prizes=scale * (surprise[..., -1] + self.heads["prizes"](tasks, *alone)[..., 0]) if has_optional else None,
             pairs=scale * (surprise[..., :-1] + self.heads["pairs"](tasks, robots, pairs)),
             legs=leg_costs,
-            objective=scale * in_objective.exp() * _FIRST_OBJECTIVE / self._studied.objective,
+            objective=scale * in_objective.exp() * _FIRST_OBJECTIVE / self.studied.objective,
             own_loss=own_loss,
         )
 
@@ -228,7 +225,7 @@ class CostNetwork(Scorer):
         left_out: Tensor,
     ) -> Tensor:
         """(problems, tasks, robots + 1) the odds of each turn, if the likeliest choice was made in the earlier ones."""
-        scaling = self._studied.scalings["turns"]
+        scaling = self.studied.scalings["turns"]
         columns = [TURN_COLUMNS.index(name) for name in scaling.names]
         mean, spread = np.array(scaling.mean), np.array(scaling.spread)
         team_size = padded([search.team_size for search in inputs.searches])

@@ -1,6 +1,7 @@
 """What the cost model needs of a family: a problem that is prepared once, and then planned at any costs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic
@@ -68,7 +69,9 @@ class CostSearch(ABC, Generic[ProblemT, PlanT]):
     able: BoolArray  # (tasks, robots)
     optional: BoolArray  # (tasks,)
     team_size: IntArray  # (tasks,)
+    load: FloatArray  # (tasks, robots) the share of the robot's capacity that the task takes
     has_legs: bool
+    returns_home = False
 
     def __init__(self, problem: ProblemT, plan: PlanT | None = None, digest: str = "") -> None:
         self.problem, self.plan, self.digest = problem, plan, digest
@@ -78,6 +81,12 @@ class CostSearch(ABC, Generic[ProblemT, PlanT]):
     def shown(self) -> Choices:
         assert self.plan is not None
         return self.choices(self.plan)
+
+    @cached_property
+    def has_room(self) -> BoolArray:
+        """(tasks, robots) whether the task is the robot's in the shown plan, or would fit beside those that are."""
+        used = (self.shown.pairs * self.load).sum(0)
+        return (self.shown.pairs > 0) | (used + self.load <= 1 + 1e-9)
 
     @abstractmethod
     def choices(self, plan: PlanT) -> Choices:
@@ -93,6 +102,11 @@ class CostSearch(ABC, Generic[ProblemT, PlanT]):
 
     @abstractmethod
     def describe(self) -> ProblemColumns: ...
+
+
+def usual_objective(searches: Sequence[CostSearch]) -> float:
+    """A task's mean share of the objective in the shown plans."""
+    return float(np.mean([abs(each.shown.objective) / max(1, len(each.able)) for each in searches])) or 1.0
 
 
 def excess(table: FloatArray, among: BoolArray, axis: int) -> FloatArray:

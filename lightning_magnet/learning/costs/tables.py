@@ -56,11 +56,10 @@ class CostInputs:
         tasks: The most tasks of any.
         robots: Likewise, or agents.
         device: The network's.
-        needs_costs: False while only the network's `own_loss` is trained on, so that it may leave out the tables.
     """
 
-    def __init__(self, searches: Sequence[CostSearch], device: torch.device, needs_costs: bool = True) -> None:
-        self.searches, self.device, self.needs_costs = searches, device, needs_costs
+    def __init__(self, searches: Sequence[CostSearch], device: torch.device) -> None:
+        self.searches, self.device = searches, device
         self.problems: list[Any] = [search.problem for search in searches]
         self.tasks = max(search.able.shape[0] for search in searches)
         self.robots = max(search.able.shape[1] for search in searches)

@@ -10,11 +10,12 @@ from pytorch_lightning.callbacks import Checkpoint as CheckpointCallback
 from pytorch_lightning.utilities.types import STEP_OUTPUT
 
 from lightning_magnet.core.terminal import say
+from lightning_magnet.learning.monitored import GAP, MONITORED, monitored
 from lightning_magnet.learning.stored.checkpoints import Checkpoint
 
 _SECONDS_UNSAVED = 5.0
 
-Validation = dict[str, float]  # epoch, step, train/loss, val/gap, val/solved and perhaps val/loss
+Validation = dict[str, float]  # epoch, step, train/loss, val/gap, val/solved and perhaps others of val/
 
 
 def _is_real_validation(trainer: pl.Trainer) -> bool:
@@ -24,11 +25,15 @@ def _is_real_validation(trainer: pl.Trainer) -> bool:
 class History(pl.Callback):
     """Keeps each validation's scores with the mean loss since the last, and ends a run whose loss is not finite.
 
+    Args:
+        monitor: The figure by which one validation is better than another, such as "val/agreement".
+
     Attributes:
         validations: The scores so far. They are saved in checkpoints.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, monitor: str = GAP.key) -> None:
+        self.monitored = monitored(monitor)
         self.validations: list[Validation] = []
         # Summed on the device, so that a step never waits for it.
         self._loss: torch.Tensor | float = 0.0
@@ -65,8 +70,7 @@ class History(pl.Callback):
     @property
     def is_at_its_best(self) -> bool:
         """Whether the last validation beat all before it."""
-        gaps = [each["val/gap"] for each in self.validations]
-        return bool(gaps) and gaps[-1] < min(gaps[:-1], default=math.inf)
+        return bool(self.validations) and self.monitored.best_of(self.validations) == len(self.validations) - 1
 
     def on_save_checkpoint(self, trainer: pl.Trainer, pl_module: pl.LightningModule, checkpoint: Checkpoint) -> None:
         checkpoint["history"] = self.validations
@@ -92,7 +96,7 @@ class BestAndLast(CheckpointCallback):
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         best, fitting = self.folder / "best.ckpt", trainer.state.fn == "fit"
-        # Ranks have the same gaps, so they all save or none does.
+        # Ranks have the same scores, so they all save or none does.
         if not (_is_real_validation(trainer) and self.history.is_at_its_best):
             return
         # After a fit in other processes, as under `ddp_spawn`, the history here is empty and proves nothing.
@@ -129,4 +133,5 @@ class ProgressLines(pl.Callback):
 
 
 def progress_line(scores: Validation) -> str:
-    return f"epoch {scores['epoch'] + 1:>3}  loss {scores['train/loss']:.4f}  validation gap {scores['val/gap']:.3%}"
+    figures = [MONITORED[key].text(scores[key]) for key in ("val/agreement", GAP.key) if key in scores]
+    return f"epoch {scores['epoch'] + 1:>3}  loss {scores['train/loss']:.4f}  {'  '.join(figures)}"

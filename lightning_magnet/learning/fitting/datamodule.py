@@ -93,6 +93,12 @@ class ProblemDataModule(pl.LightningDataModule):
         splits = load_splits(self.family, config, labelled)
         if module is not None and module.loss.needs_labels:
             splits = splits._replace(train=[example for example in splits.train if example.plan is not None])
+            broken = sum(bool(example.breaches) for example in splits.train + splits.val)
+            if broken and not module.loss.learns_any_plan:
+                raise InputError(
+                    f"{broken} shown plans break rules, and the loss {module.model.config.objective} cannot learn "
+                    "from such. Mend them, or use experiments/past-plans.yaml."
+                )
         if _is_fresh(module, config):
             splits = splits._replace(train=[])
         training = config.split_sizes(config.size)[0] if _is_fresh(module, config) else len(splits.train)

@@ -17,7 +17,7 @@ from torch.optim import Optimizer
 from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.problem import PlanT, ProblemT
 from lightning_magnet.core.terminal import say
-from lightning_magnet.datasets.example import FAILURE_GAP, Example
+from lightning_magnet.datasets.example import FAILURE_GAP, GIVEN, Example
 from lightning_magnet.learning.architecture import Architecture, family_with_model
 from lightning_magnet.learning.config import ModelConfig, OptimizerConfig
 from lightning_magnet.learning.devices import NO_MPS
@@ -25,6 +25,7 @@ from lightning_magnet.learning.fitting.loading import Batch
 from lightning_magnet.learning.fitting.optimizers import build_optimizer, build_schedule
 from lightning_magnet.learning.loss import Loss, Step
 from lightning_magnet.learning.model import Model
+from lightning_magnet.learning.monitored import GAP
 from lightning_magnet.learning.scorer import Scorer
 from lightning_magnet.learning.stored.checkpoints import (
     Checkpoint,
@@ -59,6 +60,7 @@ class PlannerModule(pl.LightningModule):
 
     It logs `train/loss`, `train/learning_rate`, `train/gradient_norm` and `train/problems_per_second`, and for
     each of `val` and `test` the `gap` and the share `solved`. `val/loss` is logged where the loss needs no rollout.
+    Against plans that came with the problems it logs `agreement`, and for schedules `leg_agreement`.
 
     Args:
         name: A built-in model such as "magnet", or your own scorer, as a class or as "module:Class".
@@ -71,6 +73,7 @@ class PlannerModule(pl.LightningModule):
         model: The network with its decoder.
         loss: What it is trained on.
         seen: The problems that it was trained and validated on, which it is never tested on.
+        logs_agreement: Whether agreement is logged against a solver's labels too.
 
     Raises:
         InputError: If a setting is unknown, wrong, or not used by this model.
@@ -106,6 +109,8 @@ class PlannerModule(pl.LightningModule):
         self._step_seed = int(torch.randint(2**31, ())) if seed is None else seed
         self._code = architecture.model_code() | architecture.loss_code()
         self.seen = Seen()
+        self.monitor = GAP
+        self.logs_agreement = self.loss.learns_any_plan
         self._update = 0
         self._sums = _Sums()
         self._pace = _Pace()
@@ -144,7 +149,7 @@ class PlannerModule(pl.LightningModule):
         # Under mixed precision, Lightning would refuse to clip the gradients of a fused optimiser.
         fuse = self.device.type == "cpu" and (self._trainer is None or self.trainer.precision == "32-true")
         optimizer = build_optimizer(config, self.parameters(), fuse)
-        schedule = build_schedule(config, optimizer, lambda: self.trainer.estimated_stepping_batches)
+        schedule = build_schedule(config, optimizer, lambda: self.trainer.estimated_stepping_batches, self.monitor)
         return optimizer if schedule is None else {"optimizer": optimizer, "lr_scheduler": schedule}
 
     def on_train_epoch_start(self) -> None:
@@ -244,6 +249,12 @@ class PlannerModule(pl.LightningModule):
             if (gap := example.gap_of(result.objective, result.dropped_value)) is not None:
                 self._sums.solved += 1
                 self._sums.gap += gap
+            if self.logs_agreement or example.solver == GIVEN:
+                shares = example.agreement(result.plan)
+                self._sums.with_agreement += "agreement" in shares
+                self._sums.agreement += shares.get("agreement", 0.0)
+                self._sums.with_legs += "leg_agreement" in shares
+                self._sums.leg_agreement += shares.get("leg_agreement", 0.0)
 
     def validation_step(self, batch: Batch | Sequence[Example], batch_index: int) -> None:
         started = time.perf_counter()
@@ -284,6 +295,10 @@ class PlannerModule(pl.LightningModule):
         }
         if sums.with_loss:
             scores[f"{split}/loss"] = sums.loss / sums.with_loss
+        if sums.with_agreement:
+            scores[f"{split}/agreement"] = sums.agreement / sums.with_agreement
+        if sums.with_legs:
+            scores[f"{split}/leg_agreement"] = sums.leg_agreement / sums.with_legs
         self.log_dict(scores, prog_bar=True, sync_dist=True)
 
     # Checkpoints
@@ -332,6 +347,10 @@ class _Sums:
     with_loss: float = 0
     loss: float = 0
     left_out: float = 0
+    with_agreement: float = 0
+    agreement: float = 0
+    with_legs: float = 0
+    leg_agreement: float = 0
 
 
 @dataclass

@@ -15,6 +15,7 @@ from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.plugins import import_class, is_import_path
 from lightning_magnet.learning.config import OptimizerConfig
 from lightning_magnet.learning.fitting.soap import Soap
+from lightning_magnet.learning.monitored import GAP, Monitored
 
 _WARM_UP = 0.03  # of all steps
 _OWN_SCHEDULES = ("constant", "cosine")
@@ -70,7 +71,7 @@ def _with_tuples(options: Mapping[str, object]) -> dict[str, object]:
 
 
 def build_schedule(
-    config: OptimizerConfig, optimizer: Optimizer, total_steps: Callable[[], float]
+    config: OptimizerConfig, optimizer: Optimizer, total_steps: Callable[[], float], monitor: Monitored = GAP
 ) -> LRSchedulerConfigType | None:
     """`total_steps` is asked only by the schedules that need it, since it makes Lightning load the data."""
     if config.schedule in _OWN_SCHEDULES and (config.schedule_options or config.schedule_interval == "epoch"):
@@ -83,12 +84,14 @@ def build_schedule(
     options = dict(config.schedule_options)
     if issubclass(kind, lr_scheduler.OneCycleLR) and "epochs" not in options:
         options = {"max_lr": config.learning_rate, "total_steps": total_steps()} | options
+    if issubclass(kind, lr_scheduler.ReduceLROnPlateau) and monitor.is_share_to_raise:
+        options.setdefault("mode", "max")
     schedule: LRSchedulerConfigType = {
         "scheduler": constructed("optimizer.schedule_options", kind, optimizer, **options),
         "interval": config.schedule_interval or ("step" if issubclass(kind, _MADE_FOR_STEPS) else "epoch"),
     }
     if issubclass(kind, lr_scheduler.ReduceLROnPlateau):
-        schedule.update({"monitor": "val/gap", "strict": False})  # an epoch may end with no validation
+        schedule.update({"monitor": monitor.key, "strict": False})  # an epoch may end with no validation
     return schedule
 
 

@@ -37,7 +37,8 @@ class ScheduleSearch(CostSearch[SchedulingProblem, Schedule]):
         self.able = (problem.duration if data is None else data.duration) < np.inf
         self.optional = problem.value < np.inf if data is None else ~data.required
         self.team_size = problem.robots_needed
-        self.has_legs = problem.travels
+        self.load = problem.numbers("delivery")[:, None] / np.maximum(problem.numbers("payload"), 1e-9)
+        self.has_legs, self.returns_home = problem.travels, problem.return_home
 
     def choices(self, plan: Schedule) -> Choices:
         """Planners pad their times, so the objective is that of the same routes with no needless waiting."""
@@ -117,7 +118,6 @@ class ScheduleSearch(CostSearch[SchedulingProblem, Schedule]):
             pairs["cost"] = problem.pair_costs
         if distance is not None and problem.travels:
             legs = _leg_columns(problem, distance)
-        load = problem.numbers("delivery")[:, None] / np.maximum(problem.numbers("payload"), 1e-9)
         return ProblemColumns(
             tasks=_task_columns(problem),
             robots=_robot_columns(problem),
@@ -130,7 +130,7 @@ class ScheduleSearch(CostSearch[SchedulingProblem, Schedule]):
             duration=duration,
             release=problem.release,
             available=problem.available,
-            load=load,
+            load=self.load,
         )
 
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from lightning_magnet.core import limits
-from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.values import as_text, as_truth
 from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.collecting import TableFormat, refuse_sheet
+from lightning_magnet.files.tables.feature_columns import features_from
 from lightning_magnet.files.tables.layout import Layout
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.files.tables.totals import doubt_unnamed_totals, without_totals
@@ -85,8 +86,25 @@ def from_tables(tables: Sequence[Table]) -> SchedulingProblem:
         **read_loads(tasks, ends, robots, of(layouts.SHIPMENTS)),
         **site,
     }
+    fields |= _features(tables, tasks, robots, ends.source)
     stated: dict[str, Any] = {key: value for key, value in fields.items() if isinstance(value, np.ndarray) or value}
     return SchedulingProblem(np.nan_to_num(duration, nan=np.inf), tasks=ends.tasks.names, robots=robots.names, **stated)
+
+
+def _features(tables: Sequence[Table], tasks: Facts, robots: Facts, source: IntArray) -> dict[str, Any]:
+    """Both ends of a transport job have those of its row."""
+    read = {table.origin for facts in (tasks, robots) for table, _ in facts.tables}
+    for table in tables:
+        for column in table.features if table.origin not in read and len(table) else ():
+            table.origin.refuse(f"the feature {column.heading.text!r} must stand in a table of tasks or of robots.")
+    found: dict[str, Any] = {}
+    for what, facts in (("task", tasks), ("robot", robots)):
+        own = [(table, owners) for table, owners in facts.tables if table.key == what]
+        columns = [(table, column, owners) for table, owners in own for column in table.features]
+        found |= features_from(columns, what, len(facts))
+    if "task_features" in found:
+        found["task_features"] = found["task_features"][source]
+    return found
 
 
 def _time_unit(tasks: Facts, robots: Facts, amounts: Sequence[Amounts], settings: Mapping[str, Fact]) -> TimeUnit:

@@ -10,6 +10,7 @@ from lightning_magnet.core.errors import InputError
 from lightning_magnet.files.cells.headings import is_remark, parse_heading
 from lightning_magnet.files.plans.presentation import ReportTable, shown
 from lightning_magnet.files.sheets.names import SETTINGS_SHEET
+from lightning_magnet.files.tables.feature_columns import feature_columns
 from lightning_magnet.scheduling.clock import SECONDS, Clock
 from lightning_magnet.scheduling.fields import FIELD_NAMED, FIELDS, Owner, fields_of
 from lightning_magnet.scheduling.formats import layouts
@@ -23,6 +24,7 @@ _CANNOT = "-"
 _WRITTEN_APART = (
     *("location", "safety_radius", "place", "needs", "team_size", "delivery"),
     *("speed", "home", "skills", "payload", "battery"),
+    *("task_features", "robot_features"),
 )
 
 
@@ -67,6 +69,7 @@ def _tasks(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         "Load": [load or None for load in problem.cells("delivery")],
         **_plain_columns(problem, "task"),
         **site.task_columns(),
+        **feature_columns(problem.task_features, problem.task_feature_names),
     }
     names = problem.task_names.labels()
     robots = problem.robot_names.labels()
@@ -125,6 +128,7 @@ def _robots(problem: SchedulingProblem, site: SiteSheets) -> ReportTable:
         **(_times(problem, FIELD_NAMED["available"].heading, problem.available) if has_shifts else {}),
         "Payload": problem.cells("payload"),
         **_batteries(problem, site.unit),
+        **feature_columns(problem.robot_features, problem.robot_feature_names),
     }
     return sheet_of("Robots", columns)
 
