@@ -93,7 +93,10 @@ def optimum(rng: np.random.Generator) -> Day:
     problem = _shift(rng)
     costs = _hidden_costs(problem.task_features, problem.robot_features)
     hidden = replace(problem, pair_costs=costs, objective={"travel": 1, "pair_costs": 1})
-    return problem, lm.Search(hidden).run(5000).all_rows()
+    search = lm.Search(hidden)
+    for temperature in (3.0, 2.0, 1.2, 0.6):
+        search.run(800, temperature)
+    return problem, search.run(1000).all_rows()
 
 
 def _mission(rng: np.random.Generator) -> lm.AssignmentProblem:

@@ -12,12 +12,16 @@ data:
   batch_size: 8
 model:
   name: costs
-  l1_weight: 0.0001
-  likelihood_epochs: 5
+  depth: 1
+  l1_weight: 0.0004
+  likelihood_epochs: 4
+  noise: 0.3
+  training_iterations: 5
+  planning_iterations: 80
 optimizer:
   learning_rate: 0.02
   schedule: cosine
 trainer:
-  max_epochs: 20
-  check_val_every_n_epoch: 5
+  max_epochs: 12
+  check_val_every_n_epoch: 4
   accelerator: cpu

@@ -16,7 +16,7 @@ from lightning_magnet.learning.costs.search import GivenFeatures
 from lightning_magnet.learning.model import Model
 
 _OWNERS = ("task", "robot", "agent")
-_SOLVES, _FEWEST_PROBLEMS = 150, 10
+_SOLVES, _FEWEST_PROBLEMS = 120, 10
 
 
 class Importance(NamedTuple):

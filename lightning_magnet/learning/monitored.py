@@ -38,12 +38,16 @@ class Monitored(NamedTuple):
         return 1 - value if self.is_share_to_raise else value
 
     def best_of(self, validations: Sequence[Mapping[str, float]]) -> int:
-        """The position of the first of the best."""
+        """Its position. A share has few values on few problems, so of equal ones the longest trained is taken."""
         for scores in validations:
             if self.key not in scores:
                 logged = ", ".join(key for key in scores if key in MONITORED)
                 raise InputError(f"monitor is {self.key}, which this run does not log. Choose from: {logged}.")
-        return min(range(len(validations)), key=lambda at: self.shortfall(validations[at][self.key]))
+        positions = range(len(validations))
+        return min(
+            reversed(positions) if self.is_share_to_raise else positions,
+            key=lambda at: self.shortfall(validations[at][self.key]),
+        )
 
 
 MONITORED = {

@@ -49,6 +49,7 @@ def test_every_supervised_model_can_fit_a_tiny_dataset(name):
     chances = [[0.9, 0.1, 0.2], [0.1, 0.3, 0.8], [0.2, 0.7, 0.1]]
     problem = scheduling((4, 2)) if "schedule" in name else lm.AssignmentProblem([1, 1.4, 1.9], [3, 5, 8], chances)
     best = lm.solve(problem, "exact")
+    module.prepare([lm.Example(problem, best.plan)])
     batch, losses = module.loss.collate([lm.Example(problem, best.plan)], np.random.default_rng(0)), []
     optimizer, rng = torch.optim.Adam(module.parameters(), 0.01), np.random.default_rng(0)
     while len(losses) < 1500 and (not losses or losses[-1] > losses[0] / 10):

@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-_BEYOND_LINEAR = 0.3  # how fast the products and the hidden layers learn, beside the linear part
-_GROWTH = 3.0  # likewise for the logarithm of the scale, which must grow far where planners are consistent
+# How fast the linear part learns. A hidden layer has many weights that move together, and would else take its work.
+_LINEAR_RATE = 5.0
+_LINEAR_PENALTY = 0.25  # beside that of the products and the hidden layers
+_GROWTH = 3.0  # how fast the logarithm of the scale learns, which must grow far where planners are consistent
 
 
 def _linear(features: int, width: int) -> nn.Parameter:
@@ -13,10 +15,16 @@ def _linear(features: int, width: int) -> nn.Parameter:
 
 
 class CellScores(nn.Module):
-    """A linear part, products of the row's features with the others, and hidden layers. It begins at 0."""
+    """A linear part, products of the row's features with the others, and hidden layers. It begins at 0.
 
-    def __init__(self, rows: int, columns: int, cells: int, width: int, depth: int, dropout: float) -> None:
+    `bending` is how fast all but the linear part learns.
+    """
+
+    def __init__(
+        self, rows: int, columns: int, cells: int, bending: float, width: int, depth: int, dropout: float
+    ) -> None:
         super().__init__()
+        self.bending = bending
         self.sizes = [rows, columns, cells]
         self.linear = nn.Parameter(torch.zeros(sum(self.sizes)))
         self.products = nn.Parameter(torch.zeros(rows, columns + cells))
@@ -32,14 +40,21 @@ class CellScores(nn.Module):
         """From (problems, rows, .), (problems, columns, .) and (problems, rows, columns, .)."""
         of_rows, of_columns, of_cells = self.first.split(self.sizes)
         first = cells @ of_cells + (rows @ of_rows + self.bias)[:, :, None] + (columns @ of_columns)[:, None]
-        slopes = self.linear[self.sizes[0] :] + _BEYOND_LINEAR * rows @ self.products
+        weights = _LINEAR_RATE * self.linear
+        slopes = weights[self.sizes[0] :] + self.bending * rows @ self.products
         by_column, by_cell = slopes.split(self.sizes[1:], -1)
         linear = by_column @ columns.mT + (cells * by_cell[:, :, None]).sum(-1)
-        linear = linear + (rows @ self.linear[: self.sizes[0]] + self.offset)[..., None]
-        scores: Tensor = linear + _BEYOND_LINEAR * self.hidden(first) @ self.last
+        linear = linear + (rows @ weights[: self.sizes[0]] + _LINEAR_RATE * self.offset)[..., None]
+        scores: Tensor = linear + self.bending * self.hidden(first) @ self.last
         return scores * (_GROWTH * self.log_scale).exp()
 
     def penalty(self) -> Tensor:
-        """A lasso, in which a feature's weights in the first layer go to 0 together."""
-        groups = (self.first.square().sum(1) + 1e-12).sqrt().sum()
-        return self.linear.abs().sum() + self.products.abs().sum() + groups + self.last.abs().sum()
+        """A lasso on the weight of each path from a feature to the score, so that what does not matter drops out."""
+        paths = self.first.abs().sum(0)
+        for layer in self.hidden:
+            if isinstance(layer, nn.Linear):
+                paths = layer.weight.abs() @ paths
+        beyond_linear = self.bending * (self.products.abs().sum() + paths @ self.last.abs())
+        return (_LINEAR_PENALTY * _LINEAR_RATE * self.linear.abs().sum() + beyond_linear) * (
+            _GROWTH * self.log_scale
+        ).exp()

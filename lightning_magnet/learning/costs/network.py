@@ -27,7 +27,10 @@ _MOST_PAST_PLANS = 2000  # the latest, which are stored with the weights
 _MOST_SCALED_BY = 300  # problems
 _MOST_SURPRISE = 8.0  # of a choice that a likelihood finds unlikely, since the search may be forced to make it
 _TRUST_RATE = 5.0  # how fast the weights of the likelihoods and of the objective learn
-_FIRST_OBJECTIVE = 0.1  # what a task's usual share of the objective costs at first
+_TRUST_PENALTY = 5.0  # beside that of a feature, since the likelihoods have seen the plans that they are trusted on
+_TURN_PENALTY = 0.2  # likewise. The turns must be sharp, since a slip in one puts out all that follow
+_FIRST_OBJECTIVE = 0.03  # what a task's usual share of the objective costs at first
+_BENDING, _LEG_BENDING = 0.3, 0.01  # with so many legs to choose from, their free part soon learns the plans by heart
 _TABLES = ("tasks", "robots", "pairs", "legs", "turns")
 
 
@@ -54,6 +57,14 @@ class _Numbers(NamedTuple):
     shown_turns: NDArray[np.float32] | None
 
 
+class _Played(NamedTuple):
+    """What the network did as a dispatcher. The last of the robots stands for leaving a task out."""
+
+    shares: Tensor  # (problems, tasks, robots + 1) the logarithms of each turn's odds
+    chosen: Tensor  # (problems, tasks, robots + 1)
+    legs: Tensor  # (problems, places, places)
+
+
 class CostNetwork(Scorer):
     """Prizes and costs from a problem's own numbers, its features, and counts of past choices.
 
@@ -70,8 +81,9 @@ class CostNetwork(Scorer):
         super().__init__()
         self._shape = config.hidden_size, config.depth, config.dropout
         self._l1_weight = config.l1_weight
-        self.trust = nn.Parameter(torch.zeros(4))  # in the turns, in the legs' likelihood, in the objective, in all
-        self.calibration = nn.Parameter(torch.zeros(()))
+        # In the turns' surprise, their robots, the legs' surprise and the turns' legs.
+        self.trust = nn.Parameter(torch.tensor([1.0, 0.0, 1.0, 0.0]) / _TRUST_RATE)
+        self.log_objective = nn.Parameter(torch.zeros(()))
         self._stored = torch.zeros(0, dtype=torch.uint8)
         self._build(Studied([], [], {name: ColumnScales([], [], []) for name in _TABLES}, ("", 1.0), 1.0, []))
 
@@ -86,12 +98,12 @@ class CostNetwork(Scorer):
         tasks, robots, pairs, legs, turns = (len(studied.scalings[name].names) for name in _TABLES)
         places = tasks + robots + 1
         sizes = {
-            "turns": (tasks, robots, pairs + turns),
-            "turns_left_out": (tasks, 0, 0),
-            "likely_legs": (places, places, legs),
-            "prizes": (tasks, 0, 0),
-            "pairs": (tasks, robots, pairs),
-            "legs": (places, places, legs),
+            "turns": (tasks, robots, pairs + turns, _BENDING),
+            "turns_left_out": (tasks, 0, 0, _BENDING),
+            "likely_legs": (places, places, legs, _BENDING),
+            "prizes": (tasks, 0, 0, _BENDING),
+            "pairs": (tasks, robots, pairs, _BENDING),
+            "legs": (places, places, legs, _LEG_BENDING),
         }
         heads = {name: CellScores(*size, *self._shape) for name, size in sizes.items()}
         self.heads = nn.ModuleDict(heads).to(self.trust.device).train(self.training)
@@ -177,41 +189,40 @@ class CostNetwork(Scorer):
         pairs = inputs.pad([each.pairs for each in numbers])
         alone = tasks.new_zeros(len(tasks), 1, 0), tasks.new_zeros(*tasks.shape[:2], 1, 0)
         left_out = self.heads["turns_left_out"](tasks, *alone)[..., 0]
-        played = self._play(inputs, numbers, tasks, robots, pairs, left_out).clamp(min=-_MOST_SURPRISE)
-        # Where an early slip puts all later turns out, the likelihood of each turn says too much of the whole.
-        played = played * (_TRUST_RATE * self.calibration).exp()
+        played = self._play(inputs, numbers, tasks, robots, pairs, left_out)
+        trust = _TRUST_RATE * self.trust
+        of_turns = trust[0] * (-played.shares).clamp(max=_MOST_SURPRISE) - trust[1] * played.chosen
 
-        likely_legs = None
+        likely_legs = leg_costs = None
         if any(search.has_legs for search in inputs.searches):
             places = _places(tasks, robots)
             legs = places, places, inputs.pad_legs([each.legs for each in numbers])
             likely_legs = likelihood.leg_log_shares(self.heads["likely_legs"](*legs), inputs)
+            surprise = (-likely_legs.detach()).clamp(max=_MOST_SURPRISE)
+            leg_costs = trust[2] * surprise - trust[3] * played.legs + self.heads["legs"](*legs)
 
         own_loss = None
         if inputs.is_shown:
             turns = inputs.pad([cast(FloatArray, each.shown_turns) for each in numbers])
             in_turn = self.heads["turns"](tasks, robots, torch.cat([pairs, turns], -1))
-            own_loss = self._l1_weight * sum(cast(CellScores, head).penalty() for head in self.heads.values())
-            for costs in ((in_turn, left_out), (-played[..., :-1], -played[..., -1])):
-                shares = likelihood.log_shares(*costs, inputs.is_able, inputs.is_optional)
-                own_loss = own_loss + likelihood.pair_surprise(shares, inputs)
+            shares = likelihood.log_shares(in_turn, left_out, inputs.is_able, inputs.is_optional)
+            own_loss = likelihood.pair_surprise(shares, inputs) + self._l1_weight * self._penalty()
             if likely_legs is not None:
                 own_loss = own_loss + likelihood.leg_surprise(likely_legs, inputs)
-
-        in_turns, in_legs, in_objective, in_all = _TRUST_RATE * self.trust
-        scale = in_all.exp()
-        surprise = -(1 + in_turns) * played.detach()
-        leg_costs = None
-        if likely_legs is not None:
-            leg_surprise = -(1 + in_legs) * likely_legs.detach().clamp(min=-_MOST_SURPRISE)
-            leg_costs = scale * (leg_surprise + self.heads["legs"](*legs))
         has_optional = any(search.optional.any() for search in inputs.searches)
         return Costs(
-            prizes=scale * (surprise[..., -1] + self.heads["prizes"](tasks, *alone)[..., 0]) if has_optional else None,
-            pairs=scale * (surprise[..., :-1] + self.heads["pairs"](tasks, robots, pairs)),
+            prizes=of_turns[..., -1] + self.heads["prizes"](tasks, *alone)[..., 0] if has_optional else None,
+            pairs=of_turns[..., :-1] + self.heads["pairs"](tasks, robots, pairs),
             legs=leg_costs,
-            objective=scale * in_objective.exp() * _FIRST_OBJECTIVE / self.studied.objective,
+            objective=(_TRUST_RATE * self.log_objective).exp() * _FIRST_OBJECTIVE / self.studied.objective,
             own_loss=own_loss,
+        )
+
+    def _penalty(self) -> Tensor:
+        penalties = {name: cast(CellScores, head).penalty() for name, head in self.heads.items()}
+        of_turns = penalties.pop("turns") + penalties.pop("turns_left_out")
+        return (
+            _TRUST_PENALTY * _TRUST_RATE * self.trust.abs().sum() + _TURN_PENALTY * of_turns + sum(penalties.values())
         )
 
     @torch.no_grad()
@@ -223,8 +234,8 @@ class CostNetwork(Scorer):
         robots: Tensor,
         pairs: Tensor,
         left_out: Tensor,
-    ) -> Tensor:
-        """(problems, tasks, robots + 1) the odds of each turn, if the likeliest choice was made in the earlier ones."""
+    ) -> _Played:
+        """Make the likeliest choice in each turn."""
         scaling = self.studied.scalings["turns"]
         columns = [TURN_COLUMNS.index(name) for name in scaling.names]
         mean, spread = np.array(scaling.mean), np.array(scaling.spread)
@@ -232,6 +243,9 @@ class CostNetwork(Scorer):
         able = padded([search.able for search in inputs.searches])
         rows = np.arange(len(numbers))
         shares = torch.zeros(len(numbers), inputs.tasks, inputs.robots + 1, device=inputs.device)
+        choices = np.zeros(shares.shape, np.float32)
+        legs = np.zeros((len(numbers), *(inputs.tasks + inputs.robots,) * 2), np.float32)
+        last = np.tile(inputs.tasks + np.arange(inputs.robots), (len(numbers), 1))
 
         def choose(task: IntArray, turn: FloatArray) -> FloatArray:
             at = torch.from_numpy(rows), torch.from_numpy(task)
@@ -240,11 +254,15 @@ class CostNetwork(Scorer):
             shares[at] = odds = likelihood.log_shares(costs, left_out[at], inputs.is_able[at], inputs.is_optional[at])
             rank = (-odds.cpu().numpy()).argsort(1, kind="stable").argsort(1)
             chosen = (rank[:, :-1] < team_size[rows, task, None]) & (rank[:, -1:] > 0) & able[rows, task]
+            choices[rows, task] = np.column_stack([chosen, ~chosen.any(1)])
+            problem, robot = np.nonzero(chosen)
+            legs[problem, last[problem, robot], task[problem]] = 1.0
+            last[problem, robot] = task[problem]
             return cast(FloatArray, chosen.astype(np.float64))
 
         if inputs.tasks:
             play_turns([each.description for each in numbers], able, [each.order for each in numbers], choose)
-        return shares
+        return _Played(shares, torch.from_numpy(choices).to(inputs.device), torch.from_numpy(legs).to(inputs.device))
 
 
 def _places(tasks: Tensor, robots: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from lightning_magnet.learning.costs.search import NamedColumns, ProblemColumns
 # A plan counts by its likeness to the problem to this power, so that a Monday learns most from Mondays.
 _SHARPNESS = {"past": 0, "like days": 4, "the likest days": 16}
 _PRIOR = 0.5  # plans, in which each choice is as likely as any other
+_HIDDEN = 0.1  # the share of the other plans that a problem which is learned from does not count
 _LEAST_SHARE = 0.01
 
 
@@ -88,6 +89,9 @@ class PastChoices:
         shared = (copies[:, np.unique(of_task)] > 0).sum(1)
         likeness = shared / np.maximum(1, self._sizes + len(set(description.task_keys)) - shared)
         is_counted = self._digests != but_for
+        if not is_counted.all():
+            # With all the others counted, what is missing from the total would give away the problem's own plan.
+            is_counted &= np.random.default_rng(int(is_counted.argmin())).random(len(self.plans)) >= _HIDDEN
         likeness = likeness * is_counted / max(float(likeness.max(initial=0.0, where=is_counted)), 1e-9)
         found = []
         for power in powers:

@@ -113,10 +113,3 @@ def excess(table: FloatArray, among: BoolArray, axis: int) -> FloatArray:
     """How far each entry is over the least of those that count, along an axis."""
     least = table.min(axis, initial=np.inf, where=among, keepdims=True)
     return np.where(among, table - np.where(least < np.inf, least, 0.0), 0.0)
-
-
-def log_rank(table: FloatArray, among: BoolArray, axis: int) -> FloatArray:
-    """The logarithm of each entry's place from the least, along an axis. Equal entries share a place."""
-    values = np.moveaxis(np.where(among, table, np.inf), axis, -1)
-    ranks = np.array([np.searchsorted(np.sort(row), row) for row in values]).reshape(values.shape)
-    return np.moveaxis(np.log1p(ranks), -1, axis)

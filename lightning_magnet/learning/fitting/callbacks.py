@@ -48,7 +48,8 @@ class History(pl.Callback):
 
     def _require_finite(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         loss = float(self._loss)
-        weights = torch.nn.utils.get_total_norm([weight.detach() for weight in pl_module.parameters()], math.inf)
+        filled = [weight.detach() for weight in pl_module.parameters() if weight.numel()]
+        weights = torch.nn.utils.get_total_norm(filled, math.inf)
         if not (math.isfinite(loss) and weights.isfinite()):
             what = f"the loss is {loss}" if not math.isfinite(loss) else "the weights are not finite"
             raise FloatingPointError(

@@ -15,7 +15,6 @@ from lightning_magnet.learning.costs.search import (
     NamedColumns,
     ProblemColumns,
     excess,
-    log_rank,
 )
 from lightning_magnet.scheduling.constraints.checker import check
 from lightning_magnet.scheduling.data.partial_schedule import Solution
@@ -113,7 +112,6 @@ class ScheduleSearch(CostSearch[SchedulingProblem, Schedule]):
             from_home = distance[tasks:, :tasks].T
             pairs["distance from home"] = from_home
             pairs["distance from home over the least"] = excess(from_home, able, 1)
-            pairs["log rank of the distance from home"] = log_rank(from_home, able, 1)
         if problem.pair_costs is not None:
             pairs["cost"] = problem.pair_costs
         if distance is not None and problem.travels:
@@ -178,13 +176,7 @@ def _robot_columns(problem: SchedulingProblem) -> NamedColumns:
 
 def _leg_columns(problem: SchedulingProblem, distance: FloatArray) -> NamedColumns:
     tasks, robots = problem.shape
-    is_leg = ~np.eye(len(distance), dtype=bool)
-    is_leg[tasks:, tasks:] = False
-    columns = {
-        "distance": distance,
-        "log rank from the origin": log_rank(distance, is_leg, 1),
-        "log rank into the target": log_rank(distance, is_leg, 0),
-    }
+    columns = {"distance": distance}
     for name in ("release", "deadline", "soft_deadline"):
         if problem.states(name):
             times = np.pad(np.nan_to_num(problem.numbers(name), posinf=np.nan), (0, robots), constant_values=np.nan)

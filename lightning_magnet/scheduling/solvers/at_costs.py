@@ -13,6 +13,7 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate, no_schedule
 
 _WORK_UNITS_PER_ITERATION = 1000
+_SMALL, _BOLDEST = 100, 4  # tasks, under which the heat and the tries grow, and the most that they grow by
 _WARM_PROGRESS = 0.3  # at which a search from a given plan begins to cool, since full heat would only lose that plan
 
 
@@ -90,14 +91,25 @@ def anneal_at_costs(
 ) -> Solution:
     """Search until the deadline if there is one, and else for about so many iterations for each task."""
     seed_kernels(seed % 2**32)
+    tasks = len(data.site)
+    # Costs of pairs make unlike robots of like ones, and a whole route must then melt to change its robot.
+    # A small problem has the time for that, and for several tries.
+    boldness = float(np.clip(_SMALL / tasks, 1, _BOLDEST)) if data.objective.given.apply else 1.0
+    tries = 1 if start is not None else int(boldness)
     first = no_schedule(data) if start is None else Solution.of(data, start.order, start.robot, start.stops)
-    search = RuinAndRecreate(data, neighbours, first)
-    search.build()
-    before, work = search.work, iterations * len(data.site) * _WORK_UNITS_PER_ITERATION
+    work = iterations * tasks * _WORK_UNITS_PER_ITERATION / tries
     began = 0.0 if start is None else _WARM_PROGRESS
-    while not deadline.passed:
-        progress = deadline.elapsed / deadline.seconds if deadline.limited else (search.work - before) / work
-        if progress >= 1:
-            break
-        search.advance(began + (1 - began) * progress, -np.inf)
-    return search.best()
+    found = []
+    for left in range(tries, 0, -1):
+        until = deadline.share(1 / left)
+        search = RuinAndRecreate(data, neighbours, first)
+        search.build()
+        search.temperature = boldness * search.first_temperature()
+        before = search.work
+        while not until.passed:
+            progress = until.elapsed / until.seconds if until.limited else (search.work - before) / work
+            if progress >= 1:
+                break
+            search.advance(began + (1 - began) * progress, -np.inf)
+        found.append(search.best())
+    return min(found, key=lambda solution: solution.rank)

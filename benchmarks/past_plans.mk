@@ -1,0 +1,2 @@
+past-plans:
+	python benchmarks/past_plans.py $(RUNS)/$@
