@@ -390,10 +390,12 @@ class SchedulingProblem:
     def most_robots(self) -> IntArray:
         """(tasks,) a size past which a team gains nothing.
 
-        That is a robot for each need and one to carry a load. In a matrix, any robot may gain by way of a task.
+        That is a robot for each need and one to carry a load. In a matrix of distances or of costs, any robot may gain
+        by way of a task.
         """
         most = self.robots_needed.copy()
-        has_short_cuts = self.travels and self.distance is not None and self.lanes is None
+        is_on_a_matrix = self.travels and self.distance is not None and self.lanes is None
+        has_short_cuts = is_on_a_matrix or self.leg_costs is not None
         for task in np.flatnonzero(self.takes_any_team).tolist():
             carries = self.partner[task] >= 0 or self.cells("delivery")[task] > 0
             useful = self.shape[1] if has_short_cuts else sum(self.needs_of(task).values()) + carries

@@ -16,6 +16,8 @@ from scipy.optimize import LinearConstraint, milp
 from tests.scheduling.oracle import (
     FURTHER_TERMS,
     by_dropped_value,
+    cost_of_choices,
+    leg_cost,
     leg_time,
     mixed_fields,
     near,
@@ -157,7 +159,9 @@ def best_of_fleet(fields):
     """The least dropped value and then the least objective, or None."""
     for dropped, choices in by_dropped_value(fields):
         hopes = [
-            (objective_of(fields, steps, _quickest_leg), steps) for steps in choices if can_be_carried(fields, steps)
+            (objective_of(fields, steps, _quickest_leg, _cheapest_leg), steps)
+            for steps in choices
+            if can_be_carried(fields, steps)
         ]
         best, tried = math.inf, set()
         for hope, steps in sorted(each for each in hopes if each[0] is not None):
@@ -236,6 +240,15 @@ def _quickest_leg(fields, robot, origin, target):
     return min(sum(leg_time(fields, robot, *hop) for hop in pairwise([origin, *way, target])) for way in ways)
 
 
+def _cheapest_leg(fields, robot, origin, target):
+    ways = _ways(fields, robot) if "leg_costs" in fields else [()]
+    return min(_cost_of_way(fields, robot, [origin, *way, target]) for way in ways)
+
+
+def _cost_of_way(fields, robot, places):
+    return sum(leg_cost(fields, robot, *hop) for hop in pairwise(places))
+
+
 def _legs(fields, steps):
     """The robot, the origin and the target of each."""
     for robot in range(len(fields["duration"][0])):
@@ -274,7 +287,7 @@ def _best_turns(fields, steps, ways, events, best):
 class _Timing:
     """A linear program for the times and the amounts of charge. Variables are any keys, and none is negative.
 
-    A leg that has no way yet is as quick as any, and the robot may charge anywhere on it.
+    A leg that has no way yet is as quick and as cheap as any, and the robot may charge anywhere on it.
     """
 
     def __init__(self, fields, steps, ways):
@@ -287,6 +300,7 @@ class _Timing:
         self.length = {task: max(fields["duration"][task][robot] for robot in team) for task, team in steps}
         self.cost["makespan"] = self.weights["makespan"]
         self.fixed = self.weights["robots"] * len({robot for _, team in steps for robot in team})
+        self.fixed += cost_of_choices(fields, steps)
         self._add_tasks()
         for leg in _legs(fields, steps):
             self._add_leg(leg, ways.get(leg))
@@ -328,6 +342,8 @@ class _Timing:
             self.at_least(stated_time(fields, "available", robot, 0), [("go", origin)])
             if battery:
                 self.at_least(-battery["charge"], less=[("charge", robot, origin)])
+        cost = _cheapest_leg(fields, *leg) if way is None else _cost_of_way(fields, robot, [origin, *way, target])
+        self.fixed += self.weights["leg_costs"] * cost
         if way is None:
             rate = battery["charge_rate"] if battery and fields["chargers"] else 0
             self._add_hop(robot, origin, target, _quickest_leg(fields, *leg), ("on the way", leg), rate)

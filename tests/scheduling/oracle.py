@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import lightning_magnet as lm
 
 FURTHER_TERMS = ("robots", "response")
+GIVEN_TERMS = ("pair_costs", "leg_costs", "dropped")
 
 
 def rows(*entries):
@@ -121,6 +122,29 @@ def with_term(fields, seed, term):
     return fields
 
 
+def with_given(fields, seed, term=None):
+    """The same problem with one of the `GIVEN_TERMS`, and at random the others. Legs cost only where robots move."""
+    rng = random.Random(f"given {term} {seed}")
+    terms = {term or rng.choice(GIVEN_TERMS), *(name for name in GIVEN_TERMS if rng.random() < 0.4)}
+    tasks, robots = len(fields["duration"]), len(fields["duration"][0])
+    unit, jitter = rng.choice([1, 1, 0.1, math.e, 500]), rng.choice([0, 0, 1])
+
+    def costs(rows, columns):
+        cells = [0, 0, 1, 2, 5, 20]
+        return [[unit * (rng.choice(cells) + jitter * rng.random()) for _ in range(columns)] for _ in range(rows)]
+
+    places = tasks + robots + len(fields.get("chargers", []))
+    added = {"pair_costs": costs(tasks, robots), "leg_costs": costs(places, places)}
+    added = {key: table for key, table in added.items() if key in terms}
+    if "leg_costs" in terms and "speed" not in fields:
+        added["speed"] = [1] * robots
+    if "dropped" in terms:
+        values = enumerate(costs(1, tasks)[0])
+        added["values"] = [{"task": task, "value": value} for task, value in values if rng.random() < 0.8]
+    objective = fields.get("objective", {"makespan": 1}) if rng.random() < 0.75 else {}
+    return fields | added | {"objective": objective | {name: rng.choice([0.5, 1, 1, 3]) for name in sorted(terms)}}
+
+
 def best_of_fields(fields):
     """The least dropped value and then the least objective, or None. It reads the JSON form and nothing of ours."""
     for dropped, choices in by_dropped_value(fields):
@@ -131,9 +155,13 @@ def best_of_fields(fields):
 
 
 def by_dropped_value(fields):
-    """Each value that may be dropped, from the least, with every list of tasks and their teams that drops so much."""
+    """Each value that may be dropped, from the least, with every list of tasks and their teams that drops so much.
+
+    A value that is traded in the objective counts as 0 here.
+    """
     tasks = len(fields["duration"])
-    values = {entry["task"]: entry["value"] for entry in fields.get("values", [])}
+    is_traded = fields.get("objective", {}).get("dropped")
+    values = {entry["task"]: 0 if is_traded else entry["value"] for entry in fields.get("values", [])}
     teams = [list(_teams(fields, task)) for task in range(tasks)]
     orders = {}
     for order in chain(*(permutations(range(tasks), count) for count in range(tasks + 1))):
@@ -177,23 +205,39 @@ def leg_time(fields, robot, origin, target):
     return math.dist(points[origin], points[target]) / fields["speed"][robot] if points[origin] else 0
 
 
+def leg_cost(fields, robot, origin, target):
+    """A robot that has no home starts at its first task."""
+    tasks = len(fields["duration"])
+    is_nowhere = origin == tasks + robot and "home" not in fields and "distance" not in fields
+    return fields["leg_costs"][origin][target] if "leg_costs" in fields and not is_nowhere else 0
+
+
+def cost_of_choices(fields, steps):
+    """The weighted costs of the pairs, and of the tasks that are left out."""
+    weights, teams = fields.get("objective", {}), dict(steps)
+    pairs = sum(fields["pair_costs"][task][robot] for task, team in steps for robot in team if "pair_costs" in fields)
+    dropped = sum(entry["value"] for entry in fields.get("values", []) if entry["task"] not in teams)
+    return weights.get("pair_costs", 0) * pairs + weights.get("dropped", 0) * dropped
+
+
 def stated_time(fields, key, at, absent):
     """A task's or a robot's time under a key such as "deadlines"."""
     return next((entry["time"] for entry in fields.get(key, []) if entry.get("task", entry.get("robot")) == at), absent)
 
 
-def objective_of(fields, steps, leg_time=leg_time):
+def objective_of(fields, steps, leg_time=leg_time, leg_cost=leg_cost):
     """Of these tasks and teams in this order, each as early as it can be. None if that breaks a limit of time."""
     time = partial(stated_time, fields)
     tasks = len(fields["duration"])
     finish, last = {}, {}
-    travel = lateness = makespan = 0
+    travel = lateness = makespan = leg_costs = 0
     for task, team in steps:
         start = time("releases", task, 0)
         for robot in team:
             leg = leg_time(fields, robot, last.get(robot, tasks + robot), task)
             start = max(start, (finish[last[robot]] if robot in last else time("available", robot, 0)) + leg)
             travel += leg
+            leg_costs += leg_cost(fields, robot, last.get(robot, tasks + robot), task)
             last[robot] = task
         for wait in fields.get("waits", []):
             if wait["task"] == task:
@@ -210,8 +254,10 @@ def objective_of(fields, steps, leg_time=leg_time):
         if finish[task] + leg > time("shift_ends", robot, math.inf) + 1e-11:
             return None
         travel += leg
+        leg_costs += leg_cost(fields, robot, task, tasks + robot) if fields.get("return_home") else 0
         makespan = max(makespan, finish[task] + leg)
     weights = fields.get("objective", {"makespan": 1})
     terms = {"makespan": makespan, "travel": travel, "lateness": lateness, "robots": len(last)}
     terms["response"] = sum(end - time("releases", task, 0) for task, end in finish.items())
-    return sum(weight * terms[term] for term, weight in weights.items())
+    terms["leg_costs"] = leg_costs
+    return sum(weights.get(term, 0) * amount for term, amount in terms.items()) + cost_of_choices(fields, steps)

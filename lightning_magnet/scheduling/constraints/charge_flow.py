@@ -139,6 +139,7 @@ class ChargeFlow:
             variables.watch_the_clock()
             detour = max(0.0, sum(way.hops) - self._least_times[self._place(origin), self._place(target)])
             self._add_travel(variables.grid.span(detour), taken)
+            variables.add_leg_cost(way.cost, taken)
             self._balance.append(-sum(map(self._used, way.hops)) * taken)
             self._add_way(halts[origin], halts[target], way, charging, taken)
             if stays and way.stations:
@@ -193,8 +194,9 @@ class ChargeFlow:
     def _allow_an_outing(self, stay: Stay, length: IntVar, most: int) -> tuple[LinearExpr | int, LinearExpr | int]:
         """The time and the charge for leaving a contested station to charge at others, and coming back on one leg.
 
-        However many such loops a schedule has, they take at least the shortest hop out and the shortest back, and
-        share the other stations' slots between those. So no schedule is cut off, though not all that is left is one.
+        However many such loops a schedule has, they take at least the shortest hop out and the shortest back, cost at
+        least the cheapest, and share the other stations' slots between those. So no schedule is cut off, though not
+        all that is left is one.
         """
         variables, model, here = self._variables, self._model, stay.station.place
         others = [station for station in variables.stations if station.place != here]
@@ -220,4 +222,5 @@ class ChargeFlow:
         model.add(stay.charge <= self._full - self._used(back) + gained_here).only_enforce_if(leaves)
         time = variables.grid.span(out) + variables.grid.span(back)
         self._add_travel(time, leaves)
+        variables.add_leg_cost(self._ways.costs[here, places].min() + self._ways.costs[places, here].min(), leaves)
         return time * leaves, (self._used(out) + self._used(back)) * leaves

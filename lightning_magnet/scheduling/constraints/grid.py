@@ -17,6 +17,7 @@ _FIXED_COST_BITS = 59
 _WEIGHT_BITS = 27
 _VALUE_BITS = _LOAD_BITS = 40
 _FINE = 50
+_MOST_WAYS = 2**20  # the hops of all ways through chargers on one leg, in any model that is built
 _MOST_FILL = 2**8  # times the length of the schedule
 _ROUNDING = 1e-12
 
@@ -85,10 +86,10 @@ class Grid:
             table = np.append(data.travel.table(), data.travel.by_any_chargers().matrix if data.batteries.apply else ())
             times += [table * pace for pace in np.unique(data.travel.pace)]
         numbers = np.concatenate([*times, [origin]])
-        # A route's cost counts as so much time at one step of weight, so the grid of times must hold that too.
-        fixed = objective.route_costs() / weight_steps.step
-        numbers = np.append(numbers[numbers <= end * (1 + _ROUNDING)], fixed)
-        largest = max(0.0, end - origin, fixed.sum() * 2.0 ** (bits - _FIXED_COST_BITS))
+        # A fixed cost counts as so much time at one step of weight, so the grid of times must hold that too.
+        fixed, all_fixed = _fixed_costs(data)
+        numbers = np.append(numbers[numbers <= end * (1 + _ROUNDING)], fixed / weight_steps.step)
+        largest = max(0.0, end - origin, all_fixed / weight_steps.step * 2.0 ** (bits - _FIXED_COST_BITS))
         if is_continuous:
             # Charge is counted in steps of charging, so the grid must hold a slow charger's whole fill too.
             largest = max(largest, min(_fill_times(data).max(), _MOST_FILL * largest))
@@ -128,6 +129,18 @@ class Grid:
     def latest(self, time: float) -> int:
         steps = (max(min(time, self.end) - self.origin, -self.times.step)) / self.times.step
         return math.floor(steps + 1e-6) if self.times.exact else math.ceil(steps)
+
+
+def _fixed_costs(data: ProblemData) -> tuple[FloatArray, float]:
+    """Those of routes, pairs, prizes and legs, with their weights, and a sum that all of a model's do not exceed."""
+    weights, given = data.objective.weights, data.objective.given
+    pairs, prizes = weights.pair_costs * given.pairs.ravel(), weights.dropped * given.prizes
+    once = np.concatenate([data.objective.route_costs(), pairs, prizes])
+    legs = weights.leg_costs * given.legs.ravel()
+    of_a_robot = legs.sum()
+    if data.batteries.apply:
+        of_a_robot = legs.max(initial=0) * len(legs) * min(math.factorial(data.batteries.chargers + 2), _MOST_WAYS)
+    return np.append(once, legs), float(once.sum() + len(data.available) * of_a_robot)
 
 
 def _fill_times(data: ProblemData) -> FloatArray:

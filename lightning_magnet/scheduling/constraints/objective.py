@@ -30,8 +30,10 @@ def objective(variables: Variables) -> tuple[LinearExpr, float]:
     grid, weight = variables.grid, variables.data.objective.weights.makespan
     of_legs = _of_legs(variables)
     of_tasks, offset = _of_tasks(variables)
+    of_prizes, lost_anyway = _of_prizes(variables)
     parts = [grid.weights.down(weight) * variables.makespan, *of_legs, *of_tasks, *_of_routes(variables)]
-    return LinearExpr.sum(parts), weight * grid.origin + offset
+    parts += [*_of_pairs(variables), *variables.leg_costs, *of_prizes]
+    return LinearExpr.sum(parts), weight * grid.origin + offset + lost_anyway
 
 
 def _of_legs(variables: Variables) -> list[LinearExprT]:
@@ -78,3 +80,25 @@ def _of_routes(variables: Variables) -> list[LinearExprT]:
         model.add(work <= max(0, grid.latest(data.shift_end[robot])) * used)
         parts.append(grid.fixed_cost(costs[robot]) * used)
     return parts
+
+
+def _of_pairs(variables: Variables) -> list[LinearExprT]:
+    costs = variables.data.objective.weights.pair_costs * variables.data.objective.given.pairs
+    if not costs.size:
+        return []
+    return [
+        variables.grid.fixed_cost(costs[task, robot]) * chosen
+        for task, each in variables.tasks.items()
+        for robot, chosen in each.robots.items()
+    ]
+
+
+def _of_prizes(variables: Variables) -> tuple[list[LinearExprT], float]:
+    """Those of the tasks that cannot be done are a constant."""
+    objective = variables.data.objective
+    prizes = objective.weights.dropped * objective.given.prizes
+    if not prizes.size:
+        return [], 0.0
+    optional = [(task, each) for task, each in variables.tasks.items() if each.when_done]
+    parts: list[LinearExprT] = [variables.grid.fixed_cost(prizes[task]) * (1 - each.done) for task, each in optional]
+    return parts, float(prizes[~objective.possible].sum())

@@ -65,11 +65,16 @@ def _add_circuit(variables: "Variables", robot: int, legs: FloatArray) -> None:
                 model.add(there.start >= here.end + grid.span(legs[task, other])).only_enforce_if(taken)
     skipped = [(task + 1, task + 1, ~here.robots[robot]) for task, here in mine.items()]
     model.add_circuit([*((origin + 1, target + 1, taken) for (origin, target), taken in arcs.items()), *skipped])
-    times = [
-        grid.span(legs[home if origin == HOME else origin, home if target == HOME else target]) * taken
+    between = {
+        (home if origin == HOME else origin, home if target == HOME else target): taken
         for (origin, target), taken in arcs.items()
         if origin != target
-    ]
+    }
+    times = [grid.span(legs[places]) * taken for places, taken in between.items()]
+    costs = data.objective.given.legs
+    if costs.size and not data.batteries.of["limits"][robot]:  # or else they depend on its ways through chargers
+        for places, taken in between.items():
+            variables.add_leg_cost(costs[places], taken)
     variables.arcs.append(arcs)
     variables.legs += times
     if data.available[robot] >= grid.origin - (grid.end - grid.origin):
@@ -80,9 +85,14 @@ def suspects(problem: SchedulingProblem) -> list[Suspects]:
     """Travel is given up as a whole."""
 
     def keeping(kept: Sequence[str]) -> dict[str, Any]:
-        return (
-            {} if kept else {"speed": None, "batteries": [each._replace(per_distance=0) for each in problem.batteries]}
-        )
+        if kept:
+            return {}
+        return {
+            "speed": None,
+            "batteries": [each._replace(per_distance=0) for each in problem.batteries],
+            "leg_costs": None,
+            "objective": problem.objective._replace(leg_costs=0.0),
+        }
 
     whole = ["the robots must travel between the tasks, at their speeds"] if problem.travels else []
     return [Suspects(0, whole, keeping, list)]

@@ -73,6 +73,7 @@ class Variables:
         cliques: Tasks that may not overlap, once `conflicts` has found them.
         arcs: For each robot, whether it takes each leg, once `travel` has made them.
         legs: The time of each of those, if it is taken.
+        leg_costs: What is given as the cost of each, likewise, in the objective's steps.
         carriers: For each task with a load, whether each robot carries it, once `load` has made them.
         legs_from: For each robot with a battery and each origin, once `battery` has made them.
         stays: All that those have.
@@ -90,6 +91,7 @@ class Variables:
         self.cliques: list[list[TaskVariables]] = []
         self.arcs: list[dict[tuple[int, int], IntVar]] = []
         self.legs: list[LinearExprT] = []
+        self.leg_costs: list[LinearExprT] = []
         self.slots = slots
         self.stations = stations_of(data)
         self.carriers: dict[int, dict[int, IntVar]] = {}
@@ -107,6 +109,11 @@ class Variables:
         for item in self.tasks.items():
             self.watch_the_clock()
             yield item
+
+    def add_leg_cost(self, cost: float, taken: IntVar) -> None:
+        """The cost is as it is given, with no weight."""
+        if cost:
+            self.leg_costs.append(self.grid.fixed_cost(self.data.objective.weights.leg_costs * cost) * taken)
 
     def _add_task(self, task: int, size: int, most: int) -> TaskVariables:
         self.watch_the_clock()

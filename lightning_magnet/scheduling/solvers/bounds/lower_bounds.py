@@ -42,8 +42,9 @@ def lower_bound(problem: SchedulingProblem, data: ProblemData, done: BoolArray, 
 
 def bounds_of(problem: SchedulingProblem, data: ProblemData, done: BoolArray, deadline: Deadline) -> Bound:
     """That, with the number of robots that it counts."""
+    given = _least_given(data, done)
     if not done.any():
-        return Bound(0.0)
+        return Bound(given)
     weights = data.objective.weights
     ways = _Ways(data, done, deadline)
     of_tasks = data.objective.finish_costs(data.head + data.shortest)[done].sum()
@@ -51,7 +52,28 @@ def bounds_of(problem: SchedulingProblem, data: ProblemData, done: BoolArray, de
     need = least_robots(data, done, ways.total, deadline) if costs.any() else None
     of_routes = 0.0 if need is None else np.sort(costs)[: need.robots].sum()
     makespan = _makespan(problem, data, done, ways, deadline) if weights.makespan else 0.0
-    return Bound(float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes), need)
+    return Bound(float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes + given), need)
+
+
+def _least_given(data: ProblemData, done: BoolArray) -> float:
+    """Each task costs its cheapest robots and a leg for each, or else its prize. The legs all lead in, or all out."""
+    weights, given = data.objective.weights, data.objective.given
+    if not (given.apply or given.prizes.size):
+        return 0.0
+    tasks, robots = data.duration.shape
+    pairs = np.where(data.duration < np.inf, weights.pair_costs * given.pairs if given.pairs.size else 0.0, np.inf)
+    of_team = np.sort(pairs).sum(1, where=np.arange(robots) < data.team_size[:, None])
+    of_team[~data.objective.possible] = np.inf
+    if_dropped = np.where(done, np.inf, weights.dropped * given.prizes if given.prizes.size else 0.0)
+    cheapest = np.zeros((1, tasks + robots))
+    if given.legs.size and robots and tasks:
+        legs = weights.leg_costs * given.legs
+        np.fill_diagonal(legs, np.inf)
+        legs[tasks : tasks + robots, tasks : tasks + robots] = np.inf
+        cheapest = np.array([legs.min(0), legs.min(1)])
+    of_tasks = np.minimum(of_team + data.team_size * cheapest[:, :tasks], if_dropped).sum(1)
+    of_homes = cheapest[:, tasks : tasks + robots].min(1) if done.any() else 0.0
+    return float((of_tasks + of_homes).max()) * (1 - _ROUNDING)
 
 
 def least_travel(data: ProblemData, done: BoolArray, deadline: Deadline) -> float:

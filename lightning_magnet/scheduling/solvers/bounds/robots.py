@@ -97,5 +97,16 @@ def robots_implied(data: ProblemData, bound: float) -> Need:
     shifts = np.maximum(0, np.minimum(data.shift_end, end) - data.available)
     dearest = np.sort(objective.route_costs() + objective.weights.travel * shifts)[::-1]
     rest = objective.weights.makespan * end + objective.finish_costs(np.minimum(data.deadline, end)).sum()
-    worst = rest + np.append(0, np.cumsum(dearest))
+    worst = rest + _most_given(data) + np.append(0, np.cumsum(dearest))
     return Need(int(np.count_nonzero(worst < bound * (1 - 1e-6))), Why.SEARCH)
+
+
+def _most_given(data: ProblemData) -> float:
+    """What no schedule exceeds in the costs of pairs and legs and in prizes. There is no limit to its stops."""
+    weights, given = data.objective.weights, data.objective.given
+    if given.legs.any() and data.batteries.apply and data.batteries.chargers:
+        return np.inf
+    visits = int(data.visit_count.sum())
+    of_pairs = weights.pair_costs * given.pairs.max(initial=0) * visits
+    of_legs = weights.leg_costs * given.legs.max(initial=0) * (visits + len(data.available))
+    return float(of_pairs + of_legs + weights.dropped * given.prizes.sum())

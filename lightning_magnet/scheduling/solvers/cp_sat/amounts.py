@@ -40,14 +40,15 @@ def timed_stops(data: ProblemData, steps: list[Step], origin: float) -> Records 
 def _without_needless_stops(
     data: ProblemData, steps: list[Step], lengths: dict[Step, float], distances: np.ndarray
 ) -> list[Step]:
-    """One that gives no charge stays only as a short cut."""
+    """One that gives no charge stays only as a short cut, in distance or in cost."""
     kept = list(steps)
+    tables = [table for table in (distances, data.objective.given.legs) if table.size]
     for stop in (step for step, length in lengths.items() if not length):
         home = len(data.site) + stop.team[0]
         route = [step for step in kept if stop.team[0] in step.team]
         places = [home, *(step.place for step in route), home]
         before, here, after = places[route.index(stop) :][:3]
-        if distances[before, after] <= (distances[before, here] + distances[here, after]) * (1 + 1e-15):
+        if all(table[before, after] <= (table[before, here] + table[here, after]) * (1 + 1e-15) for table in tables):
             kept.remove(stop)
     return kept
 

@@ -18,14 +18,14 @@ from lightning_magnet.scheduling.constraints.ways import Slots, stations_of
 from lightning_magnet.scheduling.data.batteries import NO_STOPS
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, ROUTING
+from lightning_magnet.scheduling.features import BASIC, COSTS, FLEET, GIVEN_COSTS, ROUTING
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.solvers.cp_sat.symmetry import without_dear_robots
 
 if TYPE_CHECKING:
     from lightning_magnet.scheduling.solvers.cp_sat.model import CpSatModel
 
-SUPPORTED = BASIC | ROUTING | COSTS | FLEET
+SUPPORTED = BASIC | ROUTING | COSTS | FLEET | GIVEN_COSTS
 
 _PARTS_PER_SECOND = 8_000  # that can be built, loaded and given up again well within so much time
 _MOST_PARTS = 2_000_000

@@ -33,6 +33,9 @@ def alike_robots(data: ProblemData) -> list[list[int]]:
         travel.pace,
     ]
     traits += [travel.leaves[homes], data.objective.route_costs(), *ways]
+    given = data.objective.given
+    traits += [given.pairs.T] if given.pairs.size else []
+    traits += [given.legs[homes, others], given.legs.T[homes, others]] if given.legs.size else []
     groups: dict[tuple[object, ...], list[int]] = {}
     for robot, battery in enumerate(data.batteries.of.tolist()):
         groups.setdefault((battery, *(trait[robot].tobytes() for trait in traits)), []).append(robot)
