@@ -86,8 +86,10 @@ def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
             "objective": verdict.objective,
             "violations": verdict.violations,
         }
+        if verdict.dropped_value is not None or verdict.dropped:
+            fields["dropped"] = verdict.dropped
         if verdict.dropped_value is not None:
-            fields |= {"dropped": verdict.dropped, "dropped_value": verdict.dropped_value}
+            fields["dropped_value"] = verdict.dropped_value
         if verdict.terms:
             fields["terms"] = dict(verdict.terms)
         if verdict.chances is not None:
@@ -121,7 +123,7 @@ def _print_terms_and_dropped(judged: Result | Verdict) -> None:
     if judged.terms:
         print(f"Made of: {', '.join(f'{name} {number(value)}' for name, value in judged.terms.items())}")
     if judged.dropped:
-        print(f"Dropped, worth {number(judged.dropped_value or 0.0)}:")
+        print(f"Dropped, worth {number(judged.terms.get('dropped', judged.dropped_value or 0.0))}:")
         _print_list(map(str, judged.dropped))
 
 

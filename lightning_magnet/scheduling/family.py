@@ -1,9 +1,11 @@
 """The scheduling family, as shared code sees it. What is slow to import is imported when it is first used."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from lightning_magnet.core import clock
+from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.replanning import Remainder, Replanning
 from lightning_magnet.core.rules import Rules
 from lightning_magnet.core.solver import Options, Outcome, Solver
@@ -65,6 +67,15 @@ def _draw(problem: SchedulingProblem, schedule: Schedule) -> "Figure":
     return draw(problem, schedule)
 
 
+def _doing_what_fits(problem: SchedulingProblem) -> SchedulingProblem:
+    if problem.objective.dropped and (problem.value == math.inf).any():
+        raise InputError(
+            "do_what_fits cannot tell what a required task is worth where the objective has a weight on dropped. "
+            "Give every task a value instead."
+        )
+    return all_optional(problem)
+
+
 def _measures(problem: SchedulingProblem, objective: float, best: float) -> dict[str, float]:
     return {"makespan": objective} if problem.objective == MAKESPAN_ALONE else {}
 
@@ -83,8 +94,8 @@ SCHEDULING = Family(
         remainder=clock_rows.remainder,
         amended=cancelling.amended,
         revise=_revise,
-        all_optional=all_optional,
-        offered=lambda problem: float(problem.value.sum()),
+        all_optional=_doing_what_fits,
+        offered=lambda problem: math.inf if problem.objective.dropped else float(problem.value.sum()),
     ),
     formats=Formats(
         json_keys=json_form.REQUIRED + json_form.OPTIONAL,

@@ -17,7 +17,7 @@ _FIXED_COST_BITS = 59
 _WEIGHT_BITS = 27
 _VALUE_BITS = _LOAD_BITS = 40
 _FINE = 50
-_MOST_WAYS = 2**20  # the hops of all ways through chargers on one leg, in any model that is built
+_MOST_HOPS = 2**20  # of all ways through chargers on one leg, in any model that is built
 _MOST_FILL = 2**8  # times the length of the schedule
 _ROUNDING = 1e-12
 
@@ -139,7 +139,9 @@ def _fixed_costs(data: ProblemData) -> tuple[FloatArray, float]:
     legs = weights.leg_costs * given.legs.ravel()
     of_a_robot = legs.sum()
     if data.batteries.apply:
-        of_a_robot = legs.max(initial=0) * len(legs) * min(math.factorial(data.batteries.chargers + 2), _MOST_WAYS)
+        chargers = data.batteries.chargers
+        hops = sum(math.perm(chargers, stops) * (1 + stops) for stops in range(chargers + 1)) + 2 * chargers
+        of_a_robot = legs.max(initial=0) * (len(data.site) + 1) ** 2 * min(hops, _MOST_HOPS)
     return np.append(once, legs), float(once.sum() + len(data.available) * of_a_robot)
 
 

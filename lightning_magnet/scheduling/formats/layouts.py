@@ -43,6 +43,7 @@ _RADIUS = "radius safety_distance safe_distance exclusion_radius min_separation 
 _RETURN = "returns_home return_to_home return_to_base return_to_dock return_to_depot return_to_start"
 _START = "shift_start start_time day_start start_of_shift start_of_day"
 _ENDS = _end_position("from", "pickup", "origin") | _end_position("to", "dropoff", "destination")
+NOT_IN_TABLES = ("pair_costs", "leg_costs")  # keys of a problem, and terms of its objective
 _LOAD = "demand load_weight load_size"
 
 TASKS = Layout(

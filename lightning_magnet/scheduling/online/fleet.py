@@ -381,5 +381,10 @@ class Fleet:
 
 def _weights(objective: Mapping[str, float] | arguments.Weights | None) -> arguments.Weights:
     weights = arguments.weights(objective)
+    for term in ("pair_costs", "leg_costs", "dropped"):
+        if getattr(weights, term):
+            raise InputError(
+                f"a live fleet, and so a simulated day, does not support a weight on {term}. Use solve and replan."
+            )
     is_given = isinstance(objective, arguments.Weights) or "lateness" in (objective or ())
     return weights if is_given else weights._replace(lateness=1.0)

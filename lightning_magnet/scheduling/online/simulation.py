@@ -14,7 +14,7 @@ from lightning_magnet.core.solver import Outcome
 from lightning_magnet.planning.family import Family
 from lightning_magnet.planning.registry import family_for, family_of
 from lightning_magnet.planning.result import Result
-from lightning_magnet.scheduling.features import FLEET, features
+from lightning_magnet.scheduling.features import FLEET, GIVEN_COSTS, features
 from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.history import DayRecord
 from lightning_magnet.scheduling.online.fleet import Fleet
@@ -146,7 +146,7 @@ class Disturbances(NamedTuple):
 
 def require_playable(problem: SchedulingProblem) -> None:
     used = {*features(problem), *[Feature.ANY_TEAMS] * bool(problem.takes_any_team.any())}
-    if missing := sorted(used & FLEET):
+    if missing := sorted(used & (FLEET | GIVEN_COSTS)):
         raise InputError(
             f"a live fleet, and so a simulated day, does not support {' or '.join(missing)}. Use solve and replan."
         )

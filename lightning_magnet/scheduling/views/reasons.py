@@ -123,6 +123,9 @@ def why_dropped(day: Day, task: int) -> str:
     waits_for_it = partner >= 0 and any(wait.after == task for wait in day.waits_of(partner))
     if partner >= 0 and not waits_for_it and np.isnan(day.start[partner]) and (reason := _obstacle(day, partner)):
         return f"{_other_end(problem, task)} is {'cancelled' if day.is_cancelled(partner) else f'dropped: {reason}'}"
+    if problem.objective.dropped:
+        prize = problem.objective.dropped * problem.value[task]
+        return _with_losses(day, task, f"no room was found for it that costs less than its prize of {prize:.12g}")
     return _with_losses(
         day, task, f"no room was found for it{_limits(day, task)} without dropping work of as much value"
     )

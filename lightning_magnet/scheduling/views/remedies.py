@@ -126,6 +126,7 @@ class _Attempts:
             duration=np.where(in_play[:, None], problem.duration, np.inf),
             deadline=np.minimum(problem.deadline, self._promised),
             value=np.where(in_play, values, 0.0),
+            objective=problem.objective._replace(dropped=0.0),  # so that those values rank first
         )
         return fit_in(trial, Options(start=self._start)).plan
 

@@ -17,6 +17,8 @@ from lightning_magnet.scheduling.visits import Visit
 SHEET_NAMES = ("Days", "Robots", "Dropped or late")
 HOME = "(home)"
 
+_SHOWN_APART = ("makespan", "travel", "lateness", "dropped")  # of the terms
+
 
 def report(problem: SchedulingProblem, plan: Schedule) -> PlanReport:
     day = Day(problem, plan)
@@ -41,7 +43,7 @@ def report(problem: SchedulingProblem, plan: Schedule) -> PlanReport:
         summary.append((day.headed("Travel"), day.length(travel)))
     if problem.batteries:
         summary.append(("Stops at chargers", len(plan.charging.robot)))
-    further = [name for name in problem.objective.stated() if name not in ("makespan", "travel", "lateness")]
+    further = [name for name in problem.objective.stated() if name not in _SHOWN_APART]
     for name in ["lateness"] * bool(problem.soft_deadlines) + further:
         label, total = TERMS[name].label(problem), getattr(terms, name)
         summary.append((day.headed(label), day.length(total)) if TERMS[name].is_time else (label, rounded(total)))

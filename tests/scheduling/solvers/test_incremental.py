@@ -18,7 +18,7 @@ from lightning_magnet.scheduling.solvers.dispatch import complete
 from lightning_magnet.scheduling.solvers.ruin_recreate.routes import DROPPED, PLACED
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import CURRENT
 from lightning_magnet.scheduling.terms import TERMS, totals
-from tests.scheduling.oracle import mixed_fields
+from tests.scheduling.oracle import GIVEN_TERMS, mixed_fields
 from tests.scheduling.solvers.test_search import drawn, rebuilds
 
 
@@ -80,16 +80,23 @@ def compare(problem, data, work):
     task, robot = np.array(entries, np.int64).reshape(-1, 2).T
     start, length = np.array([times[each][:2] for each in task]).reshape(-1, 2).T
     terms = totals(problem, Schedule(task, robot, *data.scale.to_time(np.array([start, start + length]))))
-    assert data.scale.to_time(score["terms"]) == approx(np.array(terms), abs=1e-6)
+    weighted = np.array(problem.objective) > 0
+    assert data.scale.to_time(score["terms"][weighted]) == approx(np.array(terms)[weighted], abs=1e-6)
     assert data.scale.to_time(score["objective"]) == approx(terms.dot(problem.objective), abs=1e-6)
     left_out = np.setdiff1d(np.arange(problem.shape[0]), task)
     assert score["missing"] == data.required[left_out].sum()
-    assert score["dropped_value"] == approx(problem.value[left_out[~data.required[left_out]]].sum(), abs=1e-9)
+    ranked_first = 0 if problem.objective.dropped else problem.value[left_out[~data.required[left_out]]].sum()
+    assert score["dropped_value"] == approx(ranked_first, abs=1e-9)
 
 
-def kept_and_undone(problem, iterations):
+def kept_and_undone(problem, iterations, with_given=False):
     """Compare after each iteration, with every term weighted. Returns how many changed the routes, and how many not."""
-    problem = replace(problem, objective=dict.fromkeys(TERMS, 0.5))
+    rng = np.random.default_rng(problem.shape)
+    given = {"pair_costs": rng.random(problem.shape)} if with_given else {}
+    if with_given and problem.travels:
+        given["leg_costs"] = rng.random((sum(problem.shape),) * 2)
+    terms = [term for term in TERMS if term in given or term not in GIVEN_TERMS] + ["dropped"] * with_given
+    problem = replace(problem, objective=dict.fromkeys(terms, 0.5), **given)
     if (data := ProblemData.of(problem)) is None:
         return 0, 0
     seed_kernels(0)
@@ -109,6 +116,7 @@ def test_times_and_terms_are_right_after_every_move_and_undo(kind):
     assert min(kept_and_undone(drawn(kind, (20, 6)), 60)) >= 3
 
 
-def test_they_are_right_with_any_mix_of_features():
-    counts = [kept_and_undone(lm.SchedulingProblem(**mixed_fields(seed, 7)), 10) for seed in range(40)]
+@pytest.mark.parametrize("with_given", [False, True])
+def test_they_are_right_with_any_mix_of_features(with_given):
+    counts = [kept_and_undone(lm.SchedulingProblem(**mixed_fields(seed, 7)), 10, with_given) for seed in range(40)]
     assert np.sum(counts, axis=0).min() >= 30

@@ -247,6 +247,9 @@ def _weights(settings: Mapping[str, Fact], has_soft_deadlines: bool) -> dict[str
     for term in Weights._fields:
         if f"{term}_weight" in settings:
             weights[term] = float(np.nan_to_num(settings[f"{term}_weight"].amounts.plain()[0]))
+    for term in layouts.NOT_IN_TABLES:
+        if weights.get(term):
+            raise InputError(f"the settings give {term} a weight, but a table cannot hold them. Use JSON or Python.")
     return None if weights == {"makespan": 1.0} else weights
 
 

@@ -48,6 +48,9 @@ def _require_a_tabular_form(problem: SchedulingProblem) -> None:
     for field in FIELDS:
         if not field.heading and field.name not in _WRITTEN_APART and problem.states(field.name):
             raise InputError(f"it has {field.key}, for which a workbook has no column.")
+    for key in layouts.NOT_IN_TABLES:
+        if getattr(problem, key) is not None:
+            raise InputError(f"it has {key}, for which a workbook has no sheet.")
     if problem.time_origin is not None:
         if problem.clock is None:
             raise InputError("it has a time_origin but no time_unit.")

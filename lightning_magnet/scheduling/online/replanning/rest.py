@@ -57,6 +57,8 @@ class Rest:
         if whole.speed is not None:
             outward = robots.distances(whole)
             anchored |= _ways_home(whole, outward) > 0
+        if whole.place_leg_costs is not None:
+            anchored |= whole.place_leg_costs[robots.origin, home] > 0
         ends = np.flatnonzero(anchored & ~idle & (robots.free <= whole.shift_end))
         anchors = np.append(ends, np.array([held.robot for held in cargo.for_teams], np.int64))
 
@@ -81,6 +83,7 @@ class Rest:
             deadline=np.append(whole.deadline[pending], robots.free[anchors] + whole.tolerance),
             request=np.append(whole.request[pending], robots.free[anchors]),
             distance=None,
+            leg_costs=_leg_costs(whole, robots.origin, pending, anchors, home),
             value=np.concatenate([cargo.value[pending], np.full(len(ends), np.inf), np.zeros(len(cargo.for_teams))]),
             delivery=np.append(cargo.delivery[pending], np.zeros(len(anchors))),
             payload=cargo.payload,
@@ -155,6 +158,21 @@ def _distances(
     distance[np.ix_(fixed, anchor)] = np.where(back > 0, back, distance.max(initial=0))
     distance[np.ix_(here, anchor)] *= owners[:, None] != anchors
     return read_only(distance)
+
+
+def _leg_costs(
+    problem: SchedulingProblem, origin: IntArray, pending: IntArray, anchors: IntArray, home: IntArray
+) -> FloatArray | None:
+    """Likewise. A robot's next leg costs as from its last task or stop, however far it has come since."""
+    if problem.place_leg_costs is None:
+        return None
+    origins = np.concatenate([pending, origin[anchors], origin, _chargers(problem)])
+    targets = np.concatenate([pending, home[anchors], home, _chargers(problem)])
+    costs = problem.place_leg_costs[np.ix_(origins, targets)]
+    anchor = slice(len(pending), len(pending) + len(anchors))
+    costs[:, anchor] = costs.max(initial=0)  # so that a way back to one is no short cut
+    costs[anchor.start : anchor.stop + len(home), anchor] = 0.0
+    return costs
 
 
 def _earliest(problem: SchedulingProblem, kept: Schedule, pending: IntArray, now: float) -> FloatArray:
