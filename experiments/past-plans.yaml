@@ -13,15 +13,15 @@ data:
 model:
   name: costs
   depth: 1
-  l1_weight: 0.0004
-  likelihood_epochs: 4
-  noise: 0.3
-  training_iterations: 5
+  l1_weight: 0.0002
+  likelihood_epochs: 12
+  noise: 0.5
+  training_iterations: 8
   planning_iterations: 80
 optimizer:
   learning_rate: 0.02
   schedule: cosine
 trainer:
-  max_epochs: 12
-  check_val_every_n_epoch: 4
+  max_epochs: 18
+  check_val_every_n_epoch: 6
   accelerator: cpu

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 # How fast the linear part learns. A hidden layer has many weights that move together, and would else take its work.
-_LINEAR_RATE = 5.0
+_LINEAR_RATE = 3.0
 _LINEAR_PENALTY = 0.25  # beside that of the products and the hidden layers
-_GROWTH = 3.0  # how fast the logarithm of the scale learns, which must grow far where planners are consistent
+_GROWTH = 1.5  # how fast the logarithm of the scale learns, which must grow far where planners are consistent
 
 
 def _linear(features: int, width: int) -> nn.Parameter:

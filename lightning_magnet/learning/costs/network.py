@@ -17,7 +17,7 @@ from lightning_magnet.learning.costs import likelihood
 from lightning_magnet.learning.costs.columns import ColumnScales, given_columns, names_of
 from lightning_magnet.learning.costs.decoder import CostDecoder
 from lightning_magnet.learning.costs.layers import CellScores
-from lightning_magnet.learning.costs.past_choices import PastChoices, PastPlan
+from lightning_magnet.learning.costs.past_choices import LEG_COUNTS, PastChoices, PastPlan
 from lightning_magnet.learning.costs.search import CostSearch, ProblemColumns, usual_objective
 from lightning_magnet.learning.costs.tables import CostInputs, Costs, padded
 from lightning_magnet.learning.costs.turns import TURN_COLUMNS, play_turns
@@ -26,11 +26,12 @@ from lightning_magnet.learning.scorer import Scorer
 _MOST_PAST_PLANS = 2000  # the latest, which are stored with the weights
 _MOST_SCALED_BY = 300  # problems
 _MOST_SURPRISE = 8.0  # of a choice that a likelihood finds unlikely, since the search may be forced to make it
-_TRUST_RATE = 5.0  # how fast the weights of the likelihoods and of the objective learn
-_TRUST_PENALTY = 5.0  # beside that of a feature, since the likelihoods have seen the plans that they are trusted on
+_TRUST_RATE, _OBJECTIVE_RATE = 2.0, 5.0  # how fast the weights of the likelihoods and of the objective learn
+_TRUST_PENALTY = 25.0  # beside that of a feature, since the likelihoods have seen the plans that they are trusted on
 _TURN_PENALTY = 0.2  # likewise. The turns must be sharp, since a slip in one puts out all that follow
 _FIRST_OBJECTIVE = 0.03  # what a task's usual share of the objective costs at first
-_BENDING, _LEG_BENDING = 0.3, 0.01  # with so many legs to choose from, their free part soon learns the plans by heart
+_BENDING, _LEG_BENDING = 0.3, 0.02  # with so many legs to choose from, their free part soon learns the plans by heart
+_FEW_LEGS = 0.05
 _TABLES = ("tasks", "robots", "pairs", "legs", "turns")
 
 
@@ -82,7 +83,7 @@ class CostNetwork(Scorer):
         self._shape = config.hidden_size, config.depth, config.dropout
         self._l1_weight = config.l1_weight
         # In the turns' surprise, their robots, the legs' surprise and the turns' legs.
-        self.trust = nn.Parameter(torch.tensor([1.0, 0.0, 1.0, 0.0]) / _TRUST_RATE)
+        self.trust = nn.Parameter(torch.zeros(4))
         self.log_objective = nn.Parameter(torch.zeros(()))
         self._stored = torch.zeros(0, dtype=torch.uint8)
         self._build(Studied([], [], {name: ColumnScales([], [], []) for name in _TABLES}, ("", 1.0), 1.0, []))
@@ -138,6 +139,9 @@ class CostNetwork(Scorer):
         counts = PastChoices(past)
         for search, description in sample:
             counts.add_columns(description, search.digest)
+        if not _legs_recur(sample):
+            for _, description in sample:
+                description.legs = {name: each for name, each in description.legs.items() if name not in LEG_COUNTS}
         order = _usual_order(sample)
         scalings = {name: ColumnScales.of(getattr(each, name) for _, each in sample) for name in _TABLES[:-1]}
         scalings["turns"] = ColumnScales.of(
@@ -197,9 +201,11 @@ class CostNetwork(Scorer):
         if any(search.has_legs for search in inputs.searches):
             places = _places(tasks, robots)
             legs = places, places, inputs.pad_legs([each.legs for each in numbers])
-            likely_legs = likelihood.leg_log_shares(self.heads["likely_legs"](*legs), inputs)
-            surprise = (-likely_legs.detach()).clamp(max=_MOST_SURPRISE)
-            leg_costs = trust[2] * surprise - trust[3] * played.legs + self.heads["legs"](*legs)
+            leg_costs = self.heads["legs"](*legs) - trust[3] * played.legs
+            # With no counts to go on, that likelihood would only be a bent copy of the free part.
+            if LEG_COUNTS[0] in self.studied.scalings["legs"].names:
+                likely_legs = likelihood.leg_log_shares(self.heads["likely_legs"](*legs), inputs)
+                leg_costs = leg_costs + trust[2] * (-likely_legs.detach()).clamp(max=_MOST_SURPRISE)
 
         own_loss = None
         if inputs.is_shown:
@@ -214,7 +220,7 @@ class CostNetwork(Scorer):
             prizes=of_turns[..., -1] + self.heads["prizes"](tasks, *alone)[..., 0] if has_optional else None,
             pairs=of_turns[..., :-1] + self.heads["pairs"](tasks, robots, pairs),
             legs=leg_costs,
-            objective=(_TRUST_RATE * self.log_objective).exp() * _FIRST_OBJECTIVE / self.studied.objective,
+            objective=(_OBJECTIVE_RATE * self.log_objective).exp() * _FIRST_OBJECTIVE / self.studied.objective,
             own_loss=own_loss,
         )
 
@@ -291,6 +297,14 @@ def _usual_order(sample: Sequence[tuple[CostSearch, ProblemColumns]]) -> tuple[s
 
     names = dict.fromkeys(name for _, description in sample for name in description.tasks)
     return max([("", 1.0), *((name, sign) for name in names for sign in (1.0, -1.0))], key=followed)
+
+
+def _legs_recur(sample: Sequence[tuple[CostSearch, ProblemColumns]]) -> bool:
+    """Whether more than a few of the shown legs were made in other plans too."""
+    shares = [
+        each.legs[LEG_COUNTS[0]][search.shown.origin, search.shown.target] for search, each in sample if each.legs
+    ]
+    return sum(np.count_nonzero(each) for each in shares) > _FEW_LEGS * sum(map(len, shares))
 
 
 def _shown_turns(search: CostSearch, description: ProblemColumns, order: IntArray) -> dict[str, FloatArray]:

@@ -7,10 +7,12 @@ import numpy as np
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.core.costs import Choices
-from lightning_magnet.learning.costs.search import NamedColumns, ProblemColumns
+from lightning_magnet.learning.costs.search import ProblemColumns
 
 # A plan counts by its likeness to the problem to this power, so that a Monday learns most from Mondays.
 _SHARPNESS = {"past": 0, "like days": 4, "the likest days": 16}
+_OF_LEGS = ("share", "log share", "reverse share", "log chances")
+LEG_COUNTS = tuple(f"{kind} in {name}" for name in _SHARPNESS for kind in _OF_LEGS)
 _PRIOR = 0.5  # plans, in which each choice is as likely as any other
 _HIDDEN = 0.1  # the share of the other plans that a problem which is learned from does not count
 _LEAST_SHARE = 0.01
@@ -115,13 +117,5 @@ class PastChoices:
             description.tasks[f"left out in {name}"] = counts.left_out
             description.pairs[f"log share in {name}"] = np.log(counts.pairs + _LEAST_SHARE)
             if description.legs:
-                description.legs |= _leg_columns(name, counts)
-
-
-def _leg_columns(name: str, counts: Counted) -> NamedColumns:
-    return {
-        f"share in {name}": counts.legs,
-        f"log share in {name}": np.log(counts.legs + _LEAST_SHARE),
-        f"reverse share in {name}": counts.legs.T,
-        f"log chances in {name}": np.log1p(counts.met),
-    }
+                columns = counts.legs, np.log(counts.legs + _LEAST_SHARE), counts.legs.T, np.log1p(counts.met)
+                description.legs |= {f"{kind} in {name}": column for kind, column in zip(_OF_LEGS, columns)}
