@@ -28,8 +28,8 @@ class FenchelYoung(Loss[ProblemT, PlanT, OnHost[Sequence[Example[ProblemT, PlanT
     Its gradient in the costs is what the shown plan uses, less the mean of what the search's plans use. With no noise
     it is the structured perceptron. A shown plan may break rules, and adds nothing once no feasible plan is cheaper.
 
-    The first `likelihood_epochs` solve nothing. They train the likelihood of each task's place in the shown plan,
-    among the places that it could be moved to, which finds the costs' rough shape far sooner.
+    The first `likelihood_epochs` solve nothing. They train the likelihood of the shown plan among those that are one
+    move away, which finds the costs' rough shape far sooner.
     """
 
     decoder: CostDecoder[ProblemT, PlanT]
@@ -69,7 +69,7 @@ class FenchelYoung(Loss[ProblemT, PlanT, OnHost[Sequence[Example[ProblemT, PlanT
         costs = cast(Costs, model(inputs))
         tables = inputs.tables(costs)
         if step.epoch < self.config.likelihood_epochs:
-            loss = likelihood.relocation_surprise(costs, inputs)
+            loss = likelihood.local_surprise(costs, inputs)
         else:
             loss = self._perturbed(costs, tables, inputs, step)
         step.log("fit", loss.detach())

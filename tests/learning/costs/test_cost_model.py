@@ -12,7 +12,7 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.learning.costs import AttemptSearch
 from lightning_magnet.core.costs import CostTables
 from lightning_magnet.core.deadline import Deadline
-from lightning_magnet.learning.costs.likelihood import relocation_surprise
+from lightning_magnet.learning.costs.likelihood import local_surprise
 from lightning_magnet.learning.costs.past_choices import PastChoices, PastPlan
 from lightning_magnet.scheduling.learning.costs import ScheduleSearch
 from lightning_magnet.scheduling.subset import BLANK, subset
@@ -158,7 +158,7 @@ def test_the_loss_is_the_same_on_any_number_of_threads(monkeypatch):
 
 @pytest.mark.parametrize("return_home", [False, True])
 @pytest.mark.parametrize("shown", [[[0, 2], [3]], [[], [3, 1, 2, 0]]])
-def test_the_likelihood_compares_each_task_with_every_place_that_it_could_move_to(return_home, shown):
+def test_the_likelihood_compares_the_shown_plan_with_every_relocation_and_exchange_of_tails(return_home, shown):
     problem, scorer = site(np.random.default_rng(2), return_home), Tables(None)
     tables, expected = scorer.tables._replace(objective=0.0), 0.0
     for task in range(TASKS):
@@ -166,8 +166,14 @@ def test_the_likelihood_compares_each_task_with_every_place_that_it_could_move_t
         moved = [routes for routes in every_plan() if [[t for t in route if t != task] for route in routes] == rest]
         odds = [np.exp(cost_of(problem, shown, tables) - cost_of(problem, routes, tables)) for routes in moved]
         expected += np.log(sum(odds)) / TASKS
+    first, second = shown
+    cuts = itertools.product(range(len(first) + 1), range(len(second) + 1))
+    swapped = [[first[:at] + second[other:], second[:other] + first[at:]] for at, other in cuts]
+    odds = np.exp([cost_of(problem, shown, tables) - cost_of(problem, routes, tables) for routes in swapped])
+    odds = (odds * [routes != shown for routes in swapped]).reshape(len(first) + 1, -1)
+    expected += (np.log1p(odds.sum(0)).sum() + np.log1p(odds.sum(1)).sum()) / 2 / TASKS
     inputs = lm.CostInputs([ScheduleSearch(problem, plan_of(problem, shown))], torch.device("cpu"))
-    assert relocation_surprise(scorer(inputs), inputs).item() == pytest.approx(expected, rel=1e-5)
+    assert local_surprise(scorer(inputs), inputs).item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_counts_are_shares_of_the_other_plans():
