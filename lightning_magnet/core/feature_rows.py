@@ -36,4 +36,4 @@ def feature_names(given: Sequence[str] | None, rows: FloatArray | None, owners: 
 
 
 def rows_as_json(rows: FloatArray | None) -> list[list[float | None]] | None:
-    return None if rows is None else np.where(np.isnan(rows), None, rows).tolist()  # type: ignore[call-overload, no-any-return]
+    return None if rows is None else np.where(np.isnan(rows), None, rows).tolist()  # type: ignore[call-overload]

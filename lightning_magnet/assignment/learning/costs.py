@@ -18,6 +18,8 @@ _ITERATIONS_IN_ONE = 10  # these take a tenth as long as a schedule's
 
 
 class AttemptSearch(CostSearch[AssignmentProblem, Assignment]):
+    may_repeat = True
+
     def __init__(self, problem: AssignmentProblem, plan: Assignment | None = None, digest: str = "") -> None:
         super().__init__(problem, plan, digest)
         agents, tasks = problem.shape

@@ -41,13 +41,13 @@ class CostedPairs(NamedTuple):
     @classmethod
     def of(cls, problem: AssignmentProblem) -> "CostedPairs":
         agents, tasks = problem.shape
-        agent, task, probability, takes = (column.copy() for column in problem.pairs)
+        agent, task = problem.pairs.agent.copy(), problem.pairs.task.copy()
         by_task = np.argsort(task, kind="stable")
         return cls(
             agent=agent,
             task=task,
-            probability=probability,
-            takes=takes,
+            probability=problem.pairs.probability.copy(),
+            takes=problem.pairs.cost.copy(),
             limit=problem.attempt_limits.astype(np.int64),
             by_task=by_task,
             task_first=np.searchsorted(task[by_task], np.arange(tasks + 1)),

@@ -48,11 +48,20 @@ def local_surprise(costs: Costs, inputs: CostInputs) -> Tensor:
     able = inputs.is_able & inputs.pad([search.has_room for search in inputs.searches])
     is_routed = all(search.has_legs and search.shown.pairs.sum(1).max(initial=0) <= 1 for search in inputs.searches)
     if costs.legs is None or not is_routed:
-        return pair_surprise(log_shares(pairs, prizes, able, inputs.is_optional), inputs)
+        of_pairs = pair_surprise(log_shares(pairs, prizes, able, inputs.is_optional), inputs)
+        return of_pairs + _of_repeats(pairs, inputs) if inputs.searches[0].may_repeat else of_pairs
     routes = _ShownRoutes(*map(inputs.pad, zip(*(_routes(inputs, at) for at in range(len(pairs))))))
     legs = nn.functional.pad(costs.legs * inputs.is_leg, (0, 1))
     total = _of_relocations(prizes, pairs, legs, able, routes, inputs) + _of_exchanges(pairs, legs, routes, inputs)
     return total / inputs.is_task.sum().clamp(min=1)
+
+
+def _of_repeats(pairs: Tensor, inputs: CostInputs) -> Tensor:
+    """A task with one attempt could have had another. Else nothing would keep a prize from passing for a negative cost."""
+    is_single = inputs.shown.pairs.sum(2, keepdim=True) == 1
+    return (nn.functional.softplus(-pairs.float()) * (is_single & inputs.is_able)).sum() / inputs.is_task.sum().clamp(
+        min=1
+    )
 
 
 class _ShownRoutes(NamedTuple):

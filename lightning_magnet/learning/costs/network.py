@@ -183,7 +183,7 @@ class CostNetwork(Scorer):
 
     # The costs
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @torch.compiler.disable
     def forward(self, inputs: CostInputs) -> Costs:
         if inputs.is_shown and not len(self._stored):
             raise InputError("the network has not seen its data. Call module.prepare(examples) before training.")
@@ -304,7 +304,7 @@ def _legs_recur(sample: Sequence[tuple[CostSearch, ProblemColumns]]) -> bool:
     shares = [
         each.legs[LEG_COUNTS[0]][search.shown.origin, search.shown.target] for search, each in sample if each.legs
     ]
-    return sum(np.count_nonzero(each) for each in shares) > _FEW_LEGS * sum(map(len, shares))
+    return sum(int(np.count_nonzero(each)) for each in shares) > _FEW_LEGS * sum(map(len, shares))
 
 
 def _shown_turns(search: CostSearch, description: ProblemColumns, order: IntArray) -> dict[str, FloatArray]:

@@ -72,6 +72,7 @@ class CostSearch(ABC, Generic[ProblemT, PlanT]):
     load: FloatArray  # (tasks, robots) the share of the robot's capacity that the task takes
     has_legs: bool
     returns_home = False
+    may_repeat = False  # whether a task may be done any number of times
 
     def __init__(self, problem: ProblemT, plan: PlanT | None = None, digest: str = "") -> None:
         self.problem, self.plan, self.digest = problem, plan, digest

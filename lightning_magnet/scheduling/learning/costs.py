@@ -170,7 +170,7 @@ def _robot_columns(problem: SchedulingProblem) -> NamedColumns:
     columns = {name: problem.numbers(name) for name in ("speed", "available", "shift_end", "payload")}
     columns |= dict(zip("xyz", problem.home.T))
     for skill in sorted({skill for held in problem.skills or () for skill in held}):
-        columns[f"skill={skill}"] = 1.0 * problem.holders(skill)
+        columns[f"skill={skill}"] = problem.holders(skill).astype(np.float64)
     return columns
 
 
