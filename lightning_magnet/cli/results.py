@@ -38,13 +38,13 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
     elif result.status is Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
         _print_list(result.conflict)
-        if result.family.rules.all_optional is not None:
-            say("To plan as much as can be done, add --do-what-fits.")
+        _offer_what_fits(result)
     elif result.figures:
         print(f"unknown: under {result.method}, the day is no plan of this problem, so no plan is written or drawn")
         say("To judge the day as if every task were optional, add --do-what-fits.")
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
+        _offer_what_fits(result)
     for part, listed in carryover_lines(result):
         print(printable(f"{part}: {listed}"))
     if result.changes is not None:
@@ -56,6 +56,12 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
     _print_notes(result.notes)
     if explain:
         _print_explanations(result)
+
+
+def _offer_what_fits(result: Result) -> None:
+    all_optional = result.family.rules.all_optional
+    if all_optional is not None and all_optional(result.problem) is not result.problem:
+        say("To plan as much as can be done, add --do-what-fits.")
 
 
 def _print_explanations(result: Result) -> None:

@@ -169,7 +169,16 @@ def read_tables(sheets: Sheets, layouts: Sequence[Layout], hints: Hints) -> list
 def _require_main_table(sheets: Sheets, headers: Sequence[Header | None], main: Layout) -> None:
     """Tasks under an unknown heading may pass for a side table, whose advice would then lead nowhere."""
     found = [(origin, sheet, header) for (origin, sheet), header in zip(sheets, headers) if header is not None]
-    if any(header.layout is main or header.layout.open_ended for _, _, header in found):
+    if any(header.layout is main for _, _, header in found):
+        return
+    for origin, sheet, header in found if len(main.required) == 1 else ():
+        headings = headings_of(sheet.top[header.index])
+        own, of_main = (set(layout.place_columns(headings).values()) for layout in (header.layout, main))
+        if len(header.layout.required) > 1 and own < of_main:
+            known = listed([as_text(sheet.top[header.index][at]) for at in sorted(of_main)])
+            key = main.required[0]
+            origin.refuse(f"{known} are about {key}s, but none is named. Add a column {key.title()!r} of their names.")
+    if any(header.layout.open_ended for _, _, header in found):
         return
     for origin, sheet, header in found:
         (texts,) = _texts([sheet.top[header.index]])

@@ -21,6 +21,7 @@ class Layout:
         optional: Its other columns.
         text: The columns of names, which are never read as numbers.
         aliases: For a column, the other headings that it may have, parted by spaces and the likeliest first.
+        advice: For headings that are too doubtful to be aliases, parted by spaces, a sentence on what to write.
         unused: Columns that have no bearing on the result, and are passed over.
         open_ended: Whether other headings are names, of robots for example, which the table's reader must account for.
         grid: Whether the first column names the rows, whatever its heading.
@@ -34,6 +35,7 @@ class Layout:
     optional: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
+    advice: Mapping[str, str] = field(default_factory=dict)
     unused: tuple[str, ...] = ()
     open_ended: bool = False
     grid: bool = False
@@ -60,6 +62,10 @@ class Layout:
         for rank, (spelling, column) in enumerate(spellings):
             meanings.setdefault(spelling.replace("_", "").lower(), []).append((rank, column))
         return meanings
+
+    def advice_on(self, heading: Heading) -> str:
+        key = heading.key.replace("_", "")
+        return next((text for keys, text in self.advice.items() if key in keys.replace("_", "").split()), "")
 
     def place_columns(self, headings: Sequence[Heading | None]) -> dict[str, int]:
         """Where each of this layout's columns stands among `headings`."""

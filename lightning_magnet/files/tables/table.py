@@ -184,7 +184,8 @@ class Table:
                 advice = f"{column.heading.text!r} means what {self[name].heading.text!r} does: make them one column."
         missing = [name for name in self.layout.known if name not in self.columns]
         near = next(filter(None, (suggestion(column.heading.key, missing, _MISSPELT) for column in columns)), "")
+        meant = dict.fromkeys(self.layout.advice_on(column.heading) for column in columns)
         subject = f"the column {listed(names)} is" if len(names) == 1 else f"the columns {listed(names)} are"
         them = "it" if len(names) == 1 else "them"
         ignore = f"To do without {them}, add {option('--ignore', names)}."
-        self.origin.refuse(" ".join(filter(None, [f"{subject} not understood.{near}", ignore, advice])))
+        self.origin.refuse(" ".join(filter(None, [f"{subject} not understood.{near}", *meant, ignore, advice])))

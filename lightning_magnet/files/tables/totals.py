@@ -85,6 +85,7 @@ def _terms_added(values: FloatArray, is_suspect: BoolArray) -> IntArray:
     terms = np.zeros(len(values), np.int64)
     for sums, counts in ((running[-1], lengths.sum()), (runs[:-1], lengths[:-1]), (runs[1:], lengths[1:])):
         terms[rows] = np.maximum(terms[rows], counts * _match(values[rows], sums))
+    terms[~np.nan_to_num(values).any(axis=1)] = 0  # zeros add up to zero whatever their rows are
     return terms
 
 
@@ -112,17 +113,18 @@ def doubt_unnamed_totals(table: Table, key: str, columns: Sequence[Column], what
 
 
 def _group_ends(values: FloatArray) -> list[int]:
-    """From the top down, each row that adds up the two or more rows since the last such row."""
+    """From the top down, each row that adds up those since the last such row, of which two or more are not zero."""
     ends = [-1]
     sizes = np.nansum(values, axis=1).tolist()
-    total = 0.0
+    total, terms = 0.0, 0
     for row, size in enumerate(sizes):
-        is_near = row - ends[-1] > 2 and abs(size - total) <= 1e-6 * total
+        is_near = terms > 1 and abs(size - total) <= 1e-6 * total
         if is_near and _match(values[row], np.nansum(values[ends[-1] + 1 : row], axis=0)):
             ends.append(row)
-            total = 0.0
+            total, terms = 0.0, 0
         else:
             total += size
+            terms += size != 0
     return ends[1:]
 
 

@@ -71,12 +71,14 @@ def constrain(variables: "Variables") -> None:
 
 def describe_battery(problem: SchedulingProblem, robot: int) -> str:
     battery = problem.cells("battery")[robot]
-    text = f"{problem.robot_names.describe(robot)} starts with a charge of {battery.charge:.12g}"
+    amounts = battery.charge, battery.reserve, battery.charge_rate, battery.capacity
+    charge, reserve, rate, capacity = (f"{float(f'{amount:.6g}'):.12g}" for amount in amounts)
+    text = f"{problem.robot_names.describe(robot)} starts with a charge of {charge}"
     if battery.reserve:
-        text += f", must keep {battery.reserve:.12g}"
+        text += f", must keep {reserve}"
     if not (problem.chargers and battery.charge_rate):
         return f"{text} and cannot charge"
-    return f"{text} and charges at a rate of {battery.charge_rate:.12g}, up to {battery.capacity:.12g}"
+    return f"{text} and charges at a rate of {rate}, up to {capacity}"
 
 
 def suspects(problem: SchedulingProblem) -> list[Suspects]:

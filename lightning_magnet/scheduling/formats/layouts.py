@@ -86,6 +86,13 @@ TASKS = Layout(
         "dropoff_window": "delivery_window",
         **_ENDS,
     },
+    advice={
+        "weight mass gross_weight net_weight payload cargo quantity qty volume": "What is carried goes under 'Load'.",
+        "pickup_time collection_time pickup_at pickup_by": "The time of a pickup goes under 'Pickup window', as "
+        "08:00-08:15, and how long it takes under 'Loading time'.",
+        "delivery_time dropoff_time deliver_at": "The time of a drop-off goes under 'Drop-off window' or 'Deadline', "
+        "and how long it takes under 'Unloading time'.",
+    },
     unused=("priority",),
     open_ended=True,
     most_rows=(limits.SCHEDULING_TASKS, "tasks"),

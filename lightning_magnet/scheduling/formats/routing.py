@@ -23,6 +23,13 @@ _VRPLIB_TYPES = ("CVRP", "ACVRP", "VRPTW", "CVRPTW")
 _VRPLIB_REMARKS = ("name", "comment", "node_coord_type", "display_data_type", "display_data")
 _VRPLIB_KEYS = ("type", "dimension", "vehicles", "capacity", "edge_weight_type", "edge_weight_format")
 _VRPLIB_SECTIONS = ("node_coord", "demand", "time_window", "service_time", "edge_weight", "depot")
+_SOLOMON_HEADINGS = {
+    1: "VEHICLE",
+    2: "NUMBER CAPACITY",
+    4: "CUSTOMER",
+    5: "CUST NO. XCOORD. YCOORD. DEMAND READY TIME DUE DATE SERVICE TIME",
+}
+_SOLOMON_COLUMNS = ("stop", "x", "y", "demand", "earliest", "latest", "service")
 _LI_LIM_COLUMNS = ("stop", "x", "y", "load", "earliest", "latest", "service", "pickup", "dropoff")
 _SCHNEIDER_COLUMNS = ("stringid", "type", "x", "y", "demand", "readytime", "duedate", "servicetime")
 _SCHNEIDER_KEYS = ("Q", "C", "r", "g", "v")
@@ -202,28 +209,30 @@ def _section(name: str, rows: Any, shape: tuple[int, ...], least: float) -> Floa
 
 
 def _solomon(text: str) -> _Routing:
-    from vrplib.parse import parse_solomon
-
-    # The library reads anything but a whole number as -1.
-    stops = _word_lines(text)[6:]
-    for stop, (number, words) in enumerate(stops):
-        if len(words) != 7 or not all(re.fullmatch(r"-?[0-9]{1,15}", word) for word in words):
-            raise InputError(f"line {number}: a stop of a Solomon file must have 7 whole numbers.")
-        _require_in_turn(number, int(words[0]), stop)
-    if len(stops) < 2:
+    """The library would read any number that is not whole as -1."""
+    lines = _word_lines(text)
+    if len(lines) < 8:
         raise InputError("this Solomon file has no customers. Is it cut off?")
-    try:
-        found: dict[str, Any] = parse_solomon(text, compute_edge_weights=False)
-    except (ValueError, RuntimeError) as error:
-        raise InputError(f"this cannot be read as a Solomon file: {error}") from None
-    location = found["node_coord"].astype(np.float64)
+    for at, headings in _SOLOMON_HEADINGS.items():
+        number, words = lines[at]
+        if not all(heading in " ".join(words) for heading in headings.split()):
+            raise InputError(f"line {number}: this cannot be read as a Solomon file, which has '{headings}' here.")
+    fleet = _numbers(*lines[3])
+    _require_columns(lines[3][0], fleet, ("vehicles", "capacity"))
+    rows = []
+    for stop, (number, words) in enumerate(lines[6:]):
+        rows.append(_numbers(number, words))
+        _require_columns(number, rows[-1], _SOLOMON_COLUMNS)
+        _require_in_turn(number, rows[-1][0], stop)
+    stops = np.array(rows, np.float64)
+    location = stops[:, 1:3]
     return _Routing(
         location=location,
-        service=found["service_time"].astype(np.float64),
-        window=found["time_window"].astype(np.float64),
-        delivery=found["demand"].astype(np.float64),
-        payload=as_number("the capacity", found["capacity"]),
-        vehicles=as_count("the number of vehicles", found["vehicles"], least=1),
+        service=stops[:, 6],
+        window=stops[:, 4:6],
+        delivery=stops[:, 3],
+        payload=fleet[1],
+        vehicles=as_count("the number of vehicles", fleet[0], least=1),
         distance=_rounded_lines(location, has_windows=True),
     )
 

@@ -85,10 +85,14 @@ def _bars(day: Day, name: str, visits: Sequence[Visit], spans: Sequence[tuple[fl
 def _work(day: Day, name: str, visits: Sequence[Visit], outline: dict[str, object]) -> Trace:
     bars = _bars(day, name, visits, [(visit.start, visit.finish) for visit in visits])
     bars |= {"width": 0.62, "marker": {"color": [_colour(visit.robot) for visit in visits], "line": outline}}
-    if day.problem.shape[0] <= _LABELLED:
-        names = [chart_text(day.problem.task_names[visit.task]) for visit in visits if visit.task is not None]
-        bars |= {"text": names, "textposition": "inside", "insidetextanchor": "middle", "textfont": {"size": 11}}
-    return bars
+    return bars | _labels(day, [day.problem.task_names[visit.task] for visit in visits if visit.task is not None])
+
+
+def _labels(day: Day, names: Sequence[object]) -> Trace:
+    if day.problem.shape[0] > _LABELLED:
+        return {}
+    texts = list(map(chart_text, names))
+    return {"text": texts, "textposition": "inside", "insidetextanchor": "middle", "textfont": {"size": 11}}
 
 
 def _charging(day: Day, stops: Sequence[Visit]) -> list[Trace]:
@@ -96,6 +100,7 @@ def _charging(day: Day, stops: Sequence[Visit]) -> list[Trace]:
     hatched = {"shape": "/", "fgcolor": "black", "bgcolor": _CHARGING, "size": 6, "solidity": 0.15}
     return [
         _bars(day, "charging", stops, [(visit.start, visit.finish) for visit in stops])
+        | _labels(day, [day.charger_name(visit.charger) for visit in stops if visit.charger is not None])
         | {"width": 0.62, "marker": {"color": _CHARGING, "pattern": hatched, "line": {"color": "black", "width": 1}}},
         _bars(day, "queueing", queued, [(visit.arrive, visit.start) for visit in queued])
         | {"width": 0.2, "marker": {"color": _CHARGING, "line": {"color": "black", "width": 0.5}}},

@@ -193,9 +193,12 @@ class _Gantt:
             self.keys.append(Line2D([], [], color="black", marker="|", linestyle="", mew=2, label="shift ends"))
 
     def _names(self) -> None:
-        for task, robot, start, finish in self.plan.entries():
+        stops = self.plan.charging
+        bars = [(str(self.problem.task_names[task]), *bar) for task, *bar in self.plan.entries()]
+        bars += zip(map(self.day.charger_name, stops.charger), stops.robot, stops.start, stops.finish)
+        for text, robot, start, finish in bars:
             room = max(2, int((finish - start) / self.span * self.inches / _CHARACTER_INCHES))
-            name = shortened(str(self.problem.task_names[task]), 40)
+            name = shortened(text, 40)
             upright = max(map(len, name.split()), default=0) > room
             label = shortened(name, 11) if upright else textwrap.fill(name, room, max_lines=3, placeholder="…")
             middle = (start + finish) / 2, robot

@@ -7,12 +7,16 @@ import numpy as np
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray
+from lightning_magnet.scheduling.equipment import Shipment
 from lightning_magnet.scheduling.history import Cause, Drop
-from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.jobs import job_name
+from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
+from lightning_magnet.scheduling.subset import subset
 from lightning_magnet.scheduling.views.day import Day
 
 _MOST_NAMED = 5
-_EQUIPMENT: WeakKeyDictionary[SchedulingProblem, dict[int, str]] = WeakKeyDictionary()
+# By the robots that are left out, the tasks for which the others' payloads or batteries are not enough.
+_EQUIPMENT: WeakKeyDictionary[SchedulingProblem, dict[tuple[int, ...], dict[int, str]]] = WeakKeyDictionary()
 _SHIFTS = "it does not fit in the shifts of the robots that can do it"
 
 
@@ -26,11 +30,30 @@ def able_robots(day: Day, task: int) -> BoolArray:
     return able
 
 
-def _finishes_alone(day: Day, task: int) -> FloatArray:
-    """For each robot, when it would finish the task by going straight there. It is infinite if the robot cannot."""
+def pickup_of(problem: SchedulingProblem, task: int) -> int:
+    """That of a drop-off, and -1 for any other task."""
+    if problem.partner[task] < 0:
+        return -1
+    return next((each.pickup for each in problem.shipments if each.dropoff == task), -1)
+
+
+def _pickup_ahead(day: Day, task: int) -> int:
+    pickup = pickup_of(day.problem, task)
+    return -1 if pickup in day.plan.past else pickup
+
+
+def _finishes_alone(day: Day, task: int, among: BoolArray) -> FloatArray:
+    """When each of these robots would finish the task by going straight there, by way of its pickup if it has one.
+
+    It is infinite if the robot cannot.
+    """
     problem = day.problem
-    finish = np.maximum(day.soonest_arrivals[:, task], problem.release[task]) + problem.duration[task]
-    return np.where(able_robots(day, task) & ~_ruled_out(day), finish, np.inf)
+    arrival = day.soonest_arrivals[:, task]
+    if (pickup := _pickup_ahead(day, task)) >= 0:
+        loaded = _finishes_alone(day, pickup, among) + problem.travel_time(np.arange(len(among)), pickup, task)
+        arrival = np.maximum(arrival, loaded.min()) if problem.is_for_a_team[task] else loaded
+    finish = np.maximum(arrival, problem.release[task]) + problem.duration[task]
+    return np.where(able_robots(day, task) & among, finish, np.inf)
 
 
 def _ruled_out(day: Day) -> BoolArray:
@@ -38,8 +61,8 @@ def _ruled_out(day: Day) -> BoolArray:
     return (day.lost < np.inf) & (day.plan.turn is not None)
 
 
-def _soonest(day: Day, task: int) -> float:
-    return float(np.sort(_finishes_alone(day, task))[day.problem.robots_needed[task] - 1])
+def _soonest(day: Day, task: int, among: BoolArray) -> float:
+    return float(np.sort(_finishes_alone(day, task, among))[day.problem.robots_needed[task] - 1])
 
 
 def _shortage(day: Day, task: int, among: BoolArray) -> str | None:
@@ -84,20 +107,23 @@ def _after_dropped(day: Day, awaited: int) -> str:
     return f"it waits for {day.problem.task_names[awaited]}, which is {fate}"
 
 
-def _out_of_reach(day: Day, task: int, soonest: float) -> str:
+def _out_of_reach(day: Day, task: int, soonest: float, way: str = "there") -> str:
     due = day.text(day.problem.deadline[task])
-    return f"it is due by {due}, but going straight there would finish it at {day.text(soonest)}"
+    return f"it is due by {due}, but going straight {way} would finish it at {day.text(soonest)}"
 
 
-def _lack_of_equipment(problem: SchedulingProblem, task: int) -> str | None:
+def _lack_of_equipment(problem: SchedulingProblem, task: int, among: BoolArray) -> str | None:
     if not (problem.shipments or problem.deliveries or problem.batteries):
         return None
     with clock.loading():
         from lightning_magnet.scheduling.solvers.bounds.impossible import lacks_of_equipment
 
-    if problem not in _EQUIPMENT:
-        _EQUIPMENT[problem] = lacks_of_equipment(problem)
-    return _EQUIPMENT[problem].get(task)
+    known = _EQUIPMENT.setdefault(problem, {})
+    left_out = tuple(np.flatnonzero(~among).tolist())
+    if left_out not in known:
+        left = subset(problem, duration=np.where(among, problem.duration, np.inf)) if left_out else problem
+        known[left_out] = lacks_of_equipment(all_optional(left))
+    return known[left_out].get(task)
 
 
 def _limits(day: Day, task: int) -> str:
@@ -129,8 +155,14 @@ def why_dropped(day: Day, task: int) -> str:
 
 
 def _other_end(problem: SchedulingProblem, task: int) -> str:
-    is_pickup = any(shipment.pickup == task for shipment in problem.shipments)
-    return f"its {'drop-off' if is_pickup else 'pickup'} {problem.task_names[problem.partner[task]]}"
+    end = "its drop-off" if pickup_of(problem, task) < 0 else "its pickup"
+    return end if job_name(problem, task) else f"{end} {problem.task_names[problem.partner[task]]}"
+
+
+def telling_end(day: Day, dropped: Shipment) -> int:
+    """The drop-off, whose reason covers the whole shipment, unless that only points to the pickup."""
+    only_waits = _obstacle(day, dropped.dropoff) == _after_dropped(day, dropped.pickup)
+    return dropped.pickup if only_waits else dropped.dropoff
 
 
 def _lost_for(day: Day, task: int) -> list[int]:
@@ -147,7 +179,8 @@ def _obstacle(day: Day, task: int) -> str | None:
     problem = day.problem
     if day.is_cancelled(task):
         return "it is no longer wanted"
-    if shortage := _shortage(day, task, np.ones(problem.shape[1], bool)):
+    everyone, left = np.ones(problem.shape[1], bool), ~_ruled_out(day)
+    if shortage := _shortage(day, task, everyone):
         return shortage
     if day.plan.turn is not None and (robot := day.plan.turn.undelivered.get(task)) is not None:
         fate = "was lost" if day.lost[robot] < np.inf else "cannot bring it"
@@ -157,16 +190,21 @@ def _obstacle(day: Day, task: int) -> str | None:
     for wait in day.waits_of(task):
         if np.isnan(day.start[wait.after]):
             return _after_dropped(day, wait.after)
-    if day.plan.turn is None and (lack := _lack_of_equipment(problem, task)):
+    if lack := _lack_of_equipment(problem, task, everyone):
         return lack
     robots = np.arange(problem.shape[1])
-    if _shortage(day, task, ~_ruled_out(day)):
+    if _shortage(day, task, left):
         return f"{_losses(day, _lost_for(day, task))}, and no other robot can take it over"
+    if lack := _lack_of_equipment(problem, task, left):
+        return _with_losses(day, task, lack)
+    if (soonest := _soonest(day, task, left)) == np.inf:
+        return None  # the robots that are left cannot do its pickup
     back = problem.travel_time(robots, task, problem.shape[0] + robots) if problem.return_home else 0
-    finish = _finishes_alone(day, task)
+    finish = _finishes_alone(day, task, left)
     in_shift = (finish < np.inf) & (finish + back <= problem.shift_end + problem.tolerance)
-    if (soonest := _soonest(day, task)) > problem.deadline[task] + problem.tolerance:
-        return _with_losses(day, task, _out_of_reach(day, task, soonest))
+    if soonest > (due := problem.deadline[task] + problem.tolerance):
+        reason = _out_of_reach(day, task, soonest, "there" if _pickup_ahead(day, task) < 0 else "to its pickup and on")
+        return reason if _soonest(day, task, everyone) > due else _with_losses(day, task, reason)
     return _with_losses(day, task, _SHIFTS) if np.count_nonzero(in_shift) < problem.robots_needed[task] else None
 
 
@@ -196,7 +234,8 @@ def why_late(day: Day, task: int, due: float) -> str:
         return "it had started before the plan was changed"
     if lost := day.lost_on_the_way_to(task):
         return f"it was broken off when {_losses(day, lost)}, and starts again at {day.text(day.start[task])}"
-    if (soonest := _soonest(day, task)) > due + problem.tolerance and soonest >= day.finish[task] - day.rounding:
+    soonest = _soonest(day, task, ~_ruled_out(day))
+    if soonest > due + problem.tolerance and soonest >= day.finish[task] - day.rounding:
         return f"it cannot be finished before {day.text(soonest)}"
     start = day.start[task] - day.rounding
     for wait in day.waits_of(task):

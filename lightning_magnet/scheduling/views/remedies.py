@@ -22,7 +22,7 @@ from lightning_magnet.scheduling.plan import Schedule, legs, per_task, to_rows
 from lightning_magnet.scheduling.problem import SchedulingProblem, all_optional
 from lightning_magnet.scheduling.subset import subset
 from lightning_magnet.scheduling.views.day import Day
-from lightning_magnet.scheduling.views.reasons import able_robots, listed
+from lightning_magnet.scheduling.views.reasons import able_robots, listed, pickup_of
 
 _HALVINGS = 4
 _MOST_DROPPED = 4  # tasks that a remedy may give up
@@ -95,6 +95,9 @@ class _Attempts:
         self._problem = problem = day.problem
         planned = ~np.isnan(day.start)
         self._is_late = bool(planned[task])
+        # Both ends of a dropped shipment get the same searches, and so the same remedies.
+        pickup = -1 if self._is_late else pickup_of(problem, task)
+        self._first = pickup if pickup >= 0 and not planned[pickup] else task
         self._wanted = _with_all(problem, task, backwards=not self._is_late) & (planned == self._is_late)
         self._kept = planned & ~self._wanted
         self._start = day.plan.select(self._kept[day.plan.task])
@@ -158,8 +161,8 @@ class _Attempts:
     def _by_one_more_robot(self) -> Remedy | None:
         problem = self._problem
         robots = problem.shape[1]
-        able = np.flatnonzero(able_robots(self._day, self._task))
-        quickest_first = able[np.argsort(self._day.soonest_arrivals[able, self._task], kind="stable")]
+        able = np.flatnonzero(able_robots(self._day, self._first))
+        quickest_first = able[np.argsort(self._day.soonest_arrivals[able, self._first], kind="stable")]
         kinds = {
             (*problem.duration[:, robot], problem.shift_end[robot]): robot for robot in quickest_first[::-1].tolist()
         }
@@ -175,7 +178,7 @@ class _Attempts:
     def _by_dropping(self) -> Remedy | None:
         values = all_optional(self._problem).value.copy()
         values += 1e-3 * (values.max() or 1.0)  # so that no task goes for nothing
-        values[self._task] = 2 * values.sum()
+        values[self._first] = 2 * values.sum()
         plan = self._search(self._problem, values)
         if plan is None or self._task not in plan.task:
             return None

@@ -25,7 +25,9 @@ def read_loads(listed: Facts, ends: Ends, robots: Facts, pairs: Sequence[Table])
     payload = None
     for fact in robots.among("payload"):
         if fact.column.heading.key == "capacity" and "load" not in listed and not pairs:
-            fact.refuse("would be what each robot can carry, but no task has a 'Load'.")
+            fact.refuse(
+                "would be what each robot can carry, but no task has a 'Load'. A battery's goes under 'Battery'."
+            )
         payload = [None if np.isnan(most) else most for most in fact.numbers(fact.amounts.to(unit)).tolist()]
         for task in np.flatnonzero(ends.is_job & np.isnan(load))[:1].tolist():
             raise InputError(
@@ -54,9 +56,9 @@ def _load_unit(columns: Sequence[Amounts]) -> str:
         heading = amounts.column.heading.text
         for unit in filter(None, amounts.units):
             if unit not in (*_MASSES, *units.LENGTH) and units.symbol(unit) is not None:
-                amounts.table.origin.refuse(
-                    f"{heading!r} is in {unit}, which is no unit of a load. Use one such as kg."
-                )
+                is_a_battery = amounts.what == "payload" and unit in ("Wh", "kWh", "Ah", "mAh", *units.TIME)
+                advice = "If it is the battery's, head it 'Battery'." if is_a_battery else "Use one such as kg."
+                amounts.table.origin.refuse(f"{heading!r} is in {unit}, which is no unit of a load. {advice}")
             if unit != first and not {unit, first} <= set(_MASSES):
                 amounts.table.origin.refuse(
                     f"{heading!r} is in {unit}, but other loads are in {first}. Only g, kg, t and lb can be mixed."

@@ -175,7 +175,10 @@ def _read_tasks(
         operations.doubt_repeats(kept)
     elif "job" in kept and "step" in kept:
         kept = operations.with_jobs_in_names(kept)
-    doubt_unnamed_totals(kept, "task", [kept["duration"]] if "duration" in kept else kept.others, "task")
+    placeless = kept.select(~transport.states_an_end(kept))  # a total goes from nowhere to nowhere
+    if len(placeless):
+        summed = [placeless["duration"]] if "duration" in placeless else placeless.others
+        doubt_unnamed_totals(placeless, "task", summed, "task")
     tasks = Facts.listed_in(kept, "task", may_repeat=durations.is_row_per_robot(kept))
     limits.require_at_most(len(tasks), limits.SCHEDULING_TASKS, "tasks")
     for table in others:

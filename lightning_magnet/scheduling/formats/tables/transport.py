@@ -8,15 +8,18 @@ import numpy as np
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import Row
+from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.headings import parse_heading
 from lightning_magnet.files.cells.moments import is_moment
 from lightning_magnet.files.cells.values import NO_GROUP, Cell, as_text
+from lightning_magnet.files.tables.amounts import Amounts
 from lightning_magnet.files.tables.columns import Column, ColumnBuilder
 from lightning_magnet.files.tables.table import Table
 from lightning_magnet.scheduling.formats.facts import Facts
 from lightning_magnet.scheduling.formats.layouts import COORDINATES, END
 from lightning_magnet.scheduling.formats.tables import waits
 from lightning_magnet.scheduling.formats.times.time_unit import TimeUnit, as_times
+from lightning_magnet.scheduling.jobs import END_NAMES
 
 FROM, TO = ((end, *(f"{end}_{axis}" for axis in COORDINATES)) for end in ("from", "to"))
 HANDLING = ("loading_time", "unloading_time")
@@ -31,14 +34,21 @@ def has_ends(table: Table) -> bool:
     return any(name in table and table[name].filled.any() for name in (*FROM, *TO))
 
 
+def states_an_end(table: Table) -> BoolArray:
+    """Which rows have a From or a To."""
+    stating = np.zeros(len(table), np.bool_)
+    for name in table.columns.keys() & {*FROM, *TO}:
+        stating |= _states(table[name])
+    return stating
+
+
 def with_durations(table: Table, has_robots: bool) -> Table:
     """The table, with a duration of 0 in each row that has a From or a To and states none."""
     if "duration" not in table and not has_robots:
         empty = Column(parse_heading("Duration"), [""], np.zeros(len(table), np.int64))
         table = replace(table, columns=table.columns | {"duration": empty})
     columns = [table["duration"]] if "duration" in table else table.others
-    is_bare = np.any([_states(table[name]) for name in (*FROM, *TO) if name in table], axis=0)
-    is_bare &= ~np.any([column.filled for column in columns], axis=0)
+    is_bare = states_an_end(table) & ~np.any([column.filled for column in columns], axis=0)
 
     def filled(column: Column) -> Column:
         return _column(column, [0.0 if bare else column[row] for row, bare in enumerate(is_bare)])
@@ -108,7 +118,7 @@ class Ends:
         names = [
             f"{name}{end}"
             for name, is_job in zip(self._listed.names, self.is_job)
-            for end in ((" pickup", " drop-off") if is_job else ("",))
+            for end in (END_NAMES if is_job else ("",))
         ]
         seen: set[str] = set()
         for task, name in zip(self.source.tolist(), names):
@@ -139,9 +149,11 @@ class Ends:
         """Tasks by robots, from the listed tasks' durations and their times for loading and unloading."""
         takes_time = np.nansum(listed, axis=1) > 0
         duration = listed[self.source]
-        for name, end in zip(HANDLING, (self.first, self.last)):
+        for name, end, window in zip(HANDLING, (self.first, self.last), ("Pickup window", "Drop-off window")):
             for fact in self._listed.among(name):
-                times = np.nan_to_num(fact.numbers(unit.column(as_times(fact.amounts))))
+                lengths = as_times(fact.amounts)
+                _doubt_clock_times(lengths, window)
+                times = np.nan_to_num(fact.numbers(unit.column(lengths)))
                 for task in np.flatnonzero(takes_time & (times > 0))[:1].tolist():
                     fact.refuse_at(task, f"there is a duration as well as {fact.column.heading.text!r}. Keep one.")
                 duration[end] += times[:, None]
@@ -165,6 +177,14 @@ class Ends:
         number = {name: at for at, name in enumerate(self._listed.names)}
         first, last = self.first.tolist(), self.last.tolist()
         return [{**wait, "task": first[number[wait["task"]]], "after": last[number[wait["after"]]]} for wait in listed]
+
+
+def _doubt_clock_times(lengths: Amounts, window: str) -> None:
+    """Handling seldom takes hours, so 08:00 may well say when it is. 0:05 is five minutes."""
+    for code, cell in enumerate(lengths.column.values):
+        if units.is_hours_and_minutes(cell) and units.convert(lengths.values[code], lengths.written[code], "h") >= 1:
+            reason = f"which may be a clock time, but this column says how long it takes. Times go under {window!r}."
+            lengths.doubt(code, reason, "it takes that many hours")
 
 
 def _merged(table: Table, parts: Sequence[tuple[Column, BoolArray]]) -> Column:

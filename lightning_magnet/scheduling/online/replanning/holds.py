@@ -10,6 +10,7 @@ from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.replanning import Remainder
 from lightning_magnet.scheduling.arguments import TaskTime
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.jobs import with_ends_for_jobs
 from lightning_magnet.scheduling.online.revision.fitting import is_for_a_fleet, what_fits_the_fleet
 from lightning_magnet.scheduling.online.revision.short_search import what_fits
 from lightning_magnet.scheduling.plan import Schedule
@@ -76,7 +77,7 @@ def _pinned(
     problem, names = remainder.problem, remainder.whole.task_names
     pending = {label: task for task, label in enumerate(problem.task_names.labels())}
     tasks = []
-    for reference in pinned:
+    for reference in with_ends_for_jobs(remainder.whole, pinned):
         with located("pinned"):
             index = names.index(reference)
         if (task := pending.get(str(names[index]))) is None:

@@ -14,6 +14,7 @@ from lightning_magnet.core.solver import Outcome
 from lightning_magnet.files.plans.rows import read_column, require_layout
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.constraints.checker import clashes
+from lightning_magnet.scheduling.jobs import with_ends_for_jobs
 from lightning_magnet.scheduling.online.replanning.cancelling import (
     cancellations,
     with_cancelled,
@@ -64,6 +65,7 @@ def remainder(
     if rows and not current:
         raise InputError("the plan has none of this problem's tasks. Is it the plan of another problem?")
     whole = with_departed_robots(problem, current)
+    events = replace(events, cancelled=with_ends_for_jobs(whole, events.cancelled))
     carryover = events.carryover(whole.robot_names, whole.task_names)
     whole = with_cancelled(whole, carryover)
     lost = np.arange(whole.shape[1]) >= problem.shape[1]

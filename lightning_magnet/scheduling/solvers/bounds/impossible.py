@@ -15,6 +15,8 @@ from lightning_magnet.scheduling.equipment import Shipment
 from lightning_magnet.scheduling.problem import SchedulingProblem
 from lightning_magnet.scheduling.solvers.bounds.reach import Reach, reach_of
 
+_MOST_NAMED = 10
+
 
 def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
     """Why `ProblemData.of` gave None: a required task, or one that it needs, lacks robots or is in a cycle of waits."""
@@ -25,12 +27,27 @@ def impossible_task(problem: SchedulingProblem) -> tuple[str, ...]:
     for lacking in (~staffed, ~carried):
         for task in (task for task in needed_by if lacking[task]):
             conflict = [_uncarried(problem, task, duration < np.inf) if staffed[task] else _understaffed(problem, task)]
+            others = _likewise(problem, task, lacking & staffed & (problem.value == np.inf), "cannot be carried either")
             while (link := needed_by[task]) is not None:
                 conflict.append(_describe_link(problem, link[1]))
                 task = link[0]
-            return tuple(conflict)
+            return (*conflict, *others)
     needed = np.isin(np.arange(len(staffed)), list(needed_by))
     return tuple(_describe_link(problem, at) for at in precedence.cycle(waits_with_shipments(problem), needed))
+
+
+def _likewise(problem: SchedulingProblem, task: int, blocked: BoolArray, fault: str) -> tuple[str, ...]:
+    """A line on the other tasks that have the same fault, if any do. A shipment goes by its pickup."""
+    others = blocked.copy()
+    for pickup, dropoff, _ in problem.shipments:
+        others[pickup] = blocked[[pickup, dropoff]].any() and task not in (pickup, dropoff)
+        others[dropoff] = False
+    others[task] = False
+    names = [problem.task_names.describe(other) for other in np.flatnonzero(others)]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more"]
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return (f"{listed} {fault}",) if names else ()
 
 
 def _needed_by(problem: SchedulingProblem) -> dict[int, tuple[int, int] | None]:
@@ -112,8 +129,10 @@ def out_of_reach(problem: SchedulingProblem, data: ProblemData, deadline: Deadli
     if not data.batteries.apply:
         return ()
     reach = reach_of(data, deadline)
-    for task in np.flatnonzero(reach.beyond & data.required).tolist():
-        return describe_reach(problem, data, reach, task)
+    beyond = reach.beyond & data.required
+    for task in np.flatnonzero(beyond).tolist():
+        others = _likewise(problem, task, beyond, "cannot be done on one charge either")
+        return (*describe_reach(problem, data, reach, task), *others)
     return ()
 
 

@@ -1,5 +1,6 @@
 """Infeasibility that takes no search to prove: a task that is late anyway or out of reach, or too much work."""
 
+import math
 from itertools import islice
 
 import numpy as np
@@ -10,6 +11,7 @@ from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.constraints.battery import describe_battery
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.problem import SchedulingProblem
+from lightning_magnet.scheduling.solvers.bounds.distances import by_any_way, direct_distances
 from lightning_magnet.scheduling.solvers.bounds.impossible import out_of_reach
 from lightning_magnet.scheduling.solvers.bounds.loads import Load, loads, shortest_legs
 from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_travel
@@ -24,6 +26,8 @@ def overload(
     problem: SchedulingProblem, data: ProblemData, deadline: Deadline, most_loads: int | None = None
 ) -> tuple[str, ...]:
     """A conflict, if a required task is late or out of reach by itself, or some are too much work. Otherwise empty."""
+    if conflict := _carried_too_late(problem, data, deadline):
+        return conflict
     late = np.flatnonzero(data.required & (data.head + data.shortest > data.deadline))
     if len(late):
         return _late_anyway(problem, data, int(late[data.deadline[late].argmin()]))
@@ -82,10 +86,51 @@ def _too_few_robots(problem: SchedulingProblem, data: ProblemData, deadline: Dea
     return (*conflict, *(problem.describe_shift(robot) for robot in robots if problem.shift_end[robot] < np.inf))
 
 
+def _carried_too_late(problem: SchedulingProblem, data: ProblemData, deadline: Deadline) -> tuple[str, ...]:
+    """A conflict, if the quickest robot would bring a load too late although it did nothing else."""
+    shipments = [each for each in problem.shipments if data.required[each.dropoff]]
+    if not shipments:
+        return ()
+    pickups, dropoffs = np.array([each[:2] for each in shipments]).T
+    able = (data.duration[pickups] < np.inf) & (data.duration[dropoffs] < np.inf)
+    quickest = np.where(able, data.travel.pace, np.inf).argmin(1)
+    without_the_way = data.head[pickups] + data.shortest[pickups] + data.shortest[dropoffs]
+    direct = problem.travel_time(quickest, pickups, dropoffs)
+    for at in np.flatnonzero(without_the_way + direct > data.deadline[dropoffs]).tolist():
+        pickup, dropoff, _ = shipments[at]
+        finish = without_the_way[at]
+        if direct[at]:
+            lengths = by_any_way(data.travel, direct_distances(data.travel, pickups[at : at + 1]), deadline)
+            finish += lengths[0, dropoff] * data.travel.pace[quickest[at]]
+        if finish > data.deadline[dropoff] * (1 + _ROUNDING):
+            since, until = data.scale.to_time(np.array([data.release[pickup], finish])).tolist()
+            needed = problem.describe_span(_short_of(until - since, until - problem.deadline[dropoff]))
+            return (
+                problem.describe_deadline(dropoff),
+                problem.describe_shipment(shipments[at]),
+                f"that needs at least {needed} from {problem.describe_time(since)}{', with the travel' * problem.travels}",
+                *_held_up(problem, data, pickup)[0],
+            )
+    return ()
+
+
+def _short_of(span: float, excess: float) -> float:
+    """Rounded down, to digits that still show the `excess`."""
+    digits = max(2, 1 - math.floor(math.log10(excess)))
+    return math.floor(round(span * 10**digits, 3)) / 10**digits
+
+
 def _late_anyway(problem: SchedulingProblem, data: ProblemData, late: int) -> tuple[str, ...]:
-    """The deadline, the chain of waits that leads to it, and what holds up the chain's first task."""
+    causes, first = _held_up(problem, data, late)
+    if causes and first == late:
+        shortest = problem.describe_span(float(data.scale.to_time(data.shortest[late])))
+        causes.append(f"{problem.task_names.describe(late)} takes at least {shortest}")
+    return (problem.describe_deadline(late), *causes)
+
+
+def _held_up(problem: SchedulingProblem, data: ProblemData, task: int) -> tuple[list[str], int]:
+    """The chain of waits that leads to the task, and what holds up the chain's first task; and that task."""
     chain = []
-    task = late
     while True:
         links = slice(*data.predecessors.first[task : task + 2])
         before = data.predecessors.task[links]
@@ -101,7 +146,7 @@ def _late_anyway(problem: SchedulingProblem, data: ProblemData, late: int) -> tu
         task = int(before[binding[0]])
     name = problem.task_names.describe(task)
     head = float(data.scale.to_time(data.head[task]))
-    conflict = [problem.describe_deadline(late), *reversed(chain)]
+    conflict = chain[::-1]
     if data.head[task] > data.release[task]:
         who = "robot" if problem.robots_needed[task] == 1 else "team"
         conflict.append(
@@ -109,11 +154,7 @@ def _late_anyway(problem: SchedulingProblem, data: ProblemData, late: int) -> tu
         )
     elif head:
         conflict.append(problem.describe_release(task))
-    if head and not chain:
-        conflict.append(
-            f"{name} takes at least {problem.describe_span(float(data.scale.to_time(data.shortest[task])))}"
-        )
-    return tuple(conflict)
+    return conflict, task
 
 
 def _too_much(
