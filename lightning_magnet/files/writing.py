@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.files.cells.values import FORMULA_START
-from lightning_magnet.files.plans.presentation import Percentage, ReportTable, shown
+from lightning_magnet.files.plans.presentation import ExactLength, Percentage, ReportTable, shown
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.sheets.names import SUMMARY_SHEET
 
@@ -85,11 +85,14 @@ def _fill_sheet(sheet: "Worksheet", table: ReportTable) -> None:
     from openpyxl.utils.exceptions import IllegalCharacterError
 
     limits.require_at_most(len(table.rows), _SHEET_ROWS, "rows of a sheet")
-    for row in [table.headings, *table.rows]:
+    for number, row in enumerate([table.headings, *table.rows], start=1):
         try:
             sheet.append(row)
         except IllegalCharacterError:
             raise InputError(f"xlsx cannot hold the control characters in {row!r}. Write JSON or CSV.") from None
+        for at, value in enumerate(row, start=1):
+            if isinstance(value, ExactLength):
+                sheet.cell(number, at, value.amount).number_format = f'0.00 "{value.unit}"'
     left = Alignment(horizontal="left")
     for column in sheet.columns:
         for cell in column:

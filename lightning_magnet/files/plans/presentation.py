@@ -13,6 +13,18 @@ class Percentage(float):
     """A number that is shown as a percentage."""
 
 
+class ExactLength(str):
+    """A length of time with its unit, as "3.919999 min". Files keep all its digits, and sheets and pages show few."""
+
+    @property
+    def amount(self) -> float:
+        return float(self.split()[0])
+
+    @property
+    def unit(self) -> str:
+        return self.split()[1]
+
+
 @dataclass(frozen=True)
 class ReportTable:
     """A sheet of a workbook, or a table on a page. A cell is text, a number, a time, or None."""
@@ -154,6 +166,8 @@ def shown(cell: object) -> str:
     """A cell as text."""
     if isinstance(cell, Percentage):
         return f"{cell:.1%}"
+    if isinstance(cell, ExactLength):
+        return f"{shown(rounded(cell.amount, 3))} {cell.unit}"
     if isinstance(cell, float):
         return f"{cell:.12g}"
     if isinstance(cell, datetime.datetime | datetime.time):

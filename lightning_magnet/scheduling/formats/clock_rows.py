@@ -15,7 +15,7 @@ from lightning_magnet.core.problem import Replanned, Row
 from lightning_magnet.core.replanning import Events, Remainder
 from lightning_magnet.files.cells import units
 from lightning_magnet.files.cells.moments import DAY, day_comes_first, is_moment, parse_moment
-from lightning_magnet.files.plans.presentation import shown
+from lightning_magnet.files.plans.presentation import ExactLength, shown
 from lightning_magnet.scheduling import plan
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.clock import SECONDS, Clock
@@ -44,7 +44,7 @@ def _on_the_clock(clock: Clock, row: Row) -> Row:
     restated = row | {key: clock.cell(row[key]) for key in _TIMES}
     if "charger" in row:
         length = np.format_float_positional(row["finish"] - row["start"], trim="-")
-        restated[_CHARGING_TIME] = f"{length} {clock.unit}"
+        restated[_CHARGING_TIME] = ExactLength(f"{length} {clock.unit}")
     return restated
 
 
@@ -56,6 +56,7 @@ def result_fields(problem: SchedulingProblem, rows: list[Row]) -> dict[str, obje
     fields: dict[str, object] = {} if problem.time_unit is None else {"time_unit": problem.time_unit}
     if problem.clock is not None:
         timetable = [row | {key: shown(row[key]) for key in _TIMES} for row in restate(problem, rows)]
+        timetable = [row | {key: str(row[key]) for key in row.keys() & {_CHARGING_TIME}} for row in timetable]
         fields |= {"time_origin": problem.time_origin, "timetable": [row for row in timetable if "task" in row]}
         if stops := [row for row in timetable if "charger" in row]:
             fields["charging_timetable"] = stops

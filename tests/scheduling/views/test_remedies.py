@@ -85,8 +85,6 @@ def test_a_pickup_is_dropped_for_the_reason_of_its_drop_off():
     shipments = [{"pickup": "weld", "dropoff": "paint", "load": 1}]
     problem = replace(SHORT_DAY, shipments=shipments, deadlines=[{"task": "paint", "time": 4}])
     found = lm.solve(problem, do_what_fits=True).explain("weld")[0]
-    assert (
-        found.reason
-        == "its drop-off paint is dropped: it is due by 4, but going straight to its pickup and on would finish it at 11"
-    )
+    reason = "it is due by 4, but going straight to its pickup and on would finish it at 11"
+    assert found.reason == f"its drop-off paint is dropped: {reason}"
     assert [remedy.text for remedy in found.remedies] == ["a deadline 7 later for paint, at 11"]

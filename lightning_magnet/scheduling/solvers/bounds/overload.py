@@ -105,10 +105,11 @@ def _carried_too_late(problem: SchedulingProblem, data: ProblemData, deadline: D
         if finish > data.deadline[dropoff] * (1 + _ROUNDING):
             since, until = data.scale.to_time(np.array([data.release[pickup], finish])).tolist()
             needed = problem.describe_span(_short_of(until - since, until - problem.deadline[dropoff]))
+            travel = ", with the travel" * problem.travels
             return (
                 problem.describe_deadline(dropoff),
                 problem.describe_shipment(shipments[at]),
-                f"that needs at least {needed} from {problem.describe_time(since)}{', with the travel' * problem.travels}",
+                f"that needs at least {needed} from {problem.describe_time(since)}{travel}",
                 *_held_up(problem, data, pickup)[0],
             )
     return ()
