@@ -193,8 +193,9 @@ class _Gantt:
             self.keys.append(Line2D([], [], color="black", marker="|", linestyle="", mew=2, label="shift ends"))
 
     def _names(self) -> None:
-        stops = self.plan.charging
-        bars = [(str(self.problem.task_names[task]), *bar) for task, *bar in self.plan.entries()]
+        plan, stops = self.plan, self.plan.charging
+        tasks = [str(self.problem.task_names[task]) for task in plan.task]
+        bars = list(zip(tasks, plan.robot, plan.start, plan.finish))
         bars += zip(map(self.day.charger_name, stops.charger), stops.robot, stops.start, stops.finish)
         for text, robot, start, finish in bars:
             room = max(2, int((finish - start) / self.span * self.inches / _CHARACTER_INCHES))
