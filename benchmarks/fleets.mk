@@ -20,7 +20,6 @@ batteries:
 coalitions:
 	$(FLEETS) "tests=[$(PUBLIC)/coalitions]" "{method: auto, time_limit: 5}" "{method: dispatch, time_limit: 5}"
 	$(call keep,by-problem,$@)
-	$(call keep,results,$@-gaps)
 
 fleet-scale:
 	python benchmarks/fleets.py scale

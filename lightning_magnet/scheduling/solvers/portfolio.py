@@ -28,7 +28,8 @@ from lightning_magnet.scheduling.solvers.cp_sat.infeasibility import smallest_co
 from lightning_magnet.scheduling.solvers.local_search import LocalSearch, Stage, improve
 from lightning_magnet.scheduling.solvers.relocate import RelocateSearch, work_units_per_move
 from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
-from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate, no_schedule
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate, no_schedule, with_less_travel
+from lightning_magnet.scheduling.solvers.ruin_recreate.starts import Incomplete
 from lightning_magnet.scheduling.solvers.tabu import search as tabu
 
 # The usual amount of search, where no clock decides it.
@@ -38,6 +39,8 @@ _BLOCK_MOVES_PER_TASK = 2000
 _MOST_BLOCK_WORK_UNITS = 1_000_000_000
 _RECREATE_WORK_UNITS_PER_TASK_SQUARED = 20_000
 _MOST_RECREATE_WORK_UNITS = 200_000_000
+_SHORTENING_WORK_UNITS_PER_TASK_SQUARED = 1000
+_MOST_SHORTENING_WORK_UNITS = 20_000_000
 _SHORT_SEARCH = 0.1  # of the usual one
 _FEW_TASKS = 10
 # CP-SAT's share there, in its deterministic seconds, and the largest models that it is given.
@@ -77,7 +80,10 @@ class _Run:
             self.offer(Solution.of_schedule(problem, data, options.start))
 
     def offer(self, solution: Solution) -> None:
-        if solution.rank < self.best.rank or self.best.objective == np.inf:
+        is_first_start = (
+            isinstance(solution, Incomplete) and self.best.overdue and not isinstance(self.best, Incomplete)
+        )
+        if solution.rank < self.best.rank or self.best.objective == np.inf or is_first_start:
             self.best = solution
             dispatch_rules.report(self.data, solution, self.options.deadline)
 
@@ -187,6 +193,18 @@ class _Run:
         bound = max(bound for most, bound in self._bounds.items() if most >= self.least_dropped)
         target = self.least_dropped * (1 + VALUE_ROUNDING), bound + self.tolerance(bound)
         self.offer(improve(self.data, begin, Stage(self.options.deadline.share(share), work, seeds, target)))
+
+    @property
+    def may_wander(self) -> bool:
+        """Whether robots that carry or charge could make legs and stops that cost nothing."""
+        data = self.data
+        return (data.loads.apply or data.batteries.apply) and data.travel.moves and not data.objective.weights.travel
+
+    def shorten_routes(self) -> None:
+        if self.may_wander and not self.best.overdue and len(self.best.order) and not self.options.deadline.passed:
+            seed_kernels(self.options.seed % 2**32)
+            work = min(_SHORTENING_WORK_UNITS_PER_TASK_SQUARED * len(self.data.site) ** 2, _MOST_SHORTENING_WORK_UNITS)
+            self.best = with_less_travel(self.data, self._neighbours, self.best, work, self.options.deadline.share(0.8))
 
     def weigh_the_load(self, most_loads: int | None = None) -> None:
         if self.best.overdue and not self.infeasible:
@@ -301,6 +319,7 @@ def auto(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sche
     else:
         run.meet_deadlines(0.3)
         _ruin_and_recreate(run)
+    run.shorten_routes()
     return run.outcome("")
 
 
@@ -381,7 +400,7 @@ def _ruin_and_recreate(run: _Run) -> None:
         run.prove(run.options.deadline.share(0.4))
     ample = run.options.deadline.remaining / (_COOLING_SECONDS * max(len(run.data.site), 1) ** 2)
     for left in range(int(np.clip(ample, 1, _MOST_COOLINGS)), 0, -1):
-        run.search_for(0.98 / left, run.best)
+        run.search_for((0.93 if run.may_wander else 0.98) / left, run.best)
 
 
 @quick_when_small
@@ -395,6 +414,7 @@ def exact(problem: SchedulingProblem, options: Options[Schedule]) -> Outcome[Sch
     _prove_if_it_fits(run)
     if options.deadline.limited:
         run.search_for(0.98, run.best)
+    run.shorten_routes()
     return run.outcome("cp-sat")
 
 

@@ -64,7 +64,7 @@ def after_visit(data: ProblemData, routes: Routes, robot: int, prefix: Prefix, l
         # The wait could as well be spent at the last stop.
         charge = max(charge, min(most, charge + (window.earliest - time) * battery.rate))
         time = window.earliest
-    if most < -battery.rounding / 2 or time > window.latest:
+    if most < -battery.rounding / 2 or time > window.latest + routes.tolerance:
         return Prefix(np.inf, 0.0, -1.0)
     spare = max(0.0, window.latest - _MARGIN * routes.instant - time)
     return Prefix(time + window.work, charge, min(most, charge + spare * battery.rate))
@@ -81,14 +81,16 @@ def after_stop(data: ProblemData, routes: Routes, robot: int, prefix: Prefix, le
 
 
 @inlined
-def _before_visit(data: ProblemData, robot: int, suffix: Suffix, leg: float, window: Window, charges: bool) -> Suffix:
+def _before_visit(
+    data: ProblemData, routes: Routes, robot: int, suffix: Suffix, leg: float, window: Window, charges: bool
+) -> Suffix:
     """Merge a visit, and the leg from it."""
     battery = data.batteries.of[robot]
     used = battery.travel_use * leg + battery.work_use * window.work
     latest = suffix.latest - leg - window.work
     enough = suffix.enough + used
     least = suffix.least + used
-    if least > battery.capacity + battery.rounding / 2 or latest < window.earliest:
+    if least > battery.capacity + battery.rounding / 2 or latest + routes.tolerance < window.earliest:
         return Suffix(-np.inf, 0.0, np.inf)
     if enough > battery.capacity:
         latest -= (enough - battery.capacity) / battery.rate
@@ -96,19 +98,19 @@ def _before_visit(data: ProblemData, robot: int, suffix: Suffix, leg: float, win
     if latest > window.latest:
         enough = max(least, enough - (latest - window.latest) * battery.rate)
         latest = window.latest
-    least = max(0.0 if charges else least, enough - (latest - window.earliest) * battery.rate)
+    least = max(0.0 if charges else least, enough - (latest + routes.tolerance - window.earliest) * battery.rate)
     return Suffix(latest, enough, least)
 
 
 @inlined
-def fits(data: ProblemData, robot: int, prefix: Prefix, leg: float, suffix: Suffix) -> bool:
+def fits(data: ProblemData, routes: Routes, robot: int, prefix: Prefix, leg: float, suffix: Suffix) -> bool:
     """Whether some lengths of the stops get the robot through the prefix, the leg and the suffix."""
     battery = data.batteries.of[robot]
     used = battery.travel_use * leg
     if prefix.most - used < suffix.least - battery.rounding / 2:
         return False
     charging = max(0.0, suffix.enough + used - prefix.charge - battery.rounding / 2) / battery.rate
-    return prefix.time + leg + charging <= suffix.latest and prefix.time < np.inf
+    return prefix.time + leg + charging <= suffix.latest + routes.tolerance and prefix.time < np.inf
 
 
 @inlined
@@ -185,7 +187,7 @@ def sum_charges(data: ProblemData, routes: Routes, robot: int) -> None:
     state.used = used + battery.travel_use * leg
     state.stops = stops
     state.has_charges = True
-    state.fits = fits(data, robot, prefix, leg, suffix) or routes.visits[home].following == home
+    state.fits = fits(data, routes, robot, prefix, leg, suffix) or routes.visits[home].following == home
     while True:
         segment = routes.charges[visit]
         segment.latest, segment.enough, segment.least = suffix
@@ -194,7 +196,7 @@ def sum_charges(data: ProblemData, routes: Routes, robot: int) -> None:
         if visit == home:
             break
         charges = is_stop(routes, routes.visits[visit].node)
-        suffix = _before_visit(data, robot, suffix, leg, window_at(routes, visit), charges)
+        suffix = _before_visit(data, routes, robot, suffix, leg, window_at(routes, visit), charges)
 
 
 @inlined

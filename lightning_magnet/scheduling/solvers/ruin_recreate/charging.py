@@ -77,11 +77,11 @@ def charging_cost(
     inward, outward = travel_time(data, robot, origin, task), travel_time(data, robot, task, target)
     time = more_charging(data, routes, robot, inward + outward - routes.visits[following].leg, window.work)
     prefix, suffix = prefix_at(routes, visit), suffix_at(routes, following)
-    start = max(window.earliest, prefix.time + inward)
+    start = max(window.earliest, prefix.time + inward) - routes.tolerance
     if time == np.inf or start > window.latest or start + window.work + outward > suffix.latest:
         return ChargingCost(np.inf, 0.0)
     done = after_visit(data, routes, robot, prefix, inward, window)
-    if fits(data, robot, done, outward, suffix):
+    if fits(data, routes, robot, done, outward, suffix):
         return ChargingCost(0.0, time)
     if not data.batteries.of[robot].charges:
         return ChargingCost(np.inf, 0.0)
@@ -94,20 +94,20 @@ def charging_cost(
         guess = min(guess, there + back - inward)
         if there + back - inward < least:
             charged = after_stop(data, routes, robot, prefix, there, any_time)
-            if fits(data, robot, after_visit(data, routes, robot, charged, back, window), outward, suffix):
+            if fits(data, routes, robot, after_visit(data, routes, robot, charged, back, window), outward, suffix):
                 least = there + back - inward
         there, back = travel_time(data, robot, task, place), travel_time(data, robot, place, target)
         guess = min(guess, there + back - outward)
         if there + back - outward < least:
             charged = after_stop(data, routes, robot, done, there, any_time)
-            if fits(data, robot, charged, back, suffix):
+            if fits(data, routes, robot, charged, back, suffix):
                 least = there + back - outward
     if least == most_detour:
         place = data.batteries.first_charger + labelling.nearest[task, 0]
         there, onward = travel_time(data, robot, origin, place), travel_time(data, robot, place, target)
         out, back = travel_time(data, robot, place, task), travel_time(data, robot, task, place)
         done = after_visit(data, routes, robot, after_stop(data, routes, robot, prefix, there, any_time), out, window)
-        if fits(data, robot, after_stop(data, routes, robot, done, back, any_time), onward, suffix):
+        if fits(data, routes, robot, after_stop(data, routes, robot, done, back, any_time), onward, suffix):
             least = min(least, there + out + back + onward - inward - outward)
     routes.counts[0].work_units += _CHARGERS_TRIED
     if least < most_detour:
@@ -190,7 +190,7 @@ def _add_best_stop(data: ProblemData, routes: Routes, labelling: Labelling, robo
                 free = first_gap(data, routes, robot, charger, charged.time, max(0.0, length), weights.pushes)[0]
                 cost += weights.wait * (free - charged.time)
                 charged = after_stop(data, routes, robot, prefix, inward, Window(free, np.inf, 0.0))
-            if cost < least and fits(data, robot, charged, onward, suffix):
+            if cost < least and fits(data, routes, robot, charged, onward, suffix):
                 least = cost
                 best = visit, charger
         routes.counts[0].work_units += 2
@@ -209,7 +209,7 @@ def _is_in_time(data: ProblemData, routes: Routes, robot: int) -> bool:
     visit = routes.visits[home].following
     while visit != home:
         node = routes.nodes[routes.visits[visit].node]
-        if node.start > node.latest + routes.instant:
+        if node.start > node.latest + 2 * routes.tolerance + routes.instant:
             return False
         visit = routes.visits[visit].following
     return True

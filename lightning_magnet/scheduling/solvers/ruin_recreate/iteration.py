@@ -99,7 +99,7 @@ def _draw_weights(data: ProblemData, work: Workspace) -> InsertionWeights:
         lateness=lateness,
         followers=followers,
         opening=opening,
-        tolerance=work.evaluations.tolerance,
+        tolerance=work.routes.tolerance,
         penalty=penalty,
         most_penalty=most_penalty,
         prize=prize,
@@ -185,6 +185,7 @@ def iterate(
     most: int,
     temperature: float,
     value_temperature: float,
+    absence_cost: float,
 ) -> int:
     """Iterate until `work_units` are spent or the script ends, taking out up to `most` tasks in an iteration.
 
@@ -246,7 +247,7 @@ def iterate(
         if hopeful and data.batteries.apply:
             hopeful = _finish_charging(data, work, insertion_weights, most_energy)
         rise = score_trial(data, routes, evaluations) if hopeful else np.inf
-        keep = accepts(evaluations, rise, most_energy, value_temperature)
+        keep = accepts(evaluations, rise, most_energy, value_temperature, absence_cost)
         if len(script.transcript.judgements):
             write_down(data, script.transcript, row, routes, evaluations, tasks, rise < np.inf)
             script.transcript.judgements[row].accepted = keep

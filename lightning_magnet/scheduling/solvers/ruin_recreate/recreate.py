@@ -24,6 +24,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.shipments import NOWHERE,
 from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
 
 _INSERTED = -2
+_LAST_HOPES = 0.3  # the share of tasks that fit nowhere for which a route is labelled afresh
 _ROBOTS_GIVEN_UP = 2  # for one task, after its best position on each has proved not to fit
 
 
@@ -178,7 +179,7 @@ def put_back(data: ProblemData, work: Workspace, task: int, weights: InsertionWe
             wanted = value == np.inf or np.random.random() < 0.1
             anywhere = True
         else:
-            wanted = not has_hoped and not data.loads.of[task].is_pickup
+            wanted = not (has_hoped or data.loads.of[task].is_pickup) and (building or np.random.random() < _LAST_HOPES)
             hopes = has_hoped = True
     if given_up:
         work.scratch.excluded[:] = False

@@ -121,6 +121,7 @@ class Routes(NamedTuple):
     first_stop: int  # among the nodes
     first_slot_visit: int
     instant: float  # the length of a task that takes no time, so that no two on a path start together
+    tolerance: float  # by which such tasks can seem to make others late
 
     @classmethod
     def empty(cls, data: ProblemData, stops: int = 0) -> "Routes":
@@ -184,6 +185,7 @@ class Routes(NamedTuple):
             first_stop=first_stop,
             first_slot_visit=first_home_visit + robots,
             instant=float(instant),
+            tolerance=float(instant * np.count_nonzero(data.shortest < instant)),
         )
 
 

@@ -46,7 +46,6 @@ class Evaluations(NamedTuple):
     best_robot: IntArray  # (visits,)
     best_stops: Records  # as many as the routes have room for
     never_done: float  # the value of the tasks that are not possible
-    tolerance: float  # by which tasks that take no time can seem to make others late
     penalties: Penalties
 
     @classmethod
@@ -66,7 +65,6 @@ class Evaluations(NamedTuple):
             best_robot=np.full(data.teams.first_visit[-1], NOBODY),
             best_stops=stops,
             never_done=float(data.objective.value[~data.objective.possible].sum()),
-            tolerance=float(routes.instant * np.count_nonzero(data.shortest < routes.instant)),
             penalties=penalties,
         )
 
@@ -111,7 +109,7 @@ def score_trial(data: ProblemData, routes: Routes, evaluations: Evaluations) -> 
     rise = 0.0
     for task in journal.changed_nodes[: routes.counts[0].nodes]:
         node = routes.nodes[task]
-        if node.status == PLACED and node.start > node.latest + 2 * evaluations.tolerance + routes.instant:
+        if node.status == PLACED and node.start > node.latest + 2 * routes.tolerance + routes.instant:
             rise = np.inf
         if task >= routes.tasks:
             continue
@@ -164,11 +162,16 @@ def _value_change(evaluations: Evaluations, new: float, old: float) -> float:
 
 
 @inlined
-def accepts(evaluations: Evaluations, rise: float, most_energy: float, value_temperature: float) -> bool:
+def accepts(
+    evaluations: Evaluations, rise: float, most_energy: float, value_temperature: float, absence_cost: float
+) -> bool:
+    """Where one missing task takes another's place, the energy counts beside their absences, at that cost for each."""
     trial = evaluations.of[TRIAL]
     current = evaluations.of[CURRENT]
     if rise == np.inf or (trial.missing and not current.missing):
         return False
+    if rise and trial.missing == current.missing:
+        return trial.energy + absence_cost * rise <= most_energy
     if rise:
         return rise < 0 or trial.missing < current.missing
     change = _value_change(evaluations, trial.dropped_value, current.dropped_value)

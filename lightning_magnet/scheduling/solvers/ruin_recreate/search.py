@@ -6,6 +6,7 @@ No deadline or shift is ever broken: a task that fits nowhere is left out.
 import numpy as np
 
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray
+from lightning_magnet.core.deadline import Deadline
 from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.data.objective import TRAVEL
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, respecting_waits, visits_of
@@ -21,7 +22,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.routes import PLACED, Rou
 from lightning_magnet.scheduling.solvers.ruin_recreate.ruin import Ruin
 from lightning_magnet.scheduling.solvers.ruin_recreate.score import BEST, CURRENT, Evaluations, copy_routes
 from lightning_magnet.scheduling.solvers.ruin_recreate.script import UNSCRIPTED, Script
-from lightning_magnet.scheduling.solvers.ruin_recreate.starts import slots_of, without_tasks
+from lightning_magnet.scheduling.solvers.ruin_recreate.starts import Incomplete, slots_of, without_tasks
 from lightning_magnet.scheduling.solvers.ruin_recreate.two_opt_star import robot_kinds
 from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
 
@@ -45,6 +46,11 @@ _FOLLOWER_HEAT = 1.5  # times the rates of a route's tasks, for what it costs to
 _FEWER_ROBOTS_FROM, _FEWER_ROBOTS_UNTIL = 0.03, 0.6
 # It gives up on a robot after this share with no gain, over the square of the jobs that are still left out.
 _PATIENCE = 0.4
+# For each iteration that a required task has been left out, as a share of the temperature; and the count that all begin
+# with, so that a first schedule is not given up for one that lacks more. To spare a robot, only absences count.
+_ABSENCE_COST, _ABSENCE_COST_FOR_FEWER = 0.02, 1e9
+_FIRST_ABSENCES = 100
+_TIE_BREAK, _ROUNDING = 1e-7, 1e-12
 _MOST_ROBOTS_TRIED = 3  # in vain, one after another
 
 
@@ -90,6 +96,7 @@ class RuinAndRecreate:
         self._since = 0.0  # the progress at which that began, or after the last of them the cooling
         self._fewest_missing = 0, 0.0  # that search's, and the progress at which it got there
         self._earlier_work = 0
+        self._absence_cost = _ABSENCE_COST
         self.temperature = 0.0  # at first
         self._begin(start)
         self._cooling = _COOLING * self._team
@@ -113,8 +120,10 @@ class RuinAndRecreate:
             finish_rate=float(data.objective.usual_rates().sum()),
             follows_routes=_follows_routes(data),
         )
+        self._work.evaluations.absences[:] = _FIRST_ABSENCES
         # A start that misses deadlines is of no use, so the routes are then built from nothing.
-        order, stops = (start.order[:0], start.stops[:0]) if start.overdue else (start.order, start.stops)
+        is_useless = start.overdue and not isinstance(start, Incomplete)
+        order, stops = (start.order[:0], start.stops[:0]) if is_useless else (start.order, start.stops)
         stops = stops[np.isin(stops["robot"], start.robot[visits_of(data, order)])] if len(stops) else stops
         placed = np.zeros(len(data.site), bool)
         placed[order] = True
@@ -143,7 +152,8 @@ class RuinAndRecreate:
     def run(self, work_units: int, most_removed: int, cooling: float, script: Script = UNSCRIPTED) -> None:
         """Work at that share of the first temperature. Until it is `built`, only insert what the start lacked."""
         temperatures = self.temperature * cooling, self._value_temperature * cooling
-        built = iterate(self._data, self._work, script, self._unbuilt, work_units, most_removed, *temperatures)
+        costs = *temperatures, self._absence_cost * self.temperature * cooling
+        built = iterate(self._data, self._work, script, self._unbuilt, work_units, most_removed, *costs)
         self._unbuilt = self._unbuilt[built:]
 
     def follow(self, script: Script, cooling: float) -> None:
@@ -222,6 +232,8 @@ class RuinAndRecreate:
                 self._spares_robots = False
                 return
             self._with_fewer = RuinAndRecreate(smaller[0], self._neighbours, smaller[1])
+            self._with_fewer._absence_cost = _ABSENCE_COST_FOR_FEWER
+            self._with_fewer._work.evaluations.absences[:] = 1
             self._fewest_missing = len(self._data.site) + 1, progress
         search = self._with_fewer
         before = search.work
@@ -252,9 +264,11 @@ class RuinAndRecreate:
     def best(self, scored_by: ProblemData | None = None) -> Solution:
         data = scored_by or self._data
         evaluations = self._work.evaluations
-        if evaluations.of["missing"][BEST]:
+        missing = int(evaluations.of["missing"][BEST])
+        if missing and not self._start.overdue:
             return self._start
-        return solution_of(data, evaluations.best_start, evaluations.best_robot, evaluations.best_stops)
+        best = solution_of(data, evaluations.best_start, evaluations.best_robot, evaluations.best_stops)
+        return Incomplete(**vars(best), missing=missing) if missing else best
 
     def current(self) -> Solution:
         evaluations = self._work.evaluations
@@ -277,3 +291,18 @@ def by_insertion(data: ProblemData) -> Solution:
     search = RuinAndRecreate(data, np.arange(len(data.site))[:, None].copy(), no_schedule(data))
     search.build()
     return search.best()
+
+
+def with_less_travel(
+    data: ProblemData, neighbours: IntArray, best: Solution, work: int, deadline: Deadline
+) -> Solution:
+    """Where travel costs nothing: a schedule that is as good, with any needless legs and stops taken out."""
+    weight = _TIE_BREAK * data.objective.usual_cost(data.unit) / data.unit or 1.0
+    objective = data.objective._replace(weights=data.objective.weights._replace(travel=weight))
+    search = RuinAndRecreate(data._replace(objective=objective), neighbours, best)
+    search.forgo_building()
+    search.temperature = 0.1 * weight * data.unit
+    while search.work < work and not deadline.passed:
+        search.run(min(work, _WORK_UNITS_PER_STEP), _FEWEST_REMOVED, 1 - search.work / work)
+    shorter = search.best(data)
+    return shorter if shorter.rank <= (*best.rank[:2], best.objective * (1 + _ROUNDING)) else best

@@ -1,5 +1,7 @@
 """Making a schedule into a start for the search."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
@@ -7,6 +9,17 @@ from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.data.partial_schedule import Solution
 from lightning_magnet.scheduling.data.precedence import push
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+
+
+@dataclass(frozen=True)
+class Incomplete(Solution):
+    """It keeps every limit, but lacks required tasks. So it is no schedule, but a search can go on from it."""
+
+    missing: int = 0
+
+    @property
+    def rank(self) -> tuple[float, float, float]:
+        return np.inf, self.missing, self.objective
 
 
 def slots_of(data: ProblemData, stops: Records) -> IntArray:

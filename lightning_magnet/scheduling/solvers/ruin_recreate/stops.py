@@ -63,7 +63,7 @@ def remove_needless_stops(data: ProblemData, routes: Routes, robot: int) -> bool
             direct = travel_time(data, robot, routes.visits[here.previous].place, routes.visits[following].place)
             is_detour = direct <= here.leg + routes.visits[following].leg + routes.instant
             is_alone = here.previous == following
-            if is_alone or (is_detour and fits(data, robot, prefix, direct, suffix_at(routes, following))):
+            if is_alone or (is_detour and fits(data, routes, robot, prefix, direct, suffix_at(routes, following))):
                 remove_stop(data, routes, visit)
                 removed = True
             else:
