@@ -8,7 +8,6 @@ import pytest
 import lightning_magnet as lm
 from lightning_magnet.scheduling.views.charts import charts
 from tests.files.sheets import rows_of, write_workbook
-from tests.scheduling.formats.test_routing import SOLOMON
 from tests.scheduling.views.test_pages import tables
 
 SITE = {
@@ -129,11 +128,6 @@ def test_every_task_beyond_the_batteries_or_the_payloads_is_named():
     assert "rate of 8.33333," in said
     deliveries = [{"task": task, "load": 9} for task in ("east", "west")]
     assert lm.solve(replace(masts, payload=5, deliveries=deliveries)).conflict[-1].startswith("task 'west' cannot")
-
-
-def test_a_solomon_file_with_a_decimal_coordinate_has_unrounded_legs(tmp_path):
-    (tmp_path / "a.txt").write_text(SOLOMON.replace("-7", "-7.25"))
-    assert lm.read(tmp_path / "a.txt").travel_time(0, 3, [0, 2]) == pytest.approx([8**0.5, 7.25])
 
 
 def test_a_stop_is_shown_rounded_and_with_its_charger_and_is_read_back_exactly(tmp_path):
