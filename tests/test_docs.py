@@ -38,7 +38,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, magnet):
     monkeypatch.chdir(tmp_path)
     for language, text in blocks(page):
         if language == "python":
-            exec(text, {})
+            exec(text, {"__name__": "__main__"})
         elif language == "json":
             assert lm.solve(problem_from_dict(json.loads(text))).plan is not None
         for program, command, *words in map(shlex.split, text.splitlines()) if language == "sh" else ():

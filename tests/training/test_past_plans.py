@@ -21,7 +21,7 @@ QUICK = {
     "data.workers": 1,
     "model.planning_iterations": 5,
     "model.training_iterations": 1,
-    "model.likelihood_epochs": 2,
+    "model.likelihood_epochs": 3,
     "trainer.max_epochs": 4,
     "trainer.check_val_every_n_epoch": 2,
     "wandb.mode": "disabled",
@@ -30,13 +30,20 @@ QUICK = {
 
 def write_day(path, rng, early=0.0):
     """The planners give linen to the robot with a cart, and meals to the other."""
-    kinds, carts = ["linen", "meals", *rng.choice(["linen", "meals"], 3)], rng.permutation(["yes", "no"]).tolist()
+    kinds = ["linen", "meals", *rng.choice(["linen", "meals"], 3)]
+    carts = ["yes", "no"] if path.stem.startswith("north") else ["no", "yes"]
     robots = [["Ada", "Bo"][carts.index("yes" if kind == "linen" else "no")] for kind in kinds]
     sheets = {
         "Tasks": [["Task", "Duration", "Kind", "Floor", "Billing"]]
-        + [[f"t{at}", int(rng.integers(2, 9)), str(kind), int(rng.integers(9)), "x"] for at, kind in enumerate(kinds)],
+        + [
+            [f"{path.stem} {at}", int(rng.integers(2, 9)), str(kind), int(rng.integers(9)), "x"]
+            for at, kind in enumerate(kinds)
+        ],
         "Robots": [["Robot", "Cart"], *zip(["Ada", "Bo"], carts)],
-        "Plan": [["Task", "Robot", "Start"], *([f"t{at}", robot, 10 * at - early] for at, robot in enumerate(robots))],
+        "Plan": [
+            ["Task", "Robot", "Start"],
+            *([f"{path.stem} {at}", robot, 10 * at - early] for at, robot in enumerate(robots)),
+        ],
     }
     book = openpyxl.Workbook()
     book.remove(book.active)
@@ -58,7 +65,8 @@ def days(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(days, tmp_path_factory):
-    return lm.train(experiment("past-plans"), QUICK, data=days, output=tmp_path_factory.mktemp("run"))
+    longer = {"model.likelihood_epochs": 7, "trainer.max_epochs": 8, "trainer.check_val_every_n_epoch": 4}
+    return lm.train(experiment("past-plans"), QUICK, longer, data=days, output=tmp_path_factory.mktemp("run"))
 
 
 def test_a_new_day_is_planned_as_the_planners_would(run, days, tmp_path):

@@ -57,11 +57,9 @@ def local_surprise(costs: Costs, inputs: CostInputs) -> Tensor:
 
 
 def _of_repeats(pairs: Tensor, inputs: CostInputs) -> Tensor:
-    """A task with one attempt could have had another. Else nothing would keep a prize from passing for a negative cost."""
-    is_single = inputs.shown.pairs.sum(2, keepdim=True) == 1
-    return (nn.functional.softplus(-pairs.float()) * (is_single & inputs.is_able)).sum() / inputs.is_task.sum().clamp(
-        min=1
-    )
+    """A task with one attempt could have had another. This tells a prize from a negative cost."""
+    could = (inputs.shown.pairs.sum(2, keepdim=True) == 1) & inputs.is_able
+    return (nn.functional.softplus(-pairs.float()) * could).sum() / inputs.is_task.sum().clamp(min=1)
 
 
 class _ShownRoutes(NamedTuple):

@@ -176,7 +176,8 @@ def test_the_likelihood_compares_the_shown_plan_with_every_relocation_and_exchan
     assert local_surprise(scorer(inputs), inputs).item() == pytest.approx(expected, rel=1e-5)
 
 
-def test_counts_are_shares_of_the_other_plans():
+def test_counts_are_shares_of_the_other_plans(monkeypatch):
+    monkeypatch.setattr("lightning_magnet.learning.costs.past_choices._HIDDEN", 0.0)
     problem = site(np.random.default_rng(0))
     description = ScheduleSearch(problem).describe()
     shown = {"a": [[0, 2], [3]], "b": [[0, 2], [1, 3]], "c": [[2], [0, 3]]}
