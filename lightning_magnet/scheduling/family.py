@@ -95,6 +95,7 @@ SCHEDULING = Family(
         amended=cancelling.amended,
         revise=_revise,
         all_optional=_doing_what_fits,
+        agreement=plan.agreement,
         offered=lambda problem: math.inf if problem.objective.dropped else float(problem.value.sum()),
     ),
     formats=Formats(
