@@ -142,6 +142,7 @@ class WeightedCounts(LegScorer):
 
     def __init__(self, config: lm.ModelConfig) -> None:
         super().__init__(config)
+        self.is_solved = not config.likelihood_epochs  # in training, which otherwise needs no costs
         columns = _WEIGHTINGS * _COUNTS + _FACTS
         self.weightings = nn.Linear(_LIKENESSES, _WEIGHTINGS)
         self.linear = nn.Linear(columns, 1)
@@ -156,7 +157,7 @@ class WeightedCounts(LegScorer):
         if inputs.is_shown:
             shown = inputs.pad([legs_among(day.places, day.routes) for day in days])
             surprise = -(shown * (chances + 1e-6).log()).sum() / shown.sum()
-        if not inputs.needs_costs:
+        if inputs.is_shown and not self.is_solved:
             return lm.Costs(own_loss=surprise)
         return self.costs(inputs, list(-chances), surprise)
 

@@ -50,7 +50,7 @@ def problem_of(day: PlannedDay, distance: np.ndarray) -> lm.SchedulingProblem:
         distance=distance[np.ix_(places, places)],
         return_home=True,
         payload=[day.capacity] * day.vehicles,
-        deliveries=list(enumerate(day.demands)),
+        deliveries=[{"task": task, "load": load} for task, load in enumerate(day.demands)],
         objective={"travel": 1},
         task_features=[[day.day]] * len(day.stops),
     )

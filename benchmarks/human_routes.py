@@ -1,6 +1,8 @@
 """How closely plans follow those of a company's planners, on days that are planned from earlier days alone."""
 
+import logging
 import runpy
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,32 +24,32 @@ BASELINE = "counts by weekday"
 WEEK = 7
 EPOCHS = 20
 
+Trainer = partial(
+    pl.Trainer,
+    accelerator="cpu",
+    limit_val_batches=0,
+    logger=False,
+    enable_checkpointing=False,
+    enable_progress_bar=False,
+    enable_model_summary=False,
+)
+
 
 def trained(folder: str, before: int, seed: int, solved_epochs: int) -> lm.PlannerModule:
     """On the days before this one, but for the first week, which has no past."""
     days, distance = records_in(folder)
     examples = [example_of(day, distance) for day in days[WEEK:before]]
     pl.seed_everything(seed, verbose=False)
-    module = lm.PlannerModule(
-        WeightedCounts,
-        family="scheduling",
-        seed=seed,
-        options={"folder": folder},
-        hidden_size=16,
-        likelihood_epochs=EPOCHS,
-        noise=0.1,
-        learning_rate=0.03,
-        weight_decay=0.01,
-        schedule="cosine",
-    )
-    quiet = {
-        "logger": False,
-        "enable_checkpointing": False,
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-    }
-    trainer = pl.Trainer(max_epochs=EPOCHS + solved_epochs, accelerator="cpu", limit_val_batches=0, **quiet)
-    trainer.fit(module, DataLoader(examples, batch_size=8, shuffle=True, collate_fn=list))
+    loader = DataLoader(examples, batch_size=8, shuffle=True, collate_fn=list)
+    settings = {"family": "scheduling", "seed": seed, "options": {"folder": folder}, "hidden_size": 16}
+    settings |= {"weight_decay": 0.01, "schedule": "cosine"}
+    module = lm.PlannerModule(WeightedCounts, likelihood_epochs=EPOCHS, learning_rate=0.03, **settings)
+    Trainer(max_epochs=EPOCHS).fit(module, loader)
+    if solved_epochs:
+        weights = module.state_dict()
+        module = lm.PlannerModule(WeightedCounts, likelihood_epochs=0, noise=0.1, learning_rate=0.003, **settings)
+        module.load_state_dict(weights)
+        Trainer(max_epochs=solved_epochs).fit(module, loader)
     return module
 
 
@@ -72,6 +74,7 @@ def compare(
     seed: int = 0,
 ) -> None:
     """The network is trained afresh before each seventh day that it plans."""
+    logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
     every_day = records_in(folder).days
     days = [day for day in every_day if day.test]
     days = every_day[days[0].day - validation : days[0].day] if validation else days
