@@ -94,8 +94,8 @@ SCHEDULING = Family(
         remainder=clock_rows.remainder,
         amended=cancelling.amended,
         revise=_revise,
-        all_optional=_doing_what_fits,
         agreement=plan.agreement,
+        all_optional=_doing_what_fits,
         offered=lambda problem: math.inf if problem.objective.dropped else float(problem.value.sum()),
     ),
     formats=Formats(
