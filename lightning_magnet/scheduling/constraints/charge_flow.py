@@ -9,7 +9,7 @@ from ortools.sat.python.cp_model import IntVar, LinearExpr, LinearExprT
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.scheduling.constraints.travel import HOME
 from lightning_magnet.scheduling.constraints.variables import Halt, LegsFrom, Stay, Variables
-from lightning_magnet.scheduling.constraints.ways import Slots, Station, Way, Ways
+from lightning_magnet.scheduling.constraints.ways import RobotWays, Slots, Station, Way
 
 _FEWEST_UNITS, _MOST_UNITS = 2**26, 2**40  # in a full battery
 
@@ -37,7 +37,7 @@ class ChargeFlow:
         legs = np.count_nonzero(data.batteries.of["charges"]) * (len(variables.tasks) + 1)
         most_events = 2 * legs * len(variables.stations) ** 2
         self._free_steps = 1 + int(most_events) * (variables.slots is Slots.SHARED)
-        self._ways = Ways(data, robot, variables.stations, times)
+        self._ways = RobotWays(data, robot, variables.stations, times)
         self._empty_times: dict[tuple[int, bool], IntVar] = {}
         self._balance: list[LinearExprT] = []  # all that it gains and uses
 

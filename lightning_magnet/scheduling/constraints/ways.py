@@ -54,7 +54,7 @@ def stations_of(data: "ProblemData") -> list[Station]:
     return stations
 
 
-class Ways:
+class RobotWays:
     """Those of one robot. `times` has its time between any two places."""
 
     def __init__(self, data: "ProblemData", robot: int, stations: list[Station], times: FloatArray) -> None:

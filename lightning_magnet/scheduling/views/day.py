@@ -21,7 +21,7 @@ from lightning_magnet.scheduling.visits import Visit, visits_by_robot
 _ROUNDING = 1e-6  # of the longest task
 
 
-class Way(NamedTuple):
+class DrawnLeg(NamedTuple):
     """A visit, with where its trip begins and ends."""
 
     visit: Visit
@@ -39,7 +39,7 @@ class Way(NamedTuple):
         done = np.cumsum([0.0, *lengths])
         return (done / done[-1] if done[-1] else np.linspace(0, 1, len(done))).tolist()
 
-    def cut(self, share: float) -> "Way":
+    def cut(self, share: float) -> "DrawnLeg":
         """Its beginning. Both of its ends must be on the map."""
         shares = self.shares()
         end = [float(np.interp(share, shares, axis)) for axis in zip(*filter(None, self.path))]
@@ -104,7 +104,7 @@ class Day:
         """Where a task is on the map, or for None the robot's home."""
         return self.ground.point(self.problem.shape[0] + robot if task is None else task)
 
-    def ways(self, robot: int) -> list[Way]:
+    def ways(self, robot: int) -> list[DrawnLeg]:
         origin = self.problem.shape[0] + robot
         here = self.ground.point(origin)
         ways = []
@@ -112,7 +112,7 @@ class Day:
             target = visit.place(self.problem)
             there = self.ground.point(target) or here
             between = self.ground.between(origin, target) if here and visit.arrive > visit.leave else []
-            way = Way(visit, here or there, there, between)
+            way = DrawnLeg(visit, here or there, there, between)
             ways.append(way.cut(visit.covered) if here and visit.covered < 1 else way)
             origin, here = target, ways[-1].target
         return ways

@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.data.teams import teams_of
 from lightning_magnet.scheduling.equipment import Shipment
 from lightning_magnet.scheduling.problem import SchedulingProblem
-from lightning_magnet.scheduling.solvers.bounds.reach import Reach, reach_of
+from lightning_magnet.scheduling.solvers.bounds.reach import ChargeReach, reach_of
 
 _MOST_NAMED = 10
 
@@ -136,7 +136,7 @@ def out_of_reach(problem: SchedulingProblem, data: ProblemData, deadline: Deadli
     return ()
 
 
-def describe_reach(problem: SchedulingProblem, data: ProblemData, reach: Reach, task: int) -> tuple[str, ...]:
+def describe_reach(problem: SchedulingProblem, data: ProblemData, reach: ChargeReach, task: int) -> tuple[str, ...]:
     """Of a task that is beyond it, by the robot that comes closest."""
     shipment = _shipment_of(problem, task)
     ends = [task] if shipment is None else list(shipment[:2])

@@ -30,7 +30,7 @@ def least_dropped(data: ProblemData, deadline: Deadline | None = None) -> float:
             return float(data.objective.value[hopeless & ~data.required].sum())
 
 
-class Bound(NamedTuple):
+class LowerBound(NamedTuple):
     objective: float
     robots: Need | None = None  # where robots have a cost
 
@@ -40,11 +40,11 @@ def lower_bound(problem: SchedulingProblem, data: ProblemData, done: BoolArray, 
     return bounds_of(problem, data, done, deadline).objective
 
 
-def bounds_of(problem: SchedulingProblem, data: ProblemData, done: BoolArray, deadline: Deadline) -> Bound:
+def bounds_of(problem: SchedulingProblem, data: ProblemData, done: BoolArray, deadline: Deadline) -> LowerBound:
     """That, with the number of robots that it counts."""
     given = _least_given(data, done)
     if not done.any():
-        return Bound(given)
+        return LowerBound(given)
     weights = data.objective.weights
     ways = _Ways(data, done, deadline)
     of_tasks = data.objective.finish_costs(data.head + data.shortest)[done].sum()
@@ -52,7 +52,9 @@ def bounds_of(problem: SchedulingProblem, data: ProblemData, done: BoolArray, de
     need = least_robots(data, done, ways.total, deadline) if costs.any() else None
     of_routes = 0.0 if need is None else np.sort(costs)[: need.robots].sum()
     makespan = _makespan(problem, data, done, ways, deadline) if weights.makespan else 0.0
-    return Bound(float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes + given), need)
+    return LowerBound(
+        float(weights.makespan * makespan + weights.travel * ways.total + of_tasks + of_routes + given), need
+    )
 
 
 def _least_given(data: ProblemData, done: BoolArray) -> float:

@@ -10,7 +10,7 @@ from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.solvers.bounds.distances import by_any_way, direct_distances
 
 
-class Reach(NamedTuple):
+class ChargeReach(NamedTuple):
     """Charge is counted from the reserve up."""
 
     beyond: BoolArray  # (tasks,) for which too few robots are left
@@ -18,13 +18,13 @@ class Reach(NamedTuple):
     needed: FloatArray  # (tasks, robots) the charge for the trip on which that is so
 
 
-def reach_of(data: ProblemData, deadline: Deadline) -> Reach:
+def reach_of(data: ProblemData, deadline: Deadline) -> ChargeReach:
     """A pickup's trip has its drop-off too, if the robot does the pickup alone and cannot charge between them."""
     reach = _reach(data, None, deadline)
     return _reach(data, reach.beyond, deadline) if reach.beyond.any() and not data.travel.straight else reach
 
 
-def _reach(data: ProblemData, doubted: BoolArray | None, deadline: Deadline) -> Reach:
+def _reach(data: ProblemData, doubted: BoolArray | None, deadline: Deadline) -> ChargeReach:
     """By direct legs, or to make sure of the `doubted` tasks by any way."""
     travel, tasks = data.travel, len(data.site)
     depots = np.arange(tasks, len(travel.points))  # the homes and the chargers
@@ -53,7 +53,7 @@ def _reach(data: ProblemData, doubted: BoolArray | None, deadline: Deadline) -> 
             need[pickups] = use * (way_there[pickups] + carried + way_on[dropoffs]) + work[pickups] + work[dropoffs]
         needed[:, robot] = need
         spare[:, robot] = charge - need + 100 * battery["rounding"]
-    return Reach(_understaffed(data, able, able & (spare >= 0)), spare, needed)
+    return ChargeReach(_understaffed(data, able, able & (spare >= 0)), spare, needed)
 
 
 def _nearest_depots(

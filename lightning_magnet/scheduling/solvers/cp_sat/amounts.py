@@ -13,13 +13,13 @@ from lightning_magnet.core.jit.helpers import Records
 from lightning_magnet.scheduling.constraints.ways import Station
 from lightning_magnet.scheduling.data.batteries import STOP
 from lightning_magnet.scheduling.data.problem_data import ProblemData
-from lightning_magnet.scheduling.solvers.cp_sat.steps import Step
+from lightning_magnet.scheduling.solvers.cp_sat.steps import RouteStep
 
 # Deadlines have room for rounding. The program keeps out of some of it, so that the times can be added up again.
 _MARGIN_OF_A_TASK, _MARGIN_OF_A_TIME = 2e-10, 2e-15
 
 
-def timed_stops(data: ProblemData, steps: list[Step], origin: float) -> Records | None:
+def timed_stops(data: ProblemData, steps: list[RouteStep], origin: float) -> Records | None:
     """None if no amounts make these steps feasible. None of them need start before `origin`."""
     program = _Program(data, origin)
     for step in steps:
@@ -38,8 +38,8 @@ def timed_stops(data: ProblemData, steps: list[Step], origin: float) -> Records 
 
 
 def _without_needless_stops(
-    data: ProblemData, steps: list[Step], lengths: dict[Step, float], distances: np.ndarray
-) -> list[Step]:
+    data: ProblemData, steps: list[RouteStep], lengths: dict[RouteStep, float], distances: np.ndarray
+) -> list[RouteStep]:
     """One that gives no charge stays only as a short cut, in distance or in cost."""
     kept = list(steps)
     tables = [table for table in (distances, data.objective.given.legs) if table.size]
@@ -62,16 +62,16 @@ class _Program:
         self._solver = pywraplp.Solver.CreateSolver("GLOP")
         self._solver.SetSolverSpecificParametersAsString("primal_feasibility_tolerance: 1e-12 use_preprocessing: false")
         self.distances = data.travel.table()
-        self.chargers: dict[Step, int] = {}
+        self.chargers: dict[RouteStep, int] = {}
         batteries = data.batteries.of
         self._capacity = np.where(batteries["capacity"] > 0, batteries["capacity"], 1.0)
         self._place = list(range(len(data.site), len(data.site) + len(batteries)))
         self._free: list[Any] = np.maximum(0, self._moment(data.available)).tolist()
         self._charge: list[Any] = (batteries["charge"] / self._capacity).tolist()
         self._finish: dict[int, Any] = {}
-        self._amounts: dict[Step, Any] = {}
+        self._amounts: dict[RouteStep, Any] = {}
         self._last_start: dict[Station, Any] = {}
-        self._last_in_slot: dict[tuple[Station, int], tuple[Step, Any]] = {}  # and when it ends
+        self._last_in_slot: dict[tuple[Station, int], tuple[RouteStep, Any]] = {}  # and when it ends
         self._makespan = self._new()
         self._costs = [data.objective.weights.makespan * self._makespan]
         self._margin = _MARGIN_OF_A_TASK * data.duration.min(initial=data.unit, where=data.duration > 0)
@@ -98,12 +98,12 @@ class _Program:
             self._solver.Add(left == self._charge[robot] - used)
             self._charge[robot] = left
 
-    def add(self, step: Step) -> None:
+    def add(self, step: RouteStep) -> None:
         finish = self._add_task(step) if step.station is None else self._add_stop(step, step.station)
         for robot in step.team:
             self._free[robot] = finish
 
-    def _add_task(self, step: Step) -> Any:
+    def _add_task(self, step: RouteStep) -> Any:
         data, task = self._data, step.place
         length = float(data.duration[task, step.team].max())
         start = self._new(self._moment(data.release[task]))
@@ -126,7 +126,7 @@ class _Program:
                 self._costs.append(rate * late)
         return finish
 
-    def _add_stop(self, step: Step, station: Station) -> Any:
+    def _add_stop(self, step: RouteStep, station: Station) -> Any:
         data, robot = self._data, step.team[0]
         battery = data.batteries.of[robot]
         start = self._new()
@@ -140,7 +140,7 @@ class _Program:
             self.chargers[step] = station.slots[self._take_a_slot(step, station, start, finish)]
         return finish
 
-    def _take_a_slot(self, step: Step, station: Station, start: Any, finish: Any) -> int:
+    def _take_a_slot(self, step: RouteStep, station: Station, start: Any, finish: Any) -> int:
         """The one that is free first on the grid. Stops start in their order, as slots are dealt out so."""
         if not station.is_contested:
             return int(np.count_nonzero(self._data.batteries.of["charges"][: step.team[0]]))
@@ -153,7 +153,7 @@ class _Program:
         self._last_in_slot[station, slot] = step, finish
         return slot
 
-    def solve(self) -> dict[Step, float] | None:
+    def solve(self) -> dict[RouteStep, float] | None:
         """The length of each stop. Charge that is never used helps no term, so any weight keeps it at the least."""
         data, solver = self._data, self._solver
         for robot, place in enumerate(self._place):

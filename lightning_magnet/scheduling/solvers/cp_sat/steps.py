@@ -15,7 +15,7 @@ _MOST_FREE_GAIN = 2**8
 
 
 @dataclass(eq=False)
-class Step:
+class RouteStep:
     """A task or a stop, with its times on the grid."""
 
     place: int
@@ -24,17 +24,17 @@ class Step:
     end: int
     station: Station | None = None  # of a stop
     charges: bool = False  # a stop that is only passed through takes no slot
-    before: list["Step"] = field(default_factory=list)  # on its robots' routes
+    before: list["RouteStep"] = field(default_factory=list)  # on its robots' routes
 
 
-def read_steps(variables: Variables, solver: CpSolver) -> list[Step]:
+def read_steps(variables: Variables, solver: CpSolver) -> list[RouteStep]:
     tasks = {}
     for task, each in variables.tasks.items():
         if solver.boolean_value(each.done):
             team = [robot for robot, chosen in each.robots.items() if solver.boolean_value(chosen)]
             carriers = variables.carriers.get(task, {})
             team.sort(key=lambda robot: not (robot in carriers and solver.boolean_value(carriers[robot])))
-            tasks[task] = Step(task, team, solver.value(each.start), solver.value(each.end))
+            tasks[task] = RouteStep(task, team, solver.value(each.start), solver.value(each.end))
     steps = list(tasks.values())
     turns = _turns(variables, solver)
     for robot, arcs in enumerate(variables.arcs):
@@ -51,7 +51,7 @@ def read_steps(variables: Variables, solver: CpSolver) -> list[Step]:
 
 def _stops(
     variables: Variables, solver: CpSolver, robot: int, legs: LegsFrom, turns: dict[Stay, list[tuple[int, int]]]
-) -> Iterator[Step]:
+) -> Iterator[RouteStep]:
     """Where the model has only the leg's whole time at chargers, that is split evenly."""
     way = next(way for _, way, taken in legs.ways if solver.boolean_value(taken))
     time = solver.value(legs.leave)
@@ -66,22 +66,22 @@ def _stops(
         time = start + length
         charges = length > 0 or legs.gain > _MOST_FREE_GAIN or (legs.gain > 0 and not station.is_contested)
         spells = (stay and turns[stay]) or [(start, time)]
-        steps = [Step(station.place, [robot], begin, end, station, charges) for begin, end in spells]
+        steps = [RouteStep(station.place, [robot], begin, end, station, charges) for begin, end in spells]
         yield from steps if stay is None else _with_outings(solver, stay, steps, turns)
 
 
 def _with_outings(
-    solver: CpSolver, stay: Stay, steps: list[Step], turns: dict[Stay, list[tuple[int, int]]]
-) -> list[Step]:
+    solver: CpSolver, stay: Stay, steps: list[RouteStep], turns: dict[Stay, list[tuple[int, int]]]
+) -> list[RouteStep]:
     away = []
     for outing in stay.outings:
         start, length = solver.value(outing.come), solver.value(outing.plugged)
         spells = turns[outing] or [(start, start + length)] * bool(length)
-        away += [Step(outing.station.place, [stay.robot], *spell, outing.station, True) for spell in spells]
+        away += [RouteStep(outing.station.place, [stay.robot], *spell, outing.station, True) for spell in spells]
     if not away:
         return steps
     come, go = (
-        Step(stay.station.place, [stay.robot], time, time, stay.station)
+        RouteStep(stay.station.place, [stay.robot], time, time, stay.station)
         for time in map(solver.value, (stay.come, stay.go))
     )
     return [come, *sorted(steps + away, key=lambda step: step.start), go]
@@ -108,7 +108,7 @@ def _turns(variables: Variables, solver: CpSolver) -> dict[Stay, list[tuple[int,
     return turns
 
 
-def _in_order(variables: Variables, steps: list[Step], tasks: dict[int, Step]) -> list[Step]:
+def _in_order(variables: Variables, steps: list[RouteStep], tasks: dict[int, RouteStep]) -> list[RouteStep]:
     """By time. Among steps at one instant the waits decide, and the routes too unless they go round in a circle."""
     links = variables.data.predecessors
     waits = {
