@@ -24,6 +24,7 @@ from lightning_magnet.scheduling.solvers.ruin_recreate.shipments import NOWHERE,
 from lightning_magnet.scheduling.solvers.ruin_recreate.workspace import Workspace
 
 _INSERTED = -2
+_PRIZES_FORGONE = 0.1
 _LAST_HOPES = 0.3  # the share of tasks that fit nowhere for which a route is labelled afresh
 _ROBOTS_GIVEN_UP = 2  # for one task, after its best position on each has proved not to fit
 
@@ -160,7 +161,11 @@ def put_back(data: ProblemData, work: Workspace, task: int, weights: InsertionWe
     value = data.objective.value[task]
     if data.loads.of[task].is_pickup:
         value += data.objective.value[data.loads.of[task].partner]
-    wanted = value > 0 or len(data.objective.given.prizes) > 0 or np.random.random() < 0.5
+    if value < np.inf and len(data.objective.given.prizes):
+        # An insertion does not see what it costs in makespan, so such a task is at times left out to see.
+        wanted = not data.objective.weights.makespan or np.random.random() >= _PRIZES_FORGONE
+    else:
+        wanted = value > 0 or np.random.random() < 0.5
     anywhere = building or work.candidates.tries_all
     hopes = weights.hopes
     has_hoped = not data.batteries.apply
