@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from lightning_magnet.assignment.family import ASSIGNMENT
 from lightning_magnet.assignment.problem import AssignmentProblem
+from lightning_magnet.core.clock import on_cpu_time
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.generator import Generator
 from lightning_magnet.core.libraries import needing_libraries
@@ -179,6 +180,7 @@ __all__ = [
     "compile_solvers",
     "evaluate",
     "move_times",
+    "on_cpu_time",
     "read",
     "replan",
     "reproduce",

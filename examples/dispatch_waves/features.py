@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+FEATURES = 26
 HOUR = 3600
 FUTURES = 6  # that are sampled
 WAITING = 0.2  # what a vehicle's wait for a window counts, beside its driving
@@ -31,6 +32,7 @@ def features(wave: Wave) -> Floats:
 
     columns = [
         log_time(outward),
+        *log_time(nearest(to_future, FUTURES * np.array([3, 1, 8, 20]))).T,
         log_time(waiting.service),
         np.log(room + 0.01) + 3,
         10 * room,
@@ -40,7 +42,6 @@ def features(wave: Wave) -> Floats:
         log_time(waiting.closes - np.maximum(waiting.opens, next_departure + outward)) - 1,
         waves_left <= 1,
         waves_left / 2 - 1,
-        *log_time(nearest(to_future, FUTURES * np.array([1, 3, 8, 20]))).T,
         *log_time(nearest(to_next, FUTURES * np.array([1, 4]))).T,
         *log_time(nearest(to_future + further, FUTURES * np.array([1, 4]))).T,
         *log_time(nearest(to_waiting, np.array([1, 3, 8]))).T,

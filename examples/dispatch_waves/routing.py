@@ -4,10 +4,11 @@ import dataclasses
 
 import numpy as np
 from days import DEPOT, Integers, Requests, Route, Site, Wave
+from features import features
 
 import lightning_magnet as lm
 
-SPARE_VEHICLES, REQUESTS_PER_VEHICLE = 6, 11
+SPARE_VEHICLES, REQUESTS_PER_VEHICLE = 5, 10
 
 
 def routing_problem(site: Site, requests: Requests, waves: Integers) -> lm.SchedulingProblem:
@@ -31,13 +32,16 @@ def routing_problem(site: Site, requests: Requests, waves: Integers) -> lm.Sched
     )
 
 
-def wave_problem(wave: Wave, prizes: np.ndarray, least_vehicles: int = 0) -> lm.SchedulingProblem:
-    """The requests that must go are required. Any other is served now if that costs less than its prize."""
+def wave_problem(wave: Wave, least_vehicles: int) -> lm.SchedulingProblem:
+    """The requests that must go are required. The others have a value of 0, to which the network adds their prizes."""
     site, number, waiting = wave
-    vehicles = min(len(waiting.place), SPARE_VEHICLES + len(waiting.place) // REQUESTS_PER_VEHICLE)
-    problem = routing_problem(site, waiting, np.full(max(vehicles, least_vehicles), number))
-    values = [entry for entry, must_go in zip(entries("value", prizes), wave.must_go) if not must_go]
-    return dataclasses.replace(problem, values=values, objective={"travel": 1, "dropped": 1})
+    vehicles = max(least_vehicles + SPARE_VEHICLES, len(waiting.place) // REQUESTS_PER_VEHICLE)
+    return dataclasses.replace(
+        routing_problem(site, waiting, np.full(vehicles, number)),
+        values=[{"task": task, "value": 0} for task in np.flatnonzero(~wave.must_go).tolist()],
+        objective={"travel": 1, "dropped": 1},
+        task_features=features(wave),
+    )
 
 
 def entries(key: str, column: np.ndarray) -> list[dict[str, float]]:

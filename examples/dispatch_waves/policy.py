@@ -1,0 +1,59 @@
+"""What leaves at a wave: the requests that must go, and those that cost less to serve now than their prizes."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from days import Route, Wave
+from routing import SPARE_VEHICLES, routes_of, routing_problem, rows_of, wave_problem
+
+import lightning_magnet as lm
+
+CHOOSING = 0.8  # the share of the time. The rest shortens the chosen routes
+MARGIN = 0.03  # the share that is kept for stating problems and checking plans
+GAINS = []
+
+
+@dataclass
+class PrizePolicy:
+    module: lm.PlannerModule
+    seconds: float  # of CPU time, for each wave
+
+    def __call__(self, wave: Wave) -> list[Route]:
+        end = time.process_time() + (1 - MARGIN) * self.seconds
+        if not wave.must_go.any():
+            return []
+        with lm.on_cpu_time():
+            routes = quick_routes(wave, np.flatnonzero(wave.must_go))
+            if not wave.must_go.all():
+                problem = wave_problem(wave, len(routes))
+                limit = CHOOSING * time_left(end)
+                chosen = lm.solve(problem, "learned", limit, model=self.module, threads=1)
+                routes = due_now(wave, list(routes_of(chosen).values()))
+            short = shortened(wave, routes, end)
+            GAINS.append([wave.must_go.all(), *(sum(wave.site.driving(wave.waiting, r) for r in x) for x in (routes, short))])
+            return due_now(wave, short)
+
+
+def time_left(end: float) -> float:
+    return max(0.01, end - time.process_time())
+
+
+def due_now(wave: Wave, routes: list[Route]) -> list[Route]:
+    """A route that could leave at the next wave loses nothing by waiting."""
+    return [route for route in routes if wave.site.last_wave_of_route(wave.waiting, route) <= wave.number]
+
+
+def quick_routes(wave: Wave, requests: np.ndarray) -> list[Route]:
+    """With a vehicle for each request there is always a plan, and it tells how many vehicles are enough."""
+    problem = routing_problem(wave.site, wave.waiting.select(requests), np.full(len(requests), wave.number))
+    return [requests[route].tolist() for route in routes_of(lm.Search(problem).run(3 * len(requests))).values()]
+
+
+def shortened(wave: Wave, routes: list[Route], end: float) -> list[Route]:
+    requests = np.sort(np.concatenate(routes))
+    vehicles = np.full(len(routes) + SPARE_VEHICLES, wave.number)
+    problem = routing_problem(wave.site, wave.waiting.select(requests), vehicles)
+    start = rows_of(problem, {robot: np.searchsorted(requests, route).tolist() for robot, route in enumerate(routes)})
+    result = lm.solve(problem, time_limit=time_left(end), start=start, threads=1)
+    return [requests[route].tolist() for route in routes_of(result).values()]

@@ -1,0 +1,72 @@
+"""The network that gives each waiting request a prize, and its training on plans that were made in hindsight."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from days import Day, Trip, waves_of
+from features import FEATURES
+from routing import rows_of, wave_problem
+from torch import nn
+from torch.utils.data import DataLoader
+
+import lightning_magnet as lm
+
+USUAL_PRIZE = 650.0  # seconds of driving
+
+
+class Prizes(lm.Scorer):
+    """A request's prize is the driving that it is expected to cost if it waits."""
+
+    objective = "fenchel-young"
+    settings = ("hidden_size",)
+
+    def __init__(self, config: lm.ModelConfig) -> None:
+        super().__init__()
+        width = config.hidden_size
+        self.spread = config.options["spread"]
+        self.factor = 1.0
+        self.layers = nn.Sequential(
+            nn.Linear(FEATURES, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, 1)
+        )
+        nn.init.zeros_(self.layers[-1].weight)
+        nn.init.zeros_(self.layers[-1].bias)
+
+    def forward(self, inputs: lm.CostInputs) -> lm.Costs:
+        features = inputs.task_features
+        # It begins as a guess from the first two: the drive from the depot, and that to the company it may expect.
+        log_prizes = self.layers(features)[..., 0] + 0.35 * features[..., 0] + 0.45 * features[..., 1]
+        if not self.training:
+            return lm.Costs(prizes=self.factor * USUAL_PRIZE * log_prizes.exp())
+        # Hindsight knew what waiting would cost, which is mostly little and sometimes much. So the noise is skewed too.
+        luck = self.spread * torch.randn_like(log_prizes) - self.spread**2 / 2
+        return lm.Costs(prizes=USUAL_PRIZE * (log_prizes + luck).exp())
+
+
+def examples_of(day: Day, plan: list[Trip]) -> Iterator[lm.Example]:
+    """Each wave of the plan at which there was a choice, with the routes that left then."""
+    for wave, numbers in waves_of(day, plan):
+        if wave.must_go.any() and not wave.must_go.all():
+            routes = [np.searchsorted(numbers, trip.route).tolist() for trip in plan if trip.wave == wave.number]
+            problem = wave_problem(wave, len(routes))
+            yield lm.Example(problem, lm.SCHEDULING.formats.read_plan(problem, rows_of(problem, dict(enumerate(routes)))))
+
+
+def train(examples: list[lm.Example], epochs: int, spread: float = 0.5, iterations: int = 10) -> lm.PlannerModule:
+    module = lm.PlannerModule(
+        Prizes,
+        family="scheduling",
+        seed=0,
+        hidden_size=32,
+        options={"spread": spread},
+        noise=0.0,
+        training_iterations=iterations,
+        learning_rate=8e-3,
+        weight_decay=0.05,
+        schedule="cosine",
+    )
+    loader = DataLoader(examples, batch_size=4, shuffle=True, collate_fn=list, generator=torch.Generator().manual_seed(0))
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False}
+    pl.Trainer(max_epochs=epochs, accelerator="cpu", **quiet).fit(module, loader)
+    return module.eval()
