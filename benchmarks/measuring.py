@@ -55,9 +55,9 @@ def in_fresh_process(job: Callable[..., Any], *arguments: Any) -> tuple[Any, flo
         return pool.submit(_with_peak, job, *arguments).result()
 
 
-def show(title: str, rows: list[dict[str, Any]], name: str | None = None) -> None:
+def show(title: str, rows: list[dict[str, Any]], name: str | None = None, spread_name: str = "sd") -> None:
     """Print a table. Under benchmarks/Makefile, one that has a name is also kept for the docs."""
-    table = ResultTable("", title, pd.DataFrame(rows))
+    table = ResultTable("", title, pd.DataFrame(rows), spread_name=spread_name)
     Report("", [table]).print()
     if name and (folder := os.environ.get("MAGNET_RESULTS")):
         write_text(Path(folder) / f"{name}.csv", table.csv())

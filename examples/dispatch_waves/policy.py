@@ -9,9 +9,11 @@ from routing import SPARE_VEHICLES, routes_of, routing_problem, rows_of, wave_pr
 
 import lightning_magnet as lm
 
-CHOOSING = 0.8  # the share of the time. The rest shortens the chosen routes
+CHOOSING = 0.9  # the share of the time. The rest shortens the chosen routes
 MARGIN = 0.03  # the share that is kept for stating problems and checking plans
-GAINS = []
+# Hindsight lets too much wait, above all near the end of the day. The prizes are multiplied by the first at the last
+# wave that has a choice, and by the second for each wave before that. Both were tuned on days of the training sites.
+FACTOR, EARLIER = 2.5, 0.92
 
 
 @dataclass
@@ -26,13 +28,15 @@ class PrizePolicy:
         with lm.on_cpu_time():
             routes = quick_routes(wave, np.flatnonzero(wave.must_go))
             if not wave.must_go.all():
-                problem = wave_problem(wave, len(routes))
-                limit = CHOOSING * time_left(end)
-                chosen = lm.solve(problem, "learned", limit, model=self.module, threads=1)
-                routes = due_now(wave, list(routes_of(chosen).values()))
-            short = shortened(wave, routes, end)
-            GAINS.append([wave.must_go.all(), *(sum(wave.site.driving(wave.waiting, r) for r in x) for x in (routes, short))])
-            return due_now(wave, short)
+                routes = self._chosen(wave, routes, end)
+            return due_now(wave, shortened(wave, routes, end))
+
+    def _chosen(self, wave: Wave, urgent: list[Route], end: float) -> list[Route]:
+        """If the search has no plan in time, only the urgent routes leave."""
+        self.module.model.scorer.factor = FACTOR * EARLIER ** (len(wave.site.departure) - 2 - wave.number)
+        problem = wave_problem(wave, len(urgent))
+        result = lm.solve(problem, "learned", CHOOSING * time_left(end), model=self.module, threads=1)
+        return urgent if result.plan is None else due_now(wave, list(routes_of(result).values()))
 
 
 def time_left(end: float) -> float:

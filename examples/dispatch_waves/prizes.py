@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 import lightning_magnet as lm
 
 USUAL_PRIZE = 650.0  # seconds of driving
+SPREAD = 0.5  # of the noise on the logarithm of a prize, in training
 
 
 class Prizes(lm.Scorer):
@@ -25,8 +26,7 @@ class Prizes(lm.Scorer):
     def __init__(self, config: lm.ModelConfig) -> None:
         super().__init__()
         width = config.hidden_size
-        self.spread = config.options["spread"]
-        self.factor = 1.0
+        self.factor = 1.0  # on the prizes, outside training
         self.layers = nn.Sequential(
             nn.Linear(FEATURES, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, 1)
         )
@@ -40,7 +40,7 @@ class Prizes(lm.Scorer):
         if not self.training:
             return lm.Costs(prizes=self.factor * USUAL_PRIZE * log_prizes.exp())
         # Hindsight knew what waiting would cost, which is mostly little and sometimes much. So the noise is skewed too.
-        luck = self.spread * torch.randn_like(log_prizes) - self.spread**2 / 2
+        luck = SPREAD * torch.randn_like(log_prizes) - SPREAD**2 / 2
         return lm.Costs(prizes=USUAL_PRIZE * (log_prizes + luck).exp())
 
 
@@ -50,23 +50,31 @@ def examples_of(day: Day, plan: list[Trip]) -> Iterator[lm.Example]:
         if wave.must_go.any() and not wave.must_go.all():
             routes = [np.searchsorted(numbers, trip.route).tolist() for trip in plan if trip.wave == wave.number]
             problem = wave_problem(wave, len(routes))
-            yield lm.Example(problem, lm.SCHEDULING.formats.read_plan(problem, rows_of(problem, dict(enumerate(routes)))))
+            yield lm.Example(
+                problem, lm.SCHEDULING.formats.read_plan(problem, rows_of(problem, dict(enumerate(routes))))
+            )
 
 
-def train(examples: list[lm.Example], epochs: int, spread: float = 0.5, iterations: int = 10) -> lm.PlannerModule:
+def train(examples: list[lm.Example], epochs: int) -> lm.PlannerModule:
     module = lm.PlannerModule(
         Prizes,
         family="scheduling",
         seed=0,
         hidden_size=32,
-        options={"spread": spread},
         noise=0.0,
-        training_iterations=iterations,
+        training_iterations=7,
         learning_rate=8e-3,
         weight_decay=0.05,
         schedule="cosine",
     )
-    loader = DataLoader(examples, batch_size=4, shuffle=True, collate_fn=list, generator=torch.Generator().manual_seed(0))
-    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False}
+    loader = DataLoader(
+        examples, batch_size=4, shuffle=True, collate_fn=list, generator=torch.Generator().manual_seed(0)
+    )
+    quiet = {
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+    }
     pl.Trainer(max_epochs=epochs, accelerator="cpu", **quiet).fit(module, loader)
     return module.eval()
