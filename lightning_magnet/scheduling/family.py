@@ -94,6 +94,7 @@ SCHEDULING = Family(
         remainder=clock_rows.remainder,
         amended=cancelling.amended,
         revise=_revise,
+        agreement=plan.agreement,
         all_optional=_doing_what_fits,
         offered=lambda problem: math.inf if problem.objective.dropped else float(problem.value.sum()),
     ),
