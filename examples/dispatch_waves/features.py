@@ -14,7 +14,7 @@ NO_COMPANY = 2 * HOUR
 
 
 def features(wave: Wave) -> Floats:
-    """(requests, features) for any wave but the last, each of about unit size."""
+    """(requests, features) for any wave but the last, each of about unit size. The prizes rely on the first two."""
     site, number, waiting = wave
     future = site.draw(np.random.default_rng(0), FUTURES * CANDIDATES)
     future = future.select(future.wave > number)

@@ -50,9 +50,8 @@ def examples_of(day: Day, plan: list[Trip]) -> Iterator[lm.Example]:
         if wave.must_go.any() and not wave.must_go.all():
             routes = [np.searchsorted(numbers, trip.route).tolist() for trip in plan if trip.wave == wave.number]
             problem = wave_problem(wave, len(routes))
-            yield lm.Example(
-                problem, lm.SCHEDULING.formats.read_plan(problem, rows_of(problem, dict(enumerate(routes))))
-            )
+            rows = rows_of(problem, dict(enumerate(routes)))
+            yield lm.Example(problem, lm.SCHEDULING.formats.read_plan(problem, rows))
 
 
 def train(examples: list[lm.Example], epochs: int) -> lm.PlannerModule:
@@ -61,20 +60,16 @@ def train(examples: list[lm.Example], epochs: int) -> lm.PlannerModule:
         family="scheduling",
         seed=0,
         hidden_size=32,
-        noise=0.0,
+        noise=0.0,  # the network adds its own
         training_iterations=7,
         learning_rate=8e-3,
         weight_decay=0.05,
         schedule="cosine",
     )
-    loader = DataLoader(
-        examples, batch_size=4, shuffle=True, collate_fn=list, generator=torch.Generator().manual_seed(0)
+    order = torch.Generator().manual_seed(0)
+    loader = DataLoader(examples, batch_size=4, shuffle=True, collate_fn=list, generator=order)
+    trainer = pl.Trainer(
+        max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False, enable_progress_bar=False
     )
-    quiet = {
-        "logger": False,
-        "enable_checkpointing": False,
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-    }
-    pl.Trainer(max_epochs=epochs, accelerator="cpu", **quiet).fit(module, loader)
+    trainer.fit(module, loader)
     return module.eval()

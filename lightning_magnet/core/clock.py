@@ -67,7 +67,10 @@ def _cpu_time() -> float:
 
 @contextmanager
 def on_cpu_time() -> Iterator[None]:
-    """Count the CPU time of this process, and of the programs that it has run, which other work does not disturb."""
+    """Inside this `with` block, time limits and reported times count CPU time, which other work does not disturb.
+
+    That is the time of all this process's threads, and of the programs that it has run, so solve with `threads=1`.
+    """
     earlier = _CLOCK.follow(_cpu_time)
     try:
         yield
