@@ -69,7 +69,12 @@ def train(examples: list[lm.Example], epochs: int) -> lm.PlannerModule:
     order = torch.Generator().manual_seed(0)
     loader = DataLoader(examples, batch_size=4, shuffle=True, collate_fn=list, generator=order)
     trainer = pl.Trainer(
-        max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False, enable_progress_bar=False
+        max_epochs=epochs,
+        limit_val_batches=0,
+        accelerator="cpu",
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
     )
     trainer.fit(module, loader)
     return module.eval()
