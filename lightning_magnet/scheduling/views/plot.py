@@ -193,9 +193,13 @@ class _Gantt:
             self.keys.append(Line2D([], [], color="black", marker="|", linestyle="", mew=2, label="shift ends"))
 
     def _names(self) -> None:
-        for task, robot, start, finish in self.plan.entries():
+        plan, stops = self.plan, self.plan.charging
+        tasks = [str(self.problem.task_names[task]) for task in plan.task]
+        bars = list(zip(tasks, plan.robot, plan.start, plan.finish))
+        bars += zip(map(self.day.charger_name, stops.charger), stops.robot, stops.start, stops.finish)
+        for text, robot, start, finish in bars:
             room = max(2, int((finish - start) / self.span * self.inches / _CHARACTER_INCHES))
-            name = shortened(str(self.problem.task_names[task]), 40)
+            name = shortened(text, 40)
             upright = max(map(len, name.split()), default=0) > room
             label = shortened(name, 11) if upright else textwrap.fill(name, room, max_lines=3, placeholder="…")
             middle = (start + finish) / 2, robot
