@@ -15,16 +15,16 @@ WINNER = "kleopatra"
 PUBLISHED = {
     WINNER: "Kleopatra, the winner, 120 s",
     "icd_600s": "ICD, 600 s",
-    "icd": "ICD, 120 s",
+    "icd": "ICD, in its default time",
     "team_sb": "Team_SB, 120 s",
     "optiml": "OptiML, 120 s",
-    "greedy": "everything at once, 120 s",
+    "greedy": "everything at once",
     "hindsight": "hindsight, which knows the day",
 }
 
 
 @app.command()
-def compare(data: Path, plans: Path, name: str = "learned prizes, 2 s") -> None:
+def compare(data: Path, plans: Path) -> None:
     """`data` has check.py and test/, and `plans` is the example's output."""
     check = runpy.run_path(str(data / "check.py"))["check"]
     costs = pd.read_csv(data / "test" / "published.csv", index_col="day")
@@ -32,7 +32,7 @@ def compare(data: Path, plans: Path, name: str = "learned prizes, 2 s") -> None:
         check(data / "test" / f"{day}.npz", json.loads((plans / f"{day}.json").read_text())) for day in costs.index
     ]
     rows = []
-    for column, method in {"ours": name, **PUBLISHED}.items():
+    for column, method in {"ours": "learned prizes, 2 s", **PUBLISHED}.items():
         over = 100 * (costs[column] / costs[WINNER] - 1)
         rows.append(
             {
