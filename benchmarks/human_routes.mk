@@ -1,0 +1,2 @@
+human-routes:
+	python benchmarks/human_routes.py $(PUBLIC)/human-routes
