@@ -121,7 +121,8 @@ class _Run:
 
         In a re-plan those that have worked cost nothing, and the tasks that are left tell nothing of the day's need.
         """
-        if self.best.overdue or not self.data.objective.route_costs().all():
+        costs = self.data.objective.route_costs()
+        if self.best.overdue or not (len(costs) and costs.all()):
             return ()
         needs = [need for most, need in self._needs.items() if most >= self.best.dropped_value]
         need = max([*needs, robots_implied(self.data, self.bound)], key=lambda need: need.robots)

@@ -107,6 +107,8 @@ class RuinAndRecreate:
         data = self._data
         self._start = start
         routes = Routes.empty(data, len(start.stops))
+        if self._penalties.apply:  # those put a price on time
+            routes = routes._replace(has_tails=True)
         self._work = Workspace(
             routes=routes,
             evaluations=Evaluations.of_nothing(data, routes, self._penalties),
