@@ -8,6 +8,7 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.scheduling.data.batteries import NO_STOPS
 from lightning_magnet.scheduling.data.partial_schedule import Solution, place_first
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.generators import GENERATORS
@@ -31,7 +32,7 @@ def observed(problem, order=(), robot=None):
     """The episode and its frontier after placing these tasks."""
     episode = Episode.begun(ProblemData.of(problem), 1, MOVES, Deadline())
     robot = np.zeros(problem.shape[0], np.int64) if robot is None else robot
-    place_first(episode.data, episode.partial, np.array(order, np.int64), robot, np.array([len(order)]))
+    place_first(episode.data, episode.partial, np.array(order, np.int64), robot, NO_STOPS, np.array([len(order)]))
     observation = Observation.blank(1, MOVES)
     Episodes([episode]).step(Rows.of([episode]), observation, 0, 1)
     return episode, observation

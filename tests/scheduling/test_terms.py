@@ -100,10 +100,10 @@ def test_a_term_is_kept_by_json_and_by_a_workbook(term, tmp_path):
 
 def test_a_feature_that_no_solver_has_listed_is_refused_by_name(monkeypatch):
     problem = lm.SchedulingProblem([[1]])
-    rules = replace(SCHEDULING.rules, features=lambda problem: ["batteries"])
+    rules = replace(SCHEDULING.rules, features=lambda problem: ["magnets"])
     monkeypatch.setitem(vars(SCHEDULING), "rules", rules)
     for method in SCHEDULING.solvers():
-        with pytest.raises(lm.InputError, match="does not support batteries"):
+        with pytest.raises(lm.InputError, match="does not support magnets"):
             lm.solve(problem, method)
 
 
