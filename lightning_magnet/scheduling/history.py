@@ -4,7 +4,7 @@ Tasks and robots are given by their indices in the problem.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -103,8 +103,12 @@ class DayRecord:
             one that did not fail does so straight after its last trip, as the plan counts it.
         failures: In order of time.
         drops: By task, for every task that was not done.
+        known: By task, when the fleet heard of it.
+        given_up: By task, when the fleet dropped it. One that was still pending when the day ended is not there.
     """
 
     trips: tuple[tuple[Trip, ...], ...]
     failures: tuple[RobotFailure, ...]
     drops: Mapping[int, Drop]
+    known: Mapping[int, float] = field(default_factory=dict)
+    given_up: Mapping[int, float] = field(default_factory=dict)

@@ -99,6 +99,7 @@ class SimulatedWorld:
         self._stretch = np.ones(problem.shape[0])
         self._stretch[[task for _, task in self._arrivals]] += rng.exponential(overrun, len(self._arrivals))
         self._known = np.full(problem.shape[0], np.inf)
+        self._given_up: dict[int, float] = {}
         self._lost = np.full(problem.shape[1], np.inf)
         self._interrupted: defaultdict[int, list[int]] = defaultdict(list)  # the failed robots, by task
         self._trips = TripLog(problem)
@@ -134,6 +135,7 @@ class SimulatedWorld:
         for move in decision.moves:
             if move.task is None:
                 self._trips.add(self._robots[move.robot], None, move.leave, None, move.finish, Ending.DONE)
+        self._given_up |= {self._tasks[name]: now for name in decision.dropped}
         self._changes += disruptions(decision.changes)
         if decision.replanned:
             self._seconds.append(decision.seconds)
@@ -142,7 +144,8 @@ class SimulatedWorld:
     def log(self) -> Log:
         trips = self._trips.trips()
         drops = Inquiry(self._problem, trips, self._known, self._lost, self._interrupted).drops()
-        history = DayRecord(trips, tuple(self._trips.failures), drops)
+        known = {task: time for task, time in enumerate(self._known.tolist()) if time < math.inf}
+        history = DayRecord(trips, tuple(self._trips.failures), drops, known, self._given_up)
         task, robot, start, finish = np.reshape(self.entries, (-1, 4)).T
         plan = Schedule(task.astype(np.int64), robot.astype(np.int64), start, finish, history=history)
         return Log(history, plan, self._stretch, self._seconds, self._changes)
