@@ -59,9 +59,11 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.learning.constructive.rollout import Trajectories, rollout
     from lightning_magnet.scheduling.online.fleet import Fleet
     from lightning_magnet.scheduling.online.policies.policy import Policy
-    from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
-    from lightning_magnet.scheduling.online.simulation import Simulation, simulate
+    from lightning_magnet.scheduling.online.records import Decision, Move, Reason, Robot, Task
+    from lightning_magnet.scheduling.online.simulation import simulate
+    from lightning_magnet.scheduling.online.simulator.judging import Simulation
     from lightning_magnet.scheduling.online.state.situation import Situation
+    from lightning_magnet.scheduling.online.stress import StressTest, stress
     from lightning_magnet.scheduling.stepped_search.search import Search
     from lightning_magnet.scheduling.stepped_search.trace import Trace
     from lightning_magnet.studies.run import reproduce
@@ -97,8 +99,10 @@ _LOADED_ON_USE = {
     "scheduling.learning.constructive.rollout": ("Trajectories", "rollout"),
     "scheduling.online.fleet": ("Fleet",),
     "scheduling.online.policies.policy": ("Policy",),
-    "scheduling.online.records": ("Decision", "Move", "Robot", "Task"),
-    "scheduling.online.simulation": ("Simulation", "simulate"),
+    "scheduling.online.records": ("Decision", "Move", "Reason", "Robot", "Task"),
+    "scheduling.online.simulation": ("simulate",),
+    "scheduling.online.simulator.judging": ("Simulation",),
+    "scheduling.online.stress": ("StressTest", "stress"),
     "scheduling.online.state.situation": ("Situation",),
     "scheduling.stepped_search.search": ("Search",),
     "scheduling.stepped_search.trace": ("Trace",),
@@ -154,6 +158,7 @@ __all__ = [
     "Problems",
     "Progress",
     "ProgressLines",
+    "Reason",
     "Report",
     "Result",
     "Robot",
@@ -171,6 +176,7 @@ __all__ = [
     "State",
     "Status",
     "Step",
+    "StressTest",
     "Task",
     "TorchEnv",
     "Trace",
@@ -189,6 +195,7 @@ __all__ = [
     "simulate",
     "solve",
     "solve_many",
+    "stress",
     "sweep",
     "to_graph",
     "train",

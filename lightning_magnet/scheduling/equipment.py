@@ -1,5 +1,6 @@
 """Loads, batteries and chargers as a problem holds them, and the checks of those arguments."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,15 +88,21 @@ def batteries(given: Entries, robots: Names) -> tuple[Battery, ...]:
             robot = robots.index(row["robot"])
             if robot in found:
                 raise InputError(f"{robots.describe(robot)} has two batteries. Keep one.")
-            amounts = {key: as_number(key, row[key]) for key in Battery._fields[1:] if key in row}
-            amounts.setdefault("charge", amounts["capacity"])
-            found[robot] = battery = Battery(robot, **amounts)
-            if not battery.reserve <= battery.charge <= battery.capacity:
-                raise InputError(
-                    f"the charge of {robots.describe(robot)} is {battery.charge:g}, but must lie between its reserve "
-                    f"of {battery.reserve:g} and its capacity of {battery.capacity:g}."
-                )
+            found[robot] = battery_of({key: row[key] for key in row if key != "robot"}, robot, robots)
     return tuple(found[robot] for robot in sorted(found))
+
+
+def battery_of(given: Mapping[str, Any], robot: int, robots: Names) -> Battery:
+    require_keys(given, Battery._fields[1:2], Battery._fields[2:])
+    amounts = {key: as_number(key, amount) for key, amount in given.items()}
+    amounts.setdefault("charge", amounts["capacity"])
+    battery = Battery(robot, **amounts)
+    if not battery.reserve <= battery.charge <= battery.capacity:
+        raise InputError(
+            f"the charge of {robots.describe(robot)} is {battery.charge:g}, but must lie between its reserve "
+            f"of {battery.reserve:g} and its capacity of {battery.capacity:g}."
+        )
+    return battery
 
 
 def require_charge_rates(given: Entries) -> None:

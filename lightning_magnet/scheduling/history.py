@@ -21,11 +21,12 @@ class Trip:
     """One robot's leg and the task at its end. It travels from `leave`, waits from `arrive` and works from `start`.
 
     Attributes:
-        origin: The task at whose place it set out, or None for its home.
-        task: None for the way home.
+        origin: The task at whose place it set out, or None for its home or a charger.
+        task: None for the way home, and for a stop at a charger.
         arrive: When the leg ends. It is later than `end` if the robot failed on the way.
         start: None if no work began.
         end: The task's finish, or when the trip was broken off. A recalled robot ends its leg first.
+        charger: For a stop, its charger. It then has no task.
     """
 
     robot: int
@@ -36,6 +37,13 @@ class Trip:
     start: float | None
     end: float
     ending: Ending
+    charger: int | None = None
+
+    def place(self, tasks: int, robots: int) -> int:
+        """Where it leads, numbered as in a problem of so many tasks and robots."""
+        if self.charger is not None:
+            return tasks + robots + self.charger
+        return tasks + self.robot if self.task is None else self.task
 
 
 class Activity(StrEnum):
@@ -74,7 +82,7 @@ class Cause(StrEnum):
     ROBOTS_LOST = "robots lost"  # it could not be done in time without robots that failed
     INTERRUPTED = "interrupted"  # a failure took its robots back, and it was not done again
     PASSED_OVER = "passed over"  # robots that could have done it in time were idle, and were not sent
-    BUSY = "busy"  # those that could have done it were given other tasks until it was too late
+    BUSY = "busy"  # those that could have done it were given other tasks, or were charging, until it was too late
 
 
 @dataclass(frozen=True)

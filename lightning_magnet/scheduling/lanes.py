@@ -1,7 +1,7 @@
 """A network of lanes between named nodes, and the shortest paths along it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -117,9 +117,29 @@ class Lanes:
         with clock.loading():
             from scipy.sparse import csr_array
 
-        ends = np.array([(self._number[origin], self._number[target]) for origin, target in self._lengths], np.int32)
+        ends = np.array([self._number[end] for ends in self._lengths for end in ends], np.int32).reshape(-1, 2)
         # A zero that is stored is a lane of no length, and not a gap.
         return csr_array((list(self._lengths.values()), tuple(ends.T)), shape=(len(self.names),) * 2)
+
+    def has_lane(self, one: str, other: str) -> bool:
+        """Whether a lane joins the two, in either direction."""
+        return (one, other) in self._lengths or (other, one) in self._lengths
+
+    def without(self, closed: Collection[tuple[str, str]]) -> "Lanes":
+        """The same nodes, with no lane in either direction between these pairs."""
+        fewer = Lanes.__new__(Lanes)
+        vars(fewer).update(names=self.names, nodes=self.nodes, _number=self._number, _rows={}, _last_matrix=None)
+        fewer._lengths = {
+            ends: length for ends, length in self._lengths.items() if ends not in closed and ends[::-1] not in closed
+        }
+        return fewer
+
+    @cached_property
+    def regions(self) -> dict[str, int]:
+        """A number for each node, which it shares with the nodes that it can go to and come back from."""
+        from scipy.sparse.csgraph import connected_components
+
+        return dict(zip(self.names, connected_components(self._graph, connection="strong")[1].tolist()))
 
     def require_node(self, what: str, name: object) -> None:
         """Refuse a task or a home that is at no lane's end."""
@@ -156,6 +176,8 @@ class Lanes:
 
     def distance(self, origin: str, target: str) -> float:
         """The length of the shortest path, which is infinite if there is none."""
+        if target in self._number and (row := self._rows.get(self._number.get(origin, -1))) is not None:
+            return float(row[self._number[target]])
         return float(self.between([origin], [target])[0, 0])
 
     def among(self, stops: tuple[str | None, ...]) -> FloatArray:

@@ -59,8 +59,9 @@ def visits_by_robot(problem: SchedulingProblem, plan: Schedule) -> list[list[Vis
 
 def _as_it_went(trip: Trip) -> Visit:
     start = trip.end if trip.start is None else trip.start
-    visit = Visit(trip.robot, trip.task, trip.leave, trip.arrive, start, trip.end)
-    return visit if trip.ending is Ending.DONE else _broken_off(visit, trip.end)
+    visit = Visit(trip.robot, trip.task, trip.leave, trip.arrive, start, trip.end, charger=trip.charger)
+    is_whole = trip.ending is Ending.DONE or (trip.charger is not None and trip.ending is Ending.RECALLED)
+    return visit if is_whole else _broken_off(visit, trip.end)
 
 
 def _broken_off(visit: Visit, time: float) -> Visit:

@@ -17,7 +17,9 @@ from lightning_magnet.scheduling.envs.prepared import require_supported
 from lightning_magnet.scheduling.envs.scheduling_env import NOT_RESET, refuse_options
 from lightning_magnet.scheduling.envs.supply import ProblemSource, entries_of, shape_of
 from lightning_magnet.scheduling.online.policies.policy import Policy
-from lightning_magnet.scheduling.online.simulation import Disturbances, day_of, judged
+from lightning_magnet.scheduling.online.simulation import day_of
+from lightning_magnet.scheduling.online.simulator.disturbances import Disturbances
+from lightning_magnet.scheduling.online.simulator.judging import judged
 from lightning_magnet.scheduling.online.stepped_day import SteppedDay
 from lightning_magnet.scheduling.problem import SchedulingProblem
 

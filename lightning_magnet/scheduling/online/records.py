@@ -1,15 +1,15 @@
 """What a live fleet is told of, and what it answers."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from typing import Literal
 
 from lightning_magnet.core.arrays import Names, as_count, as_number
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.problem import Change
-from lightning_magnet.scheduling import arguments, fields
-from lightning_magnet.scheduling.problem import TOLERANCE
+from lightning_magnet.scheduling import arguments, equipment, fields
 
 
 def _checked(record: "Task | Robot", owner: fields.Owner) -> Names:
@@ -18,12 +18,12 @@ def _checked(record: "Task | Robot", owner: fields.Owner) -> Names:
         raise InputError(f"a {owner}'s name is {record.name!r}, but must be text, such as {str(record.name)!r}.")
     names = Names(owner, [record.name], 1)
     for each in fields.fields_of(owner):
-        if hasattr(record, each.name):
+        if hasattr(record, each.name) and each.name != "battery":
             object.__setattr__(record, each.name, each.cell(getattr(record, each.name), names))
     return names
 
 
-def _node(given: object) -> int | str | None:
+def checked_node(given: object) -> int | str | None:
     return given if given is None or isinstance(given, str) else as_count("node", given)
 
 
@@ -79,21 +79,16 @@ class Task:
                 set_field("duration", _amounts("duration", self.duration, '{"Rover": 5}'))
             else:
                 set_field("duration", as_number("duration", self.duration))
-            set_field("node", _node(self.node))
+            set_field("node", checked_node(self.node))
             set_field("after", _amounts("after", self.after, '{"drain": 0}'))
 
     def duration_on(self, robot: str) -> float:
         """Infinite if the robot cannot do it."""
         return self.duration if isinstance(self.duration, (float, int)) else self.duration.get(robot, math.inf)
 
-    def is_near(self, other: "Task") -> bool:
-        """Whether the two may not overlap."""
-        if self.place is not None and self.place == other.place:
-            return True
-        if self.location is None or other.location is None:
-            return False
-        reach = max(self.safety_radius, other.safety_radius) * (1 + TOLERANCE)
-        return math.dist(self.location, other.location) <= reach
+    @property
+    def robots_needed(self) -> int:
+        return self.team_size or max([1, *self.needs.values()])
 
 
 @dataclass(frozen=True)
@@ -108,6 +103,8 @@ class Robot:
         skills: The names of its skills.
         available: It neither works nor leaves home before then.
         shift_end: It is done by then.
+        payload: The most that it carries at once. By default there is no limit.
+        battery: Its `capacity`, and any of `charge`, `reserve`, `per_distance`, `per_time` and `charge_rate`.
     """
 
     name: str
@@ -115,29 +112,51 @@ class Robot:
     speed: float | None = None
     home: Sequence[float] | None = None
     node: int | str | None = None
-    skills: Collection[str] = ()
+    skills: Sequence[str] | Set[str] = ()
     available: float = 0.0
     shift_end: float | None = None
+    payload: float | None = None
+    battery: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
         names = _checked(self, "robot")
         with located(names.describe(0)):
-            object.__setattr__(self, "node", _node(self.node))
+            object.__setattr__(self, "node", checked_node(self.node))
         if self.speed is not None:
             arguments.speeds(self.speed, names)
+        if self.battery is not None:
+            with located(f"the battery of {names.describe(0)}"):
+                object.__setattr__(self, "battery", _amounts("it", self.battery, '{"capacity": 100, "per_time": 1}'))
+                if self.pack.per_distance and self.speed is None:
+                    raise InputError("it has a per_distance, but the robot has no speed. Give it one.")
+
+    @cached_property
+    def pack(self) -> equipment.Battery:
+        """Its battery with every default filled in. A robot that has none has one that never runs down."""
+        if self.battery is None:
+            return equipment.Battery(0, math.inf, math.inf)
+        return equipment.battery_of(self.battery, 0, Names("robot", [self.name], 1))
+
+    @cached_property
+    def travel_use(self) -> float:
+        """The charge that it uses per unit of time on a leg."""
+        return self.pack.per_time + self.pack.per_distance * (self.speed or 0.0)
 
 
 @dataclass(frozen=True)
 class Move:
-    """An order to one robot: go to a task and do it. The times are forecasts.
+    """An order to one robot: go to a task and do it, or go to a charger and charge. The times are forecasts.
 
     Attributes:
         robot: Its name.
-        task: The task's name, or None for the way home at the end of its shift.
+        task: The task's name, or None for the way home at the end of its shift. A stop at a charger has a name
+            too, under which it is started and finished like a task.
         leave: When it sets out.
         start: When the task can start, with its whole team there.
         finish: When it ends.
         after: The tasks that must end before this one starts: its team's earlier ones, near ones and awaited ones.
+        path: On lanes, the nodes that it passes, with both ends.
+        charger: For a stop, the charger's name. The robot charges for `finish - start`, unless it is recalled.
     """
 
     robot: str
@@ -146,6 +165,28 @@ class Move:
     start: float
     finish: float
     after: tuple[str, ...] = ()
+    path: tuple[str, ...] = field(default=(), repr=False)
+    charger: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a fleet did something.
+
+    Attributes:
+        kind: What it did: "drop" a task, "recall" a move, let a robot "wait", or send it to "charge".
+        text: One sentence, which is also what `str` gives.
+        task: The name of the task that it is about, if any.
+        robot: Likewise.
+    """
+
+    kind: Literal["drop", "recall", "wait", "charge"]
+    text: str
+    task: str | None = None
+    robot: str | None = None
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,10 +194,12 @@ class Decision:
     """What a fleet is to do now, and what has come about since its last decision.
 
     Attributes:
-        moves: New orders. Only a cancelled task, or a robot that is lost or stuck, takes one back.
-        recalled: The orders so taken back. A robot that is on its way ends its leg, and waits there.
+        moves: New orders.
+        recalled: Earlier orders that are taken back. Act on these first. A robot that is on its way ends its leg
+            and waits there, or stops where it is if it has reported its position on that leg.
         dropped: Tasks that are given up: their deadlines cannot be met, or they wait for one that will not be done.
         changes: How the plan of the pending tasks has changed.
+        reasons: Why, for each drop, recall and stop at a charger, and for each robot that is left idle.
         next_time: When to ask again if nothing happens before then. That may be just after an event is due, to see
             whether it came. None if only an event can make a difference.
         replanned: Whether the policy was asked.
@@ -167,6 +210,7 @@ class Decision:
     recalled: tuple[Move, ...]
     dropped: tuple[str, ...]
     changes: tuple[Change, ...]
+    reasons: tuple[Reason, ...] = ()
     next_time: float | None
     replanned: bool
     seconds: float

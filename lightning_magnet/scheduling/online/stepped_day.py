@@ -3,10 +3,15 @@
 from dataclasses import replace
 from functools import cached_property
 
+from lightning_magnet.core.errors import InputError
+from lightning_magnet.scheduling.features import features
+from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.policies.policy import Policy, plannable
 from lightning_magnet.scheduling.online.records import Decision
-from lightning_magnet.scheduling.online.simulation import Disturbances, fleet_for
+from lightning_magnet.scheduling.online.simulation import fleet_for
+from lightning_magnet.scheduling.online.simulator.day import SimulatedWorld
+from lightning_magnet.scheduling.online.simulator.disturbances import Disturbances
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -15,9 +20,13 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 class SteppedFleet(Fleet):
     """`decide` in two halves, between which the caller plans. Every move of a plan is sent at once."""
 
-    @cached_property
+    @property
     def given_up(self) -> list[str]:
         """The names of all the tasks that it has dropped, in order."""
+        return [*self._reported, *self._dispatcher.course.dropped]
+
+    @cached_property
+    def _reported(self) -> list[str]:
         return []
 
     @staticmethod
@@ -27,18 +36,15 @@ class SteppedFleet(Fleet):
 
     def ask(self, now: float) -> Situation | None:
         """None if a policy would not be asked."""
-        self._catch_up(self._checked(now))
-        return self._situation() if self._state.idle(now) else None
+        self._dispatcher.catch_up(now)
+        return self._dispatcher.situation() if self._state.idle(now) else None
 
     def answer(self, situation: Situation | None, plan: Schedule | None) -> Decision:
         if situation is not None and plan is not None:
-            self._take(situation, plan)
-        return replace(self._send(situation is not None, 0.0), seconds=0.0)
-
-    def _drop(self, names: list[str]) -> None:
-        known = len(self._dropped)
-        super()._drop(names)
-        self.given_up.extend(self._dropped[known:])
+            self._dispatcher.take(situation, plan)
+        decision = self._dispatcher.send(situation is not None, 0.0)
+        self._reported.extend(decision.dropped)
+        return replace(decision, seconds=0.0)
 
 
 class SteppedDay:
@@ -49,8 +55,10 @@ class SteppedDay:
     """
 
     def __init__(self, problem: SchedulingProblem, seed: int, disturbances: Disturbances) -> None:
+        if missing := sorted({Feature.SHIPMENTS, Feature.BATTERIES}.intersection(features(problem))):
+            raise InputError(f"a FleetEnv does not support {' or '.join(missing)}. Use a SchedulingEnv, or simulate.")
         self.fleet = fleet_for(SteppedFleet, problem, "auto", seed)
-        self.world = disturbances.world(problem, self.fleet, seed)
+        self.world = SimulatedWorld(problem, self.fleet, disturbances, seed)
         self.situation = self._next_situation()
 
     def answer(self, plan: Schedule) -> None:

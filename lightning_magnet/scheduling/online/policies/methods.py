@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.errors import InputError, require_known
@@ -14,7 +14,9 @@ from lightning_magnet.core.solver import Options, Solver
 from lightning_magnet.planning.networks import ModelSource
 from lightning_magnet.planning.registry import LEARNED, family_for, methods_of, solver_named, takes_a_model
 from lightning_magnet.scheduling.online.policies.greedy import most_value_per_time
+from lightning_magnet.scheduling.online.policies.hedging import hedged
 from lightning_magnet.scheduling.online.policies.learned_prices import learned_prices
+from lightning_magnet.scheduling.online.policies.nearest import NearestRobot
 from lightning_magnet.scheduling.online.policies.policy import Policy, planning_afresh
 from lightning_magnet.scheduling.online.policies.quiet import with_all_that_fits
 from lightning_magnet.scheduling.online.policies.searching import Pricing, most_value, steadily
@@ -22,17 +24,20 @@ from lightning_magnet.scheduling.online.prices.network import shipped_weights
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-AUTO = "learned-prices"  # the policy that "auto" stands for
+AUTO = "hedged"  # the policy that "auto" stands for
 
 
 OwnRule: TypeAlias = Callable[[SchedulingProblem, Options[Schedule]], list[Row] | None]
 Method: TypeAlias = str | Policy | Solver[SchedulingProblem, Schedule] | OwnRule
 
+_AT_LEARNED_PRICES = partial(with_all_that_fits, learned_prices)
 POLICIES: Mapping[str, Policy] = {
-    "learned-prices": Policy(partial(with_all_that_fits, learned_prices), checked=False),
-    "priced": Policy(Pricing(), checked=False),
-    "steady": Policy(steadily, checked=False),
-    "replan": Policy(most_value, checked=False),
+    "hedged": Policy(partial(hedged, _AT_LEARNED_PRICES), checked=False, takes_parts=True),
+    "learned-prices": Policy(_AT_LEARNED_PRICES, checked=False, takes_parts=True),
+    "priced": Policy(Pricing(), checked=False, takes_parts=True),
+    "steady": Policy(steadily, checked=False, takes_parts=True),
+    "replan": Policy(most_value, checked=False, takes_parts=True),
+    "nearest": Policy(NearestRobot(), checked=False),
     "rule": Policy(most_value_per_time, checked=False),
 }
 
@@ -43,6 +48,28 @@ def method_name(method: Method) -> str:
         return method
     function = method.decide if isinstance(method, Policy) else method.solve if isinstance(method, Solver) else method
     return getattr(function, "__name__", type(function).__name__)
+
+
+class PolicyChoice(NamedTuple):
+    """What a stored fleet says of its policy. It names no code to run, and no file to load."""
+
+    method: str
+    is_built_in: bool
+    has_own_model: bool
+
+    @classmethod
+    def of(cls, method: Method, model: ModelSource | None) -> "PolicyChoice":
+        return cls(method_name(method), isinstance(method, str) and not is_import_path(method), model is not None)
+
+    def method_given(self, method: Method | None, model: ModelSource | None) -> Method:
+        """That of the loaded fleet."""
+        if method is not None:
+            return method
+        if not self.is_built_in or is_import_path(self.method):
+            raise InputError(f"the fleet had a method of your own, {self.method!r}. Give it again as the method.")
+        if self.has_own_model and model is None:
+            raise InputError("the fleet had a model of your own. Give it again as the model.")
+        return self.method
 
 
 def is_policy(name: str) -> bool:

@@ -48,4 +48,8 @@ def learned_policy(source: ModelSource | None, device: str | None) -> Policy:
     if source is not None:
         return policy
     dispatcher = _policy_of(SHIPPED_DISPATCHER, device)
-    return Policy(lambda situation: (dispatcher if suits(situation) else policy).decide(situation), checked=False)
+    return Policy(
+        lambda situation: (dispatcher if suits(situation) else policy).decide(situation),
+        checked=False,
+        require_supported=policy.require_supported,
+    )

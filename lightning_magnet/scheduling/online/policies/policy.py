@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from lightning_magnet.core import limits
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.core.plugins import as_name, path_of
 from lightning_magnet.core.problem import Row
@@ -33,12 +34,14 @@ class Policy:
         require_supported: Raises `InputError` for a problem that it cannot plan. The fleet shows it each new task
             with the robots, and so refuses that task before it has taken it.
         firm: Whether every move of a plan is sent at once. By default a move may change until its robot must leave.
+        takes_parts: Whether it may be shown only the most pressing part of a large backlog, which bounds its time.
     """
 
     decide: Callable[[Situation], Schedule | list[Row] | None]
     checked: bool = True
     require_supported: Callable[[SchedulingProblem], None] | None = None
     firm: bool = False
+    takes_parts: bool = False
 
     def plan(self, situation: Situation) -> Schedule:
         situation = plannable(situation)
@@ -47,7 +50,7 @@ class Policy:
             first = replace(situation, options=replace(options, deadline=options.deadline.share(0.5)))
         answer = self.decide(first)
         if answer is None:
-            relaxed = replace(situation, problem=all_optional(situation.problem), gives_up=True)
+            relaxed = replace(situation, problem=_relaxed(situation), gives_up=True)
             answer = self.decide(relaxed) or []
         with located(f"the policy's plan at {situation.problem.describe_time(situation.now)}"):
             plan = answer if isinstance(answer, Schedule) else _from_rows(situation.problem, answer)
@@ -61,6 +64,16 @@ as_name.register(Policy, lambda policy: path_of(policy, called=getattr(policy.de
 
 def _from_rows(problem: SchedulingProblem, rows: list[Row]) -> Schedule:
     return cast(Schedule, family_for(SchedulingProblem).formats.read_plan(problem, rows))
+
+
+def _relaxed(situation: Situation) -> SchedulingProblem:
+    """Every task is optional, and a load on board is worth more than all the rest."""
+    problem = all_optional(situation.problem)
+    if not situation.on_board:
+        return problem
+    values = problem.value.copy()
+    values[list(situation.on_board)] = min(1 + values.sum(), limits.MAGNITUDE)
+    return replace(problem, values=[TaskValue(*entry) for entry in enumerate(values.tolist())])
 
 
 def plannable(situation: Situation) -> Situation:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_magnet.scheduling.data.partial_schedule import Solution
+from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.online.revision.fitting import is_for_a_fleet, what_fits_the_fleet
 from lightning_magnet.scheduling.online.revision.priced import ShadowPrices, priced
 from lightning_magnet.scheduling.online.revision.short_search import Revision
 from lightning_magnet.scheduling.online.revision.steady import arranged, steady, unsteady
@@ -17,9 +19,12 @@ from lightning_magnet.scheduling.terms import route_costs
 _LEAST_LOAD = 0.3  # below which the prices are too low to steer the search
 
 
-def _revision(situation: Situation) -> Revision:
-    assert situation.data is not None
-    return Revision(situation.data, situation.followed, situation.options)
+def revision_of(situation: Situation, data: ProblemData | None = None) -> Revision:
+    """`data` may have another objective than the situation's own."""
+    data = data or situation.data
+    assert data is not None
+    start = what_fits_the_fleet(situation.problem, data, situation.followed) if is_for_a_fleet(data) else None
+    return Revision(data, situation.followed, situation.options, start, is_brief=situation.is_part)
 
 
 def _schedule(revision: Revision, solution: Solution | None) -> Schedule | None:
@@ -28,7 +33,7 @@ def _schedule(revision: Revision, solution: Solution | None) -> Schedule | None:
 
 def most_value(situation: Situation) -> Schedule | None:
     """The least dropped value and then the best objective, as if nothing more would arrive."""
-    revision = _revision(situation)
+    revision = revision_of(situation)
     return _schedule(revision, unsteady(revision, situation.options.deadline))
 
 
@@ -36,7 +41,7 @@ def steadily(situation: Situation) -> Schedule | None:
     """The same, but each change must gain its price. No required task is given up for the sake of that."""
     if situation.gives_up or not len(situation.followed.task):
         return most_value(situation)
-    revision = _revision(situation)
+    revision = revision_of(situation)
     return _schedule(revision, steady(revision, revision.start, situation.options.deadline))
 
 
@@ -47,7 +52,7 @@ def by_shadow_prices(situation: Situation, shadow_prices: ShadowPrices) -> Sched
     The tasks chosen are then arranged for it.
     """
     deadline = situation.options.deadline
-    revision = _revision(situation)
+    revision = revision_of(situation)
     objective = revision.data.objective
     has_more_to_it = revision.data.required.any() or bool(objective.ramps.size or objective.fixed_costs.size)
     chosen = priced(revision, shadow_prices, deadline.share(0.5) if has_more_to_it else deadline)
@@ -88,11 +93,11 @@ class Pricing:
         step, load = step_and_load(situation)
         if load <= _LEAST_LOAD:
             return steadily(situation)
-        return by_shadow_prices(situation, self._shadow_prices(problem, step, load))
-
-    def _shadow_prices(self, problem: SchedulingProblem, step: float, load: float) -> ShadowPrices:
-        robots = problem.shape[1]
         value = float(problem.value[problem.value < np.inf].mean())
+        return by_shadow_prices(situation, self.shadow_prices(problem, step, load, value))
+
+    def shadow_prices(self, problem: SchedulingProblem, step: float, load: float, value: float) -> ShadowPrices:
+        robots = problem.shape[1]
         time_value = np.array([max(1, len(held)) for held in problem.skills or [()] * robots]) ** self.skill_power
         if problem.speed is not None:
             time_value = time_value * problem.speed**self.speed_power

@@ -32,13 +32,22 @@ class ShadowPrices:
     objective: float = 0.0
 
 
-def priced(revision: Revision, shadow_prices: ShadowPrices, deadline: Deadline) -> Solution | None:
-    """The plan that earns most. Negative prices of time count as 0. None if a required task finds no room."""
+def priced(
+    revision: Revision,
+    shadow_prices: ShadowPrices,
+    deadline: Deadline,
+    usual_value: float | None = None,
+    turns_away: bool = True,
+) -> Solution | None:
+    """The plan that earns most. Negative prices of time count as 0. None if a required task finds no room.
+
+    Unless it `turns_away` tasks that are not worth their price, the least dropped value comes first.
+    """
     data = revision.data
     tick = float(data.scale.to_time(1.0))
     mean_value = 0.0 if data.required.all() else float(data.objective.value[~data.required].mean())
     penalties = revision.penalties(change=0.0)._replace(
-        trades_value=True,
+        trades_value=turns_away,
         robot_time=np.maximum(shadow_prices.robot_time, 0.0).astype(np.float64) * tick,
         price_growth=shadow_prices.price_growth * tick**2,
         delay=shadow_prices.price_growth * float(data.shortest.mean()) * tick * tick,
@@ -49,5 +58,5 @@ def priced(revision: Revision, shadow_prices: ShadowPrices, deadline: Deadline) 
         makespan=0.0, travel=valued.objective.weights.travel + shadow_prices.travel * tick
     )
     valued = valued._replace(objective=valued.objective._replace(weights=weights))
-    effort = Effort(_WORK_UNITS, _TEMPERATURE * mean_value, persists=False)
+    effort = Effort(_WORK_UNITS, _TEMPERATURE * (usual_value or mean_value), persists=False)
     return revision.search(valued, penalties, revision.start, effort, deadline)

@@ -33,6 +33,7 @@ _COOLING = 0.1  # the last temperature over the first
 _STEPS = 4  # at least, between those two
 _MOST_WORK_UNITS_PER_STEP = 50_000
 _MOST_COOLINGS = 12
+_BRIEF_WORK_UNITS = 200_000
 _FEW_CHANGES, _MANY_CHANGES = 6, 0.2  # a number and a share of the tasks: past both, one cooling is too little
 _WITH_A_TIME_LIMIT = 30  # times the usual work, if the time allows
 
@@ -49,12 +50,20 @@ class Revision:
     Attributes:
         start: As much of it as still keeps every constraint. Required tasks may be missing.
         followed: (tasks,) which it gives to a robot that can still do them.
+
+    A brief revision is of a part of a large backlog, which the next decision will search again.
     """
 
     def __init__(
-        self, data: ProblemData, plan: Schedule, options: Options[Schedule], start: Solution | None = None
+        self,
+        data: ProblemData,
+        plan: Schedule,
+        options: Options[Schedule],
+        start: Solution | None = None,
+        is_brief: bool = False,
     ) -> None:
         self.data = data
+        self._is_brief = is_brief
         self._planned = np.bincount(plan.task, minlength=len(data.site)) > 0
         plan = plan.by_start()
         plan = plan.select(data.duration[plan.task, plan.robot] < np.inf)
@@ -88,7 +97,8 @@ class Revision:
             return searcher.best(self.data)
         searcher.temperature = searcher.first_temperature() if effort.temperature is None else effort.temperature
         work_units = effort.work_units * len(data.site) * (_WITH_A_TIME_LIMIT if deadline.limited else 1)
-        for _ in range(_MOST_COOLINGS):
+        work_units = min(work_units, _BRIEF_WORK_UNITS) if self._is_brief else work_units
+        for _ in range(1 if self._is_brief else _MOST_COOLINGS):
             before = searcher.found
             _cool(searcher, work_units, deadline.share(0.9))
             if searcher.found[1] == np.inf:

@@ -30,9 +30,9 @@ def _rests(problem: SchedulingProblem, trips: Sequence[Sequence[Trip]]) -> np.nd
         available = float(problem.available[robot])
         rest = (robot, problem.shape[0] + robot, -np.inf, available, available)
         for trip in its_trips:
-            if trip.task is not None:
+            if trip.task is not None or trip.charger is not None:
                 rests.append((*rest, trip.leave))
-                rest = (robot, trip.task, trip.leave, trip.arrive, trip.end)
+                rest = (robot, trip.place(*problem.shape), trip.leave, trip.arrive, trip.end)
         rests.append((*rest, np.inf))
     return np.array(rests, _REST)
 
@@ -58,6 +58,8 @@ class Inquiry:
         self._rests = _rests(problem, trips)
         self._reach = Reach(problem)
         self._finish = {trip.task: trip.end for each in trips for trip in each if trip.ending is Ending.DONE}
+        self._carrier = {trip.task: trip.robot for each in trips for trip in each if trip.ending is Ending.DONE}
+        self._dropoffs = {shipment.dropoff for shipment in problem.shipments}
         self._waits: defaultdict[int, list[Wait]] = defaultdict(list)
         for wait in problem.waits:
             self._waits[wait.task].append(wait)
@@ -67,6 +69,11 @@ class Inquiry:
 
     def _drop(self, task: int) -> Drop:
         problem = self._problem
+        if task in self._dropoffs:
+            pickup = int(problem.partner[task])
+            if pickup in self._finish:
+                return Drop(Cause.ROBOTS_LOST, (self._carrier[pickup],))
+            return Drop(Cause.PREDECESSOR, predecessor=pickup)
         if self._reach.team(task, np.flatnonzero(self._reach.duration[task] < np.inf)) is None:
             return Drop(Cause.NO_TEAM)
         for wait in self._waits[task]:

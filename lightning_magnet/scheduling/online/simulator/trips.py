@@ -1,25 +1,25 @@
-"""The record of a simulated day's trips and failures, kept as they happen."""
+"""The record of a day's trips and failures, kept as they happen."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from lightning_magnet.scheduling.history import Activity, Ending, RobotFailure, Trip
+from lightning_magnet.scheduling.plan import Charging
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
 class TripLog:
-    def __init__(self, problem: SchedulingProblem) -> None:
-        self._problem = problem
-        self._trips: list[list[Trip]] = [[] for _ in range(problem.shape[1])]
+    def __init__(self, robots: int) -> None:
+        self._trips: list[list[Trip]] = [[] for _ in range(robots)]
         self.failures: list[RobotFailure] = []
 
-    def add(self, robot: int, task: int | None, leave: float, start: float | None, end: float, ending: Ending) -> None:
-        """A trip from where the robot's last one ended. Unless work began, it lasts until the end of its leg."""
-        trips = self._trips[robot]
+    def add(self, trip: Trip) -> None:
+        """Its `origin` is filled in. Unless work began, it lasts until the end of its leg."""
+        trips = self._trips[trip.robot]
+        arrive = trip.arrive if trip.start is None else min(trip.arrive, trip.start)
         origin = trips[-1].task if trips else None
-        home = self._problem.shape[0] + robot
-        leg = self._problem.travel_time(robot, home if origin is None else origin, home if task is None else task)
-        arrive = leave + float(leg) if start is None else min(leave + float(leg), start)
-        trips.append(Trip(robot, origin, task, leave, arrive, start, max(end, arrive), ending))
+        trips.append(replace(trip, origin=origin, arrive=arrive, end=max(trip.end, arrive)))
 
     def fail(self, robot: int, now: float) -> None:
         """After the trips that the failure took back have been added."""
@@ -38,13 +38,46 @@ class TripLog:
             self.failures.append(RobotFailure(robot, now, doing, place, place, 1.0))
 
     def trips(self) -> tuple[tuple[Trip, ...], ...]:
-        """At the end of the day. A robot that did not fail goes home when the plan counts it as doing so."""
+        return tuple(map(tuple, self._trips))
+
+    def end_the_day(self, problem: SchedulingProblem, spare_charge: list[list[float]]) -> None:
+        """A plan has no use for stops after a robot's last task, unless it needs them to get home.
+
+        A robot that did not fail goes home when the plan counts it as doing so. `spare_charge` has what each robot
+        had above its reserve before each of its trips, and at the end.
+        """
         failed = {failure.robot for failure in self.failures}
         for robot, trips in enumerate(self._trips):
-            if self._problem.return_home and robot not in failed:
-                trips[:] = [trip for trip in trips if trip.task is not None]
-                if trips:
-                    self.add(robot, None, trips[-1].end, None, trips[-1].end, Ending.DONE)
-                    if trips[-1].arrive == trips[-1].leave:  # it is there already
-                        trips.pop()
-        return tuple(map(tuple, self._trips))
+            if robot in failed:
+                continue
+            goes_home = problem.return_home
+            if goes_home and trips and trips[-1].task is None and trips[-1].charger is None:
+                trips.pop()
+            while trips and trips[-1].charger is not None:
+                way = _way_home(problem, robot, trips[-2]) if goes_home and len(trips) > 1 else 0.0
+                if _travel_use(problem, robot) * way > spare_charge[robot][len(trips) - 1]:
+                    break
+                trips.pop()
+            if goes_home and trips and (way := _way_home(problem, robot, trips[-1])):
+                leave = trips[-1].end
+                self.add(Trip(robot, None, None, leave, leave + way, None, leave, Ending.DONE))
+
+    def charging(self) -> Charging:
+        """A robot that was recalled on its way to a charger went there, and stayed for no time."""
+        stops = [
+            (trip.robot, trip.charger, trip.end if trip.start is None else trip.start, trip.end)
+            for trips in self._trips
+            for trip in trips
+            if trip.charger is not None and trip.end >= trip.arrive
+        ]
+        robot, charger, start, finish = np.reshape(stops, (-1, 4)).T
+        return Charging(robot.astype(np.int64), charger.astype(np.int64), start, finish)
+
+
+def _way_home(problem: SchedulingProblem, robot: int, last: Trip) -> float:
+    return float(problem.travel_time(robot, last.place(*problem.shape), problem.shape[0] + robot))
+
+
+def _travel_use(problem: SchedulingProblem, robot: int) -> float:
+    battery = problem.cells("battery")[robot]
+    return float(battery.per_time + battery.per_distance * (0.0 if problem.speed is None else problem.speed[robot]))

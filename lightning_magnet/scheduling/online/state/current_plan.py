@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.scheduling.online.site import Spot
-from lightning_magnet.scheduling.online.state.fleet_state import FleetState, is_later
+from lightning_magnet.scheduling.online.state.fleet_state import FleetState
+from lightning_magnet.scheduling.online.state.jobs import is_later, just_after
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
+
+_DEVIATIONS_EARLY = 2.0
 
 
 class PlannedVisit(NamedTuple):
@@ -40,35 +43,42 @@ def schedule_of(problem: SchedulingProblem, current_plan: Sequence[PlannedVisit]
     )
 
 
-def departures(state: FleetState, current_plan: Sequence[PlannedVisit]) -> list[tuple[float, str]]:
-    """When each robot with no move under way must leave for its first task, and that task.
+def departures(
+    state: FleetState, current_plan: Sequence[PlannedVisit], now: float
+) -> dict[str, tuple[float, PlannedVisit]]:
+    """When each robot that is not busy must leave for its first visit, and that visit.
 
-    Leaving no sooner costs the plan nothing, and keeps the robot free for whatever arrives meanwhile.
+    Leaving no sooner costs the plan nothing, and keeps the robot free for whatever arrives meanwhile. Where legs are
+    noisy, it leaves in time to be there for the start on most days.
     """
-    seen = {robot for job in state.under_way.values() for robot in job.team}
-    found = []
+    resting = state.resting(now) if current_plan else {}
+    margin = 1 + _DEVIATIONS_EARLY * state.noise.legs.deviation
+    found = {}
     for entry in current_plan:
-        if entry.robot not in seen:
-            seen.add(entry.robot)
-            robot, spot, free = state.positions[entry.robot]
-            leg = state.site.leg(robot, spot, Spot.of(state.pending[entry.task].task))
-            found.append((entry.start - leg if is_later(entry.start, free + leg) else free, entry.task))
+        if entry.robot in resting:
+            position = resting.pop(entry.robot)
+            leg = state.leg(position.robot, position.spot, state.pending[entry.task].spot) * margin
+            leave = entry.start - leg if is_later(entry.start, position.free + leg) else position.free
+            found[entry.robot] = leave, entry
+        if not resting:
+            break
     return found
 
 
 def due(state: FleetState, current_plan: Sequence[PlannedVisit], now: float, firm: bool) -> dict[str, list[str]]:
     """The teams to send now, in order: those that must leave and what the plan has before them, or if `firm` all."""
+    leaving = [
+        entry
+        for leave, entry in departures(state, current_plan, now).values()
+        if not is_later(leave - now + entry.start, entry.start)
+    ]
+    if not (firm or state.site.return_home):
+        last = max((just_after(entry.start) for entry in leaving), default=-math.inf)
+        current_plan = list(takewhile(lambda entry: entry.start <= last, current_plan))
     teams: dict[str, list[str]] = {}
-    for entry in current_plan:
+    for entry in current_plan if firm or leaving else ():
         teams.setdefault(entry.task, []).append(entry.robot)
-    if firm:
-        return {task: teams[task] for task in _respecting_waits(state, list(teams))}
-    starts = {entry.task: entry.start for entry in current_plan}
-    chosen = {
-        task
-        for leave, task in departures(state, current_plan)
-        if not is_later(leave - now + starts[task], starts[task])
-    }
+    chosen = set(teams) if firm else {entry.task for entry in leaving}
     while chosen and (more := (_before(state, teams, chosen) | _on_the_way_home(state, current_plan, chosen)) - chosen):
         chosen |= more
     return {task: teams[task] for task in _respecting_waits(state, [task for task in teams if task in chosen])}
@@ -83,7 +93,7 @@ def _before(state: FleetState, teams: dict[str, list[str]], chosen: set[str]) ->
         if task in chosen or task in found or task in near or robots.intersection(teams[task]):
             found.add(task)
             robots.update(teams[task])
-            near |= state.pending[task].near
+            near.update(state.near(state.pending[task]))
     return found
 
 
@@ -92,13 +102,13 @@ def _on_the_way_home(state: FleetState, current_plan: Sequence[PlannedVisit], ch
     found = set()
     stranded: set[str] = set()
     for entry in current_plan if state.site.return_home else ():
-        robot = state.positions[entry.robot].robot
         if entry.robot in stranded:
             found.add(entry.task)
             stranded.remove(entry.robot)
-        back = entry.finish + state.site.way_home(robot, Spot.of(state.pending[entry.task].task))
-        if entry.task in chosen and is_later(back, math.inf if robot.shift_end is None else robot.shift_end):
-            stranded.add(entry.robot)
+        robot = state.positions[entry.robot].robot
+        if entry.task in chosen and robot.shift_end is not None:
+            back = entry.finish + state.way_home(robot, state.pending[entry.task].spot)
+            stranded.update([entry.robot] if is_later(back, robot.shift_end) else [])
     return found
 
 

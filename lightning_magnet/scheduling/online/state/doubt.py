@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.online.state.fleet_state import FleetState, is_later
+from lightning_magnet.scheduling.online.state.jobs import is_later
+from lightning_magnet.scheduling.online.state.part import Part
 from lightning_magnet.scheduling.online.state.reach import Reach
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -28,14 +29,16 @@ class _Choice(NamedTuple):
     team: IntArray
 
 
-def doubted_last(problem: SchedulingProblem, state: FleetState, now: float) -> SchedulingProblem:
-    """The state's problem, in which a doubted robot may do only the tasks whose least doubted team it is in."""
-    if not state.no_shows:
+def doubted_last(problem: SchedulingProblem, part: Part, now: float) -> SchedulingProblem:
+    """The part's problem, in which a doubted robot may do only the tasks whose least doubted team it is in."""
+    if not part.state.no_shows:
         return problem
-    choices = _Choices(problem, state, now)
+    choices = _Choices(problem, part, now)
     allowed = np.tile(choices.rank == 0, (problem.shape[0], 1))
-    for task, name in enumerate(state.pending):
-        if not choices.gives_way(name):
+    for task, (name, job) in enumerate(part.jobs.items()):
+        if job.is_dropoff:  # it goes with its pickup
+            allowed[task] = True
+        elif not choices.gives_way(name):
             allowed[task, choices.best[name].team if name in choices.best else slice(None)] = True
     return replace(problem, duration=np.where(allowed, problem.duration, np.inf))
 
@@ -46,13 +49,14 @@ class _Choices:
     For a task with no deadline only idle robots count, so that a doubted one gets the chance to show that it works.
     """
 
-    def __init__(self, problem: SchedulingProblem, state: FleetState, now: float) -> None:
+    def __init__(self, problem: SchedulingProblem, part: Part, now: float) -> None:
+        state = part.state
         self._state, self._now, self._reach = state, now, Reach(problem)
-        self._number = {name: at for at, name in enumerate(state.pending)}
+        self._number = {name: at for at, name in enumerate(part.jobs)}
         self._idle = np.array([not is_later(free, now) for free in problem.available])
         ranks = {name: rank for rank, name in enumerate(state.doubted, 1)}
-        self.rank = np.array([ranks.get(name, 0) for name in state.positions])
-        self.best = {name: choice for name in state.pending if (choice := self._least_doubted(name))}
+        self.rank = np.array([ranks.get(name, 0) for name in part.positions])
+        self.best = {name: choice for name in part.jobs if (choice := self._least_doubted(name))}
 
     def _least_doubted(self, name: str) -> _Choice | None:
         task, job = self._number[name], self._state.pending[name]
@@ -69,7 +73,7 @@ class _Choices:
     def gives_way(self, name: str) -> bool:
         """To a near task with a less doubted team or, if all its teams were tried, to one that needs their robots."""
         state, own = self._state, self.best.get(name)
-        near = filter(state.is_next_in_line, self.best.keys() & state.pending[name].near)
+        near = filter(state.is_next_in_line, self.best.keys() & state.near(state.pending[name]))
         if any(own is None or self.best[other].doubt < own.doubt for other in near):
             return True
         if own is None or not own.doubt.tried or len(own.team) == 1:

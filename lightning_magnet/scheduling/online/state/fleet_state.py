@@ -1,118 +1,82 @@
-"""What a live fleet holds: its robots, the tasks that have not ended, and when the moves under way will end."""
+"""What a live fleet holds: its robots, and the tasks that have not ended."""
 
 import math
 import random
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
-import numpy as np
-
-from lightning_magnet.scheduling import fields
-from lightning_magnet.scheduling.arguments import Wait
-from lightning_magnet.scheduling.online.records import Move, Robot, Task
-from lightning_magnet.scheduling.online.remaining import Snapshot
+from lightning_magnet.scheduling.online.records import Move, Robot
 from lightning_magnet.scheduling.online.site import Site, Spot
-from lightning_magnet.scheduling.problem import TIME_ROUNDING
+from lightning_magnet.scheduling.online.state.forecast import MovesUnderWay, forecast, worked
+from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, is_later
+from lightning_magnet.scheduling.online.state.nearness import Nearness
+from lightning_magnet.scheduling.online.state.noise import Noise, Timings
 
-_STILL_TO_GO = 0.1  # the least share of its duration that a task is taken to need, once it has overrun
-_PATIENCE = 2.0  # times its own length, for which an overdue move is waited for at most
-
-
-def is_later(time: float, than: float) -> bool:
-    """By more than rounding."""
-    return time > than * (1 + TIME_ROUNDING)
+_MOST_DEVIATIONS = 2.0  # by which a leg is taken to have been slow, where a wait hid its end
 
 
-def just_after(time: float) -> float:
-    return time * (1 + 10 * TIME_ROUNDING) + 1e-9
-
-
-class Whereabouts(NamedTuple):
-    """Where a robot can next set out from, and when."""
-
-    robot: Robot
-    spot: Spot
-    free: float
-
-
-@dataclass(eq=False)
-class OpenTask:
-    """A task that has not ended. It is pending until a team is sent."""
-
-    task: Task
-    earliest: float  # the start that its release and the finished tasks allow
-    predecessors: dict[str, float]  # the delay after each unfinished task that it waits for
-    near: set[str] = field(default_factory=set)  # the jobs that it may not overlap
-    team: tuple[str, ...] = ()
-    sent: float = math.nan
-    started: float | None = None
-    stuck: bool = False  # whether it is so overdue that plans no longer count on its end
-    missed_by: list[frozenset[str]] = field(default_factory=list)  # the teams that were sent to it and did not arrive
-
-    @property
-    def shortest(self) -> float:
-        duration = self.task.duration
-        return duration if isinstance(duration, float | int) else min(duration.values(), default=0.0)
-
-    @property
-    def lapse(self) -> float:
-        """When it is hopeless, unless it has started."""
-        return math.inf if self.task.deadline is None else just_after(self.task.deadline) - self.shortest
-
-    def is_hopeless(self, now: float) -> bool:
-        """Whether it would miss its deadline even if its quickest robot were there, or no team could ever do it."""
-        team_size = self.task.team_size
-        if self.task.duration == {} or (team_size and team_size < max(self.task.needs.values(), default=0)):
-            return True
-        deadline = self.task.deadline
-        return deadline is not None and is_later(max(now, self.earliest) + self.shortest, deadline)
-
-
-class Due(NamedTuple):
-    """When a job under way should start or, if it has started, finish."""
-
-    time: float
-    length: float  # of its work, and until it has started also of the way there
-
-    @property
-    def waited_out(self) -> float:
-        return self.time + _PATIENCE * self.length
-
-    def halfway_to(self, time: float) -> float:
-        return (self.time + time) / 2
-
-
-class MovesUnderWay(NamedTuple):
-    moves: list[Move]  # each after those that it must follow
-    finish: dict[str, float]  # of the jobs under way
-    positions: dict[str, Whereabouts]  # once those are done
-    due: dict[str, Due]  # of the jobs under way that wait for no other
-
-    def held_by(self, names: Collection[str]) -> list[str]:
-        """The jobs under way that cannot start until one of these has ended."""
-        held: dict[str, None] = {}
-        for move in self.moves if names else ():
-            if any(name in names or name in held for name in move.after):
-                held[str(move.task)] = None
-        return list(held)
-
-
-@dataclass(eq=False)
 class FleetState:
-    """It checks nothing: the fleet does, before it changes anything here."""
+    """It checks nothing: the fleet does, before it changes anything here.
 
-    site: Site
-    positions: dict[str, Whereabouts] = field(default_factory=dict)  # before the moves under way
-    pending: dict[str, OpenTask] = field(default_factory=dict)
-    under_way: dict[str, OpenTask] = field(default_factory=dict)  # in the order in which they were sent
-    no_shows: list[frozenset[str]] = field(default_factory=list)  # teams that did not arrive, less who started since
-    in_use: set[str] = field(default_factory=set)  # robots that have been sent to any task
-    _last_forecast: tuple[object, MovesUnderWay] | None = field(default=None, init=False, repr=False)
+    Attributes:
+        positions: The robots before their moves under way, or at the job that they have started.
+        jobs: All that have not ended. Each is also `pending` or `under_way`, the latter in the order of sending.
+        no_shows: The teams that did not arrive, less the robots that have started a task since.
+        in_use: The robots that have been sent to any task.
+        paused: Since when each robot that stands still has done so.
+        is_paused: Whether the whole fleet does, as last told at `paused_at`.
+        heard: By robot and by topic, the time of the latest news, which a late message must not undo.
+        lanes_heard: Likewise by the two ends of a lane.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.positions: dict[str, Whereabouts] = {}
+        self.jobs: dict[str, OpenTask] = {}
+        self.pending: dict[str, OpenTask] = {}
+        self.under_way: dict[str, OpenTask] = {}
+        self.no_shows: list[frozenset[str]] = []
+        self.in_use: set[str] = set()
+        self.paused: dict[str, float] = {}
+        self.is_paused = False
+        self.paused_at = 0.0
+        self.heard: dict[str, dict[str, float]] = {}
+        self.lanes_heard: dict[str, dict[str, float]] = {}
+        self.leg_timings = Timings()
+        self.work_timings = Timings()
+        self._successors: dict[str, dict[str, None]] = {}
+        self._all = Nearness(site.share_locations)
+        self._sent = Nearness(site.share_locations)
+        self._last_forecast: tuple[float, MovesUnderWay] | None = None
 
     @property
-    def jobs(self) -> dict[str, OpenTask]:
-        return self.under_way | self.pending
+    def noise(self) -> Noise:
+        return Noise(self.leg_timings.spread, self.work_timings.spread)
+
+    def leg(self, robot: Robot, origin: Spot, target: Spot) -> float:
+        """How long the robot is expected to take."""
+        return self.site.leg(robot, origin, target) * self.leg_timings.spread.pace
+
+    def way_home(self, robot: Robot, origin: Spot) -> float:
+        return self.leg(robot, origin, Spot.of(robot)) if self.site.return_home else 0.0
+
+    def near(self, job: OpenTask) -> list[str]:
+        """The jobs that it may not overlap."""
+        return self._all.near(job)
+
+    def near_under_way(self, job: OpenTask) -> list[str]:
+        return self._sent.near(job)
+
+    def forecast(self, now: float) -> MovesUnderWay:
+        """Not to be changed. One decision asks many times, so the last is kept until something changes."""
+        if self._last_forecast is None or self._last_forecast[0] != now:
+            ahead = forecast(self.site, self.noise, self.positions, self.under_way.values(), self._sent.near, now)
+            self._last_forecast = now, ahead
+        return self._last_forecast[1]
+
+    def changed(self) -> None:
+        """Call it after setting anything by hand that the forecast rests on."""
+        self._last_forecast = None
 
     @property
     def doubted(self) -> list[str]:
@@ -133,80 +97,140 @@ class FleetState:
 
     def is_next_in_line(self, name: str) -> bool:
         """Whether a job is worth doing, and waits for none that is pending."""
-        job = self.pending.get(name) or self.under_way[name]
-        return job.task.value != 0 and not self.pending.keys() & job.predecessors
+        job = self.jobs[name]
+        return job.task.value != 0 and not any(each in self.pending for each in job.predecessors)
 
-    def part(self, pending: dict[str, OpenTask], positions: dict[str, Whereabouts]) -> "FleetState":
-        """A state to look at, with just these jobs and robots, and nothing under way."""
-        return replace(self, pending=pending, positions=positions, under_way={})
+    def busy(self) -> set[str]:
+        """The robots that have a move, but for a stop that yields."""
+        return {robot for job in self.under_way.values() if not job.yields for robot in job.team}
 
-    @property
-    def spots(self) -> list[Spot]:
-        """Where the pending tasks are, and then the robots."""
-        return [Spot.of(job.task) for job in self.pending.values()] + [at.spot for at in self.positions.values()]
+    def resting(self, now: float) -> dict[str, Whereabouts]:
+        """The robots that are neither busy nor paused. One that is topping up is where a recall would leave it."""
+        busy = self.busy()
+        found = {name: at for name, at in self.positions.items() if name not in busy and name not in self.paused}
+        for job in self.under_way.values():
+            if job.yields and (name := job.team[0]) in found:
+                position = self.after_leg(self.forecast(now).first[name], now)
+                found[name] = position if job.started is None else position._replace(free=job.started)
+        return found
 
-    def snapshot(self, finish: Mapping[str, float], now: float) -> Snapshot:
-        """Of a `part`, in its order, after the jobs that have these finishes."""
-        site, jobs, positions = self.site, self.pending.values(), self.positions.values()
-        tasks, robots = [job.task for job in jobs], [at.robot for at in positions]
-        number = {name: at for at, name in enumerate(self.pending)}
-        given = fields.columns_of("task", tasks) | fields.columns_of("robot", robots) | site.settings_for(tasks)
-        given["tasks"], given["robots"] = list(self.pending), list(self.positions)
-        given["duration"] = np.array([[task.duration_on(robot.name) for robot in robots] for task in tasks])
-        given["waits"] = [
-            Wait(at, number[name], delay)
-            for at, job in enumerate(jobs)
-            for name, delay in job.predecessors.items()
-            if name in number
-        ]
-        return Snapshot(
-            now,
-            given,
-            earliest=[self.earliest(job, finish) for job in jobs],
-            free=[at.free for at in positions],
-            points=[at.spot.point for at in positions],
-            in_use=[name in self.in_use for name in self.positions],
-            straight=site.distance is None,
-            distances=lambda: site.distances(self.spots, [*map(Spot.of, tasks), *map(Spot.of, robots)]),
-        )
+    def idle(self, now: float) -> list[str]:
+        """The robots that could set out at once."""
+        return [name for name, at in self.resting(now).items() if not is_later(at.free, now)]
 
-    def add(self, job: OpenTask) -> None:
-        for name, other in self.jobs.items():
-            if job.task.is_near(other.task):
-                job.near.add(name)
-                other.near.add(job.task.name)
-        self.pending[job.task.name] = job
+    def cargo(self) -> dict[str, list[OpenTask]]:
+        """By robot, the drop-offs of the loads that it has, or has been sent for."""
+        found: dict[str, list[OpenTask]] = {}
+        for job in self.jobs.values():
+            if job.carrier is not None:
+                found.setdefault(job.carrier, []).append(job)
+        return found
 
-    def send(self, name: str, team: Iterable[str], now: float) -> None:
-        job = self.under_way[name] = self.pending.pop(name)
-        job.team = tuple(team)
-        job.sent = now
-        self.in_use.update(job.team)
-
-    def start(self, name: str, now: float) -> None:
-        job = self.under_way[name]
-        job.started = now
-        job.stuck = False
-        job.predecessors.clear()
-        self._trust(job.team)
-
-    def finish(self, name: str, now: float) -> None:
-        job = self.under_way.pop(name)
-        for robot in job.team:
-            self.positions[robot] = Whereabouts(self.positions[robot].robot, Spot.of(job.task), now)
-        for other in self.jobs.values():
-            if other.team and name in other.near:
-                other.earliest = max(other.earliest, now)
-            other.near.discard(name)
-            if name in other.predecessors:
-                other.earliest = max(other.earliest, now + other.predecessors.pop(name))
+    def place(self, position: Whereabouts) -> None:
+        self.positions[position.robot.name] = position
+        self.changed()
 
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
+        self.paused.pop(name, None)
+        self.heard.pop(name, None)
         self.in_use.discard(name)
         self.no_shows = [team for team in self.no_shows if name not in team]  # it may have been the cause
         for job in self.jobs.values():
-            job.missed_by = [team for team in job.missed_by if name not in team]
+            if job.missed_by:
+                job.missed_by = [team for team in job.missed_by if name not in team]
+        self.changed()
+
+    def add(self, job: OpenTask) -> None:
+        """Under way if it has a team. It takes the place of any job of its name, in that one's turn."""
+        name = job.task.name
+        if name in self.jobs:
+            self._unlink(self.jobs[name])
+        self.jobs[name] = job
+        (self.under_way if job.team else self.pending)[name] = job
+        self._all.add(job)
+        if job.team:
+            self._sent.add(job)
+        for predecessor in job.predecessors:
+            self._successors.setdefault(predecessor, {})[name] = None
+        self.changed()
+
+    def remove(self, name: str) -> OpenTask:
+        job = self.jobs.pop(name)
+        del (self.under_way if job.team else self.pending)[name]
+        self._unlink(job)
+        self.changed()
+        return job
+
+    def _unlink(self, job: OpenTask) -> None:
+        self._all.remove(job)
+        if job.team:
+            self._sent.remove(job)
+        self._stop_waiting(job)
+
+    def _stop_waiting(self, job: OpenTask) -> None:
+        for predecessor in job.predecessors:
+            del self._successors[predecessor][job.task.name]
+            if not self._successors[predecessor]:
+                del self._successors[predecessor]
+
+    def send(self, name: str, team: list[Whereabouts], now: float) -> None:
+        """The team is as its moves so far will leave it."""
+        job = self.under_way[name] = self.pending.pop(name)
+        job.team = tuple(at.robot.name for at in team)
+        job.sent = now
+        job.left_out = None
+        if self.site.lanes is not None:
+            job.paths = {at.robot.name: self.site.path(at.spot, job.spot) for at in team}
+        robot, spot, free, *_ = team[0]
+        if len(team) == 1 and not is_later(free, now):
+            job.way = now, self.site.leg(robot, spot, job.spot)
+        if job.partner is not None and not job.is_dropoff:
+            self.jobs[job.partner].carrier = robot.name
+        if job.charger is None:
+            self.in_use.update(job.team)
+        self._sent.add(job)
+        self.changed()
+
+    def start(self, name: str, now: float, is_timed: bool = True) -> None:
+        job = self.under_way[name]
+        has_waited = len(job.team) > 1 or not is_later(now, job.earliest) or bool(job.predecessors)
+        if job.way is not None and is_timed and not (has_waited or job.stuck):
+            self.leg_timings.add(job.way[1], job.way[0], now)
+        job.leaves = tuple(max(self.positions[robot].free, job.sent) for robot in job.team)
+        for robot, leave in zip(job.team, job.leaves):
+            at = self.positions[robot]
+            slow_leg = self.leg(at.robot, at.spot, job.spot) * (1 + _MOST_DEVIATIONS * self.noise.legs.deviation)
+            travel = max(0.0, min(now - leave, slow_leg if has_waited or not slow_leg else math.inf))
+            self.place(at.after(job.spot, now, travel))
+            self.heard[robot]["task"] = now
+        job.started = now
+        job.stuck = False
+        self._stop_waiting(job)
+        job.predecessors.clear()
+        self._trust(job.team)
+
+    def finish(self, name: str, now: float, is_timed: bool = True) -> None:
+        """Of a job that has started, or of a pending one that was done by hand."""
+        job = self.jobs[name]
+        if job.started is not None and job.charger is None and is_timed and not job.paused_for:
+            self.work_timings.add(max(map(job.task.duration_on, job.team)), job.started, now)
+        for robot in job.team:
+            self.place(self._at_work(job, robot, now))
+            self.heard[robot]["task"] = now
+        for other in self._sent.near(job) if job.team else ():
+            self.jobs[other].earliest = max(self.jobs[other].earliest, now)
+        for other in self._successors.pop(name, ()):
+            successor = self.jobs[other]
+            successor.earliest = max(successor.earliest, now + successor.predecessors.pop(name))
+        if job.partner is not None:
+            self.jobs[job.partner].partner = None
+        self.remove(name)
+
+    def _at_work(self, job: OpenTask, robot: str, now: float) -> Whereabouts:
+        assert job.started is not None
+        until = min(now, self.paused.get(robot, now))
+        return worked(job, self.positions[robot], max(0.0, until - job.started - job.paused_for), now)
 
     def _trust(self, robots: Collection[str]) -> None:
         """They work, so the blame falls on their former teammates. A team with none left in doubt starts afresh."""
@@ -215,7 +239,8 @@ class FleetState:
         self.no_shows = list(dict.fromkeys(rest for team in self.no_shows if (rest := team.difference(robots))))
         doubted = self.doubted
         for job in self.jobs.values():
-            job.missed_by = [team for team in job.missed_by if not team.isdisjoint(doubted)]
+            if job.missed_by:
+                job.missed_by = [team for team in job.missed_by if not team.isdisjoint(doubted)]
 
     def _doubt(self, job: OpenTask) -> None:
         """Its team did not arrive. They go last, so that a policy which takes the first idle robot takes another."""
@@ -227,103 +252,72 @@ class FleetState:
 
     def blocked_by(self, names: Collection[str]) -> set[str]:
         """The jobs that wait for one of these under way, or may not overlap it, and all that wait for those."""
-        near = (other for name in names for other in self.under_way[name].near)
+        near = (other for name in names for other in self.near(self.under_way[name]))
         return set(self.with_dependents([*names, *near])).difference(names) if names else set()
 
     def with_dependents(self, names: Iterable[str]) -> list[str]:
         """These jobs, and all that wait for them."""
-        found = dict.fromkeys(names)
-        jobs = self.jobs
-        while found and (more := [n for n, job in jobs.items() if n not in found and found.keys() & job.predecessors]):
-            found |= dict.fromkeys(more)
-        return list(found)
+        found = list(dict.fromkeys(names))
+        seen = set(found)
+        for name in found:
+            more = sorted(self._successors.get(name, {}).keys() - seen)
+            found += more
+            seen.update(more)
+        return found
 
     def recall(self, names: Iterable[str], now: float) -> list[Move]:
-        """Make these jobs pending again, if they are under way. A robot that has set out ends its leg."""
+        """Make these jobs pending again, if they are under way. A stop is removed."""
         recalled = [name for name in names if name in self.under_way]
-        moves = self.forecast(now).moves if recalled else []
-        first = {move.robot: move for move in reversed(moves)}
-        for move in first.values():
-            if move.task in recalled:
-                self.positions[move.robot] = self.after_leg(move, now)
-        for move in moves:
+        if not recalled:
+            return []
+        ahead = self.forecast(now)
+        left_at = [self.after_leg(move, now) for move in ahead.first.values() if move.task in recalled]
+        for position in left_at:
+            self.place(position)
+        for move in ahead.moves:
             if set(move.after).intersection(recalled):
                 job = self.under_way[str(move.task)]
                 job.earliest = max(job.earliest, now)
         for name in recalled:
-            job = self.pending[name] = self.under_way.pop(name)
+            job = self.under_way[name]
             if job.stuck and job.started is None:
                 self._doubt(job)
-            job.team = ()
-            job.started = None
-            job.stuck = False
-        return [move for move in moves if move.task in recalled]
+            if job.partner is not None and not job.is_dropoff:
+                self.jobs[job.partner].carrier = None
+            self.remove(name)
+            if job.charger is None:
+                unsent = {"paths": {}, "way": None, "started": None, "paused_for": 0.0, "expected": None}
+                self.add(replace(job, team=(), stuck=False, **unsent))  # type: ignore[arg-type]
+        return [move for move in ahead.moves if move.task in recalled]
 
     def after_leg(self, move: Move, now: float) -> Whereabouts:
         """Where a robot would be left, and when, if this first move of its own were taken back."""
-        robot, spot, free = self.positions[move.robot]
+        position = self.positions[move.robot]
         job = self.under_way[str(move.task)]
-        target = Spot.of(job.task)
         if job.started is not None:
-            return Whereabouts(robot, target, now)
-        if move.leave < now:
-            return Whereabouts(robot, target, max(now, move.leave + self.site.leg(robot, spot, target)))
-        return Whereabouts(robot, spot, max(now, free))
+            return self._at_work(job, move.robot, now)
+        if move.leave >= now:
+            return position._replace(free=max(now, position.free), is_reported=False)
+        return self.along(move, now if position.is_reported else math.inf, now)
 
-    def remove(self, name: str) -> None:
-        """Of a pending job."""
-        near = self.pending.pop(name).near
-        jobs = self.jobs
-        for other in near:
-            jobs[other].near.discard(name)
+    def along(self, move: Move, until: float, now: float) -> Whereabouts:
+        """A robot that is on the leg of its first move, at the first spot where it can turn from that time on."""
+        position = self.positions[move.robot]
+        target = self.under_way[str(move.task)].spot
+        if position.robot.speed is None:
+            return position.after(target, now)
+        pace = self.noise.legs.pace / position.robot.speed
+        spot, distance = self.site.along(position.spot, target, (until - move.leave) / pace)
+        travel = self.leg(position.robot, position.spot, target) if spot == target else distance * pace
+        return position.after(spot, max(now, move.leave + travel), travel)
 
-    def idle(self, now: float) -> list[str]:
-        """The robots that could set out at once."""
-        busy = {robot for job in self.under_way.values() for robot in job.team}
-        return [name for name, at in self.positions.items() if name not in busy and not is_later(at.free, now)]
-
-    def earliest(self, job: OpenTask, finish: Mapping[str, float]) -> float:
-        """When the job could start if its team were there, after the jobs that have these finishes."""
-        waits = [finish[name] + delay for name, delay in job.predecessors.items() if name in finish]
-        return max([job.earliest, *waits, *(finish[name] for name in job.near if name in finish)])
-
-    def forecast(self, now: float) -> MovesUnderWay:
-        """Not to be changed. One decision asks many times, so the last is kept for as long as what it rests on."""
-        jobs = [
-            (job, job.team, job.sent, job.started, job.earliest, len(job.predecessors))
-            for job in self.under_way.values()
-        ]
-        basis = now, jobs, list(self.positions.values())
-        if self._last_forecast is None or self._last_forecast[0] != basis:
-            self._last_forecast = basis, self._forecast(now)
-        return self._last_forecast[1]
-
-    def _forecast(self, now: float) -> MovesUnderWay:
-        ahead = MovesUnderWay([], {}, dict(self.positions), {})
-        last_task: dict[str, str] = {}
-        for job in sorted(self.under_way.values(), key=lambda job: job.started is None):
-            name, target = job.task.name, Spot.of(job.task)
-            team = [ahead.positions[robot] for robot in job.team]
-            leaves = [max(position.free, job.sent) for position in team]
-            length = max(map(job.task.duration_on, job.team))
-            if job.started is None:
-                legs = [self.site.leg(at.robot, at.spot, target) for at in team]
-                arrivals = [leave + leg for leave, leg in zip(leaves, legs)]
-                due = Due(max(self.earliest(job, ahead.finish), *arrivals), max(legs) + length)
-                earlier = {last_task[robot] for robot in job.team if robot in last_task}
-                after = tuple(sorted(earlier | (ahead.finish.keys() & {*job.predecessors, *job.near})))
-                start = max(now, due.time)
-                finish = start + length
-            else:
-                due = Due(job.started + length, length)
-                start, finish, after = job.started, due.time, ()
-                if is_later(now, due.time):  # the longer it has overrun, the longer it is taken to go on
-                    finish = now + max(_STILL_TO_GO * length, now - due.time)
-            if not after:
-                ahead.due[name] = due
-            ahead.finish[name] = finish
-            for (robot, _, _), leave in zip(team, leaves):
-                ahead.moves.append(Move(robot.name, name, leave, start, finish, after))
-                ahead.positions[robot.name] = Whereabouts(robot, target, finish)
-                last_task[robot.name] = name
-        return ahead
+    def charge(self, name: str, now: float) -> float:
+        """What the robot is taken to have at this time."""
+        position, move = self.positions[name], self.forecast(now).first.get(name)
+        if move is None:
+            return position.charge
+        job = self.under_way[str(move.task)]
+        if job.started is not None:
+            return self._at_work(job, name, now).charge
+        travel = min(max(0.0, now - move.leave), self.leg(position.robot, position.spot, job.spot))
+        return position.after(job.spot, now, travel).charge

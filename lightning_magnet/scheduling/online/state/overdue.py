@@ -1,9 +1,11 @@
 """Moves that are overdue: how long a fleet waits for them, and what it plans without them.
 
-A job is overdue once it should have started, or finished, and has not. The fleet waits until `Due.waited_out`, and
-for no more than half of the time that the tasks which other robots could do can spare. The job is then stuck.
+A job is overdue once it should have started, or finished, and has not, by more than the site's noise explains. The
+fleet waits until `Due.waited_out`, and for no more than half of the time that the tasks which other robots could do
+can spare. The job is then stuck.
 """
 
+import heapq
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,16 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.online.state.fleet_state import (
-    Due,
-    FleetState,
-    MovesUnderWay,
-    OpenTask,
-    Whereabouts,
-    is_later,
-    just_after,
-)
+from lightning_magnet.scheduling.online.state.fleet_state import FleetState
+from lightning_magnet.scheduling.online.state.forecast import Due, MovesUnderWay
+from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, is_later, just_after
+from lightning_magnet.scheduling.online.state.part import Part
 from lightning_magnet.scheduling.online.state.reach import Reach
+
+_MOST_AT_STAKE = 100  # pending tasks that are looked at, the most urgent first
 
 
 class Review(NamedTuple):
@@ -31,8 +30,13 @@ class Review(NamedTuple):
 
 def review(state: FleetState, now: float) -> Review:
     ahead = state.forecast(now)
-    overdue = [name for name, due in ahead.due.items() if is_later(now, due.time)]
-    times = [just_after(ahead.due[name].time) for name in _watched(state) if name in ahead.due and name not in overdue]
+    jobs = state.under_way
+    awaited = [name for name in ahead.due if not jobs[name].yields and state.paused.keys().isdisjoint(jobs[name].team)]
+    overdue = [name for name in awaited if is_later(now, ahead.due[name].overdue)]
+    times = []
+    for name in _watched(state, awaited):
+        due = ahead.due[name]
+        times += [just_after(time) for time in (due.late, due.overdue) if not is_later(now, time)]
     if not overdue:
         return Review([], [], min(times, default=math.inf))
     stuck, recalls = [], []
@@ -60,29 +64,31 @@ def review(state: FleetState, now: float) -> Review:
 
 def _given_up(job: OpenTask, due: Due) -> float:
     """When a job that has not started is taken back as hopeless. A team that is a little late may still begin it."""
-    if job.task.deadline is None:
+    if job.charger is not None:
+        return due.waited_out
+    if job.task.deadline is None or job.carrier is not None:
         return math.inf
     return min(max(due.waited_out, job.lapse), just_after(job.task.deadline))
 
 
-def _watched(state: FleetState) -> list[str]:
-    """The jobs under way about which something might have to be done, if they became overdue."""
-    unstarted = [job for job in state.jobs.values() if job.started is None]
-    if any(job.task.deadline is not None for job in unstarted):
-        return list(state.under_way)
-    return [name for name, job in state.under_way.items() if unstarted and len(job.team) < len(state.positions)]
+def _watched(state: FleetState, names: list[str]) -> list[str]:
+    """Those of these jobs under way about which something might have to be done, if they became overdue."""
+    if any(job.started is None and job.task.deadline is not None for job in state.jobs.values()):
+        return names
+    if all(job.started is not None for job in state.jobs.values()):
+        return []
+    return [name for name in names if len(state.under_way[name].team) < len(state.positions)]
 
 
 def _spare_robots(state: FleetState, ahead: MovesUnderWay, held: list[str], now: float) -> dict[str, Whereabouts]:
     """Those with no move, and those that are only waiting for an overdue job, from where a recall would leave them."""
-    first = {move.robot: move for move in reversed(ahead.moves)}
+    resting = state.resting(now)
     spare = {}
-    for name, position in state.positions.items():
-        move = first.get(name)
-        if move is None:
-            spare[name] = position
-        elif move.task in held:
-            spare[name] = state.after_leg(move, now)
+    for name in state.positions:
+        if name in resting:
+            spare[name] = resting[name]
+        elif name in ahead.first and ahead.first[name].task in held:
+            spare[name] = state.after_leg(ahead.first[name], now)
     return spare
 
 
@@ -103,7 +109,9 @@ class _Stakes:
         unstarted = [name for name in (*overdue, *held) if state.under_way[name].started is None]
         waiting = set(state.with_dependents(overdue)).difference(overdue)
         jobs = state.jobs
-        self._jobs = {name: jobs[name] for name in (*unstarted, *state.pending) if name not in waiting}
+        urgent = heapq.nsmallest(_MOST_AT_STAKE, state.pending, key=lambda name: jobs[name].lapse)
+        names = [name for name in (*unstarted, *urgent) if name not in waiting]
+        self._jobs = {name: jobs[name] for name in names if jobs[name].charger is None}
         self._number = {name: at for at, name in enumerate(self._jobs)}
         self._free = {name: at for at, name in enumerate(spare) if not is_later(spare[name].free, now)}
         self._state, self._due = state, ahead.due
@@ -120,7 +128,7 @@ class _Stakes:
             self._absent = {}
             return
         finish = {name: time for name, time in ahead.finish.items() if name not in overdue and name not in held}
-        self._reach = reach = Reach(state.part(self._jobs, robots).snapshot(finish, now).remaining_problem())
+        self._reach = reach = Reach(Part(state, self._jobs, robots).problem(finish, now))
         blocked = state.blocked_by(overdue).union(overdue)
         others = [at for name, at in self._number.items() if name not in blocked]
         tasks = [task for task in others if reach.last_chance(task, np.arange(len(spare))) > -math.inf]
@@ -151,8 +159,8 @@ class _Stakes:
         """Each is a job, a team for it, and the overdue job, if any, that is the same or keeps it out of its place."""
         free = list(self._free.values())
         everyone = [*free, *self._lender]
-        for absent in self._absent.keys() & self._jobs.keys():
-            near = filter(self._state.is_next_in_line, self._jobs.keys() & self._jobs[absent].near)
+        for absent in filter(self._jobs.__contains__, self._absent):
+            near = filter(self._state.is_next_in_line, self._jobs.keys() & self._state.near(self._jobs[absent]))
             for name in (absent, *near):
                 for robots in (free, everyone):
                     if (team := self._untried_team(name, robots)) is not None:
@@ -168,13 +176,25 @@ class _Stakes:
         return self._reach.team_avoiding(task, ranked, [*self._jobs[name].missed_by, *self._absent.values()])
 
 
-def counted_on(state: FleetState, ahead: MovesUnderWay) -> FleetState:
-    """What there is to plan: the robots as their moves will leave them, and the pending jobs, less what is stuck."""
-    stuck = [name for name, job in state.under_way.items() if job.stuck]
+def counted_on(state: FleetState, now: float) -> Part:
+    """What there is to plan: the robots as their moves will leave them, and the pending jobs.
+
+    Robots that are stuck or paused are left out, with the jobs that must wait for them and the loads that they have.
+    """
+    ahead = state.forecast(now)
+    jobs = state.under_way
+    stuck = [name for name, job in jobs.items() if job.stuck or not state.paused.keys().isdisjoint(job.team)]
     stalled = [*stuck, *ahead.held_by(stuck)]
-    robots = {robot for name in stalled for robot in state.under_way[name].team}
-    blocked = state.blocked_by(stalled)
-    return state.part(
+    robots = {robot for name in stalled for robot in jobs[name].team}.union(state.paused)
+    positions = ahead.positions | state.resting(now)
+    if not robots:
+        return Part(state, state.pending, positions)
+    their_loads = (job.task.name for robot, loads in state.cargo().items() if robot in robots for job in loads)
+    blocked = state.blocked_by(stalled).union(state.with_dependents(their_loads))
+    while pickups := {state.jobs[name].partner for name in blocked} & (state.pending.keys() - blocked):
+        blocked.update(state.with_dependents(map(str, pickups)))
+    return Part(
+        state,
         {name: job for name, job in state.pending.items() if name not in blocked},
-        {name: position for name, position in ahead.positions.items() if name not in robots},
+        {name: position for name, position in positions.items() if name not in robots},
     )

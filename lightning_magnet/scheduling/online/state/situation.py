@@ -1,7 +1,7 @@
 """What a policy sees: the pending tasks and the robots as an ordinary scheduling problem."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,8 @@ from lightning_magnet.core.solver import Options
 from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, visits_of
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.prices.demand import Demand
-from lightning_magnet.scheduling.online.state.fleet_state import is_later
+from lightning_magnet.scheduling.online.state.jobs import is_later
+from lightning_magnet.scheduling.online.state.noise import Noise
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -25,7 +26,9 @@ class Situation:
         problem: The tasks that no robot has been sent to, released no earlier than now. A robot's `home` is where
             its moves under way leave it, and it is `available` when they end. Where robots return home or follow
             a matrix, `distance` has the legs from there, and the legs back to their true homes. Robots that
-            are stuck are left out, with the tasks that must wait for them.
+            are stuck or paused are left out, with the tasks that must wait for them. Times are scaled by any
+            lasting bias that the fleet has seen. A load on board is a required delivery that only its robot can
+            make, and a robot cannot do a task for which it has too little charge.
         now: The time.
         followed: What is left of the policy's last plan.
         arrival_rate: The tasks that have lately arrived per unit of time. Those there from the outset do not count,
@@ -34,6 +37,9 @@ class Situation:
         least_load: Gives the work that arrives per unit of the robots' time, by a low estimate. Call it likewise.
         options: The decision's seed and budget.
         gives_up: Whether the required tasks have been made optional, because they cannot all be done.
+        noise: For `legs` and for `work`, the `pace`, `deviation` and `longest` of true times over stated ones.
+        on_board: By the index of each task whose load is on board, what its shipment is worth.
+        is_part: Whether the problem is only the most pressing part of a large backlog.
     """
 
     problem: SchedulingProblem
@@ -44,6 +50,9 @@ class Situation:
     least_load: Callable[[], float]
     options: Options[Schedule]
     gives_up: bool = False
+    noise: Noise = field(default_factory=Noise)
+    on_board: Mapping[int, float] = field(default_factory=dict)
+    is_part: bool = False
 
     @property
     def idle(self) -> BoolArray:

@@ -1,0 +1,495 @@
+"""How a live fleet gets from its state to a decision. The events that change that state are in `fleet.py`."""
+
+import logging
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+
+from lightning_magnet.core import clock
+from lightning_magnet.core.problem import Change
+from lightning_magnet.planning.solving import Budget
+from lightning_magnet.scheduling.online import reasons
+from lightning_magnet.scheduling.online.policies.policy import Policy
+from lightning_magnet.scheduling.online.records import Decision, Move, Reason, Task
+from lightning_magnet.scheduling.online.replanning.changes import changes
+from lightning_magnet.scheduling.online.site import Spot
+from lightning_magnet.scheduling.online.state.charge_needs import within_range
+from lightning_magnet.scheduling.online.state.charging import ChargerStop, needed_stop, slot_name, top_up
+from lightning_magnet.scheduling.online.state.current_plan import (
+    PlannedVisit,
+    current_plan_of,
+    departures,
+    due,
+    schedule_of,
+)
+from lightning_magnet.scheduling.online.state.doubt import doubted_last
+from lightning_magnet.scheduling.online.state.fleet_state import FleetState
+from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, is_later, just_after
+from lightning_magnet.scheduling.online.state.load import Arrivals
+from lightning_magnet.scheduling.online.state.overdue import counted_on, review
+from lightning_magnet.scheduling.online.state.reach import Reach
+from lightning_magnet.scheduling.online.state.situation import Situation
+from lightning_magnet.scheduling.online.state.window import LARGE_BACKLOG, is_planned_whole, window
+from lightning_magnet.scheduling.problem import TIME_ROUNDING, TOLERANCE
+
+if TYPE_CHECKING:
+    from lightning_magnet.core.solver import Options
+    from lightning_magnet.scheduling.plan import Schedule
+
+LOG = logging.getLogger("lightning_magnet.fleet")
+
+
+class Ended(NamedTuple):
+    task: Task
+    arrived: float
+    time: float
+    is_done: bool
+    was_changed: bool
+
+
+class Departure(NamedTuple):
+    """Of a robot from the fleet."""
+
+    time: float
+    was_lost: bool
+
+
+@dataclass
+class Course:
+    """All that a fleet has planned and remembers, beside its state."""
+
+    now: float = 0.0
+    visits: list[PlannedVisit] = field(default_factory=list)  # the current plan
+    later: list[PlannedVisit] = field(default_factory=list)  # the rest of a large one, of which only the order holds
+    stale_at: float = 0.0  # when the current plan must be made anew
+    assumed: dict[str, float] = field(default_factory=dict)  # the finishes under way that it counts on
+    is_whole: bool = False  # whether it was made for every pending task
+    has_new_work: bool = False  # since then, for which a robot might be diverted
+    plans: int = 0
+    stops: int = 0
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    ended: dict[str, Ended] = field(default_factory=dict)  # the last tasks to end
+    left: dict[str, Departure] = field(default_factory=dict)  # the last robots to leave
+    # For the next decision:
+    recalled: list[Move] = field(default_factory=list)
+    homeward: list[Move] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    reasons: list[Reason] = field(default_factory=list)
+
+
+class Dispatcher:
+    def __init__(self, state: FleetState, policy: Policy, budget: Budget, remember: int) -> None:
+        self.state = state
+        self.course = Course()
+        self.policy = policy
+        self.budget = budget
+        self.remember = remember
+
+    def pass_time(self, now: float) -> None:
+        """The clock never goes back, though an event may be told late."""
+        self.course.now = max(now, self.course.now)
+
+    def surprise(self, now: float) -> None:
+        """At an event that the current plan has not allowed for."""
+        self.pass_time(now)
+        self.course.stale_at = self.course.now
+
+    def is_as_planned(self, name: str, finish: float) -> bool:
+        """Whether a large plan may go on after this finish. A small one is made anew, since that costs little."""
+        assumed = self.course.assumed.get(name, -math.inf)
+        is_large = self.policy.takes_parts and self.course.is_whole and len(self.state.pending) > LARGE_BACKLOG
+        return is_large and not (is_later(finish, assumed) or is_later(assumed, finish) or self.state.site.docks)
+
+    def note_end(self, job: OpenTask, time: float, is_done: bool) -> None:
+        ended = self.course.ended
+        ended[job.task.name] = Ended(job.task, job.arrived, time, is_done, job.changed_at > -math.inf)
+        if len(ended) > self.remember:
+            del ended[next(iter(ended))]
+
+    def dismiss(self, name: str, time: float, was_lost: bool) -> None:
+        """A robot leaves the fleet."""
+        self.state.remove_robot(name)
+        left = self.course.left
+        left[name] = Departure(time, was_lost)
+        if len(left) > self.remember:
+            del left[next(iter(left))]
+        self.surprise(time)
+
+    def recall(self, names: Iterable[str], why: str) -> None:
+        """These jobs if they are under way, and those that wait for them."""
+        self._note_recalls(self.state.recall(self.state.with_dependents(names), self.course.now), why)
+
+    def _note_recalls(self, moves: list[Move], why: str) -> None:
+        self.course.recalled += moves
+        for move in moves:
+            text = f"robot {move.robot!r} is recalled from {move.task!r}: {why}"
+            self.course.reasons.append(Reason("recall", text, move.task, move.robot))
+
+    def drop(self, name: str, why: str, is_news: bool = True) -> None:
+        """A task, with the other end of its shipment and all that wait for those."""
+        state, course = self.state, self.course
+        causes = {name: why}
+        waiting = [name]
+        for each in waiting:
+            partner = state.jobs[each].partner
+            found = dict.fromkeys(state.with_dependents([each]), f"it waits for task {each!r}, which will not be done")
+            found |= {partner: f"the other end of its shipment, {each!r}, will not be done"} if partner else {}
+            waiting += [other for other in found if other not in causes]
+            causes = found | causes
+        jobs = [state.jobs[each] for each in waiting]
+        self.recall(waiting, f"task {name!r} is {'dropped' if is_news else 'cancelled'}")
+        for job in jobs:
+            each = job.task.name
+            self.note_end(state.remove(each) if each in state.jobs else job, course.now, is_done=False)
+            if is_news or each != name:
+                course.dropped.append(each)
+                course.reasons.append(Reason("drop", f"task {each!r} is dropped: {causes[each]}", each))
+
+    def decide(self, now: float) -> Decision:
+        began = clock.wall()
+        self.catch_up(now)
+        diverted = self._take_back_the_divertible()
+        replanned = bool(diverted or self.state.idle(self.course.now)) and self.replan()
+        self._keep_on_their_way(diverted)
+        return self.send(replanned, began)
+
+    def catch_up(self, now: float) -> None:
+        """Deal with what the passing of time alone has brought about."""
+        state, course = self.state, self.course
+        self.pass_time(now)
+        now = course.now
+        if course.stale_at > now and self._is_behind(now):
+            course.stale_at = now
+        course.arrivals.begin(now)
+        self._give_up_waiting()
+        self._drop_the_hopeless()
+        for name, position in state.resting(now).items():
+            if position.robot.shift_end is not None and not is_later(position.free, now):
+                self._end_shift(name, position)
+
+    def _is_behind(self, now: float) -> bool:
+        """Whether a robot should have left already, or a move will end later than the current plan counts on."""
+        course = self.course
+        if any(is_later(now, leave) for leave, _ in departures(self.state, course.visits, now).values()):
+            return True
+        finishes = self.state.forecast(now).finish if course.visits else {}
+        return any(is_later(finish, course.assumed.get(name, math.inf)) for name, finish in finishes.items())
+
+    def _give_up_waiting(self) -> None:
+        state, now = self.state, self.course.now
+        stuck, recalls, _ = review(state, now)
+        if recalls or not all(state.under_way[name].stuck for name in stuck):
+            self.surprise(now)
+        for name in stuck:
+            state.under_way[name].stuck = True
+        self.recall(recalls, "its robots did not arrive, or must wait for others that are stuck")
+
+    def _drop_the_hopeless(self) -> None:
+        state, course, now = self.state, self.course, self.course.now
+        # This is all that a decision does for every pending task, so the exact test comes second.
+        soon = just_after(just_after(now))
+        suspects = [job for job in state.pending.values() if job.last_hope <= soon or job.last_hope <= job.earliest]
+        hopeless = [job for job in suspects if job.is_hopeless(now)]
+        for job in hopeless:
+            if job.task.name in state.pending:
+                self.drop(job.task.name, reasons.hopeless(state, job, now))
+        if hopeless and (
+            course.recalled or not state.under_way or any(entry.task not in state.pending for entry in course.visits)
+        ):
+            self.surprise(now)
+
+    def _end_shift(self, name: str, position: Whereabouts) -> None:
+        """Of an idle robot, if it is time. One with a load on board stays to deliver it."""
+        state, now, robot = self.state, self.course.now, position.robot
+        assert robot.shift_end is not None
+        leg = state.way_home(robot, position.spot)
+        if (now >= robot.shift_end - leg if leg else now > robot.shift_end) and name not in state.cargo():
+            self._end_top_ups([name], "its shift is over")
+            if leg and state.site.joined([position.spot], [Spot.of(robot)]).all():
+                path = state.site.path(position.spot, Spot.of(robot))
+                self.course.homeward.append(Move(name, None, now, now + leg, now + leg, path=path))
+            self.dismiss(name, now, was_lost=False)
+
+    def _take_back_the_divertible(self) -> list[tuple[Move, OpenTask, Whereabouts]]:
+        """For one plan, the moves of empty robots whose positions are known count as pending again."""
+        state, course = self.state, self.course
+        if self.policy.firm or not course.has_new_work or not any(at.is_reported for at in state.positions.values()):
+            return []
+        ahead, cargo = state.forecast(course.now), state.cargo()
+        followed = {name for move in ahead.moves for name in move.after}
+        found = []
+        for robot, move in ahead.first.items():
+            job = state.under_way[str(move.task)]
+            is_empty = all(load.partner == move.task for load in cargo.get(robot, ()))
+            is_alone = len(job.team) == 1 and move.task not in followed and not move.after
+            is_on_its_way = job.started is None and job.charger is None and not job.stuck
+            if state.positions[robot].is_reported and is_empty and is_alone and is_on_its_way:
+                found.append((move, job, state.positions[robot]))
+        state.recall([job.task.name for _, job, _ in found], course.now)
+        now = course.now
+        course.visits[:0] = [PlannedVisit(job.task.name, move.robot, now, now) for move, job, _ in found]
+        return found
+
+    def _keep_on_their_way(self, diverted: list[tuple[Move, OpenTask, Whereabouts]]) -> None:
+        """A robot whose first task is still the same hears nothing of it."""
+        state, course = self.state, self.course
+        first = {visit.robot: visit.task for visit in reversed(course.visits)} if diverted else {}
+        for move, job, position in diverted:
+            if first.get(move.robot) != move.task:
+                self._note_recalls([move], "new work has come, and it is better used otherwise")
+                continue
+            state.remove(job.task.name)
+            state.add(job)
+            state.place(position)
+            if job.partner is not None:
+                state.jobs[job.partner].carrier = move.robot
+            course.visits = [visit for visit in course.visits if visit.task != move.task]
+            course.assumed = course.assumed | {job.task.name: move.finish}
+
+    def replan(self) -> bool:
+        """Ask the policy, if there is a situation to ask about."""
+        situation = self.situation()
+        if situation is not None:
+            self.take(situation, self.policy.plan(situation))
+        return situation is not None
+
+    def situation(self) -> Situation | None:
+        """None unless the current plan is stale and there is anything to plan."""
+        state, course, now = self.state, self.course, self.course.now
+        if course.stale_at > now:
+            return None
+        course.assumed = {name: end for name, end in state.forecast(now).finish.items() if not state.jobs[name].yields}
+        part = whole = counted_on(state, now)
+        followed = [*course.visits, *course.later]
+        if self.policy.takes_parts and whole.positions and not is_planned_whole(whole):
+            part = window(whole, followed, now)
+        if not (part.jobs and part.positions):
+            self._follow([], followed if part is not whole else [])
+            return None
+        if course.later:  # their times are old, and may be out of step with the current plan's
+            turns = {task: float(turn) for turn, task in enumerate(dict.fromkeys(each.task for each in followed))}
+            followed = [PlannedVisit(task, robot, turns[task], turns[task]) for task, robot, *_ in followed]
+        problem = doubted_last(part.problem(course.assumed, now), part, now)
+        budget = replace(self.budget, seed=self.budget.seed + course.plans)
+        rate = course.arrivals.rate(now) * len(part.positions) / len(whole.positions)
+        demand = cache(partial(course.arrivals.demand, part, rate, now))
+        return Situation(
+            problem=problem,
+            now=now,
+            followed=schedule_of(problem, followed),
+            arrival_rate=rate,
+            demand=demand,
+            least_load=lambda: course.arrivals.least_load(demand(), whole, now),
+            options=cast("Options[Schedule]", budget.options()),
+            noise=state.noise,
+            on_board={at: job.worth for at, job in enumerate(part.jobs.values()) if job.carrier is not None},
+            is_part=part is not whole,
+        )
+
+    def take(self, situation: Situation, plan: "Schedule") -> None:
+        """The policy's answer."""
+        state, course = self.state, self.course
+        course.plans += 1
+        shown = situation.problem.task_names.labels()
+        newly_left_out = self._note_left_out(situation, plan)
+        later = []
+        if situation.is_part:
+            in_part = set(shown)
+            later = [visit for visit in (*course.visits, *course.later) if visit.task not in in_part]
+        self._follow(current_plan_of(situation.problem, plan), later)
+        course.is_whole = not situation.is_part
+        planned = {visit.robot for visit in course.visits}
+        if situation.is_part and newly_left_out and not planned.issuperset(state.idle(course.now)):
+            course.stale_at = just_after(course.now)  # the rest of the backlog may have work for an idle robot
+
+    def _note_left_out(self, situation: Situation, plan: "Schedule") -> bool:
+        """Returns whether any task is newly so."""
+        problem = situation.problem
+        jobs = [self.state.pending[name] for name in problem.task_names.labels()]
+        planned = set(plan.task.tolist())
+        new = [task for task, job in enumerate(jobs) if task not in planned and job.left_out is None]
+        in_time = (Reach(problem).last_departure > -np.inf).sum(1) >= problem.robots_needed if new else ()
+        for task, job in enumerate(jobs):
+            job.is_seen = True
+            if task in planned:
+                job.left_out = None
+        for task in new:
+            partner = problem.partner[task]
+            could = in_time[task] and (partner < 0 or in_time[partner])
+            jobs[task].left_out = reasons.PASSED_OVER if could else reasons.OUT_OF_REACH
+        return bool(new)
+
+    def _follow(self, visits: list[PlannedVisit], later: list[PlannedVisit]) -> None:
+        state, course = self.state, self.course
+        kept = {visit.task for visit in later}
+        old = [each[:2] for each in (*course.visits, *course.later) if each.task not in kept]
+        course.changes += changes([each for each in old if each[0] in state.pending], [each[:2] for each in visits])
+        course.visits = visits
+        course.later = [visit for visit in later if visit.task in state.pending and visit.robot in state.positions]
+        course.has_new_work = False
+        # A policy that gives only the moves to begin now must be asked again when more become possible.
+        is_large = self.policy.takes_parts and len(state.pending) > LARGE_BACKLOG
+        tasks, robots = ({visit[column] for visit in visits if is_large} for column in (0, 1))
+        openings = [job.earliest for name, job in state.pending.items() if name not in tasks]
+        openings += [at.free for name, at in state.resting(course.now).items() if name not in robots]
+        threshold = course.now * (1 + TIME_ROUNDING)
+        course.stale_at = min((time for time in openings if time > threshold), default=math.inf)
+
+    def send(self, replanned: bool, began: float) -> Decision:
+        """The robots that must leave now to keep to the current plan, and those that go to charge."""
+        state, course, now = self.state, self.course, self.course.now
+        teams = due(state, course.visits, now, self.policy.firm) if course.stale_at > now else {}
+        sent = self._send_teams(teams) if teams else []
+        if teams and (len(sent) < len(teams) or state.doubted):
+            # What was kept for the robots just sent may now be left to the doubted ones.
+            course.stale_at = min(course.stale_at, just_after(now) if sent else math.inf)
+        leaving = departures(state, course.visits, now) if course.stale_at > now else {}
+        stops = self._see_to_the_idle(leaving)
+        new = {*sent, *stops}
+        moves = [move for move in state.forecast(now).moves if move.task in new] if new else []
+        course.assumed = course.assumed | {str(move.task): move.finish for move in moves if move.charger is None}
+        decision = Decision(
+            moves=(*moves, *course.homeward),
+            recalled=tuple(course.recalled),
+            dropped=tuple(course.dropped),
+            changes=tuple(course.changes),
+            reasons=tuple(course.reasons),
+            next_time=self.next_time(),
+            replanned=replanned,
+            seconds=clock.wall() - began,
+        )
+        for news in (course.homeward, course.recalled, course.dropped, course.changes, course.reasons):
+            news.clear()
+        _log(decision, now)
+        return decision
+
+    def _send_teams(self, teams: dict[str, list[str]]) -> list[str]:
+        """Whatever the policy, no robot is sent with too little charge or room. What must follow then waits too."""
+        state, course, now = self.state, self.course, self.course.now
+        self._end_top_ups([robot for team in teams.values() for robot in team], "it has work")
+        positions = state.forecast(now).positions
+        sent: list[str] = []
+        held: set[str] = set()
+        moved: set[str] = set()
+        for name, team in teams.items():
+            if moved.intersection(team):
+                positions = state.forecast(now).positions
+            job, members = state.pending[name], [positions[robot] for robot in team]
+            if held.intersection(team) or state.pending.keys() & job.predecessors or not self._is_fit(job, members):
+                held.update(team)
+                continue
+            state.send(name, members, now)
+            moved.update(team)
+            sent.append(name)
+        course.visits = [visit for visit in course.visits if visit.task not in teams]
+        if held:
+            course.visits, course.later = [], [*course.visits, *course.later]
+        return sent
+
+    def _is_fit(self, job: OpenTask, team: list[Whereabouts]) -> bool:
+        robot = team[0].robot
+        if job.is_dropoff and job.carrier != robot.name:
+            return False
+        if job.load and not job.is_dropoff and robot.payload is not None:
+            on_board = sum(load.load for load in self.state.cargo().get(robot.name, ()) if not load.team)
+            if on_board + job.load > robot.payload * (1 + TOLERANCE / 2):
+                return False
+        return not within_range(self.state, [job], team, np.zeros((1, len(team)))).any()
+
+    def _end_top_ups(self, robots: Iterable[str], why: str) -> None:
+        names = set(robots)
+        self.recall([name for name, job in self.state.under_way.items() if job.yields and job.team[0] in names], why)
+
+    def _see_to_the_idle(self, leaving: dict[str, tuple[float, PlannedVisit]]) -> list[str]:
+        """Send them to charge, the emptiest first, or say why they wait. Returns the names of the new stops."""
+        state, course, now = self.state, self.course, self.course.now
+        resting = state.resting(now)
+        idle = [name for name, at in resting.items() if not is_later(at.free, now)]
+        stops = []
+        for name in sorted(idle, key=lambda name: resting[name].charge):
+            position, departure = resting[name], leaving.get(name)
+            stop = None
+            if position.robot.battery is not None and state.site.docks:
+                stop = self._stop_for(position, departure)
+            if stop is not None:
+                stops.append(self.send_to_charge(name, stop))
+            elif name not in state.forecast(now).first:
+                course.reasons.append(reasons.waiting(state, name, departure, self._lacks_charge(position)))
+        for name in state.paused:
+            course.reasons.append(Reason("wait", f"robot {name!r} waits: it is paused", robot=name))
+        return stops
+
+    def _within_sight(self, robot: str) -> list[OpenTask]:
+        """The pending jobs by which a robot's need of charge is judged: its own loads, or else the oldest."""
+        state = self.state
+        if loads := state.cargo().get(robot):
+            return loads
+        return list(islice((job for job in state.pending.values() if not job.is_dropoff), LARGE_BACKLOG))
+
+    def _lacks_charge(self, position: Whereabouts) -> bool:
+        jobs = [] if position.robot.battery is None else self._within_sight(position.robot.name)
+        return bool(jobs) and bool(within_range(self.state, jobs, [position], np.zeros((len(jobs), 1))).all())
+
+    def _stop_for(self, position: Whereabouts, departure: tuple[float, PlannedVisit] | None) -> ChargerStop | None:
+        state, now, name = self.state, self.course.now, position.robot.name
+        jobs = self._within_sight(name) if departure is None else []
+        if jobs and (stop := needed_stop(state, position, jobs, now)):
+            return stop
+        if name in state.forecast(now).first:
+            return None
+        next_visit = None if departure is None else (state.pending[departure[1].task].spot, departure[1].start)
+        return top_up(state, position, next_visit, now)
+
+    def send_to_charge(self, robot: str, stop: ChargerStop) -> str:
+        state, course, now = self.state, self.course, self.course.now
+        self._end_top_ups([robot], "it must charge for longer")
+        place = None if stop.slot is None else slot_name(stop.dock.name, stop.slot)
+        in_the_slot = [job for job in state.under_way.values() if job.charger and place and job.task.place == place]
+        self._end_top_ups([job.team[0] for job in in_the_slot], f"robot {robot!r} needs the charger")
+        course.stops += 1
+        while (name := f"Charging stop {course.stops}") in state.jobs or name in course.ended:
+            course.stops += 1
+        point, node, _ = stop.dock.spot
+        task = Task(name, stop.length, location=point, node=node, place=place)
+        state.add(OpenTask(task, now, {}, now, charger=stop.dock.name, yields=stop.wanted_for is None))
+        state.send(name, [state.positions[robot]], now)
+        course.reasons.append(reasons.charging(robot, name, stop))
+        if stop.wanted_for is not None:
+            course.assumed = course.assumed | {name: state.forecast(now).finish[name]}
+        return name
+
+    def next_time(self) -> float | None:
+        state, course, now = self.state, self.course, self.course.now
+        times = [review(state, now).next_time]
+        cargo = state.cargo() if any(at.robot.shift_end is not None for at in state.positions.values()) else {}
+        for name, (robot, spot, free, *_) in state.resting(now).items():
+            if state.pending:
+                times.append(max(free, course.stale_at))
+            if robot.shift_end is not None and name not in cargo and (leg := state.way_home(robot, spot)):
+                times.append(max(free, robot.shift_end - leg))
+        if course.stale_at > now:
+            times += [leave for leave, _ in departures(state, course.visits, now).values()]
+        soonest = min(times, default=math.inf)
+        if soonest == math.inf and state.pending:  # wake to report a task that no robot could reach
+            expected = [due.time for due in state.forecast(now).due.values()]
+            lapse = min(math.inf if job.carrier else job.lapse for job in state.pending.values())
+            soonest = max(lapse, just_after(max([now, *expected])))
+        if soonest == math.inf:
+            return None
+        return soonest if soonest > now else just_after(now)
+
+
+def _log(decision: Decision, now: float) -> None:
+    if not LOG.isEnabledFor(logging.INFO):
+        return
+    for reason in decision.reasons:
+        LOG.log(logging.DEBUG if reason.kind == "wait" else logging.INFO, "%.12g: %s", now, reason)
+    for move in decision.moves:
+        goal = "home" if move.task is None else f"to {move.task!r}"
+        LOG.info("%.12g: robot %r is sent %s, and should finish at %.12g", now, move.robot, goal, move.finish)

@@ -1,0 +1,152 @@
+"""The part of a large backlog that one decision plans, so that its time does not grow with the backlog.
+
+This is a rolling horizon. It holds the robots that are free soonest, what the plan has next for them, the tasks that
+cannot wait, and those near the robots. The rest of the plan is kept, and comes into the horizon in its turn.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.scheduling.online.state.current_plan import PlannedVisit
+from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, durations, is_later
+from lightning_magnet.scheduling.online.state.part import Part
+
+LARGE_BACKLOG = 120  # pending tasks, up to which all are planned at each decision
+_MOST_PAIRS = 60_000  # of tasks and robots, in a large backlog that is planned whole when it arrives
+_ROBOTS = 16  # besides the idle ones
+_PLANNED, _URGENT, _NEAR, _OLDEST = 40, 16, 24, 2  # tasks of each sort
+_NEAR_PER_IDLE_ROBOT = 1.25
+_STEPS_AHEAD = 6.0  # usual tasks, beyond the more urgent ones, within which a last start makes a task urgent
+
+
+def is_planned_whole(whole: Part) -> bool:
+    """Whether the backlog is small, or most of it is a wave that has just arrived."""
+    tasks = len(whole.jobs)
+    if tasks <= LARGE_BACKLOG:
+        return True
+    is_wave = 2 * sum(not job.is_seen for job in whole.jobs.values()) > tasks
+    return is_wave and tasks * len(whole.positions) <= _MOST_PAIRS
+
+
+def window(whole: Part, plan: Sequence[PlannedVisit], now: float) -> Part:
+    """`plan` is in the order in which it is to be done."""
+    by_free = sorted(whole.positions, key=lambda name: whole.positions[name].free)
+    idle = sum(not is_later(at.free, now) for at in whole.positions.values())
+    robots = {name: whole.positions[name] for name in by_free[: idle + _ROBOTS]}
+    plan = [visit for visit in plan if visit.task in whole.jobs and visit.robot in whole.positions]
+    planned = {visit.task for visit in plan}
+    own = list(dict.fromkeys(visit.task for visit in plan if visit.robot in robots))
+    on_board = [name for name, job in whole.jobs.items() if job.carrier in robots]
+    unplanned = [job for name, job in whole.jobs.items() if name not in planned and _is_open(whole, job)]
+    later = [whole.jobs[name] for name in own[_PLANNED:] if _is_open(whole, whole.jobs[name])]
+    chosen = [*on_board, *own[:_PLANNED]]
+    if unplanned or later:
+        candidates = Part(whole.state, {job.task.name: job for job in [*unplanned, *later]}, robots)
+        prospects = _Prospects(candidates, len(unplanned), now)
+        chosen += islice(prospects.urgent(len(whole.positions)), _URGENT)
+        chosen += islice(prospects.near(), _NEAR + round(_NEAR_PER_IDLE_ROBOT * idle))
+        chosen += islice(prospects.oldest(), _OLDEST)
+    jobs = _whole_chains(whole, chosen)
+    teammates = {visit.robot for visit in plan if visit.task in jobs}
+    wanted = teammates.union(robots, _for_teams(whole, jobs, by_free))
+    return Part(whole.state, jobs, {name: at for name, at in whole.positions.items() if name in wanted})
+
+
+def _is_open(whole: Part, job: OpenTask) -> bool:
+    return job.carrier is None and not (job.predecessors and any(name in whole.jobs for name in job.predecessors))
+
+
+def _whole_chains(whole: Part, names: list[str]) -> dict[str, OpenTask]:
+    """With both ends of each shipment, and less the tasks that wait for one which is not among them."""
+    jobs = {name: whole.jobs[name] for name in names}
+    jobs |= {job.partner: whole.jobs[job.partner] for job in jobs.values() if job.partner in whole.jobs}
+    while True:
+        lacking = [
+            name
+            for name, job in jobs.items()
+            if any(other in whole.jobs and other not in jobs for other in (*job.predecessors, job.partner))
+        ]
+        if not lacking:
+            return jobs
+        for name in lacking:
+            del jobs[name]
+
+
+def _for_teams(whole: Part, jobs: dict[str, OpenTask], by_free: list[str]) -> Iterator[str]:
+    """The robots that are free soonest among those that each team could have."""
+    for job in jobs.values():
+        task = job.task
+        if task.robots_needed > 1:
+            able = [name for name in job.allowed or by_free if name in whole.positions]
+            able = [name for name in able if task.duration_on(name) < np.inf]
+            yield from able[: task.robots_needed]
+            for skill, count in task.needs.items():
+                yield from islice((name for name in able if skill in whole.positions[name].robot.skills), count)
+
+
+class _Prospects:
+    """What each robot could make of each task by going straight there. The first tasks are the unplanned ones."""
+
+    def __init__(self, part: Part, unplanned: int, now: float) -> None:
+        jobs, positions = list(part.jobs.values()), list(part.positions.values())
+        self._names, self._unplanned, self._now = list(part.jobs), unplanned, now
+        duration = part.durations() + _lacking_skills(jobs, positions)
+        pace = [1 / at.robot.speed if at.robot.speed else 0.0 for at in positions]
+        leg = part.state.site.distances([at.spot for at in positions], [job.spot for job in jobs]).T * pace
+        free = np.maximum([at.free for at in positions], now)
+        start = np.maximum(free + leg, np.array([job.earliest for job in jobs])[:, None])
+        shift_end = [np.inf if at.robot.shift_end is None else at.robot.shift_end for at in positions]
+        is_in_time = (start <= np.array([job.lapse for job in jobs])[:, None]) & (start + duration <= shift_end)
+        self._time = np.where(is_in_time, start + duration - free, np.inf)  # (tasks, robots) that it would take
+        self._least_time = self._time.min(1)
+        ends = [part.state.jobs[job.partner] if job.partner else job for job in jobs]
+        self._last_start = np.array([min(_last_start(job), _last_start(end)) for job, end in zip(jobs, ends)])
+        value = np.array([np.inf if job.task.value is None else job.task.value for job in jobs])
+        greatest = value.max(initial=0.0, where=value < np.inf) or 1.0
+        self._value = np.clip(value / greatest, 1e-3, 2.0)
+        # One that a plan has left out must not keep others from being looked at.
+        self._value[[job.left_out is not None for job in jobs]] *= 1e-6
+
+    def urgent(self, robots: int) -> Iterator[str]:
+        """The most valuable first."""
+        possible = np.flatnonzero(self._least_time < np.inf)
+        if len(possible):
+            order = possible[np.argsort(self._last_start[possible], kind="stable")]
+            step = np.median(self._least_time[possible])
+            order = order[self._last_start[order] - self._now <= step * (_STEPS_AHEAD + np.arange(len(order)) / robots)]
+            yield from (self._names[at] for at in order[np.argsort(-self._value[order], kind="stable")])
+
+    def near(self) -> Iterator[str]:
+        """Each robot in turn takes the task of most value for its time."""
+        cost = np.ascontiguousarray(((self._time + 1e-12) / self._value[:, None])[: self._unplanned].T)
+        robots = list(range(len(cost))) if self._unplanned else []
+        while robots:
+            for robot in list(robots):
+                task = int(cost[robot].argmin())
+                if cost[robot, task] == np.inf:
+                    robots.remove(robot)
+                else:
+                    cost[:, task] = np.inf
+                    yield self._names[task]
+
+    def oldest(self) -> Iterator[str]:
+        """Of the required tasks, so that a remote one is not put off for ever."""
+        is_required = self._value[: self._unplanned] > 1
+        return (self._names[at] for at in np.flatnonzero(is_required & (self._least_time[: self._unplanned] < np.inf)))
+
+
+def _last_start(job: OpenTask) -> float:
+    soft_deadline = job.task.soft_deadline
+    return job.lapse if soft_deadline is None else min(job.lapse, soft_deadline - job.shortest)
+
+
+def _lacking_skills(jobs: list[OpenTask], positions: list[Whereabouts]) -> FloatArray:
+    """(tasks, robots) infinite where a robot that would work alone lacks a skill, and otherwise 0."""
+    found = np.zeros((len(jobs), len(positions)))
+    skilled = [at for at, job in enumerate(jobs) if job.task.needs and job.task.robots_needed == 1]
+    duration = durations([jobs[at].task for at in skilled], [at.robot for at in positions], skilled=True)
+    found[skilled] = np.where(duration < np.inf, 0.0, np.inf)
+    return found
