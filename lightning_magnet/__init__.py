@@ -60,6 +60,9 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.online.fleet import Fleet
     from lightning_magnet.scheduling.online.policies.policy import Policy
     from lightning_magnet.scheduling.online.records import Decision, Move, Reason, Robot, Task
+    from lightning_magnet.scheduling.online.serving.messages import message_schema
+    from lightning_magnet.scheduling.online.serving.replaying import Replay, replay
+    from lightning_magnet.scheduling.online.serving.server import serve
     from lightning_magnet.scheduling.online.simulation import simulate
     from lightning_magnet.scheduling.online.simulator.judging import Simulation
     from lightning_magnet.scheduling.online.state.situation import Situation
@@ -100,6 +103,9 @@ _LOADED_ON_USE = {
     "scheduling.online.fleet": ("Fleet",),
     "scheduling.online.policies.policy": ("Policy",),
     "scheduling.online.records": ("Decision", "Move", "Reason", "Robot", "Task"),
+    "scheduling.online.serving.messages": ("message_schema",),
+    "scheduling.online.serving.replaying": ("Replay", "replay"),
+    "scheduling.online.serving.server": ("serve",),
     "scheduling.online.simulation": ("simulate",),
     "scheduling.online.simulator.judging": ("Simulation",),
     "scheduling.online.stress": ("StressTest", "stress"),
@@ -159,6 +165,7 @@ __all__ = [
     "Progress",
     "ProgressLines",
     "Reason",
+    "Replay",
     "Report",
     "Result",
     "Robot",
@@ -185,13 +192,16 @@ __all__ = [
     "check",
     "compile_solvers",
     "evaluate",
+    "message_schema",
     "move_times",
     "on_cpu_time",
     "read",
     "replan",
+    "replay",
     "reproduce",
     "rollout",
     "save",
+    "serve",
     "simulate",
     "solve",
     "solve_many",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lightning_magnet.cli import experiments, read, replan, simulate, solve
+from lightning_magnet.cli import experiments, read, replan, serve, simulate, solve, stress
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.libraries import needing_libraries
 from lightning_magnet.core.processes import before_exit
@@ -19,7 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve.solve, solve.check, read.read, replan.replan, simulate.simulate, *experiments.COMMANDS):
+_PLANNING = solve.solve, solve.check, stress.stress, read.read, replan.replan
+for command in (*_PLANNING, simulate.simulate, serve.serve, serve.replay, *experiments.COMMANDS):
     app.command()(command)
 
 

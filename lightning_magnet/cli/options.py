@@ -22,6 +22,9 @@ Start = Annotated[Path | None, Option(metavar="PLAN", help="A feasible plan to i
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Output = Annotated[Path | None, Option(metavar="FILE", help="Write the plan as .json, .csv or .xlsx.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the plan as an .html page, .png, .pdf or .svg.")]
+Noise = Annotated[float, Option(metavar="SPREAD", help="Of legs' and tasks' true times: 0.15 is about 15% either way.")]
+LongOverruns = Annotated[float, Option(metavar="SHARE", help="The share of tasks that take four times as long.")]
+Overrun = Annotated[float, Option(metavar="SHARE", help="The mean share by which tasks outlast their durations.")]
 
 
 def chosen_method(method: str | None, model: Path | None) -> str:

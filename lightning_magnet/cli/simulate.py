@@ -8,7 +8,18 @@ from typer import Argument, Option
 
 import lightning_magnet as lm
 from lightning_magnet.cli.inputs import read_inputs, with_reading_options
-from lightning_magnet.cli.options import AsJson, Device, Output, Plot, Run, Samples, chosen_method
+from lightning_magnet.cli.options import (
+    AsJson,
+    Device,
+    LongOverruns,
+    Noise,
+    Output,
+    Overrun,
+    Plot,
+    Run,
+    Samples,
+    chosen_method,
+)
 from lightning_magnet.cli.outputs import require_writable, show
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.terminal import say
@@ -24,9 +35,9 @@ def simulate(
     generate: Annotated[
         str | None, Option(metavar="KIND", help="In place of a file: a generated day, such as arrivals:216x6.")
     ] = None,
-    overrun: Annotated[
-        float, Option(metavar="SHARE", help="The mean share by which tasks outlast their durations.")
-    ] = 0,
+    noise: Noise = 0,
+    long_overruns: LongOverruns = 0,
+    overrun: Overrun = 0,
     failure_rate: Annotated[float, Option(metavar="RATE", help="How often a robot fails, per unit of time.")] = 0,
     lost: Annotated[
         list[str] | None, Option(metavar="NAME=TIME", help="A robot that fails, and when. Repeatable.")
@@ -39,7 +50,7 @@ def simulate(
     method: Annotated[
         str | None,
         Option(
-            help="auto (the default), learned-prices, priced, steady, replan, rule; one of solve's; or module:name."
+            help="auto (the default), learned-prices, priced, steady, replan, nearest, rule; solve's; or module:name."
         ),
     ] = None,
     model: Run = None,
@@ -62,6 +73,8 @@ def simulate(
         cast(lm.SchedulingProblem, reading.problem) if reading else str(generate),
         chosen_method(method, model),
         seed,
+        noise=noise,
+        long_overruns=long_overruns,
         overrun=overrun,
         failure_rate=failure_rate,
         lost=_losses(lost or []),

@@ -18,7 +18,6 @@ LEFT_OUT = {
     "optuna",
     "pooch",
     "pyarrow",
-    "pydantic",
     "pytorch_lightning",
     "sklearn",
     "sqlalchemy",

@@ -98,6 +98,8 @@ class SimulatedMethod(ComparedMethod):
     Its seed and a problem's index decide the disturbances, so that all methods meet the same.
     """
 
+    noise: float = 0.0
+    long_overruns: float = 0.0
     overrun: float = 0.0
     failure_rate: float = 0.0
     do_what_fits: bool = False
@@ -124,6 +126,8 @@ class SimulatedMethod(ComparedMethod):
                     example.problem,
                     self.method,
                     _seed_for(self.seed, example.index),
+                    noise=self.noise,
+                    long_overruns=self.long_overruns,
                     overrun=self.overrun,
                     failure_rate=self.failure_rate,
                     do_what_fits=self.do_what_fits,

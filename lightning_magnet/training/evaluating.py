@@ -28,7 +28,7 @@ from lightning_magnet.reports.comparison import Findings, comparison_report
 from lightning_magnet.reports.paper_tables import drops_differ
 from lightning_magnet.reports.report import Report
 from lightning_magnet.training.entrants import compared_methods, row_of, rules_of
-from lightning_magnet.training.evaluation_config import EvaluationConfig, load_evaluation
+from lightning_magnet.training.evaluation_config import DISTURBANCE_KEYS, EvaluationConfig, load_evaluation
 from lightning_magnet.training.folder import RunFolder
 from lightning_magnet.training.tracking.wandb_settings import resolve_mode
 
@@ -77,7 +77,7 @@ def evaluate(*entrants: object, **settings: object) -> Report:
 
     records = pd.concat(parts, ignore_index=True)
     records["solved"] = records["objective"].notna()  # also by a plan that drops more than the best
-    if config.overrun or config.failure_rate:  # labels and published plans met none of that
+    if _disturbances(config):  # labels and published plans met none of that
         records.loc[records["series"].isna(), SEES_FUTURE] = True
     findings = Findings(
         records,
@@ -162,7 +162,10 @@ def _note(config: EvaluationConfig) -> str:
             f"A method with no budget of its own was allowed the time of {config.equal_time} for each {each}."
         )
     if config.simulate:
-        disturbances = f", with overruns of {config.overrun:.0%} and a failure rate of {config.failure_rate:g}"
-        is_disturbed = config.overrun or config.failure_rate
-        sentences.append(f"Each problem was played through time{disturbances if is_disturbed else ''}.")
+        disturbances = _disturbances(config)
+        sentences.append(f"Each problem was played through time{f', with {disturbances}' if disturbances else ''}.")
     return " ".join(sentences)
+
+
+def _disturbances(config: EvaluationConfig) -> str:
+    return ", ".join(f"{key}={getattr(config, key):g}" for key in DISTURBANCE_KEYS if getattr(config, key))

@@ -24,7 +24,8 @@ from lightning_magnet.planning.registry import LEARNED, families, family_named, 
 from lightning_magnet.training.config import Seed, Seeds, WandbConfig
 from lightning_magnet.training.folder import RunFolder
 
-SIMULATION_KEYS = ("overrun", "failure_rate", "do_what_fits")
+DISTURBANCE_KEYS = ("noise", "long_overruns", "overrun", "failure_rate")
+SIMULATION_KEYS = (*DISTURBANCE_KEYS, "do_what_fits")
 
 
 def _inference_settings(given: Settings) -> Settings:
@@ -103,6 +104,8 @@ class EvaluationConfig(Config):
     clock: Literal["wall", "cpu"] | None = None  # by default cpu if any method has another's time
     device: str | None = None
     simulate: bool = False
+    noise: NonNegativeFloat = 0.0
+    long_overruns: NonNegativeFloat = 0.0
     overrun: NonNegativeFloat = 0.0
     failure_rate: NonNegativeFloat = 0.0
     do_what_fits: bool = False

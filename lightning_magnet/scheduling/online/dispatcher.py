@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -17,9 +17,15 @@ from lightning_magnet.scheduling.online import reasons
 from lightning_magnet.scheduling.online.policies.policy import Policy
 from lightning_magnet.scheduling.online.records import Decision, Move, Reason, Task
 from lightning_magnet.scheduling.online.replanning.changes import changes
-from lightning_magnet.scheduling.online.site import Spot
+from lightning_magnet.scheduling.online.site import Dock, Spot
 from lightning_magnet.scheduling.online.state.charge_needs import within_range
-from lightning_magnet.scheduling.online.state.charging import ChargerStop, needed_stop, slot_name, top_up
+from lightning_magnet.scheduling.online.state.charging import (
+    ChargerStop,
+    first_free_slot,
+    needed_stop,
+    slot_name,
+    top_up,
+)
 from lightning_magnet.scheduling.online.state.current_plan import (
     PlannedVisit,
     current_plan_of,
@@ -81,6 +87,10 @@ class Course:
     dropped: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     reasons: list[Reason] = field(default_factory=list)
+
+    def clear_news(self) -> None:
+        for news in (self.recalled, self.homeward, self.dropped, self.changes, self.reasons):
+            news.clear()
 
 
 class Dispatcher:
@@ -364,8 +374,7 @@ class Dispatcher:
             replanned=replanned,
             seconds=clock.wall() - began,
         )
-        for news in (course.homeward, course.recalled, course.dropped, course.changes, course.reasons):
-            news.clear()
+        course.clear_news()
         _log(decision, now)
         return decision
 
@@ -455,14 +464,35 @@ class Dispatcher:
         course.stops += 1
         while (name := f"Charging stop {course.stops}") in state.jobs or name in course.ended:
             course.stops += 1
-        point, node, _ = stop.dock.spot
-        task = Task(name, stop.length, location=point, node=node, place=place)
-        state.add(OpenTask(task, now, {}, now, charger=stop.dock.name, yields=stop.wanted_for is None))
+        state.add(_stop_job(name, stop.dock, stop.slot, stop.length, now, yields=stop.wanted_for is None))
         state.send(name, [state.positions[robot]], now)
         course.reasons.append(reasons.charging(robot, name, stop))
         if stop.wanted_for is not None:
             course.assumed = course.assumed | {name: state.forecast(now).finish[name]}
         return name
+
+    def impose(self, now: float, recalled: list[str], dropped: list[str], moves: list[Move]) -> None:
+        """Take a decision that was made before, in place of making one."""
+        state, course = self.state, self.course
+        self.surprise(now)
+        course.arrivals.begin(now)
+        state.recall(recalled, now)
+        for name in dropped:
+            if name in state.jobs:
+                self.drop(name, "")
+        for name, team in groupby(moves, key=lambda move: move.task):
+            own = list(team)
+            if name is None:
+                for move in own:
+                    self.dismiss(move.robot, now, was_lost=False)
+                continue
+            if own[0].charger is not None:
+                dock = next(dock for dock in state.site.docks if dock.name == own[0].charger)
+                slot, _ = first_free_slot(state, dock, own[0].robot, now)
+                state.add(_stop_job(name, dock, slot, own[0].finish - own[0].start, now, yields=False))
+            state.send(name, [state.forecast(now).positions[move.robot] for move in own], now)
+        course.visits, course.later = [], [*course.visits, *course.later]
+        course.clear_news()
 
     def next_time(self) -> float | None:
         state, course, now = self.state, self.course, self.course.now
@@ -483,6 +513,13 @@ class Dispatcher:
         if soonest == math.inf:
             return None
         return soonest if soonest > now else just_after(now)
+
+
+def _stop_job(name: str, dock: Dock, slot: int | None, length: float, now: float, yields: bool) -> OpenTask:
+    """Its slot is a named place, so that stops queue for it as near tasks do."""
+    place = None if slot is None else slot_name(dock.name, slot)
+    task = Task(name, length, location=dock.spot.point, node=dock.spot.node, place=place)
+    return OpenTask(task, now, {}, now, charger=dock.name, yields=yields)
 
 
 def _log(decision: Decision, now: float) -> None:

@@ -193,7 +193,7 @@ class Fleet:
         from lightning_magnet.scheduling.online import storage
 
         with located(path):
-            stored = storage.read(Path(path))
+            stored = storage.read(Path(path), storage.StoredFleet)
             fleet = cls((), stored.choice.method_given(method, model), model=model, device=device, **stored.arguments())
             stored.restore(fleet._dispatcher)
         return fleet

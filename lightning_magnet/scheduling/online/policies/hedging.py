@@ -22,7 +22,6 @@ from lightning_magnet.scheduling.plan import Schedule
 
 _LATENESS = Weights._fields.index("lateness")
 _LEAST_DEVIATION = 0.03  # of a task and its way there, so that exact days keep a little slack too
-_LEAST_LOAD = 0.3
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Hedging:
         rare: The chance to which that one rises.
         lateness: The price of each step by which a task that is late anyway grows later.
         least_load: At which robots' time is priced while tasks arrive, as peaks come on quiet days too.
+        caution: By how many deviations of a step a busy robot is taken to be late.
         pricing: The prices of robots' time.
     """
 
@@ -45,6 +45,7 @@ class Hedging:
     rare: float = 0.2
     lateness: float = 0.1
     least_load: float = 0.5
+    caution: float = 0.5
     pricing: Pricing = field(default_factory=Pricing)
 
     def __call__(self, situation: Situation) -> Schedule | None:
@@ -55,6 +56,10 @@ class Hedging:
         is_busy = bool(situation.arrival_rate) and load > 0
         prices = self.pricing.shadow_prices(problem, step, max(load, self.least_load), usual)
         ramps = self._ramps(situation, step, usual, greatest)
+        delay = self.caution * situation.noise.deviation(step / 2, step / 2) / float(data.scale.to_time(1.0))
+        is_delayed = ~situation.idle
+        is_delayed[(data.duration[list(situation.on_board)] < np.inf).any(0)] = False  # their deadlines must still hold
+        data = data._replace(available=data.available + delay * is_delayed)
         revision = revision_of(situation, _with_ramps(data, ramps, prices.objective))
         deadline = situation.options.deadline
         if is_busy:

@@ -5,7 +5,7 @@ nothing to do tops up in a free slot, and that stop yields as soon as the robot 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ def needed_stop(state: FleetState, position: Whereabouts, jobs: Sequence[OpenTas
     stops = []
     for way, levels in zip(ways, from_docks.T):
         job, level = jobs[int(levels.argmin())], float(levels.min())
-        slot, free = min(_slots(state, way.dock, robot.name, now), key=lambda slot: slot[1])
+        slot, free = first_free_slot(state, way.dock, robot.name, now)
         if level > pack.capacity + rounding(position) or free == math.inf:
             continue
         start = max(way.there.free, free)
@@ -118,18 +118,17 @@ def _time_left(state: FleetState, way: _Way, start: float) -> float:
     return robot.shift_end - state.way_home(robot, way.dock.spot) - start
 
 
-def _slots(state: FleetState, dock: Dock, robot: str, now: float) -> Iterator[tuple[int | None, float]]:
-    """Each, with when it is free of the stops that do not yield. The robot's own is first, and then the empty ones."""
+def first_free_slot(state: FleetState, dock: Dock, robot: str, now: float) -> tuple[int | None, float]:
+    """And when it is free of the stops that do not yield. The robot's own comes before an empty one."""
     if dock.slots is None:
-        yield None, now
-        return
+        return None, now
     stops = [job for job in state.under_way.values() if job.charger == dock.name]
     finish = state.forecast(now).finish
     ranked = []
     for slot in range(min(dock.slots, len(state.positions))):
         queue = [job for job in stops if job.task.place == slot_name(dock.name, slot)]
         ends = [math.inf if job.stuck else finish[job.task.name] for job in queue if not job.yields]
-        free = max([now, *ends])
         rank = 0 if any(robot in job.team for job in queue) else 2 if queue else 1
-        ranked.append((rank, slot, free))
-    yield from ((slot, free) for _, slot, free in sorted(ranked))
+        ranked.append((max([now, *ends]), rank, slot))
+    free, _, slot = min(ranked)
+    return slot, free

@@ -103,7 +103,8 @@ def forecast(
             leaves, start, after = job.leaves, job.started, ()
             finish = max(time, now + _DEVIATIONS_TO_GO * due.deviation) if due.deviation else time
             if is_later(now, time):  # the longer it has overrun, the longer it is taken to go on
-                finish = max(finish, now + max(_STILL_TO_GO * length, now - time))
+                beyond_noise = 1 + min((now - time) / due.deviation, _DEVIATIONS_OVERDUE) if due.deviation else 1.0
+                finish = max(finish, now + max(_STILL_TO_GO * length, (now - time) * beyond_noise))
         if not after:
             ahead.due[name] = due
         ahead.finish[name] = finish

@@ -1,0 +1,1 @@
+"""A live fleet behind lines of JSON, with a journal on disk."""
