@@ -4,6 +4,7 @@ There are three floors, each a corridor of nine stations, and a lift in the midd
 and a ward. Two in five come around two peaks. 15% are urgent and due in 30 minutes, and the rest in 75.
 """
 
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ def _lanes() -> lm.Lanes:
         lanes += [(f"Station {floor}.{at}", f"Corridor {floor}.{at}", 25.0) for at in range(STATIONS)]
         lanes += [(f"Corridor {floor}.{at}", f"Corridor {floor}.{at + 1}", 30.0) for at in range(STATIONS - 1)]
     lifts = [f"Corridor {floor}.{STATIONS // 2}" for floor in range(FLOORS)]
-    return lm.Lanes([*lanes, *((lower, upper, 2 * SPEED) for lower, upper in zip(lifts, lifts[1:]))])
+    return lm.Lanes([*lanes, *((lower, upper, 2 * SPEED) for lower, upper in pairwise(lifts))])
 
 
 LANES = _lanes()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -40,7 +40,7 @@ from lightning_magnet.scheduling.online.state.load import Arrivals
 from lightning_magnet.scheduling.online.state.overdue import counted_on, review
 from lightning_magnet.scheduling.online.state.reach import Reach
 from lightning_magnet.scheduling.online.state.situation import Situation
-from lightning_magnet.scheduling.online.state.window import LARGE_BACKLOG, is_planned_whole, window
+from lightning_magnet.scheduling.online.state.window import has_progressed, is_large, is_planned_whole, window
 from lightning_magnet.scheduling.problem import TIME_ROUNDING, TOLERANCE
 
 if TYPE_CHECKING:
@@ -48,13 +48,15 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.plan import Schedule
 
 LOG = logging.getLogger("lightning_magnet.fleet")
+_MOST_IN_SIGHT = 120
 
 
 class Ended(NamedTuple):
     task: Task
     arrived: float
     time: float
-    is_done: bool
+    how: Literal["done", "dropped", "cancelled"]
+    why: str  # it was dropped
     was_changed: bool
 
 
@@ -75,7 +77,8 @@ class Course:
     stale_at: float = 0.0  # when the current plan must be made anew
     assumed: dict[str, float] = field(default_factory=dict)  # the finishes under way that it counts on
     is_whole: bool = False  # whether it was made for every pending task
-    has_new_work: bool = False  # since then, for which a robot might be diverted
+    finished: int = 0  # tasks, since a plan last was
+    has_new_work: bool = False  # since the current plan, for which a robot might be diverted
     plans: int = 0
     stops: int = 0
     arrivals: Arrivals = field(default_factory=Arrivals)
@@ -113,12 +116,17 @@ class Dispatcher:
     def is_as_planned(self, name: str, finish: float) -> bool:
         """Whether a large plan may go on after this finish. A small one is made anew, since that costs little."""
         assumed = self.course.assumed.get(name, -math.inf)
-        is_large = self.policy.takes_parts and self.course.is_whole and len(self.state.pending) > LARGE_BACKLOG
-        return is_large and not (is_later(finish, assumed) or is_later(assumed, finish) or self.state.site.docks)
+        may_go_on = self._has_a_large_backlog() and self.course.is_whole
+        may_go_on &= not has_progressed(len(self.state.pending), self.course.finished)
+        return may_go_on and not (is_later(finish, assumed) or is_later(assumed, finish) or self.state.site.docks)
 
-    def note_end(self, job: OpenTask, time: float, is_done: bool) -> None:
+    def _has_a_large_backlog(self) -> bool:
+        return self.policy.takes_parts and is_large(len(self.state.pending), len(self.state.positions))
+
+    def note_end(self, job: OpenTask, time: float, how: Literal["done", "dropped", "cancelled"], why: str = "") -> None:
         ended = self.course.ended
-        ended[job.task.name] = Ended(job.task, job.arrived, time, is_done, job.changed_at > -math.inf)
+        self.course.finished += how == "done"
+        ended[job.task.name] = Ended(job.task, job.arrived, time, how, why, job.changed_at > -math.inf)
         if len(ended) > self.remember:
             del ended[next(iter(ended))]
 
@@ -133,7 +141,11 @@ class Dispatcher:
 
     def recall(self, names: Iterable[str], why: str) -> None:
         """These jobs if they are under way, and those that wait for them."""
-        self._note_recalls(self.state.recall(self.state.with_dependents(names), self.course.now), why)
+        state, names = self.state, self.state.with_dependents(names)
+        for job in [state.under_way[name] for name in names if name in state.under_way]:
+            if job.charger is not None:
+                self.note_end(job, self.course.now, "cancelled")
+        self._note_recalls(state.recall(names, self.course.now), why)
 
     def _note_recalls(self, moves: list[Move], why: str) -> None:
         self.course.recalled += moves
@@ -152,12 +164,12 @@ class Dispatcher:
             found |= {partner: f"the other end of its shipment, {each!r}, will not be done"} if partner else {}
             waiting += [other for other in found if other not in causes]
             causes = found | causes
-        jobs = [state.jobs[each] for each in waiting]
         self.recall(waiting, f"task {name!r} is {'dropped' if is_news else 'cancelled'}")
-        for job in jobs:
-            each = job.task.name
-            self.note_end(state.remove(each) if each in state.jobs else job, course.now, is_done=False)
-            if is_news or each != name:
+        for each in waiting:
+            is_dropped = is_news or each != name
+            if each in state.jobs:  # a stop is gone with its recall
+                self.note_end(state.remove(each), course.now, "dropped" if is_dropped else "cancelled", causes[each])
+            if is_dropped:
                 course.dropped.append(each)
                 course.reasons.append(Reason("drop", f"task {each!r} is dropped: {causes[each]}", each))
 
@@ -171,7 +183,7 @@ class Dispatcher:
 
     def catch_up(self, now: float) -> None:
         """Deal with what the passing of time alone has brought about."""
-        state, course = self.state, self.course
+        course = self.course
         self.pass_time(now)
         now = course.now
         if course.stale_at > now and self._is_behind(now):
@@ -179,7 +191,11 @@ class Dispatcher:
         course.arrivals.begin(now)
         self._give_up_waiting()
         self._drop_the_hopeless()
-        for name, position in state.resting(now).items():
+        self._end_shifts()
+
+    def _end_shifts(self) -> None:
+        now = self.course.now
+        for name, position in self.state.resting(now).items():
             if position.robot.shift_end is not None and not is_later(position.free, now):
                 self._end_shift(name, position)
 
@@ -277,7 +293,7 @@ class Dispatcher:
         course.assumed = {name: end for name, end in state.forecast(now).finish.items() if not state.jobs[name].yields}
         part = whole = counted_on(state, now)
         followed = [*course.visits, *course.later]
-        if self.policy.takes_parts and whole.positions and not is_planned_whole(whole):
+        if self.policy.takes_parts and whole.positions and not is_planned_whole(whole, course.finished):
             part = window(whole, followed, now)
         if not (part.jobs and part.positions):
             self._follow([], followed if part is not whole else [])
@@ -314,6 +330,7 @@ class Dispatcher:
             later = [visit for visit in (*course.visits, *course.later) if visit.task not in in_part]
         self._follow(current_plan_of(situation.problem, plan), later)
         course.is_whole = not situation.is_part
+        course.finished *= situation.is_part
         planned = {visit.robot for visit in course.visits}
         if situation.is_part and newly_left_out and not planned.issuperset(state.idle(course.now)):
             course.stale_at = just_after(course.now)  # the rest of the backlog may have work for an idle robot
@@ -344,8 +361,8 @@ class Dispatcher:
         course.later = [visit for visit in later if visit.task in state.pending and visit.robot in state.positions]
         course.has_new_work = False
         # A policy that gives only the moves to begin now must be asked again when more become possible.
-        is_large = self.policy.takes_parts and len(state.pending) > LARGE_BACKLOG
-        tasks, robots = ({visit[column] for visit in visits if is_large} for column in (0, 1))
+        settled = visits if self._has_a_large_backlog() else []
+        tasks, robots = {visit.task for visit in settled}, {visit.robot for visit in settled}
         openings = [job.earliest for name, job in state.pending.items() if name not in tasks]
         openings += [at.free for name, at in state.resting(course.now).items() if name not in robots]
         threshold = course.now * (1 + TIME_ROUNDING)
@@ -439,7 +456,7 @@ class Dispatcher:
         state = self.state
         if loads := state.cargo().get(robot):
             return loads
-        return list(islice((job for job in state.pending.values() if not job.is_dropoff), LARGE_BACKLOG))
+        return list(islice((job for job in state.pending.values() if not job.is_dropoff), _MOST_IN_SIGHT))
 
     def _lacks_charge(self, position: Whereabouts) -> bool:
         jobs = [] if position.robot.battery is None else self._within_sight(position.robot.name)
@@ -476,15 +493,16 @@ class Dispatcher:
         state, course = self.state, self.course
         self.surprise(now)
         course.arrivals.begin(now)
-        state.recall(recalled, now)
+        self.recall(recalled, "")
         for name in dropped:
             if name in state.jobs:
                 self.drop(name, "")
+        self._end_shifts()
         for name, team in groupby(moves, key=lambda move: move.task):
             own = list(team)
             if name is None:
-                for move in own:
-                    self.dismiss(move.robot, now, was_lost=False)
+                for robot in state.positions.keys() & {move.robot for move in own}:
+                    self.dismiss(robot, now, was_lost=False)
                 continue
             if own[0].charger is not None:
                 dock = next(dock for dock in state.site.docks if dock.name == own[0].charger)

@@ -164,7 +164,8 @@ class Fleet:
         course = self._dispatcher.course
         job = self._job(name)
         if job is None:
-            return f"task {name!r} {'is done' if course.ended[name].is_done else 'was dropped or cancelled'}"
+            ended = course.ended[name]
+            return f"task {name!r} was {ended.how}" + (f": {ended.why}" if ended.how == "dropped" else "")
         if job.team:
             team = " and ".join(map(repr, job.team))
             return f"task {name!r} has been {'sent to' if job.started is None else 'started by'} robot {team}"
@@ -260,7 +261,7 @@ class Fleet:
         (dispatcher.pass_time if dispatcher.is_as_planned(name, now) else dispatcher.surprise)(now)
         LOG.debug("%.12g: task %r has finished", now, name)
         state.finish(name, now, is_timed)
-        dispatcher.note_end(job, now, is_done=True)
+        dispatcher.note_end(job, now, "done")
 
     def _finish_by_hand(self, job: OpenTask, now: float) -> None:
         state, dispatcher, name = self._state, self._dispatcher, job.task.name
@@ -272,7 +273,7 @@ class Fleet:
         dispatcher.surprise(now)
         dispatcher.recall(names, f"task {name!r} was done by hand")
         for each in names:
-            dispatcher.note_end(state.jobs[each], now, is_done=True)
+            dispatcher.note_end(state.jobs[each], now, "done")
             state.finish(each, now)
 
     def fail_task(self, name: str, now: float) -> None:
@@ -286,8 +287,6 @@ class Fleet:
             return
         checks.require_can_start(state, job, "failed")
         self._dispatcher.surprise(now)
-        if job.charger is not None:
-            self._dispatcher.note_end(job, now, is_done=False)
         self._dispatcher.recall([name], f"task {name!r} failed")
         if name in state.pending:
             state.pending[name].last_ended = now
@@ -513,12 +512,9 @@ class Fleet:
         if job := self._state.jobs.get(task.name):
             return job.task == task or (job.changed_at > -math.inf and now <= job.arrived)
         ended = self._dispatcher.course.ended.get(task.name)
-        return (
-            ended is not None
-            and ended.arrived >= now
-            and now < ended.time
-            and (ended.was_changed or ended.task == task)
-        )
+        if ended is None or now > ended.arrived or (now >= ended.time and ended.how != "dropped"):
+            return False
+        return ended.was_changed or ended.task == task
 
     def _opened(self, task: Task, now: float) -> OpenTask:
         """A job for it, which is checked but not yet added."""
@@ -549,7 +545,7 @@ class Fleet:
     def _awaited_in_vain(self, job: OpenTask) -> str | None:
         ended = self._dispatcher.course.ended
         for name in job.task.after if job.started is None and not job.is_dropoff else ():
-            if name not in job.predecessors and not ended[name].is_done:
+            if name not in job.predecessors and ended[name].how != "done":
                 return f"it waits for task {name!r}, which will not be done"
         return None
 

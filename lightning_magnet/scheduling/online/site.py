@@ -142,8 +142,8 @@ class Site:
         """(origins, targets)"""
         if self.ways is None:
             points = _points([*origins, *targets])
-            offsets = points[: len(origins), None] - points[len(origins) :]
-            lengths = np.sqrt(np.einsum("...i,...i", offsets, offsets))
+            squares = sum((axis[: len(origins), None] - axis[len(origins) :]) ** 2 for axis in points.T)
+            lengths = np.sqrt(squares)
             return np.where(np.isnan(lengths), 0.0, lengths)
         if isinstance(self.ways, np.ndarray):
             rows, columns = (

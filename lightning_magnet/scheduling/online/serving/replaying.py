@@ -126,7 +126,7 @@ class _Diary:
         for name, job in before.items():
             if name not in state.under_way or state.under_way[name].sent != job.sent:
                 is_done = name not in state.jobs and event == "finish_task" and not by_hand
-                is_done = is_done and name in course.ended and course.ended[name].is_done
+                is_done = is_done and name in course.ended and course.ended[name].how == "done"
                 self._end_trips(self._open[name], job, course.ended[name].time if is_done else fleet.now, is_done)
         for name in [name for name in self._open if name not in state.jobs]:
             life = self._open.pop(name)

@@ -72,7 +72,7 @@ def due(state: FleetState, current_plan: Sequence[PlannedVisit], now: float, fir
         for leave, entry in departures(state, current_plan, now).values()
         if not is_later(leave - now + entry.start, entry.start)
     ]
-    if not (firm or state.site.return_home):
+    if not (firm or _has_curfews(state)):
         last = max((just_after(entry.start) for entry in leaving), default=-math.inf)
         current_plan = list(takewhile(lambda entry: entry.start <= last, current_plan))
     teams: dict[str, list[str]] = {}
@@ -82,6 +82,10 @@ def due(state: FleetState, current_plan: Sequence[PlannedVisit], now: float, fir
     while chosen and (more := (_before(state, teams, chosen) | _on_the_way_home(state, current_plan, chosen)) - chosen):
         chosen |= more
     return {task: teams[task] for task in _respecting_waits(state, [task for task in teams if task in chosen])}
+
+
+def _has_curfews(state: FleetState) -> bool:
+    return state.site.return_home and any(at.robot.shift_end is not None for at in state.positions.values())
 
 
 def _before(state: FleetState, teams: dict[str, list[str]], chosen: set[str]) -> set[str]:
@@ -101,7 +105,7 @@ def _on_the_way_home(state: FleetState, current_plan: Sequence[PlannedVisit], ch
     """In a matrix, a robot may get home in time only by way of its next task."""
     found = set()
     stranded: set[str] = set()
-    for entry in current_plan if state.site.return_home else ():
+    for entry in current_plan if _has_curfews(state) else ():
         if entry.robot in stranded:
             found.add(entry.task)
             stranded.remove(entry.robot)

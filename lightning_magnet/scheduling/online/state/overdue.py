@@ -73,11 +73,13 @@ def _given_up(job: OpenTask, due: Due) -> float:
 
 def _watched(state: FleetState, names: list[str]) -> list[str]:
     """Those of these jobs under way about which something might have to be done, if they became overdue."""
-    if any(job.started is None and job.task.deadline is not None for job in state.jobs.values()):
-        return names
     if all(job.started is not None for job in state.jobs.values()):
         return []
-    return [name for name in names if len(state.under_way[name].team) < len(state.positions)]
+    with_others = [name for name in names if len(state.under_way[name].team) < len(state.positions)]
+    if len(with_others) == len(names):
+        return names
+    has_deadlines = any(job.started is None and job.task.deadline is not None for job in state.jobs.values())
+    return names if has_deadlines else with_others
 
 
 def _spare_robots(state: FleetState, ahead: MovesUnderWay, held: list[str], now: float) -> dict[str, Whereabouts]:

@@ -8,6 +8,7 @@ from lightning_magnet.scheduling.online.site import Spot
 from lightning_magnet.scheduling.online.state import checks
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, is_later
+from lightning_magnet.scheduling.problem import TOLERANCE
 
 # A robot whose reports show no progress must still become overdue. So progress excuses only so many times its time.
 _SLOWEST = 3.0
@@ -30,19 +31,11 @@ def take(
     if time < max(heard["joined"], heard.get("task", -math.inf)):
         return False
     is_news = False
-    if spot is not None and is_latest(heard, "position", time):
+    is_repeat = time == heard.get("position") and spot == state.positions[name].spot
+    if spot is not None and not is_repeat and is_latest(heard, "position", time):
         is_news |= _take_position(state, name, time, now, spot)
     if charge is not None and is_latest(heard, "charge", time):
-        position = state.positions[name]
-        error = charge - state.charge(name, time)
-        job = _first_job(state, name, now)
-        if job is not None and job.charger is not None and job.started is not None:
-            # Its charge counts on from the start of the stop, and stops at the capacity.
-            gained = position.robot.pack.charge_rate * max(0.0, time - job.started - job.paused_for)
-            state.place(position._replace(charge=charge - gained))
-        else:
-            state.place(position._replace(charge=position.charge + error))
-        is_news |= abs(error) > _MATERIAL_CHARGE * position.robot.pack.capacity
+        is_news |= _take_charge(state, name, time, now, charge)
     if finish is not None and is_latest(heard, "finish", time):
         is_news |= _take_finish(state, name, now, finish)
     return is_news
@@ -71,6 +64,19 @@ def _take_position(state: FleetState, name: str, time: float, now: float, spot: 
         job.stuck = False
         return True
     return False
+
+
+def _take_charge(state: FleetState, name: str, time: float, now: float, charge: float) -> bool:
+    """A position has the charge from before the robot's first move, so that is corrected."""
+    position, job = state.positions[name], _first_job(state, name, now)
+    pack, error = position.robot.pack, charge - state.charge(name, time)
+    if abs(error) <= TOLERANCE * pack.capacity / 100:
+        return False
+    if job is not None and job.charger is not None and job.started is not None:  # it may be taken to be full
+        state.place(position._replace(charge=charge - pack.charge_rate * max(0.0, time - job.started - job.paused_for)))
+    else:
+        state.place(position._replace(charge=position.charge + error))
+    return abs(error) > _MATERIAL_CHARGE * pack.capacity
 
 
 def _take_finish(state: FleetState, name: str, now: float, finish: float) -> bool:

@@ -14,21 +14,33 @@ from lightning_magnet.scheduling.online.state.current_plan import PlannedVisit
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, durations, is_later
 from lightning_magnet.scheduling.online.state.part import Part
 
-LARGE_BACKLOG = 120  # pending tasks, up to which all are planned at each decision
-_MOST_PAIRS = 60_000  # of tasks and robots, in a large backlog that is planned whole when it arrives
+# A backlog is planned whole at each event up to so many tasks and pairs of those with robots, and always at the fewer.
+_SMALL_TASKS, _SMALL_PAIRS, _FEW_TASKS = 300, 24_000, 120
+_MOST_PAIRS = 150_000  # up to which a larger backlog is planned whole now and then
+_PROGRESS = 0.15  # the share of the backlog that is done between two such plans, so that their cost per task is level
 _ROBOTS = 16  # besides the idle ones
 _PLANNED, _URGENT, _NEAR, _OLDEST = 40, 16, 24, 2  # tasks of each sort
 _NEAR_PER_IDLE_ROBOT = 1.25
 _STEPS_AHEAD = 6.0  # usual tasks, beyond the more urgent ones, within which a last start makes a task urgent
 
 
-def is_planned_whole(whole: Part) -> bool:
-    """Whether the backlog is small, or most of it is a wave that has just arrived."""
-    tasks = len(whole.jobs)
-    if tasks <= LARGE_BACKLOG:
+def is_large(tasks: int, robots: int) -> bool:
+    return tasks > _SMALL_TASKS or (tasks > _FEW_TASKS and tasks * robots > _SMALL_PAIRS)
+
+
+def has_progressed(tasks: int, finished: int) -> bool:
+    """Whether it is time to plan a large backlog whole again, so many finishes after the last time."""
+    return finished >= _PROGRESS * tasks
+
+
+def is_planned_whole(whole: Part, finished: int) -> bool:
+    """Whether the backlog is small, or it is time, or most of it is a wave that has just arrived."""
+    tasks, robots = len(whole.jobs), len(whole.positions)
+    if not is_large(tasks, robots):
         return True
-    is_wave = 2 * sum(not job.is_seen for job in whole.jobs.values()) > tasks
-    return is_wave and tasks * len(whole.positions) <= _MOST_PAIRS
+    if tasks * robots > _MOST_PAIRS:
+        return False
+    return has_progressed(tasks, finished) or 2 * sum(not job.is_seen for job in whole.jobs.values()) > tasks
 
 
 def window(whole: Part, plan: Sequence[PlannedVisit], now: float) -> Part:
