@@ -1,23 +1,48 @@
-"""Running a script in one of our pages, in a browser that reaches for no network."""
+"""Our pages in the system's Chromium, which is cut off from the network."""
 
-import html
-import json
-import os
-import re
-import subprocess
+import shutil
+from contextlib import contextmanager
 
-_FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+import pytest
+
+DESKTOP = {"viewport": {"width": 1400, "height": 900}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 
 
-def run_in_page(path, script):
-    """What the body of a function returns, once the page's charts are drawn."""
-    hook = f"""<script>Promise.all(drawn).then(() => {{
-        const answer = (() => {{ {script} }})();
-        document.body.innerHTML = "<pre id='answer'></pre>";
-        document.getElementById("answer").textContent = JSON.stringify(answer); }});</script></body>"""
-    head, _, tail = path.read_text().rpartition("</body>")
-    path.write_text(head + hook + tail)
-    flags = [*_FLAGS.split(), "disable-sync", "dump-dom", *(["no-sandbox"] if os.geteuid() == 0 else [])]
-    command = ["chromium", *(f"--{flag}" for flag in flags), f"--user-data-dir={path.parent / 'profile'}"]
-    shown = subprocess.run([*command, path.as_uri()], capture_output=True, text=True, timeout=120, check=True)
-    return json.loads(html.unescape(re.search(r'<pre id="answer">(.*?)</pre>', shown.stdout)[1]))
+@contextmanager
+def chromium():
+    program = shutil.which("chromium")
+    if program is None:
+        pytest.skip("chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def tab(browser, device):
+    """A page that must not fail, log an error or ask for anything but a file."""
+    context = browser.new_context(offline=True, **device)
+    page = context.new_page()
+    page.set_default_timeout(20_000)
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
+    yield page
+    context.close()
+    assert faults == []
+
+
+def touch(page, *fingers):
+    """Move each finger in a straight line, from its first point to its second."""
+    session = page.context.new_cdp_session(page)
+    for step in range(9):
+        points = [
+            {"id": at, "x": x + (to_x - x) * step / 8, "y": y + (to_y - y) * step / 8}
+            for at, ((x, y), (to_x, to_y)) in enumerate(fingers)
+        ]
+        session.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")

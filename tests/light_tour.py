@@ -32,7 +32,7 @@ for family in ("scheduling", "assignment"):
     magnet(f"read {problem} --output {family}.xlsx")
     magnet(f"solve {problem} --time-limit 0.2 --output {family}-plan.xlsx --plot {family}.html")
     assert magnet(f"check {problem} {family}-plan.xlsx")[0].startswith("feasible")
-    assert "plotly" in Path(f"{family}.html").read_text(encoding="utf-8")
+    assert "About this plan" in Path(f"{family}.html").read_text(encoding="utf-8")
 magnet("replan examples/scheduling.xlsx scheduling-plan.xlsx --now 08:30 --output again.json --plot again.png")
 assert Path("again.png").read_bytes().startswith(b"\x89PNG")
 assert json.loads(magnet("solve examples/assignment.xlsx --method exact --json")[0])["status"] == "optimal"

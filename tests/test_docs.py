@@ -72,6 +72,7 @@ def test_the_reference_has_every_run_key():
 def test_the_demo_compares_magnet_with_greedy_and_exact_and_makes_no_noise(tmp_path):
     out, err = finish(start("demo", cwd=tmp_path))
     assert all(name in out for name in ("magnet-gprgnn", "greedy", "exact"))
+    assert "The row magnet-gprgnn is the network that this demo trained" in out and "What to try next" in out
     assert all(
         line.startswith(("Compiling", "Labelling", "Training on", "epoch", "Report")) for line in err.splitlines()
     ), err

@@ -32,7 +32,11 @@ def demo(
     """Label problems, train MAGNET, and compare it with greedy and exact."""
     experiment = starter_files.HOME / "experiments" / "magnet-gprgnn.yaml"
     settings = {"output": output, "data.root": output / "data", "data.size": 100, "wandb.mode": "offline"}
-    _train(experiment, settings, {"compare_with": ["learned", "auto"]})
+    report = _train(experiment, settings, {"compare_with": ["learned", "auto"]})
+    if report is not None:
+        from lightning_magnet.reports.demo import closing_words
+
+        print(f"\n{closing_words(report.table('results'))}")
 
 
 def label(config: ConfigFile, overrides: Overrides = None) -> None:
@@ -54,7 +58,7 @@ def train(config: ConfigFile, overrides: Overrides = None) -> None:
     _train(config, overrides or ())
 
 
-def _train(config: Path, *overrides: "Override") -> None:
+def _train(config: Path, *overrides: "Override") -> "Report | None":
     from lightning_magnet.training.config import load_config
 
     load_config(config, *overrides)  # so that a slip is refused before torch is imported
@@ -65,6 +69,7 @@ def _train(config: Path, *overrides: "Override") -> None:
         _show(run.report)
     elif run.metrics:
         print(json.dumps(run.metrics, indent=2))
+    return run.report
 
 
 def evaluate(

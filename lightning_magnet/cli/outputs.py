@@ -12,7 +12,6 @@ from lightning_magnet.core.errors import InputError, require_known
 from lightning_magnet.core.terminal import say
 from lightning_magnet.files.writing import printable
 from lightning_magnet.planning.reading import Reading, files_of
-from lightning_magnet.planning.registry import family_of
 from lightning_magnet.reports.plans.saving import PICTURE_SUFFIXES, PLAN_SUFFIXES
 
 _INTERRUPTED = 130
@@ -35,7 +34,7 @@ def deliver(
     plot: Path | None,
     explain: bool = False,
 ) -> None:
-    watcher = Watcher(family_of(reading.problem).rules.objective_name, reading.summary())
+    watcher = Watcher(reading.problem, reading.summary())
     with watcher.watching():
         result = solved(watcher)
     show(result, as_json, output, plot, explain)

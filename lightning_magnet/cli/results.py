@@ -1,6 +1,7 @@
 """Printing a result, or what the checker made of a plan."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from lightning_magnet.cli.watching import number
@@ -10,7 +11,8 @@ from lightning_magnet.files.plans.presentation import rounded, shown
 from lightning_magnet.files.writing import print_table, printable
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result, Status
-from lightning_magnet.reports.plans.saving import carryover_lines, chance_lines, plan_table
+from lightning_magnet.reports.plans.saving import readable_plan
+from lightning_magnet.reports.plans.summary import carryover_lines, chance_lines
 
 
 def _print_list(lines: Iterable[str]) -> None:
@@ -25,15 +27,8 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
         print(json.dumps(result.to_dict() | further, indent=2))
         return
     if result.plan is not None:
-        headings, rows = _without_context(result, *plan_table(result))
-        cells = [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in map(_tidy, row)] for row in rows]
-        names = result.family.formats.plan_layout.text
-        to_the_right = [
-            heading not in names and not any(isinstance(row[at], str) for row in rows)
-            for at, heading in enumerate(headings)
-        ]
-        print_table(_headline(result), headings, cells, to_the_right)
-        _print_terms_and_dropped(result)
+        _print_plan(result)
+        _print_terms_and_dropped(result.problem, result)
         _print_chances(result.chances)
     elif result.status is Status.INFEASIBLE:
         print("infeasible: these cannot all hold")
@@ -45,13 +40,13 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
     else:
         print(f"unknown: {result.method} found no plan, though there may be one. {_advice(result.method)}")
         _offer_what_fits(result)
-    for part, listed in carryover_lines(result):
-        print(printable(f"{part}: {listed}"))
+    for line in carryover_lines(result):
+        print(printable(f"{line.what}: {line.value}"))
     if result.changes is not None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")
         _print_list(map(str, result.changes))
     if result.figures:
-        figures = (f"{name.replace('_', ' ')} {number(rounded(figure))}" for name, figure in result.figures.items())
+        figures = (f"{name.replace('_', ' ')} {shown(rounded(figure))}" for name, figure in result.figures.items())
         print(f"The day: {', '.join(figures)}")
     _print_notes(result.notes)
     if explain:
@@ -77,12 +72,18 @@ def _print_explanations(result: Result) -> None:
         print("No task is dropped or late.")
 
 
-def _without_context(
-    result: Result, headings: Sequence[str], rows: list[list[object]]
-) -> tuple[list[str], list[list[object]]]:
+def _print_plan(result: Result) -> None:
     """Less the columns, such as the unit, that only a file needs."""
-    kept = [at for at, name in enumerate(headings) if name not in result.family.formats.presentation.context_keys]
-    return [headings[at] for at in kept], [[row[at] for at in kept] for row in rows]
+    formats = result.family.formats
+    table = readable_plan(result)
+    kept = [at for at, name in enumerate(table.headings) if name not in formats.presentation.context_keys]
+    headings = [table.headings[at] for at in kept]
+    rows = [[str(row[at]) for at in kept] for row in table.rows]
+    to_the_right = [
+        heading not in formats.plan_layout.text and all(re.fullmatch(r"-?[\d.]+", row[at]) for row in rows)
+        for at, heading in enumerate(headings)
+    ]
+    print_table(_headline(result), headings, rows, to_the_right)
 
 
 def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
@@ -107,16 +108,16 @@ def print_verdict(problem: Problem, verdict: Verdict, as_json: bool) -> None:
     family = family_of(problem)
     name = "objective" if verdict.terms else family.rules.objective_name
     words = family.formats.presentation.objective_words(problem, verdict.objective)
-    print(f"{'feasible' if verdict.feasible else 'infeasible'}: {name} {verdict.objective:.12g}{words}")
+    print(f"{'feasible' if verdict.feasible else 'infeasible'}: {name} {number(problem, verdict.objective)}{words}")
     _print_list(verdict.violations)
-    _print_terms_and_dropped(verdict)
+    _print_terms_and_dropped(problem, verdict)
     _print_chances(verdict.chances)
     _print_notes(verdict.notes)
 
 
 def _print_chances(chances: Chances | None) -> None:
-    for what, chance in () if chances is None else chance_lines(chances):
-        print(f"{what}: {shown(chance)}")
+    for line in () if chances is None else chance_lines(chances):
+        print(f"{line.what}: {shown(line.value)}")
 
 
 def _print_notes(notes: Sequence[str]) -> None:
@@ -125,17 +126,12 @@ def _print_notes(notes: Sequence[str]) -> None:
         _print_list(notes)
 
 
-def _print_terms_and_dropped(judged: Result | Verdict) -> None:
+def _print_terms_and_dropped(problem: Problem, judged: Result | Verdict) -> None:
     if judged.terms:
-        print(f"Made of: {', '.join(f'{name} {number(value)}' for name, value in judged.terms.items())}")
+        print(f"Made of: {', '.join(f'{name} {number(problem, value)}' for name, value in judged.terms.items())}")
     if judged.dropped:
-        print(f"Dropped, worth {number(judged.terms.get('dropped', judged.dropped_value or 0.0))}:")
+        print(f"Dropped, worth {number(problem, judged.terms.get('dropped', judged.dropped_value or 0.0))}:")
         _print_list(map(str, judged.dropped))
-
-
-def _tidy(cell: object) -> object:
-    """Without the last digits of a sum's rounding."""
-    return float(f"{cell:.12g}") if isinstance(cell, float) and abs(cell) < 1e6 else cell
 
 
 def _advice(method: str) -> str:
@@ -147,11 +143,11 @@ def _advice(method: str) -> str:
 def _headline(result: Result) -> str:
     objective = result.objective or 0.0
     words = result.family.formats.presentation.objective_words(result.problem, objective)
-    line = f"{result.status}: {result.objective_name} {number(objective)}{words}"
+    line = f"{result.status}: {result.objective_name} {number(result.problem, objective)}{words}"
     if result.bound is not None and result.status is not Status.OPTIMAL:
-        line += f", within {result.gap:.2%} of the bound {number(result.bound)}"
+        line += f", within {result.gap:.2%} of the bound {number(result.problem, result.bound)}"
     if result.missed is not None and result.chances is None:  # in a search it would be taken for the chance of no find
-        line += f"; missed {number(result.missed)}"
+        line += f"; missed {number(result.problem, result.missed)}"
         if result.missed_bound is not None and result.status is not Status.OPTIMAL:
             line += f", of which at most {result.missed_gap:.2%} is avoidable"
     solver = result.method if result.solver == result.method else f"{result.method} on {result.solver}"

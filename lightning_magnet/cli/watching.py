@@ -8,24 +8,30 @@ from contextlib import contextmanager
 from types import FrameType
 
 from lightning_magnet.core.monitor import Progress
+from lightning_magnet.core.problem import Problem
 from lightning_magnet.core.terminal import say
+from lightning_magnet.files.plans.presentation import with_decimals
 from lightning_magnet.files.writing import printable
+from lightning_magnet.planning.registry import family_of
 
 _QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 2.0  # in a log; a terminal's one line is rewritten
 
 
-def number(value: float) -> str:
-    """Six digits, and more where fewer would round off whole units."""
-    return f"{value:.6g}" if abs(value) < 1e3 else f"{round(value, 3):.15g}"
+def number(problem: Problem, value: float) -> str:
+    """To the decimals that suit the problem. Failing those, six digits, and more where that would round off units."""
+    decimals = family_of(problem).formats.presentation.decimals(problem)
+    if decimals is not None:
+        return with_decimals(value, decimals)
+    return f"{value:.6g}" if abs(value) < 1e3 else with_decimals(value, 3)
 
 
 class Watcher:
     """A progress callback. It shows a long solve's best plan and bound, and stops the solve after Ctrl-C."""
 
-    def __init__(self, objective_name: str, heading: str) -> None:
+    def __init__(self, problem: Problem, heading: str) -> None:
         self.interrupted = False
-        self._objective_name = objective_name
+        self._problem = problem
         self._heading: str | None = heading
         self._shown: Progress | None = None
 
@@ -42,10 +48,10 @@ class Watcher:
         return self.interrupted
 
     def _show(self, progress: Progress) -> None:
-        best = (
-            "no plan yet" if progress.objective is None else f"best {self._objective_name} {number(progress.objective)}"
-        )
-        bound = "" if progress.bound is None else f", bound {number(progress.bound)}"
+        best = "no plan yet"
+        if progress.objective is not None:
+            best = f"best {family_of(self._problem).rules.objective_name} {number(self._problem, progress.objective)}"
+        bound = "" if progress.bound is None else f", bound {number(self._problem, progress.bound)}"
         line = f"{progress.seconds:.0f} s: {best}{bound}. Ctrl-C stops with the best plan so far."
         last = self._shown
         if sys.stderr.isatty():

@@ -68,9 +68,13 @@ class Report:
         return next(table.numbers for table in self.tables if table.name == name)
 
     def print(self) -> None:
+        """Each term is defined under the first table that uses it."""
+        defined: dict[str, str] = {}
         for table in (table for table in self.tables if table.printed):
             print_table(table.title, table.headings, table.cells, table.numeric)
-            print(f"{table.note}\n" if table.note else "")
+            terms = [f"  {term}: {meaning}." for term, meaning in table.terms.items() if term not in defined]
+            print(*filter(None, [table.note, *terms]), "", sep="\n")
+            defined |= table.terms
 
     def write(self, folder: Path) -> "Report":
         """Write `report.html`, and each table and figure under `report/`."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lightning_magnet.files.writing import csv_text
+from lightning_magnet.reports.glossary import definitions
 
 SPREAD = " sd"  # a column named "X sd" is shown inside the column "X", after a ±
 _DIGITS_OF_A_MEAN = 4  # a table with more holds single values, which need no trailing zeros
@@ -42,6 +43,11 @@ class ResultTable:
             [_shown(row[column], row.get(column + SPREAD), column, self.digits) for column in self.headings]
             for row in rows
         ]
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """What its columns and its methods mean."""
+        return definitions(self.headings, map(str, self.data.get("method", ())))
 
     @property
     def numbers(self) -> pd.DataFrame:

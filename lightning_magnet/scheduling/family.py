@@ -115,6 +115,7 @@ SCHEDULING = Family(
             restate=clock_rows.restate,
             read_now=clock_rows.read_now,
             read_span=clock_rows.read_span,
+            decimals=lambda problem: problem.time_decimals,
             objective_words=clock_rows.objective_words,
             result_fields=clock_rows.result_fields,
             context_keys=clock_rows.CONTEXT_KEYS,

@@ -1,5 +1,6 @@
 """The multi-robot scheduling problem."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -13,6 +14,7 @@ from lightning_magnet.core import limits
 from lightning_magnet.core.arrays import BoolArray, FloatArray, IntArray, Names, require_range
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.feature_rows import FeatureRows, feature_names
+from lightning_magnet.files.plans.presentation import with_decimals
 from lightning_magnet.scheduling import arguments, equipment, fields, stops
 from lightning_magnet.scheduling.arguments import (
     ANY_TEAM,
@@ -535,6 +537,12 @@ class SchedulingProblem:
         return TOLERANCE * float(np.sort(usual)[(len(usual) - 1) // 2]) if len(usual) else 0.0
 
     @cached_property
+    def time_decimals(self) -> int:
+        """How many decimals of a time people are shown: two, or enough for three digits of the median task."""
+        median = self.tolerance / TOLERANCE
+        return max(2, 2 - math.floor(math.log10(median) + TOLERANCE)) if median else 2
+
+    @cached_property
     def longest_leg(self) -> float:
         """A time that no leg exceeds."""
         if self.speed is None or not all(self.shape):
@@ -567,12 +575,12 @@ class SchedulingProblem:
     def describe_time(self, time: float) -> str:
         """A moment."""
         if self.clock is None or not np.isfinite(time):
-            return f"{time:.12g}"
+            return with_decimals(time, self.time_decimals)
         return self.clock.text(time)
 
-    def describe_span(self, span: float) -> str:
-        """A length of time, with its unit if the problem has one."""
-        number = f"{span:,.10g}"
+    def describe_span(self, span: float, decimals: int = 0) -> str:
+        """A length of time, with its unit if the problem has one. `decimals` asks for more than the usual."""
+        number = with_decimals(span, max(decimals, self.time_decimals), grouped=True)
         if self.time_unit is None:
             return number
         unit = TIME_UNITS[self.time_unit]
@@ -589,7 +597,7 @@ class SchedulingProblem:
         return f"{self.robot_names.describe(robot)} must be {state} by {self.describe_time(self.shift_end[robot])}"
 
     def describe_wait(self, wait: Wait) -> str:
-        delay = f"at least {wait.delay:.12g} " if wait.delay else ""
+        delay = f"at least {with_decimals(wait.delay, self.time_decimals)} " if wait.delay else ""
         name = self.task_names.describe
         return f"{name(wait.task)} must start {delay}after {name(wait.after)} finishes"
 

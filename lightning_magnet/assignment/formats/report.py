@@ -8,7 +8,15 @@ from lightning_magnet.assignment.plan import Assignment, effect_of, to_rows
 from lightning_magnet.assignment.problem import TOLERANCE, AssignmentProblem
 from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.files.plans.presentation import Percentage, PlanReport, ReportTable, rounded
+from lightning_magnet.files.plans.presentation import (
+    Percentage,
+    PlanReport,
+    ReportTable,
+    SummaryLine,
+    first_few,
+    rounded,
+    shown,
+)
 from lightning_magnet.planning.solving import solve
 
 SHEET_NAMES = ("Tasks", "Agents")
@@ -22,16 +30,21 @@ _MOST_STEPS = 1000  # attempts that are added one by one for each agent
 
 def report(problem: AssignmentProblem, plan: Assignment) -> PlanReport:
     replans = problem.shape[0] <= _MOST_AGENTS_REPLANNED and len(problem.pairs.task) <= _MOST_PAIRS_REPLANNED
-    summary = [
-        ("Reward at stake", rounded(problem.worth.sum())),
-        ("Attempts", int(plan.attempts.sum())),
-        ("Tasks attempted", f"{len(set(plan.task.tolist())):,} of {problem.shape[1]:,}"),
-        (
-            "Worth of more capacity (Agents sheet) found by",
-            "solving again" if replans else "adding attempts to this plan",
-        ),
+    effect = effect_of(problem, plan)
+    left_out = [str(problem.task_names[task]) for task in np.setdiff1d(np.arange(problem.shape[1]), plan.task)]
+    attempted = f"{problem.shape[1] - len(left_out):,} of {problem.shape[1]:,}"
+    agents = f"by {len(set(plan.agent.tolist())):,} of {problem.shape[0]:,} agents"
+    at_stake = rounded(problem.worth.sum())
+    headline = [
+        SummaryLine("Tasks attempted", attempted),
+        SummaryLine("Tasks left out", len(left_out), first_few(left_out), is_warning=bool(left_out)),
+        SummaryLine("Attempts", int(plan.attempts.sum()), agents),
     ]
-    return PlanReport(summary, [_tasks(problem, plan), _agents(problem, plan, replans)])
+    if problem.presence is None:
+        expected = f"for a reward of {shown(rounded(problem.worth @ effect.success))} of {shown(at_stake)}"
+        headline.append(SummaryLine("Tasks expected to succeed", round(float(effect.success.sum()), 1), expected))
+    details = [SummaryLine("Reward at stake", at_stake, "The expected reward if no attempt could fail.")]
+    return PlanReport(headline, details, [_tasks(problem, plan), _agents(problem, plan, replans)])
 
 
 def _tasks(problem: AssignmentProblem, plan: Assignment) -> ReportTable:
@@ -49,7 +62,10 @@ def _tasks(problem: AssignmentProblem, plan: Assignment) -> ReportTable:
         "Expected reward": [rounded(value) for value in problem.worth * success],
         "Agents": ["; ".join(team) or None for team in teams],
     }
-    return ReportTable(SHEET_NAMES[0], list(columns), list(zip(*columns.values())))
+    note = "The chance of success is that any of the task's attempts succeeds."
+    if problem.presence is not None:
+        note = "Presence is the chance that the thing searched for is there. The chance of success assumes that it is."
+    return ReportTable(SHEET_NAMES[0], list(columns), list(zip(*columns.values())), note)
 
 
 def _agents(problem: AssignmentProblem, plan: Assignment, replans: bool) -> ReportTable:
@@ -74,8 +90,13 @@ def _agents(problem: AssignmentProblem, plan: Assignment, replans: bool) -> Repo
             Percentage(round(effect.load[agent] / capacity, 9)) if capacity else None,
         ]
         rows.append([name, capacity, *load, int(attempts[agent]), rounded(gain), *_next(gains, own.cost, spare[agent])])
-    headings = ("Agent", "Capacity", "Load", "Used", "Attempts", "One more unit of capacity buys")
-    return ReportTable(SHEET_NAMES[1], (*headings, "Capacity short of one more attempt", "That attempt buys"), rows)
+    headings = ["Agent", "Capacity", "Load", "Used", "Attempts", "One more unit of capacity buys"]
+    headings += ("Capacity short of one more attempt", "That attempt buys")
+    note = (
+        "Load is the capacity that the attempts use. What capacity buys is the rise in the expected reward, "
+        f"which was found by {'solving again' if replans else 'adding attempts to this plan'}."
+    )
+    return ReportTable(SHEET_NAMES[1], headings, rows, note)
 
 
 def _gains_by_solving(problem: AssignmentProblem, plan: Assignment) -> list[float]:

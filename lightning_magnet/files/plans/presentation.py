@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.core.problem import PlanT, Problem, ProblemT, Row
@@ -32,14 +32,42 @@ class ReportTable:
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
+    note: str = ""  # what its terms mean
+
+
+class SummaryLine(NamedTuple):
+    what: str
+    value: object
+    meaning: str = ""
+    is_warning: bool = False
 
 
 @dataclass(frozen=True)
 class PlanReport:
-    """What a family tells of a plan: lines for the summary, and further tables."""
+    """What a family tells of a plan.
 
-    summary: Sequence[tuple[str, object]] = ()
+    Attributes:
+        headline: What a crew asks first, such as how many tasks are late.
+        details: Further lines of the summary.
+        tables: Further sheets.
+    """
+
+    headline: Sequence[SummaryLine] = ()
+    details: Sequence[SummaryLine] = ()
     tables: Sequence[ReportTable] = ()
+
+
+class ShareBar(NamedTuple):
+    name: object
+    share: float  # of the bar that is filled
+    amount: str  # beside the bar
+    remark: str  # under it
+
+
+class BarChart(NamedTuple):
+    title: str
+    note: str
+    bars: Sequence[ShareBar]
 
 
 @dataclass(frozen=True)
@@ -47,12 +75,14 @@ class Charts:
     """A page's charts.
 
     Attributes:
-        figures: Plotly figures in their JSON form, by name. Users' text in them must have passed `chart_text`.
-        playback: For a schedule, what the time slider needs.
+        playback: For a schedule, what the player draws its Gantt chart and its map from.
+        bars: Charts with a bar for each name.
+        grid: A table of counts, each of which is drawn as a dot.
     """
 
-    figures: Mapping[str, Mapping[str, object]]
     playback: Mapping[str, object] | None = None
+    bars: Sequence[BarChart] = ()
+    grid: ReportTable | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +146,11 @@ def _no_report(problem: object, plan: object) -> PlanReport:
 
 
 def _no_charts(problem: object, plan: object) -> Charts:
-    return Charts({})
+    return Charts()
+
+
+def _no_decimals(problem: object) -> None:
+    return None
 
 
 def _no_fields(problem: object, rows: list[Row]) -> Mapping[str, object]:
@@ -135,6 +169,7 @@ class Presentation(Generic[ProblemT, PlanT]):
         restate: Turns a plan's rows into those that people read, such as clock times for numbers.
         read_now: Turns the text of the time of a re-plan into a number.
         read_span: Likewise for a length of time, given what it is called in messages.
+        decimals: How many decimals of a plan's numbers people need to see, if its numbers have a scale.
         objective_words: What follows the objective's number, such as its unit.
         result_fields: Further keys of a result's JSON form, from its rows.
         context_keys: Those of them that say how to read the rows, each of which is handed them when it is read back.
@@ -148,6 +183,7 @@ class Presentation(Generic[ProblemT, PlanT]):
     restate: Callable[[ProblemT, list[Row]], list[Row]] = _as_they_are
     read_now: Callable[[ProblemT, str], float] = _as_number
     read_span: Callable[[ProblemT, str, str], float] = _span_as_number
+    decimals: Callable[[ProblemT], int | None] = _no_decimals
     objective_words: Callable[[ProblemT, float], str] = _no_words
     result_fields: Callable[[ProblemT, list[Row]], Mapping[str, object]] = _no_fields
     context_keys: Sequence[str] = ()
@@ -160,6 +196,21 @@ class Presentation(Generic[ProblemT, PlanT]):
 def rounded(number: float, digits: int = 4) -> float:
     """To so many significant digits, but never coarser than two decimals."""
     return round(float(number), 2) if abs(number) >= 10 ** (digits - 2) else float(f"{number:.{digits}g}")
+
+
+def with_decimals(number: float, decimals: int, grouped: bool = False) -> str:
+    """With at most so many, but with three significant digits of a number that is too small for them."""
+    if 0 < abs(number) < 10.0 ** (1 - decimals):
+        return f"{number:.3g}"
+    text = f"{number + 0.0:{',' * grouped}.{decimals}f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    """As in "a; b; c; and 4 more"."""
+    if len(names) > most + 1:
+        names = [*names[:most], f"and {len(names) - most:,} more"]
+    return "; ".join(names)
 
 
 def shown(cell: object) -> str:

@@ -1,22 +1,26 @@
 """A result's plan, written to a file that `check` reads back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from lightning_magnet.core.errors import InputError, require_known
-from lightning_magnet.core.problem import Chances, PlanT, Problem, ProblemT
+from lightning_magnet.core.problem import PlanT, Problem, ProblemT
 from lightning_magnet.files.plans import carryover
-from lightning_magnet.files.plans.presentation import Percentage, ReportTable, rounded, shown
+from lightning_magnet.files.plans.presentation import PlanReport, ReportTable, shown
 from lightning_magnet.files.plans.tables import KEPT
 from lightning_magnet.files.replacing import write_json
 from lightning_magnet.files.sheets.names import PLAN_SHEET, SUMMARY_SHEET
 from lightning_magnet.files.writing import write_csv, write_xlsx
 from lightning_magnet.planning.result import Result
+from lightning_magnet.reports.plans.page import write_page
 from lightning_magnet.reports.plans.problem_files import save_problem
+from lightning_magnet.reports.plans.summary import summary_of
 
 PLAN_SUFFIXES = (".json", ".csv", ".xlsx")
 PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".html")
+_DECIMALS = 4  # in a family that does not say
 
 
 def plan_table(result: Result[ProblemT, PlanT]) -> tuple[tuple[str, ...], list[list[object]]]:
@@ -51,44 +55,42 @@ def _with_carryover(
     return [*headings, *columns], [[*row, *cells] for row, *cells in zip(rows, *columns.values())]
 
 
-def chance_lines(chances: Chances) -> list[tuple[str, Percentage]]:
-    return [
-        ("Chance of a find", Percentage(chances.find)),
-        ("Chance of no find", Percentage(chances.no_find)),
-        ("Chance that it is in none of the sectors", Percentage(chances.elsewhere)),
-    ]
+def readable_plan(result: Result[ProblemT, PlanT]) -> ReportTable:
+    """The plan's table for the eye alone. Its numbers are text, rounded so that their points line up."""
+    table = _plan_sheet(result)
+    numbers = [cell for row in table.rows for cell in row if isinstance(cell, float)]
+    most = result.family.formats.presentation.decimals(result.problem)
+    most = _DECIMALS if most is None else most
+    decimals = next(count for count in range(most + 1) if all(round(n, count) == round(n, most) for n in numbers))
+    columns = {at for row in table.rows for at, cell in enumerate(row) if isinstance(cell, float)}
+
+    def text(at: int, cell: object) -> str:
+        return f"{cell:.{decimals}f}" if at in columns and isinstance(cell, int | float) else shown(cell)
+
+    return replace(table, rows=[[text(at, cell) for at, cell in enumerate(row)] for row in table.rows])
 
 
-def carryover_lines(result: Result[ProblemT, PlanT]) -> list[tuple[str, str]]:
-    lists = result.carryover.lists()
-    return [(part.capitalize(), "; ".join(map(str, names))) for part, names in lists.items() if names]
+def _report(result: Result[ProblemT, PlanT]) -> PlanReport:
+    if result.plan is None:
+        raise InputError(f"there is no plan to report on: the status is {result.status}.")
+    return result.family.formats.presentation.report(result.problem, result.plan)
 
 
 def report_tables(result: Result[ProblemT, PlanT]) -> list[ReportTable]:
     """The plan, a summary, and whatever else the family has to tell of it."""
-    if result.plan is None:
-        raise InputError(f"there is no plan to report on: the status is {result.status}.")
-    report = result.family.formats.presentation.report(result.problem, result.plan)
-    summary: list[tuple[str, object]] = [("Status", result.status.value)]
-    if result.objective is not None:
-        summary.append((result.objective_name.capitalize(), rounded(result.objective)))
-    if result.bound is not None and result.gap is not None:
-        summary += [("Bound", rounded(result.bound)), ("Gap", Percentage(result.gap))]
-    if result.chances is not None:
-        summary += chance_lines(result.chances)
-    if result.missed is not None:
-        where = "" if result.chances is None else " within the sectors"
-        summary.append((f"Reward missed{where}", rounded(result.missed)))
-    if result.missed_bound is not None and result.missed_gap is not None:
-        summary.append(("No plan misses less than", rounded(result.missed_bound)))
-        summary.append(("Avoidable share of the missed, at most", Percentage(result.missed_gap)))
-    summary += report.summary
-    summary += [(f"Simulated: {name.replace('_', ' ')}", rounded(figure)) for name, figure in result.figures.items()]
-    summary += [("Method", result.method), ("Seconds", round(result.seconds, 2))]
-    summary += carryover_lines(result)
-    summary += [("Change", str(change)) for change in result.changes or ()]
-    summary += [("Note", note) for note in result.notes]
-    return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value"), summary), *report.tables]
+    report = _report(result)
+    summary = summary_of(result, report)
+    rows = [(line.what, line.value, line.meaning or None) for line in (*summary.headline, *summary.details)]
+    rows += [("Change", str(change), None) for change in result.changes or ()]
+    rows += [("Note", note, None) for note in result.notes]
+    rows += [("Sheet", table.title, table.note) for table in report.tables if table.note]
+    return [_plan_sheet(result), ReportTable(SUMMARY_SHEET, ("What", "Value", "Meaning"), rows), *report.tables]
+
+
+def _save_page(result: Result[ProblemT, PlanT], plan: PlanT, path: Path) -> None:
+    report = _report(result)
+    charts = result.family.formats.presentation.charts(result.problem, plan)
+    write_page(path, result, summary_of(result, report), charts, [*reversed(report.tables), readable_plan(result)])
 
 
 def save(result: Result[ProblemT, PlanT] | Problem, path: str | PathLike[str]) -> None:
@@ -120,9 +122,7 @@ def save(result: Result[ProblemT, PlanT] | Problem, path: str | PathLike[str]) -
         plan, *others = report_tables(result)
         write_xlsx(path, [ReportTable(plan.title, *_with_carryover(result, plan.headings, plan.rows)), *others])
     elif suffix == ".html":
-        from lightning_magnet.reports.plans.page import write_page
-
-        write_page(path, result.family.formats.presentation.charts(result.problem, result.plan), report_tables(result))
+        _save_page(result, result.plan, path)
     else:
         from lightning_magnet.reports.style import save_plan_figure
 

@@ -28,14 +28,16 @@ def _stops(seen: Inspection) -> Iterator[str]:
         if problem.cells("battery")[robot] is None:
             yield f"{seen.robot(robot)} stops at {where}, but has no battery"
         if finish < start - seen.slack:
-            yield f"{seen.robot(robot)} leaves {where} at {seen.time(finish)}, before it starts at {seen.time(start)}"
+            leaves = seen.against(finish, start)
+            yield f"{seen.robot(robot)} leaves {where} at {leaves}, before it starts at {seen.time(start)}"
     # The check of travel has the legs that take time.
     legs = seen.legs
     at_charger = np.maximum(legs.origin, legs.target) >= sum(problem.shape)
     too_soon = (legs.time == 0) & (legs.due < legs.leave - seen.slack)
     for at in np.flatnonzero(at_charger & too_soon & seen.judged_legs):
         starts = f"{seen.robot(legs.robot[at])} starts at {problem.describe_place(legs.target[at])}"
-        yield f"{starts} at {seen.time(legs.due[at])}, but is not free until {seen.time(legs.leave[at])}"
+        free = seen.against(legs.leave[at], legs.due[at])
+        yield f"{starts} at {seen.time(legs.due[at])}, but is not free until {free}"
 
 
 def _reserves(seen: Inspection) -> Iterator[str]:

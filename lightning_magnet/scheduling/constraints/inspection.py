@@ -38,6 +38,13 @@ class Inspection:
         self.judged[plan.task] = True
         self.judged[list(plan.past)] = False
 
+    def against(self, time: float, limit: float) -> str:
+        """A time that breaks a limit. If the two would read the same, it says by how much."""
+        text = self.time(time)
+        if text != self.time(limit):
+            return text
+        return f"{text} ({self.problem.describe_span(abs(time - limit))} {'later' if time > limit else 'sooner'})"
+
     @cached_property
     def judged_entries(self) -> Schedule:
         return self.plan.select(self.judged[self.plan.task])

@@ -27,7 +27,7 @@ def violations(seen: Inspection) -> Iterator[str]:
             yield f"{seen.task(waits.task[at])} is scheduled, but waits for {predecessor}, which is dropped"
     for at in np.flatnonzero(judged & (start < earliest - seen.slack)):
         wait = problem.describe_wait(problem.waits[at])
-        yield f"{wait} (a wait until {seen.time(earliest[at])}), not at {seen.time(start[at])}"
+        yield f"{wait} (a wait until {seen.time(earliest[at])}), not at {seen.against(start[at], earliest[at])}"
 
 
 def constrain(variables: "Variables") -> None:

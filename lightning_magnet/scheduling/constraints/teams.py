@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lightning_magnet.files.plans.presentation import with_decimals
 from lightning_magnet.scheduling.arguments import ANY_TEAM
 from lightning_magnet.scheduling.constraints.inspection import Inspection
 from lightning_magnet.scheduling.constraints.suspects import Suspects
@@ -38,7 +39,7 @@ def _members(seen: Inspection) -> Iterator[str]:
         yield f"{seen.task(task)} has the same robot twice in its team"
     last_start = per_task(problem, plan, plan.start, np.maximum)
     for task in np.flatnonzero(teamed & (last_start > seen.start + seen.slack)).tolist():
-        times = f"{seen.time(seen.start[task])} and {seen.time(last_start[task])}"
+        times = f"{seen.time(seen.start[task])} and {seen.against(last_start[task], seen.start[task])}"
         yield f"the team of {seen.task(task)} must start together, but starts at {times}"
     for task in np.flatnonzero(judged).tolist():
         for skill, needed in problem.needs_of(task).items():
@@ -57,7 +58,10 @@ def _durations(seen: Inspection) -> Iterator[str]:
         if unable[at]:
             yield f"{who} cannot do {what}"
         else:
-            yield f"{what} takes {needed[at]:.12g} on {who}, but is given {given[at]:.12g}"
+            takes, has = (with_decimals(span, seen.problem.time_decimals) for span in (needed[at], given[at]))
+            if has == takes:
+                has = f"{abs(given[at] - needed[at]):.3g} {'more' if given[at] > needed[at] else 'less'}"
+            yield f"{what} takes {takes} on {who}, but is given {has}"
 
 
 def constrain(variables: "Variables") -> None:

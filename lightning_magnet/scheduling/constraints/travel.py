@@ -24,7 +24,7 @@ def violations(seen: Inspection) -> Iterator[str]:
     for at in np.flatnonzero(judged & (arrive > legs.due + seen.slack) & (legs.time > 0)):
         origin, target = map(seen.problem.describe_place, (legs.origin[at], legs.target[at]))
         trip = f"{seen.robot(legs.robot[at])} cannot travel from {origin} to {target}"
-        yield f"{trip} before {seen.time(arrive[at])}, but starts it at {seen.time(legs.due[at])}"
+        yield f"{trip} before {seen.time(arrive[at])}, but starts it at {seen.against(legs.due[at], arrive[at])}"
 
 
 def has_routes(data: "ProblemData") -> bool:

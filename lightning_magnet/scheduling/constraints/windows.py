@@ -26,14 +26,17 @@ def violations(seen: Inspection) -> Iterator[str]:
         task = plan.task[at]
         if early[at]:
             cannot = f"{seen.task(task)} cannot start on {seen.robot(plan.robot[at])}"
-            yield f"{cannot} before {seen.time(earliest[at])}, but starts at {seen.time(plan.start[at])}"
+            start = seen.against(plan.start[at], earliest[at])
+            yield f"{cannot} before {seen.time(earliest[at])}, but starts at {start}"
         if late[at]:
-            yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {seen.time(plan.finish[at])}"
+            finish = seen.against(plan.finish[at], problem.deadline[task])
+            yield f"{problem.describe_deadline(task)} (its deadline), but finishes at {finish}"
     legs = seen.legs
     ends = (legs.due == np.inf) & seen.judged_legs
     done = legs.arrive if seen.complete else legs.leave
     for at in np.flatnonzero(ends & (done > problem.shift_end[legs.robot] + seen.slack)):
-        yield f"{problem.describe_shift(legs.robot[at])} (its shift's end), but is not until {seen.time(done[at])}"
+        until = seen.against(done[at], problem.shift_end[legs.robot[at]])
+        yield f"{problem.describe_shift(legs.robot[at])} (its shift's end), but is not until {until}"
 
 
 def constrain(variables: "Variables") -> None:

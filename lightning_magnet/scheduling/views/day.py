@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lightning_magnet.core.arrays import FloatArray
+from lightning_magnet.core.arrays import FloatArray, Names
 from lightning_magnet.files.plans.presentation import rounded, shown
 from lightning_magnet.scheduling.arguments import Wait
 from lightning_magnet.scheduling.levels import charge_levels, load_levels
@@ -118,12 +118,31 @@ class Day:
         return ways
 
     def charger_name(self, charger: int) -> str:
-        names = self.problem.charger_names
-        return str(names[charger]) if names.given else names.describe(charger)
+        return _name(self.problem.charger_names, charger)
 
-    def visits_of(self, task: int) -> list[Visit]:
-        """Those of the team that does it."""
+    def task_name(self, task: int) -> str:
+        return _name(self.problem.task_names, task)
+
+    def robot_name(self, robot: int) -> str:
+        return _name(self.problem.robot_names, robot)
+
+    def destination(self, visit: Visit) -> str:
+        if visit.charger is not None:
+            return self.charger_name(visit.charger)
+        return "home" if visit.task is None else self.task_name(visit.task)
+
+    def visits_of(self, task: int | None) -> list[Visit]:
+        """Those of the team that does it. For None, all the stops and the ways home."""
         return self._by_task[task]
+
+    def team_mates(self, visit: Visit) -> list[int]:
+        team = [] if visit.task is None or visit.broken_off else self.visits_of(visit.task)
+        return [member.robot for member in team if member.robot != visit.robot]
+
+    def known(self, task: int) -> float:
+        """When a live fleet heard of the task."""
+        heard = {} if self.plan.history is None else self.plan.history.known
+        return heard.get(task, float(self.problem.release[task]))
 
     def waits_of(self, task: int) -> list[Wait]:
         return self._waits[task]
@@ -157,10 +176,10 @@ class Day:
         """A time for a table: on the clock if the problem is, and None if it is infinite."""
         if not np.isfinite(time):
             return None
-        return rounded(time) if self.clock is None else self.clock.cell(time)
+        return round(float(time), self.problem.time_decimals) if self.clock is None else self.clock.cell(time)
 
     def text(self, time: float) -> str:
-        return shown(self.cell(time))
+        return self.problem.describe_time(time)
 
     def length(self, span: float) -> float | None:
         """A length of time for a table."""
@@ -174,3 +193,8 @@ class Day:
     def headed(self, name: str) -> str:
         """The heading of a column of lengths of time."""
         return name if self.problem.time_unit is None else f"{name} ({self.problem.time_unit})"
+
+
+def _name(names: Names, index: int) -> str:
+    """A number alone would be taken for a time."""
+    return str(names[index]) if names.given else names.describe(index)

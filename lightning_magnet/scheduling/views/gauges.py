@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from lightning_magnet.scheduling.levels import Level
 from lightning_magnet.scheduling.views.day import Day
 
@@ -12,7 +10,7 @@ class Gauge(NamedTuple):
     name: str
     levels: dict[int, Level]  # by robot
     limit_name: str
-    limits: list[float]  # the different ones that the robots have
+    limits: dict[int, float]  # of the robots that have one
 
     def line(self, robot: int, start: float, end: float) -> tuple[list[float], list[float]]:
         """The times and the amounts of its corners, over the whole of a chart."""
@@ -24,9 +22,11 @@ class Gauge(NamedTuple):
 
 def gauges(day: Day) -> list[Gauge]:
     problem = day.problem
-    payloads = problem.numbers("payload")
+    payloads = {robot: most for robot, most in enumerate(problem.cells("payload")) if most is not None}
     both = [
-        Gauge("charge", day.charge, "reserve", sorted({each.reserve for each in problem.batteries if each.reserve})),
-        Gauge("load", day.load, "payload", np.unique(payloads[payloads < np.inf]).tolist()),
+        Gauge(
+            "charge", day.charge, "reserve", {each.robot: each.reserve for each in problem.batteries if each.reserve}
+        ),
+        Gauge("load", day.load, "payload", payloads),
     ]
     return [gauge for gauge in both if gauge.levels]

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 
 from lightning_magnet.core.arrays import FloatArray, IntArray
 from lightning_magnet.files.cells.moments import DAY
+from lightning_magnet.files.plans.presentation import with_decimals
 from lightning_magnet.reports.style import COLOURS, name_ticks, shortened
 from lightning_magnet.scheduling.arguments import MAKESPAN_ALONE
 from lightning_magnet.scheduling.clock import SECONDS, Clock
@@ -67,7 +68,8 @@ def _draw_gauge(axes: Axes, day: Day, gauge: Gauge) -> None:
         name = " " + shortened(str(day.problem.robot_names[robot]))
         keys += axes.plot(*gauge.line(robot, *axes.get_xlim()), color=colours[robot], linewidth=1.2, label=name)
     limits = [
-        axes.axhline(at, color=_EDGE, linestyle="--", linewidth=0.8, label=gauge.limit_name) for at in gauge.limits
+        axes.axhline(at, color=_EDGE, linestyle="--", linewidth=0.8, label=gauge.limit_name)
+        for at in set(gauge.limits.values())
     ]
     axes.set_ylabel(gauge.name)
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
@@ -112,10 +114,11 @@ class _Gantt:
 
     def _frame(self) -> None:
         problem = self.problem
-        title = f"Makespan {self.totals.makespan:.6g}"
+        title = f"Makespan {with_decimals(self.totals.makespan, problem.time_decimals)}"
         if problem.objective != MAKESPAN_ALONE:
             for name in list(problem.objective.stated())[1:]:
-                title += f", {TERMS[name].label(problem).lower()} {getattr(self.totals, name):.6g}"
+                total = with_decimals(getattr(self.totals, name), problem.time_decimals)
+                title += f", {TERMS[name].label(problem).lower()} {total}"
         if dropped := problem.shape[0] - len(self.entry_of):
             title += f", {dropped} dropped"
         self.axes.set(

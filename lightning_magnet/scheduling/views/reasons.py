@@ -7,6 +7,7 @@ import numpy as np
 
 from lightning_magnet.core import clock
 from lightning_magnet.core.arrays import BoolArray, FloatArray
+from lightning_magnet.files.plans.presentation import rounded, shown
 from lightning_magnet.scheduling.equipment import Shipment
 from lightning_magnet.scheduling.history import Cause, Drop
 from lightning_magnet.scheduling.jobs import job_name
@@ -82,8 +83,7 @@ def _shortage(day: Day, task: int, among: BoolArray) -> str | None:
 
 
 def _names(day: Day, robots: Sequence[int]) -> str:
-    given = day.problem.robots
-    names = [given[robot] if given else f"robot {robot}" for robot in robots[:_MOST_NAMED]]
+    names = [day.robot_name(robot) for robot in robots[:_MOST_NAMED]]
     if len(robots) > _MOST_NAMED:
         names.append(f"{len(robots) - _MOST_NAMED} more")
     return listed(names)
@@ -104,7 +104,7 @@ def _losses(day: Day, robots: Sequence[int]) -> str:
 
 def _after_dropped(day: Day, awaited: int) -> str:
     fate = "cancelled" if day.is_cancelled(awaited) else "dropped"
-    return f"it waits for {day.problem.task_names[awaited]}, which is {fate}"
+    return f"it waits for {day.task_name(awaited)}, which is {fate}"
 
 
 def _out_of_reach(day: Day, task: int, soonest: float, way: str = "there") -> str:
@@ -151,7 +151,9 @@ def why_dropped(day: Day, task: int) -> str:
         return f"{_other_end(problem, task)} is {'cancelled' if day.is_cancelled(partner) else f'dropped: {reason}'}"
     if problem.objective.dropped:
         prize = problem.objective.dropped * problem.value[task]
-        return _with_losses(day, task, f"no room was found for it that costs less than its prize of {prize:.12g}")
+        return _with_losses(
+            day, task, f"no room was found for it that costs less than its prize of {shown(rounded(prize))}"
+        )
     return _with_losses(
         day, task, f"no room was found for it{_limits(day, task)} without dropping work of as much value"
     )
@@ -243,17 +245,16 @@ def why_late(day: Day, task: int, due: float) -> str:
     start = day.start[task] - day.rounding
     for wait in day.waits_of(task):
         if day.finish[wait.after] + wait.delay >= start:
-            return (
-                f"it waits for {problem.task_names[wait.after]}, which finishes at {day.text(day.finish[wait.after])}"
-            )
+            return f"it waits for {day.task_name(wait.after)}, which finishes at {day.text(day.finish[wait.after])}"
     for visit in day.visits_of(task):
         before = day.previous(visit)
         if before is not None and before.task is not None and before.task != task and day.wait(visit) <= day.rounding:
-            robot = problem.robot_names[visit.robot]
-            return f"{robot} is busy with {problem.task_names[before.task]} until {day.text(visit.leave)}"
+            return (
+                f"{day.robot_name(visit.robot)} is busy with {day.task_name(before.task)} until {day.text(visit.leave)}"
+            )
     ending = np.flatnonzero(np.abs(day.finish - day.start[task]) <= day.rounding)
     for other in ending[problem.near(task, ending) & (ending != task)]:
-        return f"it may not overlap {problem.task_names[other]}, which runs until {day.text(day.finish[other])}"
-    team = " and ".join(str(problem.robot_names[visit.robot]) for visit in day.visits_of(task))
+        return f"it may not overlap {day.task_name(other)}, which runs until {day.text(day.finish[other])}"
+    team = " and ".join(day.robot_name(visit.robot) for visit in day.visits_of(task))
     duration = day.span(day.finish[task] - day.start[task])
     return f"{team} can start it at {day.text(day.start[task])}, and it takes {duration}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lightning_magnet.files.plans.presentation import PlanReport, ReportTable, rounded
+from lightning_magnet.files.plans.presentation import PlanReport, ReportTable, SummaryLine, first_few, rounded
 from lightning_magnet.scheduling.levels import Level
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
@@ -12,50 +12,91 @@ from lightning_magnet.scheduling.terms import TERMS, totals
 from lightning_magnet.scheduling.views.day import Day
 from lightning_magnet.scheduling.views.explanations import dropped_or_late, explanation, remedied_in_a_report
 from lightning_magnet.scheduling.views.remedies import can_be_remedied
+from lightning_magnet.scheduling.views.waits import why_it_is_idle, why_it_waits
 from lightning_magnet.scheduling.visits import Visit
 
 SHEET_NAMES = ("Days", "Robots", "Dropped or late")
 HOME = "(home)"
 
 _SHOWN_APART = ("makespan", "travel", "lateness", "dropped")  # of the terms
+_TERMS = {
+    "lateness": "The time by which tasks pass their soft deadlines, in all, each times its weight.",
+    "response": "The time from each task's request to its finish, in all.",
+}
+_DAYS = (
+    "A row is one robot's trip and the task at its end. Slack is the time from the finish to the task's deadline, "
+    "or to the end of the shift if that is sooner. It is negative for a late task."
+)
+_ROBOTS = "Work, travel and wait are each robot's totals. Slack is the time that is left of its shift when it is done."
+_DROPPED_OR_LATE = (
+    "A dropped task is left out of the plan. A load's pickup and drop-off are two tasks, and share one row."
+)
 
 
 def report(problem: SchedulingProblem, plan: Schedule) -> PlanReport:
     day = Day(problem, plan)
-    terms = totals(problem, plan)
-    dropped = np.isnan(day.start)
-    summary: list[tuple[str, object]] = []
-    if problem.time_unit is not None:
-        summary.append(("Unit of time", problem.time_unit))
-    if day.clock is not None:
-        summary.append(("Work starts", day.cell(0)))
-    if plan.turn is not None:
-        summary.append(("Re-planned at", day.cell(plan.turn.now)))
-    summary += [
-        ("All done at", day.cell(day.end)),
-        ("Tasks planned", f"{np.count_nonzero(~dropped):,} of {problem.shape[0]:,}"),
-        ("Tasks late", sum(map(day.is_late, range(problem.shape[0])))),
+    return PlanReport(_headline(day), _details(day), [_days(day), _robots(day), _dropped_or_late(day)])
+
+
+def _headline(day: Day) -> list[SummaryLine]:
+    problem, plan = day.problem, day.plan
+    tasks = range(problem.shape[0])
+    is_done = ~np.isnan(day.start)
+    late = [
+        f"{day.task_name(task)}, by {day.span(day.finish[task] - day.due(task))}" for task in filter(day.is_late, tasks)
     ]
+    left_out = [day.task_name(task) for task in tasks if not is_done[task] and not day.is_cancelled(task)]
+    count = f"{np.count_nonzero(is_done):,} of {len(tasks):,}"
+    robots = f"by {len(set(plan.robot.tolist())):,} of {problem.shape[1]:,} robots"
+    lines = [
+        SummaryLine("Tasks done" if plan.simulated else "Tasks planned", count, robots),
+        SummaryLine("Tasks late", len(late), first_few(late, 2), is_warning=bool(late)),
+        SummaryLine("Tasks left out", len(left_out), first_few(left_out, 2), is_warning=bool(left_out)),
+    ]
+    if day.clock is None:
+        lines.append(SummaryLine(day.headed("All done at"), day.cell(day.end)))
+    else:
+        days = (day.clock.moment_of(day.end).date() - day.clock.moment_of(0).date()).days
+        on_day = f"on day {days + 1}, " if days else ""
+        lines.append(SummaryLine("All done at", day.cell(day.end), f"{on_day}from a start at {day.text(0)}"))
+    if plan.turn is not None:
+        begun = f"with {len(plan.past):,} of the tasks begun or done"
+        lines.append(SummaryLine("Re-planned at", day.cell(plan.turn.now), begun))
+    if plan.history is not None and plan.history.failures:
+        lost = [f"{day.robot_name(each.robot)} at {day.text(each.time)}" for each in plan.history.failures]
+        lines.append(SummaryLine("Robots lost", len(lost), first_few(lost, 2), is_warning=True))
+    return lines
+
+
+def _details(day: Day) -> list[SummaryLine]:
+    problem = day.problem
+    lines = []
+    if problem.time_unit is not None:
+        lines.append(SummaryLine("Unit of time", problem.time_unit))
+    if day.clock is not None:
+        meaning = "" if day.clock.date else "That is on day 1. A time with +1d is on day 2."
+        lines.append(SummaryLine("Work starts", day.cell(0), meaning))
     if problem.values:
-        summary.append(("Value dropped", rounded(problem.value[dropped].sum())))
+        dropped = rounded(problem.value[np.isnan(day.start)].sum())
+        lines.append(SummaryLine("Value dropped", dropped, "What the tasks that are not done are worth."))
     if problem.travels:
-        travel = sum(visit.arrive - visit.leave for visits in day.visits for visit in visits)
-        summary.append((day.headed("Travel"), day.length(travel)))
+        travel = day.length(sum(visit.arrive - visit.leave for visits in day.visits for visit in visits))
+        lines.append(SummaryLine(day.headed("Travel"), travel, "The time on the way, of all the robots together."))
     if problem.batteries:
-        summary.append(("Stops at chargers", len(plan.charging.robot)))
+        lines.append(SummaryLine("Stops at chargers", len(day.plan.charging.robot)))
+    terms = totals(problem, day.plan)
     further = [name for name in problem.objective.stated() if name not in _SHOWN_APART]
     for name in ["lateness"] * bool(problem.soft_deadlines) + further:
         label, total = TERMS[name].label(problem), getattr(terms, name)
-        summary.append((day.headed(label), day.length(total)) if TERMS[name].is_time else (label, rounded(total)))
-    return PlanReport(summary, [_days(day), _robots(day), _dropped_or_late(day)])
+        label, total = (day.headed(label), day.length(total)) if TERMS[name].is_time else (label, rounded(total))
+        lines.append(SummaryLine(label, total, _TERMS.get(name, "A term of the objective.")))
+    return lines
 
 
 def visit_details(day: Day, visit: Visit) -> dict[str, object]:
-    """Slack is the time left from the finish to the task's deadline, or else to the end of the robot's shift."""
     problem = day.problem
     due = np.inf if visit.task is None else day.due(visit.task)
-    team = [] if visit.task is None or visit.broken_off else day.visits_of(visit.task)
-    others = [str(problem.robot_names[each.robot]) for each in team if each.robot != visit.robot]
+    others = [str(problem.robot_names[robot]) for robot in day.team_mates(visit)]
     has_begun = not visit.goes_home and (visit.finish > visit.start or not visit.broken_off)
     slack = np.inf if visit.broken_off else min(due, problem.shift_end[visit.robot]) - visit.finish
     what = HOME if visit.task is None else problem.task_names[visit.task]
@@ -75,7 +116,14 @@ def visit_details(day: Day, visit: Visit) -> dict[str, object]:
         "With": "; ".join(others) or None,
         "Load after": load,
         "Charge after": charge,
+        "Why it waits": _why_it_waits(day, visit),
     }
+
+
+def _why_it_waits(day: Day, visit: Visit) -> str | None:
+    is_idle_first = day.wait(visit) > visit.start - visit.arrive + day.rounding
+    reasons = [f"idle {why_it_is_idle(day, visit)}" if is_idle_first else None, why_it_waits(day, visit)]
+    return "; then ".join(filter(None, reasons)) or None
 
 
 def _after(levels: Mapping[int, Level], visit: Visit) -> float | None:
@@ -91,11 +139,11 @@ def _days(day: Day) -> ReportTable:
     rows = [visit_details(day, visit) for visits in day.visits for visit in visits]
     spare = [
         name
-        for name in ("Place", "Leave", "Broken off", "With", "Load after", "Charge after")
+        for name in ("Place", "Leave", "Broken off", "With", "Load after", "Charge after", "Why it waits")
         if all(row[name] is None for row in rows)
     ]
     headings = [name for name in rows[0] if name not in spare] if rows else ["Robot", "Task"]
-    return ReportTable(SHEET_NAMES[0], headings, [[row[name] for name in headings] for row in rows])
+    return ReportTable(SHEET_NAMES[0], headings, [[row[name] for name in headings] for row in rows], _DAYS)
 
 
 def _robots(day: Day) -> ReportTable:
@@ -123,7 +171,7 @@ def _robots(day: Day) -> ReportTable:
     headings = ["Robot", "Tasks", *lengths, "From", "Done", "Shift end", day.headed("Slack")]
     further = _further_columns(day)
     rows = [[*row, *cells] for row, *cells in zip(rows, *further.values())]
-    return ReportTable(SHEET_NAMES[1], [*headings, *further], rows)
+    return ReportTable(SHEET_NAMES[1], [*headings, *further], rows, _ROBOTS)
 
 
 def _further_columns(day: Day) -> dict[str, Sequence[object]]:
@@ -155,4 +203,5 @@ def _dropped_or_late(day: Day) -> ReportTable:
         if has_remedies:
             texts = "; or ".join(remedy.text for remedy in found.remedies) or "no single change was found"
             rows[-1].append(texts if is_searched else "not looked for: solve with --explain")
-    return ReportTable(SHEET_NAMES[2], headings + ["What would let it in"] * has_remedies, rows)
+    headings += ["What would let it in"] * has_remedies
+    return ReportTable(SHEET_NAMES[2], headings, rows, _DROPPED_OR_LATE if day.problem.shipments and rows else "")

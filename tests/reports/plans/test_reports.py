@@ -1,9 +1,6 @@
 """The workbook and the page of a plan."""
 
 import datetime
-import json
-import re
-import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -12,7 +9,6 @@ import openpyxl
 import pytest
 
 import lightning_magnet as lm
-from tests.browser import run_in_page
 from tests.files.sheets import CASES
 from tests.support import ROOT
 
@@ -136,18 +132,21 @@ def test_the_page_loads_nothing_and_names_stay_text(tmp_path, problem):
     lm.save(lm.solve(problem), tmp_path / "plan.html")
     page = (tmp_path / "plan.html").read_text()
     tags = Tags(page).found
-    assert [tag for tag, _ in tags if tag in ("script", "img", "b")] == ["script"] * 4
+    scripts = 3 if isinstance(problem, lm.SchedulingProblem) else 0
+    assert [tag for tag, _ in tags if tag in ("script", "img", "b")] == ["script"] * scripts
     assert not any({"src", "href"} & attributes.keys() for _, attributes in tags)
-    figures = json.dumps(json.loads(re.search(r'id="figures"[^>]*>(.*?)</script>', page)[1]))
-    assert "&lt;img src=x&gt;" in figures and "<img" not in figures
+    assert "&lt;img src=x&gt;" in page and "<img" not in page
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_in_a_browser_the_slider_moves_the_robot(tmp_path):
-    lm.save(lm.solve(MARKED_UP[0]), tmp_path / "plan.html")
-    slide = """
-        slider.value = 100; slider.dispatchEvent(new Event("input"));
-        const robots = map.data.find((trace) => trace.meta === "robots");
-        return [document.title, robots.x[0], robots.y[0]];"""
-    # A tenth of the makespan of 17 has passed, on the way from (0, 0) to (0, 3).
-    assert run_in_page(tmp_path / "plan.html", slide) == ["plan", 0, pytest.approx(1.7)]
+def test_the_page_of_ten_tasks_is_small_and_has_the_licence_of_its_library(tmp_path):
+    problem = lm.read(ROOT / "examples" / "scheduling.xlsx")
+    lm.save(lm.solve(problem, "dispatch", do_what_fits=True), tmp_path / "plan.html")
+    assert problem.shape[0] == 10 and (tmp_path / "plan.html").stat().st_size < 500_000
+    assert "Permission to use, copy, modify" in (tmp_path / "plan.html").read_text()
+
+
+def test_a_workbooks_summary_leads_with_the_counts_and_says_what_its_terms_mean(tmp_path):
+    summary = sheets(lm.solve(MARKED_UP[0]), tmp_path)["Summary"]
+    counts = [("Tasks planned", "2 of 2"), ("Tasks late", 0), ("Tasks left out", 0), ("All done at", 17)]
+    assert [(row["What"], row["Value"]) for row in summary[:4]] == counts
+    assert {"Status", "Makespan", "Bound", "Gap"} <= {row["What"] for row in summary if row["Meaning"]}

@@ -1,7 +1,6 @@
 """Plans with stops at chargers and with loads: in files, in tables and on the page."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.datasets.own_files import own_problems
-from tests.browser import run_in_page
 from tests.scheduling.oracle import rows
 from tests.scheduling.views.test_pages import steps_of, tables
 
@@ -112,24 +110,3 @@ def test_robots_move_along_the_lanes_and_a_lost_one_keeps_its_load(tmp_path):
     assert tables(lost)["Dropped or late"][0]["Reason"] == "its load is on Cart, which was lost"
     lm.save(lost, tmp_path / "plan.svg")
     assert "=&lt;b&gt;Dock&lt;/b&gt;" in (tmp_path / "plan.svg").read_text()
-
-
-LINES = """
-    return [0, 325, 450, 650, 1000].map((value) => {
-        slider.value = value;
-        slider.dispatchEvent(new Event("input"));
-        return [...doing.children].map((line) => line.textContent);
-    });
-"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_in_a_browser_the_slider_tells_the_charge_the_load_and_who_queues(tmp_path):
-    lm.save(followed(), tmp_path / "plan.html")
-    assert run_in_page(tmp_path / "plan.html", LINES) == [
-        ["Cart works on fetch (charge 12, load 0)", f"Tug goes to {DOCK} (charge 12, load 1)"],
-        [f"Cart queues at {DOCK} (charge 0, load 4)", f"Tug charges at {DOCK} (charge 8, load 1)"],
-        [f"Cart charges at {DOCK} (charge 6, load 4)", "Tug goes to meal (charge 9, load 1)"],
-        [f"Cart charges at {DOCK} (charge 20, load 4)", "Tug works on meal (charge 1, load 1)"],
-        ["Cart is done (charge 8, load 0)", "Tug is done (charge 0, load 0)"],
-    ]

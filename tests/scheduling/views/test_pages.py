@@ -3,7 +3,6 @@
 import json
 import math
 import random
-import shutil
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,7 +12,8 @@ from pytest import approx
 
 import lightning_magnet as lm
 from lightning_magnet.reports.plans.saving import report_tables
-from tests.browser import run_in_page
+from lightning_magnet.scheduling.views.day import Day
+from lightning_magnet.scheduling.views.statuses import statuses
 from tests.scheduling.oracle import mixed_fields, rows
 
 # Only Drone can reach the roof. All lies on one line, so a place is one number.
@@ -32,17 +32,6 @@ SITE = lm.SchedulingProblem(
 PLAN = rows(
     ("gate", "Rover", 10, 15), ("roof", "Drone", 10, 30), ("pump", "Rover", 25, 30), ("tank", "Rover", 100, 105)
 )
-SWEEP = """
-    const seen = [];
-    let places;
-    Plotly.restyle = (chart, update) => (places = update.x.at(-1)); // drawing each step would take long
-    for (let value = 0; value <= 1000; value += 8) {
-        slider.value = value;
-        slider.dispatchEvent(new Event("input"));
-        seen.push([Number.parseFloat(time.textContent), [...doing.children].map((line) => line.textContent), places]);
-    }
-    return seen;
-"""
 
 
 def followed():
@@ -57,51 +46,6 @@ def simulated():
     duration = [[5, None], [None, 20], [5, None], [5, None]]
     day = replace(SITE, duration=duration, waits=[{"task": "pump", "after": "gate"}])
     return lm.simulate(day, "replan", lost={"Drone": 20})
-
-
-# For each robot: from when, what it does, and where it is then. It moves evenly to the place of the next line.
-TO_GATE = [(0, "goes to gate", 0), (10, "works on gate", 10)]
-TO_ROOF = [(0, "goes to roof", 0), (10, "works on roof", -10)]
-PUMP = [(15, "goes to pump", 10), (25, "works on pump", 20)]
-TANK = [(100, "works on tank", 30), (105, "goes home", 30), (135, "is done", 0)]
-LOST = [*TO_ROOF, (20, "is lost", -10)]
-DAYS = {
-    followed: {
-        "Rover": [*TO_GATE, *PUMP, (30, "goes to tank", 20), (40, "waits to start tank", 30), *TANK],
-        "Drone": [*TO_ROOF, (30, "goes home", -10), (40, "is done", 0)],
-    },
-    replanned: {
-        "Rover": [*TO_GATE, (15, "goes to pump", 10), (20, "goes to tank", 15), (35, "waits to start tank", 30), *TANK],
-        "Drone": LOST,
-    },
-    simulated: {
-        "Rover": [
-            *TO_GATE,
-            *PUMP,
-            (30, "is idle", 20),
-            (100, "goes to tank", 20),
-            *((time + 10, doing, place) for time, doing, place in TANK),
-        ],
-        "Drone": LOST,
-    },
-}
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-@pytest.mark.parametrize("make", DAYS)
-def test_in_a_browser_the_status_lines_follow_the_plan_across_the_slider(make, tmp_path):
-    result = make()
-    lm.save(result, tmp_path / "plan.html")
-    seen = run_in_page(tmp_path / "plan.html", SWEEP)
-    assert [time for time, *_ in seen] == approx([result.objective * step / 125 for step in range(126)], abs=0.051)
-    for step, (_, lines, places) in enumerate(seen):
-        time = result.objective * step / 125
-        for (robot, day), line, place in zip(DAYS[make].items(), lines, places, strict=True):
-            assert line == f"{robot} {[doing for since, doing, _ in day if since <= time][-1]}"
-            assert place == approx(np.interp(time, [each[0] for each in day], [each[2] for each in day]))
-        for row in result.rows:
-            if row["start"] <= time < row["finish"]:
-                assert f"{row['robot']} works on {row['task']}" in lines
 
 
 def tables(result):
@@ -125,7 +69,9 @@ def test_a_task_lost_with_the_only_able_robot_is_said_to_be():
 def steps_of(result):
     playback = result.family.formats.presentation.charts(result.problem, result.plan).playback
     json.dumps(playback, allow_nan=False)
-    return {robot["name"]: robot["steps"] for robot in playback["robots"]}
+    day = Day(result.problem, result.plan)
+    names = result.problem.robot_names.labels()
+    return {name: [step._asdict() for step in statuses(day, robot, 0)] for robot, name in enumerate(names)}
 
 
 def test_a_robot_that_is_back_was_lost_until_then_and_sets_out_from_its_last_task():
@@ -157,11 +103,11 @@ def test_after_any_loss_robots_work_just_when_the_plan_says_and_never_jump(seed)
     for robot, steps in enumerate(steps_of(result).values()):
         ends = [*(step["start"] for step in steps[1:]), np.inf]
         assert all(step["start"] <= end + 1e-9 for step, end in zip(steps, ends))
-        worked = [(step["doing"], step["start"], end) for step, end in zip(steps, ends) if "works" in step["doing"]]
+        worked = [(step["label"], step["start"], end) for step, end in zip(steps, ends) if "works" in step["doing"]]
         planned = [
-            (f"works on {row['task']}", row["start"], approx(row["finish"], abs=1e-4))
+            (f"task {row['task']}", row["start"], approx(row["finish"], abs=1e-4))
             for row in result.rows
-            if row["robot"] == robot and row["finish"] > row["start"]
+            if row["robot"] == robot
         ]
         # Any other work was broken off by the loss.
         assert [work for work in worked if work in planned or work[2] != approx(now)] == planned

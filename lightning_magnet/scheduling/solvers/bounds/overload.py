@@ -18,6 +18,7 @@ from lightning_magnet.scheduling.solvers.bounds.lower_bounds import least_travel
 from lightning_magnet.scheduling.solvers.bounds.robots import least_robots
 
 _MOST_BEGINNINGS = 8  # of the spans of time in which a load is weighed
+_ALL_DECIMALS = 10  # of a time that must not be rounded up
 _MOST_NAMED = 6
 _ROUNDING = 1e-12
 
@@ -43,7 +44,7 @@ def overload(
     inward = np.zeros(len(latest)) if deadline.passed else shortest_legs(data)[0]
     for load in islice(loads(problem, data, data.required), most_loads):
         if conflict := _too_much(problem, data, load, latest, inward):
-            tick = problem.describe_span(float(data.scale.to_time(1.0)))
+            tick = problem.describe_span(float(data.scale.to_time(1.0)), _ALL_DECIMALS)
             rounded = (*conflict, f"every duration and delay is a multiple of {tick}")
             return _too_much(problem, as_given, load, as_given.looking_back(data.required)[1], inward) or rounded
         if deadline.passed:
@@ -104,7 +105,7 @@ def _carried_too_late(problem: SchedulingProblem, data: ProblemData, deadline: D
             finish += lengths[0, dropoff] * data.travel.pace[quickest[at]]
         if finish > data.deadline[dropoff] * (1 + _ROUNDING):
             since, until = data.scale.to_time(np.array([data.release[pickup], finish])).tolist()
-            needed = problem.describe_span(_short_of(until - since, until - problem.deadline[dropoff]))
+            needed = problem.describe_span(_short_of(until - since, until - problem.deadline[dropoff]), _ALL_DECIMALS)
             travel = ", with the travel" * problem.travels
             return (
                 problem.describe_deadline(dropoff),
@@ -198,8 +199,8 @@ def _explained(
     problem: SchedulingProblem, load: Load, tasks: IntArray, spans: FloatArray, with_travel: bool
 ) -> tuple[str, ...]:
     begin, end, work, room = spans.tolist()
-    digits = 4 - int(np.log10(work - room))  # which leaves out the allowance for rounding
-    needed, had, excess = (problem.describe_span(round(span, digits)) for span in (work, room, work - room))
+    digits = 2 - int(np.log10(work - room))  # which shows the excess, and leaves out the allowance for rounding
+    needed, had, excess = (problem.describe_span(span, digits) for span in (work, room, work - room))
     end = round(end, 6)
     last = problem.describe_time(end)
     when = f"between {problem.describe_time(begin)} and {last}" if begin else f"by {last}"
