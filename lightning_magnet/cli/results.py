@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lightning_magnet.cli.watching import number
 from lightning_magnet.core.problem import Chances, Problem, Verdict
@@ -46,11 +46,18 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")
         _print_list(map(str, result.changes))
     if result.figures:
-        figures = (f"{name.replace('_', ' ')} {shown(rounded(figure))}" for name, figure in result.figures.items())
-        print(f"The day: {', '.join(figures)}")
+        _print_figures(result.figures)
     _print_notes(result.notes)
     if explain:
         _print_explanations(result)
+
+
+def _print_figures(figures: Mapping[str, float]) -> None:
+    texts = {name: shown(rounded(figure)) for name, figure in figures.items()}
+    mean, slowest = texts.pop("ms_per_decision", None), texts.pop("ms_per_decision_p99", None)
+    print("The day:", ", ".join(f"{name.replace('_', ' ')} {text}" for name, text in texts.items()))
+    if mean and slowest:
+        print(f"A decision took {mean} ms on average, and 99 in 100 took at most {slowest} ms.")
 
 
 def _offer_what_fits(result: Result) -> None:

@@ -1,6 +1,8 @@
 """A plan as one self-contained page: its summary, its charts and its tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from lightning_magnet.core.problem import PlanT, ProblemT
@@ -29,7 +31,7 @@ def write_page(
         notes=result.notes,
         changes=result.changes or (),
         charts=charts,
-        tables=tables,
+        tables=list(map(_without_empty_columns, tables)),
         most_rows=_MOST_ROWS,
         shown=_text,
         style=_read("page.css"),
@@ -37,6 +39,12 @@ def write_page(
         player="\n".join(_read(f"player/{name}.js") for name in _PLAYER),
     )
     write_text(path, page)
+
+
+def _without_empty_columns(table: ReportTable) -> ReportTable:
+    used = [any(cell is not None for cell in column) for column in zip(*table.rows)]
+    rows = [list(compress(row, used)) for row in table.rows]
+    return replace(table, headings=list(compress(table.headings, used)), rows=rows)
 
 
 def _text(cell: object) -> str:

@@ -12,6 +12,7 @@ _STATUSES = {
     Status.OPTIMAL: "The plan keeps every rule, and it is proved that none is better.",
     Status.FEASIBLE: "The plan keeps every rule. There may be a better one.",
 }
+_AS_IT_WENT = "The day passes the checker. The notes name any limit that a delay or a failure broke."
 _OBJECTIVES = {
     "makespan": "The time until all is done. Less is better.",
     "expected reward": "The sum of each task's reward times its chance of success. More is better.",
@@ -66,7 +67,8 @@ def carryover_lines(result: Result[ProblemT, PlanT]) -> list[SummaryLine]:
 def _quality(result: Result[ProblemT, PlanT]) -> list[SummaryLine]:
     """How good the plan is known to be."""
     name = result.objective_name
-    lines = [SummaryLine("Status", result.status.value, _STATUSES.get(result.status, ""))]
+    meaning = _AS_IT_WENT if result.figures else _STATUSES.get(result.status, "")
+    lines = [SummaryLine("Status", result.status.value, meaning)]
     if result.objective is not None:
         lines.append(SummaryLine(name.capitalize(), rounded(result.objective), _OBJECTIVES.get(name, "")))
     if result.bound is not None and result.gap is not None:

@@ -122,8 +122,8 @@ def visit_details(day: Day, visit: Visit) -> dict[str, object]:
 
 def _why_it_waits(day: Day, visit: Visit) -> str | None:
     is_idle_first = day.wait(visit) > visit.start - visit.arrive + day.rounding
-    reasons = [f"idle {why_it_is_idle(day, visit)}" if is_idle_first else None, why_it_waits(day, visit)]
-    return "; then ".join(filter(None, reasons)) or None
+    reasons = [why_it_is_idle(day, visit) if is_idle_first else None, why_it_waits(day, visit)]
+    return "; then ".join(dict.fromkeys(filter(None, reasons))) or None
 
 
 def _after(levels: Mapping[int, Level], visit: Visit) -> float | None:

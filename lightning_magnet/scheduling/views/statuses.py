@@ -51,8 +51,8 @@ def statuses(day: Day, robot: int, start: float) -> list[RobotStatus]:
 
     def idle(since: float, until: float, before: Visit | None) -> None:
         if until > since + day.rounding:
-            why = "" if before is None else f" {why_it_is_idle(day, before)}"
-            stay(since, StatusKind.WAIT, f"is idle{why}", f"idle{why}")
+            why = "with no order" if before is None else why_it_is_idle(day, before)
+            stay(since, StatusKind.WAIT, f"is idle, and waits {why}", why)
 
     def pause(since: float, until: float, before: Visit | None) -> None:
         for absence in day.absences(robot, since, until):

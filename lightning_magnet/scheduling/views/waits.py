@@ -18,7 +18,9 @@ def why_it_waits(day: Day, visit: Visit) -> str | None:
     if length <= day.rounding:
         return None
     if visit.broken_off and visit.finish <= visit.start:
-        return "until the task is called off" if visit.charger is None else "for a free slot"
+        if visit.charger is not None:
+            return "for a free slot"
+        return "until it is lost" if day.lost[visit.robot] <= visit.finish else "until it is given another order"
     until, reason = _last_hold(day, visit)
     if visit.start - until <= max(day.rounding, _UNEXPLAINED * length):
         return reason
@@ -31,11 +33,11 @@ def why_it_is_idle(day: Day, visit: Visit) -> str:
     if day.plan.history is None:
         return "until it is re-planned"
     if visit.task is not None and day.known(visit.task) >= visit.leave - day.rounding:
-        return "until the next task arrives"
+        return "for a task to arrive"
     until, reason = _last_hold(day, visit)
     if not visit.broken_off and until >= visit.start - day.rounding:
-        return f"since its next task must wait {reason}"
-    return "until it is sent on"
+        return reason
+    return "for its next order"
 
 
 def _last_hold(day: Day, visit: Visit) -> Hold:

@@ -103,7 +103,7 @@ DAYS = {
         "Rover": [
             *TO_GATE,
             *PUMP,
-            (30, "is idle until the next task arrives", 20),
+            (30, "is idle, and waits for a task to arrive", 20),
             (100, "goes to tank", 20),
             *((time + 10, doing, place) for time, doing, place in TANK),
         ],
@@ -198,7 +198,7 @@ def test_one_of_twenty_robots_can_be_followed_and_zooming_names_the_bars(desktop
     early = {
         row["task"] for row in result.rows if row["start"] < result.objective / 20 and row["finish"] - row["start"] > 1
     }
-    assert early and early <= {label.split(" · ")[0] for label in texts(page, ".labels .work")}
+    assert early and early <= {label.split(" · ")[0].replace("…", "Job ") for label in texts(page, ".labels .work")}
 
 
 def test_waits_say_why_teams_are_marked_and_no_deadline_lies_over_another_task(desktop):
@@ -288,6 +288,8 @@ def test_play_runs_on_until_it_is_paused_at_a_time_that_the_slider_has_too(deskt
 
 def test_on_a_phone_a_swipe_scrolls_a_pinch_zooms_and_the_slider_stays(phone):
     page = phone(plant())
+    page.touchscreen.tap(*centre(page, ".labels span:has-text('for Crawler')"))
+    assert page.inner_text("#tip") == "Rover waits to start Lift hatch: for Crawler\n08:35:48 to 09:05 (29 min 11 s)"
     ticks = texts(page, ".time-axis text")
     x, y = centre(page, "#gantt .plot")
     touch(page, ((x - 20, y), (x - 90, y)), ((x + 20, y), (x + 90, y)))

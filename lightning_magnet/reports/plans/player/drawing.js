@@ -2,8 +2,26 @@
 
 // Okabe and Ito's colours come first. None is red, which warns, or yellow, which charges.
 const COLOURS = [
-  "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#8c6d31", "#7b3294", "#999933", "#1f2f7a", "#7fe0c3",
-  "#1b5e20", "#c9b3f5", "#e0249a", "#5b3a29", "#8fd14f", "#ffc4a3", "#5c5cff", "#4f6b72", "#00c2d1", "#6d1b4b",
+  "#0072b2",
+  "#e69f00",
+  "#009e73",
+  "#cc79a7",
+  "#56b4e9",
+  "#8c6d31",
+  "#7b3294",
+  "#999933",
+  "#1f2f7a",
+  "#7fe0c3",
+  "#1b5e20",
+  "#c9b3f5",
+  "#e0249a",
+  "#5b3a29",
+  "#8fd14f",
+  "#ffc4a3",
+  "#5c5cff",
+  "#4f6b72",
+  "#00c2d1",
+  "#6d1b4b",
 ];
 const GOLDEN_ANGLE = 137.508;
 const LINE = 13; // pixels of a line of a label
@@ -16,12 +34,21 @@ function colourOf(robot) {
 const widthOf = (plot) => Math.max(120, plot.node().clientWidth);
 const inkOn = (colour) => (d3.lab(colour).l > 55 ? "#111" : "white");
 const box = (left, top, width, height) => `M${left},${top}h${width}v${height}h${-width}z`;
-const cross = (x, y, size = 4) => `M${x - size},${y - size}l${2 * size},${2 * size}m0,${-2 * size}l${-2 * size},${2 * size}`;
-const dot = (x, y, radius) => `M${x - radius},${y}a${radius},${radius} 0 1 0 ${2 * radius},0a${radius},${radius} 0 1 0 ${-2 * radius},0`;
+const cross = (x, y, size = 4) =>
+  `M${x - size},${y - size}l${2 * size},${2 * size}m0,${-2 * size}l${-2 * size},${2 * size}`;
+const dot = (x, y, radius) =>
+  `M${x - radius},${y}a${radius},${radius} 0 1 0 ${2 * radius},0a${radius},${radius} 0 1 0 ${-2 * radius},0`;
 const diamond = (x, y, size) => `M${x},${y - size}l${size},${size}l${-size},${size}l${-size},${-size}z`;
 const triangle = (x, y, size) => `M${x},${y - size}l${size},${1.7 * size}h${-2 * size}z`;
 const listed = (names) => new Intl.ListFormat("en-GB").format(names);
 const counted = d3.format(",");
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text, font = "11px") {
+  ruler.font = `${font} system-ui, sans-serif`;
+  return ruler.measureText(text).width;
+}
 
 // Each mark is the attributes of a path. Thousands of bars make a few paths, which keeps a large plan quick.
 function drawMarks(layer, marks) {
@@ -31,7 +58,8 @@ function drawMarks(layer, marks) {
     .join("path")
     .each(function (mark) {
       for (const name of this.getAttributeNames()) if (!(name in mark)) this.removeAttribute(name);
-      for (const [name, value] of Object.entries(mark)) if (this.getAttribute(name) !== String(value)) this.setAttribute(name, value);
+      for (const [name, value] of Object.entries(mark))
+        if (this.getAttribute(name) !== String(value)) this.setAttribute(name, value);
     });
 }
 
@@ -57,14 +85,21 @@ function zoomable(section, most, draw, centre = () => undefined) {
   const zoom = d3
     .zoom()
     .scaleExtent([1, most])
-    .filter((event) => (event.type === "wheel" ? event.ctrlKey || event.metaKey : event.touches ? event.touches.length > 1 : !event.button))
+    .filter((event) =>
+      event.type === "wheel"
+        ? event.ctrlKey || event.metaKey
+        : event.touches
+          ? event.touches.length > 1
+          : !event.button,
+    )
     .wheelDelta((event) => Math.max(-0.5, Math.min(0.5, -event.deltaY * (event.deltaMode ? 0.2 : 0.02))))
     .on("zoom", ({ transform }) => {
       plot.classed("zoomed", transform.k > 1);
       section.selectAll(".out, .whole").property("disabled", transform.k === 1);
       draw(transform);
     });
-  const pan = (x, y) => plot.call(zoom.translateBy, x / d3.zoomTransform(plot.node()).k, y / d3.zoomTransform(plot.node()).k);
+  const pan = (x, y) =>
+    plot.call(zoom.translateBy, x / d3.zoomTransform(plot.node()).k, y / d3.zoomTransform(plot.node()).k);
   const fingers = new Map();
   plot
     .call(zoom)
@@ -137,15 +172,22 @@ function taskLines(tasks, day, timeline, time) {
   function fate(task) {
     const state = stateOf(task, time);
     const team = listed(task.robots.map((robot) => robot.name));
-    if (state === "dropped") return `${day.simulated ? `dropped at ${timeline.text(task.dropped)}` : "left out"}: ${task.why}`;
+    if (state === "dropped")
+      return `${day.simulated ? `dropped at ${timeline.text(task.dropped)}` : "left out"}: ${task.why}`;
     if (state === "done") return `done${task.late ? " late" : ""} by ${team} at ${timeline.text(task.finish)}`;
     if (state === "running") return `under way with ${team} since ${timeline.text(task.start)}`;
     if (day.simulated) return "waiting";
-    return "dropped" in task ? "left out when the plan is changed" : `${team} will start it at ${timeline.text(task.start)}`;
+    return "dropped" in task
+      ? "left out when the plan is changed"
+      : `${team} will start it at ${timeline.text(task.start)}`;
   }
   if (tasks.length > 1) {
     const more = tasks.length > 6 ? [`and ${counted(tasks.length - 6)} more`] : [];
-    return [`${counted(tasks.length)} tasks`, ...tasks.slice(0, 6).map((task) => `${task.name}: ${fate(task)}`), ...more];
+    return [
+      `${counted(tasks.length)} tasks`,
+      ...tasks.slice(0, 6).map((task) => `${task.name}: ${fate(task)}`),
+      ...more,
+    ];
   }
   const [task] = tasks;
   const arrival = day.simulated ? [`arrived at ${timeline.text(task.known)}`] : [];

@@ -4,7 +4,6 @@ const STRIP = 7; // pixels above a row's bars, in which the deadlines are drawn
 const MARKS_ROW = 22;
 const GAUGE_ROW = 100;
 const MOST_LINKS = 15; // team tasks in view, past which the lines that join their robots would hide the bars
-const LETTER = 5.8; // pixels, about
 
 function ganttChart(day, timeline, follow) {
   const section = d3.select("#gantt");
@@ -21,7 +20,13 @@ function ganttChart(day, timeline, follow) {
   const robotRows = day.robots.map((robot) => ({ robot }));
   const dropped = day.tasks.filter((task) => "dropped" in task);
   const eventRows = [
-    { name: "Arrived", tasks: day.tasks, timeOf: (task) => task.known, class: "arrived", shape: (x, y) => `M${x},${y - 5}v10` },
+    {
+      name: "Arrived",
+      tasks: day.tasks,
+      timeOf: (task) => task.known,
+      class: "arrived",
+      shape: (x, y) => `M${x},${y - 5}v10`,
+    },
     { name: "Dropped", tasks: dropped, timeOf: (task) => task.dropped, class: "dropped", shape: cross },
   ].filter((row) => day.simulated && row.tasks.length > 0);
   const limitsIn = (gauge, robots) => [...new Set(robots.flatMap((robot) => robot.limits[gauge.name] ?? []))];
@@ -41,10 +46,18 @@ function ganttChart(day, timeline, follow) {
   const isInView = (start, end) => x(end) >= 0 && x(start) <= width;
   const inView = (time) => Math.max(-4, Math.min(width + 4, x(time)));
   const fading = (robot) => (view.followed && view.followed !== robot ? " faded" : "");
-  const zoom = zoomable(section, Math.max(1, (timeline.end - timeline.start) / shortestTask()), drawZoomed, cursorIfInView);
+  const zoom = zoomable(
+    section,
+    Math.max(1, (timeline.end - timeline.start) / shortestTask()),
+    drawZoomed,
+    cursorIfInView,
+  );
 
   function shortestTask() {
-    return Math.min(10 * timeline.step, d3.min(day.tasks, (task) => task.finish - task.start || undefined) ?? timeline.step);
+    return Math.min(
+      10 * timeline.step,
+      d3.min(day.tasks, (task) => task.finish - task.start || undefined) ?? timeline.step,
+    );
   }
 
   function cursorIfInView() {
@@ -66,8 +79,13 @@ function ganttChart(day, timeline, follow) {
   function drawZoomed(transform) {
     x = transform.rescaleX(d3.scaleLinear([timeline.start, timeline.end], [6, width - 8]));
     const ticks = timeline.ticks(...[0, width].map(x.invert), Math.max(3, width / 70));
-    const grid = [...ticks.map((tick) => `M${x(tick.time)},0V${height}`), ...rows.map((row) => `M0,${row.top + row.height - 0.5}H${width}`)];
-    const teams = day.tasks.filter((task) => task.robots.length > 1 && isInView(task.start, task.start) && !task.robots.every(fading));
+    const grid = [
+      ...ticks.map((tick) => `M${x(tick.time)},0V${height}`),
+      ...rows.map((row) => `M0,${row.top + row.height - 0.5}H${width}`),
+    ];
+    const teams = day.tasks.filter(
+      (task) => task.robots.length > 1 && isInView(task.start, task.start) && !task.robots.every(fading),
+    );
     const areLinked = teams.length <= MOST_LINKS;
     drawAxis(ticks);
     drawMarks(marks, [
@@ -75,8 +93,24 @@ function ganttChart(day, timeline, follow) {
       ...robotRows.flatMap((row) => barsOf(row, ["absent", "wait", "travel"])),
       { class: "team", d: areLinked ? teams.map(linkOf).join("") : "" },
       ...robotRows.flatMap((row) => [...barsOf(row, ["charge", "broken", "work"]), ...limitsOf(row)]),
-      { class: "team", d: teams.map((task) => (areLinked ? dotsOf(task, task.robots, 3) : dotsOf(task, task.robots.filter((robot) => !fading(robot)), 1.3))).join("") },
-      ...eventRows.map((row) => ({ class: row.class, d: row.tasks.map((task) => row.shape(x(row.timeOf(task)), row.top + MARKS_ROW / 2)).join("") })),
+      {
+        class: "team",
+        d: teams
+          .map((task) =>
+            areLinked
+              ? dotsOf(task, task.robots, 3)
+              : dotsOf(
+                  task,
+                  task.robots.filter((robot) => !fading(robot)),
+                  1.3,
+                ),
+          )
+          .join(""),
+      },
+      ...eventRows.map((row) => ({
+        class: row.class,
+        d: row.tasks.map((task) => row.shape(x(row.timeOf(task)), row.top + MARKS_ROW / 2)).join(""),
+      })),
       ...gaugeRows.flatMap(levelsOf),
       { class: "replanned", d: day.replanned === null ? "" : `M${x(day.replanned)},0V${height}` },
     ]);
@@ -91,7 +125,7 @@ function ganttChart(day, timeline, follow) {
     const texts = ticks.flatMap(({ time, lines }) =>
       lines.map((text, at) => ({
         text,
-        x: offset + Math.min(x(time), width - (LETTER * text.length) / 2 - 1),
+        x: offset + Math.min(x(time), width - textWidth(text) / 2 - 1),
         y: tall - 5 - LINE * (lines.length - 1 - at),
         anchor: "middle",
       })),
@@ -106,14 +140,24 @@ function ganttChart(day, timeline, follow) {
 
   function outline(row, bar) {
     const [top, tall] = extentOf(row, bar.kind);
-    return box(inView(bar.start), top, Math.max(bar.kind === "work" ? 2 : 0, inView(bar.end) - inView(bar.start)), tall);
+    return box(
+      inView(bar.start),
+      top,
+      Math.max(bar.kind === "work" ? 2 : 0, inView(bar.end) - inView(bar.start)),
+      tall,
+    );
   }
 
   function barsOf(row, kinds) {
     return kinds.map((kind) => {
       const bars = row.robot.bars.filter((bar) => bar.kind === kind && isInView(bar.start, bar.end));
       const fill = kind === "work" || kind === "broken" ? { fill: row.robot.colour } : {};
-      return { class: kind + fading(row.robot), "data-robot": row.robot.name, d: bars.map((bar) => outline(row, bar)).join(""), ...fill };
+      return {
+        class: kind + fading(row.robot),
+        "data-robot": row.robot.name,
+        d: bars.map((bar) => outline(row, bar)).join(""),
+        ...fill,
+      };
     });
   }
 
@@ -127,8 +171,13 @@ function ganttChart(day, timeline, follow) {
     const work = row.robot.bars.filter((bar) => bar.task);
     const late = work.filter((bar) => bar.task.late && isInView(bar.start, bar.end));
     // One that would lie over another task is drawn only while its own is pointed at.
-    const isClear = (bar, at) => bar.task.due >= Math.min(bar.start, work[at - 1]?.end ?? -Infinity) && bar.task.due <= Math.max(bar.end, work[at + 1]?.start ?? timeline.end);
-    const deadlines = (areMissed) => work.filter((bar, at) => isClear(bar, at) && Boolean(bar.task.late) === areMissed).map((bar) => deadlineOf(row, bar));
+    const isClear = (bar, at) =>
+      bar.task.due >= Math.min(bar.start, work[at - 1]?.end ?? -Infinity) &&
+      bar.task.due <= Math.max(bar.end, work[at + 1]?.start ?? timeline.end);
+    const deadlines = (areMissed) =>
+      work
+        .filter((bar, at) => isClear(bar, at) && Boolean(bar.task.late) === areMissed)
+        .map((bar) => deadlineOf(row, bar));
     const { shiftEnd } = row.robot;
     return [
       { class: "late", d: late.map((bar) => outline(row, bar)).join("") },
@@ -156,10 +205,18 @@ function ganttChart(day, timeline, follow) {
 
   function levelsOf(row) {
     const y = gaugeScale(row);
-    const line = d3.line(([time]) => x(time), ([, amount]) => y(amount));
+    const line = d3.line(
+      ([time]) => x(time),
+      ([, amount]) => y(amount),
+    );
     const robots = day.robots.filter((robot) => row.gauge.name in robot.levels && !fading(robot));
     return [
-      { class: "limit", d: limitsIn(row.gauge, robots).map((limit) => `M0,${y(limit)}H${width}`).join("") },
+      {
+        class: "limit",
+        d: limitsIn(row.gauge, robots)
+          .map((limit) => `M0,${y(limit)}H${width}`)
+          .join(""),
+      },
       ...robots.map((robot) => ({ class: "level", stroke: robot.colour, d: line(robot.levels[row.gauge.name]) })),
     ];
   }
@@ -171,23 +228,31 @@ function ganttChart(day, timeline, follow) {
     if (!bar.label || wide < 0) return [];
     if (wide < LINE - 2) return labelBeside(row, bar, following);
     const [top, tall] = extentOf(row, bar.kind);
-    const longestWord = LETTER * d3.max(bar.label.split(" "), (word) => word.length) + 6;
+    const longestWord = d3.max(bar.label.split(" "), (word) => textWidth(word)) + 6;
     const isUpright = tall > wide && wide < Math.max(longestWord, 30);
     const [along, across] = isUpright ? [tall, wide] : [wide, tall];
-    if (along < 24) return labelBeside(row, bar, following);
     const mates = (bar.task?.robots ?? []).filter((robot) => robot !== row.robot).map((robot) => robot.name);
     const parts = [bar.label];
     if (mates.length > 0) parts.push(`with ${listed(mates)}`);
     if (bar.task?.due !== undefined) parts.push(`${bar.task.late ? "late, " : ""}due ${timeline.text(bar.task.due)}`);
     const lines = Math.max(1, Math.floor(across / LINE));
+    const text = lines > 1 ? parts.join("\n") : oneLine(parts, along - 6, bar);
+    if (!text) return labelBeside(row, bar, following);
     const spare = (across - lines * LINE) / 2;
     const [boxLeft, boxTop] = isUpright ? [left + spare, top] : [left, top + spare];
     return {
-      text: parts.join(lines > 1 ? "\n" : " · "),
+      text,
       class: [bar.kind, lines > 1 ? "wraps" : "", isUpright ? "upright" : ""].join(" "),
       style: `left:${boxLeft}px;top:${boxTop}px;inline-size:${along}px;block-size:${lines * LINE}px`,
       ink: bar.kind === "work" ? inkOn(row.robot.colour) : null,
     };
+  }
+
+  // As much as fits. Names such as "Pallet 17" differ in their ends, so the end is kept where it has a number.
+  function oneLine([name, ...remarks], room, bar) {
+    const number = bar.kind !== "wait" && / (\S*\d\S*)$/.exec(name)?.[1];
+    const forms = [[name, ...remarks].join(" · "), name, ...(number ? [`…${number}`] : [])];
+    return forms.find((form) => textWidth(form) <= room) ?? (room >= 34 ? name : "");
   }
 
   // A task too short for its name has it above the trip that follows.
@@ -196,11 +261,14 @@ function ganttChart(day, timeline, follow) {
     const left = x(bar.end) + 2;
     const room = Math.min(width, x(following.end)) - left;
     const top = row.top + STRIP + (row.height - STRIP - 3) / 2 - LINE - 1;
-    return room < 36 ? [] : { text: bar.label, class: "beside", style: `left:${left}px;top:${top}px;width:${room}px`, ink: null };
+    const text = room > 24 && oneLine([bar.label], room - 6, bar);
+    return !text ? [] : { text, class: "beside", style: `left:${left}px;top:${top}px;width:${room}px`, ink: null };
   }
 
   function drawLabels() {
-    const shown = robotRows.filter((row) => !fading(row.robot)).flatMap((row) => row.robot.bars.flatMap((bar, at, bars) => labelOf(row, bar, bars[at + 1])));
+    const shown = robotRows
+      .filter((row) => !fading(row.robot))
+      .flatMap((row) => row.robot.bars.flatMap((bar, at, bars) => labelOf(row, bar, bars[at + 1])));
     labels
       .selectAll("span")
       .data(shown)
@@ -209,7 +277,10 @@ function ganttChart(day, timeline, follow) {
       .attr("style", (label) => label.style)
       .style("color", (label) => label.ink)
       .text((label) => label.text);
-    const scale = (row) => gaugeScale(row).ticks(2).map((amount) => ({ text: amount, x: 2, y: gaugeScale(row)(amount) - 1 }));
+    const scale = (row) =>
+      gaugeScale(row)
+        .ticks(2)
+        .map((amount) => ({ text: amount, x: 2, y: gaugeScale(row)(amount) - 1 }));
     drawTexts(numbers, gaugeRows.flatMap(scale));
   }
 
@@ -224,7 +295,10 @@ function ganttChart(day, timeline, follow) {
     const bar = robot.bars.findLast(near) ?? robot.bars[indexAt(robot.bars, x.invert(across), (each) => each.start)];
     if (bar.kind === "off") return null;
     drawMarks(pointed, [
-      { class: bar.task?.late ? "deadline missed" : "deadline", d: bar.task?.due === undefined ? "" : deadlineOf(row, bar) },
+      {
+        class: bar.task?.late ? "deadline missed" : "deadline",
+        d: bar.task?.due === undefined ? "" : deadlineOf(row, bar),
+      },
       { class: "team", d: bar.task?.robots.length > 1 ? linkOf(bar.task) + dotsOf(bar.task, bar.task.robots, 3) : "" },
     ]);
     const times = `${timeline.text(bar.start)} to ${timeline.text(bar.end)} (${timeline.length(bar.end - bar.start)})`;
@@ -235,7 +309,10 @@ function ganttChart(day, timeline, follow) {
     const { name } = row.gauge;
     const amountOf = (robot) => valuesAt(robot.levels[name], time)[0];
     const y = gaugeScale(row);
-    const robot = d3.least(day.robots.filter((each) => name in each.levels && !fading(each)), (each) => Math.abs(y(amountOf(each)) - down));
+    const robot = d3.least(
+      day.robots.filter((each) => name in each.levels && !fading(each)),
+      (each) => Math.abs(y(amountOf(each)) - down),
+    );
     return robot && [robot.name, `${name} ${amountText(amountOf(robot))} at ${timeline.text(time)}`];
   }
 
@@ -245,12 +322,18 @@ function ganttChart(day, timeline, follow) {
     if (!row || (day.simulated && across > x(view.time) + 5)) return null;
     if (row.robot) return barLines(row, across);
     if (row.gauge) return gaugeLines(row, x.invert(across), down);
-    const near = row.tasks.filter((task) => Math.abs(x(row.timeOf(task)) - across) < 6 && row.timeOf(task) <= view.time);
+    const near = row.tasks.filter(
+      (task) => Math.abs(x(row.timeOf(task)) - across) < 6 && row.timeOf(task) <= view.time,
+    );
     return near.length > 0 ? taskLines(near, day, timeline, view.time) : null;
   });
 
   const kinds = new Set(day.robots.flatMap((robot) => robot.bars.map((bar) => bar.kind)));
-  const bar = (name, kind) => [name, kinds.has(kind), { class: kind, fill: COLOURS[0], d: kind === "travel" ? box(1, 5, 18, 4) : box(1, 1, 18, 12) }];
+  const bar = (name, kind) => [
+    name,
+    kinds.has(kind),
+    { class: kind, fill: COLOURS[0], d: kind === "travel" ? box(1, 5, 18, 4) : box(1, 1, 18, 12) },
+  ];
   drawLegend(section, [
     bar("task", "work"),
     bar("travel", "travel"),
@@ -258,12 +341,28 @@ function ganttChart(day, timeline, follow) {
     bar("charging", "charge"),
     bar("broken off", "broken"),
     bar("robot lost", "absent"),
-    ["team task", day.tasks.some((task) => task.robots.length > 1), { class: "team", d: `${dot(10, 3, 2)}M10,3V11${dot(10, 11, 2)}` }],
+    [
+      "team task",
+      day.tasks.some((task) => task.robots.length > 1),
+      { class: "team", d: `${dot(10, 3, 2)}M10,3V11${dot(10, 11, 2)}` },
+    ],
     ["late", day.tasks.some((task) => task.late), { class: "late", d: box(2, 2, 16, 10) }],
-    ["deadline (point at a task to see its own)", day.tasks.some((task) => "due" in task), { class: "deadline", d: "M1,11V6m0,0H15M12,4h6l-3,5z" }],
-    ["shift ends", day.robots.some((robot) => robot.shiftEnd !== null && robot.shiftEnd <= timeline.end), { class: "shift-end", d: "M10,0v14" }],
+    [
+      "deadline (point at a task to see its own)",
+      day.tasks.some((task) => "due" in task),
+      { class: "deadline", d: "M1,11V6m0,0H15M12,4h6l-3,5z" },
+    ],
+    [
+      "shift ends",
+      day.robots.some((robot) => robot.shiftEnd !== null && robot.shiftEnd <= timeline.end),
+      { class: "shift-end", d: "M10,0v14" },
+    ],
     ["re-planned", day.replanned !== null, { class: "replanned", d: "M10,0v14" }],
-    ...day.gauges.map((gauge) => [gauge.limit, limitsIn(gauge, day.robots).length > 0, { class: "limit", d: "M0,7h20" }]),
+    ...day.gauges.map((gauge) => [
+      gauge.limit,
+      limitsIn(gauge, day.robots).length > 0,
+      { class: "limit", d: "M0,7h20" },
+    ]),
   ]);
 
   return {
@@ -272,7 +371,8 @@ function ganttChart(day, timeline, follow) {
       const last = view;
       view = next;
       if (view.followed !== last.followed) layOut();
-      if (view.time !== last.time && (x(view.time) < 0 || x(view.time) > width)) zoom.pan(0.15 * width - x(view.time), 0);
+      if (view.time !== last.time && (x(view.time) < 0 || x(view.time) > width))
+        zoom.pan(0.15 * width - x(view.time), 0);
       placeCursor();
     },
   };

@@ -24,7 +24,11 @@ function linked(day, timeline) {
 }
 
 function tally(day, time) {
-  const counts = d3.rollup(day.tasks, (same) => same.length, (task) => stateOf(task, time));
+  const counts = d3.rollup(
+    day.tasks,
+    (same) => same.length,
+    (task) => stateOf(task, time),
+  );
   const count = (state) => counted(counts.get(state) ?? 0);
   const late = d3.sum(day.tasks, (task) => task.late && time >= task.finish);
   const done = `${count("done")} done${late ? ` (${counted(late)} late)` : ""}`;
@@ -45,7 +49,9 @@ function statusLines(day, timeline, follow) {
     itinerary.property("hidden", !followed);
     if (!followed) return;
     itinerary.select("h2").text(`The day of ${followed.name}`);
-    const bars = followed.bars.filter((bar, at) => (at > 0 || followed.bars.length === 1) && (!day.simulated || bar.start <= time));
+    const bars = followed.bars.filter(
+      (bar, at) => (at > 0 || followed.bars.length === 1) && (!day.simulated || bar.start <= time),
+    );
     itinerary
       .select("ol")
       .selectAll("li")
@@ -63,7 +69,9 @@ function statusLines(day, timeline, follow) {
     layOut() {},
     show(view) {
       for (const { robot, item, status } of lines) {
-        const levels = Object.entries(robot.levels).map(([name, corners]) => `${name} ${amountText(valuesAt(corners, view.time)[0])}`);
+        const levels = Object.entries(robot.levels).map(
+          ([name, corners]) => `${name} ${amountText(valuesAt(corners, view.time)[0])}`,
+        );
         const { doing } = robot.bars[indexAt(robot.bars, view.time, (bar) => bar.start)];
         const text = ` ${doing}${levels.length > 0 ? ` (${levels.join(", ")})` : ""}`;
         if (status.textContent !== text) status.textContent = text;
@@ -80,7 +88,11 @@ function startPlayer() {
   const fields = JSON.parse(element("playback").textContent);
   const timeline = (fields.time.clock ? clockTimeline : numberTimeline)(fields.time);
   const day = linked(fields, timeline);
-  const parts = [ganttChart(day, timeline, follow), ...(day.ground ? [mapChart(day, timeline)] : []), statusLines(day, timeline, follow)];
+  const parts = [
+    ganttChart(day, timeline, follow),
+    ...(day.ground ? [mapChart(day, timeline)] : []),
+    statusLines(day, timeline, follow),
+  ];
   const opening = day.simulated ? timeline.end : (day.replanned ?? timeline.start);
   const within = (time) => Math.max(timeline.start, Math.min(timeline.end, time));
   const onStep = (time, step) => within(timeline.tidy(Math.round(time / step) * step));
@@ -97,7 +109,8 @@ function startPlayer() {
     field.setCustomValidity("");
     element("tally").textContent = tally(day, view.time);
     element("everyone").hidden = view.followed === null;
-    if ("followed" in change) d3.selectAll(".names button, #doing button").attr("aria-pressed", (robot) => robot === view.followed);
+    if ("followed" in change)
+      d3.selectAll(".names button, #doing button").attr("aria-pressed", (robot) => robot === view.followed);
     for (const part of parts) part.show(view);
   }
 
@@ -110,7 +123,10 @@ function startPlayer() {
   function recall() {
     const asked = new URLSearchParams(location.hash.slice(1));
     const time = Number.parseFloat(asked.get("time"));
-    show({ time: Number.isNaN(time) ? opening : within(time), followed: day.robots.find((robot) => robot.name === asked.get("robot")) ?? null });
+    show({
+      time: Number.isNaN(time) ? opening : within(time),
+      followed: day.robots.find((robot) => robot.name === asked.get("robot")) ?? null,
+    });
   }
 
   function follow(robot) {
@@ -141,7 +157,9 @@ function startPlayer() {
     const time = Number(slider.value);
     const isAtAnEnd = time === timeline.start || time === timeline.end;
     pause();
-    show({ time: isDragged && !isAtAnEnd ? onStep(time, timeline.roundStep(slider.clientWidth / PIXELS_PER_STEP)) : time });
+    show({
+      time: isDragged && !isAtAnEnd ? onStep(time, timeline.roundStep(slider.clientWidth / PIXELS_PER_STEP)) : time,
+    });
   }
 
   function goToTyped() {

@@ -19,7 +19,8 @@ function numberTimeline({ start, end, unit, decimals }) {
     title: unit ? `time (${unit})` : "time",
     length: text,
     roundStep: (count) => Math.max(step, d3.tickStep(start, end, count) || 0),
-    ticks: (from, to, count) => d3.ticks(from, to, Math.abs(to) > 1e6 ? count / 1.6 : count).map((time) => ({ time, lines: [String(time)] })),
+    ticks: (from, to, count) =>
+      d3.ticks(from, to, Math.abs(to) > 1e6 ? count / 1.6 : count).map((time) => ({ time, lines: [String(time)] })),
     parse(typed) {
       const number = typed.replace(unit ?? "", "").trim();
       return number === "" ? NaN : Number(number.replace(",", "."));
@@ -42,7 +43,12 @@ function clockTimeline({ start, end, dated }) {
     const whole = Math.round(span);
     const parts = { d: whole / DAY, h: (whole % DAY) / 3600, min: (whole % 3600) / 60, s: whole % 60 };
     const shown = Object.entries(parts).filter(([, count]) => count >= 1);
-    return shown.map(([name, count]) => `${Math.floor(count)} ${name}`).slice(0, 2).join(" ") || "0 s";
+    return (
+      shown
+        .map(([name, count]) => `${Math.floor(count)} ${name}`)
+        .slice(0, 2)
+        .join(" ") || "0 s"
+    );
   }
 
   function ticks(from, to, count) {
@@ -50,7 +56,10 @@ function clockTimeline({ start, end, dated }) {
     const times = d3.range(Math.ceil(from / gap) * gap, to + gap / 1000, gap);
     const opensDay = (at) => at === 0 || dayOf(times[at]) !== dayOf(times[at - 1]);
     const day = (time) => (dated ? format("%a %-d %b", time) : dayName(time));
-    return times.map((time, at) => ({ time, lines: [...(namesDays && opensDay(at) ? [day(time)] : []), timeOfDay(time)] }));
+    return times.map((time, at) => ({
+      time,
+      lines: [...(namesDays && opensDay(at) ? [day(time)] : []), timeOfDay(time)],
+    }));
   }
 
   // A time with no day is on the day that is shown, or else on the nearest one on which the plan has that time.
@@ -65,7 +74,19 @@ function clockTimeline({ start, end, dated }) {
   }
 
   const roundStep = (count) => CLOCK_STEPS.find((each) => each >= step && (last - first) / each <= count) ?? DAY;
-  return { start: first, end: last, step, tidy: Math.round, text, title: "", length, roundStep, ticks, parse, namesDays };
+  return {
+    start: first,
+    end: last,
+    step,
+    tidy: Math.round,
+    text,
+    title: "",
+    length,
+    roundStep,
+    ticks,
+    parse,
+    namesDays,
+  };
 }
 
 // The last of these things, which are in order of time, to have begun by then.
