@@ -127,7 +127,9 @@ def test_the_robots_that_have_a_task_are_counted():
     plan = rows((0, "r", 0), (1, "r", 2), (2, "t", 0))
     assert lm.check(problem, plan).terms == {"makespan": 5, "travel": 0, "lateness": 0, "robots": 2}
     assert lm.check(replace(problem, in_use=[True, True, False]), plan).objective == 15
-    assert ("Robots used", 2) in report(problem, SCHEDULING.formats.read_plan(problem, plan)).summary
+    assert ("Robots used", 2) in [
+        line[:2] for line in report(problem, SCHEDULING.formats.read_plan(problem, plan)).details
+    ]
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1, 3600])
@@ -219,7 +221,7 @@ URGENT = lm.SchedulingProblem(
 def test_the_heavier_soft_deadline_is_kept():
     assert lm.check(URGENT, rows(("sweep", 0, 0), ("rescue", 0, 2))).terms["lateness"] == 10
     assert lm.solve(URGENT).objective == lm.simulate(URGENT).objective == 4
-    assert ("Weighted lateness", 4) in report(URGENT, lm.solve(URGENT).plan).summary
+    assert ("Weighted lateness", 4) in [line[:2] for line in report(URGENT, lm.solve(URGENT).plan).details]
 
 
 def test_a_task_has_one_weight():

@@ -150,5 +150,5 @@ def test_a_stop_is_shown_rounded_and_with_its_charger_and_is_read_back_exactly(t
     assert lm.check(problem, tmp_path / "plan.xlsx").feasible
     assert lm.check(problem, tmp_path / "plan.csv").feasible
     assert "<td>3.33 min</td>" in (tmp_path / "plan.html").read_text()
-    bars = {trace.get("name"): trace for trace in charts(problem, result.plan).figures["gantt"]["data"]}
-    assert bars["charging"]["text"] == ["Plug"]
+    (robot,) = charts(problem, result.plan).playback["robots"]
+    assert [bar["label"] for bar in robot["bars"] if bar["kind"] == "charge"] == ["Plug"]

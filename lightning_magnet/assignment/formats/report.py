@@ -41,7 +41,7 @@ def report(problem: AssignmentProblem, plan: Assignment) -> PlanReport:
         SummaryLine("Attempts", int(plan.attempts.sum()), agents),
     ]
     if problem.presence is None:
-        expected = f"for a reward of {shown(rounded(problem.worth @ effect.success))} of {shown(at_stake)}"
+        expected = f"for a reward of {shown(rounded(float(problem.worth @ effect.success)))} of {shown(at_stake)}"
         headline.append(SummaryLine("Tasks expected to succeed", round(float(effect.success.sum()), 1), expected))
     details = [SummaryLine("Reward at stake", at_stake, "The expected reward if no attempt could fail.")]
     return PlanReport(headline, details, [_tasks(problem, plan), _agents(problem, plan, replans)])

@@ -11,7 +11,7 @@ _MOST_LANES = 20_000  # past which they would be slow to draw, and could not be 
 
 
 class Ground:
-    """A place that has no location of its own is where its node is.
+    """A place that has no location of its own is where its node is, and the other way round.
 
     Attributes:
         points: (places, 2) NaN for one that is nowhere.
@@ -25,10 +25,13 @@ class Ground:
         self._nodes: list[str | None] = []
         self._between: dict[tuple[str, str], list[list[float]]] = {}
         self.lanes: list[tuple[list[float], list[float]]] = []
-        if network is None or not self._located:
+        if network is None:
             return
         at_chargers = charger_nodes(network, problem.chargers, problem.charger_names)
         self._nodes = [*(problem.task_nodes or ()), *(problem.home_nodes or ()), *at_chargers]
+        for place, node in enumerate(self._nodes):
+            if node is not None and (point := self.point(place)):
+                self._located.setdefault(node, point)
         for place, node in enumerate(self._nodes):
             if np.isnan(self.points[place, 0]) and node in self._located:
                 self.points[place] = self._located[node]

@@ -110,3 +110,18 @@ def test_robots_move_along_the_lanes_and_a_lost_one_keeps_its_load(tmp_path):
     assert tables(lost)["Dropped or late"][0]["Reason"] == "its load is on Cart, which was lost"
     lm.save(lost, tmp_path / "plan.svg")
     assert "=&lt;b&gt;Dock&lt;/b&gt;" in (tmp_path / "plan.svg").read_text()
+
+
+def test_a_simulated_robot_keeps_to_lanes_whose_ends_have_only_their_tasks_locations():
+    problem = lm.SchedulingProblem(
+        [1, 1],
+        tasks=["Ward", "Corner"],
+        location=[[10, 5], [10, 0]],
+        speed=[1],
+        home=[[0, 0]],
+        home_nodes=["Store"],
+        lanes=[("Store", "Corner", 10), ("Corner", "Ward", 5)],
+        releases=[{"task": "Corner", "time": 50}],
+    )
+    (steps,) = steps_of(lm.simulate(problem, "rule", overrun=0.1)).values()
+    assert [step["target"] for step in steps if step["doing"] == "goes to Ward"] == [[10, 0], [10, 5]]

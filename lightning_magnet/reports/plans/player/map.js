@@ -22,7 +22,7 @@ function mapChart(day, timeline) {
   const [ground, routes, names, tasks] = ["ground", "routes", "task-names", "tasks"].map((name) =>
     plot.append("svg").attr("class", name),
   );
-  for (const layer of [routes, names]) layer.classed("moving", true);
+  for (const layer of [routes, names, tasks]) layer.classed("moving", true);
   const robots = plot.append("svg").attr("class", "moving robots");
   const { lanes, chargers, unit, waysUnknown } = day.ground;
   const placed = day.tasks.filter((task) => task.at);
@@ -182,7 +182,6 @@ function mapChart(day, timeline) {
         ? []
         : labels.map(({ at: [left, top] }) => ({ left: left - 5, right: left + 5, top: top - 5, bottom: top + 5 }));
     nameBoxes = fitted(labels, { font: "11px", sides: [BELOW, RIGHT, LEFT, ABOVE], avoid, most });
-    drawNames(names, nameBoxes);
     drawnStates = states();
   }
 
@@ -243,7 +242,8 @@ function mapChart(day, timeline) {
           return { lines, class: label.class, left, top, right: left + wide, bottom: top + tall };
         });
       });
-      const free = choices.filter((box) => isClearOf(taken, box));
+      const point = { left: label.at[0], right: label.at[0], top: label.at[1], bottom: label.at[1] };
+      const free = choices.filter((box) => isClearOf(taken, box) && isClearOf([point], box));
       const choice = free.find((box) => isClearOf(avoid, box)) ?? free[0] ?? (must ? choices[0] : null);
       if (choice) taken.push(choice);
       if (taken.length === most) break;
@@ -275,7 +275,12 @@ function mapChart(day, timeline) {
       names.length > 3 ? `${names.slice(0, 2).join(", ")} and ${names.length - 2} more` : names.join(", ");
     const labels = groups.map(({ at, names }) => ({ forms: [[joined(names)]], at, class: "robot-name" }));
     const sides = [ABOVE, RIGHT, LEFT, BELOW, [0, -2], [0, 2]];
-    drawNames(robots, fitted(labels, { font: "bold 12px", sides, avoid: nameBoxes, must: shown.length <= 40 }));
+    const boxes = fitted(labels, { font: "bold 12px", sides, avoid: nameBoxes, must: shown.length <= 40 });
+    drawNames(robots, boxes);
+    drawNames(
+      names,
+      nameBoxes.filter((box) => isClearOf(boxes, box)),
+    );
   }
 
   withTooltip(plot, (across, down) => {

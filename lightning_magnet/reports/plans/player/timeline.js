@@ -1,7 +1,7 @@
 // Times: how they are stepped, shown and typed. On the clock they are seconds from 1970, and otherwise plain numbers.
 
 const DAY = 86400;
-const CLOCK_STEPS = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, DAY];
+const CLOCK_STEPS = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600, DAY];
 const MOMENT = /^(?:(\d{4}-\d\d-\d\d)|day\s*(-?\d+))?[\s,T]*(\d\d?)[:.h](\d\d)(?::(\d\d))?\s*(?:([+-]\d+)\s*d)?$/i;
 
 function numberTimeline({ start, end, unit, decimals }) {
