@@ -20,19 +20,15 @@ def chromium():
         browser.close()
 
 
-@contextmanager
 def tab(browser, device):
-    """A page that must not fail, log an error or ask for anything but a file."""
-    context = browser.new_context(offline=True, **device)
-    page = context.new_page()
+    """A page, and a list that gathers its errors and its requests for anything but a file."""
+    page = browser.new_page(offline=True, **device)
     page.set_default_timeout(20_000)
     faults = []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
-    yield page
-    context.close()
-    assert faults == []
+    return page, faults
 
 
 def touch(page, *fingers):

@@ -68,8 +68,7 @@ class Report:
         return next(table.numbers for table in self.tables if table.name == name)
 
     def print(self) -> None:
-        """Each term is defined under the first table that uses it."""
-        defined: dict[str, str] = {}
+        defined: dict[str, str] = {}  # each term is defined under the first table that uses it
         for table in (table for table in self.tables if table.printed):
             print_table(table.title, table.headings, table.cells, table.numeric)
             terms = [f"  {term}: {meaning}." for term, meaning in table.terms.items() if term not in defined]

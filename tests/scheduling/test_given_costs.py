@@ -191,7 +191,7 @@ def test_a_prize_is_given_up_where_it_costs_more_and_every_view_says_so(capsys):
     (found,) = result.explain()
     assert found.reason == "no room was found for it that costs less than its prize of 6"
     assert [remedy.text for remedy in found.remedies] == ["another plan, with an objective of 22"]
-    assert [line for line in report(PRIZES, result.plan).summary if "ropped" in line[0]] == [("Value dropped", 3)]
+    assert [line[:2] for line in report(PRIZES, result.plan).details if "ropped" in line[0]] == [("Value dropped", 3)]
     print_verdict(PRIZES, lm.check(PRIZES, result), as_json=True)
     assert json.loads(capsys.readouterr().out)["dropped"] == ["far"]
     print_verdict(PRIZES, lm.check(PRIZES, result), as_json=False)

@@ -19,31 +19,32 @@ from tests.support import ROOT
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tabs():
     with chromium() as browser:
-        yield browser
+        yield {"desktop": tab(browser, DESKTOP), "phone": tab(browser, PHONE)}
 
 
-def opener(browser, device, folder):
-    with tab(browser, device) as page:
-        numbers = itertools.count()
+def opener(page, faults, folder):
+    numbers = itertools.count()
 
-        def opened(result):
-            lm.save(result, path := folder / f"plan-{next(numbers)}.html")
-            page.goto(path.as_uri())
-            return page
+    def opened(result):
+        lm.save(result, path := folder / f"plan-{next(numbers)}.html")
+        page.goto(path.as_uri())
+        return page
 
-        yield opened
-
-
-@pytest.fixture
-def desktop(browser, tmp_path):
-    yield from opener(browser, DESKTOP, tmp_path)
+    faults.clear()
+    yield opened
+    assert faults == []
 
 
 @pytest.fixture
-def phone(browser, tmp_path):
-    yield from opener(browser, PHONE, tmp_path)
+def desktop(tabs, tmp_path):
+    yield from opener(*tabs["desktop"], tmp_path)
+
+
+@pytest.fixture
+def phone(tabs, tmp_path):
+    yield from opener(*tabs["phone"], tmp_path)
 
 
 def texts(page, selector):

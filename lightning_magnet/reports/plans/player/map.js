@@ -177,11 +177,12 @@ function mapChart(day, timeline) {
     const labels = [...chargerLabels, ...taskLabels(shown)];
     const room = Math.max(20, Math.round((width * height) / PIXELS_PER_NAME));
     const most = labels.length > 4 * room ? Math.round(room / 2) : room;
-    const avoid =
+    const marked =
       labels.length > room
         ? []
         : labels.map(({ at: [left, top] }) => ({ left: left - 5, right: left + 5, top: top - 5, bottom: top + 5 }));
-    nameBoxes = fitted(labels, { font: "11px", sides: [BELOW, RIGHT, LEFT, ABOVE], avoid, most });
+    const axis = { left: 0, right: width, top: height - LINE, bottom: height };
+    nameBoxes = fitted(labels, { font: "11px", sides: [BELOW, RIGHT, LEFT, ABOVE], avoid: [axis, ...marked], most });
     drawnStates = states();
   }
 
