@@ -19,7 +19,7 @@ from lightning_magnet.core import clock
 from lightning_magnet.core.problem import ChangeKind
 from lightning_magnet.scheduling.arguments import TaskValue
 from lightning_magnet.scheduling.online.replanning.changes import disruptions
-from lightning_magnet.scheduling.online.simulator.day import robot_of, task_of
+from lightning_magnet.scheduling.online.simulator.records import robot_of, tasks_of
 
 app = typer.Typer(callback=cpu_clock.options)
 
@@ -119,10 +119,10 @@ def endless_events(fleet: lm.Fleet, day: lm.SchedulingProblem, rng: np.random.Ge
     """Keep the fleet at `PENDING` tasks, like the day's but with longer windows. Yields the time after each event."""
     now = 0.0
     started = set()
-    names = map(str, count())
+    names, tasks = map(str, count()), tasks_of(day)
     while True:
         if len(fleet.pending) <= PENDING:
-            task = task_of(day, int(rng.integers(day.shape[0])))
+            task = tasks[rng.integers(len(tasks))]
             near_it = task.location + rng.normal(0, 0.01, 2)
             deadline = now + rng.uniform(30, 60)
             fleet.add_task(replace(task, name=next(names), location=near_it, release=0, deadline=deadline), now)

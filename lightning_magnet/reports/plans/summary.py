@@ -21,6 +21,8 @@ _OBJECTIVES = {
 _FIGURES = {
     "tasks_done": "How many tasks were finished.",
     "value_done": "What the optional tasks that were finished are worth.",
+    "not_on_time": "How many tasks were late or not done. A shipment counts once.",
+    "lowest_charge": "The least that any battery held.",
     "lateness": "The time by which tasks were late, in all.",
     "travel": "The robots' time on the way to tasks that they did.",
     "changes": "How often a planned task was moved, reordered or left out by the next plan.",

@@ -2,29 +2,26 @@
 
 import logging
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, partial
-from itertools import groupby, islice
-from typing import TYPE_CHECKING, Literal, NamedTuple, cast
+from itertools import groupby
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from lightning_magnet.core import clock
-from lightning_magnet.core.problem import Change
 from lightning_magnet.planning.solving import Budget
 from lightning_magnet.scheduling.online import reasons
+from lightning_magnet.scheduling.online.diversion import keep_on_their_way, take_back_the_divertible
+from lightning_magnet.scheduling.online.idle_robots import see_to_the_idle, stop_job
+from lightning_magnet.scheduling.online.ledger import FleetLedger
 from lightning_magnet.scheduling.online.policies.policy import Policy
-from lightning_magnet.scheduling.online.records import Decision, Move, Reason, Task
+from lightning_magnet.scheduling.online.records import Decision, Move
 from lightning_magnet.scheduling.online.replanning.changes import changes
-from lightning_magnet.scheduling.online.site import Dock, Spot
+from lightning_magnet.scheduling.online.site import Spot
 from lightning_magnet.scheduling.online.state.charge_needs import within_range
 from lightning_magnet.scheduling.online.state.charging import (
-    ChargerStop,
     first_free_slot,
-    needed_stop,
-    slot_name,
-    top_up,
 )
 from lightning_magnet.scheduling.online.state.current_plan import (
     PlannedVisit,
@@ -36,7 +33,6 @@ from lightning_magnet.scheduling.online.state.current_plan import (
 from lightning_magnet.scheduling.online.state.doubt import doubted_last
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, is_later, just_after
-from lightning_magnet.scheduling.online.state.load import Arrivals
 from lightning_magnet.scheduling.online.state.overdue import counted_on, review
 from lightning_magnet.scheduling.online.state.reach import Reach
 from lightning_magnet.scheduling.online.state.situation import Situation
@@ -48,70 +44,13 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.plan import Schedule
 
 LOG = logging.getLogger("lightning_magnet.fleet")
-_MOST_IN_SIGHT = 120
 
 
-class Ended(NamedTuple):
-    task: Task
-    arrived: float
-    time: float
-    how: Literal["done", "dropped", "cancelled"]
-    why: str  # it was dropped
-    was_changed: bool
-
-
-class Departure(NamedTuple):
-    """Of a robot from the fleet."""
-
-    time: float
-    was_lost: bool
-
-
-@dataclass
-class Course:
-    """All that a fleet has planned and remembers, beside its state."""
-
-    now: float = 0.0
-    visits: list[PlannedVisit] = field(default_factory=list)  # the current plan
-    later: list[PlannedVisit] = field(default_factory=list)  # the rest of a large one, of which only the order holds
-    stale_at: float = 0.0  # when the current plan must be made anew
-    assumed: dict[str, float] = field(default_factory=dict)  # the finishes under way that it counts on
-    is_whole: bool = False  # whether it was made for every pending task
-    finished: int = 0  # tasks, since a plan last was
-    has_new_work: bool = False  # since the current plan, for which a robot might be diverted
-    plans: int = 0
-    stops: int = 0
-    arrivals: Arrivals = field(default_factory=Arrivals)
-    ended: dict[str, Ended] = field(default_factory=dict)  # the last tasks to end
-    left: dict[str, Departure] = field(default_factory=dict)  # the last robots to leave
-    # For the next decision:
-    recalled: list[Move] = field(default_factory=list)
-    homeward: list[Move] = field(default_factory=list)
-    dropped: list[str] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    reasons: list[Reason] = field(default_factory=list)
-
-    def clear_news(self) -> None:
-        for news in (self.recalled, self.homeward, self.dropped, self.changes, self.reasons):
-            news.clear()
-
-
-class Dispatcher:
+class Dispatcher(FleetLedger):
     def __init__(self, state: FleetState, policy: Policy, budget: Budget, remember: int) -> None:
-        self.state = state
-        self.course = Course()
+        super().__init__(state, remember)
         self.policy = policy
         self.budget = budget
-        self.remember = remember
-
-    def pass_time(self, now: float) -> None:
-        """The clock never goes back, though an event may be told late."""
-        self.course.now = max(now, self.course.now)
-
-    def surprise(self, now: float) -> None:
-        """At an event that the current plan has not allowed for."""
-        self.pass_time(now)
-        self.course.stale_at = self.course.now
 
     def is_as_planned(self, name: str, finish: float) -> bool:
         """Whether a large plan may go on after this finish. A small one is made anew, since that costs little."""
@@ -123,62 +62,12 @@ class Dispatcher:
     def _has_a_large_backlog(self) -> bool:
         return self.policy.takes_parts and is_large(len(self.state.pending), len(self.state.positions))
 
-    def note_end(self, job: OpenTask, time: float, how: Literal["done", "dropped", "cancelled"], why: str = "") -> None:
-        ended = self.course.ended
-        self.course.finished += how == "done"
-        ended[job.task.name] = Ended(job.task, job.arrived, time, how, why, job.changed_at > -math.inf)
-        if len(ended) > self.remember:
-            del ended[next(iter(ended))]
-
-    def dismiss(self, name: str, time: float, was_lost: bool) -> None:
-        """A robot leaves the fleet."""
-        self.state.remove_robot(name)
-        left = self.course.left
-        left[name] = Departure(time, was_lost)
-        if len(left) > self.remember:
-            del left[next(iter(left))]
-        self.surprise(time)
-
-    def recall(self, names: Iterable[str], why: str) -> None:
-        """These jobs if they are under way, and those that wait for them."""
-        state, names = self.state, self.state.with_dependents(names)
-        for job in [state.under_way[name] for name in names if name in state.under_way]:
-            if job.charger is not None:
-                self.note_end(job, self.course.now, "cancelled")
-        self._note_recalls(state.recall(names, self.course.now), why)
-
-    def _note_recalls(self, moves: list[Move], why: str) -> None:
-        self.course.recalled += moves
-        for move in moves:
-            text = f"robot {move.robot!r} is recalled from {move.task!r}: {why}"
-            self.course.reasons.append(Reason("recall", text, move.task, move.robot))
-
-    def drop(self, name: str, why: str, is_news: bool = True) -> None:
-        """A task, with the other end of its shipment and all that wait for those."""
-        state, course = self.state, self.course
-        causes = {name: why}
-        waiting = [name]
-        for each in waiting:
-            partner = state.jobs[each].partner
-            found = dict.fromkeys(state.with_dependents([each]), f"it waits for task {each!r}, which will not be done")
-            found |= {partner: f"the other end of its shipment, {each!r}, will not be done"} if partner else {}
-            waiting += [other for other in found if other not in causes]
-            causes = found | causes
-        self.recall(waiting, f"task {name!r} is {'dropped' if is_news else 'cancelled'}")
-        for each in waiting:
-            is_dropped = is_news or each != name
-            if each in state.jobs:  # a stop is gone with its recall
-                self.note_end(state.remove(each), course.now, "dropped" if is_dropped else "cancelled", causes[each])
-            if is_dropped:
-                course.dropped.append(each)
-                course.reasons.append(Reason("drop", f"task {each!r} is dropped: {causes[each]}", each))
-
     def decide(self, now: float) -> Decision:
         began = clock.wall()
         self.catch_up(now)
-        diverted = self._take_back_the_divertible()
+        diverted = [] if self.policy.firm else take_back_the_divertible(self)
         replanned = bool(diverted or self.state.idle(self.course.now)) and self.replan()
-        self._keep_on_their_way(diverted)
+        keep_on_their_way(self, diverted)
         return self.send(replanned, began)
 
     def catch_up(self, now: float) -> None:
@@ -236,47 +125,11 @@ class Dispatcher:
         assert robot.shift_end is not None
         leg = state.way_home(robot, position.spot)
         if (now >= robot.shift_end - leg if leg else now > robot.shift_end) and name not in state.cargo():
-            self._end_top_ups([name], "its shift is over")
+            self.end_top_ups([name], "its shift is over")
             if leg and state.site.joined([position.spot], [Spot.of(robot)]).all():
                 path = state.site.path(position.spot, Spot.of(robot))
                 self.course.homeward.append(Move(name, None, now, now + leg, now + leg, path=path))
             self.dismiss(name, now, was_lost=False)
-
-    def _take_back_the_divertible(self) -> list[tuple[Move, OpenTask, Whereabouts]]:
-        """For one plan, the moves of empty robots whose positions are known count as pending again."""
-        state, course = self.state, self.course
-        if self.policy.firm or not course.has_new_work or not any(at.is_reported for at in state.positions.values()):
-            return []
-        ahead, cargo = state.forecast(course.now), state.cargo()
-        followed = {name for move in ahead.moves for name in move.after}
-        found = []
-        for robot, move in ahead.first.items():
-            job = state.under_way[str(move.task)]
-            is_empty = all(load.partner == move.task for load in cargo.get(robot, ()))
-            is_alone = len(job.team) == 1 and move.task not in followed and not move.after
-            is_on_its_way = job.started is None and job.charger is None and not job.stuck
-            if state.positions[robot].is_reported and is_empty and is_alone and is_on_its_way:
-                found.append((move, job, state.positions[robot]))
-        state.recall([job.task.name for _, job, _ in found], course.now)
-        now = course.now
-        course.visits[:0] = [PlannedVisit(job.task.name, move.robot, now, now) for move, job, _ in found]
-        return found
-
-    def _keep_on_their_way(self, diverted: list[tuple[Move, OpenTask, Whereabouts]]) -> None:
-        """A robot whose first task is still the same hears nothing of it."""
-        state, course = self.state, self.course
-        first = {visit.robot: visit.task for visit in reversed(course.visits)} if diverted else {}
-        for move, job, position in diverted:
-            if first.get(move.robot) != move.task:
-                self._note_recalls([move], "new work has come, and it is better used otherwise")
-                continue
-            state.remove(job.task.name)
-            state.add(job)
-            state.place(position)
-            if job.partner is not None:
-                state.jobs[job.partner].carrier = move.robot
-            course.visits = [visit for visit in course.visits if visit.task != move.task]
-            course.assumed = course.assumed | {job.task.name: move.finish}
 
     def replan(self) -> bool:
         """Ask the policy, if there is a situation to ask about."""
@@ -377,7 +230,7 @@ class Dispatcher:
             # What was kept for the robots just sent may now be left to the doubted ones.
             course.stale_at = min(course.stale_at, just_after(now) if sent else math.inf)
         leaving = departures(state, course.visits, now) if course.stale_at > now else {}
-        stops = self._see_to_the_idle(leaving)
+        stops = see_to_the_idle(self, leaving)
         new = {*sent, *stops}
         moves = [move for move in state.forecast(now).moves if move.task in new] if new else []
         course.assumed = course.assumed | {str(move.task): move.finish for move in moves if move.charger is None}
@@ -398,7 +251,7 @@ class Dispatcher:
     def _send_teams(self, teams: dict[str, list[str]]) -> list[str]:
         """Whatever the policy, no robot is sent with too little charge or room. What must follow then waits too."""
         state, course, now = self.state, self.course, self.course.now
-        self._end_top_ups([robot for team in teams.values() for robot in team], "it has work")
+        self.end_top_ups([robot for team in teams.values() for robot in team], "it has work")
         positions = state.forecast(now).positions
         sent: list[str] = []
         held: set[str] = set()
@@ -428,66 +281,6 @@ class Dispatcher:
                 return False
         return not within_range(self.state, [job], team, np.zeros((1, len(team)))).any()
 
-    def _end_top_ups(self, robots: Iterable[str], why: str) -> None:
-        names = set(robots)
-        self.recall([name for name, job in self.state.under_way.items() if job.yields and job.team[0] in names], why)
-
-    def _see_to_the_idle(self, leaving: dict[str, tuple[float, PlannedVisit]]) -> list[str]:
-        """Send them to charge, the emptiest first, or say why they wait. Returns the names of the new stops."""
-        state, course, now = self.state, self.course, self.course.now
-        resting = state.resting(now)
-        idle = [name for name, at in resting.items() if not is_later(at.free, now)]
-        stops = []
-        for name in sorted(idle, key=lambda name: resting[name].charge):
-            position, departure = resting[name], leaving.get(name)
-            stop = None
-            if position.robot.battery is not None and state.site.docks:
-                stop = self._stop_for(position, departure)
-            if stop is not None:
-                stops.append(self.send_to_charge(name, stop))
-            elif name not in state.forecast(now).first:
-                course.reasons.append(reasons.waiting(state, name, departure, self._lacks_charge(position)))
-        for name in state.paused:
-            course.reasons.append(Reason("wait", f"robot {name!r} waits: it is paused", robot=name))
-        return stops
-
-    def _within_sight(self, robot: str) -> list[OpenTask]:
-        """The pending jobs by which a robot's need of charge is judged: its own loads, or else the oldest."""
-        state = self.state
-        if loads := state.cargo().get(robot):
-            return loads
-        return list(islice((job for job in state.pending.values() if not job.is_dropoff), _MOST_IN_SIGHT))
-
-    def _lacks_charge(self, position: Whereabouts) -> bool:
-        jobs = [] if position.robot.battery is None else self._within_sight(position.robot.name)
-        return bool(jobs) and bool(within_range(self.state, jobs, [position], np.zeros((len(jobs), 1))).all())
-
-    def _stop_for(self, position: Whereabouts, departure: tuple[float, PlannedVisit] | None) -> ChargerStop | None:
-        state, now, name = self.state, self.course.now, position.robot.name
-        jobs = self._within_sight(name) if departure is None else []
-        if jobs and (stop := needed_stop(state, position, jobs, now)):
-            return stop
-        if name in state.forecast(now).first:
-            return None
-        next_visit = None if departure is None else (state.pending[departure[1].task].spot, departure[1].start)
-        return top_up(state, position, next_visit, now)
-
-    def send_to_charge(self, robot: str, stop: ChargerStop) -> str:
-        state, course, now = self.state, self.course, self.course.now
-        self._end_top_ups([robot], "it must charge for longer")
-        place = None if stop.slot is None else slot_name(stop.dock.name, stop.slot)
-        in_the_slot = [job for job in state.under_way.values() if job.charger and place and job.task.place == place]
-        self._end_top_ups([job.team[0] for job in in_the_slot], f"robot {robot!r} needs the charger")
-        course.stops += 1
-        while (name := f"Charging stop {course.stops}") in state.jobs or name in course.ended:
-            course.stops += 1
-        state.add(_stop_job(name, stop.dock, stop.slot, stop.length, now, yields=stop.wanted_for is None))
-        state.send(name, [state.positions[robot]], now)
-        course.reasons.append(reasons.charging(robot, name, stop))
-        if stop.wanted_for is not None:
-            course.assumed = course.assumed | {name: state.forecast(now).finish[name]}
-        return name
-
     def impose(self, now: float, recalled: list[str], dropped: list[str], moves: list[Move]) -> None:
         """Take a decision that was made before, in place of making one."""
         state, course = self.state, self.course
@@ -507,7 +300,7 @@ class Dispatcher:
             if own[0].charger is not None:
                 dock = next(dock for dock in state.site.docks if dock.name == own[0].charger)
                 slot, _ = first_free_slot(state, dock, own[0].robot, now)
-                state.add(_stop_job(name, dock, slot, own[0].finish - own[0].start, now, yields=False))
+                state.add(stop_job(name, dock, slot, own[0].finish - own[0].start, now, yields=False))
             state.send(name, [state.forecast(now).positions[move.robot] for move in own], now)
         course.visits, course.later = [], [*course.visits, *course.later]
         course.clear_news()
@@ -531,13 +324,6 @@ class Dispatcher:
         if soonest == math.inf:
             return None
         return soonest if soonest > now else just_after(now)
-
-
-def _stop_job(name: str, dock: Dock, slot: int | None, length: float, now: float, yields: bool) -> OpenTask:
-    """Its slot is a named place, so that stops queue for it as near tasks do."""
-    place = None if slot is None else slot_name(dock.name, slot)
-    task = Task(name, length, location=dock.spot.point, node=dock.spot.node, place=place)
-    return OpenTask(task, now, {}, now, charger=dock.name, yields=yields)
 
 
 def _log(decision: Decision, now: float) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lightning_magnet.files.plans.presentation import with_decimals
 from lightning_magnet.scheduling.online.records import Reason
 from lightning_magnet.scheduling.online.state.charge_needs import within_range
 from lightning_magnet.scheduling.online.state.charging import ChargerStop
@@ -15,7 +16,7 @@ OUT_OF_REACH = "no robot could be there in time after the work that it had"
 
 
 def _time(time: float) -> str:
-    return f"{time:.2f}".rstrip("0").rstrip(".") if time >= 1 else f"{time:.3g}"
+    return with_decimals(time, 2)
 
 
 def obstacle(state: FleetState, job: OpenTask, now: float) -> str | None:

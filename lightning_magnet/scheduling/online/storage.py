@@ -11,7 +11,8 @@ from lightning_magnet.core.errors import InputError, require_keys
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
 from lightning_magnet.scheduling.lanes import Lanes
-from lightning_magnet.scheduling.online.dispatcher import Course, Dispatcher
+from lightning_magnet.scheduling.online.dispatcher import Dispatcher
+from lightning_magnet.scheduling.online.ledger import Course
 from lightning_magnet.scheduling.online.policies.methods import PolicyChoice
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts
 from lightning_magnet.scheduling.online.state.noise import Timings

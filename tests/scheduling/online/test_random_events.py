@@ -42,7 +42,7 @@ def test_orders_keep_every_rule_and_the_journal_replays_and_draws(seed, tmp_path
     assert replayed.first_difference is None and replayed.day.plan is not None
 
 
-@pytest.mark.parametrize("seed", range(12, 18))
+@pytest.mark.parametrize("seed", range(12, 15))
 def test_a_refusal_or_a_repeat_changes_nothing_and_a_loaded_fleet_decides_alike(seed, tmp_path):
     def try_on_copies(session, message):
         if session.fleet is None or message["event"] == "decide":

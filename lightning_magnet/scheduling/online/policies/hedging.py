@@ -39,16 +39,14 @@ class Hedging:
         pricing: The prices of robots' time.
     """
 
-    required: float = 8.0
+    required: float = 10.0
     deviations: float = 3.5
-    reach: float = 3.0
-    rare: float = 0.06
+    reach: float = 2.7
+    rare: float = 0.08
     lateness: float = 0.1
     least_load: float = 0.5
-    past: float = 1.0
-    pressure: float = 1.0
     caution: float = 0.3
-    pricing: Pricing = field(default_factory=lambda: Pricing(time_price=0.055, travel_price=0.03, price_growth=0.05))
+    pricing: Pricing = field(default_factory=lambda: Pricing(time_price=0.055, travel_price=0.03, price_growth=0.04))
 
     def __call__(self, situation: Situation) -> Schedule | None:
         problem, data = situation.problem, situation.data
@@ -56,8 +54,6 @@ class Hedging:
         step, load = step_and_load(situation)
         usual, greatest = _values(situation)
         is_busy = bool(situation.arrival_rate) and load > 0
-        crowd = (len(problem.duration) - len(problem.shipments) + (~situation.idle).sum()) / problem.shape[1]
-        load *= self.pressure ** float(np.clip(np.log2(crowd / 1.5), -1, 1))
         prices = self.pricing.shadow_prices(problem, step, max(load, self.least_load), usual)
         ramps = self._ramps(situation, step, usual, greatest)
         delay = self.caution * situation.noise.deviation(step / 2, step / 2) / float(data.scale.to_time(1.0))
@@ -100,7 +96,6 @@ class Hedging:
         ramps = np.zeros((len(due), 2), RAMP)
         ramps["due"] = np.maximum(0, np.column_stack([due - self.reach * length, due - steep]))
         ramps["amount"] = np.column_stack([self.rare / (self.reach * length), 0.5 / steep]) * cost[:, None]
-        ramps["amount"][earliest > due - 0.6 * self.reach * length, 0] *= self.past
         is_late |= np.isin(np.arange(len(due)), list(situation.on_board)) & (due == np.inf)
         ramps["due"][is_late, 0] = 0.0
         ramps["amount"][is_late, 0] = self.lateness * np.maximum(soft_cost, usual * (weight == 0))[is_late] / step

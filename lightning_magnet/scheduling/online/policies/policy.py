@@ -73,7 +73,7 @@ def _relaxed(situation: Situation) -> SchedulingProblem:
         return problem
     values = problem.value.copy()
     values[list(situation.on_board)] = min(1 + values.sum(), limits.MAGNITUDE)
-    return replace(problem, values=[TaskValue(*entry) for entry in enumerate(values.tolist())])
+    return replace(problem, values=tuple(TaskValue(*entry) for entry in enumerate(values.tolist())))
 
 
 def plannable(situation: Situation) -> Situation:

@@ -22,15 +22,15 @@ _OF_ROBOTS = "add_robot update_robot lose_robot pause resume close_lane open_lan
 EVENTS = (*_OF_TASKS.split(), *_OF_ROBOTS.split())
 
 
-class LaneEntry(TypedDict("LaneEnds", {"from": str, "to": str, "distance": float}), total=False):  # type: ignore[misc]
+class LaneEntry(TypedDict("LaneEnds", {"from": str, "to": str, "distance": float}), total=False):
     one_way: bool
 
 
-class NodeEntry(TypedDict("NodeName", {"name": str}), total=False):  # type: ignore[misc]
+class NodeEntry(TypedDict("NodeName", {"name": str}), total=False):
     location: list[float] | None
 
 
-class ChargerEntry(TypedDict("ChargerName", {"name": str}), total=False):  # type: ignore[misc]
+class ChargerEntry(TypedDict("ChargerName", {"name": str}), total=False):
     location: list[float] | None
     node: int | str | None
     slots: int | None
@@ -133,7 +133,7 @@ def as_message(decision: Decision) -> Message:
     }
 
 
-class AnswerLine(TypedDict("Verdict", {"ok": bool}), total=False):  # type: ignore[misc]
+class AnswerLine(TypedDict("Verdict", {"ok": bool}), total=False):
     """Each line gets one. It has `error` if it is not `ok`, and a decision unless the line had `"decide": false`."""
 
     id: str | int
@@ -164,10 +164,10 @@ def message_schema() -> dict[str, Any]:
             id=(str | int | None, None),
             **({DECIDE: (bool, True)} if event in EVENTS else {}),
             **_parameters(event),
-        )  # type: ignore[call-overload]
+        )
         for event, function in _FUNCTIONS.items()
     ]
-    schema = TypeAdapter(Union[(*models, AnswerLine)]).json_schema()  # type: ignore[var-annotated]
+    schema = TypeAdapter(Union[(*models, AnswerLine)]).json_schema()  # type: ignore[var-annotated, arg-type]
     for record in (Task, Robot):
         schema["$defs"][record.__name__]["additionalProperties"] = False
     lines = {"oneOf": schema["anyOf"][:-1], "$defs": schema["$defs"]}

@@ -184,7 +184,7 @@ class _Diary:
         ]
         if any(min(each.on_arrival, each.when_done) < 0 for each in charges(problem, legs(problem, plan))):
             unused = [battery._replace(per_distance=0.0, per_time=0.0) for battery in problem.batteries]
-            problem = replace(problem, batteries=unused)
+            problem = replace(problem, batteries=tuple(unused))
             notes.append("the batteries lasted longer than their stated use allows, so their charge is not shown")
         lowest = {each.robot: self._services[each.robot].lowest_charge for each in problem.batteries}
         log = Log(history, replace(plan, history=history), np.ones(len(shown)), [], 0, False, lowest)

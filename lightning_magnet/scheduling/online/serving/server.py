@@ -169,7 +169,7 @@ class Server:
         if entry.offset < self._began_at and entry.offset not in self._given_again:
             self._given_again.add(entry.offset)
             return entry.answer | {"repeat": True}
-        nothing = {key: [] for key, news in entry.answer.items() if isinstance(news, list)}
+        nothing: Message = {key: [] for key, news in entry.answer.items() if isinstance(news, list)}
         latest = {"next_time": self._session.existing()._dispatcher.next_time()} if nothing else {}
         return entry.answer | nothing | latest | {"now": self._session.existing().now, "repeat": True}
 

@@ -50,7 +50,7 @@ class Session:
         if event == CREATE:
             if self.fleet is not None:
                 raise InputError("the journal has another fleet already. Send events, or begin a new journal.")
-            settings = messages.create_fleet(**arguments) | {"model": self._model, "device": self._device}
+            settings: Message = messages.create_fleet(**arguments) | {"model": self._model, "device": self._device}
             self.fleet = Fleet(method=self._heading.method, seed=self._heading.seed, **settings)
         elif event == DECIDE:
             self.existing()._checked(arguments["now"])

@@ -113,9 +113,8 @@ def _judged(problem: SchedulingProblem, log: Log, method: str, seconds: float) -
     finish[plan.task] = plan.finish
     done = finish < np.inf
     # In a day that went as foreseen nothing is excused, so that the checker would catch a fault of ours. But a load
-    # that a charge held up is still delivered.
+    # that a stop held up is still delivered.
     disturbed = bool(log.history.failures or (log.stretch != 1).any() or not log.has_exact_legs)
-    disturbed |= bool(problem.batteries and problem.shipments)
     late = (disturbed | (problem.partner >= 0)) & done & (finish > problem.deadline + problem.tolerance / 2)
     notes = [
         f"{problem.robot_names.describe(failure.robot)} failed at {problem.describe_time(failure.time)}"
@@ -194,7 +193,7 @@ def _at_quickest_pace(problem: SchedulingProblem, log: Log) -> SchedulingProblem
         quicker, trips.robot[has_time], (trips.time / np.where(has_time, trips.due - trips.leave, 1))[has_time]
     )
     batteries = [each._replace(per_distance=each.per_distance / quicker[each.robot]) for each in problem.batteries]
-    return replace(problem, speed=problem.speed * quicker, batteries=batteries)
+    return replace(problem, speed=problem.speed * quicker, batteries=tuple(batteries))
 
 
 def _with_reserves_kept(day: SchedulingProblem, log: Log) -> tuple[SchedulingProblem, list[str]]:
@@ -209,7 +208,7 @@ def _with_reserves_kept(day: SchedulingProblem, log: Log) -> tuple[SchedulingPro
     notes = [f"{name(each.robot)} drew on its reserve, down to {lowest[each.robot]:.4g}" for each in drawn]
     lowered = {each.robot: each._replace(reserve=max(0.0, lowest[each.robot])) for each in drawn}
     batteries = [lowered.get(each.robot, each) for each in day.batteries]
-    return replace(day, batteries=batteries) if drawn else day, notes
+    return replace(day, batteries=tuple(batteries)) if drawn else day, notes
 
 
 def _listed(problem: SchedulingProblem, tasks: list[int]) -> str:

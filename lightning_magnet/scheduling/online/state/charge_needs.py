@@ -1,7 +1,7 @@
 """The charge that a robot must have to be sent to a task: for the way there, the work, and the way to a charger.
 
-A pickup includes its drop-off. At the usual noise the robot must keep its reserve, and it must not run flat even in a
-long overrun, unless no charge could promise that.
+A robot that returns home must also be able to do that, and a pickup includes its drop-off. At the usual noise the robot
+must keep its reserve. It must not run flat even in a long overrun, unless no charge could promise that.
 """
 
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def levels_needed(
     for at, position in enumerate(positions):
         robot, able = position.robot, duration[:, at] < np.inf
         onward = to_dock if can_charge(state, position) else np.zeros(len(jobs))
-        if site.return_home and (robot.shift_end is not None or not can_charge(state, position)):
+        if site.return_home:
             onward = np.maximum(onward, site.distances(end_spots, [Spot.of(robot)])[:, 0])
         pace = 0.0 if robot.speed is None else state.noise.legs.pace / robot.speed
         work = np.array([_work(job, end, robot.name) for job, end in zip(jobs, ends)]) * state.noise.work.pace

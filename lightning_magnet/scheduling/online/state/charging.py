@@ -43,16 +43,29 @@ def slot_name(charger: str, slot: int) -> str:
 
 
 def ways_to_charge(state: FleetState, position: Whereabouts, now: float) -> list[_Way]:
-    """Those that keep the reserve, nearest first. Failing those, the nearest, if the robot can get there at all."""
+    """Those that keep the reserve, nearest first.
+
+    A robot that events have left with none may draw on its reserve for the nearest. One that joined so may not.
+    """
     if not can_charge(state, position):
         return []
     docks = state.site.docks
     joined = state.site.joined([position.spot], [dock.spot for dock in docks])[0]
     legs = sorted((state.leg(position.robot, position.spot, docks[at].spot), at) for at in np.flatnonzero(joined))
     ways = [_Way(docks[at], leg, position.after(docks[at].spot, now + leg, leg)) for leg, at in legs]
+    ways = [way for way in ways if _leads_home(state, way)]
     levels = level_for(state, position, np.array([way.leg for way in ways]), np.zeros(len(ways)))
     safe = [way for way, level in zip(ways, levels) if level <= position.charge + rounding(position)]
-    return safe or [way for way in ways[:1] if way.there.charge >= 0]
+    has_news = position.robot.name in state.in_use or len(state.heard[position.robot.name]) > 1
+    return safe or [way for way in ways[:1] if has_news and way.there.charge >= 0]
+
+
+def _leads_home(state: FleetState, way: _Way) -> bool:
+    """Whether the robot could get home from there, after as much charging as its shift allows."""
+    robot, pack = way.there.robot, way.there.robot.pack
+    charge = min(pack.capacity, way.there.charge + pack.charge_rate * max(0.0, _time_left(state, way, way.there.free)))
+    home = state.way_home(robot, way.dock.spot)
+    return not home or charge - robot.travel_use * home >= pack.reserve - rounding(way.there)
 
 
 def needed_stop(state: FleetState, position: Whereabouts, jobs: Sequence[OpenTask], now: float) -> ChargerStop | None:

@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from lightning_magnet.scheduling.online.records import Move, Robot
 from lightning_magnet.scheduling.online.site import Site, Spot
@@ -286,8 +285,7 @@ class FleetState:
                 self.jobs[job.partner].carrier = None
             self.remove(name)
             if job.charger is None:
-                unsent = {"paths": {}, "way": None, "started": None, "paused_for": 0.0, "expected": None}
-                self.add(replace(job, team=(), stuck=False, **unsent))  # type: ignore[arg-type]
+                self.add(job.unsent())
         return [move for move in ahead.moves if move.task in recalled]
 
     def after_leg(self, move: Move, now: float) -> Whereabouts:

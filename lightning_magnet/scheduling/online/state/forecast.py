@@ -88,14 +88,16 @@ def forecast(
             legs = [site.leg(at.robot, at.spot, job.spot) * noise.legs.pace for at in team]
             team = [at.after(job.spot, leave + leg, travel=leg) for at, leave, leg in zip(team, leaves, legs)]
             others = near(job)
-            time = max(earliest_start(job, others, ahead.finish), *(at.free for at in team))
+            ready = earliest_start(job, others, ahead.finish)
+            start = max(now, ready, *(at.free for at in team))
+            time = max(ready, *(job.excused.get(at.robot.name, at.free) for at in team))
             if job.expected is not None:
-                time = max(job.earliest, job.expected - length)
+                time = max(ready, job.expected - length)
+                start = max(now, time)
             whole_leg = max(legs) if job.way is None else job.way[1]
             due = Due(time, max(legs) + length, noise.deviation(whole_leg, 0.0))
             earlier = {last_task[robot] for robot in job.team if robot in last_task}
             after = tuple(sorted(earlier.union(each for each in (*job.predecessors, *others) if each in ahead.finish)))
-            start = max(now, due.time)
             finish = start + length
         else:
             time = job.started + job.paused_for + length if job.expected is None else job.expected

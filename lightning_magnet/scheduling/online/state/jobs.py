@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -61,6 +61,7 @@ class OpenTask:
     sent: float = 0.0
     paths: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by robot
     way: tuple[float, float] | None = None  # when its one robot left, and the stated time of that leg
+    excused: dict[str, float] = field(default_factory=dict)  # by robot, the arrival that its reports account for
     leaves: tuple[float, ...] = ()  # when each of its team left, once it has started
     started: float | None = None
     paused_for: float = 0.0  # since then
@@ -106,6 +107,11 @@ class OpenTask:
         if deadline is None or self.carrier is not None:
             return self.has_no_team
         return self.has_no_team or is_later(max(now, self.earliest) + self.shortest, deadline)
+
+    def unsent(self) -> "OpenTask":
+        """A copy that is pending."""
+        unstarted = replace(self, started=None, paused_for=0.0, expected=None, stuck=False)
+        return replace(unstarted, team=(), paths={}, way=None, excused={})
 
     @property
     def worth(self) -> float:

@@ -85,7 +85,7 @@ class Part(NamedTuple):
         given["shipments"] = []
         for at, job in enumerate(self.jobs.values()):
             if job.is_dropoff and job.partner in number:
-                pickup = number[job.partner]
+                pickup = number[str(job.partner)]
                 given["shipments"].append(Shipment(pickup, at, job.load))
                 values = given["value"][pickup], given["value"][at]
                 given["value"][pickup] = given["value"][at] = None if None in values else sum(values) / 2

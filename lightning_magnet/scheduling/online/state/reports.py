@@ -11,7 +11,7 @@ from lightning_magnet.scheduling.online.state.jobs import OpenTask, is_later
 from lightning_magnet.scheduling.problem import TOLERANCE
 
 # A robot whose reports show no progress must still become overdue. So progress excuses only so many times its time.
-_SLOWEST = 3.0
+_SLOWEST = 5.0
 _MATERIAL_CHARGE = 0.02  # of its capacity, by which a report must differ for the plan to be made anew
 
 
@@ -56,11 +56,16 @@ def _take_position(state: FleetState, name: str, time: float, now: float, spot: 
     if job.started is not None:  # it is at its task
         return False
     robot, leave = position.robot, max(position.free, job.sent)
-    progress = state.leg(robot, position.spot, job.spot) - state.leg(robot, spot, job.spot)
-    free = min(time, leave + _SLOWEST * progress)
-    travel = min(max(0.0, time - leave), state.leg(robot, position.spot, spot))
+    old_leg, new_leg = (state.leg(robot, each, job.spot) for each in (position.spot, spot))
+    free = time
+    if spot.node is not None and spot.on_lanes == position.spot.on_lanes:  # it is somewhere on the lane from there
+        next_spot, _ = state.site.along(spot, job.spot, math.ulp(0.0))
+        free = max(min(leave, time), time - state.leg(robot, spot, next_spot))
+    travel = min(max(0.0, free - leave), state.leg(robot, position.spot, spot))
     state.place(position.after(spot, free, travel)._replace(is_reported=True))
-    if job.stuck and progress > 0 and free == time:
+    excused = job.excused.get(name, leave + old_leg) + (_SLOWEST - 1) * (old_leg - new_leg)
+    job.excused[name] = min(max(excused, job.sent), free + new_leg)
+    if job.stuck and job.excused[name] == free + new_leg:
         job.stuck = False
         return True
     return False

@@ -1,0 +1,211 @@
+"""Events as fleets really send them: reports, failures, changes, pauses and closed lanes, late and twice."""
+
+import json
+import logging
+
+import pytest
+from pytest import approx
+
+import lightning_magnet as lm
+from lightning_magnet import Move, Robot, Task
+from tests.scheduling.online.test_fleet import done, fleet_with, rover
+
+RING = [("A", "B", 10), ("B", "C", 10), ("C", "D", 10), ("A", "E", 25), ("E", "D", 25), ("D", "F", 5)]
+
+
+def on_the_ring(*tasks, **settings):
+    return fleet_with(*tasks, robots=[Robot("r", speed=1, node="A")], lanes=RING, **settings)
+
+
+def texts(decision, kind):
+    return [reason.text for reason in decision.reasons if reason.kind == kind]
+
+
+def test_a_late_event_counts_at_its_own_time_and_a_start_may_come_after_its_finish():
+    fleet = fleet_with(Task("a", 5, location=(3, 4)), Task("b", 1, location=(3, 4), after={"a": 10}))
+    fleet.decide(0)
+    fleet.decide(12)
+    fleet.finish_task("a", 10)
+    fleet.start_task("a", 8)
+    assert fleet.decide(11).next_time == 20 and fleet.now == 12
+
+
+def test_a_repeat_does_not_touch_a_later_task_or_robot_of_the_same_name():
+    patrol = Task("patrol", 2, location=(0, 0))
+    fleet = fleet_with(patrol)
+    fleet.decide(0)
+    done(fleet, "patrol", 0, 2)
+    fleet.add_task(patrol, 0)
+    assert not fleet.pending
+    fleet.add_task(patrol, 2)
+    fleet.decide(2)
+    fleet.finish_task("patrol", 2)
+    fleet.lose_robot("r", 3)
+    fleet.add_robot(rover(), 4)
+    fleet.lose_robot("r", 3)
+    assert fleet.decide(4).moves == (Move("r", "patrol", 4, 4, 6),)
+
+
+@pytest.mark.parametrize("is_located", [False, True])
+def test_an_empty_robot_is_diverted_to_an_urgent_task_only_if_its_position_is_known(is_located):
+    fleet = fleet_with(Task("routine", 1, location=(100, 0), deadline=500))
+    fleet.decide(0)
+    if is_located:
+        fleet.update_robot("r", 10, position=(10, 0))
+    fleet.add_task(Task("urgent", 1, location=(12, 5), deadline=20), 12)
+    decision = fleet.decide(12)
+    assert [move.task for move in decision.recalled] == ["routine"] * is_located
+    assert decision.moves == (Move("r", "urgent", 12, approx(17), approx(18)),) * is_located
+
+
+def test_a_located_robot_that_is_best_left_on_its_way_hears_nothing():
+    fleet = fleet_with(Task("near", 1, location=(10, 0)))
+    fleet.decide(0)
+    fleet.update_robot("r", 5, position=(4, 0))
+    fleet.add_task(Task("far", 1, location=(50, 0)), 5)
+    decision = fleet.decide(5)
+    assert decision.replanned and not (decision.moves or decision.recalled)
+    assert [(move.task, move.start) for move in fleet.under_way] == [("near", 11)]
+
+
+@pytest.mark.parametrize(("speed", "is_stuck"), [(0.4, False), (0.0, True)])
+def test_reports_excuse_a_slow_robot_but_not_one_that_stands_still(speed, is_stuck):
+    fleet = fleet_with(Task("cart", 1, location=(4, 0), deadline=34), robots=[rover(), rover("s", (30, 0))])
+    fleet.decide(0)
+    for now in range(1, 10):
+        fleet.update_robot("r", now, position=(speed * now, 0))
+        fleet.decide(now)
+    assert fleet.stuck == ("r",) * is_stuck
+
+
+def test_an_expected_finish_moves_the_forecast_and_an_older_report_does_not_undo_it():
+    fleet = fleet_with(Task("weld", 5, location=(0, 0)), robots=[rover(), rover("s", (20, 0))])
+    fleet.decide(0)
+    fleet.start_task("weld", 0)
+    fleet.update_robot("r", 3, finish=60)
+    fleet.update_robot("r", 2, finish=4)
+    fleet.add_task(Task("cart", 1, location=(1, 0)), 3)
+    assert [move.robot for move in fleet.decide(3).moves] == ["s"] and fleet.under_way[0].finish == 60
+
+
+def test_a_failed_task_is_tried_again_and_can_be_pinned_to_another_robot():
+    fleet = fleet_with(Task("grip", 2, location=(3, 4)), robots=[rover(), rover("s", (3, 14))])
+    fleet.decide(0)
+    fleet.start_task("grip", 5)
+    fleet.fail_task("grip", 6)
+    assert fleet.decide(6).moves == (Move("r", "grip", 6, 6, 8),)
+    fleet.fail_task("grip", 6)
+    fleet.pin_task("grip", "s", 6)
+    decision = fleet.decide(6)
+    assert [move.robot for move in decision.recalled] == ["r"] and decision.moves == (Move("s", "grip", 6, 16, 18),)
+
+
+@pytest.mark.parametrize(("changes", "is_recalled"), [({"deadline": 50}, False), ({"location": (0, 9)}, True)])
+def test_a_changed_task_keeps_its_robot_if_the_move_still_suits_it(changes, is_recalled):
+    fleet = fleet_with(Task("a", 2, location=(3, 4)))
+    fleet.decide(0)
+    fleet.change_task(Task("a", 3, **{"location": (3, 4)} | changes), 1)
+    assert bool(fleet.decide(1).recalled) == is_recalled
+    assert [move.finish for move in fleet.under_way] == [8] * (not is_recalled)
+
+
+def test_a_task_that_was_done_by_hand_frees_its_robot_and_lets_what_waits_for_it_go():
+    fleet = fleet_with(Task("a", 9, location=(4, 0)), Task("b", 1, location=(4, 3), after={"a": 0}))
+    fleet.decide(0)
+    fleet.finish_task("a", 4, by_hand=True)
+    decision = fleet.decide(4)
+    assert decision.moves == (Move("r", "b", 4, 7, 8),) and "done by hand" in texts(decision, "recall")[0]
+
+
+def test_a_paused_robot_keeps_its_started_task_is_never_overdue_and_teaches_no_noise():
+    fleet = fleet_with(Task("a", 10, location=(0, 0)), Task("b", 1, location=(5, 0), deadline=500))
+    fleet.decide(0)
+    fleet.start_task("a", 0)
+    fleet.pause(4)
+    assert texts(fleet.decide(100), "wait") == ["robot 'r' waits: it is paused"] and not fleet.stuck
+    fleet.resume(104)
+    fleet.pause(100)
+    assert fleet.under_way[0].finish == 110
+    fleet.finish_task("a", 110)
+    assert fleet.decide(110).moves == (Move("r", "b", 110, 115, 116),) and not fleet.noise.is_seen
+
+
+def test_a_robot_that_is_paused_on_its_way_stops_there_and_one_that_joins_a_paused_fleet_waits_too():
+    fleet = fleet_with(Task("a", 1, location=(10, 0)))
+    fleet.decide(0)
+    fleet.pause(4)
+    fleet.add_robot(rover("s", (50, 0)), 5)
+    assert not fleet.decide(5).moves
+    fleet.resume(20)
+    assert fleet.decide(20).moves == (Move("r", "a", 20, 26, 27),)
+
+
+def test_a_move_carries_its_path_and_a_closed_lane_turns_the_robot_at_its_next_node():
+    fleet = on_the_ring(Task("a", 1, node="D"))
+    assert fleet.decide(0).moves[0].path == ("A", "B", "C", "D")
+    fleet.close_lane("D", "C", 4)
+    assert fleet.decide(4).next_time == 10
+    (move,) = fleet.decide(10).moves
+    assert (move.path, move.start) == (("B", "A", "E", "D"), 70)
+
+
+def test_a_lane_that_closes_behind_a_robot_leaves_it_alone_unless_it_then_says_that_it_is_still_before_it():
+    fleet = on_the_ring(Task("a", 1, node="D"))
+    fleet.decide(0)
+    fleet.close_lane("A", "B", 12)
+    assert not fleet.decide(12).recalled and fleet.under_way[0].start == 30
+    fleet.update_robot("r", 13, node="A")
+    assert fleet.decide(13).moves[0].path == ("A", "E", "D")
+
+
+def test_a_task_that_is_cut_off_waits_for_its_lane_and_says_so():
+    fleet = on_the_ring(Task("a", 1, node="F"))
+    fleet.close_lane("D", "F", 0)
+    assert not fleet.decide(0).moves and "closed lanes cut it off" in fleet.why("a")
+    fleet.open_lane("F", "D", 9)
+    assert fleet.decide(9).moves[0].start == 44
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        (Task("t", 9, location=(0, 0), deadline=5), "it takes too long for its deadline of 5"),
+        (Task("t", 1, location=(50, 0), deadline=5), "no robot could be there in time"),
+        (Task("t", 1, location=(0, 0), deadline=5, needs={"arm": 1}), "have the skill 'arm'"),
+    ],
+)
+def test_a_drop_says_why_in_the_decision_in_the_log_and_when_asked(task, cause, caplog):
+    caplog.set_level(logging.INFO, "lightning_magnet.fleet")
+    fleet = fleet_with(task)
+    (text,) = texts(fleet.decide(0), "drop") + texts(fleet.decide(6), "drop")
+    assert cause in text and text in caplog.text and cause in fleet.why("t")
+
+
+def test_a_wait_says_why():
+    decision = fleet_with(Task("later", 1, location=(3, 4), release=20)).decide(0)
+    assert texts(decision, "wait") == [
+        "robot 'r' need not leave until 15: task 'later' starts at 20, which is its earliest start"
+    ]
+
+
+def idling(situation):
+    return []
+
+
+def test_loading_runs_no_code_and_refuses_a_damaged_or_later_file_by_name(tmp_path):
+    path = tmp_path / "fleet.json"
+    fleet_with(Task("a", 1, location=(1, 0)), method=lm.Policy(idling)).save(path)
+    with pytest.raises(lm.InputError, match="a method of your own, 'idling'"):
+        lm.Fleet.load(path)
+    assert lm.Fleet.load(path, "rule").decide(0).moves[0].task == "a"
+    saved = json.loads(path.read_text()) | {"choice": ["rule", True, False]}
+    for changes, message in [
+        ({"choice": ["os:abort", True, False]}, "a method of your own"),
+        ({"version": 2}, "Upgrade"),
+        ({"format": "x"}, "not a lightning-magnet fleet"),
+        ({"jobs": [{}]}, "damaged at jobs.0.task"),
+        ({"under_way": ["a"]}, "names 'a'"),
+    ]:
+        path.write_text(json.dumps(saved | changes))
+        with pytest.raises(lm.InputError, match=message):
+            lm.Fleet.load(path)
