@@ -13,6 +13,7 @@ from lightning_magnet.core.arrays import FloatArray
 from lightning_magnet.scheduling.arguments import Weights
 from lightning_magnet.scheduling.data.objective import RAMP
 from lightning_magnet.scheduling.data.problem_data import ProblemData
+from lightning_magnet.scheduling.online.policies.quiet import FULL_LOAD
 from lightning_magnet.scheduling.online.policies.searching import Pricing, revision_of
 from lightning_magnet.scheduling.online.revision.priced import priced
 from lightning_magnet.scheduling.online.revision.steady import steady, unsteady
@@ -21,7 +22,8 @@ from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 
 _LATENESS = Weights._fields.index("lateness")
-_LEAST_DEVIATION = 0.03  # of a task and its way there, so that exact days keep a little slack too
+_LEAST_DEVIATION = 0.03  # as a share of a task and its way there
+_EXACT_TASKS = 3  # that must have taken just their stated times, for a site to count as exact
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Hedging:
         lateness: The price of each step by which a task that is late anyway grows later.
         least_load: At which robots' time is priced while tasks arrive, as peaks come on quiet days too.
         caution: By how many deviations of a step a busy robot is taken to be late.
-        pricing: The prices of robots' time.
+        pricing: The prices of robots' time below the full load, where they turn no task away.
     """
 
     required: float = 10.0
@@ -54,7 +56,9 @@ class Hedging:
         step, load = step_and_load(situation)
         usual, greatest = _values(situation)
         is_busy = bool(situation.arrival_rate) and load > 0
-        prices = self.pricing.shadow_prices(problem, step, max(load, self.least_load), usual)
+        is_overloaded = is_busy and situation.least_load() >= FULL_LOAD
+        pricing = Pricing() if is_overloaded else self.pricing
+        prices = pricing.shadow_prices(problem, step, max(load, self.least_load), usual)
         ramps = self._ramps(situation, step, usual, greatest)
         delay = self.caution * situation.noise.deviation(step / 2, step / 2) / float(data.scale.to_time(1.0))
         is_delayed = ~situation.idle
@@ -63,7 +67,7 @@ class Hedging:
         revision = revision_of(situation, _with_ramps(data, ramps, prices.objective))
         deadline = situation.options.deadline
         if is_busy:
-            solution = priced(revision, prices, deadline, usual, turns_away=load > 1)
+            solution = priced(revision, prices, deadline, usual, turns_away=is_overloaded)
         elif situation.gives_up or not len(situation.followed.task):
             solution = unsteady(revision, deadline)
         else:
@@ -131,13 +135,13 @@ def _with_ramps(data: ProblemData, ramps: np.ndarray, objective_price: float) ->
 
 
 def has_risks(situation: Situation) -> bool:
-    """Whether a deadline could be missed through noise, or a required task's through work that is yet to arrive."""
-    problem = situation.problem
+    """Whether a deadline could be missed through noise. Until a site has proved exact, a required task's could."""
+    problem, noise = situation.problem, situation.noise
     has_deadline = problem.deadline < np.inf
-    counts_lateness = bool(problem.soft_deadlines and problem.objective.lateness)
-    if situation.noise.is_seen:
-        return bool(has_deadline.any() or counts_lateness)
-    return bool(situation.arrival_rate and (has_deadline & (situation.gives_up | (problem.value == np.inf))).any())
+    if noise.is_seen:
+        return bool(has_deadline.any() or (problem.soft_deadlines and problem.objective.lateness))
+    is_required = situation.gives_up | (problem.value == np.inf)
+    return bool(noise.work.samples < _EXACT_TASKS and situation.arrival_rate and (has_deadline & is_required).any())
 
 
 def hedged(otherwise: Callable[[Situation], Schedule | None], situation: Situation) -> Schedule | None:

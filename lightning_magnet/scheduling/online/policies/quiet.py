@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
-_FULL_LOAD = 1.0
+FULL_LOAD = 1.0
 
 
 def with_all_that_fits(at_prices: Callable[[Situation], Schedule | None], situation: Situation) -> Schedule | None:
@@ -25,7 +25,7 @@ def with_all_that_fits(at_prices: Callable[[Situation], Schedule | None], situat
     if plan is None or situation.gives_up:
         return plan
     left_out = _left_out(problem, plan)
-    if not _can_do_any(problem, left_out) or situation.least_load() >= _FULL_LOAD:
+    if not _can_do_any(problem, left_out) or situation.least_load() >= FULL_LOAD:
         return plan
     fuller = most_value(replace(situation, followed=plan))
     dropped = problem.value[left_out].sum() * (1 - VALUE_ROUNDING)

@@ -197,18 +197,26 @@ def _at_quickest_pace(problem: SchedulingProblem, log: Log) -> SchedulingProblem
 
 
 def _with_reserves_kept(day: SchedulingProblem, log: Log) -> tuple[SchedulingProblem, list[str]]:
-    """The problem in which a reserve that a robot drew on is as low as its charge fell, and notes."""
+    """The problem in which a reserve that a robot drew on is as low as its charge fell, and notes.
+
+    The plan has a way home that a failed robot never made. Where the battery would not last for that, it is larger.
+    """
     trips = legs(day, log.plan)
     lowest = dict(log.lowest_charges)
     for charge in charges(day, trips) if day.batteries else ():
         robot = int(trips.robot[charge.leg])
         lowest[robot] = min(lowest[robot], charge.on_arrival, charge.when_done)
-    drawn = [each for each in day.batteries if lowest[each.robot] < each.reserve - TOLERANCE * each.capacity / 2]
-    name = day.robot_names.describe
-    notes = [f"{name(each.robot)} drew on its reserve, down to {lowest[each.robot]:.4g}" for each in drawn]
-    lowered = {each.robot: each._replace(reserve=max(0.0, lowest[each.robot])) for each in drawn}
-    batteries = [lowered.get(each.robot, each) for each in day.batteries]
-    return replace(day, batteries=tuple(batteries)) if drawn else day, notes
+    batteries, notes = [], []
+    for battery in day.batteries:
+        least, true = battery.reserve - TOLERANCE * battery.capacity / 2, log.lowest_charges[battery.robot]
+        if true < least:
+            notes.append(f"{day.robot_names.describe(battery.robot)} drew on its reserve, down to {true:.4g}")
+        if (low := lowest[battery.robot]) < least:
+            more = max(0.0, -low)
+            battery = battery._replace(capacity=battery.capacity + more, charge=battery.charge + more)
+            battery = battery._replace(reserve=low + more)
+        batteries.append(battery)
+    return day if tuple(batteries) == day.batteries else replace(day, batteries=tuple(batteries)), notes
 
 
 def _listed(problem: SchedulingProblem, tasks: list[int]) -> str:

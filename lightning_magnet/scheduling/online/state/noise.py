@@ -24,11 +24,13 @@ class Spread(NamedTuple):
         pace: Its usual value, by which forecasts are scaled. It is 1 until the evidence says otherwise.
         deviation: The standard deviation of its logarithm, without the outliers.
         longest: The most that it has been.
+        samples: How many times these rest on.
     """
 
     pace: float = 1.0
     deviation: float = 0.0
     longest: float = 1.0
+    samples: int = 0
 
 
 class Noise(NamedTuple):
@@ -40,14 +42,14 @@ class Noise(NamedTuple):
     @property
     def is_seen(self) -> bool:
         """Whether anything has taken other than its stated time."""
-        return self != _EXACT
+        return self.legs[:3] != _EXACT or self.work[:3] != _EXACT
 
     def deviation(self, leg: float, work: float) -> float:
         """Of the time that a leg and then some work take."""
         return math.hypot(self.legs.deviation * leg, self.work.deviation * work)
 
 
-_EXACT = Noise()
+_EXACT = Spread()[:3]
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Timings:
     def spread(self) -> Spread:
         """Long times count for more, since a late message alone can double a short one."""
         if all(stated == taken for stated, taken in self.samples):
-            return Spread()
+            return Spread(samples=len(self.samples))
         stated, taken = np.array(self.samples).T
         logs = np.log(np.clip(taken / stated, 1 / _MOST_RATIO, _MOST_RATIO))
         longest = max(1.0, math.exp(logs.max()))
@@ -83,7 +85,7 @@ class Timings:
             if abs(mean) > 2 * logs.std() / math.sqrt(len(logs)):
                 bias = mean
         deviation = math.sqrt((logs - bias) ** 2 @ stated / stated.sum())
-        return Spread(math.exp(bias), min(deviation, _MOST_DEVIATION), longest)
+        return Spread(math.exp(bias), min(deviation, _MOST_DEVIATION), longest, len(logs))
 
 
 def _weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
