@@ -1,10 +1,8 @@
-.PHONY: hospital-days live-backlog known-days
-
 hospital-days:
-	$(SCRIPT)/live.py hospital
+	python benchmarks/live.py hospital
 
 live-backlog:
-	$(SCRIPT)/live.py backlog
+	python benchmarks/live.py backlog
 
 known-days:
-	$(SCRIPT)/live.py known
+	python benchmarks/live.py known

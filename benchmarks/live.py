@@ -25,7 +25,7 @@ SITES = {  # with the share of the days that each gets
     "three loads and batteries": (Site(loads=3), 0.15),
 }
 RULES = {
-    "plain rule": lm.Policy(NearestRobot(ageing=0.0, batches=False), checked=False),
+    "plain rule": lm.Policy(NearestRobot(ageing=0.0), checked=False),
     "tuned rule": "nearest",
 }
 
@@ -81,12 +81,8 @@ def tune_rule(days: int = 60, loads: int = 0) -> None:
     """The rule's settings, on the days that `auto` was tuned on."""
     rows = []
     for ageing in (0.0, 0.1, 0.2, 0.4, 0.7, 1.0, 100.0):
-        for batches in (False, True)[: 1 + bool(loads)]:
-            policy = lm.Policy(NearestRobot(ageing, batches), checked=False)
-            counts, _ = missed(Site(loads=loads), policy, TUNING, days)
-            rows.append(
-                {"ageing": ageing, "batches": batches, "missed": _mean(counts[:, 0]), "urgent": _mean(counts[:, 1])}
-            )
+        counts, _ = missed(Site(loads=loads), lm.Policy(NearestRobot(ageing), checked=False), TUNING, days)
+        rows.append({"ageing": ageing, "missed": _mean(counts[:, 0]), "urgent missed": _mean(counts[:, 1])})
     show("The nearest-robot rule", rows)
 
 

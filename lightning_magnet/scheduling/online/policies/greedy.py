@@ -41,7 +41,6 @@ class Choices:
             self.done[pickup] = np.maximum(arrival, problem.release[dropoff, None]) + reach.duration[dropoff]
             able[pickup] &= self.done[pickup] <= self.latest[dropoff]
             able[dropoff] = False
-        self.if_empty: BoolArray = able
         on_board = list(situation.on_board)
         self.able: BoolArray = able & ~(reach.duration[on_board] < np.inf).any(0)
         self.able[on_board] = able[on_board]
