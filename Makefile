@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test lint check-bounds check-installs
+.PHONY: setup demo test lint docs check-bounds check-installs
 
 setup: $(INSTALLED)
 	$(BIN)/magnet compile
@@ -28,6 +28,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
 
 check-installs: $(INSTALLED)
 	.ci/installs

@@ -1,7 +1,7 @@
 assignment:
 	$(EVALUATE)
 	$(call keep,results,$@)
-	cp $(RUNS)/$@/report/gap-against-time.png docs/gap-against-time.png
+	cp $(RUNS)/$@/report/gap-against-time.png docs/img/gap-against-time.png
 
 assignment-kinds assignment-certificates assignment-proofs:
 	$(EVALUATE)

@@ -51,7 +51,7 @@ def start_up(repeats: int = 5) -> None:
 
 @app.command()
 def cold_start(beside: Path | None = None) -> None:
-    """The README's first commands with an empty cache and with a full one, and then compiling everything."""
+    """A user's first commands with an empty cache and with a full one, and then compiling everything."""
     commands = [
         "solve examples/scheduling.xlsx --output plan.xlsx --plot plan.html",
         "solve examples/search-and-rescue.csv --plot search.png",

@@ -1,4 +1,4 @@
-# docs/papers.md, and the losses of docs/results.md. The studies share their trained runs, in $(RUNS)/models.
+# The papers' tables and figures in docs/results.md. The studies share their trained runs, in $(RUNS)/models.
 
 SCENARIO ?= $(PUBLIC)/mrc/00374_dur.txt
 study = magnet reproduce experiments/paper/$(1).yaml output=$(RUNS)/$@ workers=1 data.workers=1 clock=cpu
@@ -7,7 +7,7 @@ study = magnet reproduce experiments/paper/$(1).yaml output=$(RUNS)/$@ workers=1
 PAPERS_SIZES = full=true data.seed=1 model.hidden_size=32 optimizer.learning_rate=0.001 model.l1_weight=0 seed=0
 picture = python -c "import sys; from PIL import Image; \
 	Image.open(sys.argv[1]).convert('RGB').quantize(64, Image.Quantize.FASTOCTREE).save(sys.argv[2], optimize=True)" \
-	$(RUNS)/$@/report/$@.png docs/magnet-$@.png
+	$(RUNS)/$@/report/$@.png docs/img/magnet-$@.png
 
 .PHONY: papers table1 table2 table1-full table2-full figure2 figure3 figure4 figure5 losses aggregation
 papers: table1 table2 table1-full table2-full figure2 figure3 figure4 figure5 losses aggregation

@@ -2,7 +2,7 @@ shops:
 	$(EVALUATE)
 	$(call keep,by-test-set,shops)
 	$(call keep,by-test,shops-in-full)
-	cp $(RUNS)/$@/report/gap-against-time.png docs/shops.png
+	cp $(RUNS)/$@/report/gap-against-time.png docs/img/shops.png
 
 teams:
 	$(EVALUATE) "tests=[$(PUBLIC)/heteromrta,$(PUBLIC)/dcmrta]"

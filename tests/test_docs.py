@@ -1,9 +1,8 @@
-"""The README's and the manual's examples, run as they are written but on tiny datasets."""
+"""The README's and the manual's examples, run as they are written but on tiny datasets. docs/outputs.py says how."""
 
 import json
 import re
 import runpy
-import shlex
 import sys
 from pathlib import Path
 
@@ -15,46 +14,62 @@ from lightning_magnet.planning.reading import problem_from_dict
 from lightning_magnet.training.config import RunConfig
 from tests.support import ROOT, TINY, finish, start
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = runpy.run_path(str(ROOT / "docs" / "outputs.py"))
+PAGES = MANUAL["PAGES"]
 SECTIONS = ("data", "model", "optimizer", "trainer", "wandb")
-SMALL = [*TINY, "trainer.max_epochs=1"]
+SMALL = [*TINY, "trainer.max_epochs=1", "wandb.mode=disabled"]
 SHRUNK = {
-    "label": SMALL,
     "train": SMALL,
-    "evaluate": ["data.size=25", "data.solver=search"],
+    "evaluate": ["data.size=25", "data.solver=search", "wandb.mode=disabled"],
     "sweep": [*SMALL, "trials=1"],
     "reproduce": [*SMALL, "seeds=[0]", "workers=1", "only=[MAGNET-GCN]"]
     + [f"tests.{size}.data={{size: 1, time_limit: null}}" for size in ("10-15", "20-25", "50-55")],
 }
+TIME = re.compile(r"[\d.]+(?= s\))|(?<=ms per decision )(p99 )?[\d.]+")
 
 
-def blocks(page):
-    return re.findall(r"^```(sh|python|json)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def headings(printed):
+    """Those of the first table."""
+    lines = printed.splitlines()
+    return next(above.split() for above, line in zip(lines, lines[1:]) if line.startswith("─"))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
-def test_the_examples_run(page, tmp_path, monkeypatch, magnet):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if re.search("```(sh|python)\n", page.read_text())], ids=lambda page: page.stem
+)
+def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, magnet):
     copy_to(tmp_path)
     monkeypatch.chdir(tmp_path)
-    for language, text in blocks(page):
-        if language == "python":
-            exec(text, {"__name__": "__main__"})
-        elif language == "json":
-            assert lm.solve(problem_from_dict(json.loads(text))).plan is not None
-        for program, command, *words in map(shlex.split, text.splitlines()) if language == "sh" else ():
-            if program == "export":
-                monkeypatch.setattr(sys, "path", [str(tmp_path / command.removeprefix("PYTHONPATH=")), *sys.path])
-                continue
-            is_assignment = not re.search("generalised|simulate=true", str(words))
-            shrunk = SHRUNK.get(command, ()) if is_assignment else ["data.size=25"]
-            status, _, err = magnet(command, *words, *shrunk)
-            assert (program, status) == ("magnet", 0), err
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shows_reports = "Sample output" in page.read_text()
+
+    def run(words):
+        shrunk = ["data.size=10"] if "simulate=true" in words else SHRUNK.get(words[0], [])
+        unreported = ["report=false"] if words[0] == "train" and not shows_reports else []
+        status, out, err = magnet(*words, *shrunk, *unreported)
+        assert status == 0, err
+        return out
+
+    for block, printed in MANUAL["outputs"](page.read_text(), run):
+        advice = f"run python docs/outputs.py {page.relative_to(ROOT)}"
+        if block["title"].startswith("Sample"):
+            assert headings(printed) == headings(block["text"]), advice
+        else:
+            assert TIME.sub("", printed) == TIME.sub("", block["text"]), advice
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        linked = page.parent / target if target else page
+def test_every_json_example_is_a_problem_with_a_plan():
+    blocks = [block for page in PAGES for block in MANUAL["BLOCK"].finditer(page.read_text())]
+    problems = [problem_from_dict(json.loads(block["text"])) for block in blocks if block["language"] == "json"]
+    assert problems
+    assert all(lm.solve(problem).plan is not None for problem in problems)
+
+
+@pytest.mark.parametrize("name", ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"])
+def test_links_lead_somewhere(name):
+    """`make docs` checks those within the manual."""
+    for target, anchor in re.findall(r'(?:\]\(|src=")(?!http)([^)"#]*)#?([^)"]*)', (ROOT / name).read_text()):
+        linked = ROOT / (target or name)
         assert linked.exists()
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
@@ -62,8 +77,15 @@ def test_links_lead_somewhere(page):
         ]
 
 
+def test_the_files_that_the_manual_names_are_there():
+    pattern = r"(?<![\w/.])(?:examples|experiments|sweeps|benchmarks|docs|tests)/[\w./-]*\w"
+    named = {name for page in PAGES for name in re.findall(pattern, page.read_text())}
+    assert len(named) > 30
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_the_reference_has_every_run_key():
-    reference = (ROOT / "docs" / "reference.md").read_text()
+    reference = (ROOT / "docs" / "reference" / "config.md").read_text()
     assert [
         key for key in RunConfig.known_keys() if "." in key or key not in SECTIONS if f"`{key}`" not in reference
     ] == []
@@ -76,10 +98,6 @@ def test_the_demo_compares_magnet_with_greedy_and_exact_and_makes_no_noise(tmp_p
         line.startswith(("Compiling", "Labelling", "Training on", "epoch", "Report")) for line in err.splitlines()
     ), err
     assert 0 < json.loads((tmp_path / "runs" / "demo" / "metrics.json").read_text())["test_gap"] < 0.22
-
-
-def test_the_api_reference_is_that_of_the_code():
-    assert runpy.run_path(str(ROOT / "docs" / "api.py"))["page"]() == (ROOT / "docs" / "api.md").read_text()
 
 
 def test_the_tables_are_those_of_the_stored_results():

@@ -1,4 +1,4 @@
-"""Learn from one folder of dispatch-waves days, and play another. docs/dispatch-waves.md explains how.
+"""Learn from one folder of dispatch-waves days, and play another. docs/how-to/dispatch-waves.md explains how.
 
     python examples/dispatch_waves/run.py TRAIN TEST OUTPUT
 

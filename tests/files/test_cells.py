@@ -14,7 +14,7 @@ from lightning_magnet.scheduling.formats.tables import robot_rows
 from tests.files.sheets import advised, rows_of, write_csv, write_workbook
 from tests.support import ROOT
 
-PAGE = (ROOT / "docs/cells.md").read_text()
+PAGE = (ROOT / "docs/reference/cells.md").read_text()
 EXAMPLES = re.findall(r"^\| `([^`]+)` \| `([^`]+)` \| (.+) \|$", PAGE, re.MULTILINE)
 ROBOTS = [["Robot", "Skills"], ["Drone", "camera; lift"], ["Rover", "camera; lift"]]
 

@@ -1,4 +1,4 @@
-"""What a heading says: a name and a unit, and whether it plainly names a remark or a robot, as docs/cells.md shows."""
+"""What a heading says: a name and a unit, and whether it names a remark or a robot. See docs/reference/cells.md."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The grammar of clock times, dates and windows, which docs/cells.md shows."""
+"""The grammar of clock times, dates and windows, which docs/reference/cells.md shows."""
 
 import datetime
 import re

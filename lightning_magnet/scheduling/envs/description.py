@@ -1,4 +1,4 @@
-"""A problem as a policy sees it. docs/environments.md says what each column means."""
+"""A problem as a policy sees it. docs/reference/environments.md says what each column means."""
 
 from collections.abc import Mapping, Sequence
 

@@ -202,7 +202,7 @@ def test_the_example_encoder_trains_by_ppo_on_teams_and_reloads(examples, tmp_pa
 
 
 def test_the_manuals_policy_trains_by_ppo_on_teams_with_the_manuals_command(tmp_path, monkeypatch, magnet):
-    manual = (ROOT / "docs" / "environments.md").read_text().partition("`my_policy.py`")[2]
+    manual = (ROOT / "docs" / "how-to" / "train-a-policy.md").read_text().partition("`my_policy.py`")[2]
     copy_to(tmp_path)
     (tmp_path / "my_policy.py").write_text(re.search("```python(.*?)```", manual, re.DOTALL)[1])
     monkeypatch.chdir(tmp_path)

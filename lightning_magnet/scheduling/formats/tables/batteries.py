@@ -1,4 +1,4 @@
-"""The robots' batteries, from their columns. docs/workbooks.md lists the units that each may have."""
+"""The robots' batteries, from their columns. docs/reference/workbooks.md lists the units that each may have."""
 
 import re
 from typing import NamedTuple, NoReturn
