@@ -3,7 +3,7 @@
 The data is `data.zip` in github.com/JayMan91/CP2021-Data-Driven-VRP, converted to a folder of three files:
 
 - `distance.csv` has the kilometres between the 74 places, with no heading. Place 0 is the depot.
-- `days.jsonl` has a day on each line, with the fields of `PlannedDay`. `routes` are as the paper reads them from `arcs`.
+- `days.jsonl` has a day on each line, with the fields of `PlannedDay`. The paper reads `routes` from `arcs`.
 - `score.py` has the paper's two measures, `arc_difference(planned, human)` and `route_difference(planned, human)`.
   The benchmark runs this file.
 """

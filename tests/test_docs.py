@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -30,8 +31,7 @@ TIME = re.compile(r"[\d.]+(?= s\))|(?<=ms per decision )(p99 )?[\d.]+")
 
 def headings(printed):
     """Those of the first table."""
-    lines = printed.splitlines()
-    return next(above.split() for above, line in zip(lines, lines[1:]) if line.startswith("─"))
+    return next(above.split() for above, line in pairwise(printed.splitlines()) if line.startswith("─"))
 
 
 @pytest.mark.parametrize(
