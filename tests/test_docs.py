@@ -26,7 +26,7 @@ SHRUNK = {
     "reproduce": [*SMALL, "seeds=[0]", "workers=1", "only=[MAGNET-GCN]"]
     + [f"tests.{size}.data={{size: 1, time_limit: null}}" for size in ("10-15", "20-25", "50-55")],
 }
-TIME = re.compile(r"[\d.]+(?= s\))|(?<=ms per decision )(p99 )?[\d.]+")
+TIME = re.compile(r"[\d.]+(?= m?s\b)|(?<=ms per decision )(p99 )?[\d.]+")
 
 
 def headings(printed):
