@@ -51,6 +51,7 @@ nav:
       - how-to/replan.md
       - how-to/simulate.md
       - how-to/live-fleet.md
+      - how-to/serve.md
   - How to train:
       - how-to/train.md
       - how-to/gpus.md

@@ -39,10 +39,12 @@ assert json.loads(magnet("solve examples/assignment.xlsx --method exact --json")
 assert lm.solve(lm.SchedulingProblem([[3, 3], [2, 2], [2, 2]]), "exact").objective == 4
 
 day = json.loads(magnet("simulate --generate arrivals:20x2 --json")[0])
-assert day["solver"] == "learned-prices" and day["figures"]["tasks_done"] > 0
+assert day["solver"] == "hedged" and day["figures"]["tasks_done"] > 0
 fleet = lm.Fleet([lm.Robot("Rover", speed=1, home=(0, 0))])
 fleet.add_task(lm.Task("valve", 5, location=(3, 4)), now=2)
 assert [move.task for move in fleet.decide(now=2).moves] == ["valve"]
+fleet.save("fleet.json")
+assert lm.Fleet.load("fleet.json").under_way == fleet.under_way
 
 for line, advice in {
     "solve examples/assignment.xlsx --method learned": "pip install .",

@@ -146,6 +146,8 @@ def test_a_client_in_another_language_drives_a_day_whose_lines_fit_the_schema_an
     assert ran.stdout.startswith("40 loads delivered")
 
     schema = json.loads(magnet("serve", "--schema")[1])
+    published = ROOT / "docs" / "reference" / "serve.schema.json"
+    assert schema == json.loads(published.read_text()), f"run magnet serve --schema > {published}"
     lines = jsonschema.Draft202012Validator(schema)
     answers = jsonschema.Draft202012Validator({"$defs": schema["$defs"], "$ref": "#/$defs/AnswerLine"})
     for entry in map(json.loads, journal.read_text().splitlines()[1:60]):
