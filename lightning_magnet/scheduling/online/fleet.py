@@ -16,14 +16,14 @@ from lightning_magnet.planning.solving import Budget
 from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes
 from lightning_magnet.scheduling.online import reasons
-from lightning_magnet.scheduling.online.dispatcher import LOG, Dispatcher
+from lightning_magnet.scheduling.online.deciding import LOG, DecisionMaker
 from lightning_magnet.scheduling.online.policies.methods import Method, PolicyChoice, policy_named
 from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task, checked_node
 from lightning_magnet.scheduling.online.site import Site, Spot
 from lightning_magnet.scheduling.online.state import checks, reports
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts
-from lightning_magnet.scheduling.online.state.noise import Noise
+from lightning_magnet.scheduling.online.state.noise import SiteNoise
 from lightning_magnet.scheduling.online.state.part import Part
 
 if TYPE_CHECKING:
@@ -103,18 +103,18 @@ class Fleet:
         budget = Budget.of(time_limit, seed, samples, threads=1)
         policy = self._policy_named(method, model, device)
         self._choice = PolicyChoice.of(method, model)
-        self._dispatcher = Dispatcher(state, policy, budget, as_count("remember", remember))
+        self._decider = DecisionMaker(state, policy, budget, as_count("remember", remember))
         for robot in robots:
             self.add_robot(robot, 0)
 
     @property
     def _state(self) -> FleetState:
-        return self._dispatcher.state
+        return self._decider.state
 
     @property
     def now(self) -> float:
         """The latest time that it has been told."""
-        return self._dispatcher.course.now
+        return self._decider.course.now
 
     @property
     def robots(self) -> tuple[str, ...]:
@@ -145,23 +145,23 @@ class Fleet:
         return {name: state.charge(name, self.now) for name, at in state.positions.items() if at.robot.battery}
 
     @property
-    def noise(self) -> Noise:
+    def noise(self) -> SiteNoise:
         """What it has learned: for `legs` and `work`, the `pace`, `deviation` and `longest` of their times."""
         return self._state.noise
 
     def decide(self, now: float) -> Decision:
         """The moves to begin now. Call it after the events of each moment, and at the last decision's `next_time`."""
-        return self._dispatcher.decide(self._checked(now))
+        return self._decider.decide(self._checked(now))
 
     def plan(self, now: float) -> list[Row]:
         """The rows of the plan for the pending tasks, which may yet change. Of a large backlog, it is the next part."""
-        self._dispatcher.catch_up(self._checked(now))
-        self._dispatcher.replan()
-        return [entry._asdict() for entry in self._dispatcher.course.visits]
+        self._decider.catch_up(self._checked(now))
+        self._decider.replan()
+        return [entry._asdict() for entry in self._decider.course.visits]
 
     def why(self, name: str) -> str:
         """A sentence on how a task stands. For a pending one, it says why no robot has been sent yet."""
-        course = self._dispatcher.course
+        course = self._decider.course
         job = self._job(name)
         if job is None:
             ended = course.ended[name]
@@ -176,7 +176,7 @@ class Fleet:
         """Write all that it knows to a JSON file, in one step."""
         from lightning_magnet.scheduling.online import storage
 
-        storage.write(Path(path), storage.StoredFleet.of(self._dispatcher, self._choice))
+        storage.write(Path(path), storage.StoredFleet.of(self._decider, self._choice))
 
     @classmethod
     def load(
@@ -196,7 +196,7 @@ class Fleet:
         with located(path):
             stored = storage.read(Path(path), storage.StoredFleet)
             fleet = cls((), stored.choice.method_given(method, model), model=model, device=device, **stored.arguments())
-            stored.restore(fleet._dispatcher)
+            stored.restore(fleet._decider)
         return fleet
 
     def add_task(self, task: Task, now: float) -> None:
@@ -234,8 +234,8 @@ class Fleet:
             return
         checks.require_can_start(self._state, job)
         if job.stuck or job.yields or (self._state.no_shows and set(self._state.doubted).intersection(job.team)):
-            self._dispatcher.surprise(now)
-        self._dispatcher.pass_time(now)
+            self._decider.surprise(now)
+        self._decider.pass_time(now)
         LOG.debug("%.12g: task %r has started", now, name)
         self._state.start(name, max(now, job.sent))
 
@@ -244,7 +244,7 @@ class Fleet:
 
         If it was done `by_hand`, any robots that were sent are recalled. To say that of a shipment, name its drop-off.
         """
-        state, dispatcher = self._state, self._dispatcher
+        state, decider = self._state, self._decider
         now, by_hand = self._checked(now), arguments.switch("by_hand", by_hand)
         job = self._attempt(name, now, is_end=True)
         if job is None:
@@ -258,22 +258,22 @@ class Fleet:
             forecast = next(move.start for move in state.forecast(job.sent).moves if move.task == name)
             state.start(name, max(job.sent, min(forecast, now)), is_timed=False)
         now = max(now, job.started or 0.0)
-        (dispatcher.pass_time if dispatcher.is_as_planned(name, now) else dispatcher.surprise)(now)
+        (decider.pass_time if decider.is_as_planned(name, now) else decider.surprise)(now)
         LOG.debug("%.12g: task %r has finished", now, name)
         state.finish(name, now, is_timed)
-        dispatcher.note_end(job, now, "done")
+        decider.note_end(job, now, "done")
 
     def _finish_by_hand(self, job: OpenTask, now: float) -> None:
-        state, dispatcher, name = self._state, self._dispatcher, job.task.name
+        state, decider, name = self._state, self._decider, job.task.name
         if job.charger is not None:
             raise InputError(f"{name!r} is a stop at a charger. Cancel it, and report the robot's charge.")
         if job.partner is not None and not job.is_dropoff:
             raise InputError(f"task {name!r} is a pickup. If its load was carried by hand, name {job.partner!r}.")
         names = [name] if job.partner is None else [job.partner, name]
-        dispatcher.surprise(now)
-        dispatcher.recall(names, f"task {name!r} was done by hand")
+        decider.surprise(now)
+        decider.recall(names, f"task {name!r} was done by hand")
         for each in names:
-            dispatcher.note_end(state.jobs[each], now, "done")
+            decider.note_end(state.jobs[each], now, "done")
             state.finish(each, now)
 
     def fail_task(self, name: str, now: float) -> None:
@@ -286,8 +286,8 @@ class Fleet:
         if job is None or (job.last_ended > -math.inf and (now <= job.last_ended or not job.team)):
             return
         checks.require_can_start(state, job, "failed")
-        self._dispatcher.surprise(now)
-        self._dispatcher.recall([name], f"task {name!r} failed")
+        self._decider.surprise(now)
+        self._decider.recall([name], f"task {name!r} failed")
         if name in state.pending:
             state.pending[name].last_ended = now
 
@@ -302,10 +302,10 @@ class Fleet:
         opened = self._opened(replace(task, after={}) if job.is_dropoff else task, job.arrived)
         with located(f"task {task.name!r}"):
             self._require_supported([opened], state.positions, now)
-        self._dispatcher.surprise(now)
-        self._dispatcher.course.has_new_work = True
+        self._decider.surprise(now)
+        self._decider.course.has_new_work = True
         if job.team and job.started is None and not reports.still_suits(state, job, opened, self.now):
-            self._dispatcher.recall([task.name], f"task {task.name!r} has changed")
+            self._decider.recall([task.name], f"task {task.name!r} has changed")
         job = replace(state.jobs[task.name], task=task, changed_at=now, left_out=None)
         if job.started is None:
             job.earliest = max(opened.earliest, self.now if job.team else 0.0)
@@ -325,12 +325,12 @@ class Fleet:
         ends = [job] if job.partner is None else [job, state.jobs[job.partner]]
         for end in ends:
             checks.require_pinnable(state, end, team)
-        self._dispatcher.surprise(now)
-        self._dispatcher.course.has_new_work = True
+        self._decider.surprise(now)
+        self._decider.course.has_new_work = True
         for end in ends:
             end.pinned, end.pinned_at, end.left_out = team, now, None
         others = [end.task.name for end in ends if team and set(end.team) != set(team)]
-        self._dispatcher.recall(others, f"task {name!r} is pinned to another robot")
+        self._decider.recall(others, f"task {name!r} is pinned to another robot")
 
     def cancel_task(self, name: str, now: float) -> None:
         """A task is no longer wanted, even if it has started. Those that wait for it are dropped.
@@ -339,14 +339,14 @@ class Fleet:
         """
         now = self._checked(now)
         if self._attempt(name, now) is not None:
-            self._dispatcher.surprise(now)
-            self._dispatcher.drop(name, "it was cancelled", is_news=False)
+            self._decider.surprise(now)
+            self._decider.drop(name, "it was cancelled", is_news=False)
 
     def add_robot(self, robot: Robot, now: float) -> None:
         """A robot has joined, or is back under its old name."""
         if not isinstance(robot, Robot):
             raise InputError(f"expected an lm.Robot, but got a {type(robot).__name__}.")
-        state, course, now = self._state, self._dispatcher.course, self._checked(now)
+        state, course, now = self._state, self._decider.course, self._checked(now)
         known, left = state.positions.get(robot.name), course.left.get(robot.name)
         if (known is not None and known.robot == robot) or (left is not None and left.was_lost and now < left.time):
             return
@@ -354,7 +354,7 @@ class Fleet:
         position = Whereabouts(robot, Spot.of(robot), max(now, robot.available), robot.pack.charge)
         with located(f"robot {robot.name!r}"):
             self._require_supported(list(state.jobs.values()), {robot.name: position}, now)
-        self._dispatcher.surprise(now)
+        self._decider.surprise(now)
         course.left.pop(robot.name, None)
         state.place(position)
         state.heard[robot.name] = {"joined": now}
@@ -394,39 +394,39 @@ class Fleet:
         is_located = position is not None or node is not None
         if is_located:
             checks.require_position(state, robot, spot)
-        self._dispatcher.pass_time(now)
+        self._decider.pass_time(now)
         if reports.take(state, name, now, self.now, spot if is_located else None, charge, finish):
-            self._dispatcher.surprise(now)
+            self._decider.surprise(now)
         if is_located and state.site.closed:
-            self._dispatcher.recall(reports.cut_off(state, name, self.now), "closed lanes are in its way")
+            self._decider.recall(reports.cut_off(state, name, self.now), "closed lanes are in its way")
 
     def lose_robot(self, name: str, now: float) -> None:
         """A robot can do no more. What it had not finished is pending again, and starts from the beginning.
 
         A load that it has on board stays there, so that its drop-off is dropped.
         """
-        state, dispatcher, now = self._state, self._dispatcher, self._checked(now)
+        state, decider, now = self._state, self._decider, self._checked(now)
         if not self._has_robot(name) or now < state.heard[name]["joined"]:
             return
-        dispatcher.surprise(now)
-        dispatcher.recall([task for task, job in state.under_way.items() if name in job.team], f"{name!r} is lost")
+        decider.surprise(now)
+        decider.recall([task for task, job in state.under_way.items() if name in job.team], f"{name!r} is lost")
         for job in state.cargo().get(name, ()):
             if job.task.name in state.jobs:
-                dispatcher.drop(job.task.name, f"its load is on robot {name!r}, which is lost")
-        dispatcher.dismiss(name, now, was_lost=True)
+                decider.drop(job.task.name, f"its load is on robot {name!r}, which is lost")
+        decider.dismiss(name, now, was_lost=True)
 
     def pause(self, now: float, robot: str | None = None) -> None:
         """A robot stands still until `resume`, or by default all do.
 
         It keeps its loads and a task that it has started. Its other moves are recalled, so that others can take them.
         """
-        state, dispatcher = self._state, self._dispatcher
+        state, decider = self._state, self._decider
         names = self._switched(robot, self._checked(now), is_paused=True)
         started = [name for name, job in state.under_way.items() if job.started is not None and not job.yields]
         theirs = [name for name, job in state.under_way.items() if not set(job.team).isdisjoint(names)]
         held = state.forecast(self.now).held_by([name for name in theirs if name in started])
         reports.locate(state, names, self.now)
-        dispatcher.recall([*(name for name in theirs if name not in started), *held], "a robot is paused")
+        decider.recall([*(name for name in theirs if name not in started), *held], "a robot is paused")
         state.paused |= dict.fromkeys(names, self.now)
 
     def resume(self, now: float, robot: str | None = None) -> None:
@@ -442,7 +442,7 @@ class Fleet:
         names = list(state.positions) if robot is None else [robot] * self._has_robot(robot)
         names = [name for name in names if reports.is_latest(state.heard[name], "pause", now)]
         if names := [name for name in names if (name in state.paused) != is_paused]:
-            self._dispatcher.surprise(now)
+            self._decider.surprise(now)
         return names
 
     def close_lane(self, origin: str, target: str, now: float) -> None:
@@ -469,16 +469,16 @@ class Fleet:
         is_latest = reports.is_latest(state.lanes_heard.setdefault(one, {}), other, now)
         if not is_latest or ((one, other) in state.site.closed) == is_closed:
             return
-        self._dispatcher.surprise(now)
+        self._decider.surprise(now)
         blocked = reports.before_a_lane_changes(state, (one, other) if is_closed else None, self.now)
-        self._dispatcher.recall(blocked, f"the lane between {origin!r} and {target!r} is closed")
+        self._decider.recall(blocked, f"the lane between {origin!r} and {target!r} is closed")
         state.site = replace(state.site, closed=tuple(sorted({(one, other)} ^ set(state.site.closed))))
         state.changed()
 
     def _checked(self, now: float, *new: Task) -> float:
         now = as_number("now", now)
         if now < self.now:
-            tasks = [*new, *self._dispatcher.course.arrivals.recent]
+            tasks = [*new, *self._decider.course.arrivals.recent]
             longest = max((OpenTask(task, 0.0, {}, 0.0).shortest for task in tasks), default=0.0)
             if self.now - now > (slight := max(longest, _MINUTE.get(self._state.site.time_unit or "", 0.0))):
                 raise InputError(
@@ -489,7 +489,7 @@ class Fleet:
 
     def _job(self, name: str) -> OpenTask | None:
         """None for one that has ended."""
-        if isinstance(name, str) and name not in self._state.jobs and name in self._dispatcher.course.ended:
+        if isinstance(name, str) and name not in self._state.jobs and name in self._decider.course.ended:
             return None
         require_known("task", name, self._state.jobs)
         return self._state.jobs[name]
@@ -503,7 +503,7 @@ class Fleet:
 
     def _has_robot(self, name: str) -> bool:
         """False for one that has left."""
-        if not (isinstance(name, str) and name in self._dispatcher.course.left):
+        if not (isinstance(name, str) and name in self._decider.course.left):
             require_known("robot", name, self._state.positions)
         return name in self._state.positions
 
@@ -511,15 +511,15 @@ class Fleet:
         """Whether this arrival is one that it has been told of. A name may be used again once its task has ended."""
         if job := self._state.jobs.get(task.name):
             return job.task == task or (job.changed_at > -math.inf and now <= job.arrived)
-        ended = self._dispatcher.course.ended.get(task.name)
+        ended = self._decider.course.ended.get(task.name)
         if ended is None or now > ended.arrived or (now >= ended.time and ended.how != "dropped"):
             return False
         return ended.was_changed or ended.task == task
 
     def _opened(self, task: Task, now: float) -> OpenTask:
         """A job for it, which is checked but not yet added."""
-        state, course = self._state, self._dispatcher.course
-        checks.require_sound_task(state, task, course.ended, course.left, self._dispatcher.remember)
+        state, course = self._state, self._decider.course
+        checks.require_sound_task(state, task, course.ended, course.left, self._decider.remember)
         predecessors = {name: delay for name, delay in task.after.items() if name in state.jobs}
         waits = [course.ended[name].time + delay for name, delay in task.after.items() if name not in predecessors]
         namesake = course.ended.get(task.name)
@@ -527,11 +527,11 @@ class Fleet:
         return OpenTask(task, max([task.release, *waits]), predecessors, now, last_ended=last_ended)
 
     def _add(self, jobs: list[OpenTask], now: float) -> None:
-        state, course, name = self._state, self._dispatcher.course, jobs[0].task.name
+        state, course, name = self._state, self._decider.course, jobs[0].task.name
         checks.require_room_for(state, [job.task for job in jobs])
         with located(f"task {name!r}"):
             self._require_supported(jobs, state.positions, now)
-        self._dispatcher.surprise(now)
+        self._decider.surprise(now)
         course.has_new_work = True
         in_vain = self._awaited_in_vain(jobs[0])
         for job in jobs:
@@ -540,10 +540,10 @@ class Fleet:
             course.ended.pop(job.task.name, None)
             state.add(job)
         if in_vain:
-            self._dispatcher.drop(name, in_vain)
+            self._decider.drop(name, in_vain)
 
     def _awaited_in_vain(self, job: OpenTask) -> str | None:
-        ended = self._dispatcher.course.ended
+        ended = self._decider.course.ended
         for name in job.task.after if job.started is None and not job.is_dropoff else ():
             if name not in job.predecessors and ended[name].how != "done":
                 return f"it waits for task {name!r}, which will not be done"
@@ -551,11 +551,11 @@ class Fleet:
 
     def _drop_if_it_waits_in_vain(self, job: OpenTask) -> None:
         if why := self._awaited_in_vain(job):
-            self._dispatcher.drop(job.task.name, why)
+            self._decider.drop(job.task.name, why)
 
     def _require_supported(self, jobs: list[OpenTask], positions: dict[str, Whereabouts], now: float) -> None:
         """Show the policy these jobs, the pending ones that they wait for, and these robots, with no batteries."""
-        require_supported = self._dispatcher.policy.require_supported
+        require_supported = self._decider.policy.require_supported
         if require_supported is None or not (jobs and positions):
             return
         pending = self._state.pending

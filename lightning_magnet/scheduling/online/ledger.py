@@ -15,7 +15,7 @@ from lightning_magnet.scheduling.online.state.jobs import OpenTask
 from lightning_magnet.scheduling.online.state.load import Arrivals
 
 
-class Ended(NamedTuple):
+class EndedTask(NamedTuple):
     task: Task
     arrived: float
     time: float
@@ -46,7 +46,7 @@ class Course:
     plans: int = 0
     stops: int = 0
     arrivals: Arrivals = field(default_factory=Arrivals)
-    ended: dict[str, Ended] = field(default_factory=dict)  # the last tasks to end
+    ended: dict[str, EndedTask] = field(default_factory=dict)  # the last tasks to end
     left: dict[str, Departure] = field(default_factory=dict)  # the last robots to leave
     # For the next decision:
     recalled: list[Move] = field(default_factory=list)
@@ -78,7 +78,7 @@ class FleetLedger:
     def note_end(self, job: OpenTask, time: float, how: Literal["done", "dropped", "cancelled"], why: str = "") -> None:
         ended = self.course.ended
         self.course.finished += how == "done"
-        ended[job.task.name] = Ended(job.task, job.arrived, time, how, why, job.changed_at > -math.inf)
+        ended[job.task.name] = EndedTask(job.task, job.arrived, time, how, why, job.changed_at > -math.inf)
         if len(ended) > self.remember:
             del ended[next(iter(ended))]
 

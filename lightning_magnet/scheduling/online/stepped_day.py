@@ -23,7 +23,7 @@ class SteppedFleet(Fleet):
     @property
     def given_up(self) -> list[str]:
         """The names of all the tasks that it has dropped, in order."""
-        return [*self._reported, *self._dispatcher.course.dropped]
+        return [*self._reported, *self._decider.course.dropped]
 
     @cached_property
     def _reported(self) -> list[str]:
@@ -36,13 +36,13 @@ class SteppedFleet(Fleet):
 
     def ask(self, now: float) -> Situation | None:
         """None if a policy would not be asked."""
-        self._dispatcher.catch_up(now)
-        return self._dispatcher.situation() if self._state.idle(now) else None
+        self._decider.catch_up(now)
+        return self._decider.situation() if self._state.idle(now) else None
 
     def answer(self, situation: Situation | None, plan: Schedule | None) -> Decision:
         if situation is not None and plan is not None:
-            self._dispatcher.take(situation, plan)
-        decision = self._dispatcher.send(situation is not None, 0.0)
+            self._decider.take(situation, plan)
+        decision = self._decider.send(situation is not None, 0.0)
         self._reported.extend(decision.dropped)
         return replace(decision, seconds=0.0)
 

@@ -11,7 +11,7 @@ from lightning_magnet.core.errors import InputError, require_keys
 from lightning_magnet.files.replacing import replacing
 from lightning_magnet.files.text import as_object, parse_json, read_text, require_version
 from lightning_magnet.scheduling.lanes import Lanes
-from lightning_magnet.scheduling.online.dispatcher import Dispatcher
+from lightning_magnet.scheduling.online.deciding import DecisionMaker
 from lightning_magnet.scheduling.online.ledger import Course
 from lightning_magnet.scheduling.online.policies.methods import PolicyChoice
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts
@@ -53,18 +53,18 @@ class StoredFleet(StoredFile):
     course: Course
 
     @classmethod
-    def of(cls, dispatcher: Dispatcher, choice: PolicyChoice) -> Self:
-        state, budget = dispatcher.state, dispatcher.budget
+    def of(cls, decider: DecisionMaker, choice: PolicyChoice) -> Self:
+        state, budget = decider.state, decider.budget
         settings = {"seed": budget.seed, "samples": budget.samples, "time_limit": budget.time_limit}
         return cls.model_construct(
             format="lightning-magnet fleet",
             choice=choice,
-            settings=state.site.as_arguments() | settings | {"remember": dispatcher.remember},
+            settings=state.site.as_arguments() | settings | {"remember": decider.remember},
             closed=state.site.closed,
             robots=list(state.positions.values()),
             jobs=list(state.jobs.values()),
             under_way=list(state.under_way),
-            course=dispatcher.course,
+            course=decider.course,
             **{name: getattr(state, name) for name in _AS_THEY_ARE},
         )
 
@@ -77,10 +77,10 @@ class StoredFleet(StoredFile):
         nodes = settings.pop("nodes")
         return settings | {"lanes": settings["lanes"] and Lanes(settings["lanes"], nodes)}
 
-    def restore(self, dispatcher: Dispatcher) -> None:
+    def restore(self, decider: DecisionMaker) -> None:
         """Into a new fleet that was made with the `arguments`."""
         self._require_whole()
-        state = dispatcher.state
+        state = decider.state
         state.site = replace(state.site, closed=self.closed)
         for position in self.robots:
             state.place(position)
@@ -89,7 +89,7 @@ class StoredFleet(StoredFile):
         state.under_way = {name: state.jobs[name] for name in self.under_way}
         for name in _AS_THEY_ARE:
             setattr(state, name, getattr(self, name))
-        dispatcher.course = self.course
+        decider.course = self.course
 
     def _require_whole(self) -> None:
         robots, jobs = {at.robot.name for at in self.robots}, {job.task.name: job for job in self.jobs}

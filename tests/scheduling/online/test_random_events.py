@@ -6,7 +6,7 @@ import pytest
 
 import lightning_magnet as lm
 from lightning_magnet.scheduling.online.serving import messages
-from lightning_magnet.scheduling.online.serving.journal import Heading, JournalWriter
+from lightning_magnet.scheduling.online.serving.journal import JournalHeading, JournalWriter
 from lightning_magnet.scheduling.online.serving.server import Server
 from lightning_magnet.scheduling.online.serving.session import Session
 from lightning_magnet.scheduling.online.storage import StoredFleet
@@ -16,11 +16,11 @@ METHODS = ["auto", "nearest", "auto", "rule", "steady"]
 
 
 def stored(fleet):
-    return json.loads(StoredFleet.of(fleet._dispatcher, fleet._choice).model_dump_json())
+    return json.loads(StoredFleet.of(fleet._decider, fleet._choice).model_dump_json())
 
 
 def played(seed, path, each_time=lambda session, message: None):
-    heading = Heading("token", METHODS[seed % len(METHODS)], False, seed)
+    heading = JournalHeading("token", METHODS[seed % len(METHODS)], False, seed)
     JournalWriter.begin(path, heading)
     session, client = Session(heading, None, None), Client(seed)
     server = Server(path, session)

@@ -11,7 +11,7 @@ from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 
 
-class Choices:
+class NextMoves:
     """What each idle robot could do next, by going straight there.
 
     Attributes:
@@ -77,7 +77,7 @@ def most_value_per_time(situation: Situation) -> Schedule:
     """
     problem, data = situation.problem, situation.data
     assert data is not None
-    choices = Choices(situation)
+    choices = NextMoves(situation)
     counts_lateness = bool(problem.soft_deadlines and problem.objective.lateness)
     due = np.minimum(problem.soft_deadline, problem.deadline) if counts_lateness else np.zeros(problem.shape[0])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_magnet.core.arrays import IntArray
-from lightning_magnet.scheduling.online.policies.greedy import Choices
+from lightning_magnet.scheduling.online.policies.greedy import NextMoves
 from lightning_magnet.scheduling.online.state.situation import Situation
 from lightning_magnet.scheduling.plan import Schedule
 
@@ -26,7 +26,7 @@ class NearestRobot:
 
     def __call__(self, situation: Situation) -> Schedule:
         problem = situation.problem
-        choices = Choices(situation)
+        choices = NextMoves(situation)
         leg = choices.reach.leg
         last = np.where(problem.shipment_change > 0, problem.partner, np.arange(problem.shape[0]))
         due = np.minimum(problem.soft_deadline, problem.deadline)[last]

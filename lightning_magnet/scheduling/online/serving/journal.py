@@ -15,7 +15,7 @@ VERSION = 1
 _FORMAT = "lightning-magnet journal"
 
 
-class Heading(NamedTuple):
+class JournalHeading(NamedTuple):
     token: str  # by which a checkpoint is known to be this journal's
     method: str
     has_own_model: bool
@@ -33,15 +33,15 @@ def _object(line: bytes) -> Message:
     return as_object(parse_json(line.decode(errors="replace")))
 
 
-def read_heading(path: Path) -> Heading:
+def read_heading(path: Path) -> JournalHeading:
     with path.open("rb") as file, located(path):
         line = file.readline(10_000)
         if f'"{_FORMAT}"'.encode() not in line:
             raise InputError(f"this is not a {_FORMAT}.")
         fields = _object(line)
         require_version(fields.get("version"), VERSION)
-        require_keys(fields, ["format", "version", *Heading._fields])
-        return Heading(*(fields[key] for key in Heading._fields))
+        require_keys(fields, ["format", "version", *JournalHeading._fields])
+        return JournalHeading(*(fields[key] for key in JournalHeading._fields))
 
 
 def entries(path: Path, since: int = 0) -> Iterator[JournalEntry]:
@@ -71,7 +71,7 @@ class JournalWriter:
         self.end = self._file.seek(self._file.truncate(end))
 
     @staticmethod
-    def begin(path: Path, heading: Heading) -> None:
+    def begin(path: Path, heading: JournalHeading) -> None:
         with replacing(path) as partial, partial.open("wb") as file:
             file.write(_line({"format": _FORMAT, "version": VERSION, **heading._asdict()}))
             file.flush()

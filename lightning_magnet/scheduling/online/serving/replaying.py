@@ -122,7 +122,7 @@ class _Diary:
         self._look(session.existing(), before, "decide", by_hand=False)
 
     def _look(self, fleet: Fleet, before: dict[str, OpenTask], event: str, by_hand: bool) -> None:
-        state, course = fleet._state, fleet._dispatcher.course
+        state, course = fleet._state, fleet._decider.course
         for name, job in before.items():
             if name not in state.under_way or state.under_way[name].sent != job.sent:
                 is_done = name not in state.jobs and event == "finish_task" and not by_hand

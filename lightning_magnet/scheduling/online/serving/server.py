@@ -21,7 +21,7 @@ from lightning_magnet.files.text import as_object, parse_json
 from lightning_magnet.scheduling.online.policies.methods import policy_named
 from lightning_magnet.scheduling.online.serving import journal as journals
 from lightning_magnet.scheduling.online.serving import messages
-from lightning_magnet.scheduling.online.serving.journal import Heading, JournalEntry, JournalWriter
+from lightning_magnet.scheduling.online.serving.journal import JournalEntry, JournalHeading, JournalWriter
 from lightning_magnet.scheduling.online.serving.messages import CREATE, STATUS, WHY, Message
 from lightning_magnet.scheduling.online.serving.session import Session
 
@@ -81,10 +81,10 @@ def _has_begun(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-def heading_for(path: Path, method: str | None, seed: int | None, model: "ModelSource | None") -> Heading:
+def heading_for(path: Path, method: str | None, seed: int | None, model: "ModelSource | None") -> JournalHeading:
     """A journal names no code to run, so a method or a model of the user's own must be given each time."""
     if not _has_begun(path):
-        return Heading(uuid4().hex, method or "auto", model is not None, as_count("seed", seed or 0))
+        return JournalHeading(uuid4().hex, method or "auto", model is not None, as_count("seed", seed or 0))
     heading = journals.read_heading(path)
     if method is None and is_import_path(heading.method):
         raise InputError(f"{path} was made with a method of your own, {heading.method!r}. Give it again.")
@@ -170,7 +170,7 @@ class Server:
             self._given_again.add(entry.offset)
             return entry.answer | {"repeat": True}
         nothing: Message = {key: [] for key, news in entry.answer.items() if isinstance(news, list)}
-        latest = {"next_time": self._session.existing()._dispatcher.next_time()} if nothing else {}
+        latest = {"next_time": self._session.existing()._decider.next_time()} if nothing else {}
         return entry.answer | nothing | latest | {"now": self._session.existing().now, "repeat": True}
 
     def checkpoint_if_due(self) -> None:

@@ -9,7 +9,7 @@ from lightning_magnet.scheduling.online import storage
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.records import Move
 from lightning_magnet.scheduling.online.serving import journal, messages
-from lightning_magnet.scheduling.online.serving.journal import Heading, JournalEntry
+from lightning_magnet.scheduling.online.serving.journal import JournalEntry, JournalHeading
 from lightning_magnet.scheduling.online.serving.messages import CREATE, DECIDE, Message
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Session:
         offsets: Of the latest entries that have ids, by the `repr` of those.
     """
 
-    def __init__(self, heading: Heading, model: "ModelSource | None", device: str | None) -> None:
+    def __init__(self, heading: JournalHeading, model: "ModelSource | None", device: str | None) -> None:
         self._heading, self._model, self._device = heading, model, device
         self.fleet: Fleet | None = None
         self.last: JournalEntry | None = None
@@ -90,7 +90,7 @@ class Session:
         if "moves" in answer:
             moves = [Move(**move) for move in answer["moves"]]
             recalled = [move["task"] for move in answer["recalled"]]
-            self.existing()._dispatcher.impose(answer["now"], recalled, answer["dropped"], moves)
+            self.existing()._decider.impose(answer["now"], recalled, answer["dropped"], moves)
         self.note(entry)
 
     def save(self, path: Path) -> None:
@@ -102,7 +102,7 @@ class Session:
             last=last.offset,
             end=last.end,
             offsets=self.offsets,
-            fleet=storage.StoredFleet.of(fleet._dispatcher, fleet._choice),
+            fleet=storage.StoredFleet.of(fleet._decider, fleet._choice),
         )
         storage.write(checkpoint_of(path), checkpoint)
 
@@ -117,7 +117,7 @@ class Session:
                 return 0
             arguments = checkpoint.fleet.arguments()
             self.fleet = Fleet((), self._heading.method, model=self._model, device=self._device, **arguments)
-            checkpoint.fleet.restore(self.fleet._dispatcher)
+            checkpoint.fleet.restore(self.fleet._decider)
         self.last, self.offsets = next(journal.entries(path, checkpoint.last)), checkpoint.offsets
         return checkpoint.end
 

@@ -9,7 +9,7 @@ from lightning_magnet.scheduling.online.site import Site, Spot
 from lightning_magnet.scheduling.online.state.forecast import MovesUnderWay, forecast, worked
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, is_later
 from lightning_magnet.scheduling.online.state.nearness import Nearness
-from lightning_magnet.scheduling.online.state.noise import Noise, Timings
+from lightning_magnet.scheduling.online.state.noise import SiteNoise, Timings
 
 _MOST_DEVIATIONS = 2.0  # by which a leg is taken to have been slow, where a wait hid its end
 
@@ -49,8 +49,8 @@ class FleetState:
         self._last_forecast: tuple[float, MovesUnderWay] | None = None
 
     @property
-    def noise(self) -> Noise:
-        return Noise(self.leg_timings.spread, self.work_timings.spread)
+    def noise(self) -> SiteNoise:
+        return SiteNoise(self.leg_timings.spread, self.work_timings.spread)
 
     def leg(self, robot: Robot, origin: Spot, target: Spot) -> float:
         """How long the robot is expected to take."""

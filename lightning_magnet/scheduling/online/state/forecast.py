@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lightning_magnet.scheduling.online.records import Move
 from lightning_magnet.scheduling.online.site import Site
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts, is_later
-from lightning_magnet.scheduling.online.state.noise import Noise
+from lightning_magnet.scheduling.online.state.noise import SiteNoise
 
 _STILL_TO_GO = 0.1  # the least share of its duration that a task is taken to need, once it has overrun
 _DEVIATIONS_TO_GO = 0.6  # that a noisy task is taken to need at least, as one that is due now is not yet over
@@ -70,7 +70,7 @@ def worked(job: OpenTask, position: Whereabouts, time: float, until: float) -> W
 
 def forecast(
     site: Site,
-    noise: Noise,
+    noise: SiteNoise,
     positions: Mapping[str, Whereabouts],
     jobs: Iterable[OpenTask],
     near: Callable[[OpenTask], list[str]],

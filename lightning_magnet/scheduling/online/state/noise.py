@@ -33,7 +33,7 @@ class Spread(NamedTuple):
     samples: int = 0
 
 
-class Noise(NamedTuple):
+class SiteNoise(NamedTuple):
     """What a fleet has learned of its legs and of its work."""
 
     legs: Spread = Spread()

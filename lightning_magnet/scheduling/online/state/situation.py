@@ -13,7 +13,7 @@ from lightning_magnet.scheduling.data.partial_schedule import NOBODY, Solution, 
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.online.prices.demand import Demand
 from lightning_magnet.scheduling.online.state.jobs import is_later
-from lightning_magnet.scheduling.online.state.noise import Noise
+from lightning_magnet.scheduling.online.state.noise import SiteNoise
 from lightning_magnet.scheduling.plan import Schedule
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
@@ -50,7 +50,7 @@ class Situation:
     least_load: Callable[[], float]
     options: Options[Schedule]
     gives_up: bool = False
-    noise: Noise = field(default_factory=Noise)
+    noise: SiteNoise = field(default_factory=SiteNoise)
     on_board: Mapping[int, float] = field(default_factory=dict)
     is_part: bool = False
 

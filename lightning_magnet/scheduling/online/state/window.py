@@ -57,10 +57,10 @@ def window(whole: Part, plan: Sequence[PlannedVisit], now: float) -> Part:
     chosen = [*on_board, *own[:_PLANNED]]
     if unplanned or later:
         candidates = Part(whole.state, {job.task.name: job for job in [*unplanned, *later]}, robots)
-        prospects = _Prospects(candidates, len(unplanned), now)
-        chosen += islice(prospects.urgent(len(whole.positions)), _URGENT)
-        chosen += islice(prospects.near(), _NEAR + round(_NEAR_PER_IDLE_ROBOT * idle))
-        chosen += islice(prospects.oldest(), _OLDEST)
+        trips = _DirectTrips(candidates, len(unplanned), now)
+        chosen += islice(trips.urgent(len(whole.positions)), _URGENT)
+        chosen += islice(trips.near(), _NEAR + round(_NEAR_PER_IDLE_ROBOT * idle))
+        chosen += islice(trips.oldest(), _OLDEST)
     jobs = _whole_chains(whole, chosen)
     teammates = {visit.robot for visit in plan if visit.task in jobs}
     wanted = teammates.union(robots, _for_teams(whole, jobs, by_free))
@@ -99,7 +99,7 @@ def _for_teams(whole: Part, jobs: dict[str, OpenTask], by_free: list[str]) -> It
                 yield from islice((name for name in able if skill in whole.positions[name].robot.skills), count)
 
 
-class _Prospects:
+class _DirectTrips:
     """What each robot could make of each task by going straight there. The first tasks are the unplanned ones."""
 
     def __init__(self, part: Part, unplanned: int, now: float) -> None:

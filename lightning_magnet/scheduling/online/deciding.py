@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 LOG = logging.getLogger("lightning_magnet.fleet")
 
 
-class Dispatcher(FleetLedger):
+class DecisionMaker(FleetLedger):
     def __init__(self, state: FleetState, policy: Policy, budget: Budget, remember: int) -> None:
         super().__init__(state, remember)
         self.policy = policy
