@@ -12,7 +12,7 @@ from lightning_magnet.files.writing import print_table, printable
 from lightning_magnet.planning.registry import family_of
 from lightning_magnet.planning.result import Result, Status
 from lightning_magnet.reports.plans.saving import readable_plan
-from lightning_magnet.reports.plans.summary import carryover_lines, chance_lines
+from lightning_magnet.reports.plans.summary import carryover_lines, chance_lines, figure_name
 
 
 def _print_list(lines: Iterable[str]) -> None:
@@ -46,7 +46,7 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
         print("Changes:" if result.changes else "No task has changed its robots or its turn.")
         _print_list(map(str, result.changes))
     if result.figures:
-        _print_figures(result.figures)
+        _print_figures({name: figure for name, figure in result.figures.items() if name not in result.terms})
     _print_notes(result.notes)
     if explain:
         _print_explanations(result)
@@ -55,7 +55,7 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
 def _print_figures(figures: Mapping[str, float]) -> None:
     texts = {name: shown(rounded(figure)) for name, figure in figures.items()}
     mean, slowest = texts.pop("ms_per_decision", None), texts.pop("ms_per_decision_p99", None)
-    print("The day:", ", ".join(f"{name.replace('_', ' ')} {text}" for name, text in texts.items()))
+    print("The day:", ", ".join(f"{figure_name(name)} {text}" for name, text in texts.items()))
     if mean and slowest:
         print(f"A decision took {mean} ms on average, and 99 in 100 took at most {slowest} ms.")
 
@@ -135,7 +135,7 @@ def _print_notes(notes: Sequence[str]) -> None:
 
 def _print_terms_and_dropped(problem: Problem, judged: Result | Verdict) -> None:
     if judged.terms:
-        print(f"Made of: {', '.join(f'{name} {number(problem, value)}' for name, value in judged.terms.items())}")
+        print(f"Totals: {', '.join(f'{name} {number(problem, value)}' for name, value in judged.terms.items())}")
     if judged.dropped:
         print(f"Dropped, worth {number(problem, judged.terms.get('dropped', judged.dropped_value or 0.0))}:")
         _print_list(map(str, judged.dropped))

@@ -47,6 +47,9 @@ def stress(
     ]
     title = f"The whole plan holds in {_chance(test.holds)} of {test.runs:,} runs"
     print_table(title, headings, cells, [False, True, True, True, True])
+    for row in test.tasks:
+        if row["due"] is not None and row["finish"] > row["due"] + problem.tolerance:
+            print(printable(f"Task {row['task']!r} is late even as planned. A missed soft deadline fails a run too."))
     for row in test.robots:
         for key, what in (("in_shift", "is done within its shift"), ("above_reserve", "stays above its reserve")):
             if row[key] < 1:

@@ -50,7 +50,7 @@ class Watcher:
     def _show(self, progress: Progress) -> None:
         best = "no plan yet"
         if progress.objective is not None:
-            best = f"best {family_of(self._problem).rules.objective_name} {number(self._problem, progress.objective)}"
+            best = f"best objective {number(self._problem, progress.objective)}"
         bound = "" if progress.bound is None else f", bound {number(self._problem, progress.bound)}"
         line = f"{progress.seconds:.0f} s: {best}{bound}. Ctrl-C stops with the best plan so far."
         last = self._shown

@@ -18,6 +18,12 @@ _OBJECTIVES = {
     "expected reward": "The sum of each task's reward times its chance of success. More is better.",
     "objective": "The weighted sum by which plans are compared.",
 }
+_FIGURE_NAMES = {
+    "not_on_time": "late or not done",
+    "changes": "changes of plan",
+    "ms_per_decision": "mean time to decide (ms)",
+    "ms_per_decision_p99": "slow time to decide (ms)",
+}
 _FIGURES = {
     "tasks_done": "How many tasks were finished.",
     "value_done": "What the optional tasks that were finished are worth.",
@@ -27,8 +33,8 @@ _FIGURES = {
     "travel": "The robots' time on the way to tasks that they did.",
     "changes": "How often a planned task was moved, reordered or left out by the next plan.",
     "decisions": "How often the planner was asked what to do.",
-    "ms_per_decision": "The mean time that it took to answer, in milliseconds.",
-    "ms_per_decision_p99": "99 answers in 100 took no longer than this, in milliseconds.",
+    "ms_per_decision": "The mean time that the planner took to answer.",
+    "ms_per_decision_p99": "99 answers in 100 took no longer than this.",
 }
 
 
@@ -47,10 +53,15 @@ def summary_of(result: Result[ProblemT, PlanT], report: PlanReport) -> Summary:
     headline += carryover_lines(result)
     details = [*report.details, *_quality(result)]
     for name, figure in result.figures.items():
-        details.append(SummaryLine(f"Simulated: {name.replace('_', ' ')}", rounded(figure), _FIGURES.get(name, "")))
+        details.append(SummaryLine(f"Simulated: {figure_name(name)}", rounded(figure), _FIGURES.get(name, "")))
     details.append(SummaryLine("Method", result.method, "What made the plan."))
     details.append(SummaryLine("Seconds", round(result.seconds, 2), "How long that took."))
     return Summary(headline, details)
+
+
+def figure_name(key: str) -> str:
+    """What a figure of a simulated day is called."""
+    return _FIGURE_NAMES.get(key, key.replace("_", " "))
 
 
 def chance_lines(chances: Chances) -> list[SummaryLine]:
@@ -76,7 +87,7 @@ def _quality(result: Result[ProblemT, PlanT]) -> list[SummaryLine]:
     if result.bound is not None and result.gap is not None:
         unless = "" if result.dropped_value is None else ", unless it leaves out more"
         lines.append(SummaryLine("Bound", rounded(result.bound), f"No plan has a better {name} than this{unless}."))
-        meaning = "How far this plan is from the bound. The best plan is better by that much at most."
+        meaning = "How far this plan is from the bound, as a share of the bound. The best plan lies between the two."
         lines.append(SummaryLine("Gap", Percentage(result.gap), meaning))
     if result.missed is not None:
         where = "" if result.chances is None else " within the sectors"

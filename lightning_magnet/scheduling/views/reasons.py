@@ -226,7 +226,7 @@ def _as_it_went(day: Day, task: int, drop: Drop) -> str:
         case Drop(Cause.INTERRUPTED):
             return f"it was broken off when {_losses(day, drop.robots)}, and was not taken up again"
         case Drop(Cause.PASSED_OVER):
-            return f"it was passed over, although {_names(day, drop.robots)} had time for it"
+            return f"{_names(day, drop.robots)} could have set out in time, but the planner chose to send no robot"
         case Drop(Cause.BUSY):
             return f"the robots that could do it ({_names(day, drop.robots)}) had other work until it was too late"
     return "the robots make up no team for it"

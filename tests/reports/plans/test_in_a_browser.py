@@ -322,6 +322,15 @@ def test_no_page_is_wider_than_a_phone(phone):
         assert page.evaluate("[innerWidth, document.documentElement.scrollWidth]") == [390, 390]
 
 
+def test_no_number_on_the_maps_axis_is_cut_off(phone):
+    for east in range(140, 150, 2):
+        problem = lm.SchedulingProblem([1], location=[[east, 0]], home=[[0, 0]], speed=[10], length_unit="m")
+        page = phone(lm.solve(problem, "dispatch"))
+        edge = page.locator("#map .plot").evaluate("(plot) => plot.getBoundingClientRect().right")
+        numbers = page.locator("#map text", has_text=re.compile(r"^\d+ m$"))
+        assert max(numbers.evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().right)")) <= edge
+
+
 def test_names_stay_text(desktop):
     page = desktop(lm.solve(MARKED_UP[0]))
     page.click(".names button")

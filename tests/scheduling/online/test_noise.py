@@ -126,3 +126,13 @@ def test_the_command_gives_each_tasks_chance_and_refuses_an_infeasible_plan(tmp_
     assert status == 0 and "holds in 50% of 20,000 runs" in out and "weld" in out
     plan.write_text("task,robot,start\nweld,0,1\n")
     assert "infeasible even without noise" in magnet("stress", problem, plan)[2]
+
+
+def test_the_command_names_a_task_that_is_late_even_as_planned(tmp_path, magnet):
+    problem, plan = tmp_path / "problem.json", tmp_path / "plan.csv"
+    due = [{"task": "weld", "time": 10}, {"task": "paint", "time": 11}]
+    problem.write_text(json.dumps({"duration": [[10], [10]], "tasks": ["weld", "paint"], "soft_deadlines": due}))
+    plan.write_text("task,robot,start\nweld,0,0\npaint,0,10\n")
+    out = magnet("stress", problem, plan)[1]
+    assert "'paint' is late even as planned" in out
+    assert "'weld' is late" not in out

@@ -98,7 +98,7 @@ function mapChart(day, timeline) {
     ]);
     drawTexts(ground, [
       ...ticks(x)
-        .filter((at) => x(at) > 40)
+        .filter((at) => x(at) > 40 && x(at) + textWidth(text(at)) / 2 < width)
         .map((at) => ({ text: text(at), x: x(at), y: height - 4, anchor: "middle" })),
       ...ticks(y)
         .filter((at) => y(at) < height - 16)
