@@ -1,7 +1,7 @@
 """A Gantt chart with travel, stops, teams, deadlines and waits; the charge and the load; and a map of the routes."""
 
+import math
 import textwrap
-from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -26,6 +26,7 @@ from lightning_magnet.scheduling.views.gauges import Gauge, gauges
 
 _DETAILED = 150  # tasks, past which names, deadlines and waits would cover the bars
 _NAMED_ON_THE_MAP = 40
+_ONE_LABEL = 0.03  # the share of the map's size within which names would cover each other
 _BAR = 0.56
 _PLAIN, _DUE, _LATE, _TRAVEL, _EDGE = "#BBD7EA", "#F6D9A8", "#F0A78A", "#9A9A9A", "#333333"
 _RED, _GREEN, _PURPLE = COLOURS[1], COLOURS[2], COLOURS[8]
@@ -239,7 +240,7 @@ class _Gantt:
             tip = plan.start[later], plan.robot[later] + 0.2
             self.axes.annotate("", tip, (plan.finish[earlier], plan.robot[earlier] + 0.2), arrowprops=arrow)
         if shown:
-            self.keys.append(Line2D([], [], marker="4", color=_PURPLE, label="wait"))
+            self.keys.append(Line2D([], [], marker="4", color=_PURPLE, label="precedence"))
 
 
 def _draw_map(axes: Axes, day: Day) -> None:
@@ -288,14 +289,26 @@ def _draw_map(axes: Axes, day: Day) -> None:
             keys += axes.plot(*where.T, marker, color=colour, markersize=size, fillstyle="none", label=key)
     if len(chargers):
         keys += axes.plot(*chargers.T, "^", color=_CHARGING, mec="black", markersize=14, zorder=1.9, label="charger")
-    names = defaultdict(list)
-    for charger, point in enumerate(chargers.tolist() if len(chargers) <= _NAMED_ON_THE_MAP else ()):
-        names[tuple(point)].append(shortened(day.charger_name(charger)))
-    for task in range(tasks if tasks <= _NAMED_ON_THE_MAP else 0):
-        names[tuple(points[task].tolist())].append(shortened(str(problem.task_names[task])))
-    for point, together in names.items():
-        label = "\n".join(together if len(together) <= 3 else [*together[:2], f"and {len(together) - 2} more"])
-        axes.annotate(label, point, (5, 5), textcoords="offset points", size=8)
-    axes.set(title="Routes", xlabel="x", ylabel="y")
+    _name_places(axes, day, chargers)
+    unit = f" ({problem.length_unit})" if problem.length_unit else ""
+    axes.set(title="Routes", xlabel=f"x{unit}", ylabel=f"y{unit}")
     axes.set_aspect("equal", adjustable="datalim")
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
+
+
+def _name_places(axes: Axes, day: Day, chargers: FloatArray) -> None:
+    """Places that lie close together share one label, which lists them from the top down."""
+    tasks = day.ground.points[: day.problem.shape[0]]
+    places: list[tuple[str, list[float]]] = []
+    if len(chargers) <= _NAMED_ON_THE_MAP:
+        places += zip(map(day.charger_name, range(len(chargers))), chargers.tolist())
+    if len(tasks) <= _NAMED_ON_THE_MAP:
+        places += zip(map(str, day.problem.task_names), tasks.tolist())
+    reach = _ONE_LABEL * np.ptp(tasks, axis=0).max()
+    labels: dict[tuple[float, float], list[str]] = {}
+    for name, (x, y) in sorted(places, key=lambda place: -place[1][1]):
+        point = next((other for other in labels if math.dist(other, (x, y)) <= reach), (x, y))
+        labels.setdefault(point, []).append(shortened(name))
+    for point, together in labels.items():
+        label = "\n".join(together if len(together) <= 3 else [*together[:2], f"and {len(together) - 2} more"])
+        axes.annotate(label, point, (5, 5), textcoords="offset points", size=8)

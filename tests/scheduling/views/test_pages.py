@@ -13,6 +13,7 @@ from pytest import approx
 import lightning_magnet as lm
 from lightning_magnet.reports.plans.saving import report_tables
 from lightning_magnet.scheduling.views.day import Day
+from lightning_magnet.scheduling.views.plot import draw
 from lightning_magnet.scheduling.views.statuses import statuses
 from tests.scheduling.oracle import mixed_fields, rows
 
@@ -119,3 +120,12 @@ def test_after_any_loss_robots_work_just_when_the_plan_says_and_never_jump(seed)
                 if step["origin"] and step["end"] > step["start"]:
                     reach = result.problem.speed[robot] * (step["end"] - step["start"])
                     assert math.dist(step["origin"], step["target"]) <= reach + 1e-6
+
+
+def test_a_pictures_map_has_its_unit_and_one_label_for_tasks_that_lie_close_together():
+    problem = lm.SchedulingProblem(
+        [1, 1, 1], tasks=["wall", "roof", "gate"], location=[[0, 0], [1, 1], [100, 0]], speed=[1], length_unit="m"
+    )
+    routes = draw(problem, lm.solve(problem, "dispatch").plan).axes[-1]
+    assert [text.get_text() for text in routes.texts] == ["roof\nwall", "gate"]
+    assert routes.get_xlabel() == "x (m)"

@@ -243,7 +243,7 @@ function ganttChart(day, timeline, follow) {
     return {
       text,
       class: [bar.kind, lines > 1 ? "wraps" : "", isUpright ? "upright" : ""].join(" "),
-      style: `left:${boxLeft}px;top:${boxTop}px;inline-size:${along}px;block-size:${lines * LINE}px`,
+      style: `left:${boxLeft}px;top:${boxTop}px;inline-size:${along}px;block-size:${lines * LINE}px;--lines:${lines}`,
       ink: bar.kind === "work" ? inkOn(row.robot.colour) : null,
     };
   }
