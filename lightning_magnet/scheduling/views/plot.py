@@ -303,7 +303,7 @@ def _name_places(axes: Axes, day: Day, chargers: FloatArray) -> None:
     if len(chargers) <= _NAMED_ON_THE_MAP:
         places += zip(map(day.charger_name, range(len(chargers))), chargers.tolist())
     if len(tasks) <= _NAMED_ON_THE_MAP:
-        places += zip(map(str, day.problem.task_names), tasks.tolist())
+        places += ((str(day.problem.task_names[task]), point) for task, point in enumerate(tasks.tolist()))
     reach = _ONE_LABEL * np.ptp(tasks, axis=0).max()
     labels: dict[tuple[float, float], list[str]] = {}
     for name, (x, y) in sorted(places, key=lambda place: -place[1][1]):
