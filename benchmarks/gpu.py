@@ -180,7 +180,7 @@ def solving(repeats: int = 3) -> None:
         solve = partial(lm.solve_many, problems(kind, shape, count), "learned", samples=samples)
         jobs = [partial(solve, model=models.get(name, {}).get(device), device=device) for device in ("cpu", "cuda")]
         on_cpu, on_gpu = median_seconds(*jobs, repeats=repeats)
-        cpu_total, gpu_total = (sum(result.objective for result in job()) for job in jobs)
+        cpu_total, gpu_total = (sum(result.objective or 0.0 for result in job()) for job in jobs)
         row = {"model": name, "problems": "{} of {}:{}x{}".format(count, kind, *shape), "samples": samples}
         times = {"CPU (ms)": 1000 * on_cpu, "GPU (ms)": 1000 * on_gpu}
         rows.append(row | times | {"objectives differ by (%)": 100 * abs(gpu_total / cpu_total - 1)})

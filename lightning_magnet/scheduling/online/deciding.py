@@ -176,7 +176,8 @@ class DecisionMaker(FleetLedger):
         state, course = self.state, self.course
         course.plans += 1
         shown = situation.problem.task_names.labels()
-        newly_left_out = self._note_left_out(situation, plan)
+        has_seen_more = not all(state.pending[name].is_seen for name in shown)
+        self._note_left_out(situation, plan)
         later = []
         if situation.is_part:
             in_part = set(shown)
@@ -185,11 +186,10 @@ class DecisionMaker(FleetLedger):
         course.is_whole = not situation.is_part
         course.finished *= situation.is_part
         planned = {visit.robot for visit in course.visits}
-        if situation.is_part and newly_left_out and not planned.issuperset(state.idle(course.now)):
+        if situation.is_part and has_seen_more and not planned.issuperset(state.idle(course.now)):
             course.stale_at = just_after(course.now)  # the rest of the backlog may have work for an idle robot
 
-    def _note_left_out(self, situation: Situation, plan: "Schedule") -> bool:
-        """Returns whether any task is newly so."""
+    def _note_left_out(self, situation: Situation, plan: "Schedule") -> None:
         problem = situation.problem
         jobs = [self.state.pending[name] for name in problem.task_names.labels()]
         planned = set(plan.task.tolist())
@@ -200,10 +200,14 @@ class DecisionMaker(FleetLedger):
             if task in planned:
                 job.left_out = None
         for task in new:
-            partner = problem.partner[task]
-            could = in_time[task] and (partner < 0 or in_time[partner])
-            jobs[task].left_out = reasons.PASSED_OVER if could else reasons.OUT_OF_REACH
-        return bool(new)
+            ends = [task] if problem.partner[task] < 0 else [task, problem.partner[task]]
+            if all(in_time[end] for end in ends):
+                jobs[task].left_out = reasons.PASSED_OVER
+            elif not (problem.duration[ends] < np.inf).all(0).any():
+                jobs[task].left_out = reasons.UNABLE
+            else:
+                has_deadline = (problem.deadline[ends] < np.inf).any()
+                jobs[task].left_out = reasons.OUT_OF_REACH if has_deadline else reasons.OUT_OF_SHIFT
 
     def _follow(self, visits: list[PlannedVisit], later: list[PlannedVisit]) -> None:
         state, course = self.state, self.course
@@ -213,6 +217,7 @@ class DecisionMaker(FleetLedger):
         course.visits = visits
         course.later = [visit for visit in later if visit.task in state.pending and visit.robot in state.positions]
         course.has_new_work = False
+        course.short_of_charge = None
         # A policy that gives only the moves to begin now must be asked again when more become possible.
         settled = visits if self._has_a_large_backlog() else []
         tasks, robots = {visit.task for visit in settled}, {visit.robot for visit in settled}
@@ -264,6 +269,7 @@ class DecisionMaker(FleetLedger):
                 held.update(team)
                 continue
             state.send(name, members, now)
+            course.short_of_charge = None
             moved.update(team)
             sent.append(name)
         course.visits = [visit for visit in course.visits if visit.task not in teams]
@@ -286,7 +292,7 @@ class DecisionMaker(FleetLedger):
         state, course = self.state, self.course
         self.surprise(now)
         course.arrivals.begin(now)
-        self.recall(recalled, "")
+        self.recall(recalled, "", ends=True)
         for name in dropped:
             if name in state.jobs:
                 self.drop(name, "")

@@ -15,7 +15,7 @@ from lightning_magnet.core.problem import Row
 from lightning_magnet.planning.solving import Budget
 from lightning_magnet.scheduling import arguments
 from lightning_magnet.scheduling.lanes import LaneEntries, Lanes
-from lightning_magnet.scheduling.online import reasons
+from lightning_magnet.scheduling.online import progress, reasons, repeats
 from lightning_magnet.scheduling.online.deciding import LOG, DecisionMaker
 from lightning_magnet.scheduling.online.policies.methods import Method, PolicyChoice, policy_named
 from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task, checked_node
@@ -29,7 +29,7 @@ from lightning_magnet.scheduling.online.state.part import Part
 if TYPE_CHECKING:
     from lightning_magnet.planning.networks import ModelSource
 
-_MINUTE = {"s": 60.0, "min": 1.0, "h": 1 / 60, "d": 1 / 1440}
+_FULLEST = 1.02  # times its capacity, that a sensor may read of a full battery
 
 
 class Fleet:
@@ -162,7 +162,7 @@ class Fleet:
     def why(self, name: str) -> str:
         """A sentence on how a task stands. For a pending one, it says why no robot has been sent yet."""
         course = self._decider.course
-        job = self._job(name)
+        job = repeats.job_named(self._decider, name)
         if job is None:
             ended = course.ended[name]
             return f"task {name!r} was {ended.how}" + (f": {ended.why}" if ended.how == "dropped" else "")
@@ -203,7 +203,7 @@ class Fleet:
         """A task has arrived. One that waits for a task that was dropped or cancelled is dropped too."""
         checks.require_task(task)
         now = self._checked(now, task)
-        if not self._has_heard_of(task, now):
+        if not repeats.has_heard_of(self._decider, task, now):
             self._add([self._opened(task, now)], now)
 
     def add_shipment(self, pickup: Task, dropoff: Task, load: float, now: float) -> None:
@@ -218,7 +218,11 @@ class Fleet:
         checks.require_shipment(pickup, dropoff)
         known = self._state.jobs.get(dropoff.name)
         is_same = known is None or (known.is_dropoff and known.load == load)
-        if is_same and self._has_heard_of(dropoff, now) and (known is not None or self._has_heard_of(pickup, now)):
+        if (
+            is_same
+            and repeats.has_heard_of(self._decider, dropoff, now)
+            and (known is not None or repeats.has_heard_of(self._decider, pickup, now))
+        ):
             return
         first = replace(self._opened(pickup, now), partner=dropoff.name, load=load)
         checks.require_on_the_map(self._state, f"task {dropoff.name!r}", Spot.of(dropoff), [first.spot])
@@ -228,74 +232,28 @@ class Fleet:
 
     def start_task(self, name: str, now: float) -> None:
         """The team that was sent to a task has begun it."""
-        now = self._checked(now)
-        job = self._attempt(name, now)
-        if job is None or job.started is not None:
-            return
-        checks.require_can_start(self._state, job)
-        if job.stuck or job.yields or (self._state.no_shows and set(self._state.doubted).intersection(job.team)):
-            self._decider.surprise(now)
-        self._decider.pass_time(now)
-        LOG.debug("%.12g: task %r has started", now, name)
-        self._state.start(name, max(now, job.sent))
+        progress.start(self._decider, name, self._checked(now))
 
     def finish_task(self, name: str, now: float, *, by_hand: bool = False) -> None:
         """A task is done, however long it took.
 
         If it was done `by_hand`, any robots that were sent are recalled. To say that of a shipment, name its drop-off.
         """
-        state, decider = self._state, self._decider
-        now, by_hand = self._checked(now), arguments.switch("by_hand", by_hand)
-        job = self._attempt(name, now, is_end=True)
-        if job is None:
-            return
-        if by_hand:
-            self._finish_by_hand(job, now)
-            return
-        is_timed = job.started is not None
-        if not is_timed:  # the message of its start is late, or lost
-            checks.require_can_start(state, job, "finished")
-            forecast = next(move.start for move in state.forecast(job.sent).moves if move.task == name)
-            state.start(name, max(job.sent, min(forecast, now)), is_timed=False)
-        now = max(now, job.started or 0.0)
-        (decider.pass_time if decider.is_as_planned(name, now) else decider.surprise)(now)
-        LOG.debug("%.12g: task %r has finished", now, name)
-        state.finish(name, now, is_timed)
-        decider.note_end(job, now, "done")
-
-    def _finish_by_hand(self, job: OpenTask, now: float) -> None:
-        state, decider, name = self._state, self._decider, job.task.name
-        if job.charger is not None:
-            raise InputError(f"{name!r} is a stop at a charger. Cancel it, and report the robot's charge.")
-        if job.partner is not None and not job.is_dropoff:
-            raise InputError(f"task {name!r} is a pickup. If its load was carried by hand, name {job.partner!r}.")
-        names = [name] if job.partner is None else [job.partner, name]
-        decider.surprise(now)
-        decider.recall(names, f"task {name!r} was done by hand")
-        for each in names:
-            decider.note_end(state.jobs[each], now, "done")
-            state.finish(each, now)
+        finish = progress.finish_by_hand if arguments.switch("by_hand", by_hand) else progress.finish
+        finish(self._decider, name, self._checked(now))
 
     def fail_task(self, name: str, now: float) -> None:
-        """An attempt has failed. Its robots are free where they are, and the task is pending again.
+        """An attempt has failed. Its move is recalled, its robots are free where they are, and it is pending again.
 
-        To have another robot try, pin it. To give it up, cancel it.
+        The same robot may well be sent again. To have another try, pin the task. To give it up, cancel it.
         """
-        state, now = self._state, self._checked(now)
-        job = self._attempt(name, now)
-        if job is None or (job.last_ended > -math.inf and (now <= job.last_ended or not job.team)):
-            return
-        checks.require_can_start(state, job, "failed")
-        self._decider.surprise(now)
-        self._decider.recall([name], f"task {name!r} failed")
-        if name in state.pending:
-            state.pending[name].last_ended = now
+        progress.fail(self._decider, name, self._checked(now))
 
     def change_task(self, task: Task, now: float) -> None:
         """An open task is now as given, whole. Robots that were sent are recalled if they no longer suit it."""
         checks.require_task(task)
         state, now = self._state, self._checked(now)
-        job = self._job(task.name)
+        job = repeats.job_named(self._decider, task.name)
         if job is None or job.task == task or now < max(job.changed_at, job.arrived):
             return
         checks.require_changeable(state, job, task)
@@ -319,7 +277,7 @@ class Fleet:
         if not (robots is None or isinstance(robots, str) or arguments.is_list(robots)):
             raise InputError(f"robots is {robots!r}, but must be a robot's name, a list of names or None.")
         team = (robots,) if isinstance(robots, str) else tuple(dict.fromkeys(map(str, robots or ())))
-        job = self._job(name)
+        job = repeats.job_named(self._decider, name)
         if job is None or job.pinned == team or now < job.pinned_at:
             return
         ends = [job] if job.partner is None else [job, state.jobs[job.partner]]
@@ -338,7 +296,7 @@ class Fleet:
         So is the other end of a shipment. A load that was on board is taken to have been removed.
         """
         now = self._checked(now)
-        if self._attempt(name, now) is not None:
+        if repeats.attempt_named(self._decider, name, now) is not None:
             self._decider.surprise(now)
             self._decider.drop(name, "it was cancelled", is_news=False)
 
@@ -382,14 +340,15 @@ class Fleet:
             finish: When it expects to finish its task, or to be free if it has none.
         """
         state, now = self._state, self._checked(now)
-        if not self._has_robot(name):
+        if not repeats.has_robot(self._decider, name):
             return
         robot = state.positions[name].robot
         with located(f"robot {name!r}"):
             spot = Spot(arguments.point("position", position), checked_node(node))
             if charge is not None and robot.battery is None:
                 raise InputError("it reports a charge, but has no battery. Give it one when it joins.")
-            charge = None if charge is None else as_number("charge", charge, most=robot.pack.capacity)
+            charge = None if charge is None else as_number("charge", charge, most=_FULLEST * robot.pack.capacity)
+            charge = None if charge is None else min(charge, robot.pack.capacity)
             finish = None if finish is None else as_number("finish", finish)
         is_located = position is not None or node is not None
         if is_located:
@@ -397,8 +356,12 @@ class Fleet:
         self._decider.pass_time(now)
         if reports.take(state, name, now, self.now, spot if is_located else None, charge, finish):
             self._decider.surprise(now)
-        if is_located and state.site.closed:
-            self._decider.recall(reports.cut_off(state, name, self.now), "closed lanes are in its way")
+        if charge is not None and (too_far := reports.beyond_its_charge(state, name, self.now)):
+            self._decider.surprise(now)
+            self._decider.recall(too_far, "it has too little charge")
+        if is_located and state.site.closed and (cut_off := reports.cut_off(state, name, self.now)):
+            self._decider.surprise(now)
+            self._decider.recall(cut_off, "closed lanes are in its way")
 
     def lose_robot(self, name: str, now: float) -> None:
         """A robot can do no more. What it had not finished is pending again, and starts from the beginning.
@@ -406,7 +369,7 @@ class Fleet:
         A load that it has on board stays there, so that its drop-off is dropped.
         """
         state, decider, now = self._state, self._decider, self._checked(now)
-        if not self._has_robot(name) or now < state.heard[name]["joined"]:
+        if not repeats.has_robot(self._decider, name) or now < state.heard[name]["joined"]:
             return
         decider.surprise(now)
         decider.recall([task for task, job in state.under_way.items() if name in job.team], f"{name!r} is lost")
@@ -422,26 +385,26 @@ class Fleet:
         """
         state, decider = self._state, self._decider
         names = self._switched(robot, self._checked(now), is_paused=True)
-        started = [name for name, job in state.under_way.items() if job.started is not None and not job.yields]
-        theirs = [name for name, job in state.under_way.items() if not set(job.team).isdisjoint(names)]
-        held = state.forecast(self.now).held_by([name for name in theirs if name in started])
+        theirs = {name: job for name, job in state.under_way.items() if not set(job.team).isdisjoint(names)}
+        held = state.forecast(self.now).held_by(theirs)
         reports.locate(state, names, self.now)
-        decider.recall([*(name for name in theirs if name not in started), *held], "a robot is paused")
+        decider.recall([*(name for name, job in theirs.items() if job.started is None), *held], "a robot is paused")
         state.paused |= dict.fromkeys(names, self.now)
 
     def resume(self, now: float, robot: str | None = None) -> None:
-        """A robot that was paused goes on, or by default all do."""
+        """End the pause of a robot, or by default that of the fleet. A robot that is under both needs both ended."""
         for name in self._switched(robot, self._checked(now), is_paused=False):
             reports.resume(self._state, name, self.now)
 
     def _switched(self, robot: str | None, now: float, is_paused: bool) -> list[str]:
         """The robots for which a pause, or its end, is news."""
         state = self._state
-        if robot is None and now >= state.paused_at:
-            state.is_paused, state.paused_at = is_paused, now
-        names = list(state.positions) if robot is None else [robot] * self._has_robot(robot)
-        names = [name for name in names if reports.is_latest(state.heard[name], "pause", now)]
-        if names := [name for name in names if (name in state.paused) != is_paused]:
+        if robot is None:
+            state.is_paused = is_paused if reports.is_latest(state.site_heard, "pause", now) else state.is_paused
+        elif repeats.has_robot(self._decider, robot) and reports.is_latest(state.heard[robot], "pause", now):
+            (state.paused_by_name.add if is_paused else state.paused_by_name.discard)(robot)
+        still = set(state.positions) if state.is_paused else state.paused_by_name
+        if names := [name for name in state.positions if (name in still) != (name in state.paused)]:
             self._decider.surprise(now)
         return names
 
@@ -466,7 +429,7 @@ class Fleet:
         if not lanes.has_lane(origin, target):
             raise InputError(f"no lane joins {origin!r} and {target!r}. Name the two ends of one lane.")
         one, other = sorted((origin, target))
-        is_latest = reports.is_latest(state.lanes_heard.setdefault(one, {}), other, now)
+        is_latest = reports.is_latest(state.site_heard, f"lane {one!r} {other!r}", now)
         if not is_latest or ((one, other) in state.site.closed) == is_closed:
             return
         self._decider.surprise(now)
@@ -475,46 +438,26 @@ class Fleet:
         state.site = replace(state.site, closed=tuple(sorted({(one, other)} ^ set(state.site.closed))))
         state.changed()
 
+    def close_charger(self, name: str, now: float) -> None:
+        """A charger is out of service until `open_charger`. The stops at it are recalled."""
+        self._switch_charger(name, now, is_closed=True)
+
+    def open_charger(self, name: str, now: float) -> None:
+        """A charger that was out of service can be used again."""
+        self._switch_charger(name, now, is_closed=False)
+
+    def _switch_charger(self, name: str, now: float, is_closed: bool) -> None:
+        state, now = self._state, self._checked(now)
+        require_known("charger", name, [dock.name for dock in state.site.docks])
+        closed = set(state.site.closed_docks)
+        if reports.is_latest(state.site_heard, f"charger {name!r}", now) and (name in closed) != is_closed:
+            self._decider.surprise(now)
+            stops = [stop for stop, job in state.under_way.items() if job.charger == name]
+            self._decider.recall(stops, f"charger {name!r} is out of service")
+            state.site = replace(state.site, closed_docks=tuple(sorted(closed ^ {name})))
+
     def _checked(self, now: float, *new: Task) -> float:
-        now = as_number("now", now)
-        if now < self.now:
-            tasks = [*new, *self._decider.course.arrivals.recent]
-            longest = max((OpenTask(task, 0.0, {}, 0.0).shortest for task in tasks), default=0.0)
-            if self.now - now > (slight := max(longest, _MINUTE.get(self._state.site.time_unit or "", 0.0))):
-                raise InputError(
-                    f"now is {now:.12g}, but the fleet is at {self.now:.12g} already, and takes an event that is late "
-                    f"by {slight:.12g} at most. If it holds still, tell it with the present time."
-                )
-        return now
-
-    def _job(self, name: str) -> OpenTask | None:
-        """None for one that has ended."""
-        if isinstance(name, str) and name not in self._state.jobs and name in self._decider.course.ended:
-            return None
-        require_known("task", name, self._state.jobs)
-        return self._state.jobs[name]
-
-    def _attempt(self, name: str, now: float, is_end: bool = False) -> OpenTask | None:
-        """None also where a message is about an attempt, or a task of that name, that has ended."""
-        job = self._job(name)
-        if job is None or now < job.last_ended:
-            return None
-        return None if now == job.last_ended and (now < job.arrived or (is_end and job.shortest)) else job
-
-    def _has_robot(self, name: str) -> bool:
-        """False for one that has left."""
-        if not (isinstance(name, str) and name in self._decider.course.left):
-            require_known("robot", name, self._state.positions)
-        return name in self._state.positions
-
-    def _has_heard_of(self, task: Task, now: float) -> bool:
-        """Whether this arrival is one that it has been told of. A name may be used again once its task has ended."""
-        if job := self._state.jobs.get(task.name):
-            return job.task == task or (job.changed_at > -math.inf and now <= job.arrived)
-        ended = self._decider.course.ended.get(task.name)
-        if ended is None or now > ended.arrived or (now >= ended.time and ended.how != "dropped"):
-            return False
-        return ended.was_changed or ended.task == task
+        return repeats.event_time(self._decider, now, *new)
 
     def _opened(self, task: Task, now: float) -> OpenTask:
         """A job for it, which is checked but not yet added."""

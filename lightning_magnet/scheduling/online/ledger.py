@@ -43,6 +43,7 @@ class Course:
     is_whole: bool = False  # whether it was made for every pending task
     finished: int = 0  # tasks, since a plan last was
     has_new_work: bool = False  # since the current plan, for which a robot might be diverted
+    short_of_charge: dict[str, str] | None = None  # why idle robots do not charge, or None if that must be seen to
     plans: int = 0
     stops: int = 0
     arrivals: Arrivals = field(default_factory=Arrivals)
@@ -74,6 +75,7 @@ class FleetLedger:
         """At an event that the current plan has not allowed for."""
         self.pass_time(now)
         self.course.stale_at = self.course.now
+        self.course.short_of_charge = None
 
     def note_end(self, job: OpenTask, time: float, how: Literal["done", "dropped", "cancelled"], why: str = "") -> None:
         ended = self.course.ended
@@ -91,9 +93,15 @@ class FleetLedger:
             del left[next(iter(left))]
         self.surprise(time)
 
-    def recall(self, names: Iterable[str], why: str) -> None:
-        """These jobs if they are under way, and those that wait for them."""
+    def recall(self, names: Iterable[str], why: str, ends: bool = False) -> None:
+        """These jobs if they are under way, and those that wait for them.
+
+        Unless a task `ends` with this, so are the moves that were told to follow it, which would wait for ever.
+        """
         state, names = self.state, self.state.with_dependents(names)
+        tasks = [name for name in names if name in state.under_way and state.jobs[name].charger is None]
+        if tasks and not ends:
+            names = state.with_dependents([*names, *state.forecast(self.course.now).held_by(tasks)])
         for job in [state.under_way[name] for name in names if name in state.under_way]:
             if job.charger is not None:
                 self.note_end(job, self.course.now, "cancelled")
@@ -120,7 +128,7 @@ class FleetLedger:
             found |= {partner: f"the other end of its shipment, {each!r}, will not be done"} if partner else {}
             waiting += [other for other in found if other not in causes]
             causes = found | causes
-        self.recall(waiting, f"task {name!r} is {'dropped' if is_news else 'cancelled'}")
+        self.recall(waiting, f"task {name!r} is {'dropped' if is_news else 'cancelled'}", ends=True)
         for each in waiting:
             is_dropped = is_news or each != name
             if each in state.jobs:  # a stop is gone with its recall

@@ -13,6 +13,8 @@ from lightning_magnet.scheduling.online.state.part import Part
 
 PASSED_OVER = "a robot could have been there in time, but the robots were wanted for other work"
 OUT_OF_REACH = "no robot could be there in time after the work that it had"
+OUT_OF_SHIFT = "no robot that was free had the time for it in its shift"
+UNABLE = "the robots that could do it were short of charge, cut off or held up"
 
 
 def _time(time: float) -> str:
@@ -84,7 +86,7 @@ def pending(state: FleetState, job: OpenTask, visits: list[PlannedVisit], now: f
     return f"task {name!r} is not in the plan: {cause or 'it will be planned when a robot is free for it'}"
 
 
-def waiting(state: FleetState, robot: str, departure: tuple[float, PlannedVisit] | None, lacks_charge: bool) -> Reason:
+def waiting(state: FleetState, robot: str, departure: tuple[float, PlannedVisit] | None, shortage: str) -> Reason:
     """Why an idle robot has no move."""
     if departure is not None:
         leave, visit = departure
@@ -97,10 +99,10 @@ def waiting(state: FleetState, robot: str, departure: tuple[float, PlannedVisit]
             cause = "as its team must gather" if job.task.robots_needed > 1 else "as it must keep clear of other work"
         text = f"need not leave until {_time(leave)}: task {visit.task!r} starts at {_time(visit.start)}, {cause}"
         return Reason("wait", f"robot {robot!r} {text}", visit.task, robot)
-    if not state.pending:
+    if shortage:
+        cause = shortage
+    elif not state.pending:
         cause = "no task is pending"
-    elif lacks_charge:
-        cause = "it has too little charge for the pending work, and can use no charger"
     elif state.no_shows and robot in state.doubted:
         cause = "it did not arrive at its last task, so other robots go first"
     else:

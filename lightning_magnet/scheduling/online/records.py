@@ -135,7 +135,11 @@ class Robot:
         """Its battery with every default filled in. A robot that has none has one that never runs down."""
         if self.battery is None:
             return equipment.Battery(0, math.inf, math.inf)
-        return equipment.battery_of(self.battery, 0, Names("robot", [self.name], 1))
+        # Unlike a problem's, it may be under its reserve.
+        reserve = self.battery.get("reserve", 0.0)
+        charge = self.battery.get("charge", self.battery.get("capacity", 0.0))
+        above = {**self.battery, "charge": max(charge, reserve)}
+        return equipment.battery_of(above, 0, Names("robot", [self.name], 1))._replace(charge=charge)
 
     @cached_property
     def travel_use(self) -> float:

@@ -8,7 +8,6 @@ from lightning_magnet.core.arrays import as_count
 from lightning_magnet.core.errors import InputError
 from lightning_magnet.planning.registry import family_for, family_of
 from lightning_magnet.scheduling.features import GIVEN_COSTS, features
-from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.policies.methods import Method, method_name
 from lightning_magnet.scheduling.online.simulator.day import SimulatedWorld
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
     from lightning_magnet.planning.networks import ModelSource
 
 FleetT = TypeVar("FleetT", bound=Fleet)
-
-_UNSUPPORTED = GIVEN_COSTS | {Feature.ANY_TEAMS, Feature.DELIVERIES}
 
 
 def simulate(
@@ -76,8 +73,12 @@ def simulate(
 
 
 def require_playable(problem: SchedulingProblem) -> None:
-    used = {*features(problem), *[Feature.ANY_TEAMS] * bool(problem.takes_any_team.any())}
-    if missing := sorted(used & _UNSUPPORTED):
+    missing = [str(feature) for feature in features(problem) if feature in GIVEN_COSTS]
+    for task, load in problem.deliveries:
+        if load:
+            missing.append(f"deliveries from home, such as {problem.task_names.describe(task)}")
+            break
+    if missing:
         raise InputError(
             f"a live fleet, and so a simulated day, does not support {' or '.join(missing)}. Use solve and replan."
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -50,6 +50,7 @@ class Site:
     ways: FloatArray | Lanes | None  # (nodes, nodes), or lanes, or None for straight lines
     closed: tuple[tuple[str, str], ...] = ()  # the ends of the lanes that cannot be used now
     docks: tuple[Dock, ...] = ()
+    closed_docks: tuple[str, ...] = ()  # their names
     return_home: bool = False
     share_locations: bool = False
     objective: Weights = arguments.MAKESPAN_ALONE
@@ -106,6 +107,15 @@ class Site:
         if not isinstance(self.ways, Lanes):
             return None
         return self.ways.without(self.closed) if self.closed else self.ways
+
+    @cached_property
+    def when_open(self) -> "Site":
+        """With nothing closed."""
+        return replace(self, closed=(), closed_docks=())
+
+    @property
+    def open_docks(self) -> list[Dock]:
+        return [dock for dock in self.docks if dock.name not in self.closed_docks]
 
     def settings_for(self, has_soft_deadlines: bool) -> Parts:
         """Lateness that no task can incur gets no weight, which would keep out the methods that lack that term."""
@@ -187,6 +197,15 @@ class Site:
             if gone >= covered:
                 return Spot(None, other), gone
         return target, length
+
+    def behind(self, origin: Spot, target: Spot, covered: float, end: Spot) -> tuple[str, ...]:
+        """The nodes that a robot may yet report as the last it reached, while it goes on to `end` on such a leg."""
+        if self.lanes is None:
+            return () if origin.node is None or origin == end else (str(origin.node),)
+        path = self.path(origin, target)
+        path = path[: path.index(end.on_lanes)] if end.on_lanes in path else ()
+        passed = sum(self.distance(origin, Spot(None, node)) <= covered for node in path)
+        return path[max(0, passed - 1) :]
 
 
 def _points(spots: Sequence[Spot]) -> FloatArray:

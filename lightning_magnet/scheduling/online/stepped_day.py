@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from lightning_magnet.core.errors import InputError
-from lightning_magnet.scheduling.features import features
+from lightning_magnet.scheduling.features import FLEET, features
 from lightning_magnet.scheduling.fields import Feature
 from lightning_magnet.scheduling.online.fleet import Fleet
 from lightning_magnet.scheduling.online.policies.policy import Policy, plannable
@@ -55,7 +55,8 @@ class SteppedDay:
     """
 
     def __init__(self, problem: SchedulingProblem, seed: int, disturbances: Disturbances) -> None:
-        if missing := sorted({Feature.SHIPMENTS, Feature.BATTERIES}.intersection(features(problem))):
+        used = {*features(problem), *[Feature.ANY_TEAMS] * bool(problem.takes_any_team.any())}
+        if missing := sorted(used & FLEET):
             raise InputError(f"a FleetEnv does not support {' or '.join(missing)}. Use a SchedulingEnv, or simulate.")
         self.fleet = fleet_for(SteppedFleet, problem, "auto", seed)
         self.world = SimulatedWorld(problem, self.fleet, disturbances, seed)

@@ -22,8 +22,8 @@ StoredT = TypeVar("StoredT", bound="StoredFile")
 
 # These are the same in the file as in the fleet's state.
 _AS_THEY_ARE = (
-    *("no_shows", "in_use", "paused", "is_paused", "paused_at"),
-    *("heard", "lanes_heard", "leg_timings", "work_timings"),
+    *("no_shows", "in_use", "paused", "is_paused", "paused_by_name"),
+    *("heard", "site_heard", "leg_timings", "work_timings"),
 )
 
 
@@ -38,6 +38,7 @@ class StoredFleet(StoredFile):
     choice: PolicyChoice
     settings: dict[str, Any]  # arguments of `Fleet`
     closed: tuple[tuple[str, str], ...]
+    closed_docks: tuple[str, ...]
     robots: list[Whereabouts]
     jobs: list[OpenTask]
     under_way: list[str]
@@ -45,9 +46,9 @@ class StoredFleet(StoredFile):
     in_use: set[str]
     paused: dict[str, float]
     is_paused: bool
-    paused_at: float
+    paused_by_name: set[str]
     heard: dict[str, dict[str, float]]
-    lanes_heard: dict[str, dict[str, float]]
+    site_heard: dict[str, float]
     leg_timings: Timings
     work_timings: Timings
     course: Course
@@ -61,6 +62,7 @@ class StoredFleet(StoredFile):
             choice=choice,
             settings=state.site.as_arguments() | settings | {"remember": decider.remember},
             closed=state.site.closed,
+            closed_docks=state.site.closed_docks,
             robots=list(state.positions.values()),
             jobs=list(state.jobs.values()),
             under_way=list(state.under_way),
@@ -81,7 +83,7 @@ class StoredFleet(StoredFile):
         """Into a new fleet that was made with the `arguments`."""
         self._require_whole()
         state = decider.state
-        state.site = replace(state.site, closed=self.closed)
+        state.site = replace(state.site, closed=self.closed, closed_docks=self.closed_docks)
         for position in self.robots:
             state.place(position)
         for job in self.jobs:

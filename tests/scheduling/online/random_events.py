@@ -23,7 +23,7 @@ class Client:
         self.shipments = {}  # by either end, the pickup, the drop-off and the load
         self.on_board = {}  # by drop-off, the robot
         self.robots = set()
-        self.paused = set()
+        self.paused = set()  # with None for the whole fleet
         self.closed = set()
         self.count = 0
 
@@ -68,7 +68,7 @@ class Client:
         """What robots that follow their orders would tell next."""
         times = [] if self.next_time is None else [(self.next_time, {"event": "decide"})]
         for name, moves in self.orders.items():
-            if self.paused.isdisjoint(move["robot"] for move in moves):
+            if self.paused.isdisjoint([None, *(move["robot"] for move in moves)]):
                 if name in self.started:
                     times.append((moves[0]["finish"], {"event": "finish_task", "name": name}))
                 elif not moves[0]["after"]:
@@ -79,7 +79,7 @@ class Client:
     def surprise(self):
         rng = self.rng
         name, robot, lane = rng.choice([*self.open, *self.orders, "none"]), rng.choice("ABCD"), rng.choice(LANES)
-        report = rng.choice([self.spot("position"), {"charge": rng.randint(40, 100)}, {"finish": self.now + 9}])
+        report = rng.choice([self.spot("position"), {"charge": rng.randint(15, 100)}, {"finish": self.now + 9}])
         event, arguments = rng.choice(
             [
                 *[("add_task", {"task": self.task()})] * 5,
@@ -89,10 +89,11 @@ class Client:
                 ("pin_task", {"name": name, "robots": rng.choice([robot, robot, None])}),
                 ("cancel_task", {"name": name}),
                 ("fail_task", {"name": name}),
-                ("finish_task", {"name": name, "by_hand": rng.random() < 0.7}),
+                ("finish_task", {"name": name, "by_hand": True}),
                 ("add_robot", {"robot": self.robot(robot)}),
                 (rng.choice(["lose_robot", "add_robot"]), {"name": robot}),
                 (rng.choice(["pause", "resume", "resume"]), rng.choice([{}, {"robot": robot}, {"robot": robot}])),
+                (rng.choice(["close_charger", "open_charger"]), {"name": "Dock"}),
                 (rng.choice(["close_lane", "open_lane"]), {"origin": lane[0], "target": lane[1]}),
             ]
         )
@@ -104,7 +105,9 @@ class Client:
         for _ in range(count):
             obeying = self.obedience() if self.rng.random() < 0.55 else None
             yield obeying | {"now": obeying["now"] + self.rng.choice([0, 0, 0.3])} if obeying else self.surprise()
-        yield {"event": "resume", "now": self.now}
+        for robot in sorted(self.paused, key=str):
+            yield {"event": "resume", "now": self.now, "robot": robot}
+        yield from [{"event": "open_charger", "name": "Dock", "now": self.now}] * self.has_batteries
         for lane in sorted(self.closed):
             yield {"event": "open_lane", "origin": lane[0], "target": lane[1], "now": self.now}
         for _ in range(600):
@@ -128,7 +131,7 @@ class Client:
             assert any(reason["task"] == name and reason["kind"] == "drop" for reason in answer["reasons"])
             self._end(name)
         for move in answer.get("moves", ()):
-            assert move["task"] not in self.orders and move["robot"] not in self.paused
+            assert move["task"] not in self.orders and self.paused.isdisjoint([None, move["robot"]])
             assert self.closed.isdisjoint(tuple(sorted(lane)) for lane in pairwise(move["path"]))
             assert self.on_board.get(move["task"], move["robot"]) == move["robot"]
         new = {move["task"] for move in answer.get("moves", ())} - {None}
@@ -159,9 +162,9 @@ class Client:
         elif event == "cancel_task":
             self._end(name)
         elif event == "pause":
-            self.paused |= {message["robot"]} & self.robots if "robot" in message else set(self.robots)
+            self.paused |= {message.get("robot")} & {None, *self.robots}
         elif event == "resume":
-            self.paused -= {message["robot"]} if "robot" in message else set("ABCD")
+            self.paused -= {message.get("robot")}
         elif event in ("add_robot", "lose_robot"):
             robot = name or message["robot"]["name"]
             self.paused.discard(robot)

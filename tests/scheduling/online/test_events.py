@@ -209,3 +209,75 @@ def test_loading_runs_no_code_and_refuses_a_damaged_or_later_file_by_name(tmp_pa
         path.write_text(json.dumps(saved | changes))
         with pytest.raises(lm.InputError, match=message):
             lm.Fleet.load(path)
+
+
+def test_a_finish_that_crosses_a_recall_counts_for_the_robot_that_sent_it():
+    fleet = fleet_with(robots=[rover(), rover("s", (9, 0))])
+    fleet.add_shipment(Task("fetch", 5, location=(0, 0)), Task("bring", 1, location=(4, 0)), 1, now=0)
+    fleet.decide(0)
+    fleet.pause(7, "r")
+    assert [(move.robot, move.task) for move in fleet.decide(7).moves] == [("s", "fetch")]
+    fleet.start_task("fetch", 3)
+    fleet.finish_task("fetch", 8)
+    fleet.resume(8, "r")
+    decision = fleet.decide(8)
+    assert [(move.robot, move.task) for move in (*decision.recalled, *decision.moves)] == [
+        ("s", "fetch"),
+        ("r", "bring"),
+    ]
+
+
+def with_two_orders():
+    fleet = fleet_with(Task("a", {"r": 5}, location=(0, 0)), robots=[rover(), rover("s", (40, 0))])
+    fleet.decide(0)
+    fleet.add_task(Task("lift", 1, location=(0, 1), team_size=2), 1)
+    assert {move.after for move in fleet.decide(1).moves} == {("a",)}
+    return fleet
+
+
+def test_messages_that_overtake_the_finish_of_the_robots_earlier_task_wait_for_it():
+    fleet = with_two_orders()
+    fleet.start_task("lift", 41)
+    fleet.finish_task("lift", 42)
+    assert len(fleet.under_way) == 3
+    fleet.finish_task("a", 40)
+    assert not fleet.under_way and fleet.why("lift") == "task 'lift' was done"
+
+
+def test_orders_that_were_to_follow_a_failed_task_are_recalled_with_it():
+    fleet = with_two_orders()
+    fleet.fail_task("a", 3)
+    assert {move.task for move in fleet.decide(3).recalled} == {"a", "lift"}
+
+
+def test_a_recalled_robot_that_reports_the_node_behind_it_is_still_taken_to_end_its_lane():
+    fleet = on_the_ring(Task("a", 1, node="D"))
+    fleet.decide(0)
+    fleet.update_robot("r", 13, node="B")
+    fleet.cancel_task("a", 15)
+    fleet.update_robot("r", 16, node="B")
+    fleet.add_task(Task("b", 1, node="A"), 16)
+    assert fleet.decide(fleet.decide(16).next_time).moves[0].path == ("C", "B", "A")
+
+
+def test_a_finish_that_keeps_sliding_does_not_excuse_a_robot_for_ever():
+    fleet = fleet_with(Task("cart", 1, location=(4, 0), deadline=90), robots=[rover(), rover("s", (30, 0))])
+    for now in range(30):
+        fleet.update_robot("r", now, finish=now + 5)
+        fleet.decide(now)
+    assert [move.robot for move in fleet.under_way] == ["s"]
+
+
+def test_the_end_of_a_fleets_pause_leaves_a_robot_that_was_paused_by_name():
+    fleet = fleet_with(Task("a", 1, location=(1, 0)))
+    fleet.pause(0, "r")
+    fleet.pause(1)
+    fleet.resume(2)
+    assert not fleet.decide(2).moves
+
+
+def test_a_time_in_milliseconds_among_seconds_is_refused():
+    fleet = fleet_with()
+    fleet.decide(1.8e9)
+    with pytest.raises(lm.InputError, match="one unit of time"):
+        fleet.update_robot("r", 1.8e12, position=(1, 1))

@@ -101,10 +101,54 @@ def test_a_day_that_mixes_loads_and_batteries_with_the_rest_passes_the_checker(s
     """`simulate` itself raises an error if its checker finds a fault, and excuses none on an exact day."""
     rng = random.Random(seed)
     problem = lm.SchedulingProblem(**fleet_fields(seed))
-    sizes = [1 if partner >= 0 else size for partner, size in zip(problem.partner, problem.robots_needed.tolist())]
+    sizes = [1 if partner >= 0 else size for partner, size in zip(problem.partner, problem.cells("team_size"))]
     dropoffs = {shipment.dropoff for shipment in problem.shipments}
     waits = [wait for wait in problem.waits if wait.task not in dropoffs]
     problem = replace(problem, deliveries=None, team_size=sizes, waits=waits)
     disturbances = rng.choice([{}, {}, {"noise": 0.1}, {"failure_rate": 0.05}])
     day = lm.simulate(problem, rng.choice(["auto", "nearest", "priced"]), seed, do_what_fits=True, **disturbances)
     assert lm.check(day.problem, day).feasible if day.plan else "noise" in disturbances and "ran flat" in day.notes[0]
+
+
+def test_a_robot_that_reports_too_little_charge_on_its_way_is_recalled_and_charges():
+    fleet = fleet_with(Task("far", 1, location=(40, 0)), robots=[with_battery()], chargers=DOCK)
+    fleet.decide(0)
+    fleet.update_robot("r", 5, position=(5, 0), charge=25)
+    decision = fleet.decide(5)
+    assert [move.task for move in decision.recalled] == ["far"] and decision.moves[0].charger == "Dock"
+
+
+def test_a_robot_keeps_the_charge_to_reach_a_charger_that_is_out_of_service_and_goes_when_it_is_back():
+    fleet = fleet_with(Task("a", 1, location=(20, 0)), robots=[with_battery(charge=40)], chargers=DOCK)
+    fleet.close_charger("Dock", 0)
+    decision = fleet.decide(0)
+    assert not decision.moves and "it can get to no charger" in decision.reasons[0].text
+    fleet.open_charger("Dock", 5)
+    assert fleet.decide(5).moves[0].charger == "Dock"
+
+
+def test_a_paused_robot_keeps_its_slot_and_one_that_joins_under_its_reserve_may_use_it_afterwards():
+    fleet = fleet_with(robots=[with_battery("s", 50)], chargers=DOCK)
+    fleet.start_task(fleet.decide(0).moves[0].task, 0)
+    fleet.pause(1, "s")
+    fleet.add_robot(with_battery(charge=5, home=(2, 0)), 1)
+    fleet.add_task(Task("a", {"r": 1}, location=(9, 0)), 1)
+    assert not fleet.decide(1).moves
+    fleet.resume(2, "s")
+    assert [(move.robot, move.charger) for move in fleet.decide(2).moves] == [("r", "Dock")]
+
+
+def test_a_robot_whose_drop_off_is_cut_off_does_other_work():
+    fleet = lm.Fleet([lm.Robot("r", speed=1, node="A")], lanes=[("A", "B", 5), ("A", "C", 5)])
+    fleet.add_shipment(Task("fetch", 1, node="A"), Task("bring", 1, node="B"), 1, now=0)
+    fleet.decide(0)
+    fleet.close_lane("A", "B", 0.5)
+    fleet.add_task(Task("other", 1, node="C"), 0.5)
+    assert [move.task for move in done(fleet, "fetch", 0.5, 1.5).moves] == ["other"]
+
+
+def test_a_simulation_sends_the_smallest_team_where_any_will_do_and_names_a_delivery_that_it_refuses():
+    skills = {"skills": [["a"], ["b"], ["c"]], "needs": [{"a": 1, "b": 1}], "team_size": "any"}
+    assert {row["robot"] for row in lm.simulate(lm.SchedulingProblem([1], **skills)).rows} == {0, 1}
+    with pytest.raises(lm.InputError, match="deliveries from home, such as task 'forms'"):
+        lm.simulate(lm.SchedulingProblem([[1]], tasks=["forms"], deliveries=[{"task": 0, "load": 1}]))

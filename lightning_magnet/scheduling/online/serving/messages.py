@@ -2,9 +2,10 @@
 
 import dataclasses
 import inspect
+import operator
 from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Any, Literal, Union, get_type_hints
+from functools import cache, reduce
+from typing import Any, Literal, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, create_model
 from typing_extensions import TypedDict
@@ -18,7 +19,7 @@ Message = dict[str, Any]
 
 CREATE, DECIDE, STATUS, WHY = "create_fleet", "decide", "status", "why"
 _OF_TASKS = "add_task add_shipment start_task finish_task fail_task change_task pin_task cancel_task"
-_OF_ROBOTS = "add_robot update_robot lose_robot pause resume close_lane open_lane"
+_OF_ROBOTS = "add_robot update_robot lose_robot pause resume close_lane open_lane close_charger open_charger"
 EVENTS = (*_OF_TASKS.split(), *_OF_ROBOTS.split())
 
 
@@ -155,20 +156,14 @@ class AnswerLine(TypedDict("Verdict", {"ok": bool}), total=False):
 
 def message_schema() -> dict[str, Any]:
     """The JSON Schema of a line that `magnet serve` reads. Its `$defs` also have `AnswerLine`, for those it writes."""
-    models = [
-        create_model(
-            event,
-            __config__=ConfigDict(extra="forbid"),
-            __doc__=inspect.cleandoc(function.__doc__ or "").partition("\n")[0],
-            event=(Literal[event], ...),
-            id=(str | int | None, None),
-            **({DECIDE: (bool, True)} if event in EVENTS else {}),
-            **_parameters(event),
-        )
-        for event, function in _FUNCTIONS.items()
-    ]
-    schema = TypeAdapter(Union[(*models, AnswerLine)]).json_schema()  # type: ignore[var-annotated, arg-type]
+    models: list[Any] = [AnswerLine]
+    for event, function in _FUNCTIONS.items():
+        keys: dict[str, Any] = {"event": (Literal[event], ...), "id": (str | int | None, None)}
+        keys |= ({DECIDE: (bool, True)} if event in EVENTS else {}) | _parameters(event)
+        summary = inspect.cleandoc(function.__doc__ or "").partition("\n")[0]
+        models.append(create_model(event, __config__=ConfigDict(extra="forbid"), __doc__=summary, **keys))
+    schema = TypeAdapter(reduce(operator.or_, models)).json_schema()
     for record in (Task, Robot):
         schema["$defs"][record.__name__]["additionalProperties"] = False
-    lines = {"oneOf": schema["anyOf"][:-1], "$defs": schema["$defs"]}
+    lines = {"oneOf": schema["anyOf"][1:], "$defs": schema["$defs"]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A line for magnet serve", **lines}

@@ -1,7 +1,7 @@
 """A journal played again, and the day that it records."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -34,6 +34,14 @@ if TYPE_CHECKING:
     from lightning_magnet.planning.networks import ModelSource
 
 _MOST_NAMED = 10
+
+
+class RecordedDay(Simulation):
+    @property
+    def figures(self) -> Mapping[str, float]:
+        """A journal has no record of the plans, or of the time that they took."""
+        unknown = ("changes", "decisions", "ms_per_decision", "ms_per_decision_p99")
+        return {name: figure for name, figure in super().figures.items() if name not in unknown}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,14 +133,16 @@ class _Diary:
         state, course = fleet._state, fleet._decider.course
         for name, job in before.items():
             if name not in state.under_way or state.under_way[name].sent != job.sent:
-                is_done = name not in state.jobs and event == "finish_task" and not by_hand
-                is_done = is_done and name in course.ended and course.ended[name].how == "done"
+                is_done = name not in state.jobs and job.started is not None and not by_hand
+                is_done &= name in course.ended and course.ended[name].how == "done"
+                is_done &= all(move.task != name for move in course.recalled)
                 self._end_trips(self._open[name], job, course.ended[name].time if is_done else fleet.now, is_done)
         for name in [name for name in self._open if name not in state.jobs]:
             life = self._open.pop(name)
             if life.outcome != "done":
                 life.end = fleet.now
-                life.outcome = "done by hand" if by_hand else "cancelled" if event == "cancel_task" else "dropped"
+                how = course.ended[name].how if name in course.ended else "dropped"
+                life.outcome = how if how != "done" else "done by hand" if by_hand else "done after a recall"
         for name, job in state.jobs.items():
             if name not in self._open:
                 self._open[name] = _Life(job, pickup=self._open.get(str(job.partner)) if job.is_dropoff else None)
@@ -160,7 +170,7 @@ class _Diary:
 
     def day(self, fleet: Fleet, method: str) -> Simulation:
         """Its problem has the times, the places, the deadlines and the values. Events may have broken anything else."""
-        site = replace(fleet._state.site, closed=())
+        site = fleet._state.site.when_open
         tasks = [life for life in self._lives if life.job.charger is None]
         shown = [life for life in tasks if life.outcome in ("done", "dropped")]
         trips = self._trips(site, {life: at for at, life in enumerate(shown)})
@@ -179,7 +189,7 @@ class _Diary:
         )
         notes = [
             f"{outcome}, and not shown: {_listed(names)}"
-            for outcome in ("done by hand", "cancelled", "still open")
+            for outcome in ("done by hand", "done after a recall", "cancelled", "still open")
             if (names := [life.job.task.name for life in tasks if life.outcome == outcome])
         ]
         if any(min(each.on_arrival, each.when_done) < 0 for each in charges(problem, legs(problem, plan))):
@@ -189,7 +199,7 @@ class _Diary:
         lowest = {each.robot: self._services[each.robot].lowest_charge for each in problem.batteries}
         log = Log(history, replace(plan, history=history), np.ones(len(shown)), [], 0, False, lowest)
         day = judged(problem, log, method, 0.0, do_what_fits=True)
-        return replace(day, notes=(*day.notes, *notes))
+        return replace(RecordedDay(**vars(day)), notes=(*day.notes, *notes))
 
     def _trips(self, site: Site, numbers: dict[_Life, int]) -> TripLog:
         """One after another, though late events may have made them overlap by a little."""

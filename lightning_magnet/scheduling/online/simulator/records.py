@@ -11,6 +11,7 @@ from lightning_magnet.scheduling.data import precedence
 from lightning_magnet.scheduling.data.loads import waits_with_shipments
 from lightning_magnet.scheduling.fields import FIELD_NAMED
 from lightning_magnet.scheduling.online.records import Robot, Task
+from lightning_magnet.scheduling.online.state.reach import Reach
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 
@@ -53,14 +54,34 @@ def tasks_of(problem: SchedulingProblem) -> list[Task]:
     for task, awaited, delay in sorted(problem.waits):
         after[task][names[awaited]] = delay
     is_alike = ((problem.duration == problem.duration[:, :1]) & (problem.duration < np.inf)).all(1) & bool(robots)
+    sizes = _team_sizes(problem)
     tasks = []
     for task, name in enumerate(names):
         durations = problem.duration[task, : 1 if is_alike[task] else None].tolist()
         by_robot = {robot: time for robot, time in zip(robots, durations) if time < math.inf}
         node = None if problem.distance is None else task
         duration = durations[0] if is_alike[task] else by_robot
-        tasks.append(Task(name, duration, node=node, after=after[task], **_cells(problem, Task, task)))
+        cells = _cells(problem, Task, task)
+        cells["team_size"] = sizes[task]
+        tasks.append(Task(name, duration, node=node, after=after[task], **cells))
     return tasks
+
+
+def _team_sizes(problem: SchedulingProblem) -> list[int | None]:
+    """Where any team will do, a fleet is told to send the smallest that the robots can make up."""
+    sizes = list(problem.cells("team_size"))
+    unsettled = np.flatnonzero(problem.takes_any_team).tolist()
+    for task in unsettled:
+        sizes[task] = int(problem.robots_needed[task])
+    while unsettled:
+        reach = Reach(dataclasses.replace(problem, team_size=tuple(sizes)))
+        lacking = (
+            task for task in unsettled if reach.team(task, np.flatnonzero(reach.duration[task] < np.inf)) is None
+        )
+        unsettled = [task for task in lacking if sizes[task] < problem.most_robots[task]]
+        for task in unsettled:
+            sizes[task] += 1
+    return sizes
 
 
 def arrivals_of(problem: SchedulingProblem) -> list[tuple[float, int]]:

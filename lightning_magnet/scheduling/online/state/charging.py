@@ -19,7 +19,7 @@ from lightning_magnet.scheduling.online.state.part import Part
 _TOP_UP_UNDER = 0.7  # of what a battery holds above its reserve. At a charger, a robot tops up at any level
 _WORTH_THE_WAY = 4.0  # times the way there, for which a robot that must charge goes on doing so
 _TOP_UP_WORTH = 1.0  # times the way there, that a top-up must be able to last
-_LEAST_GAIN = 0.01  # of its capacity, in any top-up
+_LEAST_GAIN = 0.05  # of its capacity, in any top-up
 
 
 class ChargerStop(NamedTuple):
@@ -49,7 +49,7 @@ def ways_to_charge(state: FleetState, position: Whereabouts, now: float) -> list
     """
     if not can_charge(state, position):
         return []
-    docks = state.site.docks
+    docks = state.site.open_docks
     joined = state.site.joined([position.spot], [dock.spot for dock in docks])[0]
     legs = sorted((state.leg(position.robot, position.spot, docks[at].spot), at) for at in np.flatnonzero(joined))
     ways = [_Way(docks[at], leg, position.after(docks[at].spot, now + leg, leg)) for leg, at in legs]
@@ -57,6 +57,7 @@ def ways_to_charge(state: FleetState, position: Whereabouts, now: float) -> list
     levels = level_for(state, position, np.array([way.leg for way in ways]), np.zeros(len(ways)))
     safe = [way for way, level in zip(ways, levels) if level <= position.charge + rounding(position)]
     has_news = position.robot.name in state.in_use or len(state.heard[position.robot.name]) > 1
+    has_news |= position.charge < position.robot.pack.reserve
     return safe or [way for way in ways[:1] if has_news and way.there.charge >= 0]
 
 
@@ -140,7 +141,8 @@ def first_free_slot(state: FleetState, dock: Dock, robot: str, now: float) -> tu
     ranked = []
     for slot in range(min(dock.slots, len(state.positions))):
         queue = [job for job in stops if job.task.place == slot_name(dock.name, slot)]
-        ends = [math.inf if job.stuck else finish[job.task.name] for job in queue if not job.yields]
+        ends = [finish[job.task.name] for job in queue if not job.yields]
+        ends += [math.inf for job in queue if job.team[0] in state.paused or (job.stuck and not job.yields)]
         rank = 0 if any(robot in job.team for job in queue) else 2 if queue else 1
         ranked.append((max([now, *ends]), rank, slot))
     free, _, slot = min(ranked)

@@ -15,15 +15,9 @@ from lightning_magnet.scheduling.online.state.fleet_state import FleetState
 from lightning_magnet.scheduling.online.state.jobs import OpenTask
 
 
-def require_can_start(state: FleetState, job: OpenTask, verb: str = "started") -> None:
-    name = job.task.name
+def require_sent(job: OpenTask, verb: str) -> None:
     if not job.team:
-        raise InputError(f"task {name!r} cannot have {verb}: no robot has been sent to it.")
-    for before, earlier in state.under_way.items():
-        if earlier is job:
-            break
-        for robot in sorted(set(job.team).intersection(earlier.team)):
-            raise InputError(f"task {name!r} cannot have {verb}: robot {robot!r} must first end {before!r}.")
+        raise InputError(f"task {job.task.name!r} cannot have {verb}: no robot has been sent to it.")
 
 
 def require_task(task: object) -> None:

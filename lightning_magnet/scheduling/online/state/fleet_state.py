@@ -23,9 +23,10 @@ class FleetState:
         no_shows: The teams that did not arrive, less the robots that have started a task since.
         in_use: The robots that have been sent to any task.
         paused: Since when each robot that stands still has done so.
-        is_paused: Whether the whole fleet does, as last told at `paused_at`.
+        is_paused: Whether the whole fleet was told to.
+        paused_by_name: The robots that were told to by themselves.
         heard: By robot and by topic, the time of the latest news, which a late message must not undo.
-        lanes_heard: Likewise by the two ends of a lane.
+        site_heard: Likewise for the lanes, the chargers and the pause of the whole fleet.
     """
 
     def __init__(self, site: Site) -> None:
@@ -38,9 +39,9 @@ class FleetState:
         self.in_use: set[str] = set()
         self.paused: dict[str, float] = {}
         self.is_paused = False
-        self.paused_at = 0.0
+        self.paused_by_name: set[str] = set()
         self.heard: dict[str, dict[str, float]] = {}
-        self.lanes_heard: dict[str, dict[str, float]] = {}
+        self.site_heard: dict[str, float] = {}
         self.leg_timings = Timings()
         self.work_timings = Timings()
         self._successors: dict[str, dict[str, None]] = {}
@@ -132,6 +133,7 @@ class FleetState:
     def remove_robot(self, name: str) -> None:
         self.positions.pop(name, None)
         self.paused.pop(name, None)
+        self.paused_by_name.discard(name)
         self.heard.pop(name, None)
         self.in_use.discard(name)
         self.no_shows = [team for team in self.no_shows if name not in team]  # it may have been the cause
@@ -285,7 +287,7 @@ class FleetState:
                 self.jobs[job.partner].carrier = None
             self.remove(name)
             if job.charger is None:
-                self.add(job.unsent())
+                self.add(job.unsent(now))
         return [move for move in ahead.moves if move.task in recalled]
 
     def after_leg(self, move: Move, now: float) -> Whereabouts:
@@ -307,7 +309,8 @@ class FleetState:
         pace = self.noise.legs.pace / position.robot.speed
         spot, distance = self.site.along(position.spot, target, (until - move.leave) / pace)
         travel = self.leg(position.robot, position.spot, target) if spot == target else distance * pace
-        return position.after(spot, max(now, move.leave + travel), travel)
+        behind = self.site.behind(position.spot, target, (now - move.leave) / pace, spot)
+        return position.after(spot, max(now, move.leave + travel), travel)._replace(behind=behind)
 
     def charge(self, name: str, now: float) -> float:
         """What the robot is taken to have at this time."""

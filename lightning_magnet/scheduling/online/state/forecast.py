@@ -92,8 +92,9 @@ def forecast(
             start = max(now, ready, *(at.free for at in team))
             time = max(ready, *(job.excused.get(at.robot.name, at.free) for at in team))
             if job.expected is not None:
-                time = max(ready, job.expected - length)
-                start = max(now, time)
+                start = max(now, ready, job.expected - length)
+                if job.task.deadline is None or job.expected <= job.task.deadline:  # or it is no excuse
+                    time = min(max(ready, job.expected - length), time + _PATIENCE * (max(legs) + length))
             whole_leg = max(legs) if job.way is None else job.way[1]
             due = Due(time, max(legs) + length, noise.deviation(whole_leg, 0.0))
             earlier = {last_task[robot] for robot in job.team if robot in last_task}

@@ -31,11 +31,20 @@ class Whereabouts(NamedTuple):
     free: float
     charge: float = math.inf
     is_reported: bool = False  # whether this is its own report from the leg that it is on
+    behind: tuple[str, ...] = ()  # the nodes that it has yet to leave or pass, if it is only taken to be going there
 
     def after(self, spot: Spot, free: float, travel: float = 0.0, work: float = 0.0) -> "Whereabouts":
         """Once it has travelled and worked for so long."""
         robot = self.robot
         return Whereabouts(robot, spot, free, self.charge - robot.travel_use * travel - robot.pack.per_time * work)
+
+
+class RecalledAttempt(NamedTuple):
+    """The last team that was taken off a task, whose messages may still be on their way."""
+
+    team: tuple[str, ...]
+    recalled: float
+    has_started: bool = False  # by a message that came after the recall
 
 
 @dataclass(eq=False)
@@ -64,11 +73,14 @@ class OpenTask:
     excused: dict[str, float] = field(default_factory=dict)  # by robot, the arrival that its reports account for
     leaves: tuple[float, ...] = ()  # when each of its team left, once it has started
     started: float | None = None
+    early_start: float | None = None  # told before the end of its robot's earlier task was
+    early_finish: float | None = None
     paused_for: float = 0.0  # since then
     expected: float | None = None  # the finish that a robot has reported
     stuck: bool = False  # whether it is so overdue that plans no longer count on its end
     # Its past:
     missed_by: list[frozenset[str]] = field(default_factory=list)  # the teams that were sent to it and did not arrive
+    last_attempt: RecalledAttempt | None = None
     is_seen: bool = False  # whether a policy has been shown it
     left_out: str | None = None  # why the last plan that could have had it did not
     last_ended: float = -math.inf  # when an attempt at it failed, or an earlier task of its name ended
@@ -108,10 +120,11 @@ class OpenTask:
             return self.has_no_team
         return self.has_no_team or is_later(max(now, self.earliest) + self.shortest, deadline)
 
-    def unsent(self) -> "OpenTask":
-        """A copy that is pending."""
-        unstarted = replace(self, started=None, paused_for=0.0, expected=None, stuck=False)
-        return replace(unstarted, team=(), paths={}, way=None, excused={})
+    def unsent(self, now: float) -> "OpenTask":
+        """A copy that is pending, as its team is recalled."""
+        job = replace(self, started=None, early_start=None, early_finish=None, paused_for=0.0, expected=None)
+        job = replace(job, team=(), paths={}, way=None, excused={}, stuck=False)
+        return replace(job, last_attempt=RecalledAttempt(self.team, now))
 
     @property
     def worth(self) -> float:

@@ -182,6 +182,7 @@ def counted_on(state: FleetState, now: float) -> Part:
     """What there is to plan: the robots as their moves will leave them, and the pending jobs.
 
     Robots that are stuck or paused are left out, with the jobs that must wait for them and the loads that they have.
+    So is a load whose drop-off is cut off.
     """
     ahead = state.forecast(now)
     jobs = state.under_way
@@ -189,9 +190,14 @@ def counted_on(state: FleetState, now: float) -> Part:
     stalled = [*stuck, *ahead.held_by(stuck)]
     robots = {robot for name in stalled for robot in jobs[name].team}.union(state.paused)
     positions = ahead.positions | state.resting(now)
-    if not robots:
+    if not (robots or state.site.closed):
         return Part(state, state.pending, positions)
-    their_loads = (job.task.name for robot, loads in state.cargo().items() if robot in robots for job in loads)
+    their_loads = [
+        job.task.name
+        for robot, loads in state.cargo().items()
+        for job in loads
+        if robot in robots or not state.site.joined([positions[robot].spot], [job.spot]).all()
+    ]
     blocked = state.blocked_by(stalled).union(state.with_dependents(their_loads))
     while pickups := {state.jobs[name].partner for name in blocked} & (state.pending.keys() - blocked):
         blocked.update(state.with_dependents(map(str, pickups)))

@@ -93,7 +93,7 @@ class Part(NamedTuple):
         for robot, (name, position) in enumerate(self.positions.items()):
             on_board = [job for job in cargo.get(name, ()) if not job.team]
             shown = {number[job.task.name]: job for job in on_board if job.task.name in number}
-            if (given["duration"][list(shown), robot] == np.inf).any():  # it must charge first, or wait for a lane
+            if (given["duration"][list(shown), robot] == np.inf).any():  # it must charge first
                 given["duration"][:, robot] = np.inf
                 continue
             if given["payload"][robot] is not None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from lightning_magnet.scheduling.online.site import Spot
 from lightning_magnet.scheduling.online.state import checks
+from lightning_magnet.scheduling.online.state.charge_needs import plain_use, rounding
 from lightning_magnet.scheduling.online.state.fleet_state import FleetState
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, is_later
 from lightning_magnet.scheduling.problem import TOLERANCE
@@ -48,10 +49,13 @@ def _first_job(state: FleetState, name: str, now: float) -> OpenTask | None:
 
 def _take_position(state: FleetState, name: str, time: float, now: float, spot: Spot) -> bool:
     position, job = state.positions[name], _first_job(state, name, now)
+    may_be_on_its_way = time <= position.free + state.leg(position.robot, spot, position.spot)
+    if str(spot.node) in position.behind and may_be_on_its_way and name not in state.doubted:
+        return False  # it is ending a leg from which it was recalled
     if job is None:
         has_moved = bool(state.site.distance(position.spot, spot)) or position.spot[:2] == (None, None)
         free = max(position.robot.available, min(position.free, time)) if has_moved else position.free
-        state.place(position._replace(spot=spot, free=free))
+        state.place(position._replace(spot=spot, free=free, behind=()))
         return has_moved
     if job.started is not None:  # it is at its task
         return False
@@ -161,6 +165,15 @@ def before_a_lane_changes(state: FleetState, closing: tuple[str, str] | None, no
     for job in state.under_way.values():
         job.way = None
     return list(blocked)
+
+
+def beyond_its_charge(state: FleetState, name: str, now: float) -> list[str]:
+    """The task that the robot is going to, if that would now take more than half of its reserve."""
+    position, job = state.positions[name], _first_job(state, name, now)
+    if job is None or job.started is not None or job.charger is not None:
+        return []
+    left = position.charge - plain_use(state, job, position)
+    return [job.task.name] if left < position.robot.pack.reserve / 2 - rounding(position) else []
 
 
 def cut_off(state: FleetState, name: str, now: float) -> list[str]:
