@@ -262,6 +262,7 @@ def test_a_recalled_robot_that_reports_the_node_behind_it_is_still_taken_to_end_
 
 def test_a_finish_that_keeps_sliding_does_not_excuse_a_robot_for_ever():
     fleet = fleet_with(Task("cart", 1, location=(4, 0), deadline=90), robots=[rover(), rover("s", (30, 0))])
+    assert fleet.decide(0).moves[0].robot == "r"
     for now in range(30):
         fleet.update_robot("r", now, finish=now + 5)
         fleet.decide(now)

@@ -37,7 +37,9 @@ def take(
         is_news |= _take_position(state, name, time, now, spot)
     if charge is not None and is_latest(heard, "charge", time):
         is_news |= _take_charge(state, name, time, now, charge)
-    if finish is not None and is_latest(heard, "finish", time):
+    is_repeat = (time, finish) == (heard.get("finish"), heard.get("expected"))
+    if finish is not None and not is_repeat and is_latest(heard, "finish", time):
+        heard["expected"] = finish
         is_news |= _take_finish(state, name, now, finish)
     return is_news
 
