@@ -224,10 +224,11 @@ class _Diary:
             spot, free = where[robot]
             leave = max(sent, free) if start is None else min(max(sent, free), start)
             arrive = leave + site.leg(self._services[robot].robot, spot, life.job.spot)
-            if start is None and life.job.charger is not None:
-                continue
-            arrive = min(arrive, max(leave, end)) if start is None else arrive
-            charger = chargers.get(life.job.charger or "") if life.job.charger is not None else None
+            if start is None:  # it ended its leg, unless it was at work again before it could have
+                following = self._services[robot].trips[at + 1 : at + 2]
+                limits = [began if began is not None else ended for _, _, began, ended, _ in following]
+                end = arrive = max(just_after(leave * (1 + 1e-9)), min([arrive, *limits]))
+            charger = None if life.job.charger is None else chargers[life.job.charger]
             log.add(Trip(robot, None, numbers.get(life), leave, arrive, start, end, ending, charger))
             where[robot] = life.job.spot, max(end, leave)
         for robot, service in enumerate(self._services):
