@@ -13,15 +13,15 @@ data:
 model:
   name: costs
   depth: 1
-  l1_weight: 0.0002
-  likelihood_epochs: 12
+  l1_weight: 0.002
+  likelihood_epochs: 45
   noise: 0.5
   training_iterations: 8
-  planning_iterations: 80
+  planning_iterations: 300
 optimizer:
   learning_rate: 0.02
   schedule: cosine
 trainer:
-  max_epochs: 18
-  check_val_every_n_epoch: 6
+  max_epochs: 60
+  check_val_every_n_epoch: 15
   accelerator: cpu

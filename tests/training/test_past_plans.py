@@ -13,7 +13,8 @@ from lightning_magnet.datasets.config import DataConfig
 from lightning_magnet.datasets.splits import load_splits
 from lightning_magnet.learning.monitored import MONITORED
 from lightning_magnet.learning.stored.checkpoints import read_checkpoint
-from tests.support import experiment
+from lightning_magnet.training.config import load_config
+from tests.support import ROOT, experiment
 
 QUICK = {
     "data.split": [0.6, 0.2, 0.2],
@@ -117,6 +118,21 @@ def test_an_assignment_run_resumes_to_the_same_weights_and_keeps_its_best_by_the
     history = pd.DataFrame(first["history"])
     assert whole.metrics["best_epoch"] == history["epoch"][history["val/agreement"][::-1].idxmax()]
     assert whole.metrics["test_agreement"] == 1
+
+
+def test_a_sweep_on_two_ranks_keeps_the_trial_that_agrees_most_and_its_model_does_as_well_alone(days, tmp_path):
+    ranks = {"trainer.devices": 2, "trainer.max_epochs": 2, "model.likelihood_epochs": 1}
+    data = days | {"root": tmp_path / "data"}
+    lm.sweep(ROOT / "sweeps" / "past-plans.yaml", QUICK, ranks, data=data, trials=2, output=tmp_path)
+    metrics = {path.parent: json.loads(path.read_text()) for path in tmp_path.glob("trials/*/metrics.json")}
+    (winner,) = [folder for folder, each in metrics.items() if "test_agreement" in each]
+    assert len(metrics) == 2 and "world size 2" in (winner / "trial.log").read_text()
+    assert metrics[winner]["val_agreement"] == max(each["val_agreement"] for each in metrics.values())
+    examples = load_splits(lm.SCHEDULING, load_config(tmp_path / "best.yaml").data).val
+    alone = [each.agreement(lm.solve(each.problem, "learned", model=winner).plan)["agreement"] for each in examples]
+    assert read_checkpoint(winner / "checkpoints" / "last.ckpt")["history"][-1]["val/agreement"] == pytest.approx(
+        np.mean(alone)
+    )
 
 
 def test_a_monitor_takes_the_best_and_names_what_is_not_logged():

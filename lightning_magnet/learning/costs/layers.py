@@ -6,6 +6,8 @@ from torch import Tensor, nn
 # How fast the linear part learns. A hidden layer has many weights that move together, and would else take its work.
 _LINEAR_RATE = 3.0
 _LINEAR_PENALTY = 0.25  # beside that of the products and the hidden layers
+# The weights past which the penalty flattens. That of the hidden layers is larger, so that they do not do linear work.
+_SMALL_WEIGHT, _SMALL_PATHS = 0.5, 3.0
 _GROWTH = 1.5  # how fast the logarithm of the scale learns, which must grow far where planners are consistent
 
 
@@ -49,12 +51,20 @@ class CellScores(nn.Module):
         return scores * (_GROWTH * self.log_scale).exp()
 
     def penalty(self) -> Tensor:
-        """A lasso on the weight of each path from a feature to the score, so that what does not matter drops out."""
-        paths = self.first.abs().sum(0)
-        for layer in self.hidden:
+        """On the weight of each feature's paths to the score, so that what does not matter drops out.
+
+        It grows as a logarithm (Candès and others, 2008). A lasso would also shrink the weights that do matter.
+        """
+        paths = self.last.abs()
+        for layer in reversed(self.hidden):
             if isinstance(layer, nn.Linear):
-                paths = layer.weight.abs() @ paths
-        beyond_linear = self.bending * (self.products.abs().sum() + paths @ self.last.abs())
-        return (_LINEAR_PENALTY * _LINEAR_RATE * self.linear.abs().sum() + beyond_linear) * (
-            _GROWTH * self.log_scale
-        ).exp()
+                paths = paths @ layer.weight.abs()
+        scale = (_GROWTH * self.log_scale).exp()
+        linear = _flattened(scale * _LINEAR_RATE * self.linear.abs(), _SMALL_WEIGHT)
+        products = _flattened(scale * self.bending * self.products.abs(), _SMALL_WEIGHT)
+        hidden = _flattened(scale * self.bending * self.first.abs() @ paths, _SMALL_PATHS)
+        return _LINEAR_PENALTY * linear + products + hidden
+
+
+def _flattened(weights: Tensor, small: float) -> Tensor:
+    return small * (weights / small).log1p().sum()

@@ -15,10 +15,11 @@ from lightning_magnet.datasets.example import Example
 from lightning_magnet.learning.config import ModelConfig
 from lightning_magnet.learning.costs import likelihood
 from lightning_magnet.learning.costs.columns import ColumnScales, given_columns, names_of
+from lightning_magnet.learning.costs.comparisons import comparable, comparisons
 from lightning_magnet.learning.costs.decoder import CostDecoder
 from lightning_magnet.learning.costs.layers import CellScores
 from lightning_magnet.learning.costs.past_choices import LEG_COUNTS, PastChoices, PastPlan
-from lightning_magnet.learning.costs.search import CostSearch, ProblemColumns, usual_objective
+from lightning_magnet.learning.costs.search import CostSearch, NamedColumns, ProblemColumns, usual_objective
 from lightning_magnet.learning.costs.tables import CostInputs, Costs, padded
 from lightning_magnet.learning.costs.turns import TURN_COLUMNS, play_turns
 from lightning_magnet.learning.scorer import Scorer
@@ -27,8 +28,8 @@ _MOST_PAST_PLANS = 2000  # the latest, which are stored with the weights
 _MOST_SCALED_BY = 300  # problems
 _MOST_SURPRISE = 8.0  # of a choice that a likelihood finds unlikely, since the search may be forced to make it
 _TRUST_RATE, _OBJECTIVE_RATE = 2.0, 5.0  # how fast the weights of the likelihoods and of the objective learn
-_TRUST_PENALTY = 25.0  # beside that of a feature, since the likelihoods have seen the plans that they are trusted on
-_TURN_PENALTY = 0.2  # likewise. The turns must be sharp, since a slip in one puts out all that follow
+_TRUST_PENALTY = 2.5  # beside that of a feature, since the likelihoods have seen the plans that they are trusted on
+_TURN_PENALTY = 0.5  # likewise. The turns must be sharp, since a slip in one puts out all that follow
 _FIRST_OBJECTIVE = 0.03  # what a task's usual share of the objective costs at first
 _BENDING, _LEG_BENDING = 0.3, 0.02  # with so many legs to choose from, their free part soon learns the plans by heart
 _FEW_LEGS = 0.05
@@ -44,6 +45,7 @@ class Studied(NamedTuple):
     order: tuple[str, float]  # the column of the tasks by which they take their turns, and its sign
     objective: float  # a task's usual share of it
     past: list[PastPlan]
+    compared: Sequence[tuple[str, str]] = ()  # features of a task and of a robot
 
 
 class _Numbers(NamedTuple):
@@ -130,6 +132,8 @@ class CostNetwork(Scorer):
         task_features = list(dict.fromkeys(name for each in searches for name in names_of(each.task_features)))
         robot_features = list(dict.fromkeys(name for each in searches for name in names_of(each.robot_features)))
         self.studied = self.studied._replace(task_features=task_features, robot_features=robot_features)
+        compared = comparable([self._given(search) for search in searches[-_MOST_SCALED_BY:]])
+        self.studied = self.studied._replace(compared=compared)
         past, sample = [], []
         for at, search in enumerate(searches):
             description = self._description(search)
@@ -147,17 +151,24 @@ class CostNetwork(Scorer):
         scalings["turns"] = ColumnScales.of(
             _shown_turns(search, each, _ordered(each, order)) for search, each in sample
         )
-        studied = Studied(task_features, robot_features, scalings, order, usual_objective(searches), past)
+        studied = Studied(task_features, robot_features, scalings, order, usual_objective(searches), past, compared)
         self.set_extra_state(torch.frombuffer(bytearray(json.dumps(studied).encode()), dtype=torch.uint8))
+
+    def _given(self, search: CostSearch) -> tuple[NamedColumns, NamedColumns]:
+        return (
+            given_columns(search.task_features, self.studied.task_features, "task"),
+            given_columns(search.robot_features, self.studied.robot_features, "robot or agent"),
+        )
 
     def _description(self, search: CostSearch) -> ProblemColumns:
         description = search.describe()
-        given = given_columns(search.task_features, self.studied.task_features, "task")
-        description.tasks |= given
-        description.robots |= given_columns(search.robot_features, self.studied.robot_features, "robot or agent")
+        of_tasks, of_robots = self._given(search)
+        description.tasks |= of_tasks
+        description.robots |= of_robots
+        description.pairs |= comparisons(of_tasks, of_robots, self.studied.compared)
         robots = len(description.robot_keys)
         description.robots |= {f"name={key}": row for key, row in zip(description.robot_keys, np.eye(robots))}
-        for name, column in given.items() if description.legs else ():
+        for name, column in of_tasks.items() if description.legs else ():
             description.legs[f"change in {name}"] = np.pad(np.abs(column[:, None] - column), (0, robots))
         self.describe(search.problem, description)
         return description

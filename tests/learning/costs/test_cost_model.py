@@ -1,6 +1,7 @@
 """The searches at a network's costs, and the losses that move those costs, against enumeration."""
 
 import itertools
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,14 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.learning.costs import AttemptSearch
 from lightning_magnet.core.costs import CostTables
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.learning.costs.comparisons import comparable, comparisons
 from lightning_magnet.learning.costs.likelihood import local_surprise
 from lightning_magnet.learning.costs.past_choices import PastChoices, PastPlan
+from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.learning.costs import ScheduleSearch
+from lightning_magnet.scheduling.solvers.at_costs import with_costs
+from lightning_magnet.scheduling.solvers.ruin_recreate.neighbours import neighbours_of
+from lightning_magnet.scheduling.solvers.ruin_recreate.search import RuinAndRecreate, no_schedule
 from lightning_magnet.scheduling.subset import BLANK, subset
 from tests.support import scheduling
 
@@ -187,6 +193,39 @@ def test_counts_are_shares_of_the_other_plans(monkeypatch):
     assert (of_all.legs[0, 2], but_for_a.legs[0, 2]) == pytest.approx((2 / 3.5, 1 / 2.5))
     assert of_all.pairs[0].tolist() == pytest.approx([2.25 / 3.5, 1.25 / 3.5])
     assert of_all.left_out[1] == pytest.approx(2.25 / 3.5)
+
+
+def test_features_are_compared_only_if_they_could_be_in_the_same_unit():
+    of_tasks = {"weight": np.array([5, 20, 40, np.nan]), "urgent": np.array([0.0, 30, 30, 0])}
+    of_robots = {"limit": np.array([10.0, 20, 50]), "year": np.array([2020.0, 2021, 2024])}
+    compared = comparable([(of_tasks, of_robots)])
+    assert compared == [("weight", "limit")]
+    columns = comparisons(of_tasks, of_robots, compared)
+    assert columns["weight over limit"][:3].tolist() == [[0, 0, 0], [10, 0, 0], [30, 20, 0]]
+    assert columns["weight is under limit"][:3].tolist() == [[1, 1, 1], [0, 0, 1], [0, 0, 1]]
+    assert all(np.isnan(column[3]).all() for column in columns.values())
+
+
+def test_a_model_that_was_stored_with_no_comparisons_loads():
+    problem = site(np.random.default_rng(0))
+    old, new = (lm.PlannerModule("costs", family="scheduling", planning_iterations=5) for _ in range(2))
+    old.prepare([lm.Example(problem, plan_of(problem, [[0, 2], [3]]))])
+    stored = json.dumps(old.model.scorer.studied[:6]).encode()
+    new.model.scorer.load_state_dict(
+        old.model.scorer.state_dict() | {"_extra_state": torch.tensor(list(stored)).byte()}
+    )
+    assert lm.solve(problem, "learned", model=new).rows == lm.solve(problem, "learned", model=old).rows
+
+
+def test_the_search_is_not_cold_where_the_cheapest_legs_all_come_from_one_depot():
+    rng = np.random.default_rng(0)
+    legs = rng.uniform(1, 2, (9, 9))
+    legs[6:] = 0.0
+    data = ProblemData.of(
+        lm.SchedulingProblem(np.ones(6), location=rng.random((6, 2)), speed=np.ones(3), home=np.zeros((3, 2)))
+    )
+    data = with_costs(data, CostTables(legs=legs, objective=0.0), returns_home=False)
+    assert RuinAndRecreate(data, neighbours_of(data, Deadline()), no_schedule(data)).first_temperature() > 0
 
 
 def test_the_built_in_network_plans_within_every_rule():

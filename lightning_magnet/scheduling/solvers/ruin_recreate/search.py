@@ -203,7 +203,9 @@ class RuinAndRecreate:
             rate = max(rate, _FOLLOWER_HEAT * rates.sum() / robots)
         of_times = 2.5 * weights.makespan * step / robots + 0.5 * weights.travel * leg + 0.2 * rate * step
         given = data.objective.given
-        of_costs = 0.5 * given.usual_gain(weights) if given.apply else 0.0
+        # The best legs into a task may all come from homes at one depot, and then differ by nothing.
+        between_tasks = given._replace(legs=given.legs[: len(data.site), : len(data.site)])
+        of_costs = 0.5 * max(given.usual_gain(weights), between_tasks.usual_gain(weights)) if given.apply else 0.0
         of_prizes = (
             0.1 * weights.dropped * given.prizes.mean() if len(given.prizes) and not of_times + of_costs else 0.0
         )
