@@ -78,6 +78,20 @@ def no_travel(shape: Shape, rng: Rng) -> lm.SchedulingProblem:
     return replace(day, duration=1.4 * day.duration, speed=None, home=None, objective=None)
 
 
+def aisles(shape: Shape, rng: Rng) -> lm.SchedulingProblem:
+    """Robots keep to a grid, in a hall that is nine times as long as it is wide."""
+    day = usual_day(shape, rng)
+    points = day.points * [1.8, 0.2]
+    return replace(day, distance=np.abs(points[:, None] - points).sum(2), location=None, home=None)
+
+
+def rush_hours(shape: Shape, rng: Rng) -> lm.SchedulingProblem:
+    """Twice in the day, tasks come at four times the rate of its quietest hours."""
+    day = usual_day(shape, rng)
+    release = day.release + 0.6 * DAY / (4 * np.pi) * np.sin(4 * np.pi * day.release / DAY)
+    return with_times(day, release, day.deadline + release - day.release)
+
+
 def crews(shape: Shape, rng: Rng) -> lm.SchedulingProblem:
     """Teams of one or two, waits, and travel on a grid of aisles. Each task can be done by four of the robots."""
     tasks, robots = shape

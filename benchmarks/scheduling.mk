@@ -31,7 +31,7 @@ live-noise:
 	$(EVALUATE)
 	$(call keep,paired,live-noise)
 
-live-loads quiet-days:
+live-loads quiet-days unseen-sites:
 	$(EVALUATE)
 	$(call keep,paired-by-test,$@)
 

@@ -1,4 +1,5 @@
-# The shipped price network. It learns from its own samples of fresh days, and is scored by simulating others.
+# The shipped price network's first stage; pricer-diverse.yaml is the second.
+# It learns from its own samples of fresh days, and is scored by simulating others.
 # Their labels are plans made in hindsight, which only measure its gap.
 family: scheduling
 data:

@@ -54,7 +54,7 @@ def experiment(name):
 
 def tiny_config(name, output, *overrides):
     data = TINY_SCHEDULING if name.startswith(("schedulenet", "attention")) else [*TINY, "data.split=[0.6,0.2,0.2]"]
-    if name in ("dispatcher", "pricer"):
+    if name.startswith(("dispatcher", "pricer")):
         data = [*TINY_SCHEDULING, "data.problems=['arrivals:12x2']", "data.solver=dispatch", "data.time_limit=null"]
     return load_config(
         experiment(name), [*data, f"output={output}", "trainer.max_epochs=2", "wandb.mode=disabled", *overrides]

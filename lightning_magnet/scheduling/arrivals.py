@@ -1,6 +1,6 @@
 """Generated days on which tasks keep arriving, each with a value and a window in which it must start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from lightning_magnet.scheduling.problem import SchedulingProblem
 DAY = 120.0  # the time over which tasks arrive
 _SKILLS = "abc"
 _USUAL_SKILLS = ("a", "ab", "bc", "ac", "abc", "a")
+_UNLIKE_DURATIONS, _SAFETY_RADIUS = 0.7, 0.15  # the shares of diverse days that have them
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,24 @@ def usual_day(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
 def varied_day(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
     """Each day draws its own site, from ranges around the usual one."""
     tasks, robots = shape
+    return _day(tasks, _varied_site(robots, rng), rng)
 
+
+def diverse_day(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """A varied day, on which values may also be very uneven, durations differ by robot, or near tasks not overlap."""
+    tasks, robots = shape
+    site = replace(_varied_site(robots, rng), value_deviation=rng.uniform(0.1, 2.0))
+    day = _day(tasks, site, rng)
+    if rng.random() < _UNLIKE_DURATIONS:
+        of_robots = rng.uniform(0, 0.4) * rng.standard_normal(robots)
+        of_pairs = rng.uniform(0, 0.6) * rng.standard_normal(shape)
+        day = replace(day, duration=day.duration * np.exp(rng.uniform(0, 0.3) + of_robots + of_pairs))
+    if rng.random() < _SAFETY_RADIUS:
+        day = replace(day, safety_radius=rng.uniform(0.01, 0.08))
+    return day
+
+
+def _varied_site(robots: int, rng: np.random.Generator) -> _Site:
     def factor(most: float) -> float:
         return float(most ** rng.uniform(-1, 1))
 
@@ -46,7 +64,7 @@ def varied_day(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
     holds[np.arange(robots), rng.integers(len(_SKILLS), size=robots)] |= ~holds.any(1)
     holds[rng.integers(robots, size=len(_SKILLS)), np.arange(len(_SKILLS))] |= ~holds.any(0)
     length, patience = factor(1.5), factor(1.7)
-    site = _Site(
+    return _Site(
         speed=factor(1.5) * 0.17 * 1.9 ** rng.uniform(-1, 1, robots),
         skills=["".join(skill for skill, held in zip(_SKILLS, row) if held) for row in holds],
         demand=tuple(rng.dirichlet([5, 3, 2])),
@@ -57,7 +75,6 @@ def varied_day(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
         window=(patience * rng.uniform(3, 9), patience * 20),
         value_deviation=rng.uniform(0.4, 1.2),
     )
-    return _day(tasks, site, rng)
 
 
 def _day(tasks: int, site: _Site, rng: np.random.Generator) -> SchedulingProblem:

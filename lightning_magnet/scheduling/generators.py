@@ -5,7 +5,7 @@ import numpy as np
 from lightning_magnet.core import limits
 from lightning_magnet.core.generator import Generator, Shape
 from lightning_magnet.scheduling import fleets
-from lightning_magnet.scheduling.arrivals import usual_day, varied_day
+from lightning_magnet.scheduling.arrivals import diverse_day, usual_day, varied_day
 from lightning_magnet.scheduling.problem import SchedulingProblem
 
 _CONSTRAINED = 0.25  # the share of tasks with a deadline, and the waits per task
@@ -268,6 +268,11 @@ def varied_arrivals(shape: Shape, rng: np.random.Generator) -> SchedulingProblem
     return varied_day(_within_limits(shape), rng)
 
 
+def diverse_arrivals(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
+    """Those, and on some days very uneven values, durations that differ by robot, or a safety radius."""
+    return diverse_day(_within_limits(shape), rng)
+
+
 def varied_shop(shape: Shape, rng: np.random.Generator) -> SchedulingProblem:
     """Flexible job shops that differ in how many machines can do an operation, in bottlenecks, and in durations."""
     tasks, machines = _within_limits(shape)
@@ -296,6 +301,7 @@ GENERATORS = {
     "varied-shop": Generator(varied_shop, (100, 8)),
     "arrivals": Generator(arrivals, (216, 6)),
     "varied-arrivals": Generator(varied_arrivals, (216, 6)),
+    "diverse-arrivals": Generator(diverse_arrivals, (216, 6)),
     "coalitions": Generator(coalitions, (50, 25)),
     "hospital": Generator(hospital, (80, 4)),
     "drones": Generator(drones, (40, 4)),

@@ -39,8 +39,9 @@ def test_each_config_names_methods_that_exist(benchmark, path):
     assert len(compared_methods(config)) >= len(config.methods) > 0
 
 
-def test_each_further_kind_of_day_can_be_played(benchmark):
-    config, _ = load_evaluation([CONFIGS / "quiet-days.yaml"], {})
+@pytest.mark.parametrize("name", ["quiet-days", "unseen-sites"])
+def test_each_further_kind_of_day_can_be_played(benchmark, name):
+    config, _ = load_evaluation([CONFIGS / f"{name}.yaml"], {})
     for test in config.tests.values():
         kind = test["data.problems"][0].rpartition(":")[0]
         assert lm.simulate(f"{kind}:8x3", "rule").tasks_done > 0

@@ -27,7 +27,8 @@ def run(tmp_path_factory):
     return folder
 
 
-LABEL_FREE = ("schedulenet-plus", "dispatcher", "pricer", "magnet-plus-self-labelling", "attention", "attention-ppo")
+LABEL_FREE = ("schedulenet-plus", "dispatcher", "pricer", "pricer-diverse", "magnet-plus-self-labelling")
+LABEL_FREE += ("attention", "attention-ppo")
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
