@@ -46,6 +46,7 @@ def test_the_example_learns_from_one_day_and_serves_each_request_of_another_by_t
     write_day(tmp_path / "train", 0)
     day = write_day(tmp_path / "test", 1)
     words = [*(str(tmp_path / name) for name in ("train", "test", "plans")), "--seconds=0.05", "--iterations=500"]
+    words += ["--epochs=2", "--practice=2"]
     example("run").app(words, standalone_mode=False)
 
     plan = json.loads((tmp_path / "plans" / "day.json").read_text())

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 FEATURES = 26
+# Those by which practice corrects the prizes: the drive from the depot, the company to come, the service, the load,
+# the slack, the wait for the window, the last chance, the company that waits, and the end of the day.
+CORRECTED = [0, 1, 5, 7, 8, 10, 12, 19, 23, 24]
 HOUR = 3600
 FUTURES = 6  # that are sampled
 WAITING = 0.2  # what a vehicle's wait for a window counts, beside its driving

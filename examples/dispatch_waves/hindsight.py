@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from days import Day, Route, Trip, read_day
-from routing import routes_of, routing_problem, rows_of
+from routing import quick_routes, routes_of, routing_problem, rows_of
 
 import lightning_magnet as lm
 
-TEMPERATURES = np.geomspace(1.0, 0.03, 25)
-REQUESTS_PER_VEHICLE = 18  # of the day, for each vehicle of each wave
+TEMPERATURES = np.geomspace(1.5, 0.05, 40)
+SPARE_VEHICLES = 2  # at each wave. Many more would make the search take out too little of each route
 # With any weight on robots the search takes out whole routes, which can then form again at another wave.
 OBJECTIVE = {"travel": 1, "robots": 0.001}
 
@@ -21,26 +21,25 @@ def plan_in_hindsight(day: Day, iterations: int) -> list[Trip]:
     """Each route leaves as late as it can, since a policy would learn nothing from one that left early for no gain."""
     site, requests = day
     rng = np.random.default_rng(0)
-    vehicles = 4 + len(requests.place) // REQUESTS_PER_VEHICLE
-    waves = np.tile(np.arange(len(site.departure)), vehicles)
-    problem = dataclasses.replace(routing_problem(site, requests, waves), objective=OBJECTIVE)
-    search = lm.Search(problem)
-    for temperature in TEMPERATURES:
+    last_wave = site.last_wave(requests)
+    routes = [
+        route for wave in np.unique(last_wave) for route in quick_routes(site, requests, last_wave == wave, int(wave))
+    ]
+    for stage, temperature in enumerate(TEMPERATURES):
+        # The search moves only a few requests at a time. So between its stages, whole routes move to other waves.
+        waves = [any_wave(day, route, rng) for route in routes]
+        spare = np.repeat(np.arange(len(site.departure)), SPARE_VEHICLES)
+        problem = dataclasses.replace(routing_problem(site, requests, np.append(waves, spare)), objective=OBJECTIVE)
+        search = lm.Search(problem, stage, start=rows_of(problem, dict(enumerate(routes))))
         search.run(iterations // len(TEMPERATURES), temperature)
-        if not len(search.left_out):
-            search.go_to(rows_of(problem, at_other_waves(day, routes_of(search.current), waves, rng)))
+        routes = list(routes_of(search.current).values())
     return [Trip(site.last_wave_of_route(requests, route), route) for route in routes_of(search.best).values()]
 
 
-def at_other_waves(day: Day, routes: dict[int, Route], waves: np.ndarray, rng: np.random.Generator) -> dict[int, Route]:
-    """Hand each route to any vehicle that could drive it. The search itself moves only a few requests at a time."""
-    moved = dict(routes)
-    for robot, route in routes.items():
-        del moved[robot]
-        first, last = day.requests.wave[route].max(), day.site.last_wave_of_route(day.requests, route)
-        able = np.flatnonzero((first <= waves) & (waves <= last))
-        moved[int(rng.choice(np.setdiff1d(able, list(moved))))] = route
-    return moved
+def any_wave(day: Day, route: Route, rng: np.random.Generator) -> int:
+    """One at which the route could leave."""
+    first, last = day.requests.wave[route].max(), day.site.last_wave_of_route(day.requests, route)
+    return int(rng.integers(first, last + 1))
 
 
 def cached_plan(path: Path, iterations: int, cache: Path) -> list[Trip]:

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from days import Route, Wave
-from routing import SPARE_VEHICLES, routes_of, routing_problem, rows_of, wave_problem
+from routing import SPARE_VEHICLES, quick_routes, routes_of, routing_problem, rows_of, wave_problem
 
 import lightning_magnet as lm
 
 CHOOSING = 0.9  # the share of the time. The rest shortens the chosen routes
 MARGIN = 0.03  # the share that is kept for stating problems and checking plans
-# Hindsight lets too much wait, above all near the end of the day. The prizes are multiplied by the first at the last
-# wave that has a choice, and by the second for each wave before that. Both were tuned on days of the training sites.
-FACTOR, EARLIER = 2.5, 0.92
 
 
 @dataclass
@@ -26,14 +23,13 @@ class PrizePolicy:
         if not wave.must_go.any():
             return []
         with lm.on_cpu_time():
-            routes = quick_routes(wave, np.flatnonzero(wave.must_go))
+            routes = quick_routes(wave.site, wave.waiting, wave.must_go, wave.number)
             if not wave.must_go.all():
                 routes = self._chosen(wave, routes, end)
             return due_now(wave, shortened(wave, routes, end))
 
     def _chosen(self, wave: Wave, urgent: list[Route], end: float) -> list[Route]:
         """If the search has no plan in time, only the urgent routes leave."""
-        self.module.model.scorer.factor = FACTOR * EARLIER ** (len(wave.site.departure) - 2 - wave.number)
         problem = wave_problem(wave, len(urgent))
         result = lm.solve(problem, "learned", CHOOSING * time_left(end), model=self.module, threads=1)
         return urgent if result.plan is None else due_now(wave, list(routes_of(result).values()))
@@ -46,12 +42,6 @@ def time_left(end: float) -> float:
 def due_now(wave: Wave, routes: list[Route]) -> list[Route]:
     """A route that could leave at the next wave loses nothing by waiting."""
     return [route for route in routes if wave.site.last_wave_of_route(wave.waiting, route) <= wave.number]
-
-
-def quick_routes(wave: Wave, requests: np.ndarray) -> list[Route]:
-    """With a vehicle for each request there is always a plan, and it tells how many vehicles are enough."""
-    problem = routing_problem(wave.site, wave.waiting.select(requests), np.full(len(requests), wave.number))
-    return [requests[route].tolist() for route in routes_of(lm.Search(problem).run(3 * len(requests))).values()]
 
 
 def shortened(wave: Wave, routes: list[Route], end: float) -> list[Route]:

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 from days import DEPOT, Integers, Requests, Route, Site, Wave
 from features import features
+from numpy.typing import NDArray
 
 import lightning_magnet as lm
 
@@ -42,6 +43,13 @@ def wave_problem(wave: Wave, least_vehicles: int) -> lm.SchedulingProblem:
         objective={"travel": 1, "dropped": 1},
         task_features=features(wave),
     )
+
+
+def quick_routes(site: Site, requests: Requests, which: NDArray[np.bool_], wave: int) -> list[Route]:
+    """With a vehicle for each request there is always a plan, and it tells how many vehicles are enough."""
+    numbers = np.flatnonzero(which)
+    problem = routing_problem(site, requests.select(numbers), np.full(len(numbers), wave))
+    return [numbers[route].tolist() for route in routes_of(lm.Search(problem).run(3 * len(numbers))).values()]
 
 
 def entries(key: str, column: np.ndarray) -> list[dict[str, float]]:

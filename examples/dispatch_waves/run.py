@@ -14,6 +14,7 @@ import typer
 from days import cost, play, read_day
 from hindsight import cached_plan
 from policy import PrizePolicy
+from practice import practise
 from prizes import examples_of, train
 
 app = typer.Typer(add_completion=False)
@@ -31,9 +32,12 @@ def main(
     test: Annotated[Path, typer.Argument(help="A folder of days to play.")],
     output: Annotated[Path, typer.Argument(help="Where each day's plan goes, as DAY.json.")],
     seconds: Annotated[float, typer.Option(min=0, help="Of CPU time on one core, for each wave.")] = 2.0,
-    epochs: Annotated[int, typer.Option(min=0, help="With 0, the prizes are the network's first guess.")] = 4,
-    iterations: Annotated[int, typer.Option(min=0, help="Of the search for each plan in hindsight.")] = 100_000,
-    cache: Annotated[Path | None, typer.Option(help="Keeps those plans. By default OUTPUT/hindsight.")] = None,
+    epochs: Annotated[int, typer.Option(min=0, help="With 0, the prizes are the network's first guess.")] = 8,
+    iterations: Annotated[int, typer.Option(min=0, help="Of the search for each plan in hindsight.")] = 300_000,
+    practice: Annotated[int, typer.Option(min=0, help="Fresh days, each played twice to correct the prizes.")] = 240,
+    cache: Annotated[
+        Path | None, typer.Option(help="Keeps the plans in hindsight. By default OUTPUT/hindsight.")
+    ] = None,
 ) -> None:
     torch.set_num_threads(1)
     training_days, test_days = days_in(training), days_in(test)
@@ -45,6 +49,8 @@ def main(
 
     print(f"Training on {len(examples)} waves", flush=True)
     policy = PrizePolicy(train(examples, epochs), seconds)
+    print(f"Practising on {practice} days", flush=True)
+    practise(policy, examples, [read_day(path).site for path in training_days], practice)
 
     output.mkdir(parents=True, exist_ok=True)
     for path in test_days:
