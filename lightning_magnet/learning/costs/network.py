@@ -33,6 +33,9 @@ _TURN_PENALTY = 0.5  # likewise. The turns must be sharp, since a slip in one pu
 _FIRST_OBJECTIVE = 0.03  # what a task's usual share of the objective costs at first
 _BENDING, _LEG_BENDING = 0.3, 0.02  # with so many legs to choose from, their free part soon learns the plans by heart
 _FEW_LEGS = 0.05
+_NEVER_REPEATED = (
+    100.0  # what a second attempt costs where the planners made none, which weights would be slow to learn
+)
 _TABLES = ("tasks", "robots", "pairs", "legs", "turns")
 
 
@@ -46,6 +49,7 @@ class Studied(NamedTuple):
     objective: float  # a task's usual share of it
     past: list[PastPlan]
     compared: Sequence[tuple[str, str]] = ()  # features of a task and of a robot
+    repeat_cost: float = 0.0  # of each attempt at a task after the first
 
 
 class _Numbers(NamedTuple):
@@ -151,7 +155,14 @@ class CostNetwork(Scorer):
         scalings["turns"] = ColumnScales.of(
             _shown_turns(search, each, _ordered(each, order)) for search, each in sample
         )
-        studied = Studied(task_features, robot_features, scalings, order, usual_objective(searches), past, compared)
+        never_repeats = all(each.may_repeat and each.shown.pairs.sum(1).max(initial=0) <= 1 for each in searches)
+        studied = self.studied._replace(
+            scalings=scalings,
+            order=order,
+            objective=usual_objective(searches),
+            past=past,
+            repeat_cost=_NEVER_REPEATED if never_repeats else 0.0,
+        )
         self.set_extra_state(torch.frombuffer(bytearray(json.dumps(studied).encode()), dtype=torch.uint8))
 
     def _given(self, search: CostSearch) -> tuple[NamedColumns, NamedColumns]:
@@ -207,6 +218,7 @@ class CostNetwork(Scorer):
         played = self._play(inputs, numbers, tasks, robots, pairs, left_out)
         trust = _TRUST_RATE * self.trust
         of_turns = trust[0] * (-played.shares).clamp(max=_MOST_SURPRISE) - trust[1] * played.chosen
+        of_turns = of_turns + self.studied.repeat_cost  # which the prize pays back for the first attempt
 
         likely_legs = leg_costs = None
         if any(search.has_legs for search in inputs.searches):
