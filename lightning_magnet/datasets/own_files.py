@@ -137,8 +137,10 @@ def _as_listed(family: Family, source: Path, data: DataConfig, quietly: bool) ->
     for path in files:
         try:
             entries = _read_file(family, path, data)
-        except InputError:
+        except InputError as error:
             if path == source or path.suffix.lower() in family.formats.dataset_readers or not is_side_file(path):
+                if "add --ignore" in str(error):
+                    raise InputError(f"{error} For a dataset, --ignore NAME is written data.ignore=[NAME].") from None
                 raise
             if not quietly:
                 _pass_over(path, "holds no problem")

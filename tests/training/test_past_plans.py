@@ -99,6 +99,8 @@ def test_a_split_by_date_tests_on_the_latest_days_and_a_breach_needs_leave(days,
     assert [example.problem.to_dict() for example in load_splits(lm.SCHEDULING, data).test] == expected
     with pytest.raises(lm.InputError, match=r"03-02\.xlsx: the plan is infeasible.*allow_breaches"):
         load_splits(lm.SCHEDULING, data.changed(allow_breaches=False))
+    with pytest.raises(lm.InputError, match=r"'Billing' is not understood.*data\.ignore="):
+        load_splits(lm.SCHEDULING, data.changed(ignore=[]))
 
 
 def test_an_assignment_run_resumes_to_the_same_weights_and_keeps_its_best_by_the_monitor(tmp_path):
