@@ -81,7 +81,7 @@ def no_travel(shape: Shape, rng: Rng) -> lm.SchedulingProblem:
 def aisles(shape: Shape, rng: Rng) -> lm.SchedulingProblem:
     """Robots keep to a grid, in a hall that is nine times as long as it is wide."""
     day = usual_day(shape, rng)
-    points = day.points * [1.8, 0.2]
+    points = day.points[:, :2] * [1.8, 0.2]
     return replace(day, distance=np.abs(points[:, None] - points).sum(2), location=None, home=None)
 
 

@@ -1,7 +1,7 @@
 # The shipped pricer trained on nothing like the first five kinds, and on its own forms of the last two.
 title: Other kinds of site
 simulate: true
-data: {seed: 2027, size: 16, split: [0, 0, 1]}
+data: {seed: 2027, size: 12, split: [0, 0, 1]}
 tests:
   aisles: {data.problems: ["kinds:aisles:216x6"]}
   rush hours: {data.problems: ["kinds:rush_hours:216x6"]}
