@@ -11,7 +11,7 @@ from routing import quick_routes, routes_of, routing_problem, rows_of
 
 import lightning_magnet as lm
 
-TEMPERATURES = np.geomspace(1.5, 0.05, 40)
+TEMPERATURES = np.geomspace(2.0, 0.07, 40)
 SPARE_VEHICLES = 2  # at each wave. Many more would make the search take out too little of each route
 # With any weight on robots the search takes out whole routes, which can then form again at another wave.
 OBJECTIVE = {"travel": 1, "robots": 0.001}

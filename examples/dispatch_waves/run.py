@@ -33,7 +33,7 @@ def main(
     output: Annotated[Path, typer.Argument(help="Where each day's plan goes, as DAY.json.")],
     seconds: Annotated[float, typer.Option(min=0, help="Of CPU time on one core, for each wave.")] = 2.0,
     epochs: Annotated[int, typer.Option(min=0, help="With 0, the prizes are the network's first guess.")] = 8,
-    iterations: Annotated[int, typer.Option(min=0, help="Of the search for each plan in hindsight.")] = 300_000,
+    iterations: Annotated[int, typer.Option(min=0, help="Of the search for each plan in hindsight.")] = 200_000,
     practice: Annotated[int, typer.Option(min=0, help="Fresh days, each played twice to correct the prizes.")] = 240,
     cache: Annotated[
         Path | None, typer.Option(help="Keeps the plans in hindsight. By default OUTPUT/hindsight.")

@@ -32,6 +32,11 @@ class CandidatePositions(NamedTuple):
     @classmethod
     def sized(cls, data: ProblemData, routes: Routes, neighbours: IntArray) -> "CandidatePositions":
         has_many_partners = (data.visit_count > data.team_size).mean() > 0.5
+        tried = _FEWER_NEIGHBOURS if has_many_partners else _NEIGHBOURS_TRIED
+        if not routes.has_tails:
+            # A position beside a neighbour is of use only if that neighbour's robot can do the task.
+            able = data.duration < np.inf
+            tried = round(_FEWER_NEIGHBOURS * able.size / max(1, able.sum()))
         return cls(
             neighbours=neighbours,
             every=np.append(
@@ -40,7 +45,7 @@ class CandidatePositions(NamedTuple):
             likely=np.zeros(len(routes.visits) + 1, np.uint32),
             listed=np.zeros(len(routes.visits), bool),
             robots=np.zeros(len(data.available) + 1, np.int64),
-            neighbours_tried=_FEWER_NEIGHBOURS if has_many_partners or not routes.has_tails else _NEIGHBOURS_TRIED,
+            neighbours_tried=tried,
             tries_all=not data.travel.moves or len(data.site) <= _TASKS_ALL_TRIED,
         )
 
