@@ -59,9 +59,14 @@ if TYPE_CHECKING:
     from lightning_magnet.scheduling.learning.constructive.rollout import Trajectories, rollout
     from lightning_magnet.scheduling.online.fleet import Fleet
     from lightning_magnet.scheduling.online.policies.policy import Policy
-    from lightning_magnet.scheduling.online.records import Decision, Move, Robot, Task
-    from lightning_magnet.scheduling.online.simulation import Simulation, simulate
+    from lightning_magnet.scheduling.online.records import Decision, Move, Reason, Robot, Task
+    from lightning_magnet.scheduling.online.serving.messages import message_schema
+    from lightning_magnet.scheduling.online.serving.replaying import Replay, replay
+    from lightning_magnet.scheduling.online.serving.server import serve
+    from lightning_magnet.scheduling.online.simulation import simulate
+    from lightning_magnet.scheduling.online.simulator.judging import Simulation
     from lightning_magnet.scheduling.online.state.situation import Situation
+    from lightning_magnet.scheduling.online.stress import StressTest, stress
     from lightning_magnet.scheduling.stepped_search.search import Search
     from lightning_magnet.scheduling.stepped_search.trace import Trace
     from lightning_magnet.studies.run import reproduce
@@ -97,8 +102,13 @@ _LOADED_ON_USE = {
     "scheduling.learning.constructive.rollout": ("Trajectories", "rollout"),
     "scheduling.online.fleet": ("Fleet",),
     "scheduling.online.policies.policy": ("Policy",),
-    "scheduling.online.records": ("Decision", "Move", "Robot", "Task"),
-    "scheduling.online.simulation": ("Simulation", "simulate"),
+    "scheduling.online.records": ("Decision", "Move", "Reason", "Robot", "Task"),
+    "scheduling.online.serving.messages": ("message_schema",),
+    "scheduling.online.serving.replaying": ("Replay", "replay"),
+    "scheduling.online.serving.server": ("serve",),
+    "scheduling.online.simulation": ("simulate",),
+    "scheduling.online.simulator.judging": ("Simulation",),
+    "scheduling.online.stress": ("StressTest", "stress"),
     "scheduling.online.state.situation": ("Situation",),
     "scheduling.stepped_search.search": ("Search",),
     "scheduling.stepped_search.trace": ("Trace",),
@@ -154,6 +164,8 @@ __all__ = [
     "Problems",
     "Progress",
     "ProgressLines",
+    "Reason",
+    "Replay",
     "Report",
     "Result",
     "Robot",
@@ -171,6 +183,7 @@ __all__ = [
     "State",
     "Status",
     "Step",
+    "StressTest",
     "Task",
     "TorchEnv",
     "Trace",
@@ -179,16 +192,20 @@ __all__ = [
     "check",
     "compile_solvers",
     "evaluate",
+    "message_schema",
     "move_times",
     "on_cpu_time",
     "read",
     "replan",
+    "replay",
     "reproduce",
     "rollout",
     "save",
+    "serve",
     "simulate",
     "solve",
     "solve_many",
+    "stress",
     "sweep",
     "to_graph",
     "train",

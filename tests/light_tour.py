@@ -32,17 +32,19 @@ for family in ("scheduling", "assignment"):
     magnet(f"read {problem} --output {family}.xlsx")
     magnet(f"solve {problem} --time-limit 0.2 --output {family}-plan.xlsx --plot {family}.html")
     assert magnet(f"check {problem} {family}-plan.xlsx")[0].startswith("feasible")
-    assert "plotly" in Path(f"{family}.html").read_text(encoding="utf-8")
+    assert "About this plan" in Path(f"{family}.html").read_text(encoding="utf-8")
 magnet("replan examples/scheduling.xlsx scheduling-plan.xlsx --now 08:30 --output again.json --plot again.png")
 assert Path("again.png").read_bytes().startswith(b"\x89PNG")
 assert json.loads(magnet("solve examples/assignment.xlsx --method exact --json")[0])["status"] == "optimal"
 assert lm.solve(lm.SchedulingProblem([[3, 3], [2, 2], [2, 2]]), "exact").objective == 4
 
 day = json.loads(magnet("simulate --generate arrivals:20x2 --json")[0])
-assert day["solver"] == "learned-prices" and day["figures"]["tasks_done"] > 0
+assert day["solver"] == "hedged" and day["figures"]["tasks_done"] > 0
 fleet = lm.Fleet([lm.Robot("Rover", speed=1, home=(0, 0))])
 fleet.add_task(lm.Task("valve", 5, location=(3, 4)), now=2)
 assert [move.task for move in fleet.decide(now=2).moves] == ["valve"]
+fleet.save("fleet.json")
+assert lm.Fleet.load("fleet.json").under_way == fleet.under_way
 
 for line, advice in {
     "solve examples/assignment.xlsx --method learned": "pip install .",
