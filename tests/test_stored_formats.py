@@ -1,5 +1,6 @@
 """Files as each released format version wrote them. They are never rewritten: a new version adds its own."""
 
+import io
 import json
 import shutil
 from functools import partial
@@ -22,6 +23,7 @@ from lightning_magnet.tuning.trial_queue import TrialQueue
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 RELEASE_2 = V1.with_name("v1-release-0.2.0")
+LIVE = V1.with_name("v1-live")
 
 
 @pytest.mark.parametrize(("family", "objective"), [("assignment", 9.7), ("scheduling", 9)])
@@ -149,3 +151,22 @@ def test_a_model_that_names_a_loss_by_its_earlier_name_loads_and_trains_with_it(
     (tmp_path / "model.json").write_text(json.dumps(stored))
     assert load_model(tmp_path).architecture.loss_type is lm.ASSIGNMENT.learning().losses["self-labelling"]
     assert not lm.PlannerModule("magnet-plus", objective=earlier).loss.needs_labels
+
+
+def test_a_live_fleet_of_version_1_opens_whole_and_goes_on(tmp_path):
+    stored = json.loads((LIVE / "fleet.json").read_text())
+    fleet = lm.Fleet.load(LIVE / "fleet.json")
+    assert {*fleet.pending, *(move.task for move in fleet.under_way)} == {job["task"]["name"] for job in stored["jobs"]}
+    assert fleet.noise.is_seen and fleet.charges and fleet.under_way
+    fleet.save(tmp_path / "again.json")
+    assert lm.Fleet.load(tmp_path / "again.json").decide(fleet.now).moves == fleet.decide(fleet.now).moves
+
+
+@pytest.mark.parametrize("files", [["day.jsonl"], ["day.jsonl", "day.jsonl.checkpoint"]])
+def test_a_journal_of_version_1_goes_on_with_the_orders_that_it_gave_and_draws(files, tmp_path):
+    for name in files:
+        shutil.copy(LIVE / name, tmp_path)
+    lm.serve(tmp_path / "day.jsonl", io.BytesIO(b'{"event": "status"}'), sink := io.BytesIO())
+    orders = {(move["robot"], move["task"]) for move in json.loads(sink.getvalue())["under_way"]}
+    assert orders == {(move.robot, move.task) for move in lm.Fleet.load(LIVE / "fleet.json").under_way}
+    assert lm.replay(tmp_path / "day.jsonl").day.tasks_done

@@ -66,6 +66,7 @@ class DecisionMaker(FleetLedger):
         began = clock.wall()
         self.catch_up(now)
         diverted = [] if self.policy.firm else take_back_the_divertible(self)
+        self.course.has_new_work = False
         replanned = bool(diverted or self.state.idle(self.course.now)) and self.replan()
         keep_on_their_way(self, diverted)
         return self.send(replanned, began)
@@ -216,7 +217,6 @@ class DecisionMaker(FleetLedger):
         course.changes += changes([each for each in old if each[0] in state.pending], [each[:2] for each in visits])
         course.visits = visits
         course.later = [visit for visit in later if visit.task in state.pending and visit.robot in state.positions]
-        course.has_new_work = False
         course.short_of_charge = None
         # A policy that gives only the moves to begin now must be asked again when more become possible.
         settled = visits if self._has_a_large_backlog() else []

@@ -2,10 +2,13 @@
 
 from lightning_magnet.scheduling.online.ledger import FleetLedger
 from lightning_magnet.scheduling.online.records import Move
+from lightning_magnet.scheduling.online.site import Spot
 from lightning_magnet.scheduling.online.state.current_plan import (
     PlannedVisit,
 )
 from lightning_magnet.scheduling.online.state.jobs import OpenTask, Whereabouts
+
+_MOST_DIVERTED = 16  # the nearest to the newest task, so that a rolling horizon has room for all their tasks
 
 
 def take_back_the_divertible(ledger: FleetLedger) -> list[tuple[Move, OpenTask, Whereabouts]]:
@@ -23,6 +26,11 @@ def take_back_the_divertible(ledger: FleetLedger) -> list[tuple[Move, OpenTask, 
         is_on_its_way = job.started is None and job.charger is None and not job.stuck
         if state.positions[robot].is_reported and is_empty and is_alone and is_on_its_way:
             found.append((move, job, state.positions[robot]))
+    if len(found) > _MOST_DIVERTED:
+        newest = Spot.of(course.arrivals.recent[-1])
+        found = sorted(found, key=lambda each: state.leg(each[2].robot, each[2].spot, newest))[:_MOST_DIVERTED]
+    if found:
+        ledger.surprise(course.now)
     state.recall([job.task.name for _, job, _ in found], course.now)
     now = course.now
     course.visits[:0] = [PlannedVisit(job.task.name, move.robot, now, now) for move, job, _ in found]
@@ -33,8 +41,9 @@ def keep_on_their_way(ledger: FleetLedger, diverted: list[tuple[Move, OpenTask, 
     """A robot whose first task is still the same hears nothing of it."""
     state, course = ledger.state, ledger.course
     first = {visit.robot: visit.task for visit in reversed(course.visits)} if diverted else {}
+    beyond_the_horizon = {visit.task for visit in course.later} if diverted else set()
     for move, job, position in diverted:
-        if first.get(move.robot) != move.task:
+        if first.get(move.robot) != move.task and move.task not in beyond_the_horizon:
             ledger.note_recalls([move], "new work has come, and it is better used otherwise")
             continue
         state.remove(job.task.name)
@@ -43,4 +52,5 @@ def keep_on_their_way(ledger: FleetLedger, diverted: list[tuple[Move, OpenTask, 
         if job.partner is not None:
             state.jobs[job.partner].carrier = move.robot
         course.visits = [visit for visit in course.visits if visit.task != move.task]
+        course.later = [visit for visit in course.later if visit.task != move.task]
         course.assumed = course.assumed | {job.task.name: move.finish}

@@ -151,7 +151,9 @@ class Fleet:
 
     def decide(self, now: float) -> Decision:
         """The moves to begin now. Call it after the events of each moment, and at the last decision's `next_time`."""
-        return self._decider.decide(self._checked(now))
+        now = self._checked(now)
+        progress.take_early_messages(self._decider)
+        return self._decider.decide(now)
 
     def plan(self, now: float) -> list[Row]:
         """The rows of the plan for the pending tasks, which may yet change. Of a large backlog, it is the next part."""
@@ -169,7 +171,9 @@ class Fleet:
         if job.team:
             team = " and ".join(map(repr, job.team))
             return f"task {name!r} has been {'sent to' if job.started is None else 'started by'} robot {team}"
-        visits = [visit for visit in (*course.visits, *course.later) if visit.task in self._state.pending]
+        pending, robots = self._state.pending, self._state.positions
+        visits = [visit for visit in (*course.visits, *course.later) if visit.task in pending and visit.robot in robots]
+        visits = [visit for visit in visits if visit.robot in (pending[visit.task].allowed or robots)]
         return reasons.pending(self._state, job, visits, self.now)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -230,31 +234,42 @@ class Fleet:
         last.is_dropoff, last.predecessors, last.pickup_value = True, {pickup.name: 0.0}, pickup.value
         self._add([first, last], now)
 
-    def start_task(self, name: str, now: float) -> None:
-        """The team that was sent to a task has begun it."""
-        progress.start(self._decider, name, self._checked(now))
+    def start_task(self, name: str, now: float, *, robot: str | None = None) -> None:
+        """The team that was sent to a task has begun it.
 
-    def finish_task(self, name: str, now: float, *, by_hand: bool = False) -> None:
+        Here and at the task's end, give the `robot` that says so if you can. It tells a message that has crossed a
+        recall from one of the next team's, which the fleet must otherwise judge by its time.
+        """
+        progress.start(self._decider, name, self._checked(now), _robot_name(robot))
+
+    def finish_task(self, name: str, now: float, *, robot: str | None = None, by_hand: bool = False) -> None:
         """A task is done, however long it took.
 
         If it was done `by_hand`, any robots that were sent are recalled. To say that of a shipment, name its drop-off.
         """
-        finish = progress.finish_by_hand if arguments.switch("by_hand", by_hand) else progress.finish
-        finish(self._decider, name, self._checked(now))
+        if not arguments.switch("by_hand", by_hand):
+            progress.finish(self._decider, name, self._checked(now), _robot_name(robot))
+        elif robot is None:
+            progress.finish_by_hand(self._decider, name, self._checked(now))
+        else:
+            raise InputError(f"task {name!r} is said to be done both by hand and by a robot. Keep one.")
 
-    def fail_task(self, name: str, now: float) -> None:
+    def fail_task(self, name: str, now: float, *, robot: str | None = None) -> None:
         """An attempt has failed. Its move is recalled, its robots are free where they are, and it is pending again.
 
         The same robot may well be sent again. To have another try, pin the task. To give it up, cancel it.
         """
-        progress.fail(self._decider, name, self._checked(now))
+        progress.fail(self._decider, name, self._checked(now), _robot_name(robot))
 
     def change_task(self, task: Task, now: float) -> None:
         """An open task is now as given, whole. Robots that were sent are recalled if they no longer suit it."""
         checks.require_task(task)
         state, now = self._state, self._checked(now)
         job = repeats.job_named(self._decider, task.name)
-        if job is None or job.task == task or now < max(job.changed_at, job.arrived):
+        if job is None or now < max(job.changed_at, job.arrived):
+            return
+        if job.task == task:
+            job.changed_at = now
             return
         checks.require_changeable(state, job, task)
         opened = self._opened(replace(task, after={}) if job.is_dropoff else task, job.arrived)
@@ -278,7 +293,10 @@ class Fleet:
             raise InputError(f"robots is {robots!r}, but must be a robot's name, a list of names or None.")
         team = (robots,) if isinstance(robots, str) else tuple(dict.fromkeys(map(str, robots or ())))
         job = repeats.job_named(self._decider, name)
-        if job is None or job.pinned == team or now < job.pinned_at:
+        if job is None or now < job.pinned_at:
+            return
+        if job.pinned == team:
+            job.pinned_at = now
             return
         ends = [job] if job.partner is None else [job, state.jobs[job.partner]]
         for end in ends:
@@ -306,7 +324,10 @@ class Fleet:
             raise InputError(f"expected an lm.Robot, but got a {type(robot).__name__}.")
         state, course, now = self._state, self._decider.course, self._checked(now)
         known, left = state.positions.get(robot.name), course.left.get(robot.name)
-        if (known is not None and known.robot == robot) or (left is not None and left.was_lost and now < left.time):
+        if known is not None and known.robot == robot:
+            reports.is_latest(state.heard[robot.name], "joined", now)
+            return
+        if left is not None and left.was_lost and now < left.time:
             return
         checks.require_new_robot(state, robot)
         position = Whereabouts(robot, Spot.of(robot), max(now, robot.available), robot.pack.charge)
@@ -507,3 +528,9 @@ class Fleet:
         robots = {name: at._replace(robot=replace(at.robot, battery=None)) for name, at in positions.items()}
         if sample:
             require_supported(Part(self._state, sample, robots).problem({}, now))
+
+
+def _robot_name(given: object) -> str | None:
+    if given is not None and not isinstance(given, str):
+        raise InputError(f"robot is {given!r}, but must be a robot's name.")
+    return given

@@ -22,6 +22,16 @@ class EndedTask(NamedTuple):
     how: Literal["done", "dropped", "cancelled"]
     why: str  # it was dropped
     was_changed: bool
+    dropoff: str | None  # of a pickup
+
+
+class EarlyMessage(NamedTuple):
+    """A start or a finish that overtook the end of its robot's earlier task."""
+
+    task: str
+    time: float
+    robot: str
+    is_finish: bool
 
 
 class Departure(NamedTuple):
@@ -42,13 +52,14 @@ class Course:
     assumed: dict[str, float] = field(default_factory=dict)  # the finishes under way that it counts on
     is_whole: bool = False  # whether it was made for every pending task
     finished: int = 0  # tasks, since a plan last was
-    has_new_work: bool = False  # since the current plan, for which a robot might be diverted
+    has_new_work: bool = False  # since the last decision, for which a robot might be diverted
     short_of_charge: dict[str, str] | None = None  # why idle robots do not charge, or None if that must be seen to
     plans: int = 0
     stops: int = 0
     arrivals: Arrivals = field(default_factory=Arrivals)
     ended: dict[str, EndedTask] = field(default_factory=dict)  # the last tasks to end
     left: dict[str, Departure] = field(default_factory=dict)  # the last robots to leave
+    early: list[EarlyMessage] = field(default_factory=list)
     # For the next decision:
     recalled: list[Move] = field(default_factory=list)
     homeward: list[Move] = field(default_factory=list)
@@ -80,7 +91,8 @@ class FleetLedger:
     def note_end(self, job: OpenTask, time: float, how: Literal["done", "dropped", "cancelled"], why: str = "") -> None:
         ended = self.course.ended
         self.course.finished += how == "done"
-        ended[job.task.name] = EndedTask(job.task, job.arrived, time, how, why, job.changed_at > -math.inf)
+        dropoff = None if job.is_dropoff else job.partner
+        ended[job.task.name] = EndedTask(job.task, job.arrived, time, how, why, job.changed_at > -math.inf, dropoff)
         if len(ended) > self.remember:
             del ended[next(iter(ended))]
 

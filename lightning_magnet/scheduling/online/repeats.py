@@ -13,18 +13,22 @@ _LONG_RUNNING, _OTHER_UNIT = 1e6, 50.0
 _MINUTE = {"s": 60.0, "min": 1.0, "h": 1 / 60, "d": 1 / 1440}
 
 
+def slight_delay(ledger: FleetLedger, *new: Task) -> float:
+    """The most by which a message may be late."""
+    tasks = [*new, *ledger.course.arrivals.recent]
+    longest = max((OpenTask(task, 0.0, {}, 0.0).shortest for task in tasks), default=0.0)
+    return max(longest, _MINUTE.get(ledger.state.site.time_unit or "", 0.0))
+
+
 def event_time(ledger: FleetLedger, now: float, *new: Task) -> float:
     now = as_number("now", now)
     if now > _OTHER_UNIT * ledger.course.now > _OTHER_UNIT * _LONG_RUNNING:
         raise InputError(f"now is {now:.13g}, but the fleet is at {ledger.course.now:.13g}. Use one unit of time.")
-    if now < ledger.course.now:
-        tasks = [*new, *ledger.course.arrivals.recent]
-        longest = max((OpenTask(task, 0.0, {}, 0.0).shortest for task in tasks), default=0.0)
-        if ledger.course.now - now > (slight := max(longest, _MINUTE.get(ledger.state.site.time_unit or "", 0.0))):
-            raise InputError(
-                f"now is {now:.12g}, but the fleet is at {ledger.course.now:.12g} already. It takes an event "
-                f"that is late by {slight:.6g} at most. Unless it is a repeat, tell it with the present time."
-            )
+    if now < ledger.course.now and ledger.course.now - now > (slight := slight_delay(ledger, *new)):
+        raise InputError(
+            f"now is {now:.12g}, but the fleet is at {ledger.course.now:.12g} already. It takes an event "
+            f"that is late by {slight:.6g} at most. Unless it is a repeat, tell it with the present time."
+        )
     return now
 
 

@@ -86,3 +86,27 @@ def test_the_index_finds_the_near_tasks_that_a_problem_does(seed):
         index.add(jobs[-1])
     for one, other in combinations(range(0, 60, 2), 2):
         assert (str(other) in index.near(jobs[one])) == problem.near(one, other)
+
+
+@pytest.mark.usefixtures("tiny_windows")
+def test_a_task_is_urgent_for_the_sake_of_one_that_waits_for_it():
+    fleet = lm.Fleet([Robot("r", speed=1, home=(0, 0))])
+    for at in range(12):
+        fleet.add_task(Task(str(at), 5, location=(at / 10, 1)), 0)
+    fleet.add_task(Task("prepare", 1, location=(20, 0)), 0)
+    fleet.add_task(Task("urgent", 1, location=(21, 0), deadline=24, after={"prepare": 0}), 0)
+    assert fleet.decide(0).moves[0].task == "prepare"
+
+
+@pytest.mark.usefixtures("tiny_windows")
+def test_new_work_recalls_no_robot_merely_because_its_task_is_outside_the_horizon():
+    fleet = lm.Fleet([Robot(str(at), speed=1, home=(100 * at, 0)) for at in range(6)], objective={"travel": 1})
+    for at in range(18):
+        fleet.add_task(Task(str(at), 5, location=(100 * (at % 6), 10 + 10 * (at // 6)), deadline=90), 0)
+    decision = fleet.decide(0)
+    while len(fleet.under_way) < 6:
+        decision = fleet.decide(decision.next_time)
+    for at in range(6):
+        fleet.update_robot(str(at), 5, position=(100 * at, 5))
+    fleet.add_task(Task("trifle", 1, location=(0, 50), value=0.01), 5)
+    assert not fleet.decide(5).recalled

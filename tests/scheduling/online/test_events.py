@@ -282,3 +282,67 @@ def test_a_time_in_milliseconds_among_seconds_is_refused():
     fleet.decide(1.8e9)
     with pytest.raises(lm.InputError, match="one unit of time"):
         fleet.update_robot("r", 1.8e12, position=(1, 1))
+
+
+def diverted_from_a_pickup():
+    """Robot "r" is all but there when it is diverted, and the far robot is sent in its place."""
+    fleet = fleet_with(robots=[rover(payload=1), rover("s", (400, 0), payload=1)])
+    fleet.add_shipment(Task("fetch", 2, location=(100, 0)), Task("bring", 2, location=(0, 9)), 1, now=0)
+    fleet.decide(0)
+    fleet.update_robot("r", 99, position=(99, 0))
+    hot = Task("hot", 2, location=(99, 20), deadline=125), Task("hot end", 2, location=(99, 400))
+    fleet.add_shipment(*hot, 1, now=99)
+    fleet.pin_task("fetch", "s", 99)
+    assert {move.robot: move.task for move in fleet.decide(99).moves} == {"r": "hot", "s": "fetch"}
+    return fleet
+
+
+@pytest.mark.parametrize("sender", [None, "r"])
+def test_a_load_is_on_the_robot_that_could_have_fetched_it_which_then_fetches_no_more_than_it_can_carry(sender):
+    fleet = diverted_from_a_pickup()
+    fleet.start_task("fetch", 100, robot=sender)
+    fleet.finish_task("fetch", 102, robot=sender)
+    assert {move.task for move in fleet.decide(102).recalled} == {"fetch", "hot"} and not fleet.noise.is_seen
+    assert all(move.robot == "r" for move in fleet.under_way if move.task == "bring")
+
+
+def test_a_start_that_crossed_a_recall_does_not_take_the_next_teams_finish_and_a_stranger_is_refused():
+    fleet = diverted_from_a_pickup()
+    fleet.start_task("fetch", 100)
+    with pytest.raises(lm.InputError, match="robot 's' was not sent to task 'hot'"):
+        fleet.finish_task("hot", 100, robot="s")
+    fleet.finish_task("fetch", 401)
+    assert ("s", "bring") in [(move.robot, move.task) for move in fleet.decide(401).moves]
+
+
+def test_a_finish_that_was_kept_for_later_counts_when_the_earlier_task_fails():
+    fleet = with_two_orders()
+    fleet.finish_task("lift", 42)
+    fleet.fail_task("a", 40)
+    assert [move.task for move in fleet.decide(42).moves] == ["a"] and fleet.why("lift") == "task 'lift' was done"
+
+
+def test_an_event_that_changes_nothing_still_outranks_an_older_one():
+    task = Task("a", 9, location=(1, 0))
+    fleet = fleet_with(task, robots=[rover(), rover("s", (9, 0))])
+    fleet.add_robot(rover(), 7), fleet.pin_task("a", None, 7), fleet.change_task(task, 7)
+    fleet.lose_robot("r", 5), fleet.pin_task("a", "s", 5), fleet.change_task(Task("a", 9, location=(9, 0)), 5)
+    assert fleet.decide(7).moves == (Move("r", "a", 7, 8, 17),)
+
+
+def test_asking_for_the_plan_does_not_prevent_a_diversion():
+    fleet = fleet_with(Task("routine", 1, location=(100, 0)))
+    fleet.decide(0)
+    fleet.update_robot("r", 10, position=(10, 0))
+    fleet.add_task(Task("urgent", 1, location=(10, 5), deadline=20), 10)
+    fleet.plan(10)
+    assert [move.task for move in fleet.decide(10).moves] == ["urgent"]
+
+
+def test_the_finish_of_a_pickup_that_was_dropped_is_refused_with_what_to_do():
+    fleet = fleet_with()
+    fleet.add_shipment(Task("fetch", 5, location=(1, 0), deadline=7), Task("bring", 1, location=(9, 0)), 1, now=0)
+    fleet.decide(0)
+    assert fleet.decide(8).dropped == ("fetch", "bring")
+    with pytest.raises(lm.InputError, match="add the drop-off as a task and pin it"):
+        fleet.finish_task("fetch", 6)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from lightning_magnet.core.errors import InputError, located
 from lightning_magnet.scheduling.online import storage
 from lightning_magnet.scheduling.online.fleet import Fleet
+from lightning_magnet.scheduling.online.progress import take_early_messages
 from lightning_magnet.scheduling.online.records import Move
 from lightning_magnet.scheduling.online.serving import journal, messages
 from lightning_magnet.scheduling.online.serving.journal import JournalEntry, JournalHeading
@@ -90,6 +91,7 @@ class Session:
         if "moves" in answer:
             moves = [Move(**move) for move in answer["moves"]]
             recalled = [move["task"] for move in answer["recalled"]]
+            take_early_messages(self.existing()._decider)
             self.existing()._decider.impose(answer["now"], recalled, answer["dropped"], moves)
         self.note(entry)
 

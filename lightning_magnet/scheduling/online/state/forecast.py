@@ -107,7 +107,8 @@ def forecast(
             finish = max(time, now + _DEVIATIONS_TO_GO * due.deviation) if due.deviation else time
             if is_later(now, time):  # the longer it has overrun, the longer it is taken to go on
                 beyond_noise = 1 + min((now - time) / due.deviation, _DEVIATIONS_OVERDUE) if due.deviation else 1.0
-                finish = max(finish, now + max(_STILL_TO_GO * length, (now - time) * beyond_noise))
+                long_overrun = min((now - time) * beyond_noise, _PATIENCE * length)
+                finish = max(finish, now + max(_STILL_TO_GO * length, now - time, long_overrun))
         if not after:
             ahead.due[name] = due
         ahead.finish[name] = finish

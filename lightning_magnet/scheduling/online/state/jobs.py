@@ -13,6 +13,8 @@ from lightning_magnet.scheduling.online.records import Robot, Task
 from lightning_magnet.scheduling.online.site import Spot
 from lightning_magnet.scheduling.problem import TIME_ROUNDING
 
+_RECALLS_KEPT = 8
+
 
 def is_later(time: float, than: float) -> bool:
     """By more than rounding."""
@@ -40,11 +42,11 @@ class Whereabouts(NamedTuple):
 
 
 class RecalledAttempt(NamedTuple):
-    """The last team that was taken off a task, whose messages may still be on their way."""
+    """A team that was taken off a task, whose messages may still be on their way."""
 
     team: tuple[str, ...]
+    sent: float
     recalled: float
-    has_started: bool = False  # by a message that came after the recall
 
 
 @dataclass(eq=False)
@@ -73,14 +75,12 @@ class OpenTask:
     excused: dict[str, float] = field(default_factory=dict)  # by robot, the arrival that its reports account for
     leaves: tuple[float, ...] = ()  # when each of its team left, once it has started
     started: float | None = None
-    early_start: float | None = None  # told before the end of its robot's earlier task was
-    early_finish: float | None = None
     paused_for: float = 0.0  # since then
     expected: float | None = None  # the finish that a robot has reported
     stuck: bool = False  # whether it is so overdue that plans no longer count on its end
     # Its past:
     missed_by: list[frozenset[str]] = field(default_factory=list)  # the teams that were sent to it and did not arrive
-    last_attempt: RecalledAttempt | None = None
+    recalls: list[RecalledAttempt] = field(default_factory=list)  # the last few
     is_seen: bool = False  # whether a policy has been shown it
     left_out: str | None = None  # why the last plan that could have had it did not
     last_ended: float = -math.inf  # when an attempt at it failed, or an earlier task of its name ended
@@ -122,9 +122,9 @@ class OpenTask:
 
     def unsent(self, now: float) -> "OpenTask":
         """A copy that is pending, as its team is recalled."""
-        job = replace(self, started=None, early_start=None, early_finish=None, paused_for=0.0, expected=None)
-        job = replace(job, team=(), paths={}, way=None, excused={}, stuck=False)
-        return replace(job, last_attempt=RecalledAttempt(self.team, now))
+        recalls = [*self.recalls, RecalledAttempt(self.team, self.sent, now)][-_RECALLS_KEPT:]
+        job = replace(self, started=None, paused_for=0.0, expected=None, stuck=False)
+        return replace(job, team=(), paths={}, way=None, excused={}, recalls=recalls)
 
     @property
     def worth(self) -> float:

@@ -20,6 +20,7 @@ _MOST_PAIRS = 150_000  # up to which a larger backlog is planned whole now and t
 _PROGRESS = 0.15  # the share of the backlog that is done between two such plans, so that their cost per task is level
 _ROBOTS = 16  # besides the idle ones
 _PLANNED, _URGENT, _NEAR, _OLDEST = 40, 16, 24, 2  # tasks of each sort
+_CHAIN = 6  # of the tasks that wait for an urgent one, whose deadlines are what makes it so
 _NEAR_PER_IDLE_ROBOT = 1.25
 _STEPS_AHEAD = 6.0  # usual tasks, beyond the more urgent ones, within which a last start makes a task urgent
 
@@ -57,8 +58,9 @@ def window(whole: Part, plan: Sequence[PlannedVisit], now: float) -> Part:
     chosen = [*on_board, *own[:_PLANNED]]
     if unplanned or later:
         candidates = Part(whole.state, {job.task.name: job for job in [*unplanned, *later]}, robots)
-        trips = _DirectTrips(candidates, len(unplanned), now)
-        chosen += islice(trips.urgent(len(whole.positions)), _URGENT)
+        trips = _DirectTrips(candidates, len(unplanned), _claims(whole), now)
+        for name in islice(trips.urgent(len(whole.positions)), _URGENT):
+            chosen += [each for each in whole.state.with_dependents([name])[:_CHAIN] if each in whole.jobs]
         chosen += islice(trips.near(), _NEAR + round(_NEAR_PER_IDLE_ROBOT * idle))
         chosen += islice(trips.oldest(), _OLDEST)
     jobs = _whole_chains(whole, chosen)
@@ -102,7 +104,7 @@ def _for_teams(whole: Part, jobs: dict[str, OpenTask], by_free: list[str]) -> It
 class _DirectTrips:
     """What each robot could make of each task by going straight there. The first tasks are the unplanned ones."""
 
-    def __init__(self, part: Part, unplanned: int, now: float) -> None:
+    def __init__(self, part: Part, unplanned: int, claims: dict[str, tuple[float, float]], now: float) -> None:
         jobs, positions = list(part.jobs.values()), list(part.positions.values())
         self._names, self._unplanned, self._now = list(part.jobs), unplanned, now
         duration = part.durations() + _lacking_skills(jobs, positions)
@@ -114,9 +116,7 @@ class _DirectTrips:
         is_in_time = (start <= np.array([job.lapse for job in jobs])[:, None]) & (start + duration <= shift_end)
         self._time = np.where(is_in_time, start + duration - free, np.inf)  # (tasks, robots) that it would take
         self._least_time = self._time.min(1)
-        ends = [part.state.jobs[job.partner] if job.partner else job for job in jobs]
-        self._last_start = np.array([min(_last_start(job), _last_start(end)) for job, end in zip(jobs, ends)])
-        value = np.array([np.inf if job.task.value is None else job.task.value for job in jobs])
+        self._last_start, value = np.array([claims.get(job.task.name) or _own_claim(job) for job in jobs]).T
         greatest = value.max(initial=0.0, where=value < np.inf) or 1.0
         self._value = np.clip(value / greatest, 1e-3, 2.0)
         # One that a plan has left out must not keep others from being looked at.
@@ -150,9 +150,23 @@ class _DirectTrips:
         return (self._names[at] for at in np.flatnonzero(is_required & (self._least_time[: self._unplanned] < np.inf)))
 
 
-def _last_start(job: OpenTask) -> float:
-    soft_deadline = job.task.soft_deadline
-    return job.lapse if soft_deadline is None else min(job.lapse, soft_deadline - job.shortest)
+def _own_claim(job: OpenTask) -> tuple[float, float]:
+    """Its last start and its value."""
+    task = job.task
+    last_start = job.lapse if task.soft_deadline is None else min(job.lapse, task.soft_deadline - job.shortest)
+    return last_start, np.inf if task.value is None else task.value
+
+
+def _claims(whole: Part) -> dict[str, tuple[float, float]]:
+    """The same for the tasks that others wait for, for the sake of those too. Most came before those others."""
+    claims: dict[str, tuple[float, float]] = {}
+    for job in reversed([job for job in whole.jobs.values() if job.predecessors]):
+        last_start, value = claims.get(job.task.name) or _own_claim(job)
+        for name, delay in job.predecessors.items():
+            if earlier := whole.jobs.get(name):
+                own = claims.get(name) or _own_claim(earlier)
+                claims[name] = min(own[0], last_start - delay - earlier.shortest), max(own[1], value)
+    return claims
 
 
 def _lacking_skills(jobs: list[OpenTask], positions: list[Whereabouts]) -> FloatArray:
