@@ -42,7 +42,7 @@ def comparisons(of_tasks: NamedColumns, of_robots: NamedColumns, compared: Seque
     for first, second in compared:
         if first in of_tasks and second in of_robots:
             difference = of_tasks[first][:, None] - of_robots[second]
-            columns[f"{first} over {second}"] = np.maximum(difference, 0)
-            columns[f"{first} is over {second}"] = np.sign(np.maximum(difference, 0))
-            columns[f"{first} is under {second}"] = np.sign(np.maximum(-difference, 0))
+            for side, excess in (("over", np.maximum(difference, 0)), ("under", np.maximum(-difference, 0))):
+                columns[f"{first} {side} {second}"] = excess
+                columns[f"{first} is {side} {second}"] = np.sign(excess)
     return columns
