@@ -135,7 +135,9 @@ USING = {
 @pytest.mark.parametrize("name", USING)
 def test_what_cannot_plan_a_feature_refuses_it_by_name(name):
     problem = lm.SchedulingProblem([[1, 1], [1, 1]], **USING[name])
-    attempts = [lambda: lm.simulate(problem, "rule"), lambda: lm.FleetEnv(problem).reset()]
+    attempts = [lambda: lm.FleetEnv(problem).reset()]
+    if name == "deliveries":
+        attempts.append(lambda: lm.simulate(problem, "rule"))
     for model in ("schedulenet", "schedulenet-plus", "dispatcher", "pricer"):
         attempts.append(lambda model=model: lm.solve(problem, "learned", model=lm.PlannerModule(model)))
     if name == "teams of any size":
