@@ -63,9 +63,11 @@ class Solver(Generic[ProblemT, PlanT]):
         supports: The family's features that it honours, or None for all. A problem with another is refused.
         prepare: Runs before any work and any clock, and raises InputError if the solver cannot run here.
         solve_batch: Plans many problems at once, where that is faster. Each must get what it gets alone.
+        has_own_costs: Whether it aims at other costs than the problem's objective. A re-plan then keeps its plan.
     """
 
     solve: Callable[[ProblemT, Options[PlanT]], Outcome[PlanT]]
     supports: Collection[str] | None = None
     prepare: Callable[[], None] = _ready
     solve_batch: Callable[[Sequence[ProblemT], Options[PlanT]], list[Outcome[PlanT]]] | None = None
+    has_own_costs: bool = False

@@ -32,12 +32,14 @@ class Decoder(DecoderTraits, ABC, Generic[ProblemT, PlanT]):
         settings: The `model.*` keys that it reads.
         supports: The family's features that it honours, or None for all.
         live: Whether it plays a problem through time, and so decides without knowing what is still to come.
+        has_own_costs: Whether it aims at the network's costs, and not at the problem's objective.
         anytime: Whether it has a plan at once and searches until the deadline. It is then given all samples together.
         samples_together: The most samples in one `Draw`.
         cpu_room: The most that a batch's draws times the largest `size` among them may be.
         gpu_room: The same on a GPU.
     """
 
+    has_own_costs: ClassVar[bool] = False
     anytime: ClassVar[bool] = False
     samples_together: ClassVar[int] = 1
     cpu_room: ClassVar[int] = 20_000
@@ -155,6 +157,7 @@ class Model(nn.Module, Generic[ProblemT, PlanT]):
             solve=lambda problem, options: self.plan([problem], options)[0],
             supports=self.decoder.supports,
             solve_batch=self.plan,
+            has_own_costs=self.decoder.has_own_costs,
         )
 
     def with_settings(self, **changes: object) -> "Model[ProblemT, PlanT]":

@@ -320,7 +320,7 @@ def replan(
     request: Replanning[ProblemT, object] = Replanning(
         solve=partial(attempt, solver, method),
         quick=method == "auto" and time_limit is None,
-        fresh=fresh,
+        fresh=fresh or solver.has_own_costs,
         pinned=_listed(pinned),
         now=now,
         freeze=as_number("freeze", freeze),

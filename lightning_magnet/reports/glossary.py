@@ -26,7 +26,8 @@ _COLUMNS = {
     "sd of seed means": "the standard deviation of the mean, between trainings that differ only in their seed",
     "measured against": (
         "what the gaps are taken from, and for how many problems. An optimum is proved best, an incumbent is the "
-        "best plan that the labelling solver found, and a bound is a value that no plan can beat"
+        "plan that came with the problem or else the best that a solver found, and a bound is a value that no plan "
+        "can beat"
     ),
     "difference (points)": "the method's gap less the baseline's, in percentage points; under 0 is better",
     "difference": "the method's mean less the baseline's",

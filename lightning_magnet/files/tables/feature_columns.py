@@ -43,11 +43,26 @@ def _as_numbers(table: Table, column: Column) -> dict[str, list[float | None]]:
     if all(map(is_number, words)) or all(is_number(cell) for cell in column.values[1:]):
         return {name: table.read(column, lambda cell: parse_number(cell, table.mark))}
     if all(word.lower() in YES + NO for word in words):
-        return {name: [float(text is not None and text.lower() in YES) for text in texts]}
+        empty = None if any(word.lower() in NO for word in words) else 0.0  # or it is a column of marks
+        return {name: [empty if text is None else float(text.lower() in YES) for text in texts]}
+    _refuse_numbers_among_words(table, name, texts)
     return {
         f"{name}={word}": [None if text is None else float(text.casefold() == word) for text in texts]
         for word in dict.fromkeys(word.casefold() for word in words)
     }
+
+
+def _refuse_numbers_among_words(table: Table, name: str, texts: Sequence[str | None]) -> None:
+    """As words, 45 and 46 would have nothing to do with each other."""
+    rows = [(row, text) for row, text in zip(table.row_numbers, texts) if text is not None]
+    amounts = [text for _, text in rows if is_number(text.partition(" ")[0])]
+    for row, text in rows if amounts else ():
+        if not is_number(text):
+            table.origin.refuse(
+                f"row {row}: the feature {name!r} is {text!r}. Write only numbers in this column, with any unit in "
+                f"its heading and an empty cell for unknown. If these are names, begin each with a word, as in "
+                f"'{name} {amounts[0].partition(' ')[0]}'."
+            )
 
 
 def feature_columns(rows: FloatArray | None, names: Sequence[str] | None) -> dict[str, Sequence[float | None]]:

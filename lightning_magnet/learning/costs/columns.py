@@ -75,7 +75,15 @@ def given_columns(features: GivenFeatures, expected: Sequence[str], what: str) -
                 f"but this problem has {len(names)}. Give it the same, or name a table's with --features."
             )
         names = expected
-    for name in expected if len(features.rows) else ():
-        if not is_category(name) and all(each.partition("=")[0] != name for each in names):
+    given, known = ({(name.partition("=")[0], is_category(name)) for name in each} for each in (names, expected))
+    is_empty = {name: np.isnan(column).all() for name, column in zip(names, features.rows.T)}
+    for name, in_words in sorted(known - given) if len(features.rows) else ():
+        if (name, not in_words) not in given:
             raise InputError(f"the model learned from the feature {name!r} of each {what}, which this problem lacks.")
+        if (name, not in_words) not in known and not is_empty.get(name):
+            kinds = ("numbers", "words")
+            raise InputError(
+                f"the model learned the feature {name!r} of each {what} as {kinds[in_words]}, but this problem has "
+                f"{kinds[not in_words]} there. Write it as in the past plans."
+            )
     return {f"given {name}": column for name, column in zip(names, features.rows.T)}

@@ -31,6 +31,7 @@ class CostDecoder(Decoder[ProblemT, PlanT]):
 
     settings = ("planning_iterations",)
     anytime = True
+    has_own_costs = True
 
     def __init__(self, search_type: type[CostSearch[ProblemT, PlanT]]) -> None:
         self.search_type = search_type

@@ -13,9 +13,11 @@ import lightning_magnet as lm
 from lightning_magnet.assignment.learning.costs import AttemptSearch
 from lightning_magnet.core.costs import CostTables
 from lightning_magnet.core.deadline import Deadline
+from lightning_magnet.learning.costs.columns import given_columns
 from lightning_magnet.learning.costs.comparisons import comparable, comparisons
 from lightning_magnet.learning.costs.likelihood import local_surprise
 from lightning_magnet.learning.costs.past_choices import PastChoices, PastPlan
+from lightning_magnet.learning.costs.search import GivenFeatures
 from lightning_magnet.scheduling.data.problem_data import ProblemData
 from lightning_magnet.scheduling.learning.costs import ScheduleSearch
 from lightning_magnet.scheduling.solvers.at_costs import with_costs
@@ -249,3 +251,57 @@ def test_features_follow_their_tasks_and_leave_other_problems_as_they_were():
     assert subset(problem, [1, BLANK], tasks=["x", "y"]).to_dict()["task_features"] == [[3, 4], [None, None]]
     with pytest.raises(lm.InputError, match="task_features must be a row of numbers for each task"):
         replace(plain, task_features=[[1]])
+
+
+class PrefersTheFirstRobot(lm.Scorer):
+    objective = "fenchel-young"
+
+    def __init__(self, config):
+        super().__init__()
+        self.cost = nn.Parameter(torch.tensor([0.0, 1000.0]))
+
+    def forward(self, inputs):
+        return lm.Costs(pairs=self.cost.expand(*inputs.task_features.shape[:2], 2))
+
+
+def test_a_re_plan_keeps_to_a_models_costs_where_the_objective_would_do_otherwise():
+    problem, model = lm.SchedulingProblem(np.ones((4, 2))), lm.PlannerModule(PrefersTheFirstRobot, family="scheduling")
+    plan = lm.solve(problem, "learned", model=model)
+    assert {row["robot"] for row in lm.replan(problem, plan, 0, method="learned", model=model).rows} == {0}
+    assert {row["robot"] for row in lm.replan(problem, plan, 0).rows} == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("names", "row", "message"),
+    [
+        (["Weight", "Kind=meds"], [4, 1], None),
+        (["Weight", "Kind"], [4, np.nan], None),
+        (["Weight"], [4], "the feature 'Kind' of each task, which this problem lacks"),
+        (["Weight=heavy", "Kind=linen"], [1, 1], "'Weight' of each task as numbers, but this problem has words"),
+        (["Weight", "Kind"], [4, 7], "'Kind' of each task as words, but this problem has numbers"),
+    ],
+)
+def test_a_feature_that_is_missing_or_of_another_sort_is_refused(names, row, message):
+    features = GivenFeatures(rows=np.array([row], float), names=names)
+    if message is None:
+        assert given_columns(features, ["Weight", "Kind=linen"], "task")["given Weight"] == 4
+        return
+    with pytest.raises(lm.InputError, match=message):
+        given_columns(features, ["Weight", "Kind=linen"], "task")
+
+
+def feature_read(tmp_path, cells):
+    rows = [f"Job {name},1,{cell}" for name, cell in zip("ABC", cells)]
+    (tmp_path / "day.csv").write_text("\n".join(["Task,Drone,Feature: Weight", *rows]))
+    return lm.read(tmp_path / "day.csv").task_features[:, 0]
+
+
+@pytest.mark.parametrize("cells", [["4", "heavy", "6"], ["4 kg", "5 kg", "6 kg"]])
+def test_a_feature_that_mixes_numbers_and_words_is_refused(cells, tmp_path):
+    with pytest.raises(lm.InputError, match="Write only numbers in this column"):
+        feature_read(tmp_path, cells)
+
+
+def test_an_empty_cell_is_unknown_among_yes_and_no_but_no_among_marks(tmp_path):
+    np.testing.assert_equal(feature_read(tmp_path, ["yes", "", "no"]), [1, np.nan, 0])
+    np.testing.assert_equal(feature_read(tmp_path, ["x", "", "x"]), [1, 0, 1])
